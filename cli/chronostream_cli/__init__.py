@@ -1,0 +1,1 @@
+"""The `chronostream` command: one thin module a command, each importing lazily."""

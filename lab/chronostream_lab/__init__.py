@@ -1,0 +1,1 @@
+"""Simulation, benchmarks, training and evaluation. Nothing here runs in a deployment."""

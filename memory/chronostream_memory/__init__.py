@@ -1,0 +1,1 @@
+"""Spatial memory as a library."""

@@ -1,0 +1,1 @@
+"""Poses, cameras, boxes and point clouds. Inside the memory, z is up."""

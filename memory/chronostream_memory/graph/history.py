@@ -1,0 +1,88 @@
+"""Reading the past."""
+
+import bisect
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from chronostream_memory.graph.model import Event, Keyframe, Observer
+from chronostream_memory.graph.snapshot import Change, Snapshot
+
+CHECKPOINT_EVERY = 256
+TRAIL_STEP_M = 0.05
+TRAIL_TURN_DEG = 5.0
+
+
+class Past(Protocol):
+    """Everything known at one moment, and nothing later. Questions and plans read only this."""
+
+    @property
+    def now(self) -> Snapshot: ...
+
+    def snapshot(self, t: float) -> Snapshot:
+        """What was believed at `t`, or `now` for a later `t`."""
+
+    def events(self) -> Sequence[Event]:
+        """Oldest first."""
+
+    def keyframes(self) -> Sequence[Keyframe]:
+        """Oldest first."""
+
+    def trail(self, camera: str) -> Sequence[Observer]:
+        """Where a camera has been, oldest first, thinned by `extends_trail`."""
+
+
+def extends_trail(last: Observer | None, observer: Observer) -> bool:
+    """Whether a pose is far enough from the trail's last one to be worth keeping."""
+    return (
+        last is None
+        or math.dist(last.position, observer.position) >= TRAIL_STEP_M
+        or abs(last.heading_deg - observer.heading_deg) >= TRAIL_TURN_DEG
+    )
+
+
+class History:
+    """An append-only history held in memory, for use without the service."""
+
+    def __init__(self) -> None:
+        self._changes: list[Change] = []
+        self._clocks: list[float] = []
+        self._checkpoints = [Snapshot()]
+
+    def append(self, change: Change) -> None:
+        self._changes.append(change)
+        self._clocks.append(-math.inf if change.clock is None else change.clock)
+        if len(self._changes) % CHECKPOINT_EVERY == 0:
+            self._checkpoints.append(self._checkpoints[-1].after(self._changes[-CHECKPOINT_EVERY:]))
+
+    def at(self, t: float = math.inf) -> Past:
+        """The past as it stood at `t`; by default, all of it."""
+        count = bisect.bisect_right(self._clocks, t)
+        index = count // CHECKPOINT_EVERY
+        now = self._checkpoints[index].after(self._changes[index * CHECKPOINT_EVERY : count])
+        return _Prefix(self, self._changes[:count], now)
+
+
+@dataclass(frozen=True)
+class _Prefix:
+    history: History
+    changes: Sequence[Change]
+    now: Snapshot
+
+    def snapshot(self, t: float) -> Snapshot:
+        return self.now if self.now.as_of is None or t >= self.now.as_of else self.history.at(t).now
+
+    def events(self) -> Sequence[Event]:
+        return [event for change in self.changes for event in change.events]
+
+    def keyframes(self) -> Sequence[Keyframe]:
+        return [change.keyframe for change in self.changes if change.keyframe]
+
+    def trail(self, camera: str) -> Sequence[Observer]:
+        trail: list[Observer] = []
+        for change in self.changes:
+            observer = change.observer
+            if observer and observer.camera == camera and extends_trail(trail[-1] if trail else None, observer):
+                trail.append(observer)
+        return trail

@@ -1,0 +1,117 @@
+"""What the fold takes: decoded, checked inputs, in the client's own world frame."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose, RgbImage
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.camera import Intrinsics
+
+PixelBox: TypeAlias = tuple[float, float, float, float]
+"""x0, y0, x1, y1, with the picture's top left corner at 0, 0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Depth:
+    depth_m: DepthImage
+    """C-contiguous. Every missing or distrusted reading is 0: no NaN, no infinity."""
+    intrinsics: Intrinsics
+    world_from_camera: Pose | None = None
+    """Only where it is not the frame's pose."""
+
+
+@dataclass(frozen=True, slots=True)
+class Color:
+    rgb: RgbImage
+    intrinsics: Intrinsics | None = None
+    """For this very size of picture. None: registered to the depth, if there is any."""
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """`box` and `mask` are in colour pixels, or depth pixels where the frame has no colour."""
+
+    label: str
+    score: float | None = None
+    """None: its source has no doubt to report."""
+    track: str | None = None
+    box: PixelBox | None = None
+    mask: Mask | None = None
+    box3d: Box | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    t: float
+    world_from_camera: Pose | None = None
+    """OpenCV axes."""
+    depth: Depth | None = None
+    color: Color | None = None
+    """Read on keyframes alone, so a caller need not decode it for the rest."""
+    camera: str = "main"
+    keyframe: bool = False
+    tracking_lost: bool = False
+    ignore: Mask | None = None
+    """The robot or the wearer's hands, over the same view as a detection's mask, at any size."""
+    number: int | None = None
+    """The number under which the caller keeps this frame's picture, if it does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    t: float
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Robot:
+    t: float
+    world_from_gripper: Pose
+    width_m: float
+    holding: bool | str | None = None
+    """Whether it holds anything, or the id or name of what it holds. None: the client cannot tell."""
+    spheres: tuple[tuple[float, float, float, float], ...] = ()
+    """The arm, as x, y, z and radius."""
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    t: float
+    object: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    t: float
+    new_from_old: Pose
+
+
+@dataclass(frozen=True, slots=True)
+class ActionStart:
+    t: float
+    action: str
+    object: str | None = None
+    description: str = ""
+    release: Box | None = None
+    """Where the object is meant to end, which helps to tell it from a twin."""
+
+
+@dataclass(frozen=True, slots=True)
+class ActionOutcome:
+    t: float
+    action: str
+    status: Literal["succeeded", "failed", "aborted"]
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SubtaskDone:
+    t: float
+    description: str
+    object: str | None = None
+    action: str | None = None
+
+
+Input: TypeAlias = Frame | Mark | Robot | Label | Correction | ActionStart | ActionOutcome | SubtaskDone
+"""Action starts, outcomes and subtasks are stamped by others than the cameras, and never move the clock."""

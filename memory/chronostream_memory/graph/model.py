@@ -1,0 +1,188 @@
+"""What the memory believes, as immutable values.
+
+Every position here is in the *map* frame: fixed for the life of a session, with z up.
+`Snapshot.client_from_map` leads back to the client's world.
+
+These values are stored as arrays in field order, so a new field goes last and has a default.
+"""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from chronostream_memory.geometry.arrays import Vec2, Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.inputs import PixelBox
+
+State: TypeAlias = Literal["visible", "occluded", "out_of_view", "held", "missing"]
+RelationType: TypeAlias = Literal["on", "inside", "covers"]
+EventType: TypeAlias = Literal[
+    "appeared",
+    "moved",
+    "occluded",
+    "reappeared",
+    "missing",
+    "merged",
+    "action_started",
+    "action_finished",
+    "subtask_done",
+]
+CauseKind: TypeAlias = Literal["action", "collision", "carried", "external", "unobserved", "viewpoint"]
+
+GRID_CELLS = 16
+
+
+class Value(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    pass
+
+
+class Token(Value, frozen=True):
+    """RoboStream's spatio-temporal fusion token: one sighting of one object."""
+
+    t: float
+    center: Vec3
+    """The coordinate-wise median of the points seen."""
+    mean: Vec3
+    std: Vec3
+    min: Vec3
+    max: Vec3
+    frame: int | None = None
+    cells: bytes = b""
+    """The cells of a 16×16 grid over that frame that the mask covers: `np.packbits`, row by row."""
+    box: PixelBox | None = None
+    """As fractions of the picture's width and height."""
+
+
+class Rest(Value, frozen=True):
+    """A place where an object stayed. `until` is None while it is still there."""
+
+    since: float
+    until: float | None
+    box: Box
+
+
+class Relation(Value, frozen=True):
+    type: RelationType
+    subject: str
+    object: str
+
+
+class Object(Value, frozen=True):
+    id: str
+    label: str
+    name: str
+    """The name a client gave it, or else its colour and label."""
+    state: State
+    box: Box
+    first_seen: float
+    spans: tuple[Vec2, ...]
+    """From when to when it was in sight, oldest first. The oldest gaps close once there are too many."""
+    tokens: tuple[Token, ...] = ()
+    rests: tuple[Rest, ...] = ()
+    """The latest ones, oldest first. Earlier ones stand in the `moved` events."""
+    relations: tuple[Relation, ...] = ()
+    """Those of which it is the subject."""
+    hidden_by: str | None = None
+    inferred: bool = False
+    belief: float = 1.0
+    """Confidence when last seen; `Snapshot.confidence` gives it for now."""
+    aliases: tuple[str, ...] = ()
+    color: str | None = None
+    rgb: tuple[int, int, int] | None = None
+    named: bool = False
+    """Whether a client gave the name."""
+    velocity_mps: Vec3 | None = None
+    """None at rest."""
+    basin_m: float = 0.0
+    """How far the middle of its top lies below its rim: 0 for a block, nearly its height for a tray."""
+
+    @property
+    def last_seen(self) -> float:
+        return self.spans[-1][1]
+
+    @property
+    def center(self) -> Vec3:
+        """The latest token's centre. `box.center` is the better estimate of the whole object."""
+        return self.tokens[-1].center if self.tokens else self.box.center
+
+
+class Cause(Value, frozen=True):
+    kind: CauseKind
+    action: str | None = None
+    object: str | None = None
+
+
+class Event(Value, frozen=True):
+    id: int
+    """Rises from 1, with no gaps."""
+    t: float
+    type: EventType
+    text: str
+    object: str | None = None
+    position: Vec3 | None = None
+    origin: Vec3 | None = None
+    """Where a moved object came from."""
+    cause: Cause | None = None
+    inferred: bool = False
+
+
+class Observer(Value, frozen=True):
+    """A camera at one moment."""
+
+    camera: str
+    t: float
+    map_from_camera: Transform
+    """OpenCV axes."""
+    heading_deg: float
+    """Its facing on the floor, anticlockwise from +x and never wrapped: differences are net turns."""
+    path_m: float = 0.0
+    """How far it has travelled over the floor, less jitter."""
+    velocity_mps: Vec3 = (0.0, 0.0, 0.0)
+    turn_rate_dps: float = 0.0
+    intrinsics: Intrinsics | None = None
+
+    @property
+    def position(self) -> Vec3:
+        return self.map_from_camera.position
+
+
+class Gripper(Value, frozen=True):
+    t: float
+    map_from_gripper: Transform
+    width_m: float
+    holding: str | None = None
+
+
+class Ground(Value, frozen=True):
+    """The floor of a room or the top of a table, as far as it has been seen."""
+
+    z_m: float
+    outline: tuple[Vec2, ...]
+    """Convex, anticlockwise."""
+
+
+class Glimpse(Value, frozen=True):
+    """One detection in one keyframe. It needs no depth."""
+
+    label: str
+    box: PixelBox
+    """As fractions of the picture's width and height."""
+    object: str | None = None
+    """Perhaps a candidate that was never confirmed, or an alias by now: look it up with `Snapshot.get`."""
+    score: float | None = None
+
+
+class Keyframe(Value, frozen=True):
+    t: float
+    camera: str
+    number: int | None
+    glimpses: tuple[Glimpse, ...]
+
+
+class Notice(Value, frozen=True):
+    """A warning for the client, naming the likely mend."""
+
+    code: str
+    message: str

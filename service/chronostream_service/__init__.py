@@ -1,0 +1,1 @@
+"""The gateway, the mapper, the stores and the model workers."""

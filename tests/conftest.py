@@ -1,0 +1,12 @@
+"""Seeds the property tests, and offers every fixture of `tests/support` to every test."""
+
+from pathlib import Path
+
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+pytest_plugins = [
+    f"tests.support.{path.stem}" for path in sorted((Path(__file__).parent / "support").glob("*_fixtures.py"))
+]

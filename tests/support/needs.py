@@ -1,0 +1,35 @@
+"""Tests that need something absent skip for a user, and fail in CI."""
+
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def absent(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def shared(relative):
+    """A path in the data folder that lies beside the checkout."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        absent(f"needs the public data at ../shared/{relative}")
+    return path
+
+
+def program(name):
+    """A program that `make tools` installed, or else the system's."""
+    folders = [*map(str, sorted(ROOT.glob(".tools/*/bin"))), os.environ["PATH"]]
+    return shutil.which(name, path=os.pathsep.join(folders)) or absent(f"needs {name}: run `make tools`")
+
+
+def module(name):
+    if importlib.util.find_spec(name) is None:
+        absent(f"needs the package {name}: run `make setup`")
