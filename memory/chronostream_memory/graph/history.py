@@ -24,7 +24,7 @@ class Past(Protocol):
         """What was believed at `t`, or `now` for a later `t`."""
 
     def events(self) -> Sequence[Event]:
-        """Oldest first."""
+        """By id, with the revisions made so far. An action reported ahead of the frames waits for its `t`."""
 
     def keyframes(self) -> Sequence[Keyframe]:
         """Oldest first."""
@@ -61,12 +61,13 @@ class History:
         count = bisect.bisect_right(self._clocks, t)
         index = count // CHECKPOINT_EVERY
         now = self._checkpoints[index].after(self._changes[index * CHECKPOINT_EVERY : count])
-        return _Prefix(self, self._changes[:count], now)
+        return _Prefix(self, t, self._changes[:count], now)
 
 
 @dataclass(frozen=True)
 class _Prefix:
     history: History
+    until: float
     changes: Sequence[Change]
     now: Snapshot
 
@@ -74,7 +75,8 @@ class _Prefix:
         return self.now if self.now.as_of is None or t >= self.now.as_of else self.history.at(t).now
 
     def events(self) -> Sequence[Event]:
-        return [event for change in self.changes for event in change.events]
+        by_id = {event.id: event for change in self.changes for event in (*change.events, *change.revised)}
+        return [event for event in by_id.values() if event.t <= self.until]
 
     def keyframes(self) -> Sequence[Keyframe]:
         return [change.keyframe for change in self.changes if change.keyframe]

@@ -35,6 +35,8 @@ class Change(msgspec.Struct, omit_defaults=True, gc=False):
     """Objects still in sight at `seen_t`, which lengthens their last span."""
     seen_t: float | None = None
     events: tuple[Event, ...] = ()
+    revised: tuple[Event, ...] = ()
+    """Earlier events, by id, whose cause an action that was reported late has now explained."""
     observer: Observer | None = None
     gripper: Gripper | None = None
     keyframe: Keyframe | None = None
