@@ -1,0 +1,1 @@
+"""Sources of detections: frames go in, labelled boxes and masks come out."""

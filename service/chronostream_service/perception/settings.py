@@ -1,0 +1,32 @@
+"""Perception's settings. Each is a `CHRONOSTREAM_*` variable."""
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class PerceptionSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CHRONOSTREAM_", env_ignore_empty=True, frozen=True)
+
+    device: str = Field("auto", description="Where models run: auto, cpu, cuda or cuda:N.")
+
+    detector_model: str = Field("facebook/detr-resnet-50", description="A hub name or a folder.")
+    detector_threshold: float = Field(0.7, ge=0, le=1, description="The least score that is reported.")
+    detector_short_side_px: int | None = Field(
+        None, ge=64, le=2048, description="The detector's input size. Unset: 576 on a CPU, else its own."
+    )
+    refiner_model: str | None = Field(
+        None, description="A SAM 2 model that turns the detector's boxes into masks."
+    )
+
+    sam3_model: str | None = Field(
+        None, description="facebook/sam3, or a folder. Setting it makes SAM 3 the choice for rooms."
+    )
+    sam3_threshold: float = Field(0.5, ge=0, le=1, description="The least score that is reported.")
+
+    perceiver_url: str | None = Field(
+        None, pattern=r"^https?://\S+$", description="A `chronostream perceiver` that runs the models."
+    )
+    perceiver_key: SecretStr | None = Field(None, description="The key that it demands.")
+    perceiver_deadline_s: float = Field(30.0, gt=0, description="How long one frame may take there.")
+    perceiver_queue: int = Field(16, ge=0, description="How many frames may wait there.")
+    perceiver_workers: int = Field(1, ge=1, description="How many frames it works on at once.")
