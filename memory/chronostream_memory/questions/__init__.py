@@ -1,0 +1,1 @@
+"""Exact answers from the past: typed operations, and the English that compiles into them."""
