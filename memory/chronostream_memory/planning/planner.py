@@ -1,0 +1,135 @@
+"""What a planner is told and what it may say. It names *what* to move; geometry works out *where*."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeAlias
+
+import msgspec
+
+from chronostream_memory.geometry.arrays import RgbImage, Vec3
+from chronostream_memory.graph.history import Past
+
+Side: TypeAlias = Literal["left_of", "right_of", "in_front_of", "behind"]
+Placing: TypeAlias = Literal["on", "inside", "covers", "beside", "at", "aside"] | Side
+"""`aside` is any free place on the table, clear of the targets if there are any."""
+Outcome: TypeAlias = Literal["succeeded", "failed", "aborted"]
+RefusalCode: TypeAlias = Literal[
+    "malformed",
+    "unknown_object",
+    "missing",
+    "held",
+    "not_clear",
+    "too_wide",
+    "no_grasp",
+    "out_of_reach",
+    "occupied",
+    "does_not_fit",
+    "unstable",
+    "no_path",
+    "goal_unmet",
+]
+
+RESTORE_TOLERANCE_M = 0.02
+
+
+class Stored(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A value that a task keeps between calls."""
+
+
+class Directive(Stored, frozen=True):
+    """One pick and place. Objects go by id."""
+
+    object: str
+    relation: Placing
+    targets: tuple[str, ...] = ()
+    """One, or two for a bridge (`on`). `at` has none, and `aside` needs none."""
+    position: Vec3 | None = None
+    """For `at`: where the object's centre should end."""
+    why: str = ""
+
+
+class Verdict(Stored, frozen=True):
+    """A planner's answer when it has no move to make."""
+
+    status: Literal["done", "observe", "blocked"]
+    reason: str
+    look_at: Vec3 | None = None
+
+
+class Refusal(Stored, frozen=True):
+    """Why the verifier will not let a proposal through."""
+
+    proposal: Directive | Verdict
+    code: RefusalCode
+    reason: str
+    blockers: tuple[str, ...] = ()
+    """Objects that must move first, where moving them would help."""
+
+
+class Condition(Stored, frozen=True):
+    """One thing that must hold for a goal to be met."""
+
+    subject: str
+    relation: Placing
+    targets: tuple[str, ...] = ()
+    position: Vec3 | None = None
+    yaw_rad: float | None = None
+    tolerance_m: float = RESTORE_TOLERANCE_M
+    heading_rad: float = 0.0
+    """For a side: the way the viewer faced."""
+    span_m: float | None = None
+    """For `beside`: the distance between the centres, where it matters."""
+
+
+class Hand(Stored, frozen=True):
+    """A parallel gripper, and where its fingertips can go. The defaults are close to a Franka Hand."""
+
+    max_width_m: float = 0.08
+    finger_length_m: float = 0.045
+    finger_width_m: float = 0.02
+    finger_thickness_m: float = 0.01
+    palm_width_m: float | None = None
+    """Along the closing direction. None: as wide as the open fingers."""
+    palm_thickness_m: float = 0.04
+    workspace: tuple[Vec3, Vec3] | None = None
+    """Least and greatest corner, in the client's frame."""
+
+
+class Attempt(Stored, frozen=True):
+    """An action that the robot has finished."""
+
+    directive: Directive
+    t: float
+    outcome: Outcome
+    reason: str | None = None
+    achieved: bool | None = None
+    """Whether the object was then seen where it was sent. None: not seen yet."""
+    grip: tuple[float, float, float] | None = None
+    """The heading along which the fingers closed, their depth and their shift, so that a retry can differ."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    past: Past
+    wording: str
+    """The goal's current step, in words."""
+    conditions: tuple[Condition, ...] | None
+    """What that step comes to. None: it could not be compiled, so only the planner can judge it."""
+    hand: Hand
+    began_t: float
+    """When the task began, which is what "back" refers to."""
+    picture: RgbImage | None = None
+    """A goal image that could not be compiled."""
+    attempts: tuple[Attempt, ...] = ()
+    """This task's, oldest first."""
+    refusals: tuple[Refusal, ...] = ()
+    """Of this planner's earlier proposals for this same move, oldest first."""
+    later: tuple[Condition, ...] = ()
+    """Of the steps to come, so that nothing is parked in their way."""
+
+
+class Planner(Protocol):
+    @property
+    def name(self) -> Literal["search", "model"]: ...
+
+    def propose(self, situation: Situation) -> Directive | Verdict:
+        """The next move. It may block: the service calls it in a worker thread."""
