@@ -1,0 +1,106 @@
+"""What the perceivers that run a model share: loading it once, and showing it upright pictures."""
+
+import contextlib
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Mask, RgbImage, Vec3
+from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perception.pixels import resized_mask
+from chronostream_service.perception.upright import quarter_turns, turned, turned_back
+
+_MOST_IGNORED = 0.4
+"""A detection with more of itself on the `ignore` mask is of the robot or the hand."""
+
+
+class ModelPerceiver(ABC):
+    """One frame at a time: torch already spreads a frame over the cores, or fills the GPU."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+
+    def perceive(self, frame: Frame, up: Vec3, phrases: Sequence[str]) -> list[Detection]:
+        if frame.color is None:
+            raise PerceptionError(
+                "This session's perception needs colour, and a keyframe had none. "
+                "Send `color`, or create the session with perception `geometric`."
+            )
+        turns = quarter_turns(frame, up)
+        rgb = turned(frame.color.rgb, turns)
+        with self._turn:
+            try:
+                found = [turned_back(each, turns, rgb.shape) for each in self._detect(rgb, phrases)]
+            except RuntimeError as error:
+                raise PerceptionError(f"The model failed on a frame: {_first_line(error)}") from error
+        if frame.ignore is None:
+            return found
+        ignore = resized_mask(frame.ignore, frame.color.rgb.shape)
+        return [each for each in found if _ignored_share(each, ignore) <= _MOST_IGNORED]
+
+    @abstractmethod
+    def _detect(self, rgb: RgbImage, phrases: Sequence[str]) -> list[Detection]:
+        """What an upright picture shows."""
+
+
+def choose_device(setting: str) -> Any:
+    import torch
+
+    if setting == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    mend = "Set CHRONOSTREAM_DEVICE to auto, cpu, cuda or cuda:N."
+    try:
+        device = torch.device(setting)
+    except RuntimeError as error:
+        raise PerceptionError(f"There is no device {setting!r}. {mend}") from error
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise PerceptionError(f"torch finds no GPU {setting!r}. {mend}")
+    return device
+
+
+def half_precision(device: Any) -> Any:
+    """A context in which a GPU that has bf16 computes in it. Elsewhere it changes nothing."""
+    import torch
+
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.autocast("cuda", dtype=torch.bfloat16)
+    return contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def loading(model: str, setting: str) -> Iterator[None]:
+    """Turns whatever the hub or transformers raises into one line with the mend."""
+    try:
+        yield
+    except PerceptionError:
+        raise
+    except Exception as error:
+        raise PerceptionError(
+            f"Cannot load the model {model!r}: {_first_line(error)} Check CHRONOSTREAM_{setting}: it names a "
+            "folder, or a model that this machine can download (gated weights need HF_TOKEN)."
+        ) from error
+
+
+def pretrained(loader: Any, model: str) -> Any:
+    """From the local cache where it is there, so that a robot with no network starts at once."""
+    try:
+        return loader.from_pretrained(model, local_files_only=True)
+    except OSError:
+        return loader.from_pretrained(model)
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".") + "."
+
+
+def _ignored_share(detection: Detection, ignore: Mask) -> float:
+    if detection.mask is not None:
+        covered = ignore[detection.mask]
+    else:
+        x0, y0, x1, y1 = np.round(detection.box or (0, 0, 0, 0)).astype(int)
+        covered = ignore[y0:y1, x0:x1]
+    return float(covered.mean()) if covered.size else 0.0
