@@ -8,6 +8,7 @@ from chronostream_memory.graph.model import EventType
 from chronostream_memory.questions.references import (
     MAX_LISTED,
     ME,
+    Bound,
     Compass,
     Condition,
     Description,
@@ -25,7 +26,17 @@ from chronostream_memory.questions.references import (
 from chronostream_memory.questions.units import Unit
 
 DirectionForm: TypeAlias = Literal[
-    "eight", "four", "three", "side", "front_back", "quadrant", "clock", "degrees", "compass", "compass_four"
+    "eight",
+    "four",
+    "three",
+    "side",
+    "front_back",
+    "quadrant",
+    "clock",
+    "degrees",
+    "compass",
+    "compass_four",
+    "vertical",
 ]
 """`four` is front, right, back, left; `three` leaves out front; `side` is left or right."""
 
@@ -42,6 +53,7 @@ class Operation(Reference):
     """For compass directions; by default the way the camera faced at a mark named "north"."""
     unit: Unit | None = None
     """For a number; by default metres, seconds and degrees."""
+    bound: Bound | None = None
 
 
 class Where(Operation):
@@ -130,7 +142,7 @@ class SameSide(Operation):
 
 
 class Compare(Operation):
-    """Orders things by distance, size, speed, number or first sighting. A kind stands for its best instance."""
+    """Orders things by distance, size, speed, number or first sighting. Of a kind, the nearest counts."""
 
     op: Literal["compare"] = "compare"
     objects: tuple[Thing, ...] = Field(min_length=1, max_length=MAX_LISTED)
@@ -170,7 +182,7 @@ class Changes(Operation):
 
 
 class Travel(Operation):
-    """How far and which way the observer or a thing has gone since a moment, and how the observer has turned."""
+    """How far and which way the observer or a thing has gone since a moment, and how it has turned."""
 
     op: Literal["travel"] = "travel"
     object: Thing = ME

@@ -18,7 +18,7 @@ Vector: TypeAlias = tuple[Coordinate, Coordinate, Coordinate]
 Dimension: TypeAlias = Literal[
     "longest", "shortest", "length", "width", "height", "footprint", "volume", "top", "bottom"
 ]
-"""`length` and `width` are the longer and shorter level side; `top` and `bottom` are heights over the ground."""
+"""`length` and `width` are the longer and shorter level side. `top` and `bottom` are over the ground."""
 
 Measure: TypeAlias = (
     Dimension
@@ -95,7 +95,15 @@ class Sighting(Reference):
     of: "Thing"
 
 
-Moment: TypeAlias = Annotated[float, Field(strict=True)] | Words | Elapsed | Ago | TurnEdge | Sighting
+class BeforeMove(Reference):
+    """The last moment of a thing's previous rest."""
+
+    before_move_of: "Thing"
+
+
+Moment: TypeAlias = (
+    Annotated[float, Field(strict=True)] | Words | Elapsed | Ago | TurnEdge | Sighting | BeforeMove
+)
 """A `t`, a mark's name, or one of the forms above."""
 
 
@@ -104,7 +112,7 @@ class Condition(Reference):
 
     test: Placement | Side | CompassPoint | Status
     to: "Place" = ME
-    """What the test is against: on *the table*, left of *me*, approaching *the door*, inside *the kitchen*."""
+    """What the test is against: on the table, left of me, approaching the door, inside the kitchen."""
     other: "Place | None" = None
     """The second place of `between`."""
     within_m: Metres | None = None
@@ -147,8 +155,15 @@ class Description(Reference):
 Thing: TypeAlias = Words | Description
 """An id, a name in plain words ("red block"), or a description."""
 
-Place: TypeAlias = Thing | Vector
-"""A thing, "me", a room ("room 2", "kitchen") or a position."""
+
+class Stood(Reference):
+    """Where the camera was at some moment."""
+
+    stood_at: Moment
+
+
+Place: TypeAlias = Thing | Vector | Stood
+"""A thing, "me", a room ("room 2", "kitchen"), a position, or where the camera once was."""
 
 
 class Move(Reference):
@@ -182,8 +197,15 @@ class Standpoint(Reference):
 
 
 class Compass(Reference):
-    """North, told by a known direction: `object` lies to the `point` of `of`. With no object, "me" faces it."""
+    """North, from a known direction: `object` lies to the `point` of `of`. With no object, I face it."""
 
     point: CompassPoint = "north"
     object: Place | None = None
     of: Place = ME
+
+
+class Bound(Reference):
+    """Turns a number into yes or no: more than 3 chairs, at most 2 m. In the operation's `unit`."""
+
+    test: Literal["<", "<=", "=", ">=", ">"]
+    value: float
