@@ -1,0 +1,9 @@
+"""Finds things on tables and floors with no model, and names them by shape.
+
+view: one clean grid. supports: the level surfaces. patches and groups: what else there is, by colour.
+splitting and reunion: corrections by shape. shapes: the noun.
+"""
+
+from chronostream_service.perception.geometric.perceiver import GeometricPerceiver
+
+__all__ = ["GeometricPerceiver"]

@@ -1,0 +1,173 @@
+"""Cuts a view into patches: stretches of one surface, one colour and one brightness.
+
+A tint is a colour with its brightness divided out: a vector whose angle is the hue and whose length is the
+saturation. Shading and shadows leave it almost unchanged.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, RgbImage
+from chronostream_memory.geometry.compiled import kernel
+from chronostream_service.perception.geometric.supports import IGNORED, NO_DEPTH
+from chronostream_service.perception.geometric.view import View
+
+DARK = 60.0
+"""Below this brightness a hue is mostly noise, so tints fade."""
+_TINT_RANGE = 0.13
+_BRIGHTNESS_RANGE = 0.2
+_LEAST_PIXELS = 5
+_FRINGE_PX = 3
+"""How far a patch reaches into the blended pixels around it."""
+
+_FREE, _DISSOLVED, _BARRED = 0, -1, -2
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Patch 0 stands for the pixels that are in none."""
+
+    image: NDArray[np.int32]
+    kinds: Ints
+    colors: Floats
+    """N×3: the tint's two parts, and the brightness."""
+    counts: Floats
+    rise_m: Floats
+    depth_m: Floats
+    bounds: Ints
+    """N×4: first row, first column, last row, last column."""
+
+
+def find_patches(view: View, kinds: NDArray[np.int8], rise_m: DepthImage) -> Patches:
+    rgb = view.rgb if view.rgb is not None else np.zeros((*kinds.shape, 3), np.uint8)
+    colors = _colors(np.require(rgb, requirements=("C", "W")).reshape(-1))
+    image = np.where(kinds == IGNORED, np.int32(_BARRED), np.int32(_FREE))
+    # A barred border spares the loops every test of bounds.
+    image[[0, -1]] = image[:, [0, -1]] = _BARRED
+    pixels = (image.reshape(-1), view.depth_m.reshape(-1), colors, kinds.shape[1], view.step)
+    table = _grow(*pixels, kinds.reshape(-1), rise_m.reshape(-1))
+    _claim_fringes(*pixels, table, np.flatnonzero((image == _FREE) | (image == _DISSOLVED)))
+    np.maximum(image, 0, out=image)
+    kind, count, rise, depth = table[:, 3:].T
+    return Patches(image, kind.astype(int), table[:, :3], count, rise, depth, bounds_of(image, len(table)))
+
+
+@kernel
+def bounds_of(image: NDArray[np.int32], count: int) -> Ints:
+    """For each label above 0, its first row and column and its last."""
+    bounds = np.zeros((count, 4), np.int64)
+    bounds[:, :2] = image.size
+    for row in range(image.shape[0]):
+        start = 0
+        for column in range(1, image.shape[1]):
+            label = image[row, start]
+            if image[row, column] != label:
+                bounds[label, 0], bounds[label, 1] = min(bounds[label, 0], row), min(bounds[label, 1], start)
+                bounds[label, 2], bounds[label, 3] = row, max(bounds[label, 3], column - 1)
+                start = column
+    return bounds
+
+
+@kernel
+def _colors(rgb: RgbImage) -> Floats:
+    colors = np.empty((len(rgb) // 3, 3), np.float32)
+    for pixel in range(len(colors)):
+        red, green, blue = (
+            np.float32(rgb[3 * pixel]),
+            np.float32(rgb[3 * pixel + 1]),
+            np.float32(rgb[3 * pixel + 2]),
+        )
+        brightness = max(red, green, blue)
+        scale = np.float32(1) / max(brightness, np.float32(DARK))
+        colors[pixel, 0] = (red - np.float32(0.5) * (green + blue)) * scale
+        colors[pixel, 1] = np.float32(math.sqrt(0.75)) * (green - blue) * scale
+        colors[pixel, 2] = brightness
+    return colors
+
+
+@kernel
+def _grow(
+    image: Ints, depth_m: Floats, colors: Floats, width: int, step: float, kinds: Ints, rise_m: Floats
+) -> Floats:
+    """Floods from each even spot. Returns a row a patch: colour (3), kind, pixels, mean rise, mean depth.
+
+    A pixel is compared with the patch's mean and not with its neighbour, so no blurred edge leads across.
+    """
+    table = np.zeros((len(image) // _LEAST_PIXELS + 2, 7), np.float32)
+    queue, reached_m = np.empty(len(image), np.uint32), np.empty(len(image), np.float32)
+    label = 1
+    for seed in range(len(image)):
+        if image[seed] != _FREE or not _is_even(seed, depth_m, colors, width, step):
+            continue
+        kind, image[seed], queue[0], reached_m[0] = kinds[seed], label, seed, depth_m[seed]
+        x, y, brightness = colors[seed, 0], colors[seed, 1], colors[seed, 2]
+        sum_x = sum_y = sum_brightness = sum_rise = sum_depth = 0.0
+        head, size = 0, 1
+        while head < size:
+            pixel, z = queue[head], reached_m[head]
+            head += 1
+            sum_x, sum_y = sum_x + colors[pixel, 0], sum_y + colors[pixel, 1]
+            sum_brightness += colors[pixel, 2]
+            sum_rise, sum_depth = sum_rise + rise_m[pixel], sum_depth + z
+            if head < 16 or head % 16 == 0:
+                x, y = np.float32(sum_x / head), np.float32(sum_y / head)
+                brightness = np.float32(sum_brightness / head)
+            for offset in (1, -1, width, -width):
+                near = np.uint32(pixel + offset)
+                if image[near] != _FREE:
+                    continue
+                # Colour alone leads through a hole, and the last depth that was read leads out of it.
+                hole = kinds[near] == NO_DEPTH
+                if (
+                    (hole or (kinds[near] == kind and abs(depth_m[near] - z) < step * z))
+                    and (colors[near, 0] - x) ** 2 + (colors[near, 1] - y) ** 2 < _TINT_RANGE**2
+                    and abs(colors[near, 2] - brightness) < _BRIGHTNESS_RANGE * max(brightness, DARK)
+                ):
+                    image[near], queue[size], reached_m[size] = label, near, z if hole else depth_m[near]
+                    size += 1
+        if size < _LEAST_PIXELS:
+            for index in range(size):
+                image[queue[index]] = _DISSOLVED
+            continue
+        row = table[label]
+        row[0], row[1], row[2], row[3] = x, y, brightness, kind
+        row[4], row[5], row[6] = size, sum_rise / size, sum_depth / size
+        label += 1
+    return table[:label].copy()
+
+
+@kernel
+def _is_even(pixel: int, depth_m: Floats, colors: Floats, width: int, step: float) -> bool:
+    z = depth_m[pixel]
+    for near in (pixel + 1, pixel - 1, pixel + width, pixel - width):
+        tint_gap = (colors[near, 0] - colors[pixel, 0]) ** 2 + (colors[near, 1] - colors[pixel, 1]) ** 2
+        if abs(depth_m[near] - z) >= step * z or tint_gap > _TINT_RANGE**2:
+            return False
+    return True
+
+
+@kernel
+def _claim_fringes(
+    image: Ints, depth_m: Floats, colors: Floats, width: int, step: float, table: Floats, loose: Ints
+) -> None:
+    """Gives each loose pixel to the touching patch of the nearest colour, the surest pixels first."""
+    claims = np.zeros(len(loose), np.int32)
+    for turn in range(2 * _FRINGE_PX):
+        for index, pixel in enumerate(loose):
+            if image[pixel] > 0:
+                continue
+            best, z = 0.25**2 if turn < _FRINGE_PX else 0.6**2, depth_m[pixel]
+            for near in (pixel + 1, pixel - 1, pixel + width, pixel - width):
+                patch = image[near]
+                if patch <= 0 or (z > 0 and abs(depth_m[near] - z) >= step * z):
+                    continue
+                gap = (colors[pixel, 0] - table[patch, 0]) ** 2 + (colors[pixel, 1] - table[patch, 1]) ** 2
+                gap += ((colors[pixel, 2] - table[patch, 2]) / 512) ** 2
+                if gap < best:
+                    best, claims[index] = gap, patch
+        for index, pixel in enumerate(loose):
+            if claims[index]:
+                image[pixel] = claims[index]

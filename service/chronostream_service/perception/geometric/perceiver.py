@@ -1,0 +1,110 @@
+"""From a frame to masks: the stages in order, and what is too slight or too large to be a thing."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Floats, Ints, Points, Vec3
+from chronostream_memory.geometry.poses import transform
+from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_service.perception.geometric.groups import LARGEST_M, Group, find_groups
+from chronostream_service.perception.geometric.patches import find_patches
+from chronostream_service.perception.geometric.pieces import Piece
+from chronostream_service.perception.geometric.reunion import reunited
+from chronostream_service.perception.geometric.shapes import LABELS, label_of
+from chronostream_service.perception.geometric.splitting import split
+from chronostream_service.perception.geometric.supports import Support, classify, find_supports
+from chronostream_service.perception.geometric.view import View, view_of
+from chronostream_service.perception.pixels import box_of, resized_mask
+
+_LEAST_PIXELS = 14
+_SMALLEST_M = 0.014
+_FLAT_M, _FLAT_WITHOUT_COLOR_M = 0.006, 0.0015
+"""Within this of a support, or within its noise, a pixel lies in it."""
+_HIGHEST_BOTTOM_M = 0.6
+
+
+class GeometricPerceiver:
+    def labels(self, phrases: Sequence[str]) -> frozenset[str]:
+        return LABELS
+
+    def perceive(self, frame: Frame, up: Vec3, phrases: Sequence[str]) -> list[Detection]:
+        if frame.depth is None:
+            return []
+        view = view_of(frame, frame.depth)
+        supports = find_supports(view, _up_in_camera(frame, up))
+        if not supports:
+            return []
+        kinds, rise_m = classify(view, supports, _FLAT_WITHOUT_COLOR_M if view.rgb is None else _FLAT_M)
+        pieces = []
+        for group in find_groups(view, find_patches(view, kinds, rise_m), kinds, rise_m):
+            if piece := _piece_of(group, view, supports):
+                pieces += split(piece)
+        return [_detection(piece, view) for piece in reunited(pieces, view) if _is_substantial(piece)]
+
+
+def _up_in_camera(frame: Frame, up: Vec3) -> Floats | None:
+    if frame.world_from_camera is None or frame.tracking_lost:
+        return None
+    return np.asarray(np.asarray(up) @ frame.world_from_camera[:3, :3] / np.linalg.norm(up))
+
+
+def _piece_of(group: Group, view: View, supports: list[Support]) -> Piece | None:
+    """None for what is part of the room: walls, a table's legs and edges, things over no support."""
+    depth_m = view.depth_m[group.rows, group.columns]
+    read = depth_m > 0
+    if read.sum() < _LEAST_PIXELS or (group.like_support and _is_fringe(group)):
+        return None
+    rows, columns, depth_m = group.rows[read], group.columns[read], depth_m[read]
+    points_camera = view.intrinsics.unproject(columns, rows, depth_m)
+    center = points_camera[:: 1 + len(rows) // 64].mean(axis=0)
+    overhead = False
+    for support in supports:
+        local = transform(support.plane_from_camera, center)
+        noise_m = float(support.noise * center[2])
+        if local[2] < -0.001 - noise_m:
+            overhead |= support.spans(local, margin_m=0.1)
+        elif support.spans(local):
+            points: Points = transform(support.plane_from_camera, points_camera).astype(np.float32)
+            pixels = rows * view.intrinsics.width + columns
+            piece = Piece(pixels, points, support, group.color, center[2] / view.intrinsics.fx, noise_m)
+            return None if _is_structure(piece, overhead, _is_cut_off(rows, columns, view)) else piece
+    return None
+
+
+def _is_fringe(group: Group) -> bool:
+    rows, columns = group.rows - group.rows.min() + 1, group.columns - group.columns.min() + 1
+    mask = np.zeros((rows.max() + 2, columns.max() + 2), np.uint8)
+    mask[rows, columns] = 1
+    return bool(cv2.erode(mask, np.ones((4, 4), np.uint8)).sum() < 0.1 * len(rows))
+
+
+def _is_cut_off(rows: Ints, columns: Ints, view: View) -> bool:
+    lens = view.intrinsics
+    return bool(min(rows[0], columns.min(), lens.height - 1 - rows[-1], lens.width - 1 - columns.max()) <= 2)
+
+
+def _is_structure(piece: Piece, under_a_support: bool, cut_off: bool) -> bool:
+    longest_m = max(piece.footprint.length_m, piece.top_m - piece.bottom_m)
+    if longest_m > LARGEST_M or piece.bottom_m > _HIGHEST_BOTTOM_M:
+        return True
+    if under_a_support:
+        return piece.top_m > 0.15
+    return cut_off and longest_m > 0.4
+
+
+def _is_substantial(piece: Piece) -> bool:
+    if len(piece.pixels) * piece.pixel_m**2 < _SMALLEST_M**2 * 0.7:
+        return False
+    height_m = piece.top_m - piece.bottom_m
+    if piece.top_m < _FLAT_M + piece.tolerance_m:
+        return piece.footprint.width_m > 1.5 * _SMALLEST_M + 3 * piece.noise_m
+    return sorted((piece.footprint.length_m, piece.footprint.width_m, height_m))[1] > _SMALLEST_M / 2
+
+
+def _detection(piece: Piece, view: View) -> Detection:
+    mask = np.zeros(view.depth_m.shape, bool)
+    mask.reshape(-1)[piece.pixels] = True
+    mask = resized_mask(mask, view.mask_shape)
+    return Detection(label_of(piece), box=box_of(mask), mask=mask)

@@ -1,0 +1,166 @@
+"""The level surfaces that things rest on, and which pixels lie in them."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Mask, Points, Pose
+from chronostream_memory.geometry.compiled import kernel
+from chronostream_memory.geometry.poses import transform, upright_from_world
+from chronostream_service.perception.geometric.view import View
+
+RAISED, NO_DEPTH, IGNORED = -1, -2, -3
+"""What a pixel is when it lies in no support. One that does holds that support's index."""
+
+_SAMPLES = 4000
+_MOST_SUPPORTS = 4
+_LEAST_AREA_M2, _LEAST_WIDTH_M = 0.08, 0.25
+"""Anything smaller is the top of an object, unless it fills much of the picture."""
+_OVERHANG_M = 0.06
+_LEVEL = math.cos(math.radians(25))
+
+
+@dataclass(frozen=True)
+class Support:
+    plane_from_camera: Pose
+    """Its frame has z up from the surface, and x and y along the sides of the part in view."""
+    half_size_m: tuple[float, float]
+    noise: float
+    """The standard deviation of its heights, as a share of the depth."""
+
+    @property
+    def eye(self) -> Floats:
+        return self.plane_from_camera[:3, 3]
+
+    def spans(self, point: Floats, margin_m: float = 0.0) -> bool:
+        """Whether a point in its frame is over or under it."""
+        return (
+            abs(point[0]) < self.half_size_m[0] + margin_m and abs(point[1]) < self.half_size_m[1] + margin_m
+        )
+
+
+def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
+    """The highest first. With no `up_camera`, the commonest slope is taken to be level."""
+    points, normals = _surface_samples(view)
+    if up_camera is None:
+        up_camera = _commonest_normal(normals.reshape(-1, 3))
+    free = normals @ up_camera > _LEVEL
+    found = []
+    for _ in range(_MOST_SUPPORTS):
+        if free.sum() < 0.01 * _SAMPLES:
+            break
+        normal, offset_m, noise = _largest_plane(points[free], up_camera)
+        near = free & (np.abs(points @ normal + offset_m) < 0.004 + 4 * noise * points[..., 2])
+        free &= ~near
+        solid = cv2.morphologyEx(near.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0
+        if solid.sum() >= 0.01 * _SAMPLES and offset_m > 0:
+            found.append((_support(points[solid], normal, offset_m, noise), solid.mean()))
+    found.sort(key=lambda each: each[0].eye[2])
+    return [each for each, share in found if _is_large(each) or share > 0.4 or each is found[-1][0]]
+
+
+def classify(view: View, supports: list[Support], least_m: float) -> tuple[NDArray[np.int8], DepthImage]:
+    """What each pixel is, and for one that lies in a support its height above that support."""
+    lens = view.intrinsics
+    across = ((np.arange(lens.width) - lens.cx) / lens.fx).astype(np.float32)
+    down = ((np.arange(lens.height) - lens.cy) / lens.fy).astype(np.float32)
+    kinds = np.full(view.depth_m.shape, RAISED, np.int8)
+    rise_m = np.zeros_like(view.depth_m)
+    for index, support in enumerate(supports):
+        limits = np.array([*support.half_size_m, least_m, 3.5 * support.noise], np.float32)
+        pose = support.plane_from_camera.astype(np.float32)
+        _mark(view.depth_m, across, down, pose, limits, np.int8(index), kinds, rise_m)
+    kinds[view.depth_m == 0] = NO_DEPTH
+    kinds[view.ignored] = IGNORED
+    return kinds, rise_m
+
+
+def _surface_samples(view: View) -> tuple[Points, Floats]:
+    """A coarse grid of points, and their unit normals towards the camera (0 where unknown)."""
+    stride = max(1, round(math.sqrt(view.depth_m.size / _SAMPLES)))
+    rows, columns = np.mgrid[0 : view.intrinsics.height : stride, 0 : view.intrinsics.width : stride]
+    depth_m = view.depth_m[::stride, ::stride]
+    points = view.intrinsics.unproject(columns, rows, depth_m).astype(np.float32)
+    normals = np.cross(points[2:, 1:-1] - points[:-2, 1:-1], points[1:-1, 2:] - points[1:-1, :-2])
+    seen = depth_m > 0
+    known = seen[2:, 1:-1] & seen[:-2, 1:-1] & seen[1:-1, 2:] & seen[1:-1, :-2] & seen[1:-1, 1:-1]
+    normals *= (known / (np.sqrt(np.einsum("ijk,ijk->ij", normals, normals)) + 1e-12))[..., None]
+    return points[1:-1, 1:-1], normals
+
+
+def _commonest_normal(normals: Floats) -> Floats:
+    # To a camera that looks down at a table, a wall's normal points down the picture.
+    candidates = np.concatenate([normals[normals[:, 1] < 0.2][::37], [(0.0, -1.0, 0.0)]])
+    agree = normals @ candidates.T > _LEVEL
+    total: Floats = normals[agree[:, agree.sum(axis=0).argmax()]].sum(axis=0)
+    return total / (np.linalg.norm(total) + 1e-12)
+
+
+def _largest_plane(points: Points, up: Floats) -> tuple[Floats, float, float]:
+    """Its unit normal, the camera's height above it, and its noise. It may tilt, since poses are not exact."""
+    level_from_camera = upright_from_world(up)[:3, :3]
+    level = points @ level_from_camera.T
+    heights, depth_m = level[:, 2], points[:, 2]
+    ordered = np.sort(heights)
+    start = ordered[(np.searchsorted(ordered, ordered + 0.01) - np.arange(len(ordered))).argmax()]
+    design = np.column_stack([level[:, :2], np.ones(len(level))])
+    slope, noise = np.array([0, 0, start + 0.005]), 0.0
+    errors = np.abs(heights - slope[2]) / depth_m
+    near: Mask = np.abs(heights - slope[2]) <= 0.015
+    for _ in range(5):
+        weighted = design[near].T / depth_m[near] ** 2
+        slope = np.linalg.solve(weighted @ design[near] + np.diag((1e-4, 1e-4, 0)), weighted @ heights[near])
+        errors = np.abs(heights - design @ slope) / depth_m
+        noise = 1.48 * float(np.sort(errors[near])[near.sum() // 2])
+        near = errors <= 3 * noise + 5e-4
+    normal = np.array([-slope[0], -slope[1], 1])
+    length = np.linalg.norm(normal)
+    return normal / length @ level_from_camera, float(-slope[2] / length), noise
+
+
+def _support(points: Points, normal: Floats, offset_m: float, noise: float) -> Support:
+    level_from_camera = upright_from_world(normal)
+    level_from_camera[2, 3] = offset_m
+    outline = transform(level_from_camera, points)[:, :2].astype(np.float32)
+    center, (length, width), angle_deg = cv2.minAreaRect(outline)
+    plane_from_level = np.eye(4)
+    plane_from_level[:2, :2] = cv2.getRotationMatrix2D((0, 0), angle_deg, 1)[:, :2]
+    plane_from_level[:2, 3] = -plane_from_level[:2, :2] @ center
+    half_size_m = (length / 2 + _OVERHANG_M, width / 2 + _OVERHANG_M)
+    return Support(plane_from_level @ level_from_camera, half_size_m, noise)
+
+
+def _is_large(support: Support) -> bool:
+    length, width = (2 * (half - _OVERHANG_M) for half in support.half_size_m)
+    return length * width >= _LEAST_AREA_M2 and min(length, width) >= _LEAST_WIDTH_M
+
+
+@kernel
+def _mark(
+    depth_m: DepthImage,
+    across: Floats,
+    down: Floats,
+    pose: Floats,
+    limits: Floats,
+    index: np.int8,
+    kinds: NDArray[np.int8],
+    rise_m: DepthImage,
+) -> None:
+    half_x, half_y, least_m, tolerance = limits[0], limits[1], limits[2], limits[3]
+    xx, xy, xz, eye_x, eye_y, eye_z = pose[0, 0], pose[1, 0], pose[2, 0], pose[0, 3], pose[1, 3], pose[2, 3]
+    for row in range(depth_m.shape[0]):
+        ray_x = pose[0, 1] * down[row] + pose[0, 2]
+        ray_y = pose[1, 1] * down[row] + pose[1, 2]
+        ray_z = pose[2, 1] * down[row] + pose[2, 2]
+        for column in range(depth_m.shape[1]):
+            z, ray = depth_m[row, column], across[column]
+            x, y, rise = (
+                (xx * ray + ray_x) * z + eye_x,
+                (xy * ray + ray_y) * z + eye_y,
+                (xz * ray + ray_z) * z + eye_z,
+            )
+            if (abs(rise) < max(least_m, tolerance * z)) & (abs(x) < half_x) & (abs(y) < half_y):
+                kinds[row, column], rise_m[row, column] = index, rise
