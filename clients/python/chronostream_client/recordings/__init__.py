@@ -1,0 +1,7 @@
+"""Recordings of real devices and data sets, as frames that a session takes."""
+
+from chronostream_client.recordings.opening import open_recording
+from chronostream_client.recordings.options import Options
+from chronostream_client.recordings.recording import Recording
+
+__all__ = ["Options", "Recording", "open_recording"]

@@ -1,0 +1,1 @@
+"""One reader a format: `recognises(files)`, and `read(files, options)`."""

@@ -1,0 +1,71 @@
+"""The TUM RGB-D layout: lists of timed pictures, and a trajectory at a rate of its own."""
+
+import math
+import re
+
+from chronostream_client.errors import RecordingError
+from chronostream_client.recordings.calibration import Lens, find_lens
+from chronostream_client.recordings.files import File, Files, key_of
+from chronostream_client.recordings.options import Options
+from chronostream_client.recordings.recording import Recording
+from chronostream_client.recordings.shots import Rig, Shot, find_pose_file, note_poses, recording_of
+from chronostream_client.recordings.tables import read_table, seconds
+from chronostream_client.recordings.trajectory import nearest_time
+
+_LENSES = {
+    "1": (517.3, 516.5, 318.6, 255.3, 640, 480),
+    "2": (520.9, 521.0, 325.1, 249.7, 640, 480),
+    "3": (535.4, 539.2, 320.1, 247.6, 640, 480),
+}
+_KINECT = (525.0, 525.0, 319.5, 239.5, 640, 480)
+_LIST = r"\.(txt|csv|tsv)"
+_PAIRED_WITHIN_S = 0.04
+
+
+def recognises(files: Files) -> bool:
+    return bool(files.first("rgb" + _LIST) and files.first("depth" + _LIST))
+
+
+def read(files: Files, options: Options) -> Recording:
+    colors, depths = _listed(files, "rgb"), _listed(files, "depth")
+    poses = find_pose_file(files, options, "groundtruth" + _LIST)
+    if poses and all(row.t is None for row in poses.rows):
+        raise RecordingError(f"{poses.file.name} has no times. Name its columns with --pose-columns")
+    trajectory = poses.trajectory() if poses else None
+    color_times = sorted(colors)
+    shots = []
+    for t, depth in sorted(depths.items()):
+        paired = nearest_time(color_times, t, _PAIRED_WITHIN_S)
+        color = None if paired is None else colors[color_times[paired]]
+        shots.append(Shot(t, color, depth, trajectory.at(t) if trajectory else None))
+    lens = find_lens(files, options) or _published_lens(files)
+    rig = Rig(lens or Lens(_KINECT, "the Kinect's defaults"), 1 / 5000, posed=poses is not None)
+    recording = recording_of("tum", shots, rig, options)
+    if lens is None:
+        recording.assumed["--intrinsics"] = "the camera is a Kinect with a focal length of 525 pixels"
+    if poses:
+        note_poses(recording, poses)
+    return recording
+
+
+def _listed(files: Files, kind: str) -> dict[float, File | None]:
+    listing = files.first(kind + _LIST)
+    if listing is None:
+        raise RecordingError(f"{files.path} has no {kind}.txt, which the TUM layout needs")
+    pictures = {}
+    for row in read_table(listing).rows:
+        t = seconds(row.number(0))
+        if len(row.cells) < 2 or not math.isfinite(t):
+            raise row.error("a time and a file name are needed. Mend or remove the line")
+        name = key_of(" ".join(row.cells[1:]))
+        # Lists outlive a move of their folder, so a full path counts for its last two parts.
+        pictures[t] = files.find(name, "/".join(name.split("/")[-2:]), f"{kind}/{name}")
+    return pictures
+
+
+def _published_lens(files: Files) -> Lens | None:
+    """The lists' comments name the sequence too, so a renamed folder keeps its calibration."""
+    listing = files.first("rgb" + _LIST)
+    clues = f"{listing.text()[:500]} {listing.name}" if listing else ""
+    camera = re.search(r"(?:freiburg|\bfr)([123])(?!\d)", clues, re.IGNORECASE)
+    return Lens(_LENSES[camera[1]], f"TUM's calibration of freiburg{camera[1]}") if camera else None

@@ -1,0 +1,85 @@
+"""Colour, depth and confidence from their files. One that is damaged costs its frame alone."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+
+from chronostream_client import pictures
+from chronostream_client.errors import RecordingError
+from chronostream_client.pictures import Pixels
+from chronostream_client.recordings.extras import require
+from chronostream_client.recordings.files import File
+from chronostream_client.recordings.recording import Skip
+
+COLOR_ENDINGS = "jpe?g|png|bmp|tiff?|webp|ppm"
+DEPTH_ENDINGS = "png|tiff?|pgm|npy|exr"
+
+_MAX_SENT_BYTES = 2 << 20
+_MAX_PHOTO_SIDE = 1920
+_LEAST_CONFIDENCE = 1
+
+
+def read_color(file: File) -> Pixels | bytes:
+    """A JPEG or PNG of ordinary size stays as it is, which loses nothing and costs nothing."""
+    with _reading(file) as data:
+        return data if pictures.is_whole(data) and len(data) <= _MAX_SENT_BYTES else pictures.decode_rgb(data)
+
+
+def read_rgb(file: File) -> Pixels:
+    with _reading(file) as data:
+        return pictures.decode_rgb(data)
+
+
+def read_photo(file: File) -> Pixels:
+    """A picture with no geometry, which may therefore be turned as its tag says, and shrunk."""
+    with _reading(file) as data:
+        return shrunk(pictures.decode(data, cv2.IMREAD_COLOR_RGB))
+
+
+def shrunk(picture: Pixels) -> Pixels:
+    scale = _MAX_PHOTO_SIDE / max(picture.shape)
+    return (
+        picture if scale >= 1 else cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    )
+
+
+def read_depth(file: File) -> Pixels:
+    with _reading(file) as data:
+        depth = np.squeeze(_read_array(file, data))
+    if depth.ndim == 3 and (depth[..., 0] == depth[..., 1]).all():
+        depth = depth[..., 0]
+    if depth.ndim != 2 or depth.dtype.itemsize == 1:
+        raise Skip("unusable depth", f"{file.name} is a picture of depth, not 16-bit or floating-point depth")
+    return depth if depth.dtype.name == "uint16" else depth.astype(np.float32)
+
+
+def read_confidence(file: File) -> Pixels:
+    with _reading(file) as data:
+        levels = _read_array(file, data)
+    return (levels if levels.ndim == 2 else levels[..., 0]) >= _LEAST_CONFIDENCE
+
+
+def _read_array(file: File, data: bytes) -> Pixels:
+    if file.suffix == ".npy":
+        return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
+    if file.suffix == ".exr":
+        with require("OpenEXR", "recordings").File(io.BytesIO(data), separate_channels=True) as exr:
+            channels = exr.channels()
+            name = next((name for name in ("Z", "R", "Y") if name in channels), next(iter(channels)))
+            return np.array(channels[name].pixels)
+    return pictures.decode(data)
+
+
+@contextmanager
+def _reading(file: File) -> Iterator[bytes]:
+    try:
+        data = file.read()
+    except RecordingError as error:
+        raise Skip("damaged picture", str(error)) from error
+    try:
+        yield data
+    except (ValueError, EOFError, RuntimeError, cv2.error) as error:
+        raise Skip("damaged picture", f"{file.name}: {error}") from error

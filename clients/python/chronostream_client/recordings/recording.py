@@ -1,0 +1,98 @@
+"""A recording: frames that are read one at a time, and an account of how they were understood."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Self, TypeAlias
+
+from chronostream_client.errors import InputError, RecordingError
+from chronostream_client.frames import Frame
+from chronostream_client.poses import Vec3
+
+Loader: TypeAlias = Callable[[], Frame]
+"""Reads one frame's pixels. It is valid until the next loader is taken, so a video need not seek."""
+
+Y_UP: Vec3 = (0.0, 1.0, 0.0)
+Z_UP: Vec3 = (0.0, 0.0, 1.0)
+
+log = logging.getLogger(__name__)
+
+
+class Skip(RecordingError):
+    """This frame cannot be used. The rest can."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(detail or reason)
+        self.reason = reason
+
+
+@dataclass(eq=False)
+class Recording:
+    """Iterate over it for its frames, as often as you like. Close it, or use it in a `with`."""
+
+    format: str
+    loaders: Callable[[], Iterator[Loader]]
+    count: int | None
+    """How many frames it holds, usable or not. None for a camera."""
+    posed: bool = True
+    up: Vec3 | None = None
+    """A reader sets it only where the format guarantees it."""
+    found: list[str] = field(default_factory=list)
+    assumed: dict[str, str] = field(default_factory=dict)
+    """By the flag that says otherwise."""
+    warnings: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """By reason, in the latest pass."""
+    resources: ExitStack = field(default_factory=ExitStack, repr=False)
+
+    def __iter__(self) -> Iterator[Frame]:
+        self.skipped.clear()
+        for load in self.loaders():
+            try:
+                yield _checked(load)
+            except Skip as skip:
+                log.info("skipped a frame: %s", skip)
+                self.skipped[skip.reason] += 1
+
+    def adapt(self, change: Callable[[Frame], Frame]) -> None:
+        """Passes every frame through `change` from now on."""
+        loaders = self.loaders
+        self.loaders = lambda: (partial(_changed, change, load) for load in loaders())
+
+    def sample(self, wanted: Callable[[int], bool], stop: int) -> list[Frame]:
+        """The usable frames among those wanted, by their places. It raises if all of them are unusable."""
+        frames, problem = [], None
+        for index, load in zip(range(stop), self.loaders(), strict=False):
+            try:
+                if wanted(index) or not frames:
+                    frames.append(_checked(load))
+            except Skip as skip:
+                problem = problem or skip
+        if not frames:
+            raise RecordingError(
+                f"no frame of this {self.format} recording can be used: {problem or 'empty'}"
+            )
+        return frames
+
+    def close(self) -> None:
+        self.resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _changed(change: Callable[[Frame], Frame], load: Loader) -> Frame:
+    return change(load())
+
+
+def _checked(load: Loader) -> Frame:
+    try:
+        return load()
+    except InputError as error:
+        raise Skip("unusable picture", str(error)) from error
