@@ -7,12 +7,13 @@ saturation. Shading and shadows leave it almost unchanged.
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, RgbImage
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, RgbImage
 from chronostream_memory.geometry.compiled import kernel
-from chronostream_service.perception.geometric.supports import IGNORED, NO_DEPTH
+from chronostream_service.perception.geometric.supports import NO_DEPTH, RAISED, Support
 from chronostream_service.perception.geometric.view import View
 
 DARK = 60.0
@@ -20,6 +21,8 @@ DARK = 60.0
 _TINT_RANGE = 0.13
 _BRIGHTNESS_RANGE = 0.2
 _LEAST_PIXELS = 5
+_RELIEF_M = 0.001
+_WIDEST_HOLE_PX = 30
 _FRINGE_PX = 3
 """How far a patch reaches into the blended pixels around it."""
 
@@ -41,22 +44,66 @@ class Patches:
     """N×4: first row, first column, last row, last column."""
 
 
-def find_patches(view: View, kinds: NDArray[np.int8], rise_m: DepthImage) -> Patches:
-    rgb = view.rgb if view.rgb is not None else np.zeros((*kinds.shape, 3), np.uint8)
+def find_patches(view: View, supports: list[Support], kinds: NDArray[np.int8], rise_m: DepthImage) -> Patches:
+    rgb = view.rgb if view.rgb is not None else _relief(view, supports, kinds, rise_m)
     colors = _colors(np.require(rgb, requirements=("C", "W")).reshape(-1))
-    image = np.where(kinds == IGNORED, np.int32(_BARRED), np.int32(_FREE))
+    image = np.zeros(kinds.shape, np.int32)
+    image[view.ignored] = _BARRED
     # A barred border spares the loops every test of bounds.
     image[[0, -1]] = image[:, [0, -1]] = _BARRED
-    pixels = (image.reshape(-1), view.depth_m.reshape(-1), colors, kinds.shape[1], view.step)
+    pixels = (image.reshape(-1), view.depth_m.reshape(-1), colors, kinds.shape[1], np.float32(view.step))
     table = _grow(*pixels, kinds.reshape(-1), rise_m.reshape(-1))
     _claim_fringes(*pixels, table, np.flatnonzero((image == _FREE) | (image == _DISSOLVED)))
     np.maximum(image, 0, out=image)
     kind, count, rise, depth = table[:, 3:].T
-    return Patches(image, kind.astype(int), table[:, :3], count, rise, depth, bounds_of(image, len(table)))
+    return Patches(image, kind.astype(int), table[:, :3], count, rise, depth, _bounds(image, len(table)))
+
+
+def _relief(view: View, supports: list[Support], kinds: NDArray[np.int8], rise_m: DepthImage) -> RgbImage:
+    """Stands in for a missing picture: bright where the depth, averaged widely, lies above the top support."""
+    window = (2 * round(view.intrinsics.fx / 150) + 3,) * 2
+    least_m = np.maximum(_RELIEF_M, view.depth_m * (1.3 * supports[0].noise))
+    in_plane = cv2.blur((kinds == 0).astype(np.float32), window)
+    proud = ((cv2.blur(rise_m, window) > least_m * in_plane) & (kinds <= 0)) | (kinds == RAISED)
+    return np.asarray(cv2.cvtColor(proud.view(np.uint8) * 100 + 100, cv2.COLOR_GRAY2RGB), np.uint8)
 
 
 @kernel
-def bounds_of(image: NDArray[np.int32], count: int) -> Ints:
+def filled(depth_m: DepthImage, image: NDArray[np.int32], wanted: Mask) -> DepthImage:
+    """The depth with the holes in some patches filled from their own patch, so that outlines have no bites."""
+    full = depth_m.copy()
+    for row in range(1, image.shape[0] - 1):
+        for column in range(1, image.shape[1] - 1):
+            if depth_m[row, column] > 0 or not wanted[image[row, column]]:
+                continue
+            best = _WIDEST_HOLE_PX
+            for down, across in ((0, 1), (1, 0)):
+                ahead, ahead_m = _next_reading(depth_m, image, row, column, down, across)
+                behind, behind_m = _next_reading(depth_m, image, row, column, -down, -across)
+                if ahead and behind and ahead + behind < best:
+                    best = ahead + behind
+                    full[row, column] = (ahead_m * behind + behind_m * ahead) / best
+                elif best == _WIDEST_HOLE_PX and ahead + behind == 1:
+                    full[row, column] = ahead_m + behind_m
+    return full
+
+
+@kernel
+def _next_reading(
+    depth_m: DepthImage, image: Ints, row: int, column: int, down: int, across: int
+) -> tuple[int, float]:
+    """How many steps away the patch next has depth, and that depth. Zeros if the patch ends first."""
+    for steps in range(1, _WIDEST_HOLE_PX):
+        i, j = row + steps * down, column + steps * across
+        if image[i, j] != image[row, column]:
+            break
+        if depth_m[i, j] > 0:
+            return steps, float(depth_m[i, j])
+    return 0, 0.0
+
+
+@kernel
+def _bounds(image: NDArray[np.int32], count: int) -> Ints:
     """For each label above 0, its first row and column and its last."""
     bounds = np.zeros((count, 4), np.int64)
     bounds[:, :2] = image.size
@@ -90,47 +137,60 @@ def _colors(rgb: RgbImage) -> Floats:
 
 @kernel
 def _grow(
-    image: Ints, depth_m: Floats, colors: Floats, width: int, step: float, kinds: Ints, rise_m: Floats
+    image: Ints, depth_m: Floats, colors: Floats, width: int, step: np.float32, kinds: Ints, rise_m: Floats
 ) -> Floats:
     """Floods from each even spot. Returns a row a patch: colour (3), kind, pixels, mean rise, mean depth.
 
     A pixel is compared with the patch's mean and not with its neighbour, so no blurred edge leads across.
     """
-    table = np.zeros((len(image) // _LEAST_PIXELS + 2, 7), np.float32)
-    queue, reached_m = np.empty(len(image), np.uint32), np.empty(len(image), np.float32)
+    table = np.empty((len(image) // _LEAST_PIXELS + 2, 7), np.float32)
+    table[0] = 0
+    stack, reached_m = np.empty(len(image), np.uint32), np.empty(len(image), np.float32)
+    first_few = np.empty(_LEAST_PIXELS, np.uint32)
     label = 1
     for seed in range(len(image)):
         if image[seed] != _FREE or not _is_even(seed, depth_m, colors, width, step):
             continue
-        kind, image[seed], queue[0], reached_m[0] = kinds[seed], label, seed, depth_m[seed]
-        x, y, brightness = colors[seed, 0], colors[seed, 1], colors[seed, 2]
+        kind, image[seed], stack[0], reached_m[0] = kinds[seed], label, seed, depth_m[seed]
+        x = y = brightness = brightness_range = np.float32(0)
         sum_x = sum_y = sum_brightness = sum_rise = sum_depth = 0.0
-        head, size = 0, 1
-        while head < size:
-            pixel, z = queue[head], reached_m[head]
-            head += 1
+        size, waiting = 0, np.uint32(1)
+        while waiting:
+            waiting = np.uint32(waiting - 1)
+            pixel, z = stack[waiting], reached_m[waiting]
             sum_x, sum_y = sum_x + colors[pixel, 0], sum_y + colors[pixel, 1]
             sum_brightness += colors[pixel, 2]
             sum_rise, sum_depth = sum_rise + rise_m[pixel], sum_depth + z
-            if head < 16 or head % 16 == 0:
-                x, y = np.float32(sum_x / head), np.float32(sum_y / head)
-                brightness = np.float32(sum_brightness / head)
-            for offset in (1, -1, width, -width):
+            if size < _LEAST_PIXELS:
+                first_few[size] = pixel
+            size += 1
+            if size < 16 or size & 15 == 0:
+                x, y, brightness = (
+                    np.float32(sum_x / size),
+                    np.float32(sum_y / size),
+                    np.float32(sum_brightness / size),
+                )
+                brightness_range = np.float32(_BRIGHTNESS_RANGE * max(brightness, DARK))
+            for offset in (-width, width, -1, 1):
                 near = np.uint32(pixel + offset)
                 if image[near] != _FREE:
                     continue
                 # Colour alone leads through a hole, and the last depth that was read leads out of it.
                 hole = kinds[near] == NO_DEPTH
                 if (
-                    (hole or (kinds[near] == kind and abs(depth_m[near] - z) < step * z))
-                    and (colors[near, 0] - x) ** 2 + (colors[near, 1] - y) ** 2 < _TINT_RANGE**2
-                    and abs(colors[near, 2] - brightness) < _BRIGHTNESS_RANGE * max(brightness, DARK)
+                    (hole | ((kinds[near] == kind) & (abs(depth_m[near] - z) < step * z)))
+                    & ((colors[near, 0] - x) ** 2 + (colors[near, 1] - y) ** 2 < np.float32(_TINT_RANGE**2))
+                    & (abs(colors[near, 2] - brightness) < brightness_range)
                 ):
-                    image[near], queue[size], reached_m[size] = label, near, z if hole else depth_m[near]
-                    size += 1
+                    image[near], stack[waiting], reached_m[waiting] = (
+                        label,
+                        near,
+                        z if hole else depth_m[near],
+                    )
+                    waiting = np.uint32(waiting + 1)
         if size < _LEAST_PIXELS:
             for index in range(size):
-                image[queue[index]] = _DISSOLVED
+                image[first_few[index]] = _DISSOLVED
             continue
         row = table[label]
         row[0], row[1], row[2], row[3] = x, y, brightness, kind
@@ -140,7 +200,7 @@ def _grow(
 
 
 @kernel
-def _is_even(pixel: int, depth_m: Floats, colors: Floats, width: int, step: float) -> bool:
+def _is_even(pixel: int, depth_m: Floats, colors: Floats, width: int, step: np.float32) -> bool:
     z = depth_m[pixel]
     for near in (pixel + 1, pixel - 1, pixel + width, pixel - width):
         tint_gap = (colors[near, 0] - colors[pixel, 0]) ** 2 + (colors[near, 1] - colors[pixel, 1]) ** 2
@@ -151,7 +211,7 @@ def _is_even(pixel: int, depth_m: Floats, colors: Floats, width: int, step: floa
 
 @kernel
 def _claim_fringes(
-    image: Ints, depth_m: Floats, colors: Floats, width: int, step: float, table: Floats, loose: Ints
+    image: Ints, depth_m: Floats, colors: Floats, width: int, step: np.float32, table: Floats, loose: Ints
 ) -> None:
     """Gives each loose pixel to the touching patch of the nearest colour, the surest pixels first."""
     claims = np.zeros(len(loose), np.int32)

@@ -14,14 +14,12 @@ from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.reunion import reunited
 from chronostream_service.perception.geometric.shapes import LABELS, label_of
 from chronostream_service.perception.geometric.splitting import split
-from chronostream_service.perception.geometric.supports import Support, classify, find_supports
+from chronostream_service.perception.geometric.supports import FLAT_M, Support, classify, find_supports
 from chronostream_service.perception.geometric.view import View, view_of
 from chronostream_service.perception.pixels import box_of, resized_mask
 
 _LEAST_PIXELS = 14
 _SMALLEST_M = 0.014
-_FLAT_M, _FLAT_WITHOUT_COLOR_M = 0.006, 0.0015
-"""Within this of a support, or within its noise, a pixel lies in it."""
 _HIGHEST_BOTTOM_M = 0.6
 
 
@@ -36,9 +34,9 @@ class GeometricPerceiver:
         supports = find_supports(view, _up_in_camera(frame, up))
         if not supports:
             return []
-        kinds, rise_m = classify(view, supports, _FLAT_WITHOUT_COLOR_M if view.rgb is None else _FLAT_M)
+        kinds, rise_m = classify(view, supports)
         pieces = []
-        for group in find_groups(view, find_patches(view, kinds, rise_m), kinds, rise_m):
+        for group in find_groups(view, find_patches(view, supports, kinds, rise_m), kinds, rise_m):
             if piece := _piece_of(group, view, supports):
                 pieces += split(piece)
         return [_detection(piece, view) for piece in reunited(pieces, view) if _is_substantial(piece)]
@@ -52,11 +50,10 @@ def _up_in_camera(frame: Frame, up: Vec3) -> Floats | None:
 
 def _piece_of(group: Group, view: View, supports: list[Support]) -> Piece | None:
     """None for what is part of the room: walls, a table's legs and edges, things over no support."""
-    depth_m = view.depth_m[group.rows, group.columns]
-    read = depth_m > 0
+    read = group.depth_m > 0
     if read.sum() < _LEAST_PIXELS or (group.like_support and _is_fringe(group)):
         return None
-    rows, columns, depth_m = group.rows[read], group.columns[read], depth_m[read]
+    rows, columns, depth_m = group.rows[read], group.columns[read], group.depth_m[read]
     points_camera = view.intrinsics.unproject(columns, rows, depth_m)
     center = points_camera[:: 1 + len(rows) // 64].mean(axis=0)
     overhead = False
@@ -67,7 +64,7 @@ def _piece_of(group: Group, view: View, supports: list[Support]) -> Piece | None
             overhead |= support.spans(local, margin_m=0.1)
         elif support.spans(local):
             points: Points = transform(support.plane_from_camera, points_camera).astype(np.float32)
-            pixels = rows * view.intrinsics.width + columns
+            pixels = np.column_stack([rows, columns])
             piece = Piece(pixels, points, support, group.color, center[2] / view.intrinsics.fx, noise_m)
             return None if _is_structure(piece, overhead, _is_cut_off(rows, columns, view)) else piece
     return None
@@ -98,13 +95,17 @@ def _is_substantial(piece: Piece) -> bool:
     if len(piece.pixels) * piece.pixel_m**2 < _SMALLEST_M**2 * 0.7:
         return False
     height_m = piece.top_m - piece.bottom_m
-    if piece.top_m < _FLAT_M + piece.tolerance_m:
-        return piece.footprint.width_m > 1.5 * _SMALLEST_M + 3 * piece.noise_m
+    if piece.top_m < FLAT_M + piece.tolerance_m:
+        outline, area_m2 = piece.footprint, len(piece.pixels) * piece.pixel_m * piece.row_gap_m
+        wide = outline.width_m > 1.5 * _SMALLEST_M + 3 * piece.noise_m
+        return wide and area_m2 > max(4 * _SMALLEST_M**2, 0.2 * outline.length_m * outline.width_m)
     return sorted((piece.footprint.length_m, piece.footprint.width_m, height_m))[1] > _SMALLEST_M / 2
 
 
 def _detection(piece: Piece, view: View) -> Detection:
+    pixels = piece.pixels[:, 0] * view.intrinsics.width + piece.pixels[:, 1]
+    sound = (view.depth_m.take(pixels) > 0) | view.unread.take(pixels)
     mask = np.zeros(view.depth_m.shape, bool)
-    mask.reshape(-1)[piece.pixels] = True
+    mask.reshape(-1)[pixels[sound]] = True
     mask = resized_mask(mask, view.mask_shape)
     return Detection(label_of(piece), box=box_of(mask), mask=mask)

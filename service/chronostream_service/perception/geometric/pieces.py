@@ -10,30 +10,36 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points
 from chronostream_service.perception.geometric.supports import Support
 
+_MOST_POINTS = 700
+
 
 @dataclass(frozen=True)
 class Outline:
     """The convex hull of some points seen from above, and the smallest rectangle round it."""
 
+    hull: Floats
     center: Floats
     length_m: float
     width_m: float
     along: Floats
     """The unit direction of its length."""
+    diameter_m: float
     is_round: bool
 
     @classmethod
     def of(cls, xy: Floats) -> "Outline":
-        hull = cv2.convexHull(np.ascontiguousarray(xy, np.float32))
+        hull = cv2.convexHull(np.ascontiguousarray(xy[:: 1 + len(xy) // _MOST_POINTS], np.float32))
         center, (length, width), angle_deg = cv2.minAreaRect(hull)
         if length < width:
             length, width, angle_deg = width, length, angle_deg + 90
         area = cv2.contourArea(hull)
         # A circle fills 79% of its rectangle and all of its circle; a square all of the one and 64% of the other.
-        circle = math.pi * cv2.minEnclosingCircle(hull)[1] ** 2
-        is_round = area > 0.76 * circle and area < 0.855 * length * width
+        radius = cv2.minEnclosingCircle(hull)[1]
+        is_round = area > 0.76 * math.pi * radius**2 and area < 0.855 * length * width
         along = np.array([math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))])
-        return cls(np.array(center), length, width, along, is_round)
+        return cls(
+            np.asarray(hull, np.float32)[:, 0], np.array(center), length, width, along, 2 * radius, is_round
+        )
 
     def inset_m(self, xy: Floats) -> Floats:
         """How far inside the rectangle each point is."""
@@ -44,7 +50,7 @@ class Outline:
 @dataclass(frozen=True)
 class Piece:
     pixels: Ints
-    """Flat indices into the view."""
+    """N×2: row and column in the view."""
     points: Points
     support: Support
     color: Floats
@@ -53,10 +59,15 @@ class Piece:
     """Of a height."""
 
     def part(self, chosen: Mask) -> "Piece":
-        return replace(self, pixels=self.pixels[chosen], points=self.points.compress(chosen, axis=0))
+        return replace(
+            self, pixels=self.pixels.compress(chosen, axis=0), points=self.points.compress(chosen, axis=0)
+        )
 
     def joined(self, other: "Piece") -> "Piece":
-        pixels, points = np.append(self.pixels, other.pixels), np.concatenate([self.points, other.points])
+        pixels, points = (
+            np.concatenate([self.pixels, other.pixels]),
+            np.concatenate([self.points, other.points]),
+        )
         return replace(self, pixels=pixels, points=points)
 
     @property
@@ -96,3 +107,18 @@ class Piece:
     @cached_property
     def top(self) -> Outline:
         return Outline.of(self.crown)
+
+    @cached_property
+    def has_lid(self) -> bool:
+        """Its highest layer is a face, not the edge of its sides: it outweighs the next, and fills its outline."""
+        low, high = np.searchsorted(self.heights_m, self.top_m - np.array([3, 1]) * self.tolerance_m)
+        area_m2 = len(self.crown) * self.pixel_m * self.row_gap_m
+        return bool(
+            len(self.crown) > 1.7 * (high - low) and area_m2 > 0.4 * self.top.length_m * self.top.width_m
+        )
+
+    @property
+    def row_gap_m(self) -> float:
+        """How far apart neighbouring rays land on a level face, along the line of sight."""
+        sight = self.support.eye - self.points[0]
+        return self.pixel_m / max(0.2, abs(float(sight[2])) / math.hypot(*sight))

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from chronostream_service.perception.geometric.groups import alike
+from chronostream_service.perception.geometric.joining import alike
 from chronostream_service.perception.geometric.pieces import Outline, Piece
+from chronostream_service.perception.geometric.shapes import BLOCK_M
 from chronostream_service.perception.geometric.view import View
 
 _WIDEST_GAP_M = 0.1
+_WIDEST_CHIP_M = 0.014
 
 
 def reunited(pieces: list[Piece], view: View) -> list[Piece]:
@@ -23,33 +25,51 @@ def reunited(pieces: list[Piece], view: View) -> list[Piece]:
 def _are_one(first: Piece, second: Piece, view: View) -> bool:
     if first.support is not second.support:
         return False
-    if len(first.pixels) < len(second.pixels):
-        first, second = second, first
-    reach_m = (first.footprint.length_m + second.footprint.length_m) / 2 + _WIDEST_GAP_M
-    if np.hypot(*(first.footprint.center - second.footprint.center)) > reach_m:
+    small, large = sorted((first, second), key=lambda piece: len(piece.pixels))
+    reach_m = (large.footprint.length_m + small.footprint.length_m) / 2 + _WIDEST_GAP_M
+    if np.hypot(*(large.footprint.center - small.footprint.center)) > reach_m:
         return False
-    return _continues(first, second) and _gap_is_hidden(first, second, view)
-
-
-def _continues(large: Piece, small: Piece) -> bool:
-    """Together they are no taller and no wider than the larger, and they are not two whole cubes."""
-    if (
-        small.top_m > large.top_m + 2 * large.tolerance_m
-        or small.top_m < large.bottom_m + large.tolerance_m / 2 < 1
-    ):
-        flat = max(large.top_m, small.top_m) < 0.012
-        if not flat:
-            return False
-    if _is_whole_cube(large) and _is_whole_cube(small):
-        return False
-    both = Outline.of(np.concatenate([large.points[:, :2], small.points[:, :2]]))
-    slack_m = 2 * large.tolerance_m + large.pixel_m
-    if both.length_m < large.footprint.length_m * 1.15 + slack_m and not _is_whole_cube(small):
+    both = Outline.of(np.concatenate([large.footprint.hull, small.footprint.hull]))
+    if _is_chip_of(large, small, both) or _are_walls_of_one(large, small, both):
         return True
-    same_top = abs(small.top_m - large.top_m) < 2 * large.tolerance_m
-    return same_top and any(
-        abs(both.width_m - side_m) < slack_m for side_m in (large.footprint.width_m, large.footprint.length_m)
-    )
+    return _continues(large, small, both) and _gap_is_hidden(large, small, view)
+
+
+def _is_chip_of(large: Piece, small: Piece, both: Outline) -> bool:
+    """A scrap or a face that a hole in the depth, or a steep angle, cut loose."""
+    slack_m = 2 * large.tolerance_m + large.pixel_m
+    if small.bottom_m < large.bottom_m - slack_m or small.top_m > large.top_m + slack_m:
+        return False
+    if both.diameter_m < 1.45 * min(large.top_m - large.bottom_m, BLOCK_M) + slack_m:
+        return True
+    sheet = not small.has_lid or small.footprint.width_m < _WIDEST_CHIP_M + slack_m / 2
+    within = both.diameter_m < large.footprint.diameter_m + 2 * slack_m
+    return sheet and within and len(small.pixels) < 0.25 * len(large.pixels)
+
+
+def _are_walls_of_one(large: Piece, small: Piece, both: Outline) -> bool:
+    """A container's near wall, and the far wall that shows over it."""
+    widest_m = max(large.footprint.diameter_m, small.footprint.diameter_m)
+    tall, low = (large, small) if large.top_m > small.top_m else (small, large)
+    if tall.has_lid or both.diameter_m > 1.2 * widest_m + tall.pixel_m:
+        return False
+    return not low.has_lid and _level(tall, low)
+
+
+def _level(first: Piece, second: Piece) -> bool:
+    return abs(first.top_m - second.top_m) < 2 * first.tolerance_m
+
+
+def _continues(large: Piece, small: Piece, both: Outline) -> bool:
+    """Together they are no taller and no wider than the larger, and they are not two whole cubes."""
+    alongside = large.bottom_m + large.tolerance_m < small.top_m < large.top_m
+    if not (_level(large, small) or alongside) or (_is_whole_cube(large) and _is_whole_cube(small)):
+        return False
+    slack_m = 2 * large.tolerance_m + large.pixel_m
+    if both.diameter_m < large.footprint.diameter_m * 1.15 + slack_m and not _is_whole_cube(small):
+        return True
+    sides_m = (large.footprint.width_m, large.footprint.length_m)
+    return _level(large, small) and any(abs(both.width_m - side_m) < slack_m for side_m in sides_m)
 
 
 def _is_whole_cube(piece: Piece) -> bool:
@@ -59,11 +79,7 @@ def _is_whole_cube(piece: Piece) -> bool:
 
 def _gap_is_hidden(first: Piece, second: Piece, view: View) -> bool:
     """The shortest way across the picture from one to the other runs behind something, and not through air."""
-    width = view.intrinsics.width
-    here, there = (
-        np.column_stack(np.divmod(piece.pixels[:: 1 + len(piece.pixels) // 150], width))
-        for piece in (first, second)
-    )
+    here, there = (piece.pixels[:: 1 + len(piece.pixels) // 150] for piece in (first, second))
     distances = np.abs(here[:, None] - there).sum(axis=2)
     start, end = np.unravel_index(distances.argmin(), distances.shape)
     rows, columns = np.linspace(here[start], there[end], distances.min() + 2).round().astype(int).T

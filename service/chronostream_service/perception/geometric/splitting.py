@@ -1,5 +1,6 @@
 """Tells apart touching things of one colour, by the shape that they have from above."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
 from chronostream_service.perception.geometric.pieces import Outline, Piece
-from chronostream_service.perception.geometric.shapes import BLOCK_M
+from chronostream_service.perception.geometric.shapes import BLOCK_M, is_round
 
 _THINNEST_TOP_M = 0.014
 """Wider than the wall of a tray or a cup, and narrower than a block."""
@@ -19,6 +20,7 @@ _FLOOR_M = 0.012
 _SMALLEST_CUBE_M = 0.018
 _LEAST_PIXELS = 12
 _BORDER = 8
+_NOBODY = -1
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def _by_tops(piece: Piece) -> list[Piece]:
     tops = _tops(heights, piece, cell_m)
     if not tops or (len(tops) == 1 and _is_floor(tops[0], piece)):
         return [piece]
-    owners = np.full(len(cells), -1)
+    owners = np.full(len(cells), _NOBODY)
     reach = _disc(2 * (1 + math.ceil((0.001 + 2 * piece.noise_m) / cell_m)) + 1)
     for index, top in enumerate(tops):
         shadow = np.zeros(heights.shape, np.uint8)
@@ -58,9 +60,7 @@ def _height_map(piece: Piece, cells: Ints, cell_m: float) -> NDArray[np.float32]
     """The piece from above, without its thin walls. Empty cells hold -1."""
     heights = np.full((cells[:, 1].max() + _BORDER, cells[:, 0].max() + _BORDER), -1, np.float32)
     np.maximum.at(heights.reshape(-1), cells[:, 1] * heights.shape[1] + cells[:, 0], piece.points[:, 2])
-    sight = piece.support.eye - piece.points[0]
-    row_gap_m = piece.pixel_m * math.hypot(*sight) / max(abs(sight[2]), 0.2 * math.hypot(*sight))
-    gap = np.ones((min(_BORDER - 1, 2 * int(row_gap_m / cell_m / 2) + 3),) * 2, np.uint8)
+    gap = np.ones((min(_BORDER - 1, 2 * int(piece.row_gap_m / cell_m / 2) + 3),) * 2, np.uint8)
     wall = _disc(2 * round((_THINNEST_TOP_M + 3 * piece.noise_m) / cell_m / 2) + 1)
     closed = cv2.morphologyEx(heights, cv2.MORPH_CLOSE, gap)
     return np.asarray(cv2.morphologyEx(closed, cv2.MORPH_OPEN, wall), np.float32)
@@ -94,13 +94,27 @@ def _give_away_strays(owners: Ints, piece: Piece, cells: Ints, tops: list[_Top],
     if not strays.any():
         return
     if _is_floor(tops[0], piece):
+        # What hangs in the air round a block's outline is the block's blurred edge, and no wall.
         owners[strays] = 0
+        for index in range(1, len(tops)):
+            owners[strays & _beside(piece, owners == index)] = _NOBODY
         return
     widest_m = max(Outline.of(top.cells).length_m for top in tops) * cell_m
     if strays.mean() > 0.2 and Outline.of(cells[strays]).width_m * cell_m > widest_m + 0.05:
-        return
-    gaps = [-Outline.of(top.cells).inset_m(cells[strays].astype(np.float32)) for top in tops]
-    owners[strays] = np.argmin(gaps, axis=0)
+        owners[strays] = len(tops)
+    elif len(tops) == 1:
+        owners[strays] = 0
+    else:
+        gaps = [-Outline.of(top.cells).inset_m(cells[strays].astype(np.float32)) for top in tops]
+        owners[strays] = np.argmin(gaps, axis=0)
+
+
+def _beside(piece: Piece, chosen: Mask) -> Mask:
+    """Which of the piece's pixels lie within three of the chosen ones."""
+    rows, columns = (each - each.min() for each in piece.pixels.T)
+    image = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
+    image[rows, columns] = chosen
+    return np.asarray(cv2.dilate(image, _disc(7))[rows, columns], bool)
 
 
 def _at_waists(piece: Piece) -> Iterator[Piece]:
@@ -115,25 +129,38 @@ def _at_waists(piece: Piece) -> Iterator[Piece]:
 
 
 def _side_of_waist(piece: Piece) -> Mask | None:
-    cell_m = max(piece.pixel_m, piece.top.length_m / 120)
+    for point, across, waist_m in _waists(piece):
+        on_top = (piece.crown - point) @ across > 0
+        if _are_block_tops(piece, [piece.crown[on_top], piece.crown[~on_top]], waist_m):
+            side: Mask = (piece.points[:, :2] - point) @ across > 0
+            return side if _LEAST_PIXELS < side.sum() < len(side) - _LEAST_PIXELS else None
+    return None
+
+
+def _waists(piece: Piece) -> list[tuple[Floats, Floats, float]]:
+    """The narrowest places of its top. Each is a point, the normal of a cut through it, and a width."""
+    cell_m = max(piece.pixel_m, piece.row_gap_m / 2, piece.top.length_m / 120)
     origin = piece.crown.min(axis=0) - _BORDER * cell_m
     cells = ((piece.crown - origin) / cell_m).astype(np.intp)
     top = np.zeros(cells.max(axis=0)[::-1] + _BORDER, np.uint8)
     top[cells[:, 1], cells[:, 0]] = 1
     solid = cv2.morphologyEx(cv2.morphologyEx(top, cv2.MORPH_CLOSE, _disc(3)), cv2.MORPH_OPEN, _disc(3))
     contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    if len(contours) != 1 or len(contours[0]) < 8 or solid.sum() < 0.8 * cv2.contourArea(contours[0]):
-        return None
-    notches = (_notches(contours[0][:, 0], max(1.8, 0.004 / cell_m)) + 0.5) * cell_m + origin
-    for first, second in _pairs_by_distance(notches):
-        across = np.array([second[1] - first[1], first[0] - second[0]])
-        on_top = (piece.crown - first) @ across > 0
-        if np.hypot(*across) < BLOCK_M and all(
-            _is_block_top(piece, piece.crown[half]) for half in (on_top, ~on_top)
-        ):
-            side: Mask = (piece.points[:, :2] - first) @ across > 0
-            return side if _LEAST_PIXELS < side.sum() < len(side) - _LEAST_PIXELS else None
-    return None
+    islands = [each[:, 0] for each in contours if cv2.contourArea(each) * cell_m**2 > _SMALLEST_CUBE_M**2]
+    if len(islands) > 1:
+        first, second = ((each.mean(axis=0) + 0.5) * cell_m + origin for each in islands[:2])
+        ends = ((islands[0] @ (second - first)).argmax(), (islands[1] @ (second - first)).argmin())
+        middle = (islands[0][ends[0]] + islands[1][ends[1]] + 1) / 2 * cell_m + origin
+        return [(middle, second - first, 0.0)]
+    if not islands or solid.sum() < 0.8 * cv2.contourArea(islands[0]):
+        return []
+    least_cells = max(1.8, max(0.004, 1.2 * piece.tolerance_m) / cell_m)
+    notches = (_notches(islands[0], least_cells) + 0.5) * cell_m + origin
+    cuts = [
+        (a, np.array([b[1] - a[1], a[0] - b[0]]), math.dist(a, b))
+        for a, b in itertools.combinations(notches, 2)
+    ]
+    return sorted((cut for cut in cuts if cut[2] < BLOCK_M), key=lambda cut: cut[2])[:3]
 
 
 def _notches(contour: Ints, least_depth: float) -> Floats:
@@ -150,15 +177,15 @@ def _notches(contour: Ints, least_depth: float) -> Floats:
     return np.array(found, float).reshape(-1, 2)
 
 
-def _pairs_by_distance(points: Floats) -> list[tuple[Floats, Floats]]:
-    pairs = [(first, second) for index, first in enumerate(points) for second in points[:index]]
-    return sorted(pairs, key=lambda pair: math.dist(*pair))[:3]
-
-
-def _is_block_top(piece: Piece, xy: Floats) -> bool:
-    """About as wide as the piece is tall, at least: less is a corner that something in front cut off."""
-    least_m = max(_SMALLEST_CUBE_M, 0.7 * min(piece.top_m - piece.bottom_m, 0.04))
-    return len(xy) > _LEAST_PIXELS and Outline.of(xy).width_m > least_m
+def _are_block_tops(piece: Piece, halves: list[Floats], waist_m: float) -> bool:
+    """Each is wider than the waist and about as wide as it is tall, and they are not one nicked bar."""
+    if min(map(len, halves)) < _LEAST_PIXELS:
+        return False
+    tops = [Outline.of(half) for half in halves]
+    least_m = max(_SMALLEST_CUBE_M, 1.15 * waist_m, 0.7 * min(piece.top_m - piece.bottom_m, 0.04))
+    in_line = piece.top.width_m < 1.15 * max(top.width_m for top in tops)
+    oblong = any(top.length_m > 1.5 * top.width_m for top in tops)
+    return all(top.width_m > least_m for top in tops) and not (in_line and oblong and waist_m > 0)
 
 
 def _into_cubes(piece: Piece) -> list[Piece]:
@@ -167,9 +194,9 @@ def _into_cubes(piece: Piece) -> list[Piece]:
     if tall_m < 2 * _SMALLEST_CUBE_M:
         return [piece]
     top = piece.top
-    side_m = (top.length_m + top.width_m) / 2
-    square = not top.is_round and top.length_m < 1.35 * top.width_m
-    if not (square and _SMALLEST_CUBE_M < side_m < BLOCK_M and tall_m > 1.4 * side_m):
+    side_m = (top.length_m + top.width_m) / 2 - 2 * piece.noise_m
+    square = top.length_m < 1.35 * top.width_m
+    if not (square and _SMALLEST_CUBE_M < side_m < BLOCK_M and tall_m > 1.4 * side_m) or is_round(piece):
         return [piece]
     # Its foot may be hidden, so it is measured from the support as well.
     for height_m in (piece.top_m, tall_m) if piece.bottom_m < side_m / 2 else (tall_m, piece.top_m):
@@ -183,7 +210,7 @@ def _into_cubes(piece: Piece) -> list[Piece]:
 def _parts(piece: Piece, owners: Ints) -> list[Piece]:
     if owners.min() == owners.max():
         return [piece]
-    shares = (owners == owner for owner in range(owners.min(), owners.max() + 1))
+    shares = (owners == owner for owner in range(owners.max() + 1))
     return [piece.part(share) for share in shares if share.sum() >= _LEAST_PIXELS]
 
 

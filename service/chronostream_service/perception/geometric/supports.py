@@ -12,14 +12,19 @@ from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import transform, upright_from_world
 from chronostream_service.perception.geometric.view import View
 
-RAISED, NO_DEPTH, IGNORED = -1, -2, -3
+RAISED, NO_DEPTH = -1, -2
 """What a pixel is when it lies in no support. One that does holds that support's index."""
+
+FLAT_M = 0.006
+"""Within this of a support, or within its noise, a pixel lies in it."""
 
 _SAMPLES = 4000
 _MOST_SUPPORTS = 4
 _LEAST_AREA_M2, _LEAST_WIDTH_M = 0.08, 0.25
 """Anything smaller is the top of an object, unless it fills much of the picture."""
 _OVERHANG_M = 0.06
+_STAY_LEVEL = np.diag((1e-4, 1e-4, 0))
+"""Keeps a fit to a line of points solvable."""
 _LEVEL = math.cos(math.radians(25))
 
 
@@ -52,7 +57,7 @@ def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
     for _ in range(_MOST_SUPPORTS):
         if free.sum() < 0.01 * _SAMPLES:
             break
-        normal, offset_m, noise = _largest_plane(points[free], up_camera)
+        normal, offset_m, noise = _largest_plane(points[free][:: 1 + free.sum() // 1500], up_camera)
         near = free & (np.abs(points @ normal + offset_m) < 0.004 + 4 * noise * points[..., 2])
         free &= ~near
         solid = cv2.morphologyEx(near.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0
@@ -62,7 +67,7 @@ def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
     return [each for each, share in found if _is_large(each) or share > 0.4 or each is found[-1][0]]
 
 
-def classify(view: View, supports: list[Support], least_m: float) -> tuple[NDArray[np.int8], DepthImage]:
+def classify(view: View, supports: list[Support]) -> tuple[NDArray[np.int8], DepthImage]:
     """What each pixel is, and for one that lies in a support its height above that support."""
     lens = view.intrinsics
     across = ((np.arange(lens.width) - lens.cx) / lens.fx).astype(np.float32)
@@ -70,11 +75,10 @@ def classify(view: View, supports: list[Support], least_m: float) -> tuple[NDArr
     kinds = np.full(view.depth_m.shape, RAISED, np.int8)
     rise_m = np.zeros_like(view.depth_m)
     for index, support in enumerate(supports):
-        limits = np.array([*support.half_size_m, least_m, 3.5 * support.noise], np.float32)
+        limits = np.array([*support.half_size_m, FLAT_M, 3.5 * support.noise], np.float32)
         pose = support.plane_from_camera.astype(np.float32)
         _mark(view.depth_m, across, down, pose, limits, np.int8(index), kinds, rise_m)
     kinds[view.depth_m == 0] = NO_DEPTH
-    kinds[view.ignored] = IGNORED
     return kinds, rise_m
 
 
@@ -108,11 +112,10 @@ def _largest_plane(points: Points, up: Floats) -> tuple[Floats, float, float]:
     start = ordered[(np.searchsorted(ordered, ordered + 0.01) - np.arange(len(ordered))).argmax()]
     design = np.column_stack([level[:, :2], np.ones(len(level))])
     slope, noise = np.array([0, 0, start + 0.005]), 0.0
-    errors = np.abs(heights - slope[2]) / depth_m
     near: Mask = np.abs(heights - slope[2]) <= 0.015
-    for _ in range(5):
-        weighted = design[near].T / depth_m[near] ** 2
-        slope = np.linalg.solve(weighted @ design[near] + np.diag((1e-4, 1e-4, 0)), weighted @ heights[near])
+    for _ in range(4):
+        weighted = design.T * (near / depth_m**2)
+        slope = np.linalg.solve(weighted @ design + _STAY_LEVEL, weighted @ heights)
         errors = np.abs(heights - design @ slope) / depth_m
         noise = 1.48 * float(np.sort(errors[near])[near.sum() // 2])
         near = errors <= 3 * noise + 5e-4

@@ -25,6 +25,8 @@ class View:
     depth_m: DepthImage
     rgb: RgbImage | None
     ignored: Mask
+    unread: Mask
+    """Where the sensor gave nothing. Any other pixel with no depth here had a reading, and a wrong one."""
     intrinsics: Intrinsics
     step: float
     """Neighbours on one surface differ in depth by less than this share of it."""
@@ -41,12 +43,13 @@ def view_of(frame: Frame, depth: Depth) -> View:
     if frame.ignore is not None:
         ignored |= resized_mask(frame.ignore, depth_m.shape)
         depth_m = depth_m * ~ignored
+    unread = depth_m == 0
     noise = _noise_share(depth_m)
     step = _STEEPEST_SLOPE / intrinsics.fx + 3 * noise
     # Each pass costs a pixel of sharpness, so there are only as many as the noise needs.
     for _ in range(min(3, 1 + int(noise * intrinsics.fx * 1.5))):
         depth_m = _smoothed(depth_m, np.float32(max(2.5 / intrinsics.fx, 7 * noise)), np.float32(2 * step))
-    return View(depth_m, rgb, ignored, intrinsics, step, mask_shape)
+    return View(depth_m, rgb, ignored, unread, intrinsics, step, mask_shape)
 
 
 def _registered(frame: Frame, depth: Depth) -> tuple[DepthImage, Intrinsics]:
