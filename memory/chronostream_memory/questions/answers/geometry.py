@@ -1,0 +1,251 @@
+"""Sizes, distances, directions and comparisons."""
+
+import itertools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.model import Object
+from chronostream_memory.questions import conditions, measures, selection, wording
+from chronostream_memory.questions.answer import unknown
+from chronostream_memory.questions.bearings import word_for
+from chronostream_memory.questions.finding import Finding, yes_or_no
+from chronostream_memory.questions.gaps import floor_gap_m, gap_m, gaps_m, vertical_gap_m
+from chronostream_memory.questions.operations import (
+    Compare,
+    Direction,
+    DirectionForm,
+    Distance,
+    SameSide,
+    Sense,
+    Size,
+)
+from chronostream_memory.questions.references import ME, Description, Measure, Thing
+from chronostream_memory.questions.scene import Scene
+from chronostream_memory.questions.spot import Spot, point
+from chronostream_memory.questions.standpoint import heading_of
+from chronostream_memory.questions.wording import be, listed, sentence, the, toward
+
+_SIZES = {
+    "longest": "{} along its longest side",
+    "shortest": "{} along its shortest side",
+    "length": "{} long",
+    "width": "{} wide",
+    "height": "{} high",
+    "footprint": "{} in area",
+    "volume": "{} in volume",
+    "top": "{} above the ground at the top",
+    "bottom": "{} off the ground",
+}
+_GAPS: dict[str, Callable[[Box, Box], float]] = {
+    "line": gap_m,
+    "floor": floor_gap_m,
+    "vertical": vertical_gap_m,
+}
+_EXTREMES: dict[Measure, tuple[str, str]] = {
+    "longest": ("smallest", "largest"),
+    "shortest": ("thinnest", "thickest"),
+    "length": ("shortest", "longest"),
+    "width": ("narrowest", "widest"),
+    "height": ("shortest", "tallest"),
+    "top": ("lowest", "highest"),
+    "bottom": ("lowest", "highest"),
+    "distance": ("nearest", "farthest"),
+    "floor_distance": ("nearest", "farthest"),
+    "rightward": ("leftmost", "rightmost"),
+    "speed": ("slowest", "fastest"),
+    "first_seen": ("first to appear", "last to appear"),
+    "last_seen": ("longest unseen", "most recently seen"),
+}
+_TIE = 1e-9
+
+
+def size(scene: Scene, op: Size) -> Finding:
+    over_ground = op.dimension in ("top", "bottom")
+    if over_ground or not isinstance(op.object, str | Description) or op.object == ME:
+        spot = scene.spot(op.object)
+    elif scene.matches(op.object, missing=True).objects:
+        spot = Spot.of(scene.thing(op.object, missing=True))
+    else:
+        spot = scene.spot(op.object)
+    if spot.thing is None and not over_ground:
+        raise unknown(f"I know the sizes of objects, not of {spot.name}.")
+    value = measures.dimension(spot.box, op.dimension)
+    if over_ground:
+        if scene.now.ground is None:
+            raise unknown("I haven't seen the ground yet, so I can't tell heights above it.")
+        value = max(0.0, value - scene.now.ground.z_m)
+    unit = measures.UNITS.get(op.dimension) or "m"
+    return Finding(
+        sentence(f"{be(spot.name)} {_SIZES[op.dimension].format(scene.say(value, unit))}"), value, unit
+    )
+
+
+def distance(scene: Scene, op: Distance) -> Finding:
+    def measure(first: Spot, second: Spot) -> float:
+        if op.between == "centers" and not (first.is_ground or second.is_ground):
+            return _GAPS[op.along](point(first.box.center), point(second.box.center))
+        return _GAPS[op.along](first.box, second.box)
+
+    firsts, seconds = scene.spots(op.object), scene.spots(op.to)
+    two_of_a_kind = len(firsts) == 2 and firsts == seconds
+    if op.closest or two_of_a_kind:
+        pairs = _likely_pairs(firsts, seconds) if op.along == "line" and op.between == "surfaces" else None
+        others = (pair for pair in itertools.product(firsts, seconds) if pair[0] != pair[1])
+        first, second = min(pairs or others, key=lambda pair: measure(*pair), default=(firsts[0], seconds[0]))
+    else:
+        first, second = scene.spot(op.object), scene.spot(op.to)
+    if first.is_me:
+        first, second = second, first
+    value = measure(scene.use(first), scene.use(second))
+    how = {"line": "", "floor": ", over the floor", "vertical": ", in height"}[op.along]
+    how += ", centre to centre" if op.between == "centers" else ""
+    return Finding(sentence(f"{be(first.name)} {scene.say(value, 'm')} from {second.name}{how}"), value, "m")
+
+
+def _likely_pairs(firsts: list[Spot], seconds: list[Spot]) -> list[tuple[Spot, Spot]]:
+    """The nearest pair, found without measuring those that are plainly farther."""
+    best: list[tuple[Spot, Spot]] = []
+    best_m = math.inf
+    for second in seconds:
+        others = [first for first in firsts if first != second]
+        limit_m = min((math.dist(o.box.center, second.box.center) for o in others), default=math.inf)
+        gaps = gaps_m([other.box for other in others], second.box, exact_to_m=min(best_m, limit_m))
+        if len(gaps) and gaps.min() < best_m:
+            best, best_m = [(others[gaps.argmin()], second)], float(gaps.min())
+    return best
+
+
+def direction(scene: Scene, op: Direction) -> Finding:
+    if op.object is None:
+        bearing_deg = (scene.north_deg - scene.me.heading_deg) % 360
+        found = worded(scene, bearing_deg, op.form if op.form in _BY_COMPASS else "compass", op.sense, True)
+        return found.saying(
+            f"You are facing {word_for(bearing_deg, 'compass')}, {bearing_deg:.0f}° from north."
+        )
+    spot, anchor = scene.spot(op.object), scene.spot(op.of)
+    if op.form == "vertical":
+        word = "above" if spot.box.center[2] > anchor.box.center[2] else "below"
+        return Finding(sentence(f"{be(spot.name)} {toward(word, anchor.name)}"), word)
+    heading_of(np.subtract(spot.box.center, anchor.box.center).tolist())
+    compass = op.form.startswith("compass") or scene.offers_compass
+    bearing_deg = conditions.bearings_from(scene, anchor, compass=compass)(spot.box)
+    found = worded(scene, bearing_deg, op.form, op.sense, compass)
+    if op.form == "degrees":
+        start = "north" if compass else "straight ahead"
+        return found.saying(sentence(f"{be(spot.name)} {found.text} from {start}"))
+    return found.saying(sentence(f"{be(spot.name)} {toward(found.text, anchor.name)}"))
+
+
+_BY_COMPASS = ("compass", "compass_four", "degrees")
+
+
+def worded(
+    scene: Scene, bearing_deg: float, form: DirectionForm, sense: Sense | None, compass: bool
+) -> Finding:
+    """A bearing in the form asked for. The text is the bare direction."""
+    details = {"bearing_deg": round(bearing_deg, 2)}
+    if form == "degrees":
+        angle_deg = -bearing_deg % 360 if sense == "counterclockwise" else bearing_deg
+        text = f"{scene.say(angle_deg, 'degrees')} {sense or 'clockwise'}"
+        return Finding(text, angle_deg, "degrees", details, bearing_deg=bearing_deg, compass=compass)
+    word = word_for(bearing_deg, "compass" if compass and form not in _BY_COMPASS else form)
+    return Finding(word, word, None, details, bearing_deg=bearing_deg, compass=compass)
+
+
+def same_side(scene: Scene, op: SameSide) -> Finding:
+    if op.form in ("degrees", "vertical"):
+        raise unknown(f"The form `{op.form}` has no sides.")
+    bearing = conditions.bearings_from(scene, scene.spot(ME), compass=op.form.startswith("compass"))
+    sides: dict[str, list[Object]] = {}
+    for thing in map(scene.thing, op.objects):
+        scene.cite(thing, located=True)
+        sides.setdefault(word_for(bearing(thing.box), op.form), []).append(thing)
+    facts = "; ".join(
+        f"{listed(map(the, things)) + ' are' if len(things) > 1 else be(the(things[0]))} {toward(side)}"
+        for side, things in sides.items()
+    )
+    if len(op.objects) == 2:
+        return yes_or_no(len(sides) == 1, facts)
+    most = max(sides.values(), key=len)
+    if len(most) < 2:
+        raise unknown(sentence(f"no two share a side: {facts}"))
+    return Finding(sentence(facts), [thing.id for thing in most], things=most)
+
+
+def compare(scene: Scene, op: Compare) -> Finding:
+    if op.by == "count":
+        return _compare_counts(scene, op)
+    entries = _entries(scene, op)
+    sign = -1 if op.descending else 1
+    ranked = sorted(entries, key=lambda entry: sign * entry[1])
+    things = [thing for thing, _ in ranked]
+    of_time = op.by in ("first_seen", "last_seen")
+    scene.cite(*things, located=op.by in (*measures.DISTANCES, "rightward"))
+    unit = measures.UNITS.get(op.by) or "m"
+    said = [
+        f"{the(thing)} ({wording.clock(value - (scene.now.started or 0)) if of_time else scene.say(value, unit)})"
+        for thing, value in ranked[: wording.MAX_SPOKEN]
+    ]
+    extreme = _EXTREMES.get(op.by, ("smallest", "largest"))[op.descending]
+    facts = f"the {extreme} is {', then '.join(said)}"
+    details = {"objects": [thing.id for thing in things], "values": [value for _, value in ranked]}
+    if op.answer == "holds":
+        return yes_or_no(all(sign * (b - a) > _TIE for (_, a), (_, b) in itertools.pairwise(entries)), facts)
+    if op.answer == "order":
+        return Finding(sentence(facts), [thing.id for thing in things], None, details, things, ordered=True)
+    lead = abs(ranked[1][1] - ranked[0][1]) if len(ranked) > 1 else 0.0
+    if op.answer == "difference":
+        return Finding(f"They differ by {scene.say(lead, unit)}: {facts}.", lead, unit, details)
+    if op.by == "speed" and not any(value for _, value in ranked):
+        raise unknown("None of them is moving.")
+    level = [thing for thing, value in ranked if abs(value - ranked[0][1]) <= _TIE]
+    return Finding(sentence(facts), things[0].id, None, details, level)
+
+
+def _entries(scene: Scene, op: Compare) -> list[tuple[Object, float]]:
+    """One object and its value for each thing compared."""
+    kinds = [_valued(scene, thing, op) for thing in op.objects]
+    if len(kinds) == 1:
+        return kinds[0]
+    if op.by in measures.DISTANCES or op.by == "first_seen":
+        return [min(kind, key=lambda entry: entry[1]) for kind in kinds]
+    if op.by in ("last_seen", "speed"):
+        return [max(kind, key=lambda entry: entry[1]) for kind in kinds]
+    for asked, kind in zip(op.objects, kinds, strict=True):
+        selection.only(scene, asked, [thing for thing, _ in kind])
+    return [kind[0] for kind in kinds]
+
+
+def _valued(scene: Scene, asked: Thing, op: Compare) -> list[tuple[Object, float]]:
+    if op.by in ("first_seen", "last_seen"):
+        things = scene.ever(asked)
+    elif op.by in measures.DISTANCES:
+        things = scene.things(asked)
+        things = measures.without_anchor(scene, things, op.to) or things
+    else:
+        things = scene.things(asked, missing=op.by not in ("rightward", "speed"))
+    values = measures.of(scene, things, op.by, op.to, only_least=len(op.objects) > 1)
+    return list(zip(things, values, strict=True))
+
+
+def _compare_counts(scene: Scene, op: Compare) -> Finding:
+    counts = []
+    for asked in op.objects:
+        found = scene.counted(asked)
+        scene.cite(*found)
+        counts.append((wording.noun_of(asked), len(found)))
+    sign = -1 if op.descending else 1
+    ranked = sorted(counts, key=lambda entry: sign * entry[1])
+    facts = f"there are {listed(wording.counted(number, noun) for noun, number in ranked)}"
+    lead = abs(ranked[1][1] - ranked[0][1]) if len(ranked) > 1 else 0
+    match op.answer:
+        case "holds":
+            return yes_or_no(all(sign * (b - a) > 0 for (_, a), (_, b) in itertools.pairwise(counts)), facts)
+        case "order":
+            return Finding(sentence(facts), [noun for noun, _ in ranked], ordered=True)
+        case "difference":
+            return Finding(sentence(facts), lead)
+    return Finding(sentence(facts), ranked[0][0] if lead or len(ranked) == 1 else "same")

@@ -1,0 +1,230 @@
+"""When things were seen, and what has happened to them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from chronostream_memory.geometry.arrays import Vec2
+from chronostream_memory.graph.model import Event, EventType, Object
+from chronostream_memory.questions import conditions, wording
+from chronostream_memory.questions.answer import Unanswerable, unknown
+from chronostream_memory.questions.finding import Finding, yes_or_no
+from chronostream_memory.questions.gaps import floor_gaps_m
+from chronostream_memory.questions.moments import Turns, as_known_then
+from chronostream_memory.questions.operations import Changes, When
+from chronostream_memory.questions.references import Description
+from chronostream_memory.questions.scene import Scene
+from chronostream_memory.questions.spot import Spot
+from chronostream_memory.questions.wording import listed, sentence, the
+
+MAX_MOMENTS = 64
+"""At which conditions are tested, in a search for when they held."""
+MAX_EVENTS_CITED = 200
+
+_CHANGES: tuple[EventType, ...] = ("appeared", "moved", "missing")
+_VERBS = {"moved": "moved", "missing": "went missing", "occluded": "became hidden"}
+_CAUSES = {
+    "action": "The robot's action did that.",
+    "collision": "It was knocked during an action.",
+    "carried": "It was carried along.",
+    "external": "I saw it happen, and no action of the robot explains it.",
+    "unobserved": "It happened out of my sight, so I don't know who did it.",
+    "viewpoint": "Only the viewpoint changed.",
+}
+
+
+def when(scene: Scene, op: When) -> Finding:
+    if (
+        op.answer == "whether"
+        and op.event == "seen"
+        and not all(scene.counted(o, missing=True) for o in op.objects)
+    ):
+        return yes_or_no(False, "I haven't seen " + ("them together" if len(op.objects) > 1 else "it"))
+    kinds = [scene.ever(asked) for asked in op.objects]
+    names = listed(the(kind[0]) if len(kind) == 1 else f"a {kind[0].label}" for kind in kinds)
+    since = scene.since(op.since)
+    scene.cite(*(thing for kind in kinds for thing in kind))
+    if op.event == "seen":
+        spans = _seen_spans(scene, kinds, since, by_turn=op.answer == "turn")
+        if op.answer == "duration":
+            total_s = sum(end - start for start, end in spans)
+            return Finding(f"I have had {names} in sight for {scene.say(total_s, 's')}.", total_s, "s")
+        times = [t for span in spans for t in span]
+        names += " together" * (len(kinds) > 1)
+        did, never = f"I {op.which} saw {names}", f"I haven't seen {names}"
+    elif op.event in ("nearest", "farthest"):
+        times = [_extreme_time(scene, scene.thing(op.objects[0]), since, op.event == "nearest")]
+        did = never = f"you were {op.event} {'to' if op.event == 'nearest' else 'from'} {names}"
+    elif op.event == "holds":
+        times = _times_holding(scene, op, since)
+        state = wording.qualifiers(Description(conditions=op.conditions))
+        did = (f"{names} were" if len(kinds) > 1 else wording.be(names, past=True)) + state
+        never = f"I know of no time when {did}"
+    else:
+        events = _events(scene, [thing for kind in kinds for thing in kind], since, (op.event,))
+        scene.cite_events(*(events[:1] if op.which == "first" else events[-1:]))
+        times = [event.t for event in events]
+        did, never = f"{names} {_VERBS[op.event]}", f"I have no record that {names} {_VERBS[op.event]}"
+    if not times:
+        never += " in that time" * (since > -math.inf)
+        if op.answer == "whether":
+            return yes_or_no(False, never)
+        raise unknown(sentence(never))
+    return at_time(scene, min(times) if op.which == "first" else max(times), op.answer, did)
+
+
+def at_time(scene: Scene, t: float, answer: str, did: str) -> Finding:
+    said = f"{did} {scene.say_time(t)}"
+    match answer:
+        case "whether":
+            return yes_or_no(True, said)
+        case "turn":
+            turn = Turns(scene.now).of(t)
+            return Finding(sentence(f"{did} in turn {turn}"), turn)
+        case "ago":
+            return Finding(sentence(said), scene.t - t, "s")
+        case "duration":
+            raise Unanswerable("unsupported", "`duration` goes only with the event `seen`.")
+    return Finding(sentence(said), t, "s", elapsed_s=t - (scene.now.started or 0.0))
+
+
+def _seen_spans(
+    scene: Scene, kinds: Sequence[Sequence[Object]], since: float, *, by_turn: bool
+) -> list[Vec2]:
+    """When one of each kind was in sight."""
+    start_t = math.nextafter(since, math.inf)
+    common: list[Vec2] = [(start_t, scene.t)]
+    for kind in kinds:
+        spans = [span for thing in kind for span in (*thing.spans, (thing.first_seen, thing.first_seen))]
+        if by_turn and len(kinds) > 1:
+            turns = Turns(scene.now)
+            spans = [(turns.ends[turns.of(start)], turns.ends[turns.of(end)]) for start, end in spans]
+        shared = ((max(a, c), min(b, d)) for a, b in common for c, d in _joined(spans))
+        common = [(start, end) for start, end in shared if start <= end]
+    return common
+
+
+def _joined(spans: list[Vec2]) -> list[Vec2]:
+    joined: list[Vec2] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _extreme_time(scene: Scene, thing: Object, since: float, nearest: bool) -> float:
+    trail = [step for step in scene.trail if step.t > since] or [scene.me.camera]
+    points, times = np.array([step.position for step in trail]), np.array([step.t for step in trail])
+    gaps = floor_gaps_m(thing.box, points)
+    for rest in reversed(thing.rests):
+        if rest.until is not None:
+            gaps[times <= rest.until] = floor_gaps_m(rest.box, points[times <= rest.until])
+    return float(times[gaps.argmin() if nearest else gaps.argmax()])
+
+
+def _times_holding(scene: Scene, op: When, since: float) -> list[float]:
+    """The first or last of the moments at which every condition is true of every thing."""
+    if not op.conditions:
+        raise Unanswerable("unsupported", "The event `holds` needs `conditions`.")
+    things = [scene.thing(asked, missing=True) for asked in op.objects]
+    if op.answer == "turn":
+        times = list(Turns(scene.now).ends.values())[-MAX_MOMENTS:]
+    else:
+        own = [event.t for event in _events(scene, things, since, ())][-MAX_MOMENTS // 2 :]
+        walk = scene.trail if scene.me.observer else []
+        times = [*own, *(step.t for step in walk[:: len(walk) // (MAX_MOMENTS // 2) + 1]), scene.t]
+    for t in sorted({t for t in times if t > since}, reverse=op.which == "last"):
+        then = scene.at(t)
+        spots = [Spot.of(_with_hindsight(scene, then, thing)) for thing in things]
+        try:
+            if all(all(conditions.hold(then, spots, rule)) for rule in op.conditions):
+                return [t]
+        except Unanswerable as gap:
+            # What a condition is against may not have been known yet.
+            if gap.answer.status != "unknown" or then is scene:
+                raise
+    return []
+
+
+def _with_hindsight(scene: Scene, then: Scene, thing: Object) -> Object:
+    known = as_known_then(then.now, thing) or replace(thing, state="out_of_view", relations=())
+    return replace(known, box=scene.box_at(thing, then.t))
+
+
+def _events(scene: Scene, things: Sequence[Object] | None, since: float, types: Sequence[str]) -> list[Event]:
+    ids = {name for thing in things or () for name in (thing.id, *thing.aliases)}
+    return [
+        event
+        for event in scene.events
+        if event.t > since and (things is None or event.object in ids) and (not types or event.type in types)
+    ]
+
+
+def changes(scene: Scene, op: Changes) -> Finding:
+    things = None if op.object is None else scene.ever(op.object)
+    scene.cite(*things or ())
+    events = _events(scene, things, scene.since(op.since), op.types or _usual_types(op))
+    if not op.types and op.object is None:
+        events = [event for event in events if not _was_merged_away(scene, event)]
+    if not events and scene.now.keyframe_t is None and not scene.now.objects:
+        raise unknown("I can't tell: nothing has been perceived yet.")
+    subject = f" to {listed(map(the, things))}" if things else ""
+    nothing = f"I saw nothing{' of that kind' * bool(op.types)} happen{subject}"
+    if op.answer in ("cause", "object", "origin"):
+        return _latest(scene, op, events, nothing)
+    scene.cite_events(*events[-MAX_EVENTS_CITED:])
+    told = " ".join(_told(scene, event) for event in events[-wording.MAX_SPOKEN :])
+    if len(events) > wording.MAX_SPOKEN:
+        told = f"There were {len(events)} events. The latest: {told}"
+    if op.answer == "whether":
+        return Finding(f"Yes. {told}", True) if events else yes_or_no(False, nothing)
+    if op.answer == "count":
+        return Finding(f"{sentence(wording.counted(len(events), 'time'))} {told}".strip(), len(events))
+    changed = {thing.id: thing for event in events if event.object and (thing := scene.now.get(event.object))}
+    text = told or sentence(nothing)
+    return Finding(text, text, details={"objects": list(changed)}, things=list(changed.values()))
+
+
+def _usual_types(op: Changes) -> tuple[EventType, ...]:
+    if op.answer == "origin":
+        return ("moved",)
+    if op.answer in ("cause", "whether", "count"):
+        return ("moved", "missing") if op.object is not None else _CHANGES
+    return _CHANGES if op.object is None else (*_CHANGES, "occluded", "reappeared")
+
+
+def _was_merged_away(scene: Scene, event: Event) -> bool:
+    """A moved thing may first appear as its own twin."""
+    return event.type == "appeared" and event.object not in scene.now.objects
+
+
+def _latest(scene: Scene, op: Changes, events: Sequence[Event], nothing: str) -> Finding:
+    # A move matters more than a first sighting, which may only mean that the camera turned.
+    telling = [event for event in events if event.type != "appeared"] or events
+    if not telling:
+        raise unknown(sentence(nothing))
+    event = telling[-1]
+    scene.cite_events(event)
+    told = _told(scene, event)
+    if op.answer == "origin" and event.origin:
+        origin = scene.to_client(event.origin)
+        return Finding(f"{told} It came from {wording.position(origin)}.", origin, "m")
+    if op.answer == "object" and event.object and (thing := scene.now.get(event.object)):
+        others = (scene.now.get(other.object) for other in reversed(telling) if other.object)
+        changed = {other.id: other for other in others if other}
+        return Finding(told, thing.id, details={"objects": list(changed)}, things=list(changed.values()))
+    if op.answer == "cause" and event.cause:
+        culprit = scene.now.get(event.cause.object) if event.cause.object else None
+        scene.cite(*filter(None, [culprit]))
+        details = {"action": event.cause.action, "object": event.cause.object}
+        text = f"{told} {_CAUSES[event.cause.kind]}"
+        return Finding(text, event.cause.kind, details=details, things=[culprit] if culprit else None)
+    raise unknown(f"{told} I know no {op.answer} for that.")
+
+
+def _told(scene: Scene, event: Event) -> str:
+    return f"At {wording.clock(event.t - (scene.now.started or 0.0))}: {sentence(event.text)}"

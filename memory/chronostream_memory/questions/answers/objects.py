@@ -1,0 +1,157 @@
+"""What there is, and where."""
+
+import math
+from collections.abc import Sequence
+
+from chronostream_memory.graph.model import Object
+from chronostream_memory.questions import conditions, measures, selection, wording
+from chronostream_memory.questions.answer import unknown
+from chronostream_memory.questions.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg
+from chronostream_memory.questions.finding import Finding, yes_or_no
+from chronostream_memory.questions.naming import color_of
+from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
+from chronostream_memory.questions.options import option_texts
+from chronostream_memory.questions.references import ME, Description, Thing
+from chronostream_memory.questions.scene import Scene
+from chronostream_memory.questions.spot import Spot
+from chronostream_memory.questions.wording import be, counted, listed, noun_of, qualifiers, sentence, the
+
+_STATES = {
+    "visible": "in view",
+    "occluded": "hidden",
+    "out_of_view": "out of view",
+    "held": "being held",
+    "missing": "missing: I have seen its place empty",
+}
+
+
+def where(scene: Scene, op: Where) -> Finding:
+    if op.seen and isinstance(op.object, str | Description) and op.object != ME:
+        return _where_seen(scene, scene.thing(op.object, missing=True), op.seen)
+    spot = scene.spot(op.object)
+    position, thing = scene.to_client(spot.box.center), spot.thing
+    phrases = _relations(scene, thing) if thing else []
+    parts = [f"{word} {the(other)}" for word, other in phrases[:1]]
+    located = scene.me.at is not None and scene.me.facing_deg is not None and not spot.is_me
+    parts += [selection.whereabouts(scene, spot.box)] if located else []
+    text = sentence(f"{be(spot.name)} {', '.join([*parts, f'at {wording.position(position)}'])}")
+    bearing_deg = scene.me.bearing_deg(spot.box.center) if located else None
+    return Finding(text, position, "m", bearing_deg=bearing_deg, phrases=phrases)
+
+
+def _where_seen(scene: Scene, thing: Object, which: str) -> Finding:
+    t = thing.first_seen if which == "first" else thing.last_seen
+    if which == "first":
+        box = scene.box_at(thing, t)
+    else:
+        # A hidden thing may have been carried off since.
+        box = scene.box_at(thing, t) if thing.inferred else thing.box
+    then = scene.at(t)
+    phrases = _relations(then, known) if (known := then.now.get(thing.id)) else []
+    position = scene.to_client(box.center)
+    parts = [*(f"{word} {the(other)}" for word, other in phrases[:1]), f"at {wording.position(position)}"]
+    text = f"I {which} saw {the(thing)} {scene.say_time(t)}, {', '.join(parts)}."
+    return Finding(text, position, "m", phrases=phrases)
+
+
+def _relations(scene: Scene, thing: Object) -> list[tuple[str, Object]]:
+    """The most telling first."""
+    covers = [
+        ("under", scene.now.get(other.subject))
+        for other in scene.now.relations
+        if other.type == "covers" and other.object == thing.id
+    ]
+    own = sorted(
+        ((own.type, scene.now.get(own.object)) for own in thing.relations if own.type != "covers"),
+        key=lambda pair: pair[0],
+    )
+    behind = [("behind", scene.now.get(thing.hidden_by))] if thing.hidden_by else []
+    return [(word, other) for word, other in (*covers, *own, *behind) if other]
+
+
+def find(scene: Scene, op: Find) -> Finding:
+    asked = Description(noun=op.object) if isinstance(op.object, str) else op.object
+    if asked.pick and not asked.among and (options := option_texts(scene.inquiry.options)) and all(options):
+        for option in options:
+            scene.things(option, missing=True)
+        asked = asked.model_copy(update={"among": tuple(options)})
+    found = _by_relevance(scene, scene.counted(asked), asked)
+    scene.cite(*found, located=len(found) == 1)
+    details = {"objects": [thing.id for thing in found]}
+    if not found:
+        return Finding(f"I know of no {noun_of(asked)}{qualifiers(asked)}.", None, details=details, things=[])
+    names = listed(map(the, found))
+    if asked.conditions and not asked.pick:
+        text = f"{names} are" if len(found) > 1 else be(names)
+        text += qualifiers(Description(conditions=asked.conditions))
+    elif len(found) == 1:
+        text = f"it is {names}, {selection.whereabouts(scene, found[0].box)}"
+    else:
+        text = f"I know of {names}"
+    return Finding(sentence(text), found[0].id, details=details, things=found)
+
+
+def _by_relevance(scene: Scene, things: list[Object], asked: Description) -> list[Object]:
+    """What is "to the left" is first of all what is near and squarely to the left."""
+    rule = next((rule for rule in asked.conditions if not rule.negated), None)
+    if len(things) < 2 or rule is None or not (rule.test in ANGLES_DEG or rule.test in ("near", "under")):
+        return things
+    anchor = scene.spots(rule.to)[0]
+    weights = [math.dist(thing.box.center, anchor.box.center) for thing in things]
+    if rule.test in ANGLES_DEG:
+        bearing = conditions.bearings_from(scene, anchor, compass=rule.test in COMPASS_DEG)
+        offs_deg = (apart_deg(bearing(thing.box), ANGLES_DEG[rule.test]) for thing in things)
+        weights = [w * (1 + (off_deg / 30) ** 2) for w, off_deg in zip(weights, offs_deg, strict=True)]
+    return [things[index] for index in sorted(range(len(things)), key=weights.__getitem__)]
+
+
+def count(scene: Scene, op: Count) -> Finding:
+    found = scene.counted(op.object)
+    scene.cite(*found)
+    return Finding(sentence(_tally(op.object, found)), len(found))
+
+
+def exists(scene: Scene, op: Exists) -> Finding:
+    found = scene.counted(op.object)
+    scene.cite(*found, located=len(found) == 1)
+    gone = [] if found else scene.matches(op.object, missing=True).objects
+    scene.cite(*gone)
+    return yes_or_no(bool(found), _tally(op.object, found) + " now, though I saw one earlier" * bool(gone))
+
+
+def _tally(asked: Thing, found: Sequence[Object]) -> str:
+    noun = noun_of(asked)
+    if not found:
+        return f"I know of no {wording.plural(noun)}{qualifiers(asked)}"
+    if len(found) == 1:
+        return f"there is 1 {wording.singular(noun, found[0].label)}{qualifiers(asked)}"
+    return f"there are {counted(len(found), noun)}{qualifiers(asked)}"
+
+
+def check(scene: Scene, op: Check) -> Finding:
+    of_memory = all(rule.test in conditions.TRUE_OF_THE_MISSING for rule in op.conditions)
+    if of_memory and isinstance(op.object, str | Description) and op.object != ME:
+        spot = Spot.of(scene.thing(op.object, missing=True))
+    else:
+        spot = scene.spot(op.object)
+    truths = [conditions.hold(scene, [spot], rule)[0] for rule in op.conditions]
+    facts = [
+        rule.model_copy(update={"negated": rule.negated == truth})
+        for rule, truth in zip(op.conditions, truths, strict=True)
+        if all(truths) or not truth
+    ]
+    return yes_or_no(all(truths), be(spot.name) + qualifiers(Description(conditions=tuple(facts))))
+
+
+def describe(scene: Scene, op: Describe) -> Finding:
+    thing = scene.thing(op.object, missing=True)
+    if op.attribute == "state":
+        return Finding(sentence(f"{be(the(thing))} {_STATES[thing.state]}"), thing.state)
+    if op.attribute == "color":
+        if (color := color_of(thing)) is None:
+            raise unknown(f"I haven't seen the colour of {the(thing)}.")
+        return Finding(sentence(f"{be(f'the {thing.label}')} {color}"), color)
+    shorter_m, longer_m = measures.level_sides_m(thing.box)
+    size = " by ".join(scene.say(side_m, "m") for side_m in (longer_m, shorter_m))
+    text = f"It is {the(thing)} ({thing.id}), {size} and {scene.say(thing.box.height_m, 'm')} high."
+    return Finding(text, thing.name if op.attribute == "name" else thing.label, things=[thing])

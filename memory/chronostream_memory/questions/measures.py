@@ -1,0 +1,145 @@
+"""The numbers by which things are sized, ordered and compared."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.model import Object
+from chronostream_memory.questions.answer import Unanswerable, unknown
+from chronostream_memory.questions.bearings import signed_deg
+from chronostream_memory.questions.gaps import floor_gap_m, gap_m, gaps_m
+from chronostream_memory.questions.references import Measure, Place
+from chronostream_memory.questions.spot import Spot
+from chronostream_memory.questions.units import Unit
+
+if TYPE_CHECKING:
+    from chronostream_memory.questions.scene import Scene
+
+DISTANCES = ("distance", "floor_distance")
+UNITS: dict[Measure, Unit | None] = {
+    "footprint": "m2",
+    "volume": "m3",
+    "rightward": "degrees",
+    "speed": "m/s",
+    "first_seen": "s",
+    "last_seen": "s",
+    "count": None,
+}
+"""The rest are in metres."""
+
+STILL_MPS = 0.02
+OBSERVER_STILL_MPS = 0.08
+"""A head or a hand sways even when its owner stands still."""
+
+_INSTANT_S = 0.02
+
+
+def of(
+    scene: "Scene", things: Sequence[Object], by: Measure, to: Place, *, only_least: bool = False
+) -> list[float]:
+    """With `only_least`, the others may be mere lower bounds, which is quicker."""
+    match by:
+        case "distance" | "floor_distance":
+            return _distances_m(things, _anchors(scene, to), by, only_least)
+        case "rightward":
+            return [signed_deg(scene.me.bearing_deg(thing.box.center)) for thing in things]
+        case "speed":
+            return [math.hypot(*thing.velocity_mps or ()) for thing in things]
+        case "first_seen":
+            return [thing.first_seen for thing in things]
+        case "last_seen":
+            return [thing.last_seen for thing in things]
+        case "count":
+            raise Unanswerable("unsupported", "`count` orders kinds, not objects: use it with `compare`.")
+        case "top" | "bottom":
+            ground_z_m = scene.now.ground.z_m if scene.now.ground else 0.0
+            return [dimension(thing.box, by) - ground_z_m for thing in things]
+    return [dimension(thing.box, by) for thing in things]
+
+
+def _anchors(scene: "Scene", to: Place) -> list[Spot]:
+    anchors = scene.spots(to)
+    return [scene.use(anchors[0])] if len(anchors) == 1 else anchors
+
+
+def _distances_m(things: Sequence[Object], anchors: list[Spot], by: Measure, only_least: bool) -> list[float]:
+    boxes = [thing.box for thing in things]
+    least = np.full(len(boxes), np.inf)
+    for anchor in anchors:
+        apart = np.array([thing is not anchor.thing for thing in things], dtype=bool)
+        if by == "floor_distance":
+            gaps = np.array([floor_gap_m(box, anchor.box) for box in boxes])
+        else:
+            centers_m = [math.dist(o.box.center, anchor.box.center) for o in things if o is not anchor.thing]
+            limit_m = min(least.min(initial=math.inf), *centers_m, math.inf) if only_least else math.inf
+            gaps = gaps_m(boxes, anchor.box, exact_to_m=limit_m)
+        least = np.where(apart, np.minimum(least, gaps), least)
+    distances: list[float] = np.where(np.isinf(least), 0.0, least).tolist()
+    return distances
+
+
+def without_anchor(scene: "Scene", things: Sequence[Object], to: Place) -> list[Object]:
+    """Nothing is the nearest thing to itself."""
+    anchors = scene.spots(to)
+    own = {anchor.thing.id for anchor in anchors if anchor.thing}
+    if anchors[0].is_me and scene.me.beside:
+        own.add(scene.me.beside.id)
+    others = [thing for thing in things if thing.id not in own]
+    return others if others or len(anchors) == 1 else list(things)
+
+
+def level_sides_m(box: Box) -> tuple[float, float]:
+    """The shorter and the longer of the two sides that lie most nearly level."""
+    x, y, z, w = box.quaternion_xyzw
+    rises = [abs(x * z - y * w), abs(y * z + x * w), abs(0.5 - x * x - y * y)]
+    upright = rises.index(max(rises))
+    shorter, longer = sorted(side for axis, side in enumerate(box.size) if axis != upright)
+    return shorter, longer
+
+
+def dimension(box: Box, name: Measure) -> float:
+    shorter, longer = level_sides_m(box)
+    match name:
+        case "longest":
+            return max(box.size)
+        case "shortest":
+            return min(box.size)
+        case "length":
+            return longer
+        case "width":
+            # The width of a door, a screen or a picture is across its face, not through it.
+            return longer if 4 * shorter < min(longer, box.height_m) else shorter
+        case "height":
+            return box.height_m
+        case "footprint":
+            return shorter * longer
+        case "volume":
+            return box.volume_m3
+    return box.top_m if name == "top" else box.bottom_m
+
+
+def point_gap_m(box: Box, point: Vec3) -> float:
+    return math.dist(box.nearest_to(point), point)
+
+
+def velocity_mps(scene: "Scene", spot: Spot) -> Vec3:
+    if not spot.is_me:
+        return (spot.thing and spot.thing.velocity_mps) or (0.0, 0.0, 0.0)
+    if scene.me.imagined and scene.me.at != scene.me.camera.position:
+        raise unknown("An imagined standpoint has no motion.")
+    velocity = scene.me.camera.velocity_mps
+    return velocity if math.hypot(*velocity) >= OBSERVER_STILL_MPS else (0.0, 0.0, 0.0)
+
+
+def closing(scene: "Scene", first: Spot, second: Spot) -> tuple[float, float]:
+    """The gap between two things, and how fast it shrinks. A body stands under its camera: over the floor."""
+    gap = floor_gap_m if first.is_me or second.is_me else gap_m
+    relative = np.subtract(velocity_mps(scene, first), velocity_mps(scene, second))
+    now_m = gap(first.box, second.box)
+    if not relative.any():
+        return now_m, 0.0
+    return now_m, (gap(first.box.shifted(-relative * _INSTANT_S), second.box) - now_m) / _INSTANT_S

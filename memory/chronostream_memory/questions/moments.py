@@ -1,0 +1,103 @@
+"""From a way of saying when, to a `t`; and where things were then."""
+
+import bisect
+import re
+from typing import TYPE_CHECKING
+
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.questions.answer import unknown
+from chronostream_memory.questions.naming import bare
+from chronostream_memory.questions.references import Ago, BeforeMove, Elapsed, Moment, Sighting, TurnEdge
+from chronostream_memory.questions.wording import clock, listed, the
+
+if TYPE_CHECKING:
+    from chronostream_memory.questions.scene import Scene
+
+_TURN = re.compile(r"turn ?(\d{1,9})")
+_LATE_S = 1.0
+"""A time in words is rounded, so it may lie a little past the last input."""
+
+
+def resolve(scene: "Scene", moment: Moment) -> float:
+    started = scene.now.started or 0.0
+    match moment:
+        case str():
+            return _mark(scene, moment)
+        case Elapsed(elapsed_s=elapsed_s):
+            if started + elapsed_s > scene.t + _LATE_S:
+                raise unknown(f"My memory only reaches to {clock(scene.t - started)}.")
+            return started + elapsed_s
+        case Ago(ago_s=ago_s):
+            if scene.t - ago_s < started - _LATE_S:
+                raise unknown("That is before my memory starts.")
+            return max(started, scene.t - ago_s)
+        case TurnEdge():
+            return _turn_edge(scene, moment)
+        case Sighting(sighting=which, of=of):
+            things = scene.ever(of)
+            return min(o.first_seen for o in things) if which == "first" else max(o.last_seen for o in things)
+        case BeforeMove(before_move_of=of):
+            thing = scene.thing(of, missing=True)
+            if not (ends := [rest.until for rest in thing.rests if rest.until is not None]):
+                raise unknown(f"I haven't seen {the(thing)} move.")
+            return ends[-1]
+    return moment
+
+
+def _mark(scene: "Scene", name: str) -> float:
+    marks = scene.now.marks
+    if name in marks:
+        return marks[name]
+    usual = {"start": scene.now.started or 0.0, "now": scene.t}
+    known = usual | {bare(mark): t for mark, t in marks.items()}
+    if bare(name) not in known:
+        there_are = f" The marks are {listed(map(repr, marks))}." if marks else ""
+        raise unknown(f"There is no mark named {name!r} by then.{there_are}")
+    return known[bare(name)]
+
+
+class Turns:
+    """The turns of a dialogue. What comes after the last "turn N" mark is in the next, unfinished turn."""
+
+    def __init__(self, now: Snapshot) -> None:
+        named = ((_TURN.fullmatch(bare(name)), t) for name, t in now.marks.items())
+        self.ends = dict(sorted((int(found[1]), t) for found, t in named if found))
+        if not self.ends:
+            raise unknown('There are no turns in this session. End each with a mark such as "turn 1".')
+        last = max(self.ends)
+        latest = max((observer.t for observer in now.observers.values()), default=now.keyframe_t)
+        if latest is not None and latest > self.ends[last]:
+            self.ends[last + 1] = now.as_of or latest
+        self._numbers, self._times = list(self.ends), list(self.ends.values())
+
+    def of(self, t: float) -> int:
+        return self._numbers[min(bisect.bisect_left(self._times, t), len(self._times) - 1)]
+
+
+def _turn_edge(scene: "Scene", edge: TurnEdge) -> float:
+    ends = Turns(scene.now).ends
+    turn = edge.turn if edge.turn > 0 else max(ends) + edge.turn
+    if turn not in ends:
+        raise unknown(f"There has been no turn {turn}.")
+    if edge.edge == "end":
+        return ends[turn]
+    return max((t for number, t in ends.items() if number < turn), default=scene.now.started or 0.0)
+
+
+def as_known_then(then: Snapshot, thing: Object) -> Object | None:
+    return next(filter(None, map(then.get, (thing.id, *thing.aliases))), None)
+
+
+def box_at(scene: "Scene", thing: Object, t: float) -> Box:
+    """Where a thing was, with hindsight: what has not moved was where we now know it to be."""
+    rests = thing.rests
+    if t >= scene.t or (not rests and thing.velocity_mps is None):
+        return thing.box
+    t = max(t, thing.first_seen)
+    for rest in rests:
+        if rest.since <= t and (rest.until is None or t <= rest.until):
+            return thing.box if rest.until is None else rest.box
+    then = as_known_then(scene.past.snapshot(t), thing)
+    return then.box if then else rests[0].box if rests else thing.box

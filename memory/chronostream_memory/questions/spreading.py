@@ -1,0 +1,44 @@
+"""Dijkstra's search over a grid."""
+
+import heapq
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from chronostream_memory.geometry.arrays import Floats, Mask
+
+
+def spread(cost: Floats, seeds: Mask, goals: Mask | None = None) -> tuple[Floats, NDArray[np.int64], int]:
+    """The least cost from any seed to each cell, each cell's forerunner, and the first goal reached.
+
+    Cells are numbered as in the flat array, and -1 is none. A cell of infinite cost is never entered.
+    """
+    stop = np.zeros(cost.size, bool) if goals is None else goals.ravel()
+    total, before, goal = _spread(cost.astype(np.float64).ravel(), cost.shape[1], np.flatnonzero(seeds), stop)
+    return total.reshape(cost.shape), before, goal
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _spread(
+    cost: Floats, columns: int, seeds: NDArray[np.int64], goals: Mask
+) -> tuple[Floats, NDArray[np.int64], int]:
+    total, before = np.full(cost.size, np.inf), np.full(cost.size, -1)
+    total[seeds] = 0.0
+    queue = [(0.0, seed) for seed in seeds]
+    while queue:
+        so_far, cell = heapq.heappop(queue)
+        if so_far > total[cell]:
+            continue
+        if goals[cell]:
+            return total, before, cell
+        row, column = divmod(cell, columns)
+        for down in range(-1 if row else 0, 2 if cell + columns < cost.size else 1):
+            for across in range(-1 if column else 0, 2 if column + 1 < columns else 1):
+                other = cell + down * columns + across
+                further = so_far + cost[other] * (math.sqrt(2) if down and across else 1.0)
+                if further < total[other]:
+                    total[other], before[other] = further, cell
+                    heapq.heappush(queue, (further, other))
+    return total, before, -1
