@@ -1,0 +1,39 @@
+"""English into operations, with no model. Every word of a question is accounted for, or it is not answered."""
+
+from collections.abc import Sequence
+
+from chronostream_memory.graph.history import Past
+from chronostream_memory.questions.answer import Answer
+from chronostream_memory.questions.language.inline_options import split_options
+from chronostream_memory.questions.language.names import Names
+from chronostream_memory.questions.language.parser import (
+    MAX_CHARACTERS,
+    Abstention,
+    Context,
+    parse,
+    parse_thing,
+)
+from chronostream_memory.questions.options import option_texts
+from chronostream_memory.questions.references import Compass, Standpoint, Vector
+from chronostream_memory.questions.registry import run
+
+__all__ = ["Abstention", "Context", "Names", "answer", "parse", "parse_thing"]
+
+
+def answer(
+    question: str,
+    past: Past,
+    *,
+    options: Sequence[str] = (),
+    observer: str | Standpoint | None = None,
+    north: Vector | Compass | None = None,
+    nameable: frozenset[str] = frozenset(),
+) -> Answer:
+    """Answers from the past; a question that is not wholly understood is `unsupported`."""
+    if len(question) <= MAX_CHARACTERS:
+        question, written = split_options(question)
+        options = options or written
+    operation = parse(question, Context(Names.of(past.now), observer, north), option_texts(options))
+    if isinstance(operation, Abstention):
+        return Answer("unsupported", operation.reason)
+    return run(operation, past, options=options, nameable=nameable)

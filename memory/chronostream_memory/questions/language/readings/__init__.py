@@ -1,0 +1,65 @@
+"""The kinds of question. Each reading takes the phrases it understands from a clause and gives an operation.
+
+The first that leaves nothing over wins, so a narrow reading stands before a wide one.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from chronostream_memory.questions.language.clause import Clause
+from chronostream_memory.questions.language.readings import (
+    comparing,
+    measuring,
+    moving,
+    navigating,
+    remembering,
+    selecting,
+)
+from chronostream_memory.questions.operations import Operation
+
+Reading: TypeAlias = Callable[[Clause], Operation]
+
+READINGS: tuple[Reading, ...] = (
+    measuring.distance,
+    measuring.heading,
+    measuring.direction,
+    selecting.where,
+    selecting.where_i_was,
+    selecting.count,
+    navigating.area,
+    measuring.size,
+    measuring.passage,
+    measuring.fits,
+    measuring.same_side,
+    selecting.describe,
+    remembering.when,
+    remembering.how_long_seen,
+    remembering.origin,
+    remembering.cause,
+    remembering.changes,
+    remembering.how_often_moved,
+    remembering.visits,
+    comparing.trend,
+    comparing.than,
+    comparing.nearer_to_which,
+    comparing.most,
+    comparing.order,
+    moving.travel,
+    moving.turn,
+    moving.turning,
+    moving.speed,
+    moving.motion,
+    moving.contact,
+    navigating.rooms,
+    navigating.connected,
+    navigating.route,
+    navigating.fill_in_turns,
+    navigating.blockers,
+    selecting.first_or_last_seen,
+    selecting.find,
+    selecting.which_place,
+    selecting.whether_empty,
+    remembering.whether_ever,
+    selecting.whether,
+    comparing.the_most,
+)
