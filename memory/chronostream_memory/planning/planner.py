@@ -6,6 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 import msgspec
 
 from chronostream_memory.geometry.arrays import RgbImage, Vec3
+from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.history import Past
 
 Side: TypeAlias = Literal["left_of", "right_of", "in_front_of", "behind"]
@@ -91,7 +92,9 @@ class Hand(Stored, frozen=True):
     """Along the closing direction. None: as wide as the open fingers."""
     palm_thickness_m: float = 0.04
     workspace: tuple[Vec3, Vec3] | None = None
-    """Least and greatest corner, in the client's frame."""
+    """Least and greatest corner."""
+    workspace_from_map: Transform = msgspec.field(default_factory=Transform)
+    """The client's frame when it gave the workspace: the robot does not move when that frame jumps."""
 
 
 class Attempt(Stored, frozen=True):
@@ -105,6 +108,12 @@ class Attempt(Stored, frozen=True):
     """Whether the object was then seen where it was sent. None: not seen yet."""
     grip: tuple[float, float, float] | None = None
     """The heading along which the fingers closed, their depth and their shift, so that a retry can differ."""
+    action: str = ""
+    step: int = 0
+    end: Vec3 | None = None
+    """Where the object was sent."""
+    voided: bool = False
+    """Ended by a jump of the client's frame, which is no fault of the move."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+"""An arrangement that was seen, at an earlier moment or in a goal image, as conditions on the objects of now."""
+
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import replace
+
+from chronostream_memory.graph.history import Past
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.planning.goals import UnboundError
+from chronostream_memory.planning.planner import Condition, Hand
+from chronostream_memory.planning.scene import Body, Scene
+
+
+def restoring(past: Past, t: float, only: Collection[str] | None, tolerance_m: float) -> list[Condition]:
+    """The poses and relations of a moment. `only` holds current ids."""
+    then = Scene(_as_it_was(past, t), Hand())
+    ids = {name: thing.id for name in then.bodies if (thing := past.now.get(name))}
+    if absent := [name for name in only or () if name not in ids.values()]:
+        raise UnboundError(
+            f"{past.now.objects[absent[0]].name!r} had no known place at t={t:g}. Name a later moment."
+        )
+    if not ids:
+        raise UnboundError(f"No object was known at t={t:g}. Name a later moment.")
+    conditions = []
+    for name, current in ids.items():
+        body = then.bodies[name]
+        if (only is None or current in only) and not (only is None and body.furniture):
+            exact = {
+                "position": body.prism.center,
+                "yaw_rad": body.prism.long_yaw,
+                "tolerance_m": tolerance_m,
+            }
+            conditions += [replace(wish, **exact) for wish in relations_of(then, body, ids)]
+    return conditions
+
+
+def relations_of(scene: Scene, body: Body, ids: Mapping[str, str]) -> list[Condition]:
+    """How a body stands, under the ids that `ids` gives. `at` is left for the caller to give a position."""
+    subject = ids[body.id]
+    if hidden := [other for other in scene.covered_by(body) if other.id in ids]:
+        return [Condition(subject, "covers", (ids[other.id],)) for other in hidden]
+    below = [other for other in scene.supports(body) if other.id in ids and not other.furniture][:2]
+    if not below:
+        return [Condition(subject, "at")]
+    inside = len(below) == 1 and scene.foot_m(body) < below[0].prism.top and below[0].basin_m
+    return [Condition(subject, "inside" if inside else "on", tuple(ids[other.id] for other in below))]
+
+
+def _as_it_was(past: Past, t: float) -> Snapshot:
+    """With hindsight: something in sight by then counts, though it took a few more frames to be confirmed."""
+    then = past.snapshot(t)
+    known = {thing.id for name in then.objects if (thing := past.now.get(name))}
+    late = {
+        thing.id: replace(
+            thing, state="visible", box=thing.rests[0].box if thing.rests else thing.box, relations=()
+        )
+        for thing in past.now.objects.values()
+        if thing.id not in known and thing.first_seen <= t
+    }
+    return replace(then, objects={**then.objects, **late}, ground=then.ground or past.now.ground)

@@ -1,0 +1,182 @@
+"""Ties a task's goals to objects. It happens once, so that "the bottom block" stays the same block."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from chronostream_memory.graph.history import Past
+from chronostream_memory.planning.arrangements import restoring
+from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
+from chronostream_memory.planning.goals import (
+    MAX_CONDITIONS,
+    MAX_STEPS,
+    Goal,
+    GoalError,
+    Instruction,
+    Picture,
+    Relations,
+    Restore,
+    Step,
+    UnboundError,
+    Wanted,
+)
+from chronostream_memory.planning.instructions import compile_instruction, parse
+from chronostream_memory.planning.instructions.reference import TABLE_WORDS, by_name
+from chronostream_memory.planning.pictures import conditions_shown
+from chronostream_memory.planning.placement import longest_span_m
+from chronostream_memory.planning.planner import Condition
+from chronostream_memory.planning.scene import Scene, listed
+from chronostream_memory.planning.task import Task
+from chronostream_memory.questions import naming
+from chronostream_memory.questions.language.names import Names
+
+SPAN_TOLERANCE_M = 0.015
+
+
+def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
+    """A new task, bound if the memory is ready. Raises `GoalError` for a goal that no frame could mend."""
+    now = past.now
+    if not (model_at_hand and task.planner != "search"):
+        for goal in task.goals:
+            if isinstance(goal, Instruction):
+                parse(goal.text, Names.of(now))
+    if now.keyframe_t is None or not now.settled:
+        return task
+    try:
+        return bind(task, past, model_at_hand=model_at_hand)
+    except UnboundError:
+        return task
+
+
+def bind(task: Task, past: Past, *, model_at_hand: bool) -> Task:
+    if task.steps:
+        return task
+    scene = Scene(past.now, task.hand)
+    steps: list[Step] = []
+    for goal in task.goals:
+        try:
+            steps += [_sound(scene, step) for step in _steps(goal, past, scene, steps)]
+        except GoalError:
+            if not (model_at_hand and task.planner != "search" and isinstance(goal, Instruction | Picture)):
+                raise
+            steps.append(
+                Step(goal.text, None) if isinstance(goal, Instruction) else Step(_AS_PICTURED, None, goal.rgb)
+            )
+    if len(steps) > MAX_STEPS:
+        raise GoalError(f"The goal has {len(steps)} steps, and a task may have {MAX_STEPS}. Split it up.")
+    return replace(task, goals=(), steps=tuple(steps), began_t=past.now.as_of)
+
+
+_AS_PICTURED = "arrange things as in the goal image"
+
+
+def _steps(goal: Goal, past: Past, scene: Scene, earlier: Sequence[Step]) -> list[Step]:
+    match goal:
+        case Instruction():
+            return compile_instruction(goal.text, past, scene, earlier)
+        case Relations():
+            wishes = _bridged([_condition(scene, wanted) for wanted in goal.wanted])
+            return [Step(f"put {listed(describe(past.now, directive_for(wish)) for wish in wishes)}", wishes)]
+        case Restore():
+            only = None if goal.objects is None else [_id(scene, name) for name in goal.objects]
+            what = "everything" if only is None else listed(past.now.objects[name].name for name in only)
+            return [
+                Step(
+                    f"put {what} back as at t={goal.t:g}",
+                    tuple(restoring(past, goal.t, only, goal.tolerance_m)),
+                )
+            ]
+        case Picture():
+            return [Step(_AS_PICTURED, tuple(conditions_shown(goal, scene)))]
+
+
+def _id(scene: Scene, name: str) -> str:
+    """A missing object may be named too, since it may yet turn up."""
+    things = naming.named(scene.now, name)
+    return things[0].id if len(things) == 1 else by_name(scene, name).id
+
+
+def _condition(scene: Scene, wanted: Wanted) -> Condition:
+    subject = _id(scene, wanted.subject)
+    if wanted.object is None:
+        return Condition(subject, wanted.relation, position=wanted.position)
+    if (
+        wanted.relation == "on"
+        and naming.bare(wanted.object) in TABLE_WORDS
+        and not naming.named(scene.now, wanted.object)
+    ):
+        return Condition(subject, "aside")
+    facing = viewer_heading_rad(scene.now) if wanted.relation in SIDES else 0.0
+    return Condition(subject, wanted.relation, (_id(scene, wanted.object),), heading_rad=facing)
+
+
+def _bridged(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """Two `on` of one subject become one condition with two targets."""
+    merged: dict[object, Condition] = {}
+    for wish in conditions:
+        key = wish.subject if wish.relation == "on" else wish
+        if first := merged.get(key):
+            wish = replace(first, targets=tuple(dict.fromkeys(first.targets + wish.targets)))
+        merged[key] = wish
+    return tuple(merged.values())
+
+
+def _sound(scene: Scene, step: Step) -> Step:
+    conditions = _bridged(step.conditions or ())
+    if len(conditions) > MAX_CONDITIONS:
+        raise GoalError(
+            f"A step may place {MAX_CONDITIONS} objects, and one places {len(conditions)}. Name fewer."
+        )
+    _check_consistent(scene, conditions)
+    return replace(step, conditions=(*conditions, *_pier_spacing(scene, conditions)))
+
+
+def _check_consistent(scene: Scene, conditions: Sequence[Condition]) -> None:
+    beneath: dict[str, set[str]] = {}
+    for wish in conditions:
+        name = repr(scene.now.objects[wish.subject].name)
+        if wish.subject in wish.targets:
+            raise GoalError(f"The goal relates {name} to itself. Name another object.")
+        if len(wish.targets) > 2:
+            raise GoalError(
+                f"The goal puts {name} on {len(wish.targets)} objects. It can be on one, or bridge two."
+            )
+        if wish.relation in ("on", "inside", "covers"):
+            beneath.setdefault(wish.subject, set()).update(wish.targets)
+    for subject, below in beneath.items():
+        reached = list(below)
+        for other in reached:
+            reached += beneath.get(other, set()) - set(reached)
+        if subject in reached:
+            name = repr(scene.now.objects[subject].name)
+            raise GoalError(
+                f"The goal contradicts itself: its relations form a cycle that puts {name} above itself."
+            )
+
+
+def _pier_spacing(scene: Scene, conditions: Sequence[Condition]) -> list[Condition]:
+    """Where a bridge's piers stand too far apart, and the goal leaves one of them free, it must come closer."""
+    by_subject = {wish.subject: wish for wish in conditions}
+
+    def base(name: str) -> str:
+        wish = by_subject.get(name)
+        return base(wish.targets[0]) if wish and wish.relation == "on" and len(wish.targets) == 1 else name
+
+    spacing = []
+    for wish in conditions:
+        if wish.relation != "on" or len(wish.targets) != 2:
+            continue
+        names = (wish.subject, *map(base, wish.targets))
+        if len(set(names)) < 3 or not set(names) <= scene.bodies.keys():
+            continue
+        beam, *piers = (scene.bodies[name] for name in names)
+        free = [pier for pier in piers if pier.id not in by_subject and scene.liftable(pier)]
+        a, b = (pier.prism for pier in piers)
+        if free and math.dist(a.xy, b.xy) > longest_span_m(beam.prism, a, b):
+            fixed = piers[0] if free[-1] is piers[1] else piers[1]
+            span_m = beam.prism.length_m - (a.width_m + b.width_m) / 2
+            spacing.append(
+                Condition(free[-1].id, "beside", (fixed.id,), tolerance_m=SPAN_TOLERANCE_M, span_m=span_m)
+            )
+    return spacing

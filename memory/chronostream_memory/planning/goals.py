@@ -1,0 +1,64 @@
+"""Goals as a client gives them, and the steps of conditions that they come to."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Condition, Placing, Stored
+
+MAX_STEPS = 100
+MAX_CONDITIONS = 200
+
+
+class GoalError(Exception):
+    """A goal that cannot be understood. The message names the cause and the mend."""
+
+
+class UnboundError(GoalError):
+    """A goal that is understood, but speaks of things that the memory does not hold, or not yet."""
+
+
+class Instruction(Stored, frozen=True, tag="instruction"):
+    text: str
+
+
+class Wanted(Stored, frozen=True):
+    """A relation between things that go by id or by name."""
+
+    relation: Placing
+    subject: str
+    object: str | None = None
+    position: Vec3 | None = None
+
+
+class Relations(Stored, frozen=True, tag="relations"):
+    wanted: tuple[Wanted, ...]
+
+
+class Restore(Stored, frozen=True, tag="restore"):
+    t: float
+    objects: tuple[str, ...] | None = None
+    tolerance_m: float = RESTORE_TOLERANCE_M
+
+
+class Picture(Stored, frozen=True, tag="picture"):
+    rgb: np.ndarray
+    lifted: Snapshot | None = None
+    """What a fresh memory made of it, where it came with depth or 3D boxes. In the session's map frame."""
+    map_from_camera: Transform | None = None
+    """None: the session's first camera took it."""
+    intrinsics: Intrinsics | None = None
+
+
+Goal: TypeAlias = Instruction | Relations | Restore | Picture
+
+
+class Step(Stored, frozen=True):
+    wording: str
+    conditions: tuple[Condition, ...] | None
+    """None: left for the model to plan and to judge."""
+    picture: np.ndarray | None = None

@@ -1,0 +1,250 @@
+"""One turn of the closed loop: look at what the last action did, then say what comes next."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from chronostream_memory.graph.history import Past
+from chronostream_memory.graph.inputs import ActionOutcome, SubtaskDone
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.planning.binding import bind
+from chronostream_memory.planning.conditions import (
+    condition_for,
+    current_id,
+    describe,
+    directive_for,
+    holds,
+    under_current_ids,
+    viewer_heading_rad,
+)
+from chronostream_memory.planning.evidence import doubt, out_of_patience, unseen_since_moved, wanted_frame
+from chronostream_memory.planning.goals import GoalError
+from chronostream_memory.planning.planner import Attempt, Directive, Planner, Refusal, Situation, Verdict
+from chronostream_memory.planning.scene import Scene, listed
+from chronostream_memory.planning.search import SearchPlanner
+from chronostream_memory.planning.task import MAX_ACTIONS, Action, Task, Watch, staleness
+from chronostream_memory.planning.verifier import Move, scene_of, verify
+
+MAX_PROPOSALS = 12
+"""For one move. A planner that is wrong half the time runs out once in 4,096 moves."""
+MAX_REPEATS = 6
+"""Of one move that succeeds and is then undone, within one step."""
+PARKED_WITHIN_M = 0.04
+
+
+@dataclass
+class Turn:
+    """The task after the turn. Its reply is `task.open`, or else `task.verdict`."""
+
+    task: Task
+    inputs: dict[str, ActionOutcome | SubtaskDone] = field(default_factory=dict)
+    """For the session's memory, each under a key that is the same if the turn is taken again."""
+
+
+def take_turn(
+    task: Task, past: Past, wall_s: Callable[[], float], model: Planner | None = None, *, patient: bool = True
+) -> Turn:
+    """Without `patient`, it plans on the memory as it stands and never waits for it to settle."""
+    turn, now = Turn(task), past.now
+    _drop_if_stale(turn, now, wall_s())
+    if turn.task.open:
+        return turn
+    decided = (
+        wanted_frame(turn.task, now) or (_watch(turn, now) if patient else None) or _decide(turn, past, model)
+    )
+    if isinstance(decided, Verdict):
+        turn.task = replace(turn.task, verdict=decided)
+    else:
+        turn.task = _issue(turn.task, now, *decided, wall_s())
+    return turn
+
+
+def _drop_if_stale(turn: Turn, now: Snapshot, wall_s: float) -> None:
+    task, action = turn.task, turn.task.open
+    if action and action.started_t is None and staleness(task, action, now, wall_s):
+        turn.task = replace(task, open=None)
+    elif action and action.started_t is not None and now.corrections != action.corrections:
+        t, reason = max(action.started_t, now.as_of or action.as_of), "the client's frame jumped"
+        turn.task = task.finished(t, "aborted", reason, voided=True)
+        turn.inputs[f"{action.id}:outcome"] = ActionOutcome(t, action.id, "aborted", reason)
+
+
+def _watch(turn: Turn, now: Snapshot) -> Verdict | None:
+    """Asks for more frames while they might settle a doubt, but not for ever."""
+    task, question = turn.task, doubt(turn.task, now)
+    assert now.as_of is not None
+    if question is None:
+        turn.task = replace(task, watch=None)
+        return None
+    watch = task.watch or Watch(now.as_of, now.as_of)
+    if out_of_patience(watch):
+        return None
+    if now.as_of > watch.latest_t:
+        watch = Watch(watch.since_t, now.as_of, watch.looks + 1)
+    turn.task = replace(task, watch=watch)
+    return None if out_of_patience(watch) else question
+
+
+def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Move, Planner]:
+    try:
+        turn.task = bind(turn.task, past, model_at_hand=model is not None)
+    except GoalError as error:
+        return Verdict("blocked", str(error))
+    placed = _judge_last_attempt(turn, past)
+    while True:
+        task, situation = turn.task, _situation(turn.task, past)
+        scene = scene_of(situation)
+        if situation.conditions is None:
+            met = task.steps_done == len(task.steps)
+        else:
+            met = all(holds(scene, wish) for wish in situation.conditions)
+        decided = Verdict("done", "") if met else _plan(task, situation, scene, model)
+        if not (isinstance(decided, Verdict) and decided.status == "done"):
+            if placed:
+                _announce(
+                    turn, past.now, placed.action, f"Put {describe(past.now, placed.directive)}", placed
+                )
+            return decided
+        if unseen := unseen_since_moved(task, past.now):
+            return unseen
+        if task.steps_done < len(task.steps):
+            turn.task = replace(task, steps_done=task.steps_done + 1)
+            text = f"Step {task.steps_done + 1} of {len(task.steps)}: {situation.wording}"
+            _announce(turn, past.now, f"{task.id}:step {task.steps_done}", text, placed)
+            placed = None
+        if turn.task.steps_done == len(task.steps):
+            return Verdict("done", decided.reason or "The goal was seen to hold.")
+
+
+def _situation(task: Task, past: Past) -> Situation:
+    step, now = task.steps[task.step_index], past.now
+    later = [wish for coming in task.steps[task.step_index + 1 :] for wish in coming.conditions or ()]
+    conditions = None if step.conditions is None else under_current_ids(now, step.conditions)
+    assert task.began_t is not None
+    return Situation(
+        past,
+        step.wording,
+        conditions,
+        task.hand,
+        task.began_t,
+        step.picture,
+        task.attempts,
+        (),
+        under_current_ids(now, later),
+    )
+
+
+def _judge_last_attempt(turn: Turn, past: Past) -> Attempt | None:
+    """By what is seen, whatever the outcome said. Returns it if it has just been seen to serve the goal."""
+    task, now = turn.task, past.now
+    if not task.attempts or (attempt := task.attempts[-1]).achieved:
+        return None
+    thing = now.get(attempt.directive.object)
+    if thing is None or thing.last_seen <= attempt.t or attempt.end is None:
+        return None
+    situation = _situation(task, past)
+    wish = condition_for(
+        _renamed(now, attempt.directive), situation.conditions or (), viewer_heading_rad(now)
+    )
+    if wish.relation == "aside":
+        achieved = math.dist(thing.box.center, attempt.end) <= PARKED_WITHIN_M
+    else:
+        achieved = holds(Scene(now, task.hand, (*(situation.conditions or ()), wish)), wish)
+    turn.task = replace(task, attempts=(*task.attempts[:-1], replace(attempt, achieved=achieved)))
+    return attempt if achieved and wish in (situation.conditions or ()) else None
+
+
+def _announce(turn: Turn, now: Snapshot, key: str, text: str, attempt: Attempt | None) -> None:
+    assert now.as_of is not None
+    moved, action = (attempt.directive.object, attempt.action) if attempt else (None, None)
+    turn.inputs[f"{key}:done"] = SubtaskDone(now.as_of, text, moved, action)
+
+
+def _plan(
+    task: Task, situation: Situation, scene: Scene, model: Planner | None
+) -> Verdict | tuple[Move, Planner]:
+    if reason := _given_up(task, scene.now):
+        return Verdict("blocked", reason)
+    planner = model if task.planner == "model" or situation.conditions is None else SearchPlanner()
+    if planner is None:
+        return Verdict(
+            "blocked", "This task needs the model, and this gateway has none. Set CHRONOSTREAM_MODEL_URL."
+        )
+    refusals: list[Refusal] = []
+    for _ in range(MAX_PROPOSALS):
+        proposal = planner.propose(dataclasses.replace(situation, refusals=tuple(refusals)))
+        if isinstance(proposal, Directive):
+            result = verify(situation, proposal, scene)
+        elif proposal.status == "done" and situation.conditions is not None:
+            unmet = [
+                describe(scene.now, directive_for(w)) for w in situation.conditions if not holds(scene, w)
+            ]
+            result = Refusal(proposal, "goal_unmet", f"The goal still wants {listed(unmet)}.")
+        else:
+            return proposal
+        if isinstance(result, Move):
+            return result, planner
+        refusals.append(result)
+    return Verdict(
+        "blocked",
+        f"The planner's last {MAX_PROPOSALS} proposals were refused. The last: {refusals[-1].reason}",
+    )
+
+
+def _given_up(task: Task, now: Snapshot) -> str | None:
+    if len(task.attempts) >= MAX_ACTIONS:
+        return f"The task has taken {MAX_ACTIONS} actions, which is the most that one may. Start another."
+    attempts = [
+        attempt for attempt in task.attempts if attempt.step == task.step_index and not attempt.voided
+    ]
+    if not attempts:
+        return None
+    last = attempts[-1]
+    same = [attempt for attempt in attempts if _gist(now, attempt.directive) == _gist(now, last.directive)]
+    tries = same[-task.max_attempts :]
+    putting = f"Putting {describe(now, last.directive)}"
+    if len(tries) == task.max_attempts and not any(attempt.achieved for attempt in tries):
+        said = (
+            "it was not then seen there"
+            if last.outcome == "succeeded"
+            else last.reason or f"it {last.outcome}"
+        )
+        count = f"{len(tries)} attempts" if len(tries) > 1 else "1 attempt"
+        return f"{putting} failed in {count} (the last: {said}). Make that move by hand, or start a new task."
+    if sum(bool(attempt.achieved) for attempt in same) >= MAX_REPEATS:
+        return f"{putting} has been done and undone {MAX_REPEATS} times. Check that the goal's parts agree."
+    return None
+
+
+def _renamed(now: Snapshot, directive: Directive) -> Directive:
+    targets = tuple(current_id(now, name) for name in directive.targets)
+    return replace(directive, object=current_id(now, directive.object), targets=targets)
+
+
+def _gist(now: Snapshot, directive: Directive) -> tuple[str, ...]:
+    directive = _renamed(now, directive)
+    return (
+        directive.object,
+        directive.relation,
+        *sorted(() if directive.relation == "aside" else directive.targets),
+    )
+
+
+def _issue(task: Task, now: Snapshot, move: Move, planner: Planner, wall_s: float) -> Task:
+    assert now.as_of is not None
+    directive, number = move.directive, task.issued + 1
+    involved = (directive.object, *(() if directive.relation == "aside" else directive.targets))
+    action = Action(
+        id=f"{task.id}-{number}",
+        move=move,
+        description=f"put {describe(now, replace(directive, targets=involved[1:]))}",
+        planner=planner.name,
+        as_of=now.as_of,
+        corrections=now.corrections,
+        expires_at=wall_s + task.action_ttl_s,
+        boxes=tuple((name, now.objects[name].box) for name in involved),
+    )
+    return replace(task, issued=number, open=action, watch=None, verdict=None)

@@ -1,0 +1,18 @@
+"""How the geometry says no."""
+
+from collections.abc import Iterable
+
+from chronostream_memory.planning.planner import RefusalCode
+from chronostream_memory.planning.scene import Body
+
+
+class RefusedError(Exception):
+    def __init__(self, code: RefusalCode, reason: str, blockers: Iterable[Body] = ()) -> None:
+        super().__init__(reason)
+        self.code: RefusalCode = code
+        self.reason = reason[:1].upper() + reason[1:]
+        self.blockers = tuple(body.id for body in blockers)
+
+
+def cm(length_m: float) -> str:
+    return f"{length_m * 100:.1f} cm"

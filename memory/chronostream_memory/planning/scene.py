@@ -1,0 +1,238 @@
+"""A snapshot as a gripper meets it: solid and hollow bodies, what rests on what, and where it can reach."""
+
+import functools
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Floats, Mask, Points
+from chronostream_memory.geometry.poses import transform
+from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.planning.planner import Condition, Hand
+from chronostream_memory.planning.prisms import BOTTOM, HALF_X, HALF_Y, TOP, Prism, as_rows, plan_gaps
+
+Contact: TypeAlias = Literal["on", "inside", "under"]
+
+WALL_M = 0.005
+"""A container's walls and floor are too thin to measure, so they are taken to be this thick."""
+FLAT_M = 0.008
+FURNITURE_WIDTH_M = 0.3
+NEARBY_M = 0.6
+OPEN_LABELS = frozenset({"tray", "bowl", "bin", "basket", "container", "crate", "dish", "pot", "pan", "tote"})
+CUP_LABELS = frozenset({"cup", "mug", "glass", "jar"})
+ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
+CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    thing: Object
+    prism: Prism
+    basin_m: float
+    """How deep it is open from above."""
+
+    @property
+    def id(self) -> str:
+        return self.thing.id
+
+    @property
+    def floor_m(self) -> float:
+        """The height at which something put on or in it would stand."""
+        return self.prism.top - self.basin_m
+
+    @property
+    def furniture(self) -> bool:
+        return not self.basin_m and self.prism.width_m >= FURNITURE_WIDTH_M
+
+    @property
+    def flat(self) -> bool:
+        return self.prism.height_m < FLAT_M
+
+    @property
+    def rolls(self) -> bool:
+        return _noun(self.thing) in ROLLING_LABELS
+
+    @property
+    def has_heading(self) -> bool:
+        """Whether its box's yaw means anything: a cup's does not."""
+        return self.prism.elongated or _noun(self.thing) in CORNERED_LABELS
+
+    @property
+    def area(self) -> Prism:
+        """Its top, or the inside of its walls."""
+        wall_m = WALL_M if self.basin_m else 0.0
+        return self.prism._replace(half_x=self.prism.half_x - wall_m, half_y=self.prism.half_y - wall_m)
+
+    def parts(self) -> list[Prism]:
+        """What a finger could hit: the whole, or four walls."""
+        prism, half = self.prism, WALL_M / 2
+        if not self.basin_m:
+            return [prism]
+        x, y = prism.half_x - half, prism.half_y - half
+        walls = [((x, 0), half, prism.half_y), ((-x, 0), half, prism.half_y)]
+        walls += [((0, y), prism.half_x, half), ((0, -y), prism.half_x, half)]
+        return [Prism(*prism.world(at), a, b, prism.yaw, prism.bottom, prism.top) for at, a, b in walls]  # type: ignore[call-arg, misc]
+
+    def __str__(self) -> str:
+        return called(self.thing)
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Where things can be put down."""
+
+    z_m: float
+    outline: Floats | None
+    """Convex and anticlockwise. None: its edge has not been seen."""
+
+
+class Scene:
+    def __init__(self, now: Snapshot, hand: Hand, conditions: Sequence[Condition] = ()) -> None:
+        """`conditions` tell a container from a cover where depth has not."""
+        self.now, self.hand = now, hand
+        opened = {target for wish in conditions if wish.relation == "inside" for target in wish.targets}
+        closed = {wish.subject for wish in conditions if wish.relation == "covers"}
+        closed |= {relation.subject for relation in now.relations if relation.type == "covers"} - opened
+        self.bodies = {
+            thing.id: _body(thing, thing.id in opened, thing.id in closed)
+            for thing in now.objects.values()
+            if thing.state not in ("missing", "held")
+        }
+        self._listed = list(self.bodies.values())
+        self._rows = as_rows(body.prism for body in self._listed)
+        self._radii_m = np.hypot(self._rows[:, HALF_X], self._rows[:, HALF_Y])
+        self._overlapping = functools.cache(self._find_overlapping)
+
+    def near(self, xy: Floats, within_m: float = NEARBY_M) -> list[Body]:
+        close = np.linalg.norm(self._rows[:, :2] - xy, axis=1) - self._radii_m <= within_m
+        return [self._listed[index] for index in np.flatnonzero(close)]
+
+    def supports(self, body: Body) -> list[Body]:
+        """What it stands on or in. Of a pad on a table, the pad."""
+        below = [other for other in self._overlapping(body) if _contact(body, other) in ("on", "inside")]
+        return [
+            other for other in below if not any(_contact(top, other) for top in below if top is not other)
+        ]
+
+    def riders(self, body: Body) -> list[Body]:
+        """What stands on or in it."""
+        return [other for other in self._overlapping(body) if body in self.supports(other)]
+
+    def covers_of(self, body: Body) -> list[Body]:
+        return [other for other in self._overlapping(body) if _contact(body, other) == "under"]
+
+    def covered_by(self, body: Body) -> list[Body]:
+        return [other for other in self._overlapping(body) if _contact(other, body) == "under"]
+
+    def pile_on(self, body: Body) -> list[Body]:
+        """Everything that it carries, lowest first."""
+        pile = self.riders(body)
+        for rider in pile:
+            pile += [above for above in self.riders(rider) if above not in pile]
+        return pile
+
+    def column_under(self, body: Body) -> list[Body]:
+        """The body and its first support's supports, downwards."""
+        column = [body]
+        while (below := self.supports(column[-1])) and below[0] not in column:
+            column.append(below[0])
+        return column
+
+    def foot_m(self, body: Body) -> float:
+        """The height of what it stands on, which a camera sees better than its underside."""
+        if below := self.supports(body):
+            return max(
+                other.floor_m if _contact(body, other) == "inside" else other.prism.top for other in below
+            )
+        ground = self.now.ground
+        grounded = ground is not None and abs(body.prism.bottom - ground.z_m) <= _contact_m(body.prism)
+        return ground.z_m if ground and grounded else body.prism.bottom
+
+    def surface_under(self, body: Body) -> Surface:
+        column = self.column_under(body)
+        if table := next((other for other in column[1:] if other.furniture), None):
+            x, y = table.prism.half_x, table.prism.half_y
+            return Surface(table.prism.top, table.prism.world([(x, y), (-x, y), (-x, -y), (x, -y)]))
+        z_m, ground = self.foot_m(column[-1]), self.now.ground
+        seen = ground is not None and z_m == ground.z_m and len(ground.outline) > 2
+        return Surface(z_m, np.array(ground.outline) if ground and seen else None)
+
+    def liftable(self, body: Body) -> bool:
+        return body.prism.width_m <= self.hand.max_width_m and not body.flat
+
+    def reaches(self, points: Points) -> Mask:
+        if self.hand.workspace is None:
+            return np.ones(len(points), dtype=bool)
+        least, greatest = self.hand.workspace
+        client = transform(self.hand.workspace_from_map.matrix, points).round(6)
+        within: Mask = ((client >= least) & (client <= greatest)).all(axis=1)
+        return within
+
+    def _find_overlapping(self, body: Body) -> list[Body]:
+        """The bodies above, below or around it."""
+        rows, prism = self._rows, body.prism
+        depth_m = -plan_gaps(as_rows([prism]), rows)[0]
+        narrower_m = np.minimum(prism.width_m, 2 * rows[:, [HALF_X, HALF_Y]].min(axis=1))
+        level = (rows[:, BOTTOM] < prism.top + 0.05) & (rows[:, TOP] > prism.bottom - 0.05)
+        found = (self._listed[index] for index in np.flatnonzero(level & (depth_m > 0.2 * narrower_m)))
+        return [other for other in found if other is not body]
+
+
+class Obstacles:
+    """The parts of some bodies, as rows that remember whose they are."""
+
+    def __init__(self, bodies: Iterable[Body], but: Collection[Body] = ()) -> None:
+        parts = [(body, part) for body in bodies if body not in but for part in body.parts()]
+        self._owners = [body for body, _ in parts]
+        self.rows = as_rows(part for _, part in parts)
+
+    def owners(self, hit: Mask) -> list[Body]:
+        return list(dict.fromkeys(self._owners[index] for index in np.flatnonzero(hit)))
+
+
+def called(thing: Object) -> str:
+    return thing.name if thing.named else f"the {thing.name}"
+
+
+def listed(things: Iterable[object], joint: str = "and") -> str:
+    *first, last = map(str, things)
+    return f"{', '.join(first)} {joint} {last}" if first else last
+
+
+def measured(thing: Object) -> bool:
+    """Whether its box comes from depth, and not on a client's word."""
+    return any(token.cells for token in thing.tokens)
+
+
+def _noun(thing: Object) -> str:
+    return thing.label.lower().replace("_", " ").rpartition(" ")[2]
+
+
+def _body(thing: Object, opened: bool, closed: bool) -> Body:
+    prism = Prism.around(thing.box)
+    deepest_m = max(0.0, prism.height_m - WALL_M / 2)
+    if thing.basin_m > WALL_M:
+        return Body(thing, prism, min(thing.basin_m, deepest_m))
+    unseen_inside = not measured(thing) and (opened or _noun(thing) in CUP_LABELS)
+    hollow = not closed and prism.height_m >= FLAT_M and (unseen_inside or _noun(thing) in OPEN_LABELS)
+    return Body(thing, prism, max(0.0, prism.height_m - WALL_M) if hollow else 0.0)
+
+
+def _contact_m(prism: Prism) -> float:
+    return min(0.03, max(0.006, 0.3 * prism.height_m))
+
+
+def _contact(body: Body, other: Body) -> Contact | None:
+    """How `body` meets `other`, given that they overlap seen from above."""
+    a, b, slack_m = body.prism, other.prism, _contact_m(body.prism)
+    within = b.spans(a.xy) and a.width_m < b.width_m
+    if other.basin_m and within and b.bottom - slack_m <= a.bottom <= other.floor_m + slack_m:
+        return "inside"
+    if abs(a.bottom - b.top) <= slack_m and a.top - b.top > a.height_m / 2:
+        return "on"
+    if not other.basin_m and within and a.bottom >= b.bottom - slack_m and a.top <= b.top + slack_m:
+        return "under"
+    return None

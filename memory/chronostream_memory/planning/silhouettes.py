@@ -1,0 +1,282 @@
+"""Reads a goal image that has no depth, by synthesis.
+
+The memory knows each object's size and colour, and where the camera is. So each object is tried on the table, on
+the others and in the containers, and the arrangement whose drawing has its colours where the picture does is kept.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from chronostream_memory.geometry.arrays import Floats, RgbImage
+from chronostream_memory.geometry.poses import invert, transform
+from chronostream_memory.graph.model import Object
+from chronostream_memory.planning.goals import Picture, UnboundError
+from chronostream_memory.planning.prisms import Prism, as_rows, gaps
+from chronostream_memory.planning.scene import Body, Scene, listed
+
+WIDTH_PX = 320
+MAX_OBJECTS = 24
+TINT_GAP = 0.2
+"""How far a pixel's tint may be from an object's and still be its."""
+SAME_TINT = 0.12
+DARKEST = 25
+ROUNDS = 3
+MOST_UNEXPLAINED = 0.3
+"""As a share of an object's own silhouette."""
+_CORNERS = np.array(list(itertools.product((-1, 1), repeat=2)))
+_MEND = "Send the goal image with depth, or give `relations`."
+
+Classes = NDArray[np.uint8]
+Layout = Mapping[Body, Prism]
+
+
+def tint(rgb: NDArray[np.generic]) -> Floats:
+    """Colour without its brightness, so that shading does not change it."""
+    values = rgb.astype(np.float32)
+    tints: Floats = values / np.maximum(values.max(axis=-1, keepdims=True), 1)
+    return tints
+
+
+def arrangement_in(picture: Picture, scene: Scene) -> dict[str, Object]:
+    """The objects that the picture shows, each with the box that it has there."""
+    bodies = [body for body in scene.bodies.values() if not body.furniture]
+    if not 0 < len(bodies) <= MAX_OBJECTS:
+        raise UnboundError(f"A goal image without depth needs a scene of 1 to {MAX_OBJECTS} objects. {_MEND}")
+    view = _View.of(picture, scene, bodies)
+    layout = _Fit(view, scene).best()
+    return {body.id: replace(body.thing, box=prism.box, relations=()) for body, prism in layout.items()}
+
+
+@dataclass(frozen=True)
+class _View:
+    classes: Classes
+    """For each pixel, the number of the colour that it has; 0 for none of the objects'."""
+    class_of: dict[Body, int]
+    camera_from_map: Floats
+    lens: Floats
+    """3×3."""
+
+    @classmethod
+    def of(cls, picture: Picture, scene: Scene, bodies: list[Body]) -> "_View":
+        observer = scene.now.observer
+        pose = picture.map_from_camera or (observer and observer.map_from_camera)
+        intrinsics = picture.intrinsics or (observer and observer.intrinsics)
+        if not pose or not intrinsics:
+            raise UnboundError(
+                "The goal image has no pose or no intrinsics, and the session has no camera to lend them."
+            )
+        height, width = picture.rgb.shape[:2]
+        size = (min(width, WIDTH_PX), round(height * min(width, WIDTH_PX) / width))
+        k = intrinsics.resized(*size)
+        classes, class_of = _classify(
+            np.asarray(cv2.resize(picture.rgb, size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8),
+            bodies,
+            scene,
+        )
+        return cls(
+            classes, class_of, invert(pose.matrix), np.array([[k.fx, 0, k.cx], [0, k.fy, k.cy], [0, 0, 1]])
+        )
+
+    @property
+    def eye(self) -> Floats:
+        return invert(self.camera_from_map)[:3, 3]
+
+    def outline(self, prism: Prism) -> NDArray[np.int32]:
+        """In sixteenths of a pixel."""
+        xy = prism.world(_CORNERS * (prism.half_x, prism.half_y))
+        corners = np.column_stack([np.tile(xy, (2, 1)), np.repeat((prism.bottom, prism.top), 4)])
+        rays = transform(self.camera_from_map, corners) @ self.lens.T
+        pixels = np.clip(rays[:, :2] / np.maximum(rays[:, 2:], 1e-3), -1e4, 1e4)
+        # A filled polygon takes in every pixel that its edge touches, so it is drawn half a pixel small.
+        pixels += 0.5 * np.sign(pixels.mean(axis=0) - pixels)
+        return np.asarray(cv2.convexHull((pixels * 16).astype(np.int32)), np.int32)
+
+    def at_height(self, pixel: Floats, z_m: float) -> Floats | None:
+        """Where the ray through a pixel meets a level plane."""
+        ray = self.camera_from_map[:3, :3].T @ np.linalg.solve(self.lens, (*pixel, 1.0))
+        reach = (z_m - self.eye[2]) / (ray[2] or 1e-9)
+        return (self.eye + reach * ray)[:2] if reach > 0 else None
+
+
+def _classify(rgb: RgbImage, bodies: list[Body], scene: Scene) -> tuple[Classes, dict[Body, int]]:
+    pixels = tint(rgb)
+    background = np.median(pixels[::4, ::4].reshape(-1, 3), axis=0)
+    tints: list[Floats] = []
+    class_of = {}
+    for body in bodies:
+        own = tint(np.array(body.thing.rgb)) if body.thing.rgb else background
+        if min(np.linalg.norm(own - background), np.linalg.norm(own - 1)) < 1.25 * TINT_GAP:
+            if scene.liftable(body):
+                raise UnboundError(
+                    f"Colour alone cannot tell {body} from the background of the goal image. {_MEND}"
+                )
+            class_of[body] = 0
+            continue
+        number = next(
+            (n for n, other in enumerate(tints) if np.linalg.norm(own - other) < SAME_TINT), len(tints)
+        )
+        tints[number:] = tints[number:] or [own]
+        class_of[body] = number + 1
+    distances = np.stack([np.linalg.norm(pixels - each, axis=2) for each in (background, *tints)])
+    classes = np.where(
+        (distances.min(axis=0) < TINT_GAP) & (rgb.max(axis=2) > DARKEST), distances.argmin(axis=0), 0
+    )
+    return np.asarray(cv2.medianBlur(classes.astype(np.uint8), 3), np.uint8), class_of
+
+
+class _Fit:
+    def __init__(self, view: _View, scene: Scene) -> None:
+        self._view, self._scene = view, scene
+        self._outlines: dict[Prism, NDArray[np.int32]] = {}
+        self._eye = view.eye
+        self._loose = [b for b in view.class_of if scene.liftable(b)]
+        self._layout = {body: body.prism for body in view.class_of if body not in self._loose}
+
+    def best(self) -> Layout:
+        for body in list(self._layout):
+            self._settle(body)
+        # What is lowest in the picture is nearest or lowest in the scene, so supports come before their loads.
+        for _ in range(ROUNDS):
+            before = dict(self._layout)
+            for body in sorted(self._loose, key=self._lowest_row, reverse=True):
+                self._settle(body)
+            if self._layout == before:
+                break
+        self._check_explained()
+        return self._layout
+
+    def _lowest_row(self, body: Body) -> float:
+        return max((float(blob[1]) for blob in self._blobs(body)), default=-1.0)
+
+    def _settle(self, body: Body) -> None:
+        """Moves one object to where it best explains the picture, with the others staying put."""
+        if not self._view.class_of[body]:
+            return
+        present = self._layout.pop(body, None)
+        ranked = sorted(
+            ((self._misfit(body, prism), prism, free) for prism, free in self._places(body, present)),
+            key=lambda entry: entry[0],
+        )
+        tried = [
+            self._polished(body, prism) if free else (misfit, prism) for misfit, prism, free in ranked[:3]
+        ]
+        absent = self._misfit(body, None)
+        slack = 0.04 * self._area(body.prism)
+        if not tried or (best := min(tried, key=lambda entry: entry[0]))[0] > absent + slack:
+            return
+        # Where the picture cannot tell two places apart, a place on or in something is the likelier.
+        held = next((prism for misfit, prism, free in ranked if not free and misfit <= best[0] + slack), None)
+        if held or best[0] < absent - slack:
+            self._layout[body] = held or best[1]
+
+    def _places(self, body: Body, present: Prism | None) -> Iterator[tuple[Prism, bool]]:
+        """Each with whether it is free to slide, as it is on the table and on a wide support."""
+        prism, table_m = body.prism, self._scene.surface_under(body).z_m
+        if present:
+            yield present, True
+        if abs(self._scene.foot_m(body) - table_m) < 1e-6:
+            yield prism, True
+        supports = [(other, at) for other, at in self._layout.items() if body in self._loose]
+        floors = {table_m} | {at.top - other.basin_m for other, at in supports}
+        for blob, floor_m in itertools.product(self._blobs(body), floors):
+            xy = self._view.at_height(blob, floor_m + prism.height_m / 2)
+            held = xy is not None and any(
+                at.top - o.basin_m == floor_m and at.spans(xy) for o, at in supports
+            )
+            if xy is not None and (floor_m == table_m or held):
+                turns = np.arange(0, math.pi, math.pi / 8) if prism.elongated else [prism.yaw]
+                yield from ((Prism(*prism.copies(xy, yaw, floor_m)[0].tolist()), True) for yaw in turns)
+        for other, at in supports:
+            reach = np.maximum(0.0, np.array([at.half_x, at.half_y]) - prism.length_m * 0.75)
+            for local in np.unique(np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]) * reach, axis=0):
+                yield Prism(*prism.copies(at.world(local), at.yaw, at.top - other.basin_m)[0].tolist()), False
+        for (_, a), (_, b) in itertools.combinations(supports, 2):
+            if (
+                prism.elongated
+                and abs(a.top - b.top) < 0.008
+                and math.dist(a.xy, b.xy) < prism.length_m * 1.2
+            ):
+                yaw = prism.yaw + math.atan2(b.y - a.y, b.x - a.x) - prism.long_yaw
+                yield Prism(*prism.copies((a.xy + b.xy) / 2, yaw, max(a.top, b.top))[0].tolist()), False
+
+    def _polished(self, body: Body, prism: Prism) -> tuple[float, Prism]:
+        best = self._misfit(body, prism), prism
+        for step_m in (0.008, 0.003):
+            for _ in range(6):
+                at, turn = best[1], step_m / prism.radius_m
+                nearby = [at._replace(x=at.x + s * step_m) for s in (-1, 1)]
+                nearby += [at._replace(y=at.y + s * step_m) for s in (-1, 1)]
+                nearby += [at._replace(yaw=at.yaw + s * turn) for s in (-1, 1)]
+                better = min(
+                    ((self._misfit(body, each), each) for each in nearby), key=lambda entry: entry[0]
+                )
+                if better[0] >= best[0]:
+                    break
+                best = better
+        return best
+
+    def _misfit(self, body: Body, prism: Prism | None) -> float:
+        """Pixels of the wrong colour; infinite for a place that another object fills."""
+        if prism is None:
+            return float(np.count_nonzero(self._draw(self._layout) != self._view.classes))
+        solids = as_rows(at for other, at in self._layout.items() if not other.basin_m and not body.basin_m)
+        if (gaps(as_rows([prism]), solids) < -0.25 * prism.width_m).any():
+            return math.inf
+        return float(np.count_nonzero(self._draw({**self._layout, body: prism}) != self._view.classes))
+
+    def _draw(self, layout: Layout) -> Classes:
+        """From far to near and from low to high; a container's near walls go over what is in it."""
+        canvas = np.zeros_like(self._view.classes)
+        solids = []
+        for body, prism in layout.items():
+            floor = prism._replace(top=prism.top - body.basin_m)
+            parts = [floor, *Body(body.thing, prism, body.basin_m).parts()] if body.basin_m else [prism]
+            for part in parts:
+                underlay = body.flat or (body.basin_m > 0 and part is floor)
+                solids.append(
+                    (not underlay, -math.dist(part.center, self._eye), part, self._view.class_of[body])
+                )
+        for _, _, part, number in sorted(solids):
+            if part not in self._outlines:
+                self._outlines[part] = self._view.outline(part)
+            cv2.fillConvexPoly(canvas, self._outlines[part], number, shift=4)
+        return canvas
+
+    def _area(self, prism: Prism) -> float:
+        return float(cv2.contourArea(self._view.outline(prism))) / 256
+
+    def _blobs(self, body: Body) -> list[Floats]:
+        """The middles of the largest patches of its colour that nothing else accounts for."""
+        number = self._view.class_of[body]
+        others = {other: at for other, at in self._layout.items() if other is not body}
+        spare = ((self._view.classes == number) & (self._draw(others) != number)).astype(np.uint8)
+        _, _, stats, middles = cv2.connectedComponentsWithStats(cv2.erode(spare, np.ones((3, 3), np.uint8)))
+        areas = stats[1:, cv2.CC_STAT_AREA]
+        return [
+            np.asarray(middles[1 + index], np.float64)
+            for index in np.argsort(-areas)[:3]
+            if areas[index] >= 4
+        ]
+
+    def _check_explained(self) -> None:
+        drawn, classes = self._draw(self._layout), self._view.classes
+        wrong = cv2.erode((drawn != classes).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        doubtful = [
+            body
+            for body in self._loose
+            if np.count_nonzero(
+                wrong & ((classes == self._view.class_of[body]) | (drawn == self._view.class_of[body]))
+            )
+            > MOST_UNEXPLAINED * self._area(self._layout.get(body, body.prism))
+        ]
+        if doubtful:
+            raise UnboundError(
+                f"Colour alone does not show where the goal image has {listed(doubtful)}. {_MEND}"
+            )

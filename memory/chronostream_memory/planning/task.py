@@ -1,0 +1,121 @@
+"""A task between two calls: its goal, how far it has come, and its one open action."""
+
+import math
+from typing import Literal
+
+from msgspec.structs import replace
+
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.planning.goals import Goal, Step
+from chronostream_memory.planning.planner import Attempt, Hand, Outcome, Stored, Verdict
+from chronostream_memory.planning.prisms import Prism
+from chronostream_memory.planning.scene import called
+from chronostream_memory.planning.verifier import Move
+from chronostream_memory.planning.waypoints import obstructs
+
+MOVED_M = 0.01
+MAX_ACTIONS = 1000
+
+
+class Action(Stored, frozen=True):
+    id: str
+    move: Move
+    description: str
+    planner: Literal["search", "model"]
+    as_of: float
+    corrections: int
+    """Of the client's frame, when it was issued."""
+    expires_at: float
+    """On the wall clock."""
+    boxes: tuple[tuple[str, Box], ...]
+    """Its object and its targets, as they stood."""
+    started_t: float | None = None
+
+
+class Watch(Stored, frozen=True):
+    """A run of `observe` replies that have not settled a doubt."""
+
+    since_t: float
+    latest_t: float
+    looks: int = 1
+
+
+class Task(Stored, frozen=True):
+    id: str
+    goals: tuple[Goal, ...]
+    """Empty once they are bound to objects, as `steps`."""
+    hand: Hand
+    planner: Literal["auto", "search", "model"]
+    max_attempts: int
+    action_ttl_s: float
+    began_t: float | None = None
+    steps: tuple[Step, ...] = ()
+    steps_done: int = 0
+    issued: int = 0
+    open: Action | None = None
+    attempts: tuple[Attempt, ...] = ()
+    watch: Watch | None = None
+    verdict: Verdict | None = None
+    """The latest reply, unless that was an action."""
+
+    @property
+    def step_index(self) -> int:
+        """The last step stays current when it is done, so that it is taken up again if it comes undone."""
+        return min(self.steps_done, len(self.steps) - 1)
+
+    def finished(self, t: float, outcome: Outcome, reason: str | None, *, voided: bool = False) -> "Task":
+        """With the open action moved into the record."""
+        assert self.open is not None
+        move, action = self.open.move, self.open.id
+        attempt = Attempt(
+            move.directive,
+            t,
+            outcome,
+            reason,
+            None,
+            move.grip,
+            action,
+            self.step_index,
+            move.end.center,
+            voided,
+        )
+        return replace(self, open=None, attempts=(*self.attempts, attempt), watch=None)
+
+
+def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str | None:
+    """Why an action that has not started should no longer be carried out."""
+    if now.corrections != action.corrections:
+        return "the client's frame has jumped since it was issued"
+    if wall_s >= action.expires_at:
+        return f"it expired {task.action_ttl_s:g} s after it was issued"
+    for name, box in action.boxes:
+        thing = now.get(name)
+        if (
+            thing is None
+            or thing.state in ("missing", "held")
+            or thing.velocity_mps
+            or _moved(box, thing.box)
+        ):
+            return f"{called(thing) if thing else 'its object'} has moved since it was issued"
+    own = {thing.id for name, _ in action.boxes if (thing := now.get(name))}
+    for thing in now.objects.values():
+        changed = (
+            thing.velocity_mps or (thing.rests[-1].since if thing.rests else thing.first_seen) > action.as_of
+        )
+        if (
+            changed
+            and thing.id not in own
+            and thing.state != "missing"
+            and obstructs(
+                Prism.around(thing.box), action.move.waypoints, Prism.around(action.move.end), task.hand
+            )
+        ):
+            return f"{called(thing)} has come into its way"
+    return None
+
+
+def _moved(before: Box, after: Box) -> bool:
+    a, b = Prism.around(before), Prism.around(after)
+    turn_rad = abs(math.remainder(a.long_yaw - b.long_yaw, math.pi)) if a.elongated else 0.0
+    return math.dist(a.center, b.center) > MOVED_M or turn_rad * a.length_m / 2 > 2 * MOVED_M
