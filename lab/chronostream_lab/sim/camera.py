@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from chronostream_lab.sim import rays
 from chronostream_lab.sim.world import ROBOT, SCENERY, World
-from chronostream_memory.geometry.arrays import DepthImage, Ints, Mask, Pose, RgbImage
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, RgbImage
 from chronostream_memory.geometry.camera import Intrinsics
 
 LIGHT = np.array([-0.38, 0.26, 0.89])
@@ -84,11 +85,37 @@ class View:
         return mask
 
 
-def render(world: World, intrinsics: Intrinsics, world_from_camera: Pose) -> View:
-    rotation, eye = world_from_camera[:3, :3], world_from_camera[:3, 3]
-    centers = (world.data.geom_xpos - eye) @ rotation
-    axes = np.ascontiguousarray(world.data.geom_xmat.reshape(-1, 3, 3).transpose(0, 2, 1) @ rotation)
+class Solids(NamedTuple):
+    """Geoms, frozen where they stood at one moment."""
+
+    kinds: Ints
+    sizes: Floats
+    centers: Floats
+    rotations: Floats
+
+    @classmethod
+    def of(cls, world: World, geoms: Ints | slice = slice(None)) -> "Solids":
+        model, data = world.model, world.data
+        rotations = data.geom_xmat[geoms].reshape(-1, 3, 3).copy()
+        return cls(model.geom_type[geoms], model.geom_size[geoms], data.geom_xpos[geoms].copy(), rotations)
+
+    def cast(self, world_from_camera: Pose, xs: Floats, ys: Floats) -> tuple[Any, Any, Any]:
+        rotation, eye = world_from_camera[:3, :3], world_from_camera[:3, 3]
+        centers = (self.centers - eye) @ rotation
+        axes = np.ascontiguousarray(self.rotations.transpose(0, 2, 1) @ rotation)
+        buffers: tuple[Any, Any, Any] = rays.cast(
+            self.kinds, self.sizes, centers, axes, LIGHT @ rotation, xs, ys
+        )
+        return buffers
+
+
+@cache
+def pixel_rays(intrinsics: Intrinsics) -> tuple[Floats, Floats]:
+    """Each column's x and each row's y, at a depth of 1."""
     xs = (np.arange(intrinsics.width) - intrinsics.cx) / intrinsics.fx
-    ys = (np.arange(intrinsics.height) - intrinsics.cy) / intrinsics.fy
-    buffers = rays.cast(world.model.geom_type, world.model.geom_size, centers, axes, LIGHT @ rotation, xs, ys)
+    return xs, (np.arange(intrinsics.height) - intrinsics.cy) / intrinsics.fy
+
+
+def render(world: World, intrinsics: Intrinsics, world_from_camera: Pose) -> View:
+    buffers = Solids.of(world).cast(world_from_camera, *pixel_rays(intrinsics))
     return View(world, intrinsics, world_from_camera, *buffers)

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterator
 from typing import TypeAlias
 
+import numpy as np
+
 TICKS_PER_S = 150
 
 Motion: TypeAlias = Iterator[None]
@@ -25,3 +27,14 @@ def progress(seconds: float) -> Iterator[float]:
     for tick in range(1, ticks + 1):
         s = tick / ticks
         yield s**3 * (10 - 15 * s + 6 * s * s)
+
+
+def cruise(seconds: float, ramp_s: float = 0.5) -> Iterator[float]:
+    """Like `progress`, but at a steady pace between its ramps: the way that people walk and look round."""
+    ticks = np.arange(max(1, round(seconds * TICKS_PER_S))) + 0.5
+    covered = np.minimum(np.minimum(ticks, ticks[::-1]), ramp_s * TICKS_PER_S).cumsum()
+    return iter((covered / covered[-1]).tolist())
+
+
+def in_turn(*motions: Motion) -> Motion:
+    return itertools.chain(*motions)

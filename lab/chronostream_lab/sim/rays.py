@@ -22,7 +22,8 @@ def cast(
 ) -> tuple[Any, Any, Any]:
     """For each pixel its nearness, its geom (-1 for none) and its brightness.
 
-    `axes[g, i]` is geom g's i-th axis, `light` points at the lamp, and `xs`, `ys` give the columns' and rows' rays.
+    `axes[g, i]` is geom g's i-th axis, and `light` points at the lamp.
+    `xs` and `ys` are the rays of the columns and of the rows.
     """
     shape = (len(ys), len(xs))
     buffers = (np.zeros(shape, np.float32), np.full(shape, -1, np.int16), np.zeros(shape, np.uint8))

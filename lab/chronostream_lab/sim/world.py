@@ -20,7 +20,7 @@ SCENERY, ROBOT = -1, -2
 """Owners of a geom or a pixel, beside the indices of `World.objects`. A hand counts as the robot."""
 
 GRAVITY_MPS2 = 9.81
-ASLEEP_BELOW = 1e-3
+ASLEEP_BELOW = 5e-3
 """In m/s and rad/s. Physics is skipped once everything has been this slow for `ASLEEP_AFTER_TICKS`."""
 ASLEEP_AFTER_TICKS = 15
 

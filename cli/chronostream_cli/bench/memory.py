@@ -1,0 +1,91 @@
+"""`chronostream bench memory`."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from chronostream_cli.console import fail, progress_bar, require_extra
+
+if TYPE_CHECKING:
+    from chronostream_lab.bench.memory.play import Result
+
+TARGETS = {
+    "tracker": "target",
+    "fps": "",
+    "idf1": 0.97,
+    "duplicates_and_ghosts": "< 0.02",
+    "precision": 0.95,
+    "recall": 0.95,
+    "right_cause": 0.95,
+    "hidden_located": 0.95,
+    "false_in_still": 0,
+}
+
+
+def run(
+    seeds: Annotated[str, typer.Option(help="Each kind is played with each. Tune below 1000.")] = "1000-1006",
+    kinds: Annotated[str | None, typer.Option(help="Kinds of episode, with commas. Default: all.")] = None,
+    rates: Annotated[str, typer.Option(help="Frames a second, of 1, 2, 5, 10 and 30.")] = "2,10,30",
+    faults: Annotated[bool, typer.Option(help="Whether the sensor and the detections have faults.")] = True,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes.")] = 1,
+    verbose: Annotated[
+        int, typer.Option("--verbose", "-v", count=True, help="Print each mismatch; twice, every event too.")
+    ] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Score identity, events and hidden objects against the simulator's truth."""
+    require_extra("sim", "mujoco")
+    from chronostream_lab.bench.jobs import in_workers, parse_seeds
+    from chronostream_lab.bench.memory.figures import summarize
+    from chronostream_lab.bench.memory.play import RATES, play
+    from chronostream_lab.sim import PERFECT, REALISTIC
+    from chronostream_lab.sim.episodes import KINDS
+
+    try:
+        seed_list = parse_seeds(seeds)
+    except ValueError as error:
+        fail(f"--seeds: {error}")
+    fps = [int(rate) for rate in _choose("--rates", rates, [str(rate) for rate in RATES])]
+    names = list(KINDS) if kinds is None else _choose("--kinds", kinds, list(KINDS))
+    jobs = [(kind, seed, fps, REALISTIC if faults else PERFECT) for kind in names for seed in seed_list]
+    with progress_bar() as progress:
+        results = list(progress.track(in_workers(play, jobs, workers), len(jobs), description="Episodes"))
+    for result in results if verbose else ():
+        typer.echo(_tell(result, every_event=verbose > 1), err=as_json, nl=False)
+    figures = summarize(results)
+    if as_json:
+        print(json.dumps(figures))
+        return
+    for rows in (figures["kinds"], figures["events"], figures["cost"], [TARGETS, *figures["rows"]]):
+        Console().print(_table(rows))
+    print(f"{len(results)} episodes")
+
+
+def _choose(option: str, text: str, allowed: Sequence[str]) -> list[str]:
+    chosen = list(dict.fromkeys(word.strip() for word in text.split(",")))
+    if unknown := [word for word in chosen if word not in allowed]:
+        fail(f"{option}: {unknown[0]!r} is not one of {', '.join(allowed)}")
+    return chosen
+
+
+def _tell(result: "Result", every_event: bool) -> str:
+    lines = [f"  {line}" for line in result.true_events if every_event]
+    for (tracker, fps), score in result.scores.items():
+        told = [*(score.said if every_event else ()), *(f"! {line}" for line in score.mismatches)]
+        if tracker == "memory" and told:
+            lines += [f"  at {fps} fps", *(f"    {line}" for line in told)]
+    return "".join(f"{line}\n" for line in (f"{result.kind}, seed {result.seed}", *lines)) if lines else ""
+
+
+def _table(rows: Sequence[dict[str, Any]]) -> Table:
+    table = Table(*(name.replace("_", "\n") for name in rows[0]), box=None, padding=(0, 1, 0, 0))
+    for row in rows:
+        table.add_row(
+            *("-" if v is None else f"{v:.3f}" if isinstance(v, float) else str(v) for v in row.values())
+        )
+    table.add_row()
+    return table

@@ -1,0 +1,1 @@
+"""`chronostream bench memory`: the fold, scored against the truth of simulated episodes."""

@@ -1,0 +1,3 @@
+from tests.support import needs
+
+needs.module("mujoco")
