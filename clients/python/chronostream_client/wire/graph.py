@@ -117,7 +117,7 @@ class Graph(Reading):
     objects: list[Object]
     relations: list[Relation]
     edges: list[Edge]
-    marks: dict[str, float] = {}
+    marks: dict[str, float] = Field(default_factory=dict)
 
 
 class Cause(Reply):

@@ -35,7 +35,7 @@ class NewSession(Request):
     """`auto` is the best that this server has for the profile."""
     pace: Pace = "live"
     """`live` skips perception to keep up; `every_frame` gives the same memory on every run."""
-    vocabulary: Vocabulary = []
+    vocabulary: Vocabulary = Field(default_factory=list)
     """Phrases to look for."""
     retain: Retain = Retain()
     ttl_s: Lifetime | None = None
@@ -55,7 +55,7 @@ class SessionPatch(Request):
     model_config = ConfigDict(json_schema_extra={"examples": [{"vocabulary": ["mug"], "ttl_s": 86400}]})
 
     name: Annotated[str, Field(max_length=200)] | None = None
-    vocabulary: Vocabulary = []
+    vocabulary: Vocabulary = Field(default_factory=list)
     ttl_s: Lifetime | None = None
 
 

@@ -1,0 +1,57 @@
+"""What `serve`, `gateway` and `mapper` share."""
+
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chronostream_cli.console import fail
+
+if TYPE_CHECKING:
+    from chronostream_service.server import Roles, Server
+
+Host = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
+Port = Annotated[int | None, typer.Option(help="The port to listen on.", show_default="8400")]
+Store = Annotated[str | None, typer.Option(metavar="URL", help="Redis, as redis://HOST:PORT.")]
+AllowOpen = Annotated[bool, typer.Option("--allow-open", help="Serve beyond loopback with no keys.")]
+
+
+def run_roles(roles: "Roles", **flags: Any) -> None:
+    """A flag that was not given leaves its setting to the environment."""
+    from pydantic import ValidationError
+
+    from chronostream_service.logs import configure_logs
+    from chronostream_service.problems import describe_faults
+    from chronostream_service.server import Server, StartupError
+    from chronostream_service.settings import Settings
+
+    try:
+        settings = Settings(
+            **{name: flag for name, flag in flags.items() if flag is not None and flag is not False}
+        )
+        configure_logs(settings)
+        server = Server(settings, roles)
+    except ValidationError as error:
+        faults = [
+            {**e, "loc": [f"CHRONOSTREAM_{name}".upper() for name in e["loc"][:1]]} for e in error.errors()
+        ]
+        fail(describe_faults(faults))
+    except StartupError as error:
+        fail(str(error))
+    where = "Redis" if settings.store else settings.data
+    print(_greeting(server, roles, str(where)), flush=True)
+    # uvicorn raises the signal again once it has drained, which would otherwise end the process with an error.
+    signal.signal(signal.SIGTERM, lambda *_: server.stop())
+    with suppress(KeyboardInterrupt):
+        server.run()
+
+
+def _greeting(server: "Server", roles: "Roles", where: str) -> str:
+    if roles == "mapper":
+        return f"A Chronostream mapper is running, with health and metrics at {server.url}"
+    room, tabletop = (server.perceivers.resolve("auto", profile) for profile in ("room", "tabletop"))
+    return (
+        f"Chronostream is serving at {server.url}\n"
+        f"Sessions are kept in {where}. Perception `auto` is {room} for rooms and {tabletop} for tabletops."
+    )

@@ -1,0 +1,32 @@
+"""The events and warnings that a stream has yet to tell its client."""
+
+from chronostream_client.wire.stream import Events, StreamWarning
+from chronostream_service.gateway.replies import ClientView
+from chronostream_service.gateway.session import SessionAccess
+from chronostream_service.history.layout import Progress
+
+EVENTS_A_MESSAGE = 200
+
+
+class News:
+    def __init__(self, session: SessionAccess, after: int | None) -> None:
+        self._session = session
+        self._after = Progress.of(session.head.progress).last_event if after is None else after
+        self._warned: set[str] = set()
+
+    def gather(self) -> list[Events | StreamWarning]:
+        """Blocks. A warning is told once, and again only if it has ceased in between."""
+        session = self._session
+        progress = Progress.of(session.current_head().progress)
+        messages: list[Events | StreamWarning] = []
+        if progress.last_event > self._after and "read" in session.scopes:
+            past = session.gateway.histories.past(session.id, progress)
+            events = list(map(ClientView(past.now).event, past.events()[self._after :]))
+            for first in range(0, len(events), EVENTS_A_MESSAGE):
+                messages.append(Events(events=events[first : first + EVENTS_A_MESSAGE]))
+            self._after = progress.last_event
+        for notice in progress.warnings:
+            if notice.code not in self._warned:
+                messages.append(StreamWarning(code=notice.code, message=notice.message))
+        self._warned = {notice.code for notice in progress.warnings}
+        return messages

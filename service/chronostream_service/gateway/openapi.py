@@ -1,0 +1,67 @@
+"""What the OpenAPI schema needs beyond what FastAPI works out."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from chronostream_client.wire.base import Problem
+from chronostream_service.gateway.errors import MEDIA_TYPE
+from chronostream_service.inbox import CLIENT_MESSAGES
+
+_REFERENCE = "#/components/schemas/{model}"
+_MESSAGE = {"$ref": _REFERENCE.format(model="ClientMessage")}
+_CUP = {"label": "cup", "box3d": {"center": [1.0, 0.2, 0.8], "size": [0.08, 0.08, 0.1]}}
+_MESSAGE_EXAMPLES = {
+    "box": {"value": {"type": "frame", "seq": 1, "t": 0.0, "detections": [_CUP]}},
+    "mark": {"value": {"type": "mark", "seq": 2, "t": 0.5, "name": "before tidying"}},
+}
+_PROBLEM_EXAMPLE = Problem(
+    title="Unprocessable Entity", status=422, code="invalid_request", detail="scopes: it is required."
+)
+
+INPUT_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/json": {"schema": _MESSAGE, "examples": _MESSAGE_EXAMPLES},
+            "application/msgpack": {"schema": {"type": "string", "format": "binary"}},
+        },
+    }
+}
+
+
+def complete_schema(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        return app.openapi_schema or _completed(generate())
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _completed(schema: dict[str, Any]) -> dict[str, Any]:
+    models = schema["components"]["schemas"]
+    for own in ("HTTPValidationError", "ValidationError"):
+        models.pop(own, None)
+    # Under a prefix, since other types have the names Frame, Label and Robot.
+    message = CLIENT_MESSAGES.json_schema(ref_template=_REFERENCE.format(model="Stream{model}"))
+    models.update({f"Stream{name}": model for name, model in message.pop("$defs").items()})
+    models.update(ClientMessage=message, Problem=Problem.model_json_schema())
+    schema["components"]["securitySchemes"] = {
+        "bearer": {"type": "http", "scheme": "bearer", "description": "A tenant's key, or a ticket."},
+        "ticket": {"type": "apiKey", "in": "query", "name": "ticket"},
+    }
+    problem = {
+        "schema": {"$ref": _REFERENCE.format(model="Problem")},
+        "example": _PROBLEM_EXAMPLE.model_dump(),
+    }
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = {
+                "description": "A problem.",
+                "content": {MEDIA_TYPE: problem},
+            }
+            if path.startswith(("/v1/sessions", "/v1/imports")):
+                operation["security"] = [{"bearer": []}, {"ticket": []}, {}]
+    return schema

@@ -1,0 +1,162 @@
+"""What a route can do with a session that its caller is allowed."""
+
+import asyncio
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+from msgspec.structs import replace
+
+from chronostream_client.wire.base import DEFAULT_WAIT_S
+from chronostream_client.wire.sessions import Scope
+from chronostream_memory.graph import codec
+from chronostream_service import inbox
+from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
+from chronostream_service.gateway.state import Gateway
+from chronostream_service.history.frames import Frames
+from chronostream_service.history.layout import Progress
+from chronostream_service.history.past import StoredPast
+from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.problems import ProblemError
+from chronostream_service.store.documents import Documents
+from chronostream_service.store.values import Entry, Head, SessionGone, Table
+
+POLL_S = 1.0
+"""A wait looks again this often, in case a signal was lost."""
+
+
+class ReadFields(TypedDict):
+    as_of: float | None
+    final: bool
+    pending: int
+
+
+@dataclass(frozen=True)
+class Read:
+    past: StoredPast
+    at: float | None
+    """As a `t`, where one was asked for."""
+    final: bool
+    pending: int
+
+    @property
+    def as_of(self) -> float | None:
+        return self.past.now.as_of
+
+    @property
+    def fields(self) -> ReadFields:
+        """For a reply that is a `wire.base.Reading`."""
+        return {"as_of": self.as_of, "final": self.final, "pending": self.pending}
+
+
+class SessionAccess:
+    def __init__(self, gateway: Gateway, head: Head, scopes: Sequence[Scope]) -> None:
+        self.gateway = gateway
+        self.id = head.id
+        self.tenant = head.tenant
+        self.head = head
+        """As of the request's arrival."""
+        self.config = codec.decode(head.config, SessionConfig)
+        self.scopes = scopes
+        self.expires_at = math.inf
+        """When the caller's ticket runs out, in Unix time."""
+        self.documents = Documents(gateway.store, head.id)
+        self.frames = Frames(gateway.store, head.id)
+
+    def current_head(self) -> Head:
+        """Blocks."""
+        if head := self.gateway.store.head(self.id):
+            return head
+        raise SessionGone(self.id)
+
+    async def settle(self, wait_s: float, appended: int | None = None) -> Head:
+        """Waits until that many inputs are applied: by default, those acknowledged before the request."""
+        head, deadline = self.head, time.monotonic() + wait_s
+        appended = head.appended if appended is None else appended
+        if head.applied >= appended or wait_s <= 0:
+            return head
+        with self.gateway.signals.listen(self.id) as bell:
+            while True:
+                head = await asyncio.to_thread(self.current_head)
+                if head.applied >= appended or (left_s := deadline - time.monotonic()) <= 0:
+                    return head
+                await bell.wait(min(left_s, POLL_S))
+
+    async def read(self, at: float | str | None = None, wait_s: float = DEFAULT_WAIT_S) -> Read:
+        """It also waits for whatever this request has appended."""
+        head = await self.settle(wait_s)
+        return await asyncio.to_thread(self.read_now, head, at)
+
+    def read_now(self, head: Head, at: float | str | None = None) -> Read:
+        """Blocks, and waits for no input."""
+        if head.ttl_s is not None:
+            self.gateway.store.touch(self.id)
+        t = self.time_of(at) if isinstance(at, str) else at
+        progress = Progress.of(head.progress)
+        past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t)
+        final = t is not None and progress.clock is not None and progress.clock > t
+        return Read(past, t, final, max(0, self.head.appended - head.applied))
+
+    def time_of(self, mark: str) -> float:
+        """Blocks."""
+        if (t := self.gateway.store.get(self.id, Table.NAMES, [mark])[0]) is None:
+            detail = f"at: this session has no mark named {mark!r}. Give a t, or stream that mark first."
+            raise ProblemError(404, "mark_not_found", detail)
+        return float(t)
+
+    async def append(self, action: inbox.ActionInput, *, once: str | None = None) -> bool:
+        """False where an input with the same `once` is already stored. It never waits for room."""
+        entry = Entry(inbox.wrap_action(action), run=once and f"once:{once}")
+        caps = dataclasses.replace(self.gateway.caps, inbox_bytes=2**53, all_inboxes_bytes=2**53)
+        outcome = await asyncio.to_thread(self.gateway.store.append, self.id, entry, caps)
+        if outcome == "session_full":
+            raise self.full()
+        self.head = await asyncio.to_thread(self.current_head)
+        return outcome == "stored"
+
+    def full(self) -> ProblemError:
+        detail = (
+            f"The session has reached the {self.gateway.settings.max_session_bytes} bytes that one may store. "
+            "Start a new session, or raise CHRONOSTREAM_MAX_SESSION_BYTES."
+        )
+        return ProblemError(413, "session_full", detail)
+
+    def check_text(self, field: str, text: str | None) -> None:
+        """For a question or an instruction."""
+        if text and len(text) > (limit := self.gateway.settings.max_question_chars):
+            raise ProblemError(422, "too_long", f"{field}: it has more than {limit} characters. Shorten it.")
+
+    def nameable(self) -> frozenset[str]:
+        """Every label that the server's perception could give in this session. Blocks."""
+        try:
+            perceiver = self.gateway.perceivers.get(self.config.perception)
+            return perceiver.labels(self.config.phrases) if perceiver else frozenset()
+        except PerceptionError:
+            return frozenset()
+
+    async def add_phrases(self, phrases: Iterable[str]) -> None:
+        """Has perception look for these too. The oldest give way once there are too many."""
+        known = self.config.phrases
+        new = [phrase for phrase in dict.fromkeys(phrases) if 0 < len(phrase) <= 200 and phrase not in known]
+
+        def extended(config: SessionConfig, ttl_s: float | None) -> tuple[SessionConfig, float | None]:
+            extra = tuple(dict.fromkeys((*config.extra_phrases, *new)))[-MAX_EXTRA_PHRASES:]
+            return replace(config, extra_phrases=extra), ttl_s
+
+        if new:
+            await asyncio.to_thread(self.reconfigure, extended)
+
+    def reconfigure(
+        self, change: Callable[[SessionConfig, float | None], tuple[SessionConfig, float | None]]
+    ) -> None:
+        """`change` is given the config and the time to live, perhaps more than once. Blocks."""
+        while True:
+            head = self.current_head()
+            config, ttl_s = change(codec.decode(head.config, SessionConfig), head.ttl_s)
+            config = replace(config, revision=config.revision + 1)
+            if self.gateway.store.reconfigure(self.id, head.config, codec.encode(config), ttl_s):
+                self.config = config
+                return

@@ -1,0 +1,155 @@
+"""Creating, listing, changing and deleting sessions, and issuing their tickets."""
+
+import asyncio
+import secrets
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from msgspec.structs import replace
+
+from chronostream_client.wire import sessions as wire
+from chronostream_memory.graph import codec
+from chronostream_service.config import SessionConfig
+from chronostream_service.gateway.access import Owned, Readable, Tenant
+from chronostream_service.gateway.credentials import Claims, Ticket
+from chronostream_service.gateway.idempotency import Creating, Creation
+from chronostream_service.gateway.parameters import WaitSeconds
+from chronostream_service.gateway.state import Gateway, ThisGateway
+from chronostream_service.history.layout import Progress
+from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.problems import ProblemError
+from chronostream_service.store.values import Head, SessionGone
+
+SECRET_BYTES = 32
+
+router = APIRouter(tags=["sessions"])
+
+
+@router.post("/sessions", status_code=201)
+def create_session(
+    gateway: ThisGateway, tenant: Tenant, creation: Creating, asked: wire.NewSession | None = None
+) -> wire.SessionInfo:
+    """Start an empty memory."""
+    asked = asked or wire.NewSession()
+    config = codec.encode(_config(gateway, asked, creation))
+    return describe(
+        create(gateway, Head(creation.id(tenant), tenant, time.time(), config, asked.ttl_s), creation)
+    )
+
+
+def _config(gateway: Gateway, asked: wire.NewSession, creation: Creation) -> SessionConfig:
+    try:
+        perception = gateway.perceivers.resolve(asked.perception, asked.profile)
+    except PerceptionError as error:
+        raise ProblemError(422, "perception_unavailable", f"perception: {error}") from error
+    return SessionConfig(
+        name=asked.name,
+        up=asked.up,
+        profile=asked.profile,
+        perception=perception,
+        pace=asked.pace,
+        vocabulary=tuple(asked.vocabulary),
+        retain_fps=asked.retain.fps,
+        # Half is left for the history, which cannot be thinned.
+        retain_bytes=min(asked.retain.max_bytes, gateway.settings.max_session_bytes // 2),
+        secret=secrets.token_bytes(SECRET_BYTES),
+        request_digest=creation.request_digest,
+    )
+
+
+def create(gateway: Gateway, head: Head, creation: Creation) -> Head:
+    """The new session's head, or that of the one which this request made before."""
+    outcome = gateway.store.create(head, gateway.settings.max_sessions)
+    if outcome == "too_many":
+        detail = f"This tenant may have {gateway.settings.max_sessions} sessions. Delete some, or set ttl_s."
+        raise ProblemError(429, "too_many_sessions", detail)
+    if outcome == "created":
+        return head
+    if (earlier := gateway.store.head(head.id)) is None:
+        raise SessionGone(head.id)
+    creation.check_same(codec.decode(earlier.config, SessionConfig).request_digest)
+    return earlier
+
+
+@router.get("/sessions")
+def list_sessions(
+    gateway: ThisGateway,
+    tenant: Tenant,
+    after: Annotated[
+        str | None, Query(pattern=r"^[0-9a-f-]{0,64}$", description="The last `cursor`.")
+    ] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> wire.SessionPage:
+    """The tenant's sessions, newest first."""
+    heads = gateway.store.heads(tenant, after, limit + 1)
+    page = heads[:limit]
+    cursor = page[-1].rank if page else None
+    return wire.SessionPage(sessions=list(map(describe, page)), cursor=cursor, more=len(heads) > limit)
+
+
+@router.get("/sessions/{session_id}")
+async def get_session(session: Readable, wait_s: WaitSeconds = 0.0) -> wire.SessionInfo:
+    """A session's settings, counts and warnings. It shows progress, so by default it does not wait."""
+    info = describe(await session.settle(wait_s))
+    if info.pending and not await asyncio.to_thread(session.gateway.store.mappers):
+        message = "No mapper is running, so inputs are waiting. Start one: chronostream mapper --store URL"
+        info.warnings.append(wire.SessionWarning(code="no_mapper", message=message))
+    return info
+
+
+@router.patch("/sessions/{session_id}")
+def update_session(session: Owned, patch: wire.SessionPatch) -> wire.SessionInfo:
+    """Change a session's name, vocabulary or time to live."""
+    given = patch.model_fields_set
+
+    def patched(config: SessionConfig, ttl_s: float | None) -> tuple[SessionConfig, float | None]:
+        name = patch.name if "name" in given else config.name
+        vocabulary = tuple(patch.vocabulary) if "vocabulary" in given else config.vocabulary
+        return replace(config, name=name, vocabulary=vocabulary), patch.ttl_s if "ttl_s" in given else ttl_s
+
+    session.reconfigure(patched)
+    return describe(session.current_head())
+
+
+@router.delete("/sessions/{session_id}", status_code=204)
+def delete_session(session: Owned) -> None:
+    """Delete a session and all that it holds. Its streams close with 4404."""
+    session.gateway.store.delete(session.id)
+
+
+@router.post("/sessions/{session_id}/tickets", status_code=201)
+def create_ticket(session: Owned, creation: Creating, asked: wire.NewTicket) -> wire.Ticket:
+    """A short-lived token for this session alone, for a browser or a device."""
+    scopes = tuple(dict.fromkeys(asked.scopes))
+    claims = Claims(session.id, scopes, creation.register(session.documents) + asked.ttl_s)
+    ticket = Ticket.signed(claims, session.config.secret).text
+    return wire.Ticket(ticket=ticket, scopes=list(scopes), expires_at=claims.expires_at)
+
+
+def describe(head: Head) -> wire.SessionInfo:
+    config, progress = codec.decode(head.config, SessionConfig), Progress.of(head.progress)
+    return wire.SessionInfo(
+        id=head.id,
+        name=config.name,
+        up=config.up,
+        profile=config.profile,
+        perception=config.perception,
+        pace=config.pace,
+        vocabulary=list(config.vocabulary),
+        retain=wire.Retain(fps=config.retain_fps, max_bytes=config.retain_bytes),
+        ttl_s=head.ttl_s,
+        created_at=head.created_at,
+        started=progress.started,
+        as_of=progress.clock,
+        pending=head.appended - head.applied,
+        warnings=[wire.SessionWarning(code=said.code, message=said.message) for said in progress.warnings],
+        frames=wire.FrameCounts(
+            stored=head.frames_stored,
+            applied=progress.frames_applied,
+            rejected=head.frames_rejected,
+            failed=progress.frames_failed,
+            retained=progress.frames_retained,
+        ),
+        stored_bytes=head.stored_bytes,
+    )

@@ -1,0 +1,48 @@
+"""What a gateway's routes share."""
+
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from chronostream_service.gateway.credentials import Keys
+from chronostream_service.gateway.quotas import Quotas
+from chronostream_service.gateway.signals import Signals
+from chronostream_service.history.past import Histories
+from chronostream_service.perception.registry import Perceivers
+from chronostream_service.reasoning.settings import ModelSettings
+from chronostream_service.settings import Settings
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import Caps, Signal
+
+
+class Gateway:
+    def __init__(
+        self, settings: Settings, store: Store, perceivers: Perceivers, model: ModelSettings | None
+    ) -> None:
+        self.model = model or ModelSettings()
+        self.settings = settings
+        self.store = store
+        self.perceivers = perceivers
+        self.keys = Keys(settings.tenants_by_key)
+        self.quotas = Quotas(settings)
+        self.signals = Signals()
+        self.histories = Histories(store, settings.cached_sessions)
+        self.caps = Caps(settings.max_inbox_bytes, settings.max_all_inboxes_bytes, settings.max_session_bytes)
+        store.watch(self._on_signal)
+
+    async def aclose(self) -> None:
+        """Called once, after the last request."""
+
+    def _on_signal(self, signal: Signal, session: str) -> None:
+        if signal == "deleted":
+            self.histories.forget(session)
+        self.signals.on_signal(signal, session)
+
+
+async def gateway_of(connection: HTTPConnection) -> Gateway:
+    gateway: Gateway = connection.app.state.gateway
+    return gateway
+
+
+ThisGateway = Annotated[Gateway, Depends(gateway_of)]

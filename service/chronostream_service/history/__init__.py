@@ -1,0 +1,1 @@
+"""A session's history and retained frames in the store: the mapper writes them, and gateways read them."""

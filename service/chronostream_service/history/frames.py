@@ -1,0 +1,135 @@
+"""Retained frames: each one's picture as it arrived and, for a keyframe, what was made of it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph import codec
+from chronostream_memory.graph.inputs import Depth, Detection, Frame, PixelBox
+from chronostream_memory.graph.model import Keyframe
+from chronostream_service.history.layout import unpack
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import Table
+
+KEPT_DEPTH_SIDE_PX = 320
+
+
+class FrameEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    number: int
+    t: float
+    camera: str
+    keyframe: bool
+    change: int
+    """The place in the history of the change that it made."""
+    size_bytes: int
+
+
+class KeptDepth(msgspec.Struct, frozen=True, array_like=True):
+    """Sampled down to at most `KEPT_DEPTH_SIDE_PX` a side."""
+
+    millimetres: bytes
+    intrinsics: Intrinsics
+    map_from_camera: Transform | None
+
+    @property
+    def depth_m(self) -> DepthImage:
+        shape = self.intrinsics.height, self.intrinsics.width
+        return np.frombuffer(self.millimetres, "<u2").reshape(shape) * np.float32(0.001)
+
+
+class KeptDetection(msgspec.Struct, frozen=True, array_like=True):
+    """In the picture's pixels."""
+
+    label: str
+    score: float | None
+    box: PixelBox | None
+    mask_shape: tuple[int, ...] = ()
+    mask_bits: bytes = b""
+
+    @property
+    def mask(self) -> Mask | None:
+        if not self.mask_shape:
+            return None
+        bits = np.unpackbits(np.frombuffer(self.mask_bits, np.uint8), count=math.prod(self.mask_shape))
+        return bits.reshape(self.mask_shape).view(np.bool_)
+
+
+class View(msgspec.Struct, frozen=True, array_like=True):
+    """What goes with a keyframe's picture. Poses are in the map frame, with OpenCV's axes."""
+
+    keyframe: Keyframe | None
+    """Its glimpses say which object each detection was taken for."""
+    map_from_camera: Transform | None
+    intrinsics: Intrinsics | None
+    """The picture's. None: it is registered to the depth, if there is any."""
+    depth: KeptDepth | None
+    detections: tuple[KeptDetection, ...]
+
+    @classmethod
+    def of(
+        cls, frame: Frame, detections: Sequence[Detection], keyframe: Keyframe | None, map_from_world: Pose
+    ) -> "View":
+        def in_map(pose: Pose | None) -> Transform | None:
+            return None if pose is None or frame.tracking_lost else Transform.of(map_from_world @ pose)
+
+        pose, depth = in_map(frame.world_from_camera), frame.depth
+        kept_depth = depth and _keep_depth(depth, in_map(depth.world_from_camera) or pose)
+        intrinsics = frame.color.intrinsics if frame.color else None
+        return cls(keyframe, pose, intrinsics, kept_depth, tuple(map(_keep_detection, detections)))
+
+
+def _keep_depth(depth: Depth, map_from_camera: Transform | None) -> KeptDepth:
+    step = math.ceil(max(depth.depth_m.shape) / KEPT_DEPTH_SIDE_PX)
+    millimetres = depth.depth_m[::step, ::step] * 1000 + 0.5
+    millimetres[millimetres >= 65535] = 0
+    full, (height, width) = depth.intrinsics, millimetres.shape
+    intrinsics = Intrinsics(full.fx / step, full.fy / step, full.cx / step, full.cy / step, width, height)
+    return KeptDepth(millimetres.astype("<u2").tobytes(), intrinsics, map_from_camera)
+
+
+def _keep_detection(found: Detection) -> KeptDetection:
+    if found.mask is None:
+        return KeptDetection(found.label, found.score, found.box)
+    bits = np.packbits(found.mask).tobytes()
+    return KeptDetection(found.label, found.score, found.box, found.mask.shape, bits)
+
+
+def picture_key(number: int) -> str:
+    return f"picture:{number}"
+
+
+def view_key(number: int) -> str:
+    return f"view:{number}"
+
+
+def read_frame_index(store: Store, session: str, numbers: Iterable[int] | None = None) -> list[FrameEntry]:
+    """By number; by default, all that are retained."""
+    found: Iterable[bytes | None] = (
+        store.items(session, Table.FRAME_INDEX).values()
+        if numbers is None
+        else store.get(session, Table.FRAME_INDEX, [str(number) for number in numbers])
+    )
+    return sorted((codec.decode(data, FrameEntry) for data in found if data), key=lambda entry: entry.number)
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Its methods block. Each gives None for a frame that has been thinned."""
+
+    store: Store
+    session: str
+
+    def pictures(self, numbers: Sequence[int]) -> list[bytes | None]:
+        """JPEG or PNG, as they arrived."""
+        return self.store.get(self.session, Table.FRAMES, [picture_key(number) for number in numbers])
+
+    def view(self, number: int) -> View | None:
+        """None too for a frame that was no keyframe."""
+        (data,) = self.store.get(self.session, Table.FRAMES, [view_key(number)])
+        return unpack(data, View) if data else None

@@ -1,0 +1,100 @@
+"""How a history lies in the store's tables.
+
+Each input leaves one change in `Table.TAIL`. Every `PAGE` changes are sealed into `Table.PAGES`, with an
+index entry, now and then a checkpoint, and ledgers: their events, keyframes and trails, to be read alone.
+Nothing in `Table.PAGES` is ever rewritten.
+"""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import msgspec
+import zstandard
+
+from chronostream_memory.graph import codec
+from chronostream_memory.graph.history import extends_trail
+from chronostream_memory.graph.model import Notice, Observer
+from chronostream_memory.graph.snapshot import Change
+
+PAGE = 256
+TRAIL_ENDS = "trail_ends"
+"""In `Table.TAIL`: the last sealed point of each camera's trail."""
+
+T = TypeVar("T")
+
+
+class Progress(msgspec.Struct, omit_defaults=True):
+    """What the mapper has done so far. It is rewritten by every commit."""
+
+    changes: int = 0
+    clock: float | None = None
+    started: float | None = None
+    last_event: int = 0
+    checkpoint: int = 0
+    """The page at whose start the latest checkpoint stands. Page 0 starts from nothing."""
+    bytes_until_checkpoint: int = 0
+    frames_applied: int = 0
+    frames_failed: int = 0
+    frames_retained: int = 0
+    frames_numbered: int = 0
+    thinnings: int = 0
+    frames_due: dict[str, float] = {}
+    """When each camera's next picture is to be retained."""
+    notices: tuple[Notice, ...] = ()
+    """The fold's warnings."""
+    troubles: dict[str, str] = {}
+    """The mapper's own, by code."""
+    writer: str = ""
+    """New each time a mapper loads the session. With the next two, it shows a cache whether a crash of the
+    store has undone changes that the cache holds."""
+    previous_writer: str = ""
+    taken_over_at: int = 0
+
+    @classmethod
+    def of(cls, data: bytes) -> "Progress":
+        return codec.decode(data, cls) if data else cls()
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return [*self.notices, *(Notice(code, message) for code, message in self.troubles.items())]
+
+
+class PageEntry(msgspec.Struct, frozen=True, array_like=True):
+    clock: float | None
+    """After the page's last change."""
+    checkpoint: int
+    """The latest at or before the page's start."""
+
+
+def page_key(kind: str, page: int) -> str:
+    return f"{kind}:{page}"
+
+
+def trail_kind(camera: str) -> str:
+    return f"trail:{camera}"
+
+
+def pack(value: object) -> bytes:
+    return compress(codec.encode(value))
+
+
+def compress(data: bytes) -> bytes:
+    return zstandard.compress(data, level=1)
+
+
+def unpack(data: bytes, kind: type[T]) -> T:
+    try:
+        return codec.decode(zstandard.decompress(data), kind)
+    except zstandard.ZstdError as error:
+        raise codec.FormatError(
+            f"The stored memory is damaged ({error}). Restore it from a backup."
+        ) from error
+
+
+def trail_points(last: Observer | None, camera: str, changes: Iterable[Change]) -> list[Observer]:
+    """What these changes add to a trail that ends at `last`."""
+    points = []
+    for change in changes:
+        if change.observer and change.observer.camera == camera and extends_trail(last, change.observer):
+            points.append(last := change.observer)
+    return points

@@ -1,0 +1,144 @@
+"""Reading a stored history: one checkpoint and a bounded tail, with whatever was read before kept at hand."""
+
+import bisect
+import math
+import threading
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeVar
+
+from cachetools import LRUCache
+
+from chronostream_memory.graph import codec
+from chronostream_memory.graph.snapshot import Change, Snapshot
+from chronostream_service.history.frames import FrameEntry, read_frame_index
+from chronostream_service.history.layout import PAGE, PageEntry, Progress, page_key, unpack
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import SessionGone, StoreError, Table
+
+CACHED_PAGES = 4
+CACHED_SNAPSHOTS = 16
+PAGES_A_CALL = 256
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Ledger:
+    entries: list[Any] = field(default_factory=list)
+    ends: list[int] = field(default_factory=lambda: [0])
+    """How many entries the first 0, 1, 2, … pages hold."""
+
+
+class HistoryReader:
+    """One session's. Its methods block, and are safe from several threads. A `count` is of changes."""
+
+    def __init__(self, store: Store, session: str, progress: Progress) -> None:
+        self.store = store
+        self.session = session
+        self._progress = progress
+        self._lock = threading.RLock()
+        self._pages: LRUCache[int, list[Change]] = LRUCache(CACHED_PAGES)
+        self._snapshots: LRUCache[int, Snapshot] = LRUCache(CACHED_SNAPSHOTS)
+        self._ledgers: dict[str, _Ledger] = {}
+        self._frames: list[FrameEntry] = []
+        self._frames_as_of = Progress()
+
+    def follow(self, progress: Progress) -> bool:
+        """False where `progress` may not be of the history that this reader has cached."""
+        known = self._progress
+        resumed = progress.previous_writer == known.writer and progress.taken_over_at >= known.changes
+        if progress.writer != known.writer and not resumed:
+            return False
+        if progress.changes >= known.changes:
+            self._progress = progress
+        return True
+
+    def count_at(self, t: float) -> int:
+        """How many changes were made before the clock passed `t`."""
+        progress = self._progress
+        if _clock(progress) <= t:
+            return progress.changes
+        page = bisect.bisect_right(self.ledger("index", PageEntry, progress.changes), t, key=_clock)
+        changes = self.changes(page * PAGE, min(progress.changes, (page + 1) * PAGE))
+        return page * PAGE + bisect.bisect_right(changes, t, key=_clock)
+
+    def snapshot(self, count: int) -> Snapshot:
+        with self._lock:
+            if count not in self._snapshots:
+                start, base = self._nearest_snapshot(count)
+                self._snapshots[count] = base.after(self.changes(start, count))
+            return self._snapshots[count]
+
+    def _nearest_snapshot(self, count: int) -> tuple[int, Snapshot]:
+        page = self._progress.checkpoint
+        if page * PAGE > count:
+            page = self.ledger("index", PageEntry, count + PAGE)[-1].checkpoint
+        start = max((cached for cached in self._snapshots if cached <= count), default=-1)
+        if start < page * PAGE - PAGE // 4 or start < 0:
+            start = page * PAGE
+            self._snapshots[start] = self._sealed("checkpoint", page, Snapshot) if page else Snapshot()
+        return start, self._snapshots[start]
+
+    def changes(self, start: int, stop: int) -> list[Change]:
+        changes: list[Change] = []
+        with self._lock:
+            while start < stop:
+                page, first = divmod(start, PAGE)
+                length = min(PAGE, stop - page * PAGE)
+                changes += self._page(page, length)[first:length]
+                start = page * PAGE + length
+        return changes
+
+    def _page(self, page: int, length: int) -> list[Change]:
+        """At least its first `length` changes."""
+        changes = self._pages.setdefault(page, [])
+        if len(changes) < length and page >= self._progress.changes // PAGE:
+            keys = [str(page * PAGE + place) for place in range(len(changes), length)]
+            found = [data for data in self.store.get(self.session, Table.TAIL, keys) if data]
+            # Where they are not there, the page has been sealed meanwhile.
+            if len(found) == len(keys):
+                changes += [codec.decode(data, Change) for data in found]
+        if len(changes) < length:
+            changes[:] = self._sealed("changes", page, list[Change])
+        return changes
+
+    def _sealed(self, kind: str, page: int, value_type: type[T]) -> T:
+        (data,) = self.store.get(self.session, Table.PAGES, [page_key(kind, page)])
+        return unpack(data, value_type) if data else self._vanished()
+
+    def _vanished(self) -> NoReturn:
+        if self.store.head(self.session) is None:
+            raise SessionGone(self.session)
+        raise StoreError("The store lost part of this session's history during the read. Try again.")
+
+    def ledger(self, kind: str, entry_type: type[T], count: int) -> list[T]:
+        """The entries of the whole pages among the first `count` changes. Each page is fetched once."""
+        pages = count // PAGE
+        with self._lock:
+            ledger = self._ledgers.setdefault(kind, _Ledger())
+            for first in range(len(ledger.ends) - 1, pages, PAGES_A_CALL):
+                keys = [page_key(kind, page) for page in range(first, min(pages, first + PAGES_A_CALL))]
+                for data in self.store.get(self.session, Table.PAGES, keys):
+                    if data:
+                        ledger.entries += unpack(data, list[entry_type])  # type: ignore[valid-type]
+                    elif kind == "index":
+                        self._vanished()
+                    ledger.ends.append(len(ledger.entries))
+            return ledger.entries[: ledger.ends[pages]]
+
+    def frames(self, count: int) -> list[FrameEntry]:
+        """Those still retained of the first `count` changes."""
+        with self._lock:
+            progress, known = self._progress, self._frames_as_of
+            if progress.thinnings != known.thinnings:
+                every = read_frame_index(self.store, self.session)
+                self._frames = [entry for entry in every if entry.number < progress.frames_numbered]
+            else:
+                new = range(known.frames_numbered, progress.frames_numbered)
+                self._frames += read_frame_index(self.store, self.session, new)
+            self._frames_as_of = progress
+            return self._frames[: bisect.bisect_left(self._frames, count, key=lambda entry: entry.change)]
+
+
+def _clock(clocked: Progress | PageEntry | Change) -> float:
+    return -math.inf if clocked.clock is None else clocked.clock

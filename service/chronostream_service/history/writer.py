@@ -1,0 +1,89 @@
+"""Turning the fold's changes into writes."""
+
+from chronostream_memory.graph import codec
+from chronostream_memory.graph.model import Observer
+from chronostream_memory.graph.snapshot import Change
+from chronostream_service.history.layout import (
+    PAGE,
+    TRAIL_ENDS,
+    PageEntry,
+    Progress,
+    compress,
+    pack,
+    page_key,
+    trail_kind,
+    trail_points,
+    unpack,
+)
+from chronostream_service.history.reader import HistoryReader
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import Table, Writes
+
+MAX_PAGES_BETWEEN_CHECKPOINTS = 8
+
+
+class HistoryWriter:
+    """Carries on from `progress`, and keeps it up to date."""
+
+    def __init__(self, store: Store, session: str, progress: Progress) -> None:
+        reader = HistoryReader(store, session, progress)
+        sealed = progress.changes - progress.changes % PAGE
+        (trail_ends,) = store.get(session, Table.TAIL, [TRAIL_ENDS])
+        self._progress = progress
+        self._sealed = reader.snapshot(sealed)
+        self._tail = reader.changes(sealed, progress.changes)
+        self._trail_ends = unpack(trail_ends, dict[str, Observer]) if trail_ends else {}
+        self.client_from_map = self._sealed.after(self._tail).client_from_map
+
+    def append(self, change: Change, writes: Writes) -> None:
+        progress = self._progress
+        writes[Table.TAIL, str(progress.changes)] = codec.encode(change)
+        self._tail.append(change)
+        self.client_from_map = change.client_from_map or self.client_from_map
+        progress.changes += 1
+        progress.clock = change.clock
+        if progress.started is None:
+            progress.started = change.clock
+        if change.events:
+            progress.last_event = change.events[-1].id
+        if change.notices is not None:
+            progress.notices = change.notices
+        if len(self._tail) == PAGE:
+            self._seal(progress.changes // PAGE - 1, writes)
+
+    def _seal(self, page: int, writes: Writes) -> None:
+        changes, self._tail = self._tail, []
+        encoded = codec.encode(changes)
+        writes.update({(Table.TAIL, str(page * PAGE + place)): None for place in range(PAGE)})
+        writes[Table.PAGES, page_key("changes", page)] = compress(encoded)
+        entry = PageEntry(changes[-1].clock, self._progress.checkpoint)
+        for kind, entries in {"index": [entry], **self._ledgers(changes)}.items():
+            if entries:
+                writes[Table.PAGES, page_key(kind, page)] = pack(entries)
+        writes[Table.TAIL, TRAIL_ENDS] = pack(self._trail_ends)
+        self._sealed = self._sealed.after(changes)
+        self._checkpoint_if_due(page + 1, len(encoded), writes)
+
+    def _ledgers(self, changes: list[Change]) -> dict[str, list[object]]:
+        ledgers: dict[str, list[object]] = {
+            "events": [event for change in changes for event in change.events],
+            "revised": [event for change in changes for event in change.revised],
+            "keyframes": [change.keyframe for change in changes if change.keyframe],
+        }
+        for camera in dict.fromkeys(change.observer.camera for change in changes if change.observer):
+            if points := trail_points(self._trail_ends.get(camera), camera, changes):
+                ledgers[trail_kind(camera)] = [*points]
+                self._trail_ends[camera] = points[-1]
+        return ledgers
+
+    def _checkpoint_if_due(self, page: int, page_bytes: int, writes: Writes) -> None:
+        """Once the changes since the last outweigh it, so that a large, still scene is not stored often."""
+        progress = self._progress
+        progress.bytes_until_checkpoint -= page_bytes
+        if (
+            progress.bytes_until_checkpoint <= 0
+            or page - progress.checkpoint >= MAX_PAGES_BETWEEN_CHECKPOINTS
+        ):
+            encoded = codec.encode(self._sealed)
+            writes[Table.PAGES, page_key("checkpoint", page)] = compress(encoded)
+            progress.checkpoint, progress.bytes_until_checkpoint = page, len(encoded)

@@ -1,0 +1,41 @@
+"""What an inbox holds: a format version, a kind, and then a client's message as it arrived, or an action."""
+
+from typing import TypeAlias
+
+import msgpack
+from pydantic import TypeAdapter
+
+from chronostream_client.wire.inputs import ClientMessage
+from chronostream_memory.graph import codec
+from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, SubtaskDone
+
+ActionInput: TypeAlias = ActionStart | ActionOutcome | SubtaskDone
+
+CLIENT_MESSAGES: TypeAdapter[ClientMessage] = TypeAdapter(ClientMessage)
+
+_FRAME, _NOTE = b"\x01f", b"\x01n"
+_ACTIONS: dict[bytes, type[ActionInput]] = {
+    b"\x01s": ActionStart,
+    b"\x01o": ActionOutcome,
+    b"\x01d": SubtaskDone,
+}
+
+
+def wrap_message(packed: bytes, *, is_frame: bool) -> bytes:
+    return (_FRAME if is_frame else _NOTE) + packed
+
+
+def wrap_action(action: ActionInput) -> bytes:
+    return next(tag for tag, kind in _ACTIONS.items() if isinstance(action, kind)) + codec.encode(action)
+
+
+def holds_frame(data: bytes) -> bool:
+    return data.startswith(_FRAME)
+
+
+def unwrap(data: bytes) -> ClientMessage | ActionInput:
+    if data[:2] in (_FRAME, _NOTE):
+        return CLIENT_MESSAGES.validate_python(msgpack.unpackb(memoryview(data)[2:]))
+    if kind := _ACTIONS.get(data[:2]):
+        return codec.decode(data[2:], kind)
+    raise codec.FormatError("A waiting input was stored by a later release. Upgrade the mappers.")

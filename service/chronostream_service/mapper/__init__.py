@@ -1,0 +1,1 @@
+"""The mapper: it leases sessions, folds their inputs into memory, and commits what changed."""

@@ -1,0 +1,173 @@
+"""Wire messages into the memory's inputs. This is pixel work: keep it off the event loop.
+
+It trusts the sizes that `gateway.messages.check_frame` has checked.
+"""
+
+import dataclasses
+
+import cv2
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from chronostream_client.wire import base
+from chronostream_client.wire import inputs as wire
+from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.poses import Transform, make_pose
+from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
+from chronostream_service.problems import ProblemError
+
+NO_READING = 65535
+MAX_DEPTH_M = 1e5
+
+_OPENGL_TO_OPENCV = np.array([1.0, -1.0, -1.0, 1.0])
+
+
+class DecodeError(ProblemError):
+    def __init__(self, field: str, cause: str) -> None:
+        code = "bad_depth" if field == "depth.data" else "bad_image"
+        super().__init__(
+            422, code, f"{field}: {cause}. Check how it was encoded, and that it was sent whole."
+        )
+
+
+def decode_whole(fields: wire.FrameFields) -> tuple[Frame, list[Detection] | None]:
+    """Everything in a frame or a goal image."""
+    return with_color(decode_frame(fields), fields), decode_detections(fields)
+
+
+def decode_frame(fields: wire.FrameFields) -> Frame:
+    """What every frame needs. The colour, which only a keyframe does, is left to `with_color`."""
+    depth = fields.depth
+    pose = _camera_pose(fields.pose or (depth.pose if depth else None), fields.axes)
+    own_pose = _camera_pose(depth.pose, fields.axes) if depth and fields.pose else None
+    frame = Frame(
+        t=0.0,
+        world_from_camera=pose,
+        depth=Depth(_depth_m(depth), _intrinsics(depth.intrinsics), own_pose) if depth else None,
+        ignore=_mask(fields.ignore, "ignore"),
+    )
+    if isinstance(fields, wire.Frame):
+        lost = fields.tracking == "lost"
+        frame = dataclasses.replace(
+            frame, t=fields.t, camera=fields.camera, keyframe=fields.keyframe, tracking_lost=lost
+        )
+    # `ignore` lies over the colour camera's view, which only the colour can describe.
+    return with_color(frame, fields) if fields.ignore and fields.color and fields.color.intrinsics else frame
+
+
+def with_color(frame: Frame, fields: wire.FrameFields) -> Frame:
+    if fields.color is None or frame.color:
+        return frame
+    rgb = decode_picture(fields.color.data, "color.data", cv2.IMREAD_COLOR_RGB)
+    declared = fields.color.intrinsics
+    intrinsics = _intrinsics(declared).resized(rgb.shape[1], rgb.shape[0]) if declared else None
+    return dataclasses.replace(frame, color=Color(rgb, intrinsics))
+
+
+def decode_detections(fields: wire.FrameFields) -> list[Detection] | None:
+    if fields.detections is None:
+        return None
+    return [
+        Detection(
+            label=found.label,
+            score=found.score,
+            track=None if found.track is None else str(found.track),
+            box=found.box,
+            mask=_mask(found.mask, f"detections.{number}.mask"),
+            box3d=decode_box(found.box3d) if found.box3d else None,
+        )
+        for number, found in enumerate(fields.detections)
+    ]
+
+
+def decode_note(
+    message: wire.Mark | wire.Robot | wire.Label | wire.Correction,
+) -> Mark | Robot | Label | Correction:
+    """Any message but a frame."""
+    match message:
+        case wire.Mark():
+            return Mark(message.t, message.name)
+        case wire.Robot():
+            spheres = tuple(message.spheres or ())
+            return Robot(message.t, decode_pose(message.gripper), message.width_m, message.holding, spheres)
+        case wire.Label():
+            return Label(message.t, message.object, message.name)
+        case wire.Correction():
+            return Correction(message.t, decode_pose(message.new_from_old))
+
+
+def decode_pose(pose: base.Pose) -> Pose:
+    """Exactly rigid, where the wire allows a little error."""
+    if pose.matrix:
+        return Transform.of(np.array(pose.matrix)).matrix
+    return make_pose(np.array(pose.position), np.array(pose.quaternion_xyzw))
+
+
+def decode_box(box: base.Box) -> Box:
+    x, y, z, w = np.divide(box.quaternion_xyzw, np.linalg.norm(box.quaternion_xyzw)).tolist()
+    return Box(box.center, box.size, (x, y, z, w))
+
+
+def decode_picture(data: bytes, field: str, flags: int) -> NDArray[np.uint8]:
+    """A picture's EXIF orientation is ignored, since poses and intrinsics describe its pixels as stored."""
+    try:
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_IGNORE_ORIENTATION)
+    except cv2.error:
+        pixels = None
+    if pixels is None:
+        raise DecodeError(field, "the picture cannot be decoded")
+    return pixels  # type: ignore[return-value]
+
+
+def _camera_pose(pose: base.Pose | None, axes: wire.Axes | None) -> Pose | None:
+    if pose is None:
+        return None
+    return decode_pose(pose) * _OPENGL_TO_OPENCV if axes == "opengl" else decode_pose(pose)
+
+
+def _intrinsics(given: wire.Intrinsics) -> Intrinsics:
+    return Intrinsics(given.fx, given.fy, given.cx, given.cy, given.width, given.height)
+
+
+def _mask(data: bytes | None, field: str) -> Mask | None:
+    if data is None:
+        return None
+    mask: Mask = decode_picture(data, field, cv2.IMREAD_UNCHANGED) != 0
+    if mask.ndim == 2:
+        return mask
+    # A canvas draws a mask either on a transparent ground, or in colour on opaque black.
+    transparent = mask.shape[2] == 4 and not mask[..., 3].all()
+    return np.ascontiguousarray(mask[..., 3] if transparent else mask[..., :3].any(axis=2))
+
+
+def _depth_m(depth: wire.Depth) -> DepthImage:
+    raw = _raw_depth(depth)
+    with np.errstate(all="ignore"):
+        depth_m: DepthImage = np.multiply(raw, depth.scale_m, dtype=np.float32)
+    unread = raw == NO_READING
+    if raw.dtype.kind == "f":
+        unread |= ~((depth_m > 0) & (depth_m < MAX_DEPTH_M))
+    if (trusted := _mask(depth.confidence, "depth.confidence")) is not None:
+        unread |= ~trusted
+    if unread.any():
+        np.putmask(depth_m, unread, 0)
+    return depth_m
+
+
+def _raw_depth(depth: wire.Depth) -> NDArray[np.number]:
+    if depth.encoding == "png16":
+        return decode_picture(depth.data, "depth.data", cv2.IMREAD_ANYDEPTH)
+    shape = depth.intrinsics.height, depth.intrinsics.width
+    dtype, data = np.dtype("<u2" if depth.encoding.startswith("u16") else "<f4"), depth.data
+    expected_bytes = shape[0] * shape[1] * dtype.itemsize
+    if depth.encoding.endswith("+zstd"):
+        try:
+            data = zstandard.decompress(data, max_output_size=expected_bytes)
+        except zstandard.ZstdError:
+            data = b""
+    if len(data) != expected_bytes:
+        raise DecodeError("depth.data", f"it does not unpack to {expected_bytes} bytes")
+    return np.frombuffer(data, dtype).reshape(shape)

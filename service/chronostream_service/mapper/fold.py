@@ -1,0 +1,141 @@
+"""One session's memory in a mapper: inputs go in, and what there is to commit comes out."""
+
+import dataclasses
+import secrets
+from collections.abc import Callable
+
+from chronostream_client.wire import inputs as wire
+from chronostream_memory import Memory
+from chronostream_memory.geometry.poses import invert
+from chronostream_memory.graph import codec
+from chronostream_memory.graph.inputs import Detection, Frame, Input
+from chronostream_memory.graph.snapshot import Change
+from chronostream_service import inbox, metrics
+from chronostream_service.config import SessionConfig
+from chronostream_service.history.frames import View
+from chronostream_service.history.layout import Progress
+from chronostream_service.history.writer import HistoryWriter
+from chronostream_service.mapper import decode
+from chronostream_service.mapper.retention import Retention
+from chronostream_service.mapper.seeing import Sight
+from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import Commit, Head, Table, Waiting, Writes
+
+
+class SessionFold:
+    """After any exception but a PerceptionError, its state is in doubt: load another from the store."""
+
+    def __init__(self, store: Store, head: Head, sight: Sight, max_objects: int) -> None:
+        self.config = config = codec.decode(head.config, SessionConfig)
+        self.applied = head.applied
+        self.consumed: list[Waiting] = []
+        """Inputs that are folded in and not yet committed."""
+        self._progress = progress = Progress.of(head.progress)
+        progress.previous_writer, progress.writer = progress.writer, secrets.token_hex(8)
+        progress.taken_over_at = progress.changes
+        records = store.items(head.id, Table.RECORDS) or None
+        self._memory = Memory(config.profile, config.up, records=records, max_objects=max_objects)
+        self._history = HistoryWriter(store, head.id, progress)
+        self._retention = Retention(store, head.id, config, progress)
+        self._sight = sight
+        self._writes: Writes = {}
+        self._told = progress.last_event, progress.warnings
+
+    def consume(self, waiting: Waiting, *, behind: bool, before_perception: Callable[[], object]) -> None:
+        """Raises PerceptionError, having consumed nothing, where the session is to wait for its perceiver."""
+        message = inbox.unwrap(waiting.data)
+        if isinstance(message, wire.Frame):
+            try:
+                self._apply_frame(message, behind, before_perception)
+            except decode.DecodeError as error:
+                self._fail_frame()
+                self._progress.troubles["frame_failed"] = f"The frame at t={message.t} failed. {error.detail}"
+        else:
+            self._apply(decode.decode_note(message) if isinstance(message, wire.Message) else message)
+        self.consumed.append(waiting)
+
+    def set_aside(self, waiting: Waiting) -> None:
+        if inbox.holds_frame(waiting.data):
+            self._fail_frame()
+        self._progress.troubles["input_set_aside"] = (
+            f"An input after t={self._progress.clock} stopped the mapper each time it was tried, and was "
+            "left out. The mapper's log has the cause."
+        )
+        self.consumed.append(waiting)
+
+    def take_commit(self, attempts: int) -> Commit:
+        writes, consumed = self._writes, self.consumed
+        writes.update({(Table.RECORDS, key): data for key, data in self._memory.take_records().items()})
+        told, self._told = self._told, (self._progress.last_event, self._progress.warnings)
+        commit = Commit(
+            expected_applied=self.applied,
+            consumed=len(consumed),
+            last_received_us=consumed[-1].received_us if consumed else 0,
+            progress=codec.encode(self._progress),
+            writes=writes,
+            attempts=attempts,
+            has_news=told != self._told,
+        )
+        self.applied += len(consumed)
+        self._writes, self.consumed = {}, []
+        return commit
+
+    def _apply(self, given: Input, detections: list[Detection] | None = None) -> Change:
+        with metrics.STAGES.labels("fold").time():
+            change = self._memory.apply(given, detections)
+        self._history.append(change, self._writes)
+        return change
+
+    def _apply_frame(
+        self, message: wire.Frame, behind: bool, before_perception: Callable[[], object]
+    ) -> None:
+        with metrics.STAGES.labels("decode").time():
+            frame, detections = decode.decode_frame(message), decode.decode_detections(message)
+            if detections is not None:
+                frame = decode.with_color(frame, message)
+                metrics.KEYFRAMES.labels("client").inc()
+        if detections is None and self._wants_perception(frame, message, behind):
+            frame = decode.with_color(frame, message)
+            before_perception()
+            detections = self._perceive(frame)
+        is_keyframe = detections is not None or frame.keyframe
+        number = self._retention.number(frame.t, frame.camera, is_keyframe) if message.color else None
+        change = self._apply(dataclasses.replace(frame, number=number), detections)
+        if message.color and number is not None:
+            map_from_world = invert(self._history.client_from_map.matrix)
+            view = View.of(frame, detections or (), change.keyframe, map_from_world) if is_keyframe else None
+            self._retention.keep(frame.t, frame.camera, message.color.data, view, self._writes)
+        self._progress.frames_applied += 1
+        metrics.FRAMES.labels("applied").inc()
+
+    def _wants_perception(self, frame: Frame, message: wire.Frame, behind: bool) -> bool:
+        if self.config.perception in ("client", "none") or not (message.color or message.depth):
+            return False
+        if frame.keyframe:
+            return True
+        if not self._memory.wants_keyframe(frame):
+            return False
+        if skipped := behind and self.config.pace == "live":
+            metrics.KEYFRAMES.labels("skipped").inc()
+        return not skipped
+
+    def _perceive(self, frame: Frame) -> list[Detection] | None:
+        live = self.config.pace == "live"
+        try:
+            with metrics.STAGES.labels("perceive").time():
+                detections = self._sight.perceive(frame, self.config)
+        except PerceptionError as error:
+            metrics.KEYFRAMES.labels("unavailable").inc()
+            effect = "Frames are going by unperceived." if live else "Frames are waiting for perception."
+            self._progress.troubles["perception_unavailable"] = f"{effect} {error}"
+            if live:
+                return None
+            raise
+        metrics.KEYFRAMES.labels("perceived").inc()
+        self._progress.troubles.pop("perception_unavailable", None)
+        return detections
+
+    def _fail_frame(self) -> None:
+        self._progress.frames_failed += 1
+        metrics.FRAMES.labels("failed").inc()

@@ -1,0 +1,153 @@
+"""Which sessions a mapper holds: it claims ready ones, renews its leases, and shares with its peers."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from chronostream_memory import warm_up
+from chronostream_service import metrics
+from chronostream_service.mapper.seeing import Sight
+from chronostream_service.mapper.worker import Worker
+from chronostream_service.perception.registry import Perceivers
+from chronostream_service.settings import Settings
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import Signal, StoreError
+
+RENEWALS_A_LEASE = 5
+DEFER_S = 0.05
+"""How long a mapper holds back from a claim, for each session that it has more than a peer."""
+MAX_DEFER_S = 0.5
+EXPIRIES_A_SWEEP = 100
+STOP_PATIENCE_S = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class Mapper:
+    def __init__(self, store: Store, perceivers: Perceivers, settings: Settings) -> None:
+        self._store = store
+        self._perceivers = perceivers
+        self._settings = settings
+        self._name = secrets.token_hex(8)
+        self._tick_s = settings.lease_s / RENEWALS_A_LEASE
+        self._lock = threading.Lock()
+        self._workers: dict[str, Worker] = {}
+        self._least_peer_load: int | None = None
+        self._renewed_at = time.monotonic()
+        self._claimable = threading.Event()
+        self._stopping = threading.Event()
+        self._stopped = threading.Event()
+        self._loops: list[threading.Thread] = []
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether its leases are being renewed."""
+        return not self._stopping.is_set() and time.monotonic() - self._renewed_at < self._settings.lease_s
+
+    def start(self) -> None:
+        self._store.watch(self._on_signal)
+        threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+        for step, until in (self._claim_and_sweep, self._stopping), (self._renew, self._stopped):
+            self._loops.append(threading.Thread(target=self._repeat, args=(step, until), daemon=True))
+            self._loops[-1].start()
+
+    def stop(self) -> None:
+        """Hands its sessions over at once, so that no peer has to wait for a lease to run out."""
+        claiming, renewing = self._loops
+        self._stopping.set()
+        self._claimable.set()
+        claiming.join()
+        workers, deadline = self._held(), time.monotonic() + STOP_PATIENCE_S
+        for worker in workers:
+            worker.leave()
+        for worker in workers:
+            worker.join(max(0.0, deadline - time.monotonic()))
+        self._stopped.set()
+        renewing.join()
+        with suppress(StoreError):
+            for worker in self._held():
+                self._store.release(worker.lease)
+            self._store.renew(self._name, (), 0)
+
+    def _held(self) -> list[Worker]:
+        with self._lock:
+            return list(self._workers.values())
+
+    def _on_signal(self, signal: Signal, session: str) -> None:
+        worker = self._workers.get(session)
+        if signal == "unknown":
+            for held in self._held():
+                held.wake()
+        elif worker and signal in ("ready", "deleted"):
+            worker.wake()
+        elif signal == "ready":
+            self._claimable.set()
+
+    def _repeat(self, step: Callable[[], None], until: threading.Event) -> None:
+        while not until.is_set():
+            try:
+                step()
+            except StoreError as error:
+                metrics.STORE_ERRORS.inc()
+                log.warning("%s", error)
+                until.wait(self._tick_s)
+            except Exception:
+                log.exception("The mapper met a fault, and goes on.")
+                until.wait(self._tick_s)
+
+    def _renew(self) -> None:
+        workers = self._held()
+        lost = self._store.renew(self._name, [worker.lease for worker in workers], self._settings.lease_s)
+        self._renewed_at = time.monotonic()
+        for worker in workers:
+            if worker.lease in lost:
+                worker.leave()
+        peers = [load for name, load in self._store.mappers().items() if name != self._name]
+        self._least_peer_load = min(peers, default=None)
+        if workers and self._surplus() > 1:
+            self._idlest(workers).leave()
+        self._stopped.wait(self._tick_s)
+
+    def _surplus(self) -> int:
+        return 0 if self._least_peer_load is None else len(self._workers) - self._least_peer_load
+
+    @staticmethod
+    def _idlest(workers: list[Worker]) -> Worker:
+        return min(workers, key=lambda worker: worker.idle_since or time.monotonic())
+
+    def _claim_and_sweep(self) -> None:
+        self._claimable.clear()
+        while self._claim():
+            pass
+        if self._store.delete_expired(EXPIRIES_A_SWEEP) < EXPIRIES_A_SWEEP and not self._stopping.is_set():
+            self._claimable.wait(self._tick_s)
+
+    def _claim(self) -> bool:
+        if self._stopping.wait(min(MAX_DEFER_S, DEFER_S * max(0, self._surplus()))):
+            return False
+        if len(workers := self._held()) >= self._settings.max_leases:
+            self._idlest(workers).leave()
+            return False
+        if (lease := self._store.claim(self._settings.lease_s)) is None:
+            return False
+        sight = Sight(self._perceivers, self._settings.live_deadline_s)
+        worker = Worker(self._store, lease, sight, self._settings, self._on_exit)
+        with self._lock:
+            if former := self._workers.get(lease.session):
+                former.leave()
+            self._workers[lease.session] = worker
+            metrics.LEASES.set(len(self._workers))
+        metrics.LEASE_CHANGES.labels("claimed").inc()
+        worker.start()
+        return True
+
+    def _on_exit(self, worker: Worker) -> None:
+        with self._lock:
+            if self._workers.get(worker.lease.session) is worker:
+                del self._workers[worker.lease.session]
+            metrics.LEASES.set(len(self._workers))
+        # A signal that came while it was leaving woke nobody.
+        self._claimable.set()

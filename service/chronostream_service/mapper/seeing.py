@@ -1,0 +1,53 @@
+"""Calling a session's perceiver, and going on without it where the session is live."""
+
+import threading
+from concurrent.futures import Future
+
+from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_service.config import SessionConfig
+from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perception.registry import Perceivers
+
+PROBE_DEADLINE_S = 0.25
+
+
+class Sight:
+    """One session's. It never has more than one call under way."""
+
+    def __init__(self, perceivers: Perceivers, live_deadline_s: float) -> None:
+        self._perceivers = perceivers
+        self._live_deadline_s = live_deadline_s
+        self._overdue: Future[list[Detection]] | None = None
+
+    def perceive(self, frame: Frame, config: SessionConfig) -> list[Detection]:
+        """Raises PerceptionError, under `live` pace also once the deadline has passed."""
+        if config.pace == "every_frame":
+            return self._call(frame, config)
+        if self._overdue and not self._overdue.done():
+            raise self._too_slow()
+        # A perceiver that hung and then failed gets only a moment, or it would stall the stream each time.
+        hung = self._overdue is not None and self._overdue.exception() is not None
+        self._overdue = None
+        call: Future[list[Detection]] = Future()
+        threading.Thread(target=self._fulfil, args=(call, frame, config), daemon=True).start()
+        try:
+            return call.result(PROBE_DEADLINE_S if hung else self._live_deadline_s)
+        except TimeoutError:
+            self._overdue = call
+            raise self._too_slow() from None
+
+    def _call(self, frame: Frame, config: SessionConfig) -> list[Detection]:
+        perceiver = self._perceivers.get(config.perception)
+        return perceiver.perceive(frame, config.up, config.phrases) if perceiver else []
+
+    def _fulfil(self, call: Future[list[Detection]], frame: Frame, config: SessionConfig) -> None:
+        try:
+            call.set_result(self._call(frame, config))
+        except Exception as error:
+            call.set_exception(error)
+
+    def _too_slow(self) -> PerceptionError:
+        return PerceptionError(
+            f"Perception took more than {self._live_deadline_s:g} s. Use a faster perceiver or the "
+            "`every_frame` pace, or raise CHRONOSTREAM_LIVE_DEADLINE_S."
+        )

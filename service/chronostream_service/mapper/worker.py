@@ -1,0 +1,158 @@
+"""The thread that serves one leased session. With one each, no session can keep the others waiting."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+
+from chronostream_memory.graph import codec
+from chronostream_service import metrics
+from chronostream_service.config import SessionConfig
+from chronostream_service.mapper.fold import SessionFold
+from chronostream_service.mapper.seeing import Sight
+from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.settings import MIB, Settings
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import Head, Lease, LeaseLost, SessionGone, StoreError, Waiting
+
+BATCH_INPUTS = 32
+BATCH_BYTES = 4 * MIB
+COMMIT_EVERY_S = 0.05
+MAX_ATTEMPTS = 4
+BEHIND_S = 1.0
+"""A live session whose input has waited this long, with more behind it, skips perception."""
+RETRY_S = 0.5
+
+log = logging.getLogger(__name__)
+
+# Suspect inputs take turns, so that one which kills the process does not cast blame on another session's.
+_QUARANTINE = threading.Lock()
+
+
+class Worker(threading.Thread):
+    def __init__(
+        self,
+        store: Store,
+        lease: Lease,
+        sight: Sight,
+        settings: Settings,
+        on_exit: Callable[["Worker"], None],
+    ) -> None:
+        super().__init__(name=f"session-{lease.session}", daemon=True)
+        self.lease = lease
+        self.idle_since: float | None = None
+        self._store = store
+        self._sight = sight
+        self._settings = settings
+        self._on_exit = on_exit
+        self._woken = threading.Event()
+        self._leaving = threading.Event()
+        self._started_at = time.time()
+        self._committed_at = 0.0
+        self._attempts = 0
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def leave(self) -> None:
+        """It commits what it has done, and gives the session up."""
+        self._leaving.set()
+        self._woken.set()
+
+    def run(self) -> None:
+        try:
+            self._serve_through_faults()
+            metrics.LEASE_CHANGES.labels("released").inc()
+        except (LeaseLost, SessionGone):
+            metrics.LEASE_CHANGES.labels("lost").inc()
+        finally:
+            with suppress(StoreError):
+                self._store.release(self.lease)
+            self._on_exit(self)
+
+    def _serve_through_faults(self) -> None:
+        blameless = False
+        while not self._leaving.is_set():
+            try:
+                return self._serve(blameless)
+            except (LeaseLost, SessionGone):
+                raise
+            except (StoreError, codec.FormatError) as error:
+                metrics.STORE_ERRORS.inc()
+                log.warning("Will reload the session: %s", error, extra={"session": self.lease.session})
+                blameless = True
+                self._leaving.wait(RETRY_S if isinstance(error, StoreError) else self._settings.lease_s)
+            except Exception:
+                log.exception("An input stopped the fold.", extra={"session": self.lease.session})
+                blameless = False
+                self._leaving.wait(RETRY_S / 10)
+        return None
+
+    def _serve(self, blameless: bool) -> None:
+        """`blameless`: the last attempt failed through no fault of its input."""
+        if (head := self._store.head(self.lease.session)) is None:
+            raise SessionGone(self.lease.session)
+        fold = SessionFold(self._store, head, self._sight, self._settings.max_objects)
+        self._attempts = head.attempts
+        if blameless:
+            self._commit(fold, attempts=0)
+        # Whatever stopped the last attempt is somewhere in one batch. Taken singly, it will show itself.
+        suspects_until = head.applied + BATCH_INPUTS if self._attempts else 0
+        while not self._leaving.is_set():
+            self._woken.clear()
+            try:
+                with _QUARANTINE if self._attempts > 1 else nullcontext():
+                    more = self._take_turn(fold, 1 if fold.applied < suspects_until else BATCH_INPUTS)
+            except PerceptionError:
+                self._commit(fold, attempts=0)
+                self._leaving.wait(2 * RETRY_S)
+                continue
+            if not more and not self._rest():
+                return
+
+    def _rest(self) -> bool:
+        """Whether there is cause to go on."""
+        self.idle_since = time.monotonic()
+        woken = self._leaving.is_set() or self._woken.wait(self._settings.idle_s)
+        self.idle_since = None
+        return woken
+
+    def _take_turn(self, fold: SessionFold, max_inputs: int) -> bool:
+        """Whether more inputs wait."""
+        head, batch = self._store.fetch(self.lease, max_inputs, BATCH_BYTES)
+        if head.applied != fold.applied:
+            raise LeaseLost(head.id)
+        if not batch:
+            return False
+        fold.config = codec.decode(head.config, SessionConfig)
+        self._committed_at = time.monotonic()
+        if head.attempts > MAX_ATTEMPTS:
+            log.error("An input was set aside.", extra={"session": head.id})
+            fold.set_aside(batch[0])
+        else:
+            self._consume(fold, head, batch)
+        return self._commit(fold, attempts=0) > 0
+
+    def _consume(self, fold: SessionFold, head: Head, batch: list[Waiting]) -> None:
+        def publish() -> None:
+            if fold.consumed:
+                self._commit(fold, attempts=1)
+
+        for position, waiting in enumerate(batch, head.applied + 1):
+            if self._leaving.is_set():
+                return
+            if time.monotonic() - self._committed_at > COMMIT_EVERY_S:
+                publish()
+            waited_s = time.time() - max(waiting.received_us / 1e6, self._started_at)
+            behind = waited_s > BEHIND_S and position < head.appended
+            fold.consume(waiting, behind=behind, before_perception=publish)
+
+    def _commit(self, fold: SessionFold, attempts: int) -> int:
+        consumed = fold.consumed
+        with metrics.STAGES.labels("commit").time():
+            waiting = self._store.commit(self.lease, fold.take_commit(attempts))
+        self._attempts, self._committed_at = attempts, time.monotonic()
+        for done in consumed:
+            metrics.LAG.observe(time.time() - done.received_us / 1e6)
+        return waiting

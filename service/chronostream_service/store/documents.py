@@ -1,0 +1,21 @@
+"""Small values that gateways keep with a session: tasks, actions and conversations."""
+
+from dataclasses import dataclass
+
+from chronostream_service.store.interface import Store
+from chronostream_service.store.values import Table
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Its methods block, so call them off the event loop. Keys start with their kind, as in `task:ID`."""
+
+    store: Store
+    session: str
+
+    def get(self, key: str) -> bytes | None:
+        return self.store.get(self.session, Table.DOCUMENTS, [key])[0]
+
+    def swap(self, key: str, expected: bytes | None, new: bytes | None) -> bool:
+        """Writes `new` (None deletes) only if the document is still `expected` (None: absent)."""
+        return self.store.swap(self.session, key, expected, new)

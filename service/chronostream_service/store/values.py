@@ -1,0 +1,149 @@
+"""What passes in and out of a store. Whatever is `bytes` here is opaque to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, TypeAlias
+
+FORMAT_VERSION = 1
+STAGING_S = 3600.0
+"""How long an unfinished import is kept."""
+
+
+class StoreError(Exception):
+    """The store cannot be reached or used. A write that raised this may or may not have happened."""
+
+
+class StoreFull(StoreError):
+    pass
+
+
+class SessionGone(Exception):
+    pass
+
+
+class LeaseLost(Exception):
+    """The session is another mapper's, or gone, or is not in the state that the mapper last saw."""
+
+
+def format_error(found: object) -> StoreError:
+    return StoreError(
+        f"The store has format {found}, and this release reads format {FORMAT_VERSION}. "
+        "Upgrade Chronostream to the release that wrote it."
+    )
+
+
+class Table(StrEnum):
+    """A session's tables, each from text keys to bytes."""
+
+    RUNS = "runs"
+    NAMES = "names"
+    DOCUMENTS = "documents"
+    RECORDS = "records"
+    TAIL = "tail"
+    PAGES = "pages"
+    FRAME_INDEX = "frame_index"
+    FRAMES = "frames"
+
+
+Writes: TypeAlias = dict[tuple[Table, str], bytes | None]
+"""None deletes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """A session's small, often-read state."""
+
+    id: str
+    tenant: str
+    created_at: float
+    config: bytes
+    ttl_s: float | None = None
+    progress: bytes = b""
+    """What the last commit said of itself."""
+    appended: int = 0
+    applied: int = 0
+    clock: float | None = None
+    """The latest `t` appended."""
+    stored_bytes: int = 0
+    frames_stored: int = 0
+    frames_rejected: int = 0
+    attempts: int = 0
+    """How often work has begun on the first input that is waiting."""
+
+    @property
+    def rank(self) -> str:
+        """Sorts sessions by age."""
+        return f"{round(self.created_at * 1e6):017d}-{self.id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An input on its way to the inbox."""
+
+    data: bytes
+    run: str | None = None
+    seq: int = 0
+    """It is a duplicate unless this exceeds the run's last, which `Table.RUNS` holds as text."""
+    t: float | None = None
+    """None neither moves the clock nor is checked against it."""
+    name: str | None = None
+    """Must be new to the session. `Table.NAMES` then holds `t` under it, as text."""
+    is_frame: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Caps:
+    """An empty inbox always takes an input, so that neither one large input nor others' backlog blocks it."""
+
+    inbox_bytes: int
+    all_inboxes_bytes: int
+    stored_bytes: int
+    behind_s: float = 5.0
+    ahead_s: float = 3600.0
+    """Beyond the wall time that has passed since the clock last moved."""
+
+
+Appended: TypeAlias = Literal["stored", "duplicate", "clock_jump", "name_taken", "session_full", "inbox_full"]
+Created: TypeAlias = Literal["created", "exists", "too_many"]
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    session: str
+    token: str
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """An input in the inbox."""
+
+    data: bytes
+    received_us: int
+    """Unix time by the store's clock."""
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    expected_applied: int
+    consumed: int
+    last_received_us: int
+    """Of the last input consumed. It shows whether a crash of the store has put another in its place."""
+    progress: bytes
+    writes: Writes = field(default_factory=dict)
+    attempts: int = 0
+    has_news: bool = False
+    """Whether open streams have something to tell their clients."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frozen:
+    """Parts of a session, all as of one instant."""
+
+    head: Head
+    tables: Mapping[Table, Mapping[str, bytes]]
+    inbox: list[bytes]
+
+
+Signal: TypeAlias = Literal["ready", "applied", "news", "deleted", "unknown"]
+"""`news` implies `applied`. `unknown` names no session: signals may have been missed."""
