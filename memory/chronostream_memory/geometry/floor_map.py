@@ -32,6 +32,8 @@ FLOOR_CELLS = 1.6
 """A reading this near to the ground is the ground."""
 
 _SAMPLES = 12_000
+_STEEPEST = 5.0
+"""A surface seen at a more grazing angle than this, in depth per width, cannot be told from a smear."""
 _FORMAT = 1
 _HEADER = struct.Struct("<Bd")
 _BELOW_GROUND_CELLS, _ABOVE_GROUND_CELLS = 4, 42
@@ -141,7 +143,7 @@ def _cast(
     free_until = np.zeros(((height + stride - 1) // stride, (width + stride - 1) // stride), np.float32)
     hits, count = np.empty((free_until.size, 3), np.int64), 0
     x0, y0, x1, y1 = eye[0], eye[1], eye[0], eye[1]
-    jump = max(0.04, 6 / lens[0])
+    jump = max(0.02, _STEEPEST * stride / lens[0])
     for row in range(0, height, stride):
         for column in range(0, width, stride):
             if depth_m[row, column] <= 0:
@@ -156,7 +158,7 @@ def _cast(
             on_ground = abs(z - ground) < FLOOR_CELLS + 0.01 * reach
             margin = 0.0 if on_ground else 1.5 + 0.025 * reach
             free_until[row // stride, column // stride] = max(reach - margin, 1e-3)
-            if reach == depth and low <= z <= high and not _on_edge(depth_m, row, column, jump):
+            if reach == depth and low <= z <= high and not _is_smear(depth_m, row, column, stride, jump):
                 hits[count, 0], hits[count, 1] = math.floor(x), math.floor(y)
                 hits[count, 2] = math.floor((ground if on_ground else z) / LAYER_CELLS) % LAYERS
                 count += 1
@@ -164,13 +166,17 @@ def _cast(
 
 
 @njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
-def _on_edge(depth_m: DepthImage, row: int, column: int, jump: float) -> bool:
-    """Sensors smear readings across an outline, which would hang obstacles in mid air."""
+def _is_smear(depth_m: DepthImage, row: int, column: int, step: int, jump: float) -> bool:
+    """Sensors smear readings across an outline, which would hang obstacles in mid air.
+
+    A true reading has a neighbour at nearly its own depth, both along its row and along its column.
+    """
     height, width = depth_m.shape
     depth = depth_m[row, column]
-    for down, across in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-        other = depth_m[min(max(row + down, 0), height - 1), min(max(column + across, 0), width - 1)]
-        if other > 0 and abs(other - depth) > jump * depth:
+    for down, across in ((step, 0), (0, step)):
+        before = depth_m[row - down, column - across] if row >= down and column >= across else 0
+        after = depth_m[row + down, column + across] if row + down < height and column + across < width else 0
+        if min(abs(before - depth), abs(after - depth)) > jump * depth:
             return True
     return False
 

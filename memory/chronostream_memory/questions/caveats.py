@@ -32,4 +32,5 @@ def _why_unseen(scene: Scene, thing: Object) -> str:
 
 def _inferred(scene: Scene, thing: Object) -> str:
     unseen = duration(scene.t - thing.last_seen)
-    return f"the position of {the(thing)} is inferred: it is {_why_unseen(scene, thing)}, and was last seen {unseen} ago"
+    why = f"it is {_why_unseen(scene, thing)}, and was last seen {unseen} ago"
+    return f"the position of {the(thing)} is inferred: {why}"

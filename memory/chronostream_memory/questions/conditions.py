@@ -18,7 +18,7 @@ from chronostream_memory.questions.bearings import (
     lies_toward,
 )
 from chronostream_memory.questions.gaps import gaps_m
-from chronostream_memory.questions.references import Condition
+from chronostream_memory.questions.references import ME, Condition
 from chronostream_memory.questions.spot import Spot
 
 if TYPE_CHECKING:
@@ -50,6 +50,8 @@ def hold(scene: "Scene", subjects: Sequence[Spot], rule: Condition) -> list[bool
     """For each subject. Against several instances ("on a table"), one is enough."""
     if state := _state_test(scene, rule):
         return [state(subject) != rule.negated for subject in subjects]
+    if rule.test == "same_room" and rule.to == ME and not room_names.has_several(scene):
+        return [not rule.negated] * len(subjects)
     anchors = scene.spots(rule.to)
     results = [False] * len(subjects)
     for anchor in anchors:

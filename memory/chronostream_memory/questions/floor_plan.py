@@ -19,7 +19,9 @@ MAX_SIDE_TILES = 48
 """A larger map is read in a window of this side, 77 m, around the observer."""
 
 _TABLETOP_CELL_M = 0.03
-_HEAD_CELLS, _WALL_CELLS, _WALL_LAYERS = 35, 27, 10
+_KNEE_CELLS, _HEAD_CELLS = 6, 35
+_WALL_CELLS, _WALL_LAYERS = 27, 10
+_SPECK_VOXELS = 24
 _GAP_CELLS = 7
 _HOLE_CELLS = 1600
 _CORE_RADII_M = (0.75, 0.62, 0.5)
@@ -48,14 +50,13 @@ class FloorPlan:
         ground = band(-FLOOR_CELLS, FLOOR_CELLS)
         standing = mosaic.voxels & band(0, _HEAD_CELLS) & ~ground
         layers = np.bitwise_count(standing)
-        # One voxel by itself is a sensor's noise.
-        self.blocked: Mask = (layers > 0) & (cv2.boxFilter(layers, -1, (3, 3), normalize=False) > 1)
+        self.blocked = _without_specks(layers, standing & band(0, _KNEE_CELLS) > 0)
         tall = ((standing & band(_WALL_CELLS, _HEAD_CELLS) > 0) & (layers > 2)) | (layers >= _WALL_LAYERS)
         self.walls: Mask = _closed(tall, _GAP_CELLS - 2)
         self.blocked |= self.walls
         seen = (mosaic.voxels & ground > 0) | (mosaic.seen_through > 0) | self.blocked
         self.mapped: Mask = _without_holes(_closed(seen, _GAP_CELLS))
-        self.indoors: Mask = _pieces_of(self.mapped & ~self.walls, _HOLE_CELLS // 8) > 0
+        self.indoors: Mask = pieces_of(self.mapped & ~self.walls, _HOLE_CELLS // 8) > 0
 
     def cells(self, points: ArrayLike) -> Ints:
         """Of points of the map; perhaps beyond the arrays' edges."""
@@ -89,7 +90,7 @@ class FloorPlan:
         cores = np.zeros(self.walls.shape, np.int32)
         for radius_m in _CORE_RADII_M:
             wide = (from_walls_m > radius_m) & (self.openness_m > _DOORWAY_M / 2)
-            pieces = _pieces_of(wide, _CORE_M2 / self.cell_m**2)
+            pieces = pieces_of(wide, _CORE_M2 / self.cell_m**2)
             taken = np.bincount(pieces[cores > 0], minlength=pieces.max() + 1) > 0
             cores = np.where((pieces > 0) & ~taken[pieces], pieces + cores.max(), cores)
         # Narrow places cost the most to cross, so that is where two rooms meet.
@@ -106,7 +107,7 @@ class FloorPlan:
     def doorways(self) -> list[Doorway]:
         rooms = self.rooms.astype(np.uint16)
         beside = cv2.dilate(rooms, np.ones((3, 3), np.uint8))
-        thresholds = _pieces_of((rooms > 0) & (beside > rooms) & (self.clearance_m >= _DOORWAY_M / 2), 1)
+        thresholds = pieces_of((rooms > 0) & (beside > rooms) & (self.clearance_m >= _DOORWAY_M / 2), 1)
         doorways = []
         for number in np.unique(thresholds[thresholds > 0]):
             cells = np.argwhere(thresholds == number)
@@ -132,7 +133,10 @@ class FloorPlan:
             return None
         nearest = offsets[lengths.argmin()]
         opposite = offsets[offsets @ nearest < -0.7 * lengths * lengths.min()]
-        return float(np.hypot(*(opposite - nearest).T).min()) * self.cell_m if len(opposite) else None
+        if not len(opposite):
+            return None
+        # Of the cells that a face's noisy readings fall in, the nearest lie half a cell in front of it.
+        return (float(np.hypot(*(opposite - nearest).T).min()) + 1) * self.cell_m
 
 
 def is_tabletop(now: Snapshot) -> bool:
@@ -179,10 +183,19 @@ def _closed(mask: Mask, side: int) -> Mask:
     return closed[side:-side, side:-side] > 0
 
 
-def _pieces_of(mask: Mask, least_cells: float) -> Ints:
+def pieces_of(mask: Mask, least_cells: float) -> Ints:
     """Numbers the connected pieces that are large enough."""
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=8)
     return np.where(stats[:, cv2.CC_STAT_AREA][pieces] >= least_cells, pieces, 0).astype(np.int32)
+
+
+def _without_specks(layers: Ints, grounded: Mask) -> Mask:
+    """A sensor's noise is a voxel by itself, or a few that hang in the air."""
+    pieces = pieces_of(layers > 0, 1)
+    voxels = np.bincount(pieces.ravel(), layers.ravel())
+    stands = np.bincount(pieces[grounded], minlength=len(voxels)) > 0
+    solid: Mask = ((voxels >= _SPECK_VOXELS) | (stands & (voxels > 2)))[pieces]
+    return solid
 
 
 def _without_holes(mask: Mask) -> Mask:

@@ -17,7 +17,8 @@ laptop, notebook computer, laptop computer; laptop, computer; computer, pc, desk
 backpack, rucksack, knapsack; handbag, purse; bag, backpack; bag, handbag; suitcase, luggage;
 remote, remote control, tv remote; mouse, computer mouse; bookshelf, bookcase, shelf;
 nightstand, night stand, bedside table, night table; wardrobe, closet; cabinet, cupboard;
-dresser, chest of drawers; counter, countertop, worktop, kitchen counter; sink, basin, washbasin, kitchen sink;
+dresser, chest of drawers;
+counter, countertop, worktop, kitchen counter; sink, basin, washbasin, kitchen sink;
 oven, stove, cooker; microwave, microwave oven; washing machine, washer; toilet, loo, lavatory;
 bathtub, bath, tub; lamp, light; rug, carpet; pillow, cushion; curtain, drape; picture, painting;
 door, doorway; radiator, heater; faucet, tap; bicycle, bike; motorcycle, motorbike; car, automobile;

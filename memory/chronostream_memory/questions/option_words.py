@@ -20,7 +20,8 @@ _SPELLINGS = {
     "down": r"down(?:wards?)?|below|lower|under|beneath",
     "closer": r"closer|nearer|approach\w*|towards?|decreas\w+",
     "farther": r"(?:farther|further)(?: away)?|reced\w+|away|apart|increas\w+",
-    "still": r"still|stationary|static|stopped|motionless|at rest|same|equal\w*|unchanged|neither|no (?:change|turn)",
+    "still": r"still|stationary|static|stopped|motionless|at rest"
+    r"|same|equal\w*|unchanged|neither|no (?:change|turn)",
     "moving": r"moving|in motion|moves|walking",
     "visible": r"visible|in view|in sight",
     "occluded": r"occluded|hidden|covered",

@@ -64,6 +64,11 @@ def survey(scene: "Scene") -> list[Room]:
     return rooms
 
 
+def has_several(scene: "Scene") -> bool:
+    plan = None if is_tabletop(scene.now) else floor_plan(scene.now)
+    return plan is not None and bool(plan.rooms.max() > 1)
+
+
 def rooms_along(plan: FloorPlan, points: list[Vec3]) -> list[int]:
     cells = np.clip(plan.cells(np.reshape(points, (-1, 3))), 0, np.array(plan.rooms.shape) - 1)
     return list(plan.rooms[tuple(cells.T)].tolist())

@@ -11,13 +11,15 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.questions.bearings import signed_deg
-from chronostream_memory.questions.floor_plan import FloorPlan
+from chronostream_memory.questions.floor_plan import FloorPlan, pieces_of
 from chronostream_memory.questions.spreading import spread
 
 TURN_DEG = 30.0
 """A smaller bend is not worth a word."""
 
 _APPROACH_CELLS = 30
+_POCKET_CELLS = 200
+"""A scrap of floor this small, shut in behind furniture, is no place to start or end."""
 _SLACK_CELLS = 4
 _THROUGH_WALL = 12.0
 _WIGGLE_CELLS = 5
@@ -32,7 +34,8 @@ class Leg:
 
 def shortest(plan: FloorPlan, start: Box, goal: Box, width_m: float) -> Floats | None:
     """N×2 corners from one footprint to another, for a round traveller. None if the map has no way."""
-    passable = plan.indoors & (plan.clearance_m >= max(width_m / 2, plan.cell_m))
+    passable = plan.indoors & (plan.clearance_m >= max(width_m - plan.cell_m, 2 * plan.cell_m) / 2)
+    passable = pieces_of(passable, _POCKET_CELLS) > 0
     first, last = _approaches(plan, passable, start), _approaches(plan, passable, goal)
     if not first.any() or not last.any():
         return None
@@ -92,7 +95,7 @@ def simplified(plan: FloorPlan, corners: Floats) -> Floats:
     return kept if len(kept) > 1 else corners[[0, -1]]
 
 
-def legs(corners: Floats, heading_deg: float | None) -> list[Leg]:
+def legs(corners: Floats, heading_deg: float | None, least_turn_deg: float) -> list[Leg]:
     """With no heading, the first leg needs no turn."""
     found: list[Leg] = []
     for x, y in np.diff(corners, axis=0).tolist():
@@ -100,7 +103,7 @@ def legs(corners: Floats, heading_deg: float | None) -> list[Leg]:
             continue
         onward_deg = math.degrees(math.atan2(y, x))
         turn_deg = 0.0 if heading_deg is None else signed_deg(heading_deg - onward_deg)
-        if found and abs(turn_deg) < TURN_DEG:
+        if found and abs(turn_deg) <= least_turn_deg:
             found[-1] = Leg(found[-1].turn_deg, found[-1].length_m + math.hypot(x, y))
         else:
             found.append(Leg(turn_deg, math.hypot(x, y)))

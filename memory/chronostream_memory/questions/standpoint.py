@@ -104,7 +104,11 @@ def _facing_deg(scene: "Scene", asked: Standpoint) -> float | None:
 
 
 def _heading_to(scene: "Scene", place: Place) -> float:
-    return heading_of(np.subtract(scene.spot(place).box.center, scene.me.position).tolist())
+    spot, start = scene.spot(place), scene.me.position
+    if spot.thing and spot.thing is scene.me.beside:
+        # "At the sink, facing the sink": one stands on the room's side of it.
+        start = vec3(np.mean([thing.box.center for thing in scene.now.objects.values()], axis=0))
+    return heading_of(np.subtract(spot.box.center, start).tolist())
 
 
 def _heading_of_client(scene: "Scene", direction: Vector) -> float:

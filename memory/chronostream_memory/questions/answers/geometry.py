@@ -10,7 +10,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.model import Object
 from chronostream_memory.questions import conditions, measures, selection, wording
 from chronostream_memory.questions.answer import unknown
-from chronostream_memory.questions.bearings import word_for
+from chronostream_memory.questions.bearings import COMPASS_DEG, word_for
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.gaps import floor_gap_m, gap_m, gaps_m, vertical_gap_m
 from chronostream_memory.questions.operations import (
@@ -59,6 +59,8 @@ _EXTREMES: dict[Measure, tuple[str, str]] = {
     "first_seen": ("first to appear", "last to appear"),
     "last_seen": ("longest unseen", "most recently seen"),
 }
+_BY_COMPASS = ("compass", "compass_four", "degrees")
+_FROM_AHEAD = ("four", "three", "side", "front_back", "quadrant", "clock", "degrees")
 _TIE = 1e-9
 
 
@@ -125,6 +127,10 @@ def direction(scene: Scene, op: Direction) -> Finding:
         return found.saying(
             f"You are facing {word_for(bearing_deg, 'compass')}, {bearing_deg:.0f}° from north."
         )
+    if isinstance(op.object, str) and op.object in COMPASS_DEG and not scene.matches(op.object).objects:
+        bearing_deg = (scene.me.heading_deg - scene.north_deg + COMPASS_DEG[op.object]) % 360
+        found = worded(scene, bearing_deg, op.form if op.form in _FROM_AHEAD else "eight", op.sense, False)
+        return found.saying(sentence(f"{op.object} is {toward(word_for(bearing_deg))}"))
     spot, anchor = scene.spot(op.object), scene.spot(op.of)
     if op.form == "vertical":
         word = "above" if spot.box.center[2] > anchor.box.center[2] else "below"
@@ -137,9 +143,6 @@ def direction(scene: Scene, op: Direction) -> Finding:
         start = "north" if compass else "straight ahead"
         return found.saying(sentence(f"{be(spot.name)} {found.text} from {start}"))
     return found.saying(sentence(f"{be(spot.name)} {toward(found.text, anchor.name)}"))
-
-
-_BY_COMPASS = ("compass", "compass_four", "degrees")
 
 
 def worded(
@@ -185,10 +188,11 @@ def compare(scene: Scene, op: Compare) -> Finding:
     of_time = op.by in ("first_seen", "last_seen")
     scene.cite(*things, located=op.by in (*measures.DISTANCES, "rightward"))
     unit = measures.UNITS.get(op.by) or "m"
-    said = [
-        f"{the(thing)} ({wording.clock(value - (scene.now.started or 0)) if of_time else scene.say(value, unit)})"
-        for thing, value in ranked[: wording.MAX_SPOKEN]
-    ]
+
+    def say(value: float) -> str:
+        return wording.clock(value - (scene.now.started or 0.0)) if of_time else scene.say(value, unit)
+
+    said = [f"{the(thing)} ({say(value)})" for thing, value in ranked[: wording.MAX_SPOKEN]]
     extreme = _EXTREMES.get(op.by, ("smallest", "largest"))[op.descending]
     facts = f"the {extreme} is {', then '.join(said)}"
     details = {"objects": [thing.id for thing in things], "values": [value for _, value in ranked]}

@@ -124,8 +124,9 @@ def route(scene: Scene, op: Route) -> Finding:
             return _narrowest(scene, plan, parts, goal)
         corners, z_m = np.vstack(parts), plan.ground_z_m
         shown = np.vstack([routes.simplified(plan, part) for part in parts])
-    legs, length_m = routes.legs(shown, me.facing_deg), routes.length_m(corners)
-    turns = [word_for(leg.turn_deg, "three") for leg in legs if abs(leg.turn_deg) >= routes.TURN_DEG]
+    least_deg = 0.0 if op.direct else routes.TURN_DEG
+    legs, length_m = routes.legs(shown, me.facing_deg, least_deg), routes.length_m(corners)
+    turns = [word_for(leg.turn_deg, "three") for leg in legs if abs(leg.turn_deg) > least_deg]
     steps = ", then ".join(_step(scene, leg) for leg in legs) or "stay where you are"
     text = f"{sentence(steps)} That is {scene.say(length_m, 'm')} to {goal}."
     waypoints = [scene.to_client((x, y, z_m)) for x, y in corners.tolist()]
