@@ -16,6 +16,11 @@ class ModelTimeout(ModelError):
     code = "model_timeout"
 
 
+class CallerLeft(ModelError):
+    status = 499
+    code = "caller_left"
+
+
 class PromptTooLong(ModelError):
     status = 422
     code = "prompt_too_long"

@@ -1,0 +1,74 @@
+"""A client's question, made ready for a prompt."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+
+from chronostream_client.wire import questions as wire
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.questions import registry
+from chronostream_memory.questions.answer import Unanswerable
+from chronostream_memory.questions.scene import Inquiry, Scene
+from chronostream_service.reasoning.errors import BadPicture
+from chronostream_service.reasoning.layout import Option
+from chronostream_service.reasoning.pictures import Painter, Picture
+from chronostream_service.reasoning.view import SessionView
+
+
+@dataclass(frozen=True)
+class Asking:
+    request: wire.Question
+    options: tuple[Option[Picture], ...]
+    standpoint: Mapping[str, object]
+    """The request's `observer` and `north`, as an operation takes them."""
+    standing: tuple[Vec3, float] | None
+    """That observer's position and heading in degrees, in the map."""
+
+
+def asking_of(request: wire.Question, session: SessionView, painter: Painter) -> Asking:
+    """It blocks."""
+    options = tuple(_option(given, index, painter) for index, given in enumerate(request.options or ()))
+    standpoint = request.model_dump(include={"observer", "north"}, exclude_none=True)
+    return Asking(request, options, standpoint, _standing(session, standpoint))
+
+
+def _standing(session: SessionView, standpoint: Mapping[str, object]) -> tuple[Vec3, float] | None:
+    operation = registry.parse({"op": "direction", **standpoint})
+    try:
+        me = Scene(
+            session.past, Inquiry(operation, (), frozenset(), session.past.now.client_from_map.matrix)
+        ).me
+        return me.position, me.heading_deg
+    except Unanswerable:
+        return None
+
+
+def _option(given: str | wire.Option, index: int, painter: Painter) -> Option[Picture]:
+    if isinstance(given, str):
+        return Option(given)
+    if given.image is None:
+        return Option(given.text or "")
+    return Option(given.text or "", painter.inline(_as_shown(given.image, f"options.{index}.image")))
+
+
+def _as_shown(data: bytes, field: str) -> MatLike:
+    """As a viewer shows it: turned by its EXIF, and on white where it is transparent."""
+    buffer = np.frombuffer(data, np.uint8)
+    try:
+        pixels = cv2.imdecode(
+            buffer, cv2.IMREAD_UNCHANGED if data.startswith(b"\x89PNG") else cv2.IMREAD_COLOR
+        )
+    except cv2.error:
+        pixels = None
+    if pixels is None:
+        raise BadPicture(f"{field}: the picture cannot be decoded. Send a whole JPEG or PNG, in base64.")
+    pixels = cv2.convertScaleAbs(pixels, alpha=255 / 65535) if pixels.dtype == np.uint16 else pixels
+    if pixels.ndim == 2:
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    if pixels.shape[2] == 3:
+        return pixels
+    opacity = cv2.cvtColor(pixels[..., 3], cv2.COLOR_GRAY2BGR)
+    return cv2.bitwise_not(cv2.multiply(cv2.bitwise_not(pixels[..., :3]), opacity, scale=1 / 255))

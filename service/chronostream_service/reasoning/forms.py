@@ -1,0 +1,132 @@
+"""The native form in which a question wants its answer, and the structured output that enforces it."""
+
+import re
+from collections.abc import Sequence
+
+from chronostream_memory.questions.units import SCALES, Unit
+from chronostream_service.reasoning.chat import Json, Shape
+from chronostream_service.reasoning.layout import UNKNOWN, Form, lettered
+
+_METRE = r"met(?:er|re)s?"
+_SPELLINGS: dict[Unit, str] = {
+    "m/s": rf"m/s|{_METRE} (?:per|a) second",
+    "cm/s": rf"cm/s|centi{_METRE} (?:per|a) second",
+    "km/h": rf"km/h|kph|kilo{_METRE} (?:per|an) hour",
+    "mph": r"mph|miles (?:per|an) hour",
+    "ft/s": r"ft/s|feet (?:per|a) second",
+    "degrees/s": r"degrees/s|°/s|degrees (?:per|a) second",
+    "m2": rf"m\^?[2²]|(?:square|sq\.?) ?(?:{_METRE}|m)",
+    "cm2": rf"cm\^?[2²]|square centi{_METRE}",
+    "ft2": r"ft\^?[2²]|(?:square|sq\.?) ?(?:feet|foot|ft)",
+    "m3": rf"m\^?[3³]|cubic {_METRE}",
+    "cm3": rf"cm\^?[3³]|cubic centi{_METRE}",
+    "ft3": r"ft\^?[3³]|cubic (?:feet|foot)",
+    "l": r"lit(?:er|re)s?|l",
+    "cm": rf"centi{_METRE}|cm",
+    "mm": rf"milli{_METRE}|mm",
+    "km": rf"kilo{_METRE}|km",
+    "m": rf"{_METRE}|m",
+    "in": r"inch(?:es)?|in(?! \w)",
+    "ft": r"feet|foot|ft",
+    "yd": r"yards?|yd",
+    "s": r"seconds?|secs?|s",
+    "min": r"minutes?|mins?",
+    "h": r"hours?|hrs?|h",
+    "degrees": r"degrees?|deg|°",
+    "radians": r"radians?|rad",
+}
+_UNITS = {unit: re.compile(rf"\s*(?:{words})(?!\w)", re.I) for unit, words in _SPELLINGS.items()}
+
+_AUXILIARY = r"(?:is|are|am|was|were|do|does|did|has|have|had|can|could|will|would|should)(?:n['’]t)?"
+_YES_OR_NO = re.compile(rf"(?:^|[.,:;!] ){_AUXILIARY}\b[^.?]*(?:\?|$)")
+_OPEN = re.compile(r"\b(?:what|which|who|where|why|how|describe|explain|tell|list|name|(?<!yes )or)\b")
+_WHAT_IS = r"\b(?:what(?:['’]s| is| was)|estimate) the (?:\w+ ){0,2}"
+_MEASURES: tuple[tuple[str, Unit], ...] = (
+    (rf"\bhow (?:fast|quickly)\b|{_WHAT_IS}(?:speed|velocity)\b", "m/s"),
+    (rf"\bwhat angle\b|\bhow (?:far|much) \w+ (?:i|you|we) turn|{_WHAT_IS}(?:angle|bearing)\b", "degrees"),
+    (
+        r"\bhow (?:much time|long (?:ago|until|before|after|since|did|does|has|have|will|was i|were you))\b",
+        "s",
+    ),
+    (rf"{_WHAT_IS}(?:area|size of (?:this|the) room)\b|\bhow (?:big|large) is (?:this|the) room\b", "m2"),
+    (rf"{_WHAT_IS}volume\b", "m3"),
+    (r"\bhow (?:far|close|long|wide|tall|high|deep|thick|big|large)\b", "m"),
+    (rf"{_WHAT_IS}(?:distance|length|width|height|depth|size|diameter)\b", "m"),
+)
+_WHEN = r"\b(?:when|what time) (?:did|was|were|had|have|has)\b"
+_OTHER_INTERROGATIVE = re.compile(r"\b(?:which|who|where|why|what(?! time| turn| angle)|describe)\b")
+
+_DIGITS = r"[0-9]{1,9}(\.[0-9]{1,3})?"
+
+
+def form_of(question: str, has_options: bool = False) -> Form:
+    """Read from the wording. What is not plainly one of the other forms is text."""
+    if has_options:
+        return Form("option")
+    text = " ".join(question.lower().split())
+    if (asked := _YES_OR_NO.search(text)) and not _OPEN.search(text[: asked.end()]):
+        return Form("boolean")
+    if count := _leading(r"\bhow many\b", text):
+        unit = unit_at(text, count.end())
+        return Form("number", unit) if unit else Form("integer")
+    if _leading(r"\b(?:which|what) turn\b", text):
+        return Form("integer")
+    for pattern, default in _MEASURES:
+        if _leading(pattern, text):
+            named = (unit_at(text, match.end()) for match in re.finditer(r"\bin\b", text))
+            return Form("number", next((unit for unit in named if unit), default))
+    return Form("time" if _leading(_WHEN, text) else "text")
+
+
+def unit_at(text: str, position: int) -> Unit | None:
+    return next((unit for unit, words in _UNITS.items() if words.match(text, position)), None)
+
+
+def unit_of(form: Form) -> Unit | None:
+    return next((unit for unit in SCALES if unit == form.unit), None)
+
+
+def is_metric(form: Form) -> bool:
+    """Whether the true answer takes depth or poses. Times come from the frames' own clock."""
+    unit = unit_of(form)
+    return unit is not None and SCALES[unit][0] != "s"
+
+
+def shape_of(form: Form, options: Sequence[str], force: bool) -> Shape | None:
+    """Admits what `write_answer` writes. Free text has no shape."""
+    escape = [] if force else [UNKNOWN]
+    if form.kind == "text":
+        return None
+    if form.kind in ("option", "boolean"):
+        words = [letter for letter, _ in lettered(options)] if form.kind == "option" else ["yes", "no"]
+        return Shape(_wrapped({"type": "string", "enum": words + escape}), {"choice": words + escape})
+    pattern = {
+        "integer": "[0-9]{1,9}",
+        "time": f"{_DIGITS} s",
+        "number": f"-?{_DIGITS} {form.unit or ''}".strip(),
+    }[form.kind]
+    value: Json = {"type": "integer" if form.kind == "integer" else "number"}
+    if escape:
+        value = {"anyOf": [value, {"type": "string", "enum": escape}]}
+    return Shape(_wrapped(value), {"regex": "|".join([pattern, *escape])})
+
+
+def _leading(pattern: str, text: str) -> re.Match[str] | None:
+    """The match, unless the sentence asks something else first: "which sign says how far it is"."""
+    match = re.search(pattern, text)
+    if match and _OTHER_INTERROGATIVE.search(re.split(r"[.?!] ", text[: match.start()])[-1]):
+        return None
+    return match
+
+
+def _wrapped(value: Json) -> Json:
+    return object_schema({"answer": value})
+
+
+def object_schema(properties: Json) -> Json:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,65 @@
+"""Bounds on the work that waits for the model."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, TypeAlias, TypeVar
+
+from chronostream_service.reasoning.errors import CallerLeft, ModelBusy, ModelTimeout
+from chronostream_service.reasoning.metrics import PENDING
+from chronostream_service.reasoning.settings import ModelSettings
+
+T = TypeVar("T")
+Receive: TypeAlias = Callable[[], Awaitable[Mapping[str, Any]]]
+
+
+class Gate:
+    """Lets a few jobs run, a bounded number wait, and none outlast the deadline."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._running = asyncio.Semaphore(settings.model_concurrency)
+        self._most = settings.model_concurrency + settings.model_queue
+        self._timeout_s = settings.model_timeout_s
+        self._pending = 0
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        if self._pending >= self._most:
+            raise ModelBusy(
+                f"{self._pending} requests already wait for the model. Try again shortly, or add model "
+                "servers and raise CHRONOSTREAM_MODEL_CONCURRENCY."
+            )
+        self._pending += 1
+        deadline = asyncio.timeout(self._timeout_s)
+        try:
+            with PENDING.track_inprogress():
+                async with deadline, self._running:
+                    yield
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise ModelTimeout(
+                f"The model took over {self._timeout_s:g} s. Show it fewer frames (`frames.max`), or raise "
+                "CHRONOSTREAM_MODEL_TIMEOUT_S."
+            ) from None
+        finally:
+            self._pending -= 1
+
+
+async def unless_caller_leaves(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
+    """Cancels `work` when an ASGI request, already read, is dropped. vLLM then stops generating."""
+
+    async def leaving() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+    working, watching = asyncio.create_task(work), asyncio.create_task(leaving())
+    try:
+        await asyncio.wait((working, watching), return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise CallerLeft("The caller closed the connection before the model answered.")
+        return working.result()
+    finally:
+        working.cancel()
+        watching.cancel()
+        await asyncio.gather(working, watching, return_exceptions=True)

@@ -1,0 +1,163 @@
+"""The pictures of a prompt. Each is a small recipe, which a conversation can store and draw again alike."""
+
+import math
+import threading
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import cv2
+import msgspec
+import numpy as np
+from cv2.typing import MatLike
+
+from chronostream_memory.graph.inputs import PixelBox
+from chronostream_memory.graph.model import GRID_CELLS
+from chronostream_service.reasoning.layout import Message
+from chronostream_service.reasoning.recent import Recent
+from chronostream_service.reasoning.view import SessionView
+
+TOKEN_SIDE_PX = 32
+CROP_SIDE_PX = 256
+"""Qwen3-VL enlarges anything smaller to this."""
+JPEG_QUALITY = 85
+CACHE_BYTES = 64 * 2**20
+
+_BLANK = 127
+_READ_AT_ONCE = 16
+_TAG_COLORS_BGR = ((0, 220, 255), (255, 200, 0), (120, 255, 120), (255, 150, 255))
+
+
+class View(msgspec.Struct, frozen=True, tag="view"):
+    """A whole frame, with any ids drawn on their boxes. Boxes are fractions of its size."""
+
+    frame: int
+    tags: tuple[tuple[str, PixelBox], ...] = ()
+
+
+class Crop(msgspec.Struct, frozen=True, tag="crop"):
+    """An STF token's visual half: the grid's cells that its mask covers, or its box if it fills none."""
+
+    frame: int
+    box: PixelBox
+    cells: bytes = b""
+
+
+class Inline(msgspec.Struct, frozen=True, tag="inline"):
+    """A picture that is no frame: a map, an option or a goal."""
+
+    jpeg: bytes
+
+
+Picture: TypeAlias = View | Crop | Inline
+
+
+class Painter:
+    """Draws recipes, and keeps the latest results. It blocks, and is safe from any thread."""
+
+    def __init__(self, frame_pixels: int) -> None:
+        self.frame_pixels = frame_pixels
+        self._drawn: Recent[tuple[str, Picture], bytes] = Recent(CACHE_BYTES)
+        self._lock = threading.Lock()
+
+    def inline(self, bgr: MatLike) -> Inline:
+        return Inline(_jpeg(fitted(bgr, self.frame_pixels)))
+
+    def paint(self, session: SessionView, messages: Sequence[Message[Picture]]) -> list[Message[bytes]]:
+        """A picture whose frame is gone becomes a note that says so."""
+        pictures = {part for message in messages for part in message.parts if not isinstance(part, str)}
+        drawn = self._draw_all(session, pictures)
+        return [
+            Message(
+                message.role,
+                tuple(p if isinstance(p, str) else drawn.get(p, "(no picture)") for p in message.parts),
+                message.calls,
+            )
+            for message in messages
+        ]
+
+    def _draw_all(self, session: SessionView, pictures: Iterable[Picture]) -> dict[Picture, bytes]:
+        drawn: dict[Picture, bytes] = {}
+        wanted: dict[int, list[View | Crop]] = {}
+        with self._lock:
+            for picture in pictures:
+                if isinstance(picture, Inline):
+                    drawn[picture] = picture.jpeg
+                elif jpeg := self._drawn.get((session.id, picture)):
+                    drawn[picture] = jpeg
+                else:
+                    wanted.setdefault(picture.frame, []).append(picture)
+        for number, bgr in decoded(session, list(wanted)):
+            for recipe in wanted[number]:
+                pixels = _crop(bgr, recipe) if isinstance(recipe, Crop) else self._view(bgr, recipe)
+                drawn[recipe] = _jpeg(pixels)
+                with self._lock:
+                    self._drawn.put((session.id, recipe), drawn[recipe], len(drawn[recipe]))
+        return drawn
+
+    def _view(self, bgr: MatLike, view: View) -> MatLike:
+        canvas = fitted(bgr, self.frame_pixels).copy()
+        font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+        for index, (text, box) in enumerate(view.tags):
+            color = _TAG_COLORS_BGR[index % len(_TAG_COLORS_BGR)]
+            x0, y0, x1, y1 = _in_pixels(box, canvas)
+            (width, height), _ = cv2.getTextSize(text, font, size, 1)
+            left, base = max(0, min(x0, canvas.shape[1] - width)), max(y0, height + 4)
+            cv2.rectangle(canvas, (x0, y0), (x1, y1), color, 1)
+            cv2.rectangle(canvas, (left, base - height - 4), (left + width, base), color, cv2.FILLED)
+            cv2.putText(canvas, text, (left, base - 3), font, size, (0, 0, 0), 1, cv2.LINE_AA)
+        return canvas
+
+
+def decoded(session: SessionView, numbers: Sequence[int]) -> Iterable[tuple[int, MatLike]]:
+    """Those of these frames that are still kept, in BGR, a few in memory at a time."""
+    for start in range(0, len(numbers), _READ_AT_ONCE):
+        batch = numbers[start : start + _READ_AT_ONCE]
+        for number, data in zip(batch, session.read_frames(batch), strict=True):
+            flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+            bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
+            if bgr is not None:
+                yield number, bgr
+
+
+def fitted(bgr: MatLike, most_pixels: int) -> MatLike:
+    """Shrunk to whole tokens here, since vLLM resizes by request only where it trusts every caller."""
+    height, width = bgr.shape[:2]
+    if height * width <= most_pixels and min(height, width) >= TOKEN_SIDE_PX:
+        return bgr
+    scale = min(1.0, math.sqrt(most_pixels / (height * width))) / TOKEN_SIDE_PX
+    short = max(1, int(min(height, width) * scale))
+    long = round(short * max(height, width) / min(height, width))
+    long = max(1, min(long, most_pixels // TOKEN_SIDE_PX**2 // short))
+    columns, rows = (long, short) if width >= height else (short, long)
+    return cv2.resize(bgr, (columns * TOKEN_SIDE_PX, rows * TOKEN_SIDE_PX), interpolation=cv2.INTER_AREA)
+
+
+def _crop(bgr: MatLike, crop: Crop) -> MatLike:
+    x0, y0, x1, y1 = _in_pixels(crop.box, bgr)
+    patch = bgr[y0:y1, x0:x1].copy()
+    if any(crop.cells):
+        cells = np.unpackbits(np.frombuffer(crop.cells, np.uint8)).reshape(GRID_CELLS, GRID_CELLS)
+        rows = np.arange(y0, y1) * GRID_CELLS // bgr.shape[0]
+        columns = np.arange(x0, x1) * GRID_CELLS // bgr.shape[1]
+        patch[cells[np.ix_(rows, columns)] == 0] = _BLANK
+    scale = CROP_SIDE_PX / max(patch.shape[:2])
+    height, width = (max(1, round(side * scale)) for side in patch.shape[:2])
+    top, left = (CROP_SIDE_PX - height) // 2, (CROP_SIDE_PX - width) // 2
+    square = np.full((CROP_SIDE_PX, CROP_SIDE_PX, 3), _BLANK, np.uint8)
+    smoothing = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    square[top : top + height, left : left + width] = cv2.resize(
+        patch, (width, height), interpolation=smoothing
+    )
+    return square
+
+
+def _in_pixels(box: PixelBox, picture: MatLike) -> tuple[int, int, int, int]:
+    """Inside the picture, and never empty."""
+    height, width = picture.shape[:2]
+    x0, y0 = min(max(0, int(box[0] * width)), width - 1), min(max(0, int(box[1] * height)), height - 1)
+    x1, y1 = min(width, math.ceil(box[2] * width)), min(height, math.ceil(box[3] * height))
+    return x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)
+
+
+def _jpeg(bgr: MatLike) -> bytes:
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
