@@ -2,6 +2,7 @@
 
 from chronostream_client.recordings.opening import open_recording
 from chronostream_client.recordings.options import Options
+from chronostream_client.recordings.pacing import in_real_time
 from chronostream_client.recordings.recording import Recording
 
-__all__ = ["Options", "Recording", "open_recording"]
+__all__ = ["Options", "Recording", "in_real_time", "open_recording"]

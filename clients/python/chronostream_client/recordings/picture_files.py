@@ -24,30 +24,30 @@ _LEAST_CONFIDENCE = 1
 
 def read_color(file: File) -> Pixels | bytes:
     """A JPEG or PNG of ordinary size stays as it is, which loses nothing and costs nothing."""
-    with _reading(file) as data:
+    with reading(file) as data:
         return data if pictures.is_whole(data) and len(data) <= _MAX_SENT_BYTES else pictures.decode_rgb(data)
 
 
 def read_rgb(file: File) -> Pixels:
-    with _reading(file) as data:
+    with reading(file) as data:
         return pictures.decode_rgb(data)
 
 
 def read_photo(file: File) -> Pixels:
     """A picture with no geometry, which may therefore be turned as its tag says, and shrunk."""
-    with _reading(file) as data:
+    with reading(file) as data:
         return shrunk(pictures.decode(data, cv2.IMREAD_COLOR_RGB))
 
 
-def shrunk(picture: Pixels) -> Pixels:
-    scale = _MAX_PHOTO_SIDE / max(picture.shape)
+def shrunk(picture: Pixels, max_side: int = _MAX_PHOTO_SIDE) -> Pixels:
+    scale = max_side / max(picture.shape)
     return (
         picture if scale >= 1 else cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     )
 
 
 def read_depth(file: File) -> Pixels:
-    with _reading(file) as data:
+    with reading(file) as data:
         depth = np.squeeze(_read_array(file, data))
     if depth.ndim == 3 and (depth[..., 0] == depth[..., 1]).all():
         depth = depth[..., 0]
@@ -57,7 +57,7 @@ def read_depth(file: File) -> Pixels:
 
 
 def read_confidence(file: File) -> Pixels:
-    with _reading(file) as data:
+    with reading(file) as data:
         levels = _read_array(file, data)
     return (levels if levels.ndim == 2 else levels[..., 0]) >= _LEAST_CONFIDENCE
 
@@ -74,12 +74,12 @@ def _read_array(file: File, data: bytes) -> Pixels:
 
 
 @contextmanager
-def _reading(file: File) -> Iterator[bytes]:
+def reading(file: File, *errors: type[Exception]) -> Iterator[bytes]:
     try:
         data = file.read()
     except RecordingError as error:
         raise Skip("damaged picture", str(error)) from error
     try:
         yield data
-    except (ValueError, EOFError, RuntimeError, cv2.error) as error:
+    except (ValueError, EOFError, RuntimeError, cv2.error, *errors) as error:
         raise Skip("damaged picture", f"{file.name}: {error}") from error

@@ -48,7 +48,7 @@ class PoseFile:
         return trajectory
 
 
-def read_poses(file: File, columns: str | None = None) -> PoseFile:
+def read_poses(file: File, columns: str | None = None, *, all_may_be_lost: bool = False) -> PoseFile:
     table = read_table(file)
     if table.width <= 4 and not columns:
         return PoseFile(file, [PoseRow(pose) for pose in _stacked_matrices(table)])
@@ -60,7 +60,7 @@ def read_poses(file: File, columns: str | None = None) -> PoseFile:
     names = names or _usual_columns(table)
     time_heading = headings[names.index("t")] if "t" in names and not unnamed else ""
     rows = [_pose_row(row, names, time_heading, last=row is table.rows[-1]) for row in table.rows]
-    if all(row.pose is None for row in rows):
+    if all(row.pose is None for row in rows) and not all_may_be_lost:
         raise table.rows[0].error(
             f"this is not a rigid pose, nor is any other. Name the columns with {_EXAMPLE}"
         )

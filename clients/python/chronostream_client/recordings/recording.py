@@ -44,6 +44,10 @@ class Recording:
     assumed: dict[str, str] = field(default_factory=dict)
     """By the flag that says otherwise."""
     warnings: list[str] = field(default_factory=list)
+    depth_m: float | None = None
+    """The median reading."""
+    agreement: float | None = None
+    """The share of a frame's points that a nearby frame confirms. None where the camera hardly moves."""
     skipped: Counter[str] = field(default_factory=Counter)
     """By reason, in the latest pass."""
     resources: ExitStack = field(default_factory=ExitStack, repr=False)

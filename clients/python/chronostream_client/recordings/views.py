@@ -37,10 +37,10 @@ class View:
         return self.intrinsics.points(self.depth_m, max(1, self.intrinsics.width // _GRID_COLUMNS))
 
 
-def sample_frames(recording: Recording, places: int = _PLACES) -> list[Frame]:
+def sample_frames(recording: Recording, within: int = _FRAMES_SEARCHED) -> list[Frame]:
     """A few neighbouring frames at each of several places along the recording."""
-    searched = min(recording.count or 1, _FRAMES_SEARCHED)
-    starts = np.linspace(0, max(searched - 1 - _GAPS[-1], searched // 2), places).astype(int)
+    searched = min(recording.count or 1, within)
+    starts = np.linspace(0, max(searched - 1 - _GAPS[-1], searched // 2), _PLACES).astype(int)
     wanted = {start + gap for start in starts.tolist() for gap in _GAPS}
     return recording.sample(wanted.__contains__, min(searched, max(wanted) + 1))
 

@@ -163,7 +163,7 @@ def _row_times(rows: list[PoseRow]) -> list[float] | None:
 
 
 def _likely_fps(rows: list[PoseRow]) -> float:
-    """The rate at which this path is an ordinary walk. A slow guess is the safer one, as for a still camera."""
+    """The rate at which this path is an ordinary walk. In doubt, a slow guess is the safer one."""
     poses: list[Floats] = [row.pose for row in rows if row.pose is not None]
     intervals_s = [
         max(float(np.linalg.norm(a[:3, 3] - b[:3, 3])) / _WALK_M_PER_S, turn_deg(a, b) / _TURN_DEG_PER_S)

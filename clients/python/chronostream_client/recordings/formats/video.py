@@ -1,0 +1,86 @@
+"""A video file or a webcam: colour alone, which the server keeps for a vision model to see."""
+
+import itertools
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from chronostream_client.errors import RecordingError
+from chronostream_client.frames import Frame
+from chronostream_client.pictures import Pixels
+from chronostream_client.recordings.files import Files
+from chronostream_client.recordings.options import Options
+from chronostream_client.recordings.picture_files import shrunk
+from chronostream_client.recordings.recording import Loader, Recording, Skip
+
+_VIDEO_FILE = r".*\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2ts|mts|wmv)"
+_WEBCAM = re.compile(r"webcam(?::(\d+))?|/dev/video(\d+)")
+
+
+def recognises(files: Files) -> bool:
+    return files.first(_VIDEO_FILE) is not None and files.first(r".*\d\.(png|jpe?g)") is None
+
+
+def read(files: Files, options: Options) -> Recording:
+    videos = [file for _, file in files.matching(_VIDEO_FILE)]
+    if len(videos) != 1:
+        raise RecordingError(f"{files.path} holds {len(videos)} videos. Name one file")
+    path = files.on_disk(videos[0])
+    with capturing(path) as capture:
+        count, own_fps = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
+
+    def loaders() -> Iterator[Loader]:
+        with capturing(path) as capture:
+            for index in itertools.takewhile(lambda _: capture.grab(), itertools.count()):
+                stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # A phone's rate varies with the light.
+                t = stamp_s if stamp_s > 0 and not options.fps else index / (options.fps or own_fps or 30)
+                yield partial(_frame, t, capture)
+
+    return Recording("video", loaders, max(count, 1), posed=False)
+
+
+def webcam_number(source: str) -> int | None:
+    match = _WEBCAM.fullmatch(source)
+    return int(match[1] or match[2] or 0) if match and not Path(source).is_dir() else None
+
+
+def read_webcam(number: int) -> Recording:
+    def loaders() -> Iterator[Loader]:
+        with capturing(number) as capture:
+            while capture.grab():
+                yield partial(_frame, time.time(), capture)
+
+    return Recording("webcam", loaders, None, posed=False)
+
+
+@contextmanager
+def capturing(source: Path | int) -> Iterator[cv2.VideoCapture]:
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # We say it in one line.
+    capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
+    cv2.utils.logging.setLogLevel(level)
+    try:
+        if not capture.isOpened():
+            raise RecordingError(
+                f"there is no webcam {source}, or it is in use. Try another, such as webcam:{source + 1}"
+                if isinstance(source, int)
+                else f"{source} cannot be played: it is cut short, or not a video"
+            )
+        yield capture
+    finally:
+        capture.release()
+
+
+def grabbed_rgb(capture: cv2.VideoCapture) -> Pixels:
+    decoded, bgr = capture.retrieve()
+    if not decoded:
+        raise Skip("missing colour")
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def _frame(t: float, capture: cv2.VideoCapture) -> Frame:
+    return Frame(t, color=shrunk(grabbed_rgb(capture)))
