@@ -1,7 +1,8 @@
-"""What `serve`, `gateway` and `mapper` share."""
+"""What the commands that run a server share."""
 
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,6 +11,7 @@ from chronostream_cli.console import fail
 
 if TYPE_CHECKING:
     from chronostream_service.server import Roles, Server
+    from chronostream_service.settings import Settings
 
 Host = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
 Port = Annotated[int | None, typer.Option(help="The port to listen on.", show_default="8400")]
@@ -17,13 +19,14 @@ Store = Annotated[str | None, typer.Option(metavar="URL", help="Redis, as redis:
 AllowOpen = Annotated[bool, typer.Option("--allow-open", help="Serve beyond loopback with no keys.")]
 
 
-def run_roles(roles: "Roles", **flags: Any) -> None:
-    """A flag that was not given leaves its setting to the environment."""
+@contextmanager
+def starting(**flags: Any) -> Iterator["Settings"]:
+    """Gives the settings, where a flag overrides its variable. A bad one, or a failed start, is one line."""
     from pydantic import ValidationError
 
+    from chronostream_service.hosting import StartupError
     from chronostream_service.logs import configure_logs
     from chronostream_service.problems import describe_faults
-    from chronostream_service.server import Server, StartupError
     from chronostream_service.settings import Settings
 
     try:
@@ -31,7 +34,7 @@ def run_roles(roles: "Roles", **flags: Any) -> None:
             **{name: flag for name, flag in flags.items() if flag is not None and flag is not False}
         )
         configure_logs(settings)
-        server = Server(settings, roles)
+        yield settings
     except ValidationError as error:
         faults = [
             {**e, "loc": [f"CHRONOSTREAM_{name}".upper() for name in e["loc"][:1]]} for e in error.errors()
@@ -39,10 +42,16 @@ def run_roles(roles: "Roles", **flags: Any) -> None:
         fail(describe_faults(faults))
     except StartupError as error:
         fail(str(error))
-    where = "Redis" if settings.store else settings.data
-    print(_greeting(server, roles, str(where)), flush=True)
-    # uvicorn raises the signal again once it has drained, which would otherwise end the process with an error.
+
+
+def run_roles(roles: "Roles", **flags: Any) -> None:
+    from chronostream_service.server import Server
+
+    with starting(**flags) as settings:
+        server = Server(settings, roles)
+    # uvicorn raises the signal again once it has drained, which by default is an exit with an error.
     signal.signal(signal.SIGTERM, lambda *_: server.stop())
+    print(_greeting(server, roles, "Redis" if settings.store else str(settings.data)), flush=True)
     with suppress(KeyboardInterrupt):
         server.run()
 

@@ -113,8 +113,8 @@ class Intake:
             return ProblemError(409, "duplicate_mark", detail)
         clock, caps = self._session.current_head().clock, self._gateway.caps
         detail = (
-            f"t: {message.t} is more than {caps.behind_s:g} s behind the session's clock, {clock}, or an hour "
-            "too far ahead of it. Give capture times in seconds, on one clock for all writers; after a "
+            f"t: {message.t} is more than {caps.behind_s:g} s behind the session's clock, {clock}, or "
+            "over an hour ahead of it. Give capture times in seconds, on one clock for all writers; after a "
             "restart, carry on from hello's last_t."
         )
         return ProblemError(422, "clock_jump", detail)

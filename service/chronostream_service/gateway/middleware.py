@@ -31,7 +31,7 @@ log = logging.getLogger("chronostream_service.requests")
 
 
 class Recording:
-    """Gives a request its id, then logs and times it. The query string, where tickets are, is never logged."""
+    """Gives a request its id, then logs and times it. Its query, which may hold a ticket, is left out."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

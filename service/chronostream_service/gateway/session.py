@@ -119,7 +119,7 @@ class SessionAccess:
 
     def full(self) -> ProblemError:
         detail = (
-            f"The session has reached the {self.gateway.settings.max_session_bytes} bytes that one may store. "
+            f"The session has reached its limit of {self.gateway.settings.max_session_bytes} stored bytes. "
             "Start a new session, or raise CHRONOSTREAM_MAX_SESSION_BYTES."
         )
         return ProblemError(413, "session_full", detail)

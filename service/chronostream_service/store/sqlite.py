@@ -1,6 +1,6 @@
 """The embedded store: one SQLite file, owned by one process.
 
-Since no other process can hold a lease, leases live in memory, and a restart need not wait for any to run out.
+No other process can hold a lease, so leases live in memory, and a restart waits for none to run out.
 """
 
 import dataclasses
