@@ -12,10 +12,13 @@ from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.questions import registry
 from chronostream_memory.questions.answer import Unanswerable
 from chronostream_memory.questions.scene import Inquiry, Scene
+from chronostream_service.pictures import read_header
 from chronostream_service.reasoning.errors import BadPicture
 from chronostream_service.reasoning.layout import Option
 from chronostream_service.reasoning.pictures import Painter, Picture
 from chronostream_service.reasoning.view import SessionView
+
+MAX_OPTION_PIXELS = 2**24
 
 
 @dataclass(frozen=True)
@@ -56,15 +59,15 @@ def _option(given: str | wire.Option, index: int, painter: Painter) -> Option[Pi
 
 def _as_shown(data: bytes, field: str) -> MatLike:
     """As a viewer shows it: turned by its EXIF, and on white where it is transparent."""
-    buffer = np.frombuffer(data, np.uint8)
     try:
-        pixels = cv2.imdecode(
-            buffer, cv2.IMREAD_UNCHANGED if data.startswith(b"\x89PNG") else cv2.IMREAD_COLOR
-        )
-    except cv2.error:
-        pixels = None
-    if pixels is None:
-        raise BadPicture(f"{field}: the picture cannot be decoded. Send a whole JPEG or PNG, in base64.")
+        header = read_header(data)
+    except ValueError as fault:
+        raise BadPicture(f"{field}: {fault}. Send a whole JPEG or PNG, in base64.") from None
+    if header.width * header.height > MAX_OPTION_PIXELS:
+        raise BadPicture(f"{field}: it has more than {MAX_OPTION_PIXELS} pixels. Send a smaller picture.")
+    flags = cv2.IMREAD_UNCHANGED if header.format == "png" else cv2.IMREAD_COLOR
+    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+        raise BadPicture(f"{field}: the picture is damaged. Send a whole JPEG or PNG, in base64.")
     pixels = cv2.convertScaleAbs(pixels, alpha=255 / 65535) if pixels.dtype == np.uint16 else pixels
     if pixels.ndim == 2:
         return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)

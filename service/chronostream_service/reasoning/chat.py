@@ -27,7 +27,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Chat:
-    purpose: Literal["answer", "plan", "name", "check"]
+    purpose: Literal["answer", "plan", "name"]
     model: str
     messages: Sequence[Message[bytes]]
     """Pictures are JPEG."""

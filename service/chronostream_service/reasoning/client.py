@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import httpx
 import msgspec
+from cachetools import LRUCache
 
 from chronostream_service.reasoning import metrics
 from chronostream_service.reasoning.chat import (
@@ -21,7 +22,6 @@ from chronostream_service.reasoning.chat import (
     vllm_body,
 )
 from chronostream_service.reasoning.errors import ModelBusy, ModelError, PromptTooLong
-from chronostream_service.reasoning.recent import Recent
 from chronostream_service.reasoning.settings import ModelSettings
 
 CONNECT_TIMEOUT_S = 5.0
@@ -79,7 +79,7 @@ class ModelClient:
             limits=httpx.Limits(max_connections=settings.model_concurrency),
         )
         self._server: Server | None = None
-        self._sent: Recent[str, None] = Recent(REMEMBERED_IMAGES)
+        self._sent: LRUCache[str, None] = LRUCache(REMEMBERED_IMAGES)
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -122,8 +122,7 @@ class ModelClient:
             body = await asyncio.to_thread(self._body, chat, server, ids, cached)
             response = await self._post(chat, body)
             if response.is_success:
-                for image in ids.values():
-                    self._sent.put(image, None)
+                self._sent.update(dict.fromkeys(ids.values()))
                 metrics.IMAGES.labels("cache_hit").inc(len(cached))
                 metrics.IMAGES.labels("sent").inc(len(set(chat.pictures)) - len(cached))
                 return _reply(response)

@@ -1,11 +1,14 @@
 """Why the model gave no reply. Each message names the cause and the mend."""
 
+from chronostream_service.problems import ProblemError
 
-class ModelError(Exception):
-    """`status` and `code` are those of the problem that a client gets."""
 
+class ModelError(ProblemError):
     status = 503
     code = "model_unavailable"
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(self.status, self.code, detail, {"Retry-After": "2"} if self.status == 503 else None)
 
 
 class ModelBusy(ModelError):

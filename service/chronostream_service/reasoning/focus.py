@@ -76,7 +76,7 @@ def _touching(now: Snapshot, asked: Sequence[Object]) -> list[Object]:
     ids = {thing.id for thing in asked}
     pairs = [(r.subject, r.object) for r in now.relations if r.subject in ids or r.object in ids]
     others = [*(thing.hidden_by for thing in asked), *itertools.chain.from_iterable(pairs)]
-    return [now.objects[other] for other in others if other in now.objects]
+    return [now.objects[other] for other in others if other and other in now.objects]
 
 
 def _distinct(things: Iterable[Object]) -> list[Object]:

@@ -1,6 +1,7 @@
 """Bounds on the work that waits for the model."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, TypeAlias, TypeVar
@@ -23,14 +24,15 @@ class Gate:
         self._pending = 0
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def turn(self, most_s: float = math.inf) -> AsyncIterator[None]:
         if self._pending >= self._most:
             raise ModelBusy(
                 f"{self._pending} requests already wait for the model. Try again shortly, or add model "
                 "servers and raise CHRONOSTREAM_MODEL_CONCURRENCY."
             )
         self._pending += 1
-        deadline = asyncio.timeout(self._timeout_s)
+        timeout_s = min(self._timeout_s, most_s)
+        deadline = asyncio.timeout(timeout_s)
         try:
             with PENDING.track_inprogress():
                 async with deadline, self._running:
@@ -39,7 +41,7 @@ class Gate:
             if not deadline.expired():
                 raise
             raise ModelTimeout(
-                f"The model took over {self._timeout_s:g} s. Show it fewer frames (`frames.max`), or raise "
+                f"The model took over {timeout_s:g} s. Show it fewer frames (`frames.max`), or raise "
                 "CHRONOSTREAM_MODEL_TIMEOUT_S."
             ) from None
         finally:

@@ -8,12 +8,12 @@ from typing import TypeAlias
 import cv2
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 from cv2.typing import MatLike
 
 from chronostream_memory.graph.inputs import PixelBox
 from chronostream_memory.graph.model import GRID_CELLS
 from chronostream_service.reasoning.layout import Message
-from chronostream_service.reasoning.recent import Recent
 from chronostream_service.reasoning.view import SessionView
 
 TOKEN_SIDE_PX = 32
@@ -56,7 +56,7 @@ class Painter:
 
     def __init__(self, frame_pixels: int) -> None:
         self.frame_pixels = frame_pixels
-        self._drawn: Recent[tuple[str, Picture], bytes] = Recent(CACHE_BYTES)
+        self._drawn: LRUCache[tuple[str, Picture], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
         self._lock = threading.Lock()
 
     def inline(self, bgr: MatLike) -> Inline:
@@ -91,7 +91,7 @@ class Painter:
                 pixels = _crop(bgr, recipe) if isinstance(recipe, Crop) else self._view(bgr, recipe)
                 drawn[recipe] = _jpeg(pixels)
                 with self._lock:
-                    self._drawn.put((session.id, recipe), drawn[recipe], len(drawn[recipe]))
+                    self._drawn[session.id, recipe] = drawn[recipe]
         return drawn
 
     def _view(self, bgr: MatLike, view: View) -> MatLike:

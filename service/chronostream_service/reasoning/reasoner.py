@@ -29,6 +29,8 @@ Proposing: TypeAlias = Callable[[Situation], Coroutine[Any, Any, Directive | Ver
 
 REPLY_TOKENS = 256
 MAX_SHRINKS = 6
+NAMING_S = 10.0
+"""A new task waits no longer than this for names that it can do without."""
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +98,7 @@ class Reasoner:
     async def name_objects(
         self, session: SessionView, goal: str, picture: RgbImage | None = None
     ) -> list[str]:
-        """Phrases for perception. None where the model fails, since the goal's own nouns can serve."""
+        """Phrases for perception. Empty where the model fails, since the goal's own nouns can serve."""
 
         def compose() -> Chat:
             messages = self._painter.paint(
@@ -108,7 +110,7 @@ class Reasoner:
             )
 
         try:
-            async with self._gate.turn():
+            async with self._gate.turn(NAMING_S):
                 reply = await self._client.complete(await asyncio.to_thread(compose))
         except ModelError as error:
             log.warning("The model named no objects for session %s. %s", session.id, error)
@@ -143,13 +145,13 @@ class Reasoner:
             try:
                 return await attempt(limits)
             except PromptTooLong:
-                if limits.sent is None:
+                if (sent := limits.sent) is None:
                     raise
                 metrics.RETRIES.labels("overflow").inc()
-                if server.max_images is not None and limits.sent.pictures > server.max_images:
+                if server.max_images is not None and sent.pictures > server.max_images:
                     limits = replace(limits, pictures=server.max_images, sent=None)
                 else:
-                    limits = replace(limits, tokens=limits.sent.tokens // 2, sent=None)
+                    limits = replace(limits, tokens=sent.tokens // 2, sent=None)
         return await attempt(limits)
 
 

@@ -1,5 +1,6 @@
 """Where the model is, and how much it may be asked."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
@@ -11,7 +12,9 @@ CONTEXT_TOKENS = 32_768
 
 
 class ModelSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="CHRONOSTREAM_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="CHRONOSTREAM_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     model_url: str | None = None
     """An OpenAI-compatible server, ending /v1. None: no model."""
@@ -34,8 +37,8 @@ class ModelSettings(BaseSettings):
         if url is None:
             return None
         url = url.strip().rstrip("/")
-        if not url.startswith(("http://", "https://")):
-            raise ValueError("CHRONOSTREAM_MODEL_URL must look like http://127.0.0.1:8000/v1")
+        if not re.fullmatch(r"https?://(\S+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url):
+            raise ValueError("it must look like http://127.0.0.1:8000/v1")
         return url
 
     @property

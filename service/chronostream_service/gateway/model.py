@@ -1,0 +1,60 @@
+"""How a route reaches the vision-language model."""
+
+import asyncio
+
+from fastapi import Request
+
+from chronostream_client.wire.questions import Question
+from chronostream_memory.geometry.arrays import RgbImage
+from chronostream_memory.planning.planner import Planner
+from chronostream_service.gateway.session import Read, SessionAccess
+from chronostream_service.reasoning.answering import ModelAnswer
+from chronostream_service.reasoning.errors import ModelError
+from chronostream_service.reasoning.limits import unless_caller_leaves
+from chronostream_service.reasoning.nouns import noun_phrases
+from chronostream_service.reasoning.view import SessionView
+
+
+async def model_answer(
+    request: Request, session: SessionAccess, read: Read, question: Question
+) -> ModelAnswer:
+    if (reasoner := session.gateway.reasoner) is None:
+        raise ModelError(
+            "This server has no model. Start one with `chronostream vllm`, and set CHRONOSTREAM_MODEL_URL."
+        )
+    view = _view(session, read, await asyncio.to_thread(session.nameable))
+    work = reasoner.answer(view, question, read.at if read.final else None)
+    return await unless_caller_leaves(request.receive, work)
+
+
+def model_planner(request: Request, session: SessionAccess, read: Read) -> Planner | None:
+    """Make it on the event loop, and use it in a thread. None where no model is set."""
+    reasoner = session.gateway.reasoner
+    return reasoner and reasoner.planner(_view(session, read), request.receive)
+
+
+async def look_for_nouns(session: SessionAccess, text: str) -> None:
+    """Has an open-vocabulary perceiver look, from its next keyframe, for what a question or goal names."""
+    if session.config.perception == "sam3":
+        await session.add_phrases(await asyncio.to_thread(noun_phrases, text))
+
+
+async def look_for_goal(
+    session: SessionAccess, read: Read, goal: str, picture: RgbImage | None = None
+) -> None:
+    """The goal's nouns, and then whatever the model finds to matter to it."""
+    await look_for_nouns(session, goal)
+    if session.config.perception == "sam3" and (reasoner := session.gateway.reasoner):
+        await session.add_phrases(await reasoner.name_objects(_view(session, read), goal, picture))
+
+
+def _view(session: SessionAccess, read: Read, nameable: frozenset[str] = frozenset()) -> SessionView:
+    return SessionView(
+        session.id,
+        session.tenant,
+        read.past,
+        read.past.frames,
+        session.frames.pictures,
+        session.documents,
+        nameable,
+    )
