@@ -10,17 +10,25 @@ from chronostream_memory.planning.goals import UnboundError
 from chronostream_memory.planning.planner import Condition, Hand
 from chronostream_memory.planning.scene import Body, Scene
 
+CLOCK_SLACK_S = 1.0
+"""So that t=0 means the start, where the first frame came a moment later."""
+
 
 def restoring(past: Past, t: float, only: Collection[str] | None, tolerance_m: float) -> list[Condition]:
     """The poses and relations of a moment. `only` holds current ids."""
-    then = Scene(_as_it_was(past, t), Hand())
+    first_t, last_t = past.now.started or 0.0, past.now.as_of or 0.0
+    if not first_t - CLOCK_SLACK_S <= t <= last_t + CLOCK_SLACK_S:
+        raise UnboundError(
+            f"The session runs from t={first_t} to t={last_t}. Name a moment within that, not {t}."
+        )
+    then = Scene(_as_it_was(past, max(t, first_t)), Hand())
     ids = {name: thing.id for name in then.bodies if (thing := past.now.get(name))}
     if absent := [name for name in only or () if name not in ids.values()]:
         raise UnboundError(
-            f"{past.now.objects[absent[0]].name!r} had no known place at t={t:g}. Name a later moment."
+            f"{past.now.objects[absent[0]].name!r} had no known place at t={t}. Name a later moment."
         )
     if not ids:
-        raise UnboundError(f"No object was known at t={t:g}. Name a later moment.")
+        raise UnboundError(f"No object was known at t={t}. Name a later moment.")
     conditions = []
     for name, current in ids.items():
         body = then.bodies[name]

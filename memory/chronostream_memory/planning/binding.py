@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.history import Past
 from chronostream_memory.planning.arrangements import restoring
 from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
@@ -37,6 +39,7 @@ SPAN_TOLERANCE_M = 0.015
 def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
     """A new task, bound if the memory is ready. Raises `GoalError` for a goal that no frame could mend."""
     now = past.now
+    task = task.anchored(now)
     if not (model_at_hand and task.planner != "search"):
         for goal in task.goals:
             if isinstance(goal, Instruction):
@@ -83,7 +86,7 @@ def _steps(goal: Goal, past: Past, scene: Scene, earlier: Sequence[Step]) -> lis
             what = "everything" if only is None else listed(past.now.objects[name].name for name in only)
             return [
                 Step(
-                    f"put {what} back as at t={goal.t:g}",
+                    f"put {what} back as at t={goal.t}",
                     tuple(restoring(past, goal.t, only, goal.tolerance_m)),
                 )
             ]
@@ -100,7 +103,10 @@ def _id(scene: Scene, name: str) -> str:
 def _condition(scene: Scene, wanted: Wanted) -> Condition:
     subject = _id(scene, wanted.subject)
     if wanted.object is None:
-        return Condition(subject, wanted.relation, position=wanted.position)
+        assert wanted.position is not None
+        return Condition(
+            subject, "at", position=vec3(transform(invert(scene.client_from_map), wanted.position))
+        )
     if (
         wanted.relation == "on"
         and naming.bare(wanted.object) in TABLE_WORDS

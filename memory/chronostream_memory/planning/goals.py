@@ -1,4 +1,4 @@
-"""Goals as a client gives them, and the steps of conditions that they come to."""
+"""Goals as a client gives them, in its own frame, and the steps of conditions that they come to."""
 
 from typing import TypeAlias
 
@@ -48,8 +48,8 @@ class Restore(Stored, frozen=True, tag="restore"):
 class Picture(Stored, frozen=True, tag="picture"):
     rgb: np.ndarray
     lifted: Snapshot | None = None
-    """What a fresh memory made of it, where it came with depth or 3D boxes. In the session's map frame."""
-    map_from_camera: Transform | None = None
+    """What a fresh memory made of it, where it came with depth or 3D boxes."""
+    world_from_camera: Transform | None = None
     """None: the session's first camera took it."""
     intrinsics: Intrinsics | None = None
 

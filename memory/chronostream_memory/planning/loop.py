@@ -48,7 +48,7 @@ def take_turn(
     task: Task, past: Past, wall_s: Callable[[], float], model: Planner | None = None, *, patient: bool = True
 ) -> Turn:
     """Without `patient`, it plans on the memory as it stands and never waits for it to settle."""
-    turn, now = Turn(task), past.now
+    turn, now = Turn(task.anchored(past.now)), past.now
     _drop_if_stale(turn, now, wall_s())
     if turn.task.open:
         return turn
@@ -243,6 +243,7 @@ def _issue(task: Task, now: Snapshot, move: Move, planner: Planner, wall_s: floa
         description=f"put {describe(now, replace(directive, targets=involved[1:]))}",
         planner=planner.name,
         as_of=now.as_of,
+        client_from_map=now.client_from_map,
         corrections=now.corrections,
         expires_at=wall_s + task.action_ttl_s,
         boxes=tuple((name, now.objects[name].box) for name in involved),

@@ -7,7 +7,9 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.optimize import linear_sum_assignment
 
+from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.arrangements import relations_of
 from chronostream_memory.planning.goals import Picture, UnboundError
 from chronostream_memory.planning.planner import Condition
@@ -25,12 +27,21 @@ def conditions_shown(picture: Picture, scene: Scene) -> list[Condition]:
         shown = Scene(replace(scene.now, objects=arrangement_in(picture, scene)), scene.hand)
         ids = {name: name for name in shown.bodies}
     else:
-        shown = Scene(replace(picture.lifted, ground=picture.lifted.ground or scene.now.ground), scene.hand)
+        shown = Scene(_in_the_map_of(scene, picture.lifted), scene.hand)
         ids = _identify(shown, scene)
     if not ids:
         raise UnboundError("No object of the scene was found in the goal image.")
     conditions = [wish for name in ids for wish in _wishes(shown, shown.bodies[name], scene, ids)]
     return _without_fixtures(scene, conditions) + _hidden(scene, conditions, ids)
+
+
+def _in_the_map_of(scene: Scene, lifted: Snapshot) -> Snapshot:
+    map_from_lifted = invert(scene.client_from_map) @ lifted.client_from_map.matrix
+    objects = {
+        name: replace(thing, box=thing.box.transformed(map_from_lifted))
+        for name, thing in lifted.objects.items()
+    }
+    return replace(lifted, objects=objects, ground=scene.now.ground)
 
 
 def _wishes(shown: Scene, body: Body, scene: Scene, ids: Mapping[str, str]) -> list[Condition]:

@@ -92,9 +92,9 @@ class Hand(Stored, frozen=True):
     """Along the closing direction. None: as wide as the open fingers."""
     palm_thickness_m: float = 0.04
     workspace: tuple[Vec3, Vec3] | None = None
-    """Least and greatest corner."""
-    workspace_from_map: Transform = msgspec.field(default_factory=Transform)
-    """The client's frame when it gave the workspace: the robot does not move when that frame jumps."""
+    """Least and greatest corner, in the client's frame."""
+    client_from_map: Transform | None = None
+    """The frame in which the workspace and the goal were given, which later jumps do not change. None: today's."""
 
 
 class Attempt(Stored, frozen=True):

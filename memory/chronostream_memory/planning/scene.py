@@ -93,6 +93,7 @@ class Scene:
     def __init__(self, now: Snapshot, hand: Hand, conditions: Sequence[Condition] = ()) -> None:
         """`conditions` tell a container from a cover where depth has not."""
         self.now, self.hand = now, hand
+        self.client_from_map = (hand.client_from_map or now.client_from_map).matrix
         opened = {target for wish in conditions if wish.relation == "inside" for target in wish.targets}
         closed = {wish.subject for wish in conditions if wish.relation == "covers"}
         closed |= {relation.subject for relation in now.relations if relation.type == "covers"} - opened
@@ -167,7 +168,7 @@ class Scene:
         if self.hand.workspace is None:
             return np.ones(len(points), dtype=bool)
         least, greatest = self.hand.workspace
-        client = transform(self.hand.workspace_from_map.matrix, points).round(6)
+        client = transform(self.client_from_map, points).round(6)
         within: Mask = ((client >= least) & (client <= greatest)).all(axis=1)
         return within
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import Floats, RgbImage
-from chronostream_memory.geometry.poses import invert, transform
+from chronostream_memory.geometry.poses import Transform, invert, transform
 from chronostream_memory.graph.model import Object
 from chronostream_memory.planning.goals import Picture, UnboundError
 from chronostream_memory.planning.prisms import Prism, as_rows, gaps
@@ -66,7 +66,12 @@ class _View:
     @classmethod
     def of(cls, picture: Picture, scene: Scene, bodies: list[Body]) -> "_View":
         observer = scene.now.observer
-        pose = picture.map_from_camera or (observer and observer.map_from_camera)
+        given = picture.world_from_camera
+        pose = (
+            Transform.of(invert(scene.client_from_map) @ given.matrix)
+            if given
+            else observer and observer.map_from_camera
+        )
         intrinsics = picture.intrinsics or (observer and observer.intrinsics)
         if not pose or not intrinsics:
             raise UnboundError(

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.goals import Goal, Step
 from chronostream_memory.planning.planner import Attempt, Hand, Outcome, Stored, Verdict
@@ -24,6 +25,7 @@ class Action(Stored, frozen=True):
     description: str
     planner: Literal["search", "model"]
     as_of: float
+    client_from_map: Transform
     corrections: int
     """Of the client's frame, when it was issued."""
     expires_at: float
@@ -63,6 +65,12 @@ class Task(Stored, frozen=True):
     def step_index(self) -> int:
         """The last step stays current when it is done, so that it is taken up again if it comes undone."""
         return min(self.steps_done, len(self.steps) - 1)
+
+    def anchored(self, now: Snapshot) -> "Task":
+        """Knowing the client's frame, which a session tells only from its first input on."""
+        if self.hand.client_from_map or now.as_of is None:
+            return self
+        return replace(self, hand=replace(self.hand, client_from_map=now.client_from_map))
 
     def finished(self, t: float, outcome: Outcome, reason: str | None, *, voided: bool = False) -> "Task":
         """With the open action moved into the record."""

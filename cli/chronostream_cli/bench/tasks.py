@@ -1,0 +1,64 @@
+"""`chronostream bench tasks`."""
+
+import contextlib
+import json
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from chronostream_cli.bench.memory import _choose
+from chronostream_cli.console import fail, progress_bar, require_extra
+
+
+def run(
+    seeds: Annotated[str, typer.Option(help="Each task is run with each. Tune below 1000.")] = "1000-1024",
+    tasks: Annotated[str | None, typer.Option(help="With commas. Default: all eight.")] = None,
+    settings: Annotated[str | None, typer.Option(help="With commas. Default: all.")] = None,
+    url: Annotated[str | None, typer.Option(help="A running service. Default: one of its own.")] = None,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes.")] = 1,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Tell how each failure went.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Run RoboStream's eight tasks with a simulated robot, and judge them from the simulator's state."""
+    require_extra("sim", "mujoco")
+    from chronostream_lab.bench.jobs import in_workers, parse_seeds
+    from chronostream_lab.bench.tasks.eight import TASKS
+    from chronostream_lab.bench.tasks.episode import applies, play
+    from chronostream_lab.bench.tasks.figures import summarize
+    from chronostream_lab.bench.tasks.settings import SETTINGS
+    from chronostream_service.embedded import embedded_server
+
+    try:
+        seed_list = parse_seeds(seeds)
+    except ValueError as error:
+        fail(f"--seeds: {error}")
+    task_names = list(TASKS) if tasks is None else _choose("--tasks", tasks, list(TASKS))
+    setting_names = list(SETTINGS) if settings is None else _choose("--settings", settings, list(SETTINGS))
+    pairs = [(setting, task) for setting in setting_names for task in task_names if applies(setting, task)]
+    if not pairs:
+        fail("color_goal is for the tasks that have a goal image: name one of those, or another setting")
+    results = []
+    with contextlib.nullcontext(url) if url else embedded_server() as address, progress_bar() as progress:
+        jobs = [(address, setting, task, seed) for setting, task in pairs for seed in seed_list]
+        for result in progress.track(in_workers(play, jobs, workers), len(jobs), description="Episodes"):
+            results.append(result)
+            if verbose and not result.success:
+                heading = f"{result.setting} {result.task} {result.seed}: {result.status}. {result.reason}"
+                typer.echo("\n  ".join([heading, *result.actions]), err=True)
+    figures = summarize(results)
+    if as_json:
+        print(json.dumps(figures))
+    else:
+        Console().print(_table(figures, task_names))
+
+
+def _table(figures: dict[str, dict[str, Any]], tasks: list[str]) -> Table:
+    table = Table("success, %", *(name.replace("_", "\n") for name in figures), box=None)
+    rows = {task: [column["tasks"].get(task) for column in figures.values()] for task in tasks}
+    for key in ("mean", "target", "episodes", "false_done", "next_p95_ms"):
+        rows[key] = [column[key] for column in figures.values()]
+    for name, values in rows.items():
+        table.add_row(name, *("-" if value is None else f"{round(value, 1):g}" for value in values))
+    return table

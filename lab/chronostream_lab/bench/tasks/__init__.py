@@ -1,0 +1,1 @@
+"""RoboStream's eight tasks, closed loop, judged from the simulator's state."""

@@ -1,0 +1,77 @@
+"""Tasks and actions as the wire has them, in the client's frame."""
+
+import time
+
+from chronostream_client.wire import tasks as wire
+from chronostream_memory.geometry.arrays import QuaternionXYZW, Vec3, vec3
+from chronostream_memory.geometry.poses import Transform, make_pose, transform
+from chronostream_memory.planning.task import Action, Task
+from chronostream_memory.planning.waypoints import Waypoint
+from chronostream_service.gateway.replies import ClientView
+from chronostream_service.gateway.session import Read
+
+
+def next_reply(task: Task, read: Read) -> wire.Next:
+    if action := task.open:
+        why = action.move.directive.why or f"Next, {action.description}."
+        return wire.Next(**read.fields, status="action", reason=why, action=_action(action), look_at=None)
+    assert task.verdict is not None
+    look_at = task.verdict.look_at and ClientView(read.past.now).point(task.verdict.look_at)
+    return wire.Next(
+        **read.fields, status=task.verdict.status, reason=task.verdict.reason, action=None, look_at=look_at
+    )
+
+
+def task_info(task: Task) -> wire.TaskInfo:
+    verdict = task.verdict
+    return wire.TaskInfo(
+        id=task.id,
+        status="action" if task.open else verdict.status if verdict else "observe" if task.issued else "new",
+        reason=verdict and verdict.reason,
+        planner=task.planner,
+        max_attempts=task.max_attempts,
+        steps=[
+            wire.TaskStep(text=step.wording, done=n < task.steps_done) for n, step in enumerate(task.steps)
+        ],
+        action=task.open and _action(task.open),
+        attempts=[
+            wire.AttemptInfo(
+                action=a.action,
+                object=a.directive.object,
+                t=a.t,
+                status=a.outcome,
+                reason=a.reason,
+                achieved=a.achieved,
+            )
+            for a in task.attempts
+        ],
+    )
+
+
+def _action(action: Action) -> wire.Action:
+    move, directive, client_from_map = action.move, action.move.directive, action.client_from_map.matrix
+
+    def pose(way: Waypoint) -> tuple[Vec3, QuaternionXYZW]:
+        moved = Transform.of(client_from_map @ make_pose(way.position, way.quaternion_xyzw))
+        return moved.position, moved.quaternion_xyzw
+
+    grasp, release = pose(move.grasp), pose(move.release)
+    targets = [] if directive.relation == "aside" else list(directive.targets)
+    return wire.Action(
+        id=action.id,
+        object=directive.object,
+        relation="at" if directive.relation == "aside" else directive.relation,
+        target=next(iter(targets), None),
+        targets=targets,
+        position=vec3(transform(client_from_map, move.end.center)),
+        description=action.description,
+        grasp=wire.Grasp(position=grasp[0], quaternion_xyzw=grasp[1], width_m=move.width_m),
+        release=wire.GripperPose(position=release[0], quaternion_xyzw=release[1]),
+        waypoints=[
+            wire.Waypoint(position=position, quaternion_xyzw=turn, gripper="closed" if way.closed else "open")
+            for way, (position, turn) in zip(move.waypoints, map(pose, move.waypoints), strict=True)
+        ],
+        planner=action.planner,
+        as_of=action.as_of,
+        expires_in_s=max(0.0, action.expires_at - time.time()) if action.started_t is None else None,
+    )
