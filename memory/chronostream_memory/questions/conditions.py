@@ -55,11 +55,12 @@ def hold(scene: "Scene", subjects: Sequence[Spot], rule: Condition) -> list[bool
     anchors = scene.spots(rule.to)
     results = [False] * len(subjects)
     for anchor in anchors:
-        own = _against(scene, subjects, anchor, rule)
-        passed = [ok and not _same(subject, anchor) for subject, ok in zip(subjects, own, strict=True)]
+        undecided = [i for i, subject in enumerate(subjects) if not (results[i] or _same(subject, anchor))]
+        passed = _against(scene, [subjects[i] for i in undecided], anchor, rule) if undecided else []
         if anchor.thing and (len(anchors) == 1 or any(passed)):
             scene.cite(anchor.thing)
-        results = [before or now for before, now in zip(results, passed, strict=True)]
+        for index, result in zip(undecided, passed, strict=True):
+            results[index] = result
     itself = [len(anchors) == 1 and _same(subject, anchors[0]) for subject in subjects]
     return [result != rule.negated and not same for result, same in zip(results, itself, strict=True)]
 
@@ -131,7 +132,7 @@ def _against(scene: "Scene", subjects: Sequence[Spot], anchor: Spot, rule: Condi
         return [lies_toward(bearing(subject.box), test) for subject in subjects]
     if test in ("approaching", "receding"):
         sign = 1 if test == "approaching" else -1
-        return [sign * measures.closing(scene, each, anchor)[1] >= measures.STILL_MPS for each in subjects]
+        return [sign * measures.closing_mps(scene, each, anchor) >= measures.STILL_MPS for each in subjects]
     if rule.other is not None:
         other = scene.spot(rule.other)
         return [not _same(each, other) and _between(each.box, anchor.box, other.box) for each in subjects]

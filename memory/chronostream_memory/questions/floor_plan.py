@@ -186,7 +186,9 @@ def _closed(mask: Mask, side: int) -> Mask:
 def pieces_of(mask: Mask, least_cells: float) -> Ints:
     """Numbers the connected pieces that are large enough."""
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=8)
-    return np.where(stats[:, cv2.CC_STAT_AREA][pieces] >= least_cells, pieces, 0).astype(np.int32)
+    return np.where(stats[:, cv2.CC_STAT_AREA][pieces.astype(np.intp)] >= least_cells, pieces, 0).astype(
+        np.int32
+    )
 
 
 def _without_specks(layers: Ints, grounded: Mask) -> Mask:
@@ -202,7 +204,7 @@ def _without_holes(mask: Mask) -> Mask:
     """Small enclosed blanks are floor that furniture hid, or that was underfoot."""
     blank = np.pad(~mask, 1, constant_values=True)
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(blank.view(np.uint8), connectivity=4)
-    hole = (stats[:, cv2.CC_STAT_AREA][pieces] < _HOLE_CELLS) & (pieces != pieces[0, 0])
+    hole = (stats[:, cv2.CC_STAT_AREA][pieces.astype(np.intp)] < _HOLE_CELLS) & (pieces != pieces[0, 0])
     filled: Mask = mask | hole[1:-1, 1:-1]
     return filled
 

@@ -32,11 +32,20 @@ def gaps_m(boxes: Sequence[Box], other: Box, *, exact_to_m: float = math.inf) ->
     close = np.flatnonzero(gaps <= exact_to_m)
     if not len(close):
         return gaps
-    axes, halves = np.array([boxes[index].axes for index in close]), halves[close]
+    axes, halves = np.array([boxes[index].axes for index in close.tolist()]), halves[close]
     other_in_boxes = -np.einsum("nji,nj->ni", axes, offsets[close])
     if not other_half.any():
         gaps[close] = np.linalg.norm(_outside(other_in_boxes, halves), axis=1)
         return gaps
+    if exact_to_m < math.inf:
+        # Their shadows on the line between the centres give a far tighter bound than their spheres.
+        apart_m = np.linalg.norm(offsets[close], axis=1)
+        shadows = (np.abs(other_in_boxes) * halves).sum(1) + np.abs(offsets[close] @ other.axes) @ other_half
+        gaps[close] = apart_m - shadows / np.maximum(apart_m, 1e-12)
+        still = gaps[close] <= exact_to_m
+        close, axes, halves, other_in_boxes = close[still], axes[still], halves[still], other_in_boxes[still]
+        if not len(close):
+            return gaps
     # Whether two convex solids are apart or overlap, some nearest pair of points has one on an edge.
     other_from_boxes = other.axes.T @ axes
     gaps[close] = np.minimum(

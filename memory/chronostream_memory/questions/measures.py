@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -135,11 +136,15 @@ def velocity_mps(scene: "Scene", spot: Spot) -> Vec3:
     return velocity if math.hypot(*velocity) >= OBSERVER_STILL_MPS else (0.0, 0.0, 0.0)
 
 
-def closing(scene: "Scene", first: Spot, second: Spot) -> tuple[float, float]:
-    """The gap between two things, and how fast it shrinks. A body stands under its camera: over the floor."""
-    gap = floor_gap_m if first.is_me or second.is_me else gap_m
-    relative = np.subtract(velocity_mps(scene, first), velocity_mps(scene, second))
-    now_m = gap(first.box, second.box)
-    if not relative.any():
-        return now_m, 0.0
-    return now_m, (gap(first.box.shifted(-relative * _INSTANT_S), second.box) - now_m) / _INSTANT_S
+def contact_gap_m(first: Spot, second: Spot) -> float:
+    """A body stands under its camera, so a gap to the observer is over the floor."""
+    return (floor_gap_m if first.is_me or second.is_me else gap_m)(first.box, second.box)
+
+
+def closing_mps(scene: "Scene", first: Spot, second: Spot) -> float:
+    """How fast the gap between two things shrinks."""
+    own, other = velocity_mps(scene, first), velocity_mps(scene, second)
+    if own == other:
+        return 0.0
+    earlier = replace(first, box=first.box.shifted(np.subtract(other, own) * _INSTANT_S))
+    return (contact_gap_m(earlier, second) - contact_gap_m(first, second)) / _INSTANT_S

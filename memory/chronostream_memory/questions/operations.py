@@ -1,8 +1,9 @@
 """The operations and their arguments. Docstrings here are published as the schema's descriptions."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from chronostream_memory.graph.model import EventType
 from chronostream_memory.questions.references import (
@@ -24,6 +25,8 @@ from chronostream_memory.questions.references import (
     Words,
 )
 from chronostream_memory.questions.units import Unit
+
+MAX_NESTING = 24
 
 DirectionForm: TypeAlias = Literal[
     "eight",
@@ -54,6 +57,20 @@ class Operation(Reference):
     unit: Unit | None = None
     """For a number; by default metres, seconds and degrees."""
     bound: Bound | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_too_deep(cls, given: object) -> object:
+        level = [given]
+        for _ in range(MAX_NESTING):
+            level = [inner for outer in level for inner in _contents(outer)]
+        if level:
+            raise ValueError(f"it is nested more than {MAX_NESTING} deep; ask it in parts, and use the ids")
+        return given
+
+
+def _contents(value: object) -> Iterable[object]:
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
 
 
 class Where(Operation):

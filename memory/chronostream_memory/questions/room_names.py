@@ -59,8 +59,8 @@ def survey(scene: "Scene") -> list[Room]:
     for number, cells in enumerate(filter(None, entered), 1):
         center, area_m2, narrow = shapes[cells]
         tally = votes.get(cells, {})
-        kind = max(tally, key=tally.__getitem__, default=HALLWAY if narrow else None)
-        rooms.append(Room(number, cells, center, area_m2, kind))
+        likeliest = max(tally, key=tally.__getitem__, default=HALLWAY if narrow else None)
+        rooms.append(Room(number, cells, center, area_m2, likeliest))
     return rooms
 
 

@@ -1,5 +1,6 @@
 """Small parts of replies, as a person would say them. The one who asks is "you"."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from chronostream_memory.graph.model import Object
@@ -35,6 +36,14 @@ def the(thing: Object) -> str:
         return f"your {thing.name[3:]}"
     proper = thing.named and (thing.name[:1].isupper() or bare(thing.name) != thing.name.casefold())
     return thing.name if proper else f"the {thing.name}"
+
+
+def several(things: Sequence[Object]) -> str:
+    """Namesakes are counted: "the cup and 3 chairs"."""
+    counts, one_of_each = Counter(thing.name for thing in things), {thing.name: thing for thing in things}
+    return listed(
+        counted(count, name) if count > 1 else the(one_of_each[name]) for name, count in counts.items()
+    )
 
 
 def be(subject: str, past: bool = False) -> str:

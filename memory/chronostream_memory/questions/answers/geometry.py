@@ -117,6 +117,8 @@ def _likely_pairs(firsts: list[Spot], seconds: list[Spot]) -> list[tuple[Spot, S
         gaps = gaps_m([other.box for other in others], second.box, exact_to_m=min(best_m, limit_m))
         if len(gaps) and gaps.min() < best_m:
             best, best_m = [(others[gaps.argmin()], second)], float(gaps.min())
+        if best_m == 0:
+            break
     return best
 
 

@@ -189,7 +189,7 @@ def _turning(scene: Scene, spot: Spot, as_rate: bool) -> Finding:
 
 
 def _approach(scene: Scene, spot: Spot, other: Spot, as_time: bool) -> Finding:
-    gap, closing_mps = measures.closing(scene, spot, other)
+    closing_mps = measures.closing_mps(scene, spot, other)
     pair, speed = f"{spot.name} and {other.name}", scene.say(abs(closing_mps), "m/s")
     if abs(closing_mps) < measures.STILL_MPS:
         word, text = "still", f"the distance between {pair} is not changing"
@@ -201,5 +201,5 @@ def _approach(scene: Scene, spot: Spot, other: Spot, as_time: bool) -> Finding:
         return Finding(sentence(text), word)
     if word != "approaching":
         raise unknown(sentence(f"there is no contact ahead: {text}"))
-    seconds = gap / closing_mps
+    seconds = measures.contact_gap_m(spot, other) / closing_mps
     return Finding(sentence(f"{text}, and at that rate meet in {scene.say(seconds, 's')}"), seconds, "s")

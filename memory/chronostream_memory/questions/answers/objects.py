@@ -9,12 +9,13 @@ from chronostream_memory.questions.answer import unknown
 from chronostream_memory.questions.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.naming import color_of
+from chronostream_memory.questions.nouns import ANYTHING
 from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
 from chronostream_memory.questions.options import option_texts
 from chronostream_memory.questions.references import ME, Description, Thing
 from chronostream_memory.questions.scene import Scene
 from chronostream_memory.questions.spot import Spot
-from chronostream_memory.questions.wording import be, counted, listed, noun_of, qualifiers, sentence, the
+from chronostream_memory.questions.wording import be, counted, noun_of, qualifiers, sentence, the
 
 _STATES = {
     "visible": "in view",
@@ -79,8 +80,9 @@ def find(scene: Scene, op: Find) -> Finding:
     scene.cite(*found, located=len(found) == 1)
     details = {"objects": [thing.id for thing in found]}
     if not found:
-        return Finding(f"I know of no {noun_of(asked)}{qualifiers(asked)}.", None, details=details, things=[])
-    names = listed(map(the, found))
+        nothing = "nothing" if noun_of(asked) in ANYTHING else f"no {noun_of(asked)}"
+        return Finding(f"I know of {nothing}{qualifiers(asked)}.", None, details=details, things=[])
+    names = wording.several(found)
     if asked.conditions and not asked.pick:
         text = f"{names} are" if len(found) > 1 else be(names)
         text += qualifiers(Description(conditions=asked.conditions))

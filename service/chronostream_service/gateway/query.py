@@ -1,0 +1,135 @@
+"""Questions, typed or in English; the list of operations; and the map."""
+
+import asyncio
+import dataclasses
+import functools
+import operator
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from pydantic import Discriminator, Field, Tag, create_model
+
+from chronostream_client.wire import questions as wire
+from chronostream_client.wire.base import DEFAULT_WAIT_S, Wait, as_number
+from chronostream_memory.questions import language, registry
+from chronostream_memory.questions.answer import Answer
+from chronostream_memory.questions.map_picture import map_png
+from chronostream_memory.questions.operations import Operation
+from chronostream_memory.questions.references import Standpoint
+from chronostream_service.gateway.access import Readable
+from chronostream_service.gateway.model import look_for_nouns, model_answer
+from chronostream_service.gateway.parameters import WaitedRead
+from chronostream_service.gateway.session import Read, SessionAccess
+
+_EXAMPLES: dict[str, Any] = {
+    "English": {"value": {"question": "How far is the couch from the sink?"}},
+    "multiple choice": {
+        "value": {"question": "Is the sink to my left or right?", "options": ["left", "right"]}
+    },
+    "typed": {"value": {"op": "distance", "object": "couch", "to": "sink", "unit": "cm"}},
+}
+
+router = APIRouter(tags=["questions"])
+catalog_router = APIRouter(tags=["questions"])
+
+
+def _as_request(arguments: type[Operation]) -> type[Operation]:
+    return create_model(
+        f"{arguments.__name__}Query",
+        __base__=arguments,
+        __doc__=arguments.__doc__,
+        options=(wire.Options | None, Field(None, description="For multiple choice.")),
+        engine=(
+            Literal["auto", "geometry"],
+            Field("auto", description="An operation never needs the model."),
+        ),
+        wait_s=(Wait, DEFAULT_WAIT_S),
+    )
+
+
+def _kind(body: object) -> str | None:
+    # In brackets, a tag is left out of the field names in error messages.
+    return f"[{body.get('op', 'question')}]" if isinstance(body, dict) else None
+
+
+if TYPE_CHECKING:
+    AnyQuery: TypeAlias = Any
+else:
+    _KINDS = {"question": wire.Question} | {
+        name: _as_request(entry.arguments) for name, entry in registry.OPERATIONS.items()
+    }
+    AnyQuery = Annotated[
+        functools.reduce(operator.or_, (Annotated[kind, Tag(f"[{name}]")] for name, kind in _KINDS.items())),
+        Discriminator(
+            _kind,
+            custom_error_type="unknown_operation",
+            custom_error_message=f"give `question`, or an `op` from {', '.join(registry.OPERATIONS)}",
+        ),
+    ]
+
+
+@router.post("/query")
+async def query(
+    request: Request, session: Readable, body: Annotated[AnyQuery, Body(openapi_examples=_EXAMPLES)]
+) -> wire.Answer:
+    """Answers a question in English, or a typed operation, about now or an earlier moment."""
+    if isinstance(body, wire.Question):
+        return await _answer_question(request, session, body)
+    # A `t` or a mark picks the state to read. Other ways of saying when are resolved within that state.
+    at = body.at if isinstance(body.at, float | str) else None
+    operation = body if at is None else body.model_copy(update={"at": None})
+    if isinstance(at, str) and (t := as_number(at)) is not None and abs(t) < float("inf"):
+        at = t
+    read = await session.read(at, body.wait_s)
+
+    def run() -> Answer:
+        return registry.run(operation, read.past, options=_texts(body.options), nameable=session.nameable())
+
+    return _reply(await asyncio.to_thread(run), read)
+
+
+async def _answer_question(request: Request, session: SessionAccess, asked: wire.Question) -> wire.Answer:
+    session.check_text("question", asked.question)
+    read = await session.read(asked.at, asked.wait_s)
+    await look_for_nouns(session, asked.question)
+    if asked.engine != "model":
+        answer = await asyncio.to_thread(_by_geometry, session, read, asked)
+        model_may_help = answer.status in ("unknown", "unsupported") and session.gateway.model.model_url
+        if asked.engine == "geometry" or not model_may_help:
+            return _reply(answer, read)
+    said = await model_answer(request, session, read, asked)
+    return _reply(said.answer, read, engine="model", raw=said.raw, model=said.model)
+
+
+def _by_geometry(session: SessionAccess, read: Read, asked: wire.Question) -> Answer:
+    observer = asked.observer
+    return language.answer(
+        asked.question,
+        read.past,
+        options=_texts(asked.options),
+        observer=Standpoint(**dict(observer)) if isinstance(observer, wire.Standpoint) else observer,
+        north=asked.north,
+        nameable=session.nameable(),
+    )
+
+
+def _texts(options: list[str | wire.Option] | None) -> list[str]:
+    return [option if isinstance(option, str) else option.text or "" for option in options or ()]
+
+
+def _reply(answer: Answer, read: Read, **source: Any) -> wire.Answer:
+    return wire.Answer(**dataclasses.asdict(answer), **read.fields, **{"engine": "geometry", **source})
+
+
+@router.get("/map.png", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+def get_map(read: WaitedRead) -> Response:
+    """The floor map from above, with its rooms, the objects and each camera's path."""
+    return Response(map_png(read.past), media_type="image/png")
+
+
+@catalog_router.get("/operations")
+def get_operations(
+    plain: Annotated[bool, Query(description="Flat, short schemas that suit a model's tools.")] = False,
+) -> wire.OperationList:
+    """The typed operations that a session's `/query` takes."""
+    return wire.OperationList.model_validate({"operations": registry.catalog(plain=plain)})

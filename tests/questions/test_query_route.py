@@ -1,0 +1,113 @@
+import json
+import re
+
+import httpx
+import pytest
+
+from tests.support.needs import ROOT
+from tests.support.pasts import camera_pose
+
+
+def box(label, center, size):
+    return {"label": label, "box3d": {"center": center, "size": size}}
+
+
+def furnished(url):
+    http = httpx.Client(base_url=url, timeout=120)
+    session = http.post("/v1/sessions", json={"perception": "client"}).json()["id"]
+    http.base_url = f"{url}/v1/sessions/{session}"
+    pose = {"pose": {"matrix": camera_pose((0, 0, 1.5), 90).tolist()}, "axes": "opencv"}
+    furniture = [box("couch", [-3, 0, 0.4], [1, 2, 0.8]), box("sink", [2, 0.5, 0.7], [0.4, 0.4, 0.2])]
+    messages = [
+        {"type": "frame", "detections": furniture, **pose},
+        {"type": "mark", "name": "before tidying"},
+        {"type": "frame", "detections": [box("table", [0, 3, 0.4], [1, 1, 0.8])], **pose},
+    ]
+    for seq, message in enumerate(messages):
+        http.post(
+            "/inputs", params={"run": "r"}, json={"seq": seq, "t": 10.0 + seq, **message}
+        ).raise_for_status()
+    return http
+
+
+@pytest.fixture(scope="module")
+def session(server_url):
+    http = furnished(server_url)
+    yield http
+    http.close()
+
+
+def ask(session, **body):
+    return session.post("/query", json={"wait_s": 100, **body}).raise_for_status().json()
+
+
+def test_typed_and_english_questions_agree(session):
+    typed = ask(session, op="distance", object="sofa", to="sink")
+    assert typed == ask(session, question="How far is the sofa from the sink?")
+    assert (typed["status"], typed["value"], typed["unit"]) == ("answered", 4.3, "m")
+    assert (typed["engine"], typed["as_of"], typed["final"], typed["pending"]) == ("geometry", 12, False, 0)
+    assert len(typed["evidence"]["objects"]) == 2
+
+
+def test_values_keep_their_json_types(session):
+    values = [
+        ask(session, op=op, object="couch")["value"] for op in ("count", "exists", "where", "direction")
+    ]
+    assert json.dumps(values) == '[1, true, [-3.0, 0.0, 0.4], "left"]'
+
+
+@pytest.mark.parametrize("at", [11, "11", "before tidying"])
+def test_an_earlier_read_is_final_and_knows_nothing_later(session, at):
+    for body in ({"op": "count"}, {"question": "How many objects are there?"}):
+        answer = ask(session, at=at, **body)
+        assert (answer["value"], answer["as_of"], answer["final"]) == (2, 11, True)
+
+
+def test_observer_and_options(session):
+    about = {
+        "observer": {"position": [0, 0, 1], "forward": [0, -1, 0]},
+        "options": ["A. left", {"text": "B. right"}],
+    }
+    assert ask(session, op="direction", object="couch", **about)["choice"] == 1
+    assert ask(session, question="Is the couch to my left or right?", **about)["choice"] == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ({}, "question"),
+        ([], "question"),
+        ({"op": "levitate"}, "distance"),
+        ({"op": "distance"}, "object"),
+        ({"op": "count", "colour": "red"}, "colour"),
+        ({"op": "count", "object": {"noun": "cup", "colour": "red"}}, "colour"),
+        ({"op": "count", "question": "how many?"}, "question"),
+        ({"question": "  "}, "question"),
+        ({"op": "count", "object": json.loads('{"among": [' * 50 + '"cup"' + "]}" * 50)}, "nested"),
+    ],
+)
+def test_a_bad_request_names_its_fault(session, body, named):
+    reply = session.post("/query", json=body)
+    assert (reply.status_code, reply.json()["code"]) == (422, "invalid_request")
+    assert named in reply.json()["detail"]
+
+
+def test_without_a_model_geometry_abstains(session):
+    answer = ask(session, question="Is this a cosy room?")
+    assert (answer["status"], answer["value"], answer["engine"]) == ("unsupported", None, "geometry")
+
+
+def test_every_listed_and_documented_example_runs(session, server_url):
+    listed = [entry["example"] for entry in httpx.get(f"{server_url}/v1/operations").json()["operations"]]
+    page = (ROOT / "docs/questions.md").read_text()
+    for example in listed + [
+        json.loads(block) for block in re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    ]:
+        assert ask(session, **example)["status"] in ("answered", "unknown"), example
+    assert all(f"`{example['op']}`" in page for example in listed)
+
+
+def test_the_map_is_a_picture_of_the_moment_asked_for(session):
+    now, then = session.get("/map.png"), session.get("/map.png", params={"at": "before tidying"})
+    assert now.headers["content-type"] == "image/png" and now.content.startswith(b"\x89PNG")
+    assert then.content.startswith(b"\x89PNG") and then.content != now.content
