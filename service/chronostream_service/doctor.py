@@ -50,14 +50,13 @@ def examine(settings: Settings, model: ModelSettings, perceivers: Perceivers) ->
 
 
 def _store(settings: Settings) -> Check:
-    url = settings.store.get_secret_value() if settings.store else None
     try:
-        with closing(open_store(url, settings.data)) as store:
+        with closing(open_store(settings)) as store:
             store.ping()
             mappers = len(store.mappers())
     except StoreError as error:
         return Check("store", "failed", str(error))
-    if not url:
+    if not settings.store:
         return Check("store", "ok", f"SQLite, in {settings.data}.")
     if not mappers:
         return Check("store", "warning", "Redis answers, but no mapper uses it. Start `chronostream mapper`.")

@@ -15,7 +15,7 @@ from chronostream_service.reasoning.reading import Unusable, read_json
 from chronostream_service.reasoning.view import SessionView
 
 SYSTEM = (
-    "List the objects that matter to a robot's goal: those to move, their places, any in the way. "
+    "List the objects that matter to a robot's goal: those to move, their places, and obstacles. "
     "Name each by a colour or another attribute and a noun. Keep the names that are already known. Leave out "
     'the robot, the table and the background. Reply with JSON, such as {"objects": ["red mug", "wooden tray"]}.'
 )

@@ -29,7 +29,7 @@ RESULT_TOKENS = 1000
 """Kept free for the tools' results."""
 FIRST_TURN_FRAMES = 24
 LATER_TURN_FRAMES = 8
-"""By default a turn adds few frames, so that about ten turns fit before the conversation must be trimmed."""
+"""A turn adds few frames, so that about ten turns fit before the conversation must be trimmed."""
 
 
 @dataclass(frozen=True)
@@ -125,9 +125,8 @@ class Composer:
         return replace(bare, shots=shots, memory=memory), grounding
 
     def _frames_wanted(self, is_later_turn: bool) -> int:
-        if self._request.frames.max is not None:
-            return self._request.frames.max
-        wanted = policies.DEFAULT_FRAMES[self._policy]
+        most = self._request.frames.max
+        wanted = policies.DEFAULT_FRAMES[self._policy] if most is None else most
         if self._request.conversation is None or self._policy == "all":
             return wanted
         return min(wanted, LATER_TURN_FRAMES if is_later_turn else FIRST_TURN_FRAMES)
