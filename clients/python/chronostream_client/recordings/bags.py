@@ -131,5 +131,5 @@ def _translated(file: File) -> Iterator[None]:
     except Exception as error:
         raise RecordingError(
             f"{file.name} cannot be read as a bag ({str(error) or type(error).__name__}). "
-            "If its recorder was interrupted, mend it with `rosbag reindex`, `ros2 bag reindex` or `mcap recover`"
+            "If its recorder was interrupted, try `rosbag reindex`, `ros2 bag reindex` or `mcap recover`"
         ) from error

@@ -21,7 +21,7 @@ def estimate_up(views: list[View], *, snap: bool = True) -> tuple[Vec3, str]:
     normals, ranges_m = map(np.concatenate, zip(*map(_normals, views), strict=True))
     planes = _directions(normals)
     best = max(planes, key=lambda plane: _levelness(*plane, rotations), default=None)
-    if best is not None and _is_level(best[0], rotations, ranges_m[normals @ best[0] > _SAME_PLANE]):
+    if best is not None and _is_level(*best, rotations, ranges_m[normals @ best[0] > _SAME_PLANE]):
         up, basis = best[0], "the floor and other level surfaces"
     else:
         up, basis = _along_walls(picture_up, planes), "the way the camera was held"
@@ -72,12 +72,12 @@ def _levelness(direction: Floats, share: float, rotations: Floats) -> float:
     return float(np.linalg.norm(in_picture) - 0.5 * in_picture[1] + 0.1 * share)
 
 
-def _is_level(direction: Floats, rotations: Floats, ranges_m: Floats) -> bool:
-    """Depth alone cannot tell a wall ahead from a table below, but a camera over a table is close to it."""
+def _is_level(direction: Floats, share: float, rotations: Floats, ranges_m: Floats) -> bool:
+    """Depth alone cannot tell a wall ahead from a table below, but a table is near and fills the view."""
     right, down, ahead = (direction @ rotations).mean(axis=0)
     turned = np.linalg.norm(rotations.mean(axis=0), axis=0).min() < 0.8
     steady = math.hypot(right, down, ahead) > 0.9
-    faced = ahead < -0.85 and down < 0.1 and np.median(ranges_m) < _TABLE_WITHIN_M
+    faced = ahead < -0.85 and down < 0.1 and share > 0.7 and np.median(ranges_m) < _TABLE_WITHIN_M
     return bool(down < -0.3 or (turned and steady and ahead < 0) or faced)
 
 

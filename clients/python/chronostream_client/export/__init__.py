@@ -1,0 +1,1 @@
+"""Recordings and memories as files for other tools."""

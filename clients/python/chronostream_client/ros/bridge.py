@@ -1,0 +1,102 @@
+"""All of the ROS 2 node that needs no ROS: messages in, a live session, markers and events out."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from chronostream_client.errors import InputError
+from chronostream_client.recordings.recording import Skip
+from chronostream_client.ros.assembler import FrameAssembler
+from chronostream_client.ros.images import Message, stamp_s
+from chronostream_client.ros.markers import marker_array
+from chronostream_client.ros.topics import CameraTopics
+from chronostream_client.ros.transforms import TransformTree, frame_name
+from chronostream_client.session import Session
+
+_TF_SETTLES_S = 2.0
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The node's ROS parameters. Empty or 0 leaves a thing to be found."""
+
+    url: str = ""
+    session: str = ""
+    profile: str = "room"
+    perception: str = "auto"
+    vocabulary: str = ""
+    """Phrases, with commas between them."""
+    camera: str = "main"
+    color_topic: str = ""
+    depth_topic: str = ""
+    world_frame: str = ""
+    depth_scale_m: float = 0.0
+    max_fps: float = 10.0
+
+
+class Bridge:
+    def __init__(self, parameters: Parameters, warn: Callable[[str], Any]) -> None:
+        self.session = _open_session(parameters)
+        self.tree = TransformTree()
+        self._parameters, self._warn = parameters, warn
+        self._assembler: FrameAssembler | None = None
+        self._first_t: float | None = None
+        self._taken_t = -math.inf
+        self._last_event = 0
+
+    def listen_to(self, topics: CameraTopics) -> None:
+        parameters = self._parameters
+        world, scale_m = frame_name(parameters.world_frame) or None, parameters.depth_scale_m or None
+        self._assembler = FrameAssembler(
+            topics, self.tree, world, depth_scale_m=scale_m, camera=parameters.camera
+        )
+
+    def receive(self, topic: str, message: Message) -> None:
+        """A picture or a CameraInfo. It never waits for the server."""
+        assembler = self._assembler
+        leads = assembler and topic == (assembler.topics.depth or assembler.topics.color)
+        if assembler is None or (leads and not (self._has_world(assembler, message) and self._due(message))):
+            return
+        assembler.add(topic, message)
+        for load in assembler.ready():
+            try:
+                self.session.send(load())
+            except (Skip, InputError) as problem:
+                self._warn(f"skipped a frame: {problem}")
+
+    def markers(self) -> dict[str, Any] | None:
+        """This and `new_events` wait for the server, so call them from another thread than `receive`."""
+        world = self._assembler.world if self._assembler else None
+        return marker_array(self.session.graph(wait_s=0), world) if world else None
+
+    def new_events(self) -> Iterator[str]:
+        for event in self.session.events(after=self._last_event, wait_s=0):
+            self._last_event = event.id
+            yield event.model_dump_json()
+
+    def _has_world(self, assembler: FrameAssembler, picture: Message) -> bool:
+        """The tree's links arrive one by one, so its root is not chosen at once."""
+        self._first_t = stamp_s(picture) if self._first_t is None else self._first_t
+        if assembler.world is None and abs(stamp_s(picture) - self._first_t) >= _TF_SETTLES_S:
+            assembler.world = self.tree.likely_world(picture.header.frame_id)
+            if assembler.world is None:
+                self._warn(
+                    f"tf does not place {picture.header.frame_id} in a world. Publish its pose, if only a "
+                    "static one, or set world_frame to a frame that stands still with z up"
+                )
+        return assembler.world is not None
+
+    def _due(self, picture: Message) -> bool:
+        due = abs(stamp_s(picture) - self._taken_t) * (self._parameters.max_fps or math.inf) >= 0.95
+        if due:
+            self._taken_t = stamp_s(picture)
+        return due
+
+
+def _open_session(parameters: Parameters) -> Session:
+    if parameters.session:
+        return Session(parameters.session, parameters.url, live=True)
+    settings: dict[str, Any] = {"profile": parameters.profile, "perception": parameters.perception}
+    phrases = [phrase.strip() for phrase in parameters.vocabulary.split(",") if phrase.strip()]
+    return Session.create(parameters.url, live=True, vocabulary=phrases, **settings)
