@@ -13,7 +13,6 @@ from chronostream_memory.questions.language.parser import (
     parse,
     parse_thing,
 )
-from chronostream_memory.questions.options import option_texts
 from chronostream_memory.questions.references import Compass, Standpoint, Vector
 from chronostream_memory.questions.registry import run
 
@@ -33,7 +32,7 @@ def answer(
     if len(question) <= MAX_CHARACTERS:
         question, written = split_options(question)
         options = options or written
-    operation = parse(question, Context(Names.of(past.now), observer, north), option_texts(options))
+    operation = parse(question, Context(Names.of(past.now), observer, north))
     if isinstance(operation, Abstention):
         return Answer("unsupported", operation.reason)
     return run(operation, past, options=options, nameable=nameable)

@@ -17,11 +17,14 @@ _KNOW = f"""(do you [happen to|by any chance] (know|remember|recall)|[do you hav
     |(does|do) (anyone|anybody) know|would you (mind telling me|[happen to] know)|(can|may|could) i (ask|know)
     |is it possible to (know|tell me)|[{_WOULD_YOU}|{_I_WANT}] ({_TELL}|check|confirm|verify|recall|remember))"""
 
+ASIDES.word(",", None, "(left|front|back|behind) > , / right .")
 ASIDES.drop(
     "(please|kindly|thanks [a lot]|thank you [very much]|cheers|sorry|excuse me|ok|um|umm|uh|er|erm|hmm|oh|ugh)",
     "(hey|hi|hello|yo|dear|ok) [there|robot|assistant|chronostream|computer|buddy|mate]",
     "(.|,) > (robot|assistant|chronostream|buddy|mate|dude|man|sir|bro|boss) / (.|,)",
-    "(.|,) > (so|well|now|and|but|also|alright|wait|remember|right|listen|look|anyway) / ,",
+    ". > (mom|mum|mommy|mummy|dad|daddy|robot|chronostream) / (where|what|which|how|when) (is|are|many|far|did)",
+    "(.|,) > (so|well|now|and|but|also|alright|wait|remember|listen|look|anyway) / ,",
+    ". > right / ,",
     f"(.) > (so|well|and|but|also|alright|wait|remember|quick|just) / ({_WH}|is|are|can|did|do|tell)",
     "[a|one] [quick] (question|q) [for you] / ,",
     "(quick question|real quick|by the way|[just] out of (curiosity|interest)|just (curious|wondering|checking))",

@@ -1,12 +1,14 @@
-"""The way from text to an operation: phrases by layers of rules, then the one reading that accounts for them."""
+"""From text to an operation: phrases by layers of rules, then the one reading that accounts for them all."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from chronostream_memory.questions.language.asides import ASIDES, without_format
 from chronostream_memory.questions.language.cascade import Phrase
-from chronostream_memory.questions.language.clause import ROLES, Clause, Mismatch, Setting
-from chronostream_memory.questions.language.cues import CUES
+from chronostream_memory.questions.language.clause import GRAMMATICAL, ROLES, Clause, Mismatch
+from chronostream_memory.questions.language.discourse import is_one_question, without_topic
+from chronostream_memory.questions.language.lexicon import LEXICON
 from chronostream_memory.questions.language.measures import AMOUNTS, NUMBERS
 from chronostream_memory.questions.language.names import Names
 from chronostream_memory.questions.language.places import CHOICES, Attacher
@@ -16,7 +18,7 @@ from chronostream_memory.questions.language.things import Mention, find_things
 from chronostream_memory.questions.language.times import MOMENTS, TIMES
 from chronostream_memory.questions.language.tokens import tokenize
 from chronostream_memory.questions.operations import Operation
-from chronostream_memory.questions.references import Compass, Description, Standpoint, Vector
+from chronostream_memory.questions.references import ME, Compass, Description, Standpoint, Vector
 
 MAX_CHARACTERS = 4000
 MAX_WORDS = 250
@@ -26,6 +28,10 @@ _STOP = Phrase(".", "")
 _PREDICATES = ("STATUS", "NOT_STATUS", "NOT", "WAY", "DEGREE", "within", "BOUND", "between", "RELATION")
 """Of the phrases after a subject, the likeliest to be what is asked of it come first."""
 
+_TOO_LONG = f"The question is too long: I read up to {MAX_WORDS} words and {MAX_CHARACTERS} characters."
+_OUT_OF_RANGE = "The question contradicts itself, or has a number, a name or a list that is out of range."
+_NO_READING = "I can't read that as one question about things, places, sizes, the past, movement or the map."
+
 
 @dataclass(frozen=True, slots=True)
 class Abstention:
@@ -34,53 +40,48 @@ class Abstention:
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """What the request adds to the words."""
+    """What the session and the request add to the words."""
 
-    names: Names = Names()
+    names: Names = field(default_factory=Names)
     observer: str | Standpoint | None = None
     north: Vector | Compass | None = None
 
 
-def parse(question: str, context: Context = Context(), options: Sequence[str] = ()) -> Operation | Abstention:
+def parse(question: str, context: Context | None = None) -> Operation | Abstention:
     """The operation that a question asks for, or why it is not understood."""
-    tokens = tokenize(question[:MAX_CHARACTERS])
-    if len(question) > MAX_CHARACTERS or len(tokens) > MAX_WORDS:
-        return Abstention(
-            f"The question is too long: I read up to {MAX_WORDS} words and {MAX_CHARACTERS} characters."
-        )
-    left_over: list[Phrase] | None = None
+    context = context or Context()
+    tokens = _bounded_tokens(question)
+    if tokens is None:
+        return Abstention(_TOO_LONG)
+    attempts = []
     try:
-        phrases = _phrases(tokens, context.names)
-        offered = _offered(options, context.names)
-        for variant in _variants(phrases):
-            result = _read(variant, offered, context)
+        for phrases in _groupings(_phrases(tokens, context.names)):
+            result = _read(phrases, context)
             if isinstance(result, Operation):
                 return result
-            if result and (left_over is None or len(result) < len(left_over)):
-                left_over = result
+            attempts.append(result)
     except ValueError:
-        return Abstention("The question contradicts itself, or has a number or a list that is out of range.")
-    words = " ".join(phrase.text for phrase in left_over or () if phrase.text)
-    if not words:
-        return Abstention("I can't read that as a question about things, places, sizes, movement or the map.")
-    return Abstention(f"I don't understand the question: I can't account for “{words}”.")
+        return Abstention(_OUT_OF_RANGE)
+    left = min(filter(None, attempts), key=len, default=[])
+    words = " ".join(phrase.text for phrase in left if phrase.text)
+    return Abstention(f"I don't understand that: I can't account for “{words}”." if words else _NO_READING)
 
 
-def parse_thing(text: str, names: Names = Names()) -> Description | None:
-    """The objects that a noun phrase describes, such as "the red block on the tray"; None if it is not one."""
-    tokens = tokenize(text[:MAX_CHARACTERS])
-    if len(text) > MAX_CHARACTERS or len(tokens) > MAX_WORDS:
-        return None
+def parse_thing(text: str, names: Names | None = None) -> Description | None:
+    """The objects that a noun phrase describes, such as "the red block on the tray". None if it is not one."""
     try:
-        phrase = _single(_phrases(tokens, names))
+        phrases = Attacher(_phrases(_bounded_tokens(text) or [], names or Names())).attach()
     except ValueError:
         return None
-    return phrase.value.description if phrase and phrase.kind == "THING" else None
+    found = [phrase for phrase in phrases if phrase.kind not in (".", ",")]
+    return found[0].value.description if [phrase.kind for phrase in found] == ["THING"] else None
 
 
-def _single(phrases: Sequence[Phrase]) -> Phrase | None:
-    found = [phrase for phrase in Attacher(phrases).attach() if phrase.kind not in ".,"]
-    return found[0] if len(found) == 1 else None
+def _bounded_tokens(text: str) -> list[Phrase] | None:
+    if len(text) > MAX_CHARACTERS:
+        return None
+    tokens = tokenize(text)
+    return tokens if len(tokens) <= MAX_WORDS else None
 
 
 def _phrases(tokens: Sequence[Phrase], names: Names) -> list[Phrase]:
@@ -88,7 +89,7 @@ def _phrases(tokens: Sequence[Phrase], names: Names) -> list[Phrase]:
     for layer in (NUMBERS, AMOUNTS, ASIDES):
         phrases = layer.rewrite(phrases)
     phrases = without_format(phrases)
-    for layer in (MOMENTS, TIMES, CUES):
+    for layer in (MOMENTS, TIMES, LEXICON):
         phrases = layer.rewrite(phrases)
     return CHOICES.rewrite([_unquoted(phrase, names) for phrase in find_things(phrases, names)])
 
@@ -102,79 +103,59 @@ def _unquoted(phrase: Phrase, names: Names) -> Phrase:
     return Phrase("THING", phrase.text, Mention(description) if description else Mention.named(phrase.value))
 
 
-def _offered(options: Sequence[str], names: Names) -> tuple[Phrase, ...]:
-    short = [tokenize(option) for option in options[:32] if len(option) <= 256]
-    phrases = [_single(_phrases(tokens, names)) for tokens in short]
-    found = tuple(phrase for phrase in phrases if phrase and phrase.kind in ("THING", "CONDITION"))
-    return found if len(found) == len(options) and len({phrase.kind for phrase in found}) == 1 else ()
-
-
-def _variants(phrases: Sequence[Phrase]) -> Iterator[list[Phrase]]:
-    """The ways to group the phrases, likeliest first."""
-    attacher = Attacher(phrases)
-    groupings = [attacher.attach()]
+def _groupings(phrases: Sequence[Phrase]) -> Iterator[list[Phrase]]:
+    """The few ways to group the phrases, likeliest first."""
     rank = {kind: n for n, kind in enumerate(_PREDICATES)}
-    cuts = sorted(attacher.joints, key=lambda at: rank.get(phrases[at].kind, len(rank)))[:MAX_CUTS]
-    for cut in (None, *cuts):
-        grouped = groupings[0] if cut is None else Attacher(phrases, cut).attach()
+    attacher = Attacher(phrases)
+    greedy = attacher.attach()
+    cuts = sorted(attacher.joints, key=lambda at: rank.get(phrases[at].kind, len(rank)))
+    for cut in (None, *cuts[:MAX_CUTS]):
+        grouped = greedy if cut is None else Attacher(phrases, cut).attach()
         supposed = SUPPOSITIONS.rewrite(grouped)
         yield ROLES.rewrite(supposed)
+        # "I am near the sofa?" only looks like a supposition.
         if supposed != grouped:
             yield ROLES.rewrite(grouped)
 
 
-def _without_topic(phrases: list[Phrase]) -> list[Phrase]:
-    """In "I lost my keys, where are they?" the first part only gives "they" its meaning."""
-    for n, phrase in enumerate(phrases[:-1]):
-        if (
-            phrase.kind == "THING"
-            and phrases[n + 1].kind in ".,"
-            and phrases[n - 1].kind in (".", "LOST", "RECALL")
-        ):
-            if any(later.kind != "," and _refers_back(later, phrase) for later in phrases[n + 1 :]):
-                return phrases[: n - (phrases[n - 1].kind != ".")] + phrases[n + 1 :]
-    return phrases
-
-
-def _refers_back(phrase: Phrase, topic: Phrase) -> bool:
-    if phrase.kind == "CONDITION":
-        return topic.value.description in (phrase.value.to, phrase.value.other)
-    return isinstance(phrase.value, Mention) and phrase.value.description == topic.value.description
-
-
-def _read(phrases: list[Phrase], offered: tuple[Phrase, ...], context: Context) -> Operation | list[Phrase]:
+def _read(phrases: list[Phrase], context: Context) -> Operation | list[Phrase]:
     """The first complete reading, or else the least that any reading left over."""
     stances = [phrase.value for phrase in phrases if phrase.kind == "STANCE"]
-    phrases = _without_topic([phrase for phrase in phrases if phrase.kind != "STANCE"])
-    tells_north = any("north" in stance or isinstance(stance.get("facing"), str) for stance in stances)
-    setting = Setting(bool(stances), tells_north, offered)
+    phrases = without_topic([phrase for phrase in phrases if phrase.kind != "STANCE"])
+    if not is_one_question(phrases):
+        return []
+    content = [phrase for phrase in phrases if phrase.kind not in GRAMMATICAL]
+    compass = any("north" in stance or isinstance(stance.get("facing"), str) for stance in stances)
     least: list[Phrase] = []
     for reading in READINGS:
-        clause = Clause(phrases, setting)
+        clause = Clause(phrases, content, bool(stances), compass)
         try:
             operation = reading(clause)
-            parts = {"at": operation.at or clause.at(), "unit": clause.value("UNIT")}
+            shared = _shared(clause, operation)
         except Mismatch:
             continue
-        clause.allow(*(("WILL",) if stances else ()))
-        if not clause.phrases:
-            return operation.model_copy(update=parts | _standpoint(operation, stances, context))
-        if not least or len(clause.phrases) < len(least):
-            least = clause.phrases
+        if not clause.left:
+            return operation.model_copy(update=shared | _standpoint(operation, stances, context))
+        if not least or len(clause.left) < len(least):
+            least = clause.left
     return least
 
 
-def _standpoint(
-    operation: Operation, stances: list[dict[str, object]], context: Context
-) -> dict[str, object]:
+def _shared(clause: Clause, operation: Operation) -> dict[str, Any]:
+    """Takes what any question may have."""
+    clause.take("FROM", "VERSUS", value=ME)
+    if clause.supposed:
+        clause.allow("WILL", "then")
+    return {"at": clause.at() if operation.at is None else operation.at, "unit": clause.value("UNIT")}
+
+
+def _standpoint(operation: Operation, stances: list[dict[str, Any]], context: Context) -> dict[str, Any]:
+    """The request's observer, moved as the question says. A route may give its own start."""
     if isinstance(own := operation.observer, Standpoint):
-        stances = [
-            *stances,
-            *({"position": own.position} for _ in [0] if own.position),
-            *({"move": m} for m in own.moves),
-        ]
+        start = [{"position": own.position}] if own.position else []
+        stances = [*stances, *start, *({"move": move} for move in own.moves)]
     if not stances:
         return {"observer": context.observer, "north": context.north}
     knows_north = context.north is not None or "north" in context.names.marks
     observer, north = settle(stances, context.observer, knows_north)
-    return {"observer": observer, "north": north or context.north}
+    return {"observer": None if observer == Standpoint() else observer, "north": north or context.north}

@@ -5,7 +5,7 @@ One that follows a thing narrows it. Any other becomes a CONDITION, which a read
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
 from chronostream_memory.questions.language.things import Mention, place_of
@@ -14,7 +14,7 @@ from chronostream_memory.questions.references import ME, Condition, Pick, Place
 MAX_NESTING = 4
 PLACES = ("THING", "ME", "FORMERLY")
 
-INVERSES = {
+INVERSES: dict[str, Any] = {
     "on": "supports",
     "inside": "contains",
     "under": "covers",
@@ -49,6 +49,12 @@ def _up_or_down(match: Match) -> list[Phrase] | None:
     if set(match.values("RELATION")) not in ({"above", "below"}, {"above", "under"}):
         return None
     return [*match.to("WAYS", frozenset({"above", "below"})), Phrase("RELATIVE", "")]
+
+
+@CHOICES.rule(". > between THING and THING , / (WHAT|WHICH)")
+def _between_these(match: Match) -> list[Phrase]:
+    """In "between the sofa and the bed, which is longer", nothing lies between them."""
+    return list(match[1:])
 
 
 CHOICES.word("SENSES", None, "SENSE or SENSE")
@@ -113,7 +119,7 @@ class Attacher:
             at += 1
         at += relative
         at += self._kind(at) == "LOCATED" or (self._kind(at) == "STAND" and self._kind(at + 1) == "RELATION")
-        if self._kind(at) == "EXCEPT" and (other := self._place(at + 1, depth + 1)):
+        if depth == 0 and self._kind(at) == "EXCEPT" and (other := self._place(at + 1, depth + 1)):
             return mention.narrowed(besides=(*mention.description.besides, other[0])), other[1]
         if picked := self._picked(mention, start, at, depth):
             return picked

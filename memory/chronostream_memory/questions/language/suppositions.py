@@ -34,7 +34,7 @@ def _stated(body: str) -> list[str]:
 
 def _imagined(body: str) -> list[str]:
     """Only supposed: "I turned left" tells of a move that the camera has made already."""
-    return [f"{lead} [ME] [IS to] {body}" for lead in (_IF, _NEXT, "LATER")] + [f"(.) > {body}"]
+    return [f"{lead} [ME] [[IS] to] {body}" for lead in (_IF, _NEXT, "LATER")] + [f"(.) > {body}"]
 
 
 def _stance(match: Match, **parts: Any) -> list[Phrase]:
@@ -91,7 +91,7 @@ def _turning(match: Match) -> list[Phrase] | None:
     return _stance(match, move=Move(turn_deg=usual_deg if size is None else size if usual_deg > 0 else -size))
 
 
-@SUPPOSITIONS.rule(*_imagined("(MOVE|MOVING|take|took|taking) [CONDITION] [RELATION|for] AMOUNT [CONDITION]"))
+@SUPPOSITIONS.rule(*_imagined("(MOVE|MOVING|TAKE) [CONDITION] [RELATION|for] AMOUNT [CONDITION]"))
 def _stepping(match: Match) -> list[Phrase] | None:
     ways = [way.test if _is_own(way) else None for way in match.values("CONDITION")] or ["front"]
     size_m, unit = match.value("AMOUNT")

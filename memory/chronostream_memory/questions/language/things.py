@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from chronostream_memory.questions.language.cascade import Phrase
-from chronostream_memory.questions.language.cues import Degree
+from chronostream_memory.questions.language.lexicon import Degree
 from chronostream_memory.questions.language.names import Names
-from chronostream_memory.questions.naming import COLORS, is_known_noun, singulars
-from chronostream_memory.questions.nouns import ANYTHING
+from chronostream_memory.questions.language.tokens import word_set
+from chronostream_memory.questions.naming import COLORS, bare, is_known_noun, singulars
+from chronostream_memory.questions.nouns import ANYTHING, ROOMS
 from chronostream_memory.questions.references import Condition, Description, Pick, Place
 
 MAX_NOUN_WORDS = 6
@@ -22,8 +23,8 @@ class Mention:
     """A thing as it was spoken of."""
 
     description: Description
-    definite: bool = True
-    """False for "a cup" and "any cups", which do not take for granted that there is one."""
+    article: str = "the"
+    """Its last determiner, or none."""
     every: bool = False
     number: int | None = None
     pronoun: bool = False
@@ -37,48 +38,47 @@ class Mention:
         return replace(self, description=Description(**{**dict(self.description), **parts}))
 
     @property
+    def definite(self) -> bool:
+        """False for "a cup" and "any cups", which do not take for granted that there is one."""
+        return self.article in _DEFINITE
+
+    @property
     def is_anything(self) -> bool:
         return self.description == ANY.description
 
 
-ANY = Mention(Description(), definite=False)
+ANY = Mention(Description(), "any")
 
-_DEFINITE = {"the", "this", "that", "these", "those", "MY", "following"}
-_EVERY = {"all", "both", "each", "every"}
-_DETERMINERS = _DEFINITE | _EVERY | {"a", "an", "any", "some"}
-_CLOSED = _DETERMINERS | set(
-    """. , 's of from to and or but nor neither either than with without for about as like since until during
-    while between through across along past toward within outside out up down off via per so then because unless
-    though although whether been no none nothing nobody nowhere except else other others another own same such
-    he she him her his hers its their theirs mine yours ours whose whom how may might again too also very most
-    least much many few several only almost nearly always usually often sometimes normally typically soon next
-    ago today tonight tomorrow yesterday opposite instead quite enough twice = ≠ ¬ % $ € £""".split()
-)
+_DEFINITE = word_set("the this that these those MY following")
+_EVERY = word_set("all both each every")
+_DETERMINERS = _DEFINITE | _EVERY | word_set("a an any some")
+_CLOSED = _DETERMINERS | word_set("""
+    . , 's of from to and or but nor neither either than with without for about as like since until during while
+    between through across along past toward within outside out up down off via per so then because unless though
+    although whether been get no none nothing nobody nowhere else other others another own same such he she him
+    her his hers its their theirs mine yours ours whose whom how may might again too also very most least much
+    many few several only almost nearly always usually often sometimes normally typically soon next today tonight
+    tomorrow yesterday opposite instead quite enough twice far minus average mean sum maximum minimum = ≠ ¬ % $ € £
+""")
+_GENERIC = ANYTHING | word_set("category option choice")
+_ROOMS = word_set("room hallway corridor hall lounge study").union(ROOMS)
+_PRONOUNS = word_set("something anything everything")
+_VERB_ENDINGS = ("ed", "ing", "en", "ly", "est")
 _SIZES = {
     **dict.fromkeys(("big", "large", "huge"), Degree("volume", True)),
     **dict.fromkeys(("small", "little", "tiny"), Degree("volume", False)),
     "tall": Degree("height", True),
 }
-_SOMETHING = {"something", "anything", "everything"}
-_ALSO_NOUNS = {
-    "can",
-    "stand",
-    "step",
-    "support",
-    "display",
-    "drive",
-    "change",
-    "name",
-    "list",
-    "hide",
-    "lift",
-}
-_AFTER_A_NOUN = {".", ",", "IS", "RELATION", "WAY", "STATUS", "NOW", "from", "to", "and", "or"}
-_SWALLOWED = {
-    "on": ("RELATION", "on"),
-    "in": ("RELATION", "inside"),
-    "at": ("RELATION", "near"),
-    "to": ("to", None),
+_STATES = ("STATUS", "NOT_STATUS", "MOVING")
+_RANKS = ("FIRST", "LAST", "ORDINAL")
+_ALSO_NOUNS = word_set("can stand step support drive list lift")
+_AFTER_A_NOUN = word_set(". , IS RELATION WAY STATUS NOW from to and or")
+_PREPOSITIONS = {
+    "": [],
+    "to": [Phrase("to", "to")],
+    "on": [Phrase("RELATION", "on", "on")],
+    "in": [Phrase("RELATION", "in", "inside")],
+    "at": [Phrase("RELATION", "at", "near")],
 }
 
 
@@ -87,15 +87,25 @@ def place_of(phrase: Phrase) -> Place:
     return place
 
 
+def head_of(place: Place) -> frozenset[str]:
+    """The last word of a thing's noun, with whatever it could be the plural of."""
+    words = bare(place.noun).split() if isinstance(place, Description) and place.noun else []
+    return singulars(words[-1]) if words else frozenset()
+
+
+def is_room(place: Place) -> bool:
+    numbered = isinstance(place, Description) and (place.noun or "").startswith("room ")
+    return numbered or bool(head_of(place) & _ROOMS)
+
+
 def find_things(phrases: Sequence[Phrase], names: Names) -> list[Phrase]:
     """Turns each simple noun phrase into a THING, or into a WHICH if it is what is asked for."""
     phrases = [part for n in range(len(phrases)) for part in _freed(phrases, n)]
     result: list[Phrase] = []
     start = 0
     while start < len(phrases):
-        end, found = _noun_phrase(phrases, start, names) or (start + 1, [phrases[start]])
-        result.extend(found)
-        start = end
+        phrase, start = _noun_phrase(phrases, start, names) or (phrases[start], start + 1)
+        result.append(phrase)
     return result
 
 
@@ -106,90 +116,110 @@ def _is_noun(phrase: Phrase) -> bool:
 def _freed(phrases: Sequence[Phrase], n: int) -> list[Phrase]:
     """Gives back words that the lexicon took out of a noun phrase: "the trash can", "on the left shelf"."""
     phrase = phrases[n]
-    if phrase.kind == "WAY" and _is_noun(phrases[n + 1]) and len(words := phrase.text.split()) > 1:
-        *lead, determiner, side = words
-        if determiner in ("the", "my") and " ".join(lead) in ("", *_SWALLOWED):
-            before = [Phrase(_SWALLOWED[word][0], word, _SWALLOWED[word][1]) for word in lead]
+    if phrase.kind == "WAY" and _is_noun(phrases[n + 1]):
+        preposition, found, side = f" {phrase.text}".rpartition(" the ")
+        if found and preposition.strip() in _PREPOSITIONS and " " not in side:
             degree = Phrase("DEGREE", side, Degree("rightward", side == "right"))
-            return [
-                *before,
-                Phrase("the", "the"),
-                degree if side in ("left", "right") else Phrase(side, side),
-            ]
-    if phrase.text in _ALSO_NOUNS and n and phrases[n + 1].kind in _AFTER_A_NOUN:
+            adjective = degree if side in ("left", "right") else Phrase(side, side)
+            return [*_PREPOSITIONS[preposition.strip()], Phrase("the", "the"), adjective]
+    if phrase.kind == "one" and _is_noun(phrases[n + 1]):
+        return [Phrase("NUMBER", "one", 1.0)]
+    if phrase.text in _ALSO_NOUNS and phrases[n + 1].kind in _AFTER_A_NOUN:
         previous = phrases[n - 1]
         if previous.kind in _DETERMINERS or (_is_noun(previous) and phrase.text in ("can", "stand")):
             return [Phrase("NOUN", phrase.text)]
     return [phrase]
 
 
-def _noun_phrase(phrases: Sequence[Phrase], start: int, names: Names) -> tuple[int, list[Phrase]] | None:
-    at = start + (asked := phrases[start].kind == "WHAT")
-    determiners: set[str] = set()
-    while not asked and (
-        phrases[at].kind in _DETERMINERS or (phrases[at].kind == "of" and determiners & _EVERY)
-    ):
-        determiners.add(phrases[at].kind)
+def _noun_phrase(phrases: Sequence[Phrase], start: int, names: Names) -> tuple[Phrase, int] | None:
+    asked = phrases[start].kind == "WHAT" and phrases[start].text not in ("list", "name", "identify")
+    at = start + asked
+    while not asked and (phrases[at].kind in _DETERMINERS or (phrases[at].kind == "of" and at > start)):
         at += 1
-    if phrases[at].kind == "QUOTE":
-        return at + 1, [Phrase("QUOTED", phrases[at].text, phrases[at].value)]
-    number = None
-    if (phrases[at].kind == "NUMBER" and determiners) and phrases[at].value.is_integer():
-        number, at = int(phrases[at].value), at + 1
-    first_modifier = at
-    while _modifies(phrases, at, bool(determiners) or asked or phrases[start - 1].kind in ("COUNT", ".")):
-        at += 1
-    modifiers, words = phrases[first_modifier:at], _noun_words(phrases, at, names)
-    if not words or (words[0] in COLORS and len(words) == 1 and not determiners and not asked):
-        return (at + 1, [Phrase("COLOR", words[0], words[0])]) if words and at == start else None
-    end = at + len(words)
-    definite = bool(determiners & _DEFINITE) or words[0].startswith("my ")
-    owned = "MY" in determiners and names.has_thing(["my", *words])
-    description = _describe(["my", *words] if owned else words, modifiers, names, definite)
-    if description is None:
+    determiners = [phrase.kind for phrase in phrases[start + asked : at]]
+    if "of" in determiners and determiners[0] not in _EVERY | {"any"}:
         return None
-    every = bool(determiners & _EVERY) or words == ["everything"]
-    mention = Mention(description, definite or description.pick is not None, every, number)
+    if phrases[at].kind == "QUOTE":
+        return Phrase("QUOTED", phrases[at].text, phrases[at].value), at + 1
+    opened = bool(determiners) or asked
+    number = (
+        int(phrases[at].value)
+        if opened and phrases[at].kind == "NUMBER" and phrases[at].value < 1e6
+        else None
+    )
+    first_modifier = at = at + (number is not None)
+    while (opened or phrases[start - 1].kind in ("COUNT", ".", "WHAT", "FIND")) and _is_adjective(
+        phrases[at]
+    ):
+        at += 1
+    words = _noun_words(phrases, at, names, opened)
+    if not opened and at == start and words and _is_stray(phrases, start, words, names):
+        return Phrase("STRAY", words[0]), start + 1
+    if len(words) == 1 and words[0] in COLORS and not opened and not names.has_thing(words):
+        return (Phrase("COLOR", words[0], words[0]), at + 1) if at == start else None
+    owned = ["my"] if "MY" in determiners and names.has_thing(["my", *words]) else []
+    article = determiners[-1] if determiners else "MY" if words and words[0].startswith("my ") else ""
+    description = words and _describe(owned + words, phrases[first_modifier:at], names, article in _DEFINITE)
+    if not description:
+        return None
+    if "any" in determiners or words[0] in ("anything", "something"):
+        article = "any"
+    every = bool(_EVERY.intersection(determiners)) or words == ["everything"]
+    end = at + len(words)
     text = " ".join(phrase.text for phrase in phrases[start:end])
-    return end, [Phrase("WHICH" if asked else "THING", text, mention)]
+    return Phrase("WHICH" if asked else "THING", text, Mention(description, article, every, number)), end
 
 
-def _modifies(phrases: Sequence[Phrase], at: int, opened: bool) -> bool:
-    phrase = phrases[at]
-    if phrase.kind in ("STATUS", "NOT_STATUS", "MOVING", "DEGREE", "FIRST", "LAST", "ORDINAL", "second"):
-        is_adjective = phrase.kind == "DEGREE" or " " not in phrase.text
-        return opened and is_adjective and phrase.value not in ("approaching", "receding")
-    return False
+def _is_adjective(phrase: Phrase) -> bool:
+    one_word = " " not in phrase.text and phrase.value not in ("approaching", "receding")
+    return phrase.kind in ("DEGREE", *_RANKS) or (phrase.kind in _STATES and one_word)
 
 
-def _noun_words(phrases: Sequence[Phrase], start: int, names: Names) -> list[str]:
-    """The longest run that can be one noun. A colour after it is said of it, as in "is the cup red"."""
+def _noun_words(phrases: Sequence[Phrase], start: int, names: Names, opened: bool) -> list[str]:
+    """The longest run of words that can be one noun."""
     words: list[str] = []
     for n in range(start, min(start + MAX_NOUN_WORDS, len(phrases) - 1)):
-        phrase, following = phrases[n], phrases[n + 1]
-        joins = words and (
-            (phrase.kind in ("NUMBER", "ROOM") and " " not in phrase.text)
-            or (phrase.kind == "'s" and _is_noun(following))
-            or (phrase.kind == "of" and _is_known([*words, "of", following.text], names))
-        )
-        numbered_room = phrase.text == "room" and following.kind in ("NUMBER", "one")
-        if not (_is_noun(phrase) or joins or numbered_room):
+        if not _is_noun(phrases[n]) and not _joins(words, phrases[n], phrases[n + 1], names):
             break
-        words.append(phrase.text)
-    if _is_known(words, names):
+        words.append(phrases[n].text)
+    if not words or _is_known(words, names):
         return words
-    if len(words) > 1 and words[-1] in COLORS and words[-2] not in COLORS and words[0] not in _SOMETHING:
+    if len(words) == 1:
+        return words
+    if words[-1] in COLORS and words[-2] not in COLORS and words[0] not in _PRONOUNS:
         return words[:-1]
-    return _first_of(words, names)
-
-
-def _first_of(words: list[str], names: Names) -> list[str]:
-    """Terse questions put two of the session's things side by side: "distance sofa sink"."""
-    for length in range(1, len(words)):
-        head, rest = words[:length], words[length:]
-        if names.has_thing(head) and names.has_thing(rest) and head[-1] not in COLORS:
-            return head
+    # After "does" or "will" a verb is still to come, and in "where does the cup belong" it is no noun.
+    wants_verb = phrases[start - 1 - opened].kind in ("DO", "CAN", "WILL", "MUST")
+    if wants_verb and phrases[start + len(words)].kind == "." and _is_known(words[:-1], names):
+        return words[:-1]
+    # A question with no verb may put two things side by side: "distance sofa sink".
+    if not opened and not any(
+        phrase.kind in ("IS", "DO", "the") or phrase.text.startswith("how") for phrase in phrases
+    ):
+        for length in range(1, len(words)):
+            if names.has_thing(words[:length]) and names.has_thing(words[length:]):
+                return words[:length]
     return words
+
+
+def _is_stray(phrases: Sequence[Phrase], at: int, words: list[str], names: Names) -> bool:
+    """Whether a lone unknown word is more likely a verb or an adjective: "what is written on the box"."""
+    if len(words) > 1 or words[0] in COLORS or words[0] in ROOMS or _is_known(words, names):
+        return False
+    previous = phrases[at - 1]
+    is_participle = previous.kind in ("IS", "HAVE", "been", "to", "NOT") and words[0].endswith(_VERB_ENDINGS)
+    return is_participle or _is_noun(previous)
+
+
+def _joins(words: list[str], phrase: Phrase, following: Phrase, names: Names) -> bool:
+    """As in "room 2", "pallet 7", "living room", "Anna's mug" and "chest of drawers"."""
+    if phrase.text == "room":
+        return bool(words) or following.kind in ("NUMBER", "one")
+    return bool(words) and (
+        (phrase.kind == "NUMBER" and phrase.text.isdecimal())
+        or (phrase.kind == "'s" and _is_noun(following))
+        or (phrase.kind == "of" and _is_known([*words, "of", following.text], names))
+    )
 
 
 def _is_known(words: Sequence[str], names: Names) -> bool:
@@ -197,30 +227,33 @@ def _is_known(words: Sequence[str], names: Names) -> bool:
 
 
 def _describe(
-    words: list[str], modifiers: Sequence[Phrase], names: Names, definite: bool
+    words: list[str], adjectives: Sequence[Phrase], names: Names, definite: bool
 ) -> Description | None:
-    degrees = [phrase.value for phrase in modifiers if phrase.kind == "DEGREE"]
-    if definite and len(words) > 1 and words[0] in _SIZES and not names.has_thing(words):
-        if singulars(words[-1]) == {words[-1]}:
-            degrees, words = [*degrees, _SIZES[words[0]]], words[1:]
-    ranks = [phrase for phrase in modifiers if phrase.kind in ("FIRST", "LAST", "ORDINAL", "second")]
+    degrees = [phrase.value for phrase in adjectives if phrase.kind == "DEGREE"]
+    ranks = [phrase for phrase in adjectives if phrase.kind in _RANKS]
+    is_one = definite and len(words) > 1 and singulars(words[-1]) == {words[-1]}
+    if is_one and words[0] in _SIZES and not names.has_thing(words):
+        degrees, words = [*degrees, _SIZES[words[0]]], words[1:]
     if len(degrees) > 1 or len(ranks) > 1 or (degrees and ranks and ranks[0].kind == "LAST"):
         return None
     pick = None
     if degrees or ranks:
-        degree = degrees[0] if degrees else Degree("first_seen", ranks[0].kind == "LAST")
-        nth = 1 if not ranks else 2 if ranks[0].kind == "second" else int(ranks[0].value or 1)
-        pick = Pick(by=degree.by, descending=degree.descending, nth=nth)
+        by, descending, _ = degrees[0] if degrees else Degree("first_seen", ranks[0].kind == "LAST")
+        pick = Pick(by=by, descending=descending, nth=int(ranks[0].value or 1) if ranks else 1)
     conditions = tuple(
         Condition(test=phrase.value or "moving", negated=phrase.kind == "NOT_STATUS")
-        for phrase in modifiers
-        if phrase.kind in ("STATUS", "NOT_STATUS", "MOVING")
+        for phrase in adjectives
+        if phrase.kind in _STATES
     )
-    noun: str | None = " ".join(words).replace(" 's", "'s")
-    color = None
-    if words[0] in _SOMETHING and len(words) == 2 and words[1] in COLORS:
-        words = words[::-1]
-    if singulars(words[-1]) & ANYTHING and not (len(words) > 1 and names.has_thing(words)):
-        if len(words) == 1 or (len(words) == 2 and words[0] in COLORS):
-            noun, color = None, words[0] if len(words) == 2 else None
+    noun, color = _noun_and_color(words, names)
     return Description(noun=noun, color=color, conditions=conditions, pick=pick)
+
+
+def _noun_and_color(words: list[str], names: Names) -> tuple[str | None, str | None]:
+    """A colour stays in the noun, where it may be part of a label. "The red one" has no noun."""
+    colors = [word for word in words if word in COLORS]
+    others = [word for word in words if word not in COLORS]
+    is_generic = len(others) == 1 and len(colors) < 2 and singulars(others[0]) & _GENERIC
+    if is_generic and not (colors and names.has_thing(words)):
+        return None, next(iter(colors), None)
+    return " ".join(words).replace(" 's", "'s"), None

@@ -107,7 +107,23 @@ def _only_moment(match: Match) -> Moment:
     return next(_moment(phrase) for phrase in match if phrase.kind in ("MOMENT", "AGO", "ROUND"))
 
 
-@TIMES.rule(f"[back] (at [around|about]|as of|when) {_A_TIME}", "(MOMENT|AGO)", "(in|near) MOMENT")
+_POSE = "(position|location|spot|place|point|orientation|heading|direction|pose)"
+
+
+@TIMES.rule(
+    f"[the (place|spot|point|position)] where {I} (was|were|stood) [standing] [at|in|on] {_A_TIME}",
+    f"{MY} {_POSE} (at|in|from|of) {_A_TIME}",
+    f"{MY} ROUND {_POSE}",
+    f"the (direction|way) {I} {BE} facing [at|in] {_A_TIME}",
+    f"than > [({I}|it|they) (was|were)] [at|in] {_A_TIME}",
+    f"(from|to|with) > {_A_TIME}",
+)
+def _former_self(match: Match) -> list[Phrase]:
+    """Where the observer was, as a place."""
+    return match.to("FORMERLY", Stood(stood_at=_only_moment(match)))
+
+
+@TIMES.rule(f"[back] (at [around|about]|as of|when) {_A_TIME}", "(in|near) MOMENT")
 def _at(match: Match) -> list[Phrase]:
     return match.to("AT", _moment(match[-1]))
 
@@ -157,29 +173,16 @@ def _lately(match: Match) -> list[Phrase] | None:
     return match.to("SINCE", Ago(ago_s=size))
 
 
-_POSE = "(position|location|spot|place|point|orientation|heading|direction|pose)"
-
-
-@TIMES.rule(
-    f"[the (place|spot|point|position)] where {I} (was|were|stood) [standing] [at|in|on] {_A_TIME}",
-    f"{MY} {_POSE} (at|in|from|of) {_A_TIME}",
-    f"{MY} ROUND {_POSE}",
-    f"the (direction|way) {I} {BE} facing [at|in] {_A_TIME}",
-    f"(than) > [{I} (was|were)] [at|in] {_A_TIME}",
-    f"(from|to|with) > {_A_TIME}",
-)
-def _former_self(match: Match) -> list[Phrase]:
-    """Where the observer was, as a place."""
-    return match.to("FORMERLY", Stood(stood_at=_only_moment(match)))
-
-
 TIMES.word(
     "FORMERLY",
     Stood(stood_at=START),
     f"[the (place|spot|point)] where {I} (started|began|set (off|out)) [out|from]",
     f"({MY}|the) (starting|start|initial|original) {_POSE}",
 )
+TIMES.rule("(MOMENT|AGO)")(_at)
 TIMES.word("AT", START, "(originally|initially|at first|to (begin|start) with)")
+# In "to my right now", "right" is a side.
+TIMES.word("right", None, "(my|your|our|the|or|turn|front|back|rear) > right / now")
 TIMES.word(
     "NOW",
     None,

@@ -21,16 +21,30 @@ _TOKEN = re.compile(
     | (?P<number>(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+\b|\d+(?:[.,]\d+)?|(?<!\w)\.\d+))
     | (?P<stop>[.?!;\n])
     | (?P<pause>[,:()\[\]—–]|\s-+\s|--)
-    | (?P<symbol>[/&+<>=≠≤≥°%@~$€£¬])
+    | (?P<symbol>->|[→/&+<>=≠≤≥°%@~$€£¬])
     """,
     re.VERBOSE,
 )
 _PLAIN = str.maketrans({"\u2018": "'", "’": "'", "`": "'", "“": '"', "”": '"', "«": '"', "»": '"'})
-_SYMBOLS = {"/": "or", "&": "and", "+": "and", "°": "degrees", "@": "at", "~": "about", "<": "less than"}
+_SYMBOLS = {
+    "/": "or",
+    "&": "and",
+    "+": "and",
+    "°": "degrees",
+    "@": "at",
+    "->": "to",
+    "→": "to",
+    "~": "about",
+    "<": "less than",
+}
 _SYMBOLS |= {">": "more than", "≤": "at most", "≥": "at least"}
 _ENDINGS = {"re": "are", "m": "am", "ve": "have", "ll": "will", "d": "did"}
 _TAKE_IS = {"what", "where", "when", "how", "who", "why", "which", "there", "here", "it", "that", "one"}
 _TAKE_IS |= {"anything", "something", "everything"}
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
 def _table(entries: str) -> dict[str, str]:

@@ -1,258 +1,192 @@
-"""Readings that measure: distances, directions and sizes."""
+"""Readings that measure: distances, sizes, and whether one thing fits another."""
 
-from collections.abc import Collection
+from typing import Any
 
+from chronostream_memory.questions.language.cascade import Phrase
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
-from chronostream_memory.questions.language.suppositions import COMPASS_POINTS
-from chronostream_memory.questions.language.things import Mention, place_of
-from chronostream_memory.questions.naming import bare, singulars
-from chronostream_memory.questions.operations import (
-    Direction,
-    DirectionForm,
-    Distance,
-    Fits,
-    Operation,
-    Passage,
-    SameSide,
-    Size,
-    Travel,
-)
-from chronostream_memory.questions.references import ME, Bound, Description, Dimension, Pick, Place, Stood
+from chronostream_memory.questions.language.readings.predicates import holding
+from chronostream_memory.questions.language.things import Mention, head_of, place_of
+from chronostream_memory.questions.operations import Distance, Fits, Operation, Passage, Size, Travel
+from chronostream_memory.questions.references import ME, Bound, Description, Pick, Place, Stood
 
-_FORMS: dict[DirectionForm, set[str]] = {
-    "side": {"left", "right"},
-    "front_back": {"front", "back"},
-    "vertical": {"above", "below"},
-    "three": {"left", "right", "back"},
-    "four": {"left", "right", "front", "back"},
-    "quadrant": {"front-left", "front-right", "back-left", "back-right"},
-    "compass_four": {"north", "east", "south", "west"},
-    "compass": set(COMPASS_POINTS),
-}
-_WIDE_IN_FRONT = set(
+_FRONTED = set(
     """tv television monitor screen door window sofa couch mirror picture painting poster whiteboard bookshelf
-    bookcase shelf cabinet wardrobe closet dresser radiator keyboard laptop microwave bench piano curtain""".split()
+    bookcase shelf cabinet wardrobe closet dresser radiator keyboard laptop microwave bench piano""".split()
 )
 """Things with a front, whose width is their longer side."""
 
-
-def form_of(ways: Collection[str]) -> DirectionForm:
-    """The coarsest set of directions that has all of these."""
-    return next((form for form, own in _FORMS.items() if own.issuperset(ways)), "eight")
+_OPENINGS = {"doorway", "passage", "passageway", "corridor", "hallway", "hall", "aisle", "opening"}
+_ENDS = ("THING", "ME", "MY", "OF", "FROM", "TO", "FORMERLY", "VERSUS")
 
 
 def distance(clause: Clause) -> Operation:
     bound = clause.bound("m")
     asked = clause.take("DISTANCE") or clause.take("HOW_MUCH", value="m")
     require(asked or (bound and clause.has("AWAY")))
-    clause.allow("WHAT", "FIND", "AWAY", "THERE", "DISTANCE", "IT", "'s", "STAND")
-    ends = clause.take("ENDS")
-    while ends and clause.take("ENDS", value=ends.value):
-        pass
-    along = clause.value("ALONG")
-    first, second, indefinite = _ends(clause)
+    clause.allow("WHAT", "FIND", "AWAY", "THERE", "DISTANCE", "'s", "STAND")
+    between = clause.value("ENDS")
+    clause.take("ENDS", value=between)
+    first, second = _ends(clause)
     if first == ME and isinstance(second, Stood):
+        clause.take("ALONG", value="line")
         return Travel(since=second.stood_at, bound=bound)
     return Distance(
         object=_nearest_to(first, second),
         to=_nearest_to(second, first),
-        between=ends.value if ends else "surfaces",
-        along=along or "line",
-        closest=indefinite or (ends is not None and ends.value == "surfaces"),
+        between=between or "surfaces",
+        along=clause.value("ALONG", default="line"),
+        closest=between == "surfaces",
         bound=bound,
     )
 
 
-def _ends(clause: Clause) -> tuple[Place, Place, bool]:
-    if between := clause.condition("between"):
-        ends, indefinite = [between.to, between.other or ME], False
-        # "It" in "how far is it between them" stands for nothing.
-        clause.phrases = [p for p in clause.phrases if not (p.kind == "THING" and p.value.pronoun)]
-    else:
-        clause.allow("between")
-        phrases = []
-        while phrase := clause.take("THING", "ME", "MY", "OF", "FROM", "TO", "FORMERLY", "VERSUS"):
-            phrases.append(phrase)
-        if len(phrases) > 2:
-            phrases = [p for p in phrases if not (p.kind == "THING" and p.value.pronoun)]
-        mentions = [phrase.value for phrase in phrases if isinstance(phrase.value, Mention)]
-        indefinite = any(not mention.definite and mention.description.noun is None for mention in mentions)
-        ends = [ME if phrase.kind == "MY" else place_of(phrase) for phrase in phrases]
-        is_pair = any(p.kind == "between" or p.text in ("apart", "how far apart") for p in clause.whole)
-        if len(ends) == 1 and is_pair:
-            require(mentions and mentions[0].number == 2)
-            return (
-                mentions[0].narrowed(pick=Pick()).description,
-                mentions[0].narrowed(pick=Pick(nth=2)).description,
-                False,
-            )
-        require(not any(mention.every for mention in mentions))
-        require(
-            len(ends) == 1
-            or is_pair
-            or not clause.has("and")
-            or clause.has("FROM")
-            or not any(p.kind in ("FROM", "TO") for p in phrases)
-            and not any(p.text.startswith("how") for p in clause.whole if p.kind == "DISTANCE")
-        )
+def _ends(clause: Clause) -> tuple[Place, Place]:
+    """A thing first, and the observer where only one end is named."""
+    phrases = [clause.use(phrase) for phrase in clause.left if phrase.kind in _ENDS]
+    pair = clause.condition("between")
+    # In "how far is it from A to B", "it" stands for nothing.
+    if pair or len(phrases) > 2 or (len(phrases) == 2 and clause.has("IT")):
+        phrases = [phrase for phrase in phrases if not (phrase.kind == "THING" and phrase.value.pronoun)]
+    if pair or any(phrase.kind == "TO" for phrase in phrases):
+        clause.allow("IT")
+    require(not any(isinstance(phrase.value, Mention) and phrase.value.every for phrase in phrases))
+    ends = [ME if phrase.kind == "MY" else place_of(phrase) for phrase in phrases]
+    if pair:
+        ends += [pair.to, pair.other or ME]
+    elif _is_mutual(clause):
+        ends = ends if len(ends) != 1 else _both(phrases[0])
         clause.allow("and")
-    require(1 <= len(ends) <= 2 and ends != [ME] and ends != [ME, ME])
+    elif not any(phrase.text.startswith("how") for phrase in clause.whole):
+        clause.allow("and")
+    require(1 <= len(ends) <= 2 and any(end != ME for end in ends))
     first, second = (*ends, ME)[:2]
-    if isinstance(first, Stood) or (first == ME and not isinstance(second, Stood)):
-        first, second = second, first
-    return first, second, indefinite
+    return (
+        (second, first)
+        if isinstance(first, Stood) or (first == ME and not isinstance(second, Stood))
+        else (first, second)
+    )
+
+
+def _is_mutual(clause: Clause) -> bool:
+    if clause.take("between") or clause.take("EACH_OTHER"):
+        clause.allow("from", "to")
+        return True
+    return any(phrase.text.endswith("apart") for phrase in clause.whole)
+
+
+def _both(phrase: Phrase) -> list[Place]:
+    """As in "between the two chairs"."""
+    require(
+        isinstance(phrase.value, Mention) and phrase.value.number == 2 and not phrase.value.description.pick
+    )
+    return [phrase.value.narrowed(pick=Pick(nth=nth)).description for nth in (1, 2)]
 
 
 def _nearest_to(place: Place, other: Place) -> Place:
     """In "from the table to the nearest chair", the chair is nearest to the table."""
-    pick = place.pick if isinstance(place, Description) else None
-    if (
-        not isinstance(place, Description)
-        or pick is None
-        or pick.by != "distance"
-        or "to" in pick.model_fields_set
-    ):
+    if not isinstance(place, Description) or (isinstance(other, Description) and other.pick):
         return place
-    if isinstance(other, Description) and other.pick:
+    if place.pick is None or place.pick.by != "distance" or "to" in place.pick.model_fields_set:
         return place
-    return place.model_copy(update={"pick": pick.model_copy(update={"to": other})})
-
-
-def direction(clause: Clause) -> Operation:
-    asked, ways = clause.take("DIRECTION"), clause.value("WAYS")
-    in_degrees = clause.take("HOW_MUCH", value="degrees") or clause.has("UNIT")
-    offered = [phrase.value for phrase in clause.setting.offered if phrase.kind == "CONDITION"]
-    if clause.take("WHERE") and not (asked or ways or in_degrees):
-        offers_ways = offered and all(rule.to == ME for rule in offered)
-        require(
-            clause.setting.supposed or clause.setting.compass or clause.has("VERSUS", "FROM") or offers_ways
-        )
-    else:
-        require(asked or ways or in_degrees)
-    named = [phrase.value for phrase in (asked, clause.take("DIRECTION")) if phrase and phrase.value]
-    sense = clause.value("SENSE")
-    form = form_of(ways) if ways else "degrees" if in_degrees or sense else named[0] if named else None
-    form = _turning(clause) or form if form is None else (_turning(clause), form)[1]
-    clause.allow("WHAT", "FIND", "'s")
-    clause.take("RELATION", value="on") or clause.take("RELATION", value="inside") or clause.take(
-        "RELATION", value="near"
-    )
-    if not clause.has("THING", "TO", "OF") and (point := clause.condition(*COMPASS_POINTS)):
-        require(point.to == ME)
-        return Direction(object=point.test, form=form or "eight", sense=sense)
-    target = clause.place("THING") if clause.has("THING") else clause.place("TO", "OF", "FORMERLY", "ME")
-    of = clause.place("FROM", "VERSUS", "OF", default=ME)
-    require(target != of)
-    return Direction(
-        object=target, of=of, form=form or ("compass" if clause.setting.compass else "eight"), sense=sense
-    )
-
-
-def _turning(clause: Clause) -> DirectionForm | None:
-    """ "Which way should I turn to face the door", "which way do I look for it"."""
-    if not clause.has("TURN") or not (clause.has("FACE", "TO") or clause.has("SEE")):
-        return None
-    clause.allow("TURN", "ME", "MUST", "WILL", "to", "FACE", "SEE")
-    return "side"
-
-
-def heading(clause: Clause) -> Operation:
-    if not clause.take("HEADING"):
-        clause.need("ME")
-        clause.need("FACE")
-        require(clause.has("DIRECTION", "WAYS", "WHERE"))
-    asked, ways = clause.take("DIRECTION", "WHERE"), clause.value("WAYS")
-    clause.allow("WHAT")
-    in_degrees = clause.has("UNIT") or (asked and asked.value == "degrees")
-    return Direction(form="degrees" if in_degrees else form_of(ways) if ways else "compass")
-
-
-def same_side(clause: Clause) -> Operation:
-    clause.need("SAME_SIDE")
-    clause.allow("WHAT", "as", "NUMBER")
-    things = clause.mentions("and")
-    require(len(things) > 1)
-    return SameSide(objects=tuple(thing.description for thing in things))
-
-
-def _dimension(asked: str, thing: Place) -> Dimension:
-    noun = thing.noun if isinstance(thing, Description) else None
-    if asked == "width" and noun and singulars(bare(noun).split()[-1]) & _WIDE_IN_FRONT:
-        return "length"
-    return "width" if asked == "depth" else asked  # type: ignore[return-value]
+    return place.model_copy(update={"pick": place.pick.model_copy(update={"to": other})})
 
 
 def size(clause: Clause) -> Operation:
     bound = clause.bound("m")
-    if clause.take("HOW_LONG"):
-        require(not clause.is_past)
-        asked = "length"
-    elif clause.has("EXTENT"):
-        require(bound or clause.take("HOW_MUCH", value="m"))
-        asked = clause.value("EXTENT")
-    elif clause.take("OCCUPY"):
-        clause.need("AREA")
-        asked = "footprint"
-    elif degree := clause.value("DEGREE"):
+    if degree := clause.value("DEGREE"):
         clause.need("than")
         amount = clause.need("AMOUNT").value
         require(degree.by in ("height", "length", "width", "top", "volume") and amount.unit == "m")
-        asked = "longest" if degree.by == "volume" else degree.by
+        dimension = "longest" if degree.by == "volume" else degree.by
         bound = Bound(test=">" if degree.descending else "<", value=amount.size)
     else:
-        asked = clause.need("DIMENSION").value
-        clause.take("HOW_MUCH", value="m")
-    if asked in ("top", "height") and clause.take("OFF_FLOOR"):
-        asked = "bottom"
+        dimension = _dimension(clause, bounded=bound is not None)
+    if dimension in ("top", "height") and clause.take("OFF_FLOOR"):
+        dimension = "bottom"
     clause.allow("WHAT", "FIND", "'s", "HAVE")
     thing = clause.place("THING", "OF", "ME")
-    require(thing != ME or asked in ("top", "bottom"))
-    return Size(object=thing, dimension=_dimension(asked, thing), bound=bound)
+    require(thing != ME or dimension in ("top", "bottom"))
+    if dimension == "width" and head_of(thing) & _FRONTED:
+        dimension = "length"
+    return Size(object=thing, dimension="width" if dimension == "depth" else dimension, bound=bound)
+
+
+def _dimension(clause: Clause, bounded: bool) -> Any:
+    if clause.take("HOW_LONG"):
+        require(not clause.is_past)
+        return "length"
+    if clause.has("EXTENT"):
+        require(bounded or clause.take("HOW_MUCH", value="m"))
+        return clause.value("EXTENT")
+    if clause.take("OCCUPY"):
+        clause.need("AREA")
+        return "footprint"
+    clause.take("HOW_MUCH", value="m")
+    return clause.need("DIMENSION").value
 
 
 def passage(clause: Clause) -> Operation:
-    opening = clause.need("GAP", "CORRIDOR")
+    gap = clause.take("GAP")
     asked = clause.take("DIMENSION", "HOW_MUCH")
-    require(asked.value in ("width", "longest", "m") if asked else opening.kind == "GAP")
+    require(asked.value in ("width", "m") or (gap and asked.value == "longest") if asked else gap)
     clause.allow("WHAT", "FIND", "THERE", "of", "HERE", "EXTENT")
-    if between := clause.condition("between"):
-        return Passage(place=between.to, other=between.other)
-    if near := clause.condition("near"):
-        return Passage(place=near.to)
-    return Passage(place="doorway" if "doorway" in opening.text else ME)
+    if gap is None:
+        opening = clause.mention()
+        require(head_of(opening.description) & _OPENINGS)
+        rule = next(iter(opening.description.conditions), None)
+        if rule is None or rule.test != "between" or len(opening.description.conditions) > 1:
+            return Passage(place=ME if opening.article == "this" and not rule else opening.description)
+    else:
+        rule = clause.condition("between", "near")
+    return Passage(place=rule.to, other=rule.other) if rule else Passage()
 
 
 def fits(clause: Clause) -> Operation:
     if clause.take("ROOM_FOR"):
-        clause.allow("THERE", "to", "FIT")
-    elif not clause.take("FIT"):
-        clause.need("CAN")
-        clause.need("LEAVE")
-    clause.allow("CAN", "WILL")
-    size_m = []
-    while amount := clause.value("AMOUNT"):
-        require(amount.unit == "m" and clause.value("EXTENT", default="width") == "width" and not size_m)
-        size_m.append(amount.size)
-        clause.allow("a")
-    clause.allow("ME" if clause.has("THING") else "")
-    thing = clause.place("THING", "ME")
-    require(
-        not isinstance(thing, Description)
-        or not thing.conditions
-        or clause.has("CONDITION", "THROUGH", "through")
-    )
-    parts = {"size_m": tuple(size_m)} if size_m else {"object": thing}
-    if clause.take("through"):
-        opening = clause.take("GAP", "CORRIDOR")
-        if not clause.has("CONDITION"):
-            require(opening and "doorway" in opening.text)
-            return Fits(way="through", target="doorway", **parts)
-    if clause.has("THROUGH"):
-        return Fits(way="through", target=clause.place("THROUGH"), **parts)
-    if clause.has("GAP"):
-        clause.take("RELATION", value="inside")
-        clause.need("GAP")
-    room = clause.condition("on", "inside", "under", "between")
-    if room is None:
+        clause.allow("THERE", "to", "FIT", "HAVE")
+        thing = clause.place("FOR")
+    else:
+        require(clause.take("FIT") or (clause.has("CAN") and clause.mine("LEAVE")))
+        clause.allow("CAN", "WILL", "ENOUGH", "to", "get")
+        if clause.has("THING"):
+            clause.allow("ME")
+        thing = clause.place("THING", "ME")
+    size_m: tuple[float, ...] = ()
+    if amount := clause.value("AMOUNT"):
+        require(amount.unit == "m" and clause.value("EXTENT", default="width") == "width")
+        clause.allow("a", "that")
+        thing, size_m = ME, (amount.size,)
+    if not isinstance(thing, Description | str):
         raise Mismatch
-    return Fits(way=room.test, target=room.to, other=room.other, **parts)
+    way, target, other = _room(clause)
+    return Fits(object=thing, size_m=size_m, way=way, target=target, other=other)
+
+
+def _room(clause: Clause) -> tuple[Any, Place, Place | None]:
+    """What something is to fit, and how."""
+    if clause.has("THROUGH"):
+        return "through", clause.place("THROUGH"), None
+    if clause.take("GAP"):
+        require(clause.take("through") or clause.take("RELATION", value="inside"))
+    clause.allow("through")
+    if rule := clause.condition("on", "inside", "under", "between"):
+        return rule.test, rule.to, rule.other
+    raise Mismatch
+
+
+def big_enough(clause: Clause) -> Operation:
+    """As in "is the door wide enough for the sofa"."""
+    enough = clause.need("ENOUGH")
+    require(enough.text.split()[0] not in ("small", "narrow"))
+    clause.allow("to", "FIT", "through")
+    thing = clause.place("FOR", default=ME)
+    if not isinstance(thing, Description | str):
+        raise Mismatch
+    if clause.take("GAP") and (gap := clause.condition("between")):
+        return Fits(object=thing, way="between", target=gap.to, other=gap.other)
+    target = clause.thing("THING")
+    if head_of(target) & {"door", *_OPENINGS}:
+        return Fits(object=thing, way="through", target=target)
+    require(enough.text.split()[0] in ("big", "large") and thing != ME)
+    way: Any = holding(target)
+    return Fits(object=thing, way=way, target=target)

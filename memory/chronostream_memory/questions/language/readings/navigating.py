@@ -1,27 +1,19 @@
 """Readings of the map: areas, rooms, routes, and what stands in the way."""
 
+from typing import Any
+
 from chronostream_memory.questions.language.clause import Clause, require
-from chronostream_memory.questions.language.things import place_of
-from chronostream_memory.questions.naming import bare
-from chronostream_memory.questions.nouns import ROOMS
+from chronostream_memory.questions.language.things import head_of, is_room
 from chronostream_memory.questions.operations import Area, Blockers, Check, Operation, Rooms, Route
 from chronostream_memory.questions.references import ME, Condition, Description, Move, Place, Standpoint
 
 _WHOLE = {"place", "space", "map", "house", "home", "apartment", "flat", "building", "floor", "scene"}
-
-
-def _noun(place: Place) -> str:
-    return bare(place.noun or "") if isinstance(place, Description) else ""
-
-
-def _is_room(place: Place) -> bool:
-    return _noun(place) in ROOMS or "room" in _noun(place).split()
+_RELATED_ROOMS = {"near": "neighbors", "between": "between", "contains": "which"}
 
 
 def area(clause: Clause) -> Operation:
     asked = clause.take("AREA") or clause.take("HOW_MUCH", value="m2")
-    sized = clause.take("DIMENSION", value="longest")
-    require(asked or sized)
+    require(clause.take("DIMENSION", value="longest") or asked)
     whole, free = clause.take("WHOLE_MAP"), bool(clause.take("FREE"))
     clause.allow("WHAT", "FIND", "TOTAL", "THERE", "of", "'s", "AREA", "HERE")
     if clause.take("KNOW", "SEE", "MOVE"):
@@ -35,87 +27,95 @@ def area(clause: Clause) -> Operation:
         require(asked)
         return Area(free=free)
     place = clause.place("THING", "OF")
-    require(_is_room(place) or _noun(place) in _WHOLE)
-    return Area(room=place if _is_room(place) else None, free=free)
+    require(is_room(place) or head_of(place) & _WHOLE)
+    return Area(room=place if is_room(place) else None, free=free)
 
 
 def rooms(clause: Clause) -> Operation:
     clause.need("ROOM")
-    if clause.take("COUNT"):
+    asked = clause.need("COUNT") if clause.has("COUNT") else clause.need("WHAT")
+    if asked.kind == "COUNT" or not clause.has(
+        "THING", "TO", "this", "DEGREE", "CONNECT", "CONDITION", "RELATION"
+    ):
         clause.allow("THERE", "ANYWHERE", "HERE", "TOTAL", "EVER", "WHAT", "HAVE")
-        if clause.take("SEE", "KNOW", "VISIT"):
+        if clause.take("SEE", "KNOW"):
             clause.allow("ME")
-        return Rooms(answer="count")
-    clause.need("WHAT")
+        return Rooms(answer="count" if asked.kind == "COUNT" else "list")
     if degree := clause.value("DEGREE"):
         require(degree.by == "volume")
         return Rooms(answer="largest" if degree.descending else "smallest")
     if clause.take("CONNECT"):
-        here = clause.take("HERE", "ROOM")
         clause.allow("to", "with")
-        return Rooms(answer="neighbors", place=ME if here else clause.place("TO", "THING"))
-    if rule := clause.condition("near", "between", "contains"):
-        answer = {"near": "neighbors", "between": "between", "contains": "which"}[rule.test]
-        require(rule.test != "near" or _is_room(rule.to))
+        return Rooms(answer="neighbors", place=_room(clause))
+    if rule := clause.condition(*_RELATED_ROOMS):
+        require(rule.test != "near" or is_room(rule.to))
+        answer: Any = _RELATED_ROOMS[rule.test]
         return Rooms(answer=answer, place=rule.to, to=rule.other)
-    if clause.take("THERE", "KNOW", "SEE") or not clause.has("THING", "ME", "this"):
-        clause.allow("ME", "HAVE", "EVER", "ANYWHERE")
-        return Rooms(answer="list")
-    clause.take("RELATION", value="inside") or clause.take("HAVE")
+    if clause.take("this"):
+        return Rooms(answer="which")
+    require(clause.take("RELATION", value="inside") or clause.take("HAVE") or clause.said("LOCATED"))
     clause.allow("STAND")
-    return Rooms(answer="which", place=ME if clause.take("this") else clause.place("THING", "ME"))
+    return Rooms(answer="which", place=clause.place("THING", "ME"))
+
+
+def _room(clause: Clause) -> Place:
+    room = clause.need("HERE", "ROOM", "THING", "TO", "ME")
+    place: Place = getattr(room.value, "description", ME)
+    return place
 
 
 def connected(clause: Clause) -> Operation:
-    same_room = clause.need("CONNECT", "SAME_ROOM").kind == "SAME_ROOM"
-    first = ME if clause.take("ROOM") else clause.place("THING", "ME")
+    verb = clause.need("CONNECT")
+    first = _room(clause)
     clause.take("and", "with", "to")
-    second = ME if clause.take("ROOM") else clause.place("THING", "TO", "ME")
-    if same_room:
-        return Check(object=first, conditions=(Condition(test="same_room", to=second),))
-    if not all(place == ME or _is_room(place) for place in (first, second)):
-        require("adjacent" in (phrase.text for phrase in clause.whole))
-        return Check(object=first, conditions=(Condition(test="near", to=second),))
-    return Rooms(answer="connected", place=first, to=second)
+    second = _room(clause)
+    clause.allow("EACH_OTHER", "to")
+    if all(place == ME or is_room(place) for place in (first, second)):
+        return Rooms(answer="connected", place=first, to=second)
+    require(verb.text == "adjacent")
+    return Check(object=first, conditions=(Condition(test="near", to=second),))
 
 
 def route(clause: Clause) -> Operation:
-    asked, going = clause.take("ROUTE"), clause.take("GET_TO", "WANT")
-    must = clause.take("MUST", "WILL")
-    going = going or (must and clause.take("MOVE", value="path")) or None
-    require(asked or going)
-    answer = _route_answer(clause, asked.value if asked else None)
-    if answer == "directions" and not asked and not clause.take("DIRECTION", value=None):
-        require(going and going.kind == "WANT" or clause.take("CAN"))
-        answer = "directions" if going and going.kind == "WANT" else "whether"
-    clause.allow("WHAT", "FIND", "ME", "to", "ROUTE", "GET_TO", "REACH", "IT", "take", "of", "MOVE")
+    asked, wanted = clause.take("ROUTE"), clause.take("WANT")
+    # Going somewhere is a route only where it lies ahead: "how far must I walk", not "how far did I get".
+    modal = clause.take("MUST", "WILL", "CAN")
+    going = [clause.take("GET_TO"), clause.take("TO_REACH"), clause.take("MOVE", value="path")]
+    require((asked or wanted or (any(going) and (modal or going[1]))) and not clause.is_past)
+    answer = _route_answer(clause) or (asked.value if asked else "directions" if wanted else None)
+    if answer is None:
+        require(modal and modal.kind == "CAN")
+        answer = "whether"
+    clause.allow("WHAT", "FIND", "ME", "to", "ROUTE", "REACH", "IT", "of", "MUST", "TAKE")
+    clause.take("RELATION", value="on")
     if between := clause.condition("between"):
-        return Route(to=between.other or ME, observer=Standpoint(position=between.to), answer=answer)
-    start = clause.place("FROM", default=ME)
+        start, to = between.to, between.other or ME
+    else:
+        start, to = clause.place("FROM", default=ME), clause.place("TO", "THING", "FORMERLY")
     via = (clause.place("VIA"),) if clause.has("VIA") else ()
-    to = clause.place("TO", "THING", "FORMERLY")
     return Route(to=to, via=via, observer=None if start == ME else Standpoint(position=start), answer=answer)
 
 
-def _route_answer(clause: Clause, default: str | None) -> str:
+def _route_answer(clause: Clause) -> Any:
     if clause.take("DISTANCE", "HOW_LONG") or clause.take("HOW_MUCH", value="m"):
-        require("take" not in (phrase.kind for phrase in clause.phrases))
+        require(not clause.has("TAKE"))
         return "length"
-    if clause.take("DIMENSION", value="length"):
-        return "length"
-    if clause.take("DIMENSION", value="width"):
-        return "width"
+    if dimension := clause.take("DIMENSION"):
+        require(dimension.value in ("length", "width"))
+        return dimension.value
     if clause.take("TURN"):
-        clause.allow("THERE", "make", "take")
+        clause.allow("THERE")
         if clause.take("COUNT", "HOW_OFTEN"):
             return "turn_count"
-        clause.take("DIRECTION", value=None) or clause.take("WAYS")
+        clause.take("DIRECTION", "WAYS")
         return "first_turn" if clause.take("FIRST") else "turns"
-    return "whether" if clause.take("THERE") else default or "directions"
+    if clause.take("DIRECTION", value=None):
+        return "directions"
+    return "whether" if clause.take("THERE") else None
 
 
 def fill_in_turns(clause: Clause) -> Operation:
-    """A list of steps, "go forward until the door", with blanks for the turns between them."""
+    """A list of steps such as "go forward until the door", with blanks for the turns between them."""
     require(clause.has("BLANK"))
     clause.need("WANT")
     destination = clause.place("THING")
@@ -123,36 +123,34 @@ def fill_in_turns(clause: Clause) -> Operation:
     stops: list[Place] = []
     blanks = 0
     while step := clause.take("BLANK", "ONWARD"):
+        require(blanks == len(stops) if step.kind == "BLANK" else blanks > len(stops) or not blanks)
         if step.kind == "BLANK":
-            require(blanks == len(stops))
             blanks += 1
         elif blanks:
-            require(blanks > len(stops))
-            stops.append(place_of(clause.need("THING")))
+            stops.append(clause.place("THING"))
         else:
             walked.append(Move(to=clause.place("THING")))
     *via, to = stops if blanks == len(stops) else [*stops, destination]
-    observer = Standpoint(moves=tuple(walked))
-    return Route(to=to, via=tuple(via), direct=True, answer="turns", observer=observer)
+    return Route(to=to, via=tuple(via), direct=True, answer="turns", observer=Standpoint(moves=tuple(walked)))
 
 
 def blockers(clause: Clause) -> Operation:
-    blocked = clause.take("BLOCK")
-    if blocked is None:
-        clause.need("TO_FREE")
-        clause.need("MOVE", "CLEAR_AWAY")
+    blocked, purpose = clause.take("BLOCK"), clause.take("TO_FREE", "TO_REACH")
+    cleared = clause.take("CLEAR_AWAY") or clause.take("MOVE", value="displacement")
+    require(blocked or (purpose and cleared))
+    clause.allow("MUST", "WILL", "ME", "THERE", "AWAY")
+    answer: Any = "count" if clause.take("COUNT") else "order" if clause.has("WHAT", "WHICH") else "whether"
+    clause.allow("WHAT")
+    things = [clause.use(phrase) for phrase in clause.left if phrase.kind in ("THING", "WHICH")]
+    targets = [phrase for phrase in things if not phrase.value.is_anything]
+    require(len(targets) == 1 and targets[0].kind == "THING")
+    if blocked and blocked.text.endswith("ed"):
+        agent = clause.condition("near")
+        require(agent is None or agent.to == Description())
+        clause.take("RELATION", value="near")
     else:
-        clause.allow("TO_FREE")
-    clause.allow("MUST", "WILL", "ME", "CLEAR_AWAY", "THERE")
-    answer = "count" if clause.take("COUNT") else "order" if clause.take("WHAT", "WHICH") else "whether"
-    things = [phrase for phrase in clause.phrases if phrase.kind == "THING"]
-    for phrase in things[:-1]:
-        require(phrase.value.is_anything)
-        clause.phrases.remove(phrase)
-    require(all(phrase.value.is_anything for phrase in clause.whole if phrase.kind == "WHICH"))
-    target = clause.need("THING")
-    # "What is the cup blocking" asks the reverse.
-    require(blocked is None or blocked.text.endswith("ed") == clause.comes_before(target, blocked))
+        # "What is the cup blocking" asks the reverse.
+        require(clause.index(targets[0]) > clause.index(purpose or blocked or targets[0]))
     if answer == "order" and clause.take("FIRST"):
         answer = "first"
-    return Blockers(object=target.value.description, answer=answer)
+    return Blockers(object=targets[0].value.description, answer=answer)

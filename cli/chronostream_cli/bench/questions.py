@@ -1,0 +1,92 @@
+"""`chronostream bench questions`."""
+
+import json
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from chronostream_cli.client_flags import errors_in_one_line
+from chronostream_cli.console import fail, progress_bar, require_extra
+
+if TYPE_CHECKING:
+    from chronostream_lab.bench.questions.figure import Figure
+
+Part: TypeAlias = Callable[..., list["Figure"]]
+"""Takes the server's `url`, and a `progress` function for the share done."""
+
+PARTS = ("vsi", "walks", "latency")
+
+
+def run(
+    parts: Annotated[str, typer.Option(help="The parts to run, with commas.")] = ",".join(PARTS),
+    data: Annotated[Path, typer.Option(help="The folder of VSI-Bench's questions and boxes.")] = Path(
+        "../shared/questions"
+    ),
+    seeds: Annotated[str, typer.Option(help="Of the simulated walks. Tune below 1000.")] = "1000-1004",
+    url: Annotated[str | None, typer.Option(help="A running server. Default: one of its own.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Score questions in English through the REST API, and time them."""
+    from chronostream_service.embedded import embedded_server
+
+    chosen = {name: _part(name, data, seeds) for name in map(str.strip, parts.split(","))}
+    results: dict[str, list[Figure]] = {}
+    with (
+        errors_in_one_line(),
+        nullcontext(url) if url else embedded_server() as server,
+        progress_bar() as bar,
+    ):
+        for name, part in chosen.items():
+            task = bar.add_task(name, total=100)
+            results[name] = part(
+                url=server, progress=lambda done, t=task: bar.update(t, completed=100 * done)
+            )
+    if as_json:
+        print(
+            json.dumps({name: [asdict(f) | {"met": f.met} for f in rows] for name, rows in results.items()})
+        )
+    else:
+        Console().print(_table(results))
+
+
+def _part(name: str, data: Path, seeds: str) -> Part:
+    """Checks what a part needs before any part runs."""
+    if name == "vsi":
+        from chronostream_lab.bench.questions import vsi
+
+        try:
+            return partial(vsi.run, rooms=vsi.load(data))
+        except ValueError as error:
+            fail(f"--data: {error}. Name the right folder, or leave `vsi` out of --parts")
+    if name == "walks":
+        require_extra("sim", "mujoco")
+        from chronostream_lab.bench.jobs import parse_seeds
+        from chronostream_lab.bench.questions import walks
+
+        try:
+            return partial(walks.run, seeds=parse_seeds(seeds))
+        except ValueError as error:
+            fail(f"--seeds: {error}")
+    if name == "latency":
+        from chronostream_lab.bench.questions import latency
+
+        return latency.run
+    fail(f"--parts: {name!r} is not one of {', '.join(PARTS)}")
+
+
+def _table(results: dict[str, list["Figure"]]) -> Table:
+    table = Table("part", "figure", "value", "questions", "target", "", box=None)
+    for name, figures in results.items():
+        for figure in figures:
+            verdict = {True: "met", False: "MISSED", None: ""}[figure.met]
+            table.add_row(
+                name, figure.name, f"{figure.value:.1f}", str(figure.questions), figure.target, verdict
+            )
+    return table
