@@ -11,7 +11,13 @@ import numpy as np
 from chronostream_memory.geometry.arrays import RgbImage
 from chronostream_memory.graph.inputs import Detection
 from chronostream_service.perception.labels import everyday_labels
-from chronostream_service.perception.models import ModelPerceiver, choose_device, loading, pretrained
+from chronostream_service.perception.models import (
+    ModelPerceiver,
+    choose_device,
+    loading,
+    pretrained,
+    pretrained_weights,
+)
 from chronostream_service.perception.refiner import Refiner
 from chronostream_service.perception.settings import PerceptionSettings
 
@@ -66,8 +72,8 @@ class _Network:
         self._device = choose_device(settings.device)
         self._processor = pretrained(AutoImageProcessor, settings.detector_model)
         self._size = _input_size(self._processor.size, settings.detector_short_side_px, self._device.type)
-        self._model = pretrained(AutoModelForObjectDetection, settings.detector_model)
-        self._model.eval().to(self._device, torch.float32, memory_format=torch.channels_last)
+        self._model = pretrained_weights(AutoModelForObjectDetection, settings.detector_model, self._device)
+        self._model.to(memory_format=torch.channels_last)
         fold_batch_norms(self._model, self._inputs(np.zeros((240, 240, 3), np.uint8)))
 
     def run(self, rgb: RgbImage, threshold: float) -> Any:

@@ -27,13 +27,14 @@ def fold_batch_norms(model: Any, trial_inputs: dict[str, Any]) -> int:
 
 def _convolutions_by_norm(model: Any, trial_inputs: dict[str, Any]) -> dict[Any, Any]:
     pairs: dict[Any, Any] = {}
-    latest: list[Any] = [None, None]
+    latest: list[Any] = [None, None, None]
 
     def after_convolution(convolution: Any, _arguments: Any, output: Any) -> None:
-        latest[:] = convolution, output
+        latest[:] = convolution, output, output._version
 
     def before_norm(norm: Any, arguments: Any) -> None:
-        if arguments[0] is latest[1]:
+        # An in-place activation between the two hands on the same tensor, at a later version.
+        if arguments[0] is latest[1] and arguments[0]._version == latest[2]:
             pairs[norm] = latest[0]
 
     hooks = []

@@ -1,6 +1,8 @@
-"""A detector's class names, in the words that people use."""
+"""Labels, in the words that people use, from a detector's classes or from phrases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from chronostream_memory.geometry.colors import COLOR_NAMES
 
 _EVERYDAY = {
     "aeroplane": "airplane",
@@ -40,3 +42,13 @@ def everyday_labels(id2label: Mapping[int, str]) -> dict[int, str]:
         if name != "N/A" and not (is_coco and index in _NEVER_ANNOTATED_IN_COCO)
     }
     return {index: _EVERYDAY.get(name, name) for index, name in names.items()}
+
+
+def labels_by_phrase(asked: Sequence[str], standing: Sequence[str]) -> dict[str, str]:
+    """Each distinct phrase to look for, with its label. The fold names colours, so "red cup" gives "cup"."""
+    labels = {}
+    for phrase in (*asked, *standing):
+        if words := phrase.lower().split():
+            has_color = len(words) > 1 and words[0] in (*COLOR_NAMES, "grey")
+            labels[" ".join(words)] = " ".join(words[has_color:])
+    return labels

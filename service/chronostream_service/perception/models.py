@@ -1,6 +1,8 @@
 """What the perceivers that run a model share: loading it once, and showing it upright pictures."""
 
 import contextlib
+import logging
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -16,6 +18,8 @@ from chronostream_service.perception.upright import quarter_turns, turned, turne
 
 _MOST_IGNORED = 0.4
 """A detection with more of itself on the `ignore` mask is of the robot or the hand."""
+
+log = logging.getLogger(__name__)
 
 
 class ModelPerceiver(ABC):
@@ -85,12 +89,27 @@ def loading(model: str, setting: str) -> Iterator[None]:
         ) from error
 
 
-def pretrained(loader: Any, model: str) -> Any:
+def pretrained(loader: Any, model: str, **options: Any) -> Any:
     """From the local cache where it is there, so that a robot with no network starts at once."""
     try:
-        return loader.from_pretrained(model, local_files_only=True)
+        return loader.from_pretrained(model, local_files_only=True, **options)
     except OSError:
-        return loader.from_pretrained(model)
+        log.info("Downloading %s. That happens once.", model)
+        return loader.from_pretrained(model, **options)
+
+
+def pretrained_weights(loader: Any, model: str, device: Any) -> Any:
+    """In fp32, ready to run. Of transformers' report on the loading, only what matters is logged."""
+    import torch
+    from transformers import logging as transformers_logging
+
+    transformers_logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        transformers_logging.disable_progress_bar()
+    network, report = pretrained(loader, model, dtype=torch.float32, output_loading_info=True)
+    if missing := sorted(report["missing_keys"]):
+        log.warning("%s lacks %d weights, such as %s. They are random.", model, len(missing), missing[0])
+    return network.eval().to(device)
 
 
 def _first_line(error: Exception) -> str:

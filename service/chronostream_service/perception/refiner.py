@@ -6,7 +6,13 @@ from typing import Any
 
 from chronostream_memory.geometry.arrays import RgbImage
 from chronostream_memory.graph.inputs import Detection
-from chronostream_service.perception.models import choose_device, half_precision, loading, pretrained
+from chronostream_service.perception.models import (
+    choose_device,
+    half_precision,
+    loading,
+    pretrained,
+    pretrained_weights,
+)
 
 
 class Refiner:
@@ -39,4 +45,4 @@ class Refiner:
             from transformers import Sam2Model, Sam2Processor
 
             device = choose_device(self._device_setting)
-            return pretrained(Sam2Processor, self._name), pretrained(Sam2Model, self._name).eval().to(device)
+            return pretrained(Sam2Processor, self._name), pretrained_weights(Sam2Model, self._name, device)

@@ -64,6 +64,14 @@ class Perceivers:
             from chronostream_service.perception.geometric import GeometricPerceiver
 
             return GeometricPerceiver()
+        if self._settings.perceiver_url:
+            from chronostream_service.perception.remote import RemotePerceiver
+
+            return RemotePerceiver(name, self._settings.perceiver_url, self._settings)
+        if name == "sam3" and self._settings.sam3_model:
+            from chronostream_service.perception.sam3 import Sam3
+
+            return Sam3(self._settings.sam3_model, self._settings)
         from chronostream_service.perception.detector import Detector
 
         return Detector(self._settings)

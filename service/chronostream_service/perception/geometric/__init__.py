@@ -1,9 +1,9 @@
 """Finds things on tables and floors with no model, and names them by shape.
 
-view: one clean grid. supports: the level surfaces. patches and groups: what else there is, by colour.
+view: one clean grid. supports: the level surfaces. patches, joining and groups: the rest, by colour.
 splitting and reunion: corrections by shape. shapes: the noun.
 """
 
-from chronostream_service.perception.geometric.perceiver import GeometricPerceiver
+from chronostream_service.perception.geometric.perceiver import GeometricPerceiver, warm_up
 
-__all__ = ["GeometricPerceiver"]
+__all__ = ["GeometricPerceiver", "warm_up"]

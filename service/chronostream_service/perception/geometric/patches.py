@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, RgbImage
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, RgbImage
 from chronostream_memory.geometry.compiled import kernel
 from chronostream_service.perception.geometric.supports import NO_DEPTH, RAISED, Support
 from chronostream_service.perception.geometric.view import View
@@ -22,7 +22,6 @@ _TINT_RANGE = 0.13
 _BRIGHTNESS_RANGE = 0.2
 _LEAST_PIXELS = 5
 _RELIEF_M = 0.001
-_WIDEST_HOLE_PX = 30
 _FRINGE_PX = 3
 """How far a patch reaches into the blended pixels around it."""
 
@@ -60,46 +59,12 @@ def find_patches(view: View, supports: list[Support], kinds: NDArray[np.int8], r
 
 
 def _relief(view: View, supports: list[Support], kinds: NDArray[np.int8], rise_m: DepthImage) -> RgbImage:
-    """Stands in for a missing picture: bright where the depth, averaged widely, lies above the top support."""
+    """Stands in for a missing picture: bright where the averaged depth lies above the top support."""
     window = (2 * round(view.intrinsics.fx / 150) + 3,) * 2
     least_m = np.maximum(_RELIEF_M, view.depth_m * (1.3 * supports[0].noise))
     in_plane = cv2.blur((kinds == 0).astype(np.float32), window)
     proud = ((cv2.blur(rise_m, window) > least_m * in_plane) & (kinds <= 0)) | (kinds == RAISED)
     return np.asarray(cv2.cvtColor(proud.view(np.uint8) * 100 + 100, cv2.COLOR_GRAY2RGB), np.uint8)
-
-
-@kernel
-def filled(depth_m: DepthImage, image: NDArray[np.int32], wanted: Mask) -> DepthImage:
-    """The depth with the holes in some patches filled from their own patch, so that outlines have no bites."""
-    full = depth_m.copy()
-    for row in range(1, image.shape[0] - 1):
-        for column in range(1, image.shape[1] - 1):
-            if depth_m[row, column] > 0 or not wanted[image[row, column]]:
-                continue
-            best = _WIDEST_HOLE_PX
-            for down, across in ((0, 1), (1, 0)):
-                ahead, ahead_m = _next_reading(depth_m, image, row, column, down, across)
-                behind, behind_m = _next_reading(depth_m, image, row, column, -down, -across)
-                if ahead and behind and ahead + behind < best:
-                    best = ahead + behind
-                    full[row, column] = (ahead_m * behind + behind_m * ahead) / best
-                elif best == _WIDEST_HOLE_PX and ahead + behind == 1:
-                    full[row, column] = ahead_m + behind_m
-    return full
-
-
-@kernel
-def _next_reading(
-    depth_m: DepthImage, image: Ints, row: int, column: int, down: int, across: int
-) -> tuple[int, float]:
-    """How many steps away the patch next has depth, and that depth. Zeros if the patch ends first."""
-    for steps in range(1, _WIDEST_HOLE_PX):
-        i, j = row + steps * down, column + steps * across
-        if image[i, j] != image[row, column]:
-            break
-        if depth_m[i, j] > 0:
-            return steps, float(depth_m[i, j])
-    return 0, 0.0
 
 
 @kernel

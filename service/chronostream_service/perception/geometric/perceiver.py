@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Points, Vec3
-from chronostream_memory.geometry.poses import transform
-from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.poses import make_pose, transform
+from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame
 from chronostream_service.perception.geometric.groups import LARGEST_M, Group, find_groups
 from chronostream_service.perception.geometric.patches import find_patches
 from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.reunion import reunited
 from chronostream_service.perception.geometric.shapes import LABELS, label_of
-from chronostream_service.perception.geometric.splitting import split
+from chronostream_service.perception.geometric.splitting import split, unstacked
 from chronostream_service.perception.geometric.supports import FLAT_M, Support, classify, find_supports
 from chronostream_service.perception.geometric.view import View, view_of
 from chronostream_service.perception.pixels import box_of, resized_mask
@@ -36,10 +37,21 @@ class GeometricPerceiver:
             return []
         kinds, rise_m = classify(view, supports)
         pieces = []
-        for group in find_groups(view, find_patches(view, supports, kinds, rise_m), kinds, rise_m):
+        for group in find_groups(view, supports, find_patches(view, supports, kinds, rise_m), kinds, rise_m):
             if piece := _piece_of(group, view, supports):
                 pieces += split(piece)
-        return [_detection(piece, view) for piece in reunited(pieces, view) if _is_substantial(piece)]
+        things = (thing for whole in reunited(pieces, view) for thing in unstacked(whole))
+        return [_detection(thing, view) for thing in things if _is_substantial(thing)]
+
+
+def warm_up() -> None:
+    """Compiles the pixel loops, or loads them from disk, so that no first frame waits for that."""
+    depth_m = np.ones((48, 64), np.float32)
+    depth_m[20:28, 28:36] = 0.96
+    lens, looking_down = Intrinsics(200, 200, 31.5, 23.5, 64, 48), np.diag((1.0, -1.0, -1.0, 1.0))
+    color = Color(np.zeros((48, 64, 3), np.uint8), lens)
+    depth = Depth(depth_m, lens, looking_down @ make_pose((0.001, 0, 0)))
+    GeometricPerceiver().perceive(Frame(0.0, looking_down, depth, color), (0, 0, 1), ())
 
 
 def _up_in_camera(frame: Frame, up: Vec3) -> Floats | None:
@@ -54,7 +66,7 @@ def _piece_of(group: Group, view: View, supports: list[Support]) -> Piece | None
     if read.sum() < _LEAST_PIXELS or (group.like_support and _is_fringe(group)):
         return None
     rows, columns, depth_m = group.rows[read], group.columns[read], group.depth_m[read]
-    points_camera = view.intrinsics.unproject(columns, rows, depth_m)
+    points_camera = view.intrinsics.unproject(columns.astype(np.float32), rows.astype(np.float32), depth_m)
     center = points_camera[:: 1 + len(rows) // 64].mean(axis=0)
     overhead = False
     for support in supports:
@@ -63,9 +75,11 @@ def _piece_of(group: Group, view: View, supports: list[Support]) -> Piece | None
         if local[2] < -0.001 - noise_m:
             overhead |= support.spans(local, margin_m=0.1)
         elif support.spans(local):
-            points: Points = transform(support.plane_from_camera, points_camera).astype(np.float32)
+            points: Points = transform(support.plane_from_camera.astype(np.float32), points_camera)
             pixels = np.column_stack([rows, columns])
-            piece = Piece(pixels, points, support, group.color, center[2] / view.intrinsics.fx, noise_m)
+            piece = Piece(
+                pixels, points, support, group.color, float(center[2]) / view.intrinsics.fx, noise_m
+            )
             return None if _is_structure(piece, overhead, _is_cut_off(rows, columns, view)) else piece
     return None
 

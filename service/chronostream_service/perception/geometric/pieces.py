@@ -33,7 +33,7 @@ class Outline:
         if length < width:
             length, width, angle_deg = width, length, angle_deg + 90
         area = cv2.contourArea(hull)
-        # A circle fills 79% of its rectangle and all of its circle; a square all of the one and 64% of the other.
+        # A disc fills 79% of its rectangle, and a square 64% of its circle.
         radius = cv2.minEnclosingCircle(hull)[1]
         is_round = area > 0.76 * math.pi * radius**2 and area < 0.855 * length * width
         along = np.array([math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))])
@@ -73,7 +73,7 @@ class Piece:
     @property
     def tolerance_m(self) -> float:
         """Heights on one level face stay within this of their middle."""
-        return 0.0015 + 2.5 * self.noise_m
+        return 0.0015 + max(2.5 * self.noise_m, 0.6 * self.pixel_m)
 
     @cached_property
     def heights_m(self) -> Floats:
@@ -110,7 +110,7 @@ class Piece:
 
     @cached_property
     def has_lid(self) -> bool:
-        """Its highest layer is a face, not the edge of its sides: it outweighs the next, and fills its outline."""
+        """Its highest layer is a face and no mere edge: it outweighs the next, and fills its outline."""
         low, high = np.searchsorted(self.heights_m, self.top_m - np.array([3, 1]) * self.tolerance_m)
         area_m2 = len(self.crown) * self.pixel_m * self.row_gap_m
         return bool(

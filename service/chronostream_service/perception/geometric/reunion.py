@@ -5,6 +5,7 @@ import numpy as np
 from chronostream_service.perception.geometric.joining import alike
 from chronostream_service.perception.geometric.pieces import Outline, Piece
 from chronostream_service.perception.geometric.shapes import BLOCK_M
+from chronostream_service.perception.geometric.supports import FLAT_M
 from chronostream_service.perception.geometric.view import View
 
 _WIDEST_GAP_M = 0.1
@@ -38,10 +39,12 @@ def _are_one(first: Piece, second: Piece, view: View) -> bool:
 def _is_chip_of(large: Piece, small: Piece, both: Outline) -> bool:
     """A scrap or a face that a hole in the depth, or a steep angle, cut loose."""
     slack_m = 2 * large.tolerance_m + large.pixel_m
+    height_m = max(large.top_m, small.top_m) - min(large.bottom_m, small.bottom_m)
+    upright = min(large.top_m, small.top_m) > FLAT_M + slack_m
+    if upright and height_m < BLOCK_M and both.diameter_m < 1.45 * height_m + slack_m:
+        return True
     if small.bottom_m < large.bottom_m - slack_m or small.top_m > large.top_m + slack_m:
         return False
-    if both.diameter_m < 1.45 * min(large.top_m - large.bottom_m, BLOCK_M) + slack_m:
-        return True
     sheet = not small.has_lid or small.footprint.width_m < _WIDEST_CHIP_M + slack_m / 2
     within = both.diameter_m < large.footprint.diameter_m + 2 * slack_m
     return sheet and within and len(small.pixels) < 0.25 * len(large.pixels)
@@ -78,9 +81,13 @@ def _is_whole_cube(piece: Piece) -> bool:
 
 
 def _gap_is_hidden(first: Piece, second: Piece, view: View) -> bool:
-    """The shortest way across the picture from one to the other runs behind something, and not through air."""
-    here, there = (piece.pixels[:: 1 + len(piece.pixels) // 150] for piece in (first, second))
-    distances = np.abs(here[:, None] - there).sum(axis=2)
+    """In the picture, the shortest way between them runs behind something, and not through air."""
+    if first.has_lid and second.has_lid:
+        first, second = (
+            each.part(each.points[:, 2] > each.top_m - each.tolerance_m) for each in (first, second)
+        )
+    here, there = (piece.pixels[:: 1 + len(piece.pixels) // 100] for piece in (first, second))
+    distances = np.abs(here[:, :1] - there[:, 0]) + np.abs(here[:, 1:] - there[:, 1])
     start, end = np.unravel_index(distances.argmin(), distances.shape)
     rows, columns = np.linspace(here[start], there[end], distances.min() + 2).round().astype(int).T
     depth_m = view.depth_m[rows, columns]

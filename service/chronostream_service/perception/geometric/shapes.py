@@ -77,7 +77,7 @@ def _is_ball(piece: Piece, points: Floats) -> bool:
 
 
 def is_round(piece: Piece) -> bool:
-    """Seen from above. A small top's corners blur, so there the sides decide: an arc, or two straight faces."""
+    """From above. A small top's corners blur, so there the sides decide: an arc, or two faces."""
     top, below_m = piece.top, piece.top_m - piece.tolerance_m - piece.points[:, 2]
     if top.length_m > 1.5 * top.width_m and piece.has_lid:
         return False
@@ -94,7 +94,7 @@ def is_round(piece: Piece) -> bool:
 
 
 def _corner_error_m(xy: Floats, eye: Floats) -> float:
-    """The points' mean distance from the best pair of faces at a right angle that could be seen from `eye`."""
+    """The points' mean distance from the best two faces at a right angle that `eye` could see."""
     centered = xy - xy.mean(axis=0)
     normals = _HEADINGS * np.sign(_HEADINGS @ (eye - xy.mean(axis=0)) + 1e-12)[:, None]
     reach = normals @ centered.T

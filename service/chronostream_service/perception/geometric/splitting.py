@@ -31,7 +31,8 @@ class _Top:
 
 
 def split(piece: Piece) -> list[Piece]:
-    return [cube for solid in _by_tops(piece) for part in _at_waists(solid) for cube in _into_cubes(part)]
+    """Into things that stand side by side, or one in another."""
+    return [part for solid in _by_tops(piece) for part in _at_waists(solid)]
 
 
 def _by_tops(piece: Piece) -> list[Piece]:
@@ -118,14 +119,18 @@ def _beside(piece: Piece, chosen: Mask) -> Mask:
 
 
 def _at_waists(piece: Piece) -> Iterator[Piece]:
-    """Blocks of one height that touch at an angle, or out of line, have a notch on both sides of the joint."""
-    small = piece.top_m < _FLOOR_M or piece.top.length_m < 2 * _SMALLEST_CUBE_M
-    side = None if small or piece.top.length_m < 1.4 * piece.top.width_m else _side_of_waist(piece)
+    """Blocks of one height that touch askew, or out of line, have a notch on both sides of the joint."""
+    side = _side_of_waist(piece) if piece.top_m > _FLOOR_M and _could_be_a_row(piece) else None
     if side is None:
         yield piece
         return
     for chosen in (side, ~side):
         yield from _at_waists(piece.part(chosen))
+
+
+def _could_be_a_row(piece: Piece) -> bool:
+    length_m, width_m = piece.top.length_m, piece.top.width_m
+    return piece.has_lid and length_m > max(2 * _SMALLEST_CUBE_M, 1.2 * width_m) and width_m < 2 * BLOCK_M
 
 
 def _side_of_waist(piece: Piece) -> Mask | None:
@@ -188,7 +193,7 @@ def _are_block_tops(piece: Piece, halves: list[Floats], waist_m: float) -> bool:
     return all(top.width_m > least_m for top in tops) and not (in_line and oblong and waist_m > 0)
 
 
-def _into_cubes(piece: Piece) -> list[Piece]:
+def unstacked(piece: Piece) -> list[Piece]:
     """A column with a small square top, a whole number of its widths tall, is a tower of cubes."""
     tall_m = piece.top_m - piece.bottom_m
     if tall_m < 2 * _SMALLEST_CUBE_M:

@@ -20,12 +20,13 @@ FLAT_M = 0.006
 
 _SAMPLES = 4000
 _MOST_SUPPORTS = 4
-_LEAST_AREA_M2, _LEAST_WIDTH_M = 0.08, 0.25
+_LEAST_AREA_M2 = 0.07
 """Anything smaller is the top of an object, unless it fills much of the picture."""
 _OVERHANG_M = 0.06
 _STAY_LEVEL = np.diag((1e-4, 1e-4, 0))
 """Keeps a fit to a line of points solvable."""
-_LEVEL = math.cos(math.radians(25))
+_LEVEL, _PLUMB, _PARALLEL = (math.cos(math.radians(degrees)) for degrees in (25, 10, 3))
+"""How far one noisy normal, the first support, and each further one from the first, may lean."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,18 @@ def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
             break
         normal, offset_m, noise = _largest_plane(points[free][:: 1 + free.sum() // 1500], up_camera)
         near = free & (np.abs(points @ normal + offset_m) < 0.004 + 4 * noise * points[..., 2])
-        free &= ~near
-        solid = cv2.morphologyEx(near.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0
-        if solid.sum() >= 0.01 * _SAMPLES and offset_m > 0:
-            found.append((_support(points[solid], normal, offset_m, noise), solid.mean()))
+        free &= np.abs(points @ normal + offset_m) > 0.01 + 6 * noise * points[..., 2]
+        if offset_m <= 0 or normal @ up_camera < (_PARALLEL if found else _PLUMB):
+            continue
+        # A ray lands on more of a level surface the farther and the flatter it is.
+        areas_m2 = near * points[..., 2] ** 3 / offset_m * (_stride(view) / view.intrinsics.fx) ** 2
+        solid = _broad_parts(near, areas_m2)
+        if solid.sum() >= 0.01 * _SAMPLES:
+            is_large = areas_m2[solid].sum() > _LEAST_AREA_M2 or solid.mean() > 0.4
+            up_camera = up_camera if found else normal
+            found.append((_support(points[solid], normal, offset_m, noise), is_large))
     found.sort(key=lambda each: each[0].eye[2])
-    return [each for each, share in found if _is_large(each) or share > 0.4 or each is found[-1][0]]
+    return [each for each, is_large in found if is_large or each is found[-1][0]]
 
 
 def classify(view: View, supports: list[Support]) -> tuple[NDArray[np.int8], DepthImage]:
@@ -84,7 +91,7 @@ def classify(view: View, supports: list[Support]) -> tuple[NDArray[np.int8], Dep
 
 def _surface_samples(view: View) -> tuple[Points, Floats]:
     """A coarse grid of points, and their unit normals towards the camera (0 where unknown)."""
-    stride = max(1, round(math.sqrt(view.depth_m.size / _SAMPLES)))
+    stride = _stride(view)
     rows, columns = np.mgrid[0 : view.intrinsics.height : stride, 0 : view.intrinsics.width : stride]
     depth_m = view.depth_m[::stride, ::stride]
     points = view.intrinsics.unproject(columns, rows, depth_m).astype(np.float32)
@@ -104,7 +111,7 @@ def _commonest_normal(normals: Floats) -> Floats:
 
 
 def _largest_plane(points: Points, up: Floats) -> tuple[Floats, float, float]:
-    """Its unit normal, the camera's height above it, and its noise. It may tilt, since poses are not exact."""
+    """Its unit normal, the camera's height above it, and its noise. It may lean, as poses do."""
     level_from_camera = upright_from_world(up)[:3, :3]
     level = points @ level_from_camera.T
     heights, depth_m = level[:, 2], points[:, 2]
@@ -136,9 +143,17 @@ def _support(points: Points, normal: Floats, offset_m: float, noise: float) -> S
     return Support(plane_from_level @ level_from_camera, half_size_m, noise)
 
 
-def _is_large(support: Support) -> bool:
-    length, width = (2 * (half - _OVERHANG_M) for half in support.half_size_m)
-    return length * width >= _LEAST_AREA_M2 and min(length, width) >= _LEAST_WIDTH_M
+def _broad_parts(near: Mask, areas_m2: Floats) -> Mask:
+    """Without the tops of things that happen to be equally tall, and the line where a wall crosses."""
+    opened = cv2.morphologyEx(near.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    parts = np.asarray(cv2.connectedComponents(opened)[1], np.intp)
+    sizes_m2 = np.bincount(parts.ravel(), (areas_m2 * (parts > 0)).ravel())
+    broad: Mask = (sizes_m2 >= min(_LEAST_AREA_M2 / 4, sizes_m2.max()))[parts] & (parts > 0)
+    return broad
+
+
+def _stride(view: View) -> int:
+    return max(1, round(math.sqrt(view.depth_m.size / _SAMPLES)))
 
 
 @kernel

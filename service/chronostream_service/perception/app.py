@@ -1,0 +1,121 @@
+"""The HTTP face of `chronostream perceiver`. It keeps nothing between requests."""
+
+import asyncio
+import time
+from typing import Literal, TypeAlias
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import Counter, Gauge, Histogram
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from chronostream_service.gateway.credentials import Keys, unauthorized
+from chronostream_service.perception import wire
+from chronostream_service.perception.perceiver import Perceiver, PerceptionError
+from chronostream_service.perception.registry import Perceivers
+from chronostream_service.perception.settings import PerceptionSettings
+from chronostream_service.problems import ProblemError
+from chronostream_service.reasoning.errors import CallerLeft
+from chronostream_service.reasoning.limits import unless_caller_leaves
+
+Served: TypeAlias = Literal["geometric", "detector", "sam3"]
+
+FRAMES = Counter("chronostream_perceiver_frames", "Frames, by what became of them.", ["outcome"])
+PENDING = Gauge("chronostream_perceiver_pending", "Frames that are arriving, waiting or being worked on.")
+SECONDS = Histogram(
+    "chronostream_perceiver_seconds",
+    "Work on one frame, without its wait.",
+    ["perceiver"],
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30),
+)
+
+
+class Admission:
+    """Checks the key and the queue before a body is read, so that a refused frame costs no memory."""
+
+    def __init__(self, app: ASGIApp, settings: PerceptionSettings) -> None:
+        self._app = app
+        key = settings.perceiver_key
+        self._keys = Keys({key.get_secret_value(): "mappers"}) if key else None
+        self._room = settings.perceiver_workers + settings.perceiver_queue
+        self._pending = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        reads = scope.get("method") in ("GET", "HEAD")
+        if scope["type"] == "http" and not (reads and not scope["path"].startswith("/v1/")):
+            self._check_key(HTTPConnection(scope))
+        if scope["type"] != "http" or reads:
+            return await self._app(scope, receive, send)
+        if self._pending >= self._room:
+            FRAMES.labels("busy").inc()
+            detail = "Its queue is full. Add replicas, or raise CHRONOSTREAM_PERCEIVER_QUEUE."
+            raise ProblemError(503, "busy", detail, {"Retry-After": "1"})
+        self._pending += 1
+        try:
+            with PENDING.track_inprogress():
+                return await self._app(scope, receive, send)
+        finally:
+            self._pending -= 1
+
+    def _check_key(self, connection: HTTPConnection) -> None:
+        try:
+            # Anything but a tenant's name is a session's ticket, which is worth nothing here.
+            known = self._keys is None or isinstance(self._keys.identify(connection), str)
+        except ProblemError:
+            known = False
+        if not known:
+            raise unauthorized("Give the perceiver and its callers the same CHRONOSTREAM_PERCEIVER_KEY.")
+
+
+def perception_router(perceivers: Perceivers, workers: int) -> APIRouter:
+    router = APIRouter(prefix="/v1/perceivers/{name}")
+    turns = asyncio.Semaphore(workers)
+
+    @router.get("/labels")
+    def labels(name: Served) -> dict[str, list[str]]:
+        """What it can name when given no phrases."""
+        try:
+            return {"labels": sorted(_perceiver(perceivers, name).labels(()))}
+        except PerceptionError as error:
+            raise ProblemError(503, "perception_failed", str(error)) from error
+
+    @router.post("/perceive")
+    async def perceive(name: Served, request: Request) -> Response:
+        body = await request.body()
+        try:
+            await unless_caller_leaves(request.receive, turns.acquire())
+        except CallerLeft:
+            FRAMES.labels("abandoned").inc()
+            raise ClientDisconnect from None
+        try:
+            return Response(
+                await asyncio.to_thread(_work, perceivers, name, body), media_type=wire.MEDIA_TYPE
+            )
+        finally:
+            turns.release()
+
+    return router
+
+
+def _work(perceivers: Perceivers, name: Served, body: bytes) -> bytes:
+    started, outcome = time.perf_counter(), "failed"
+    try:
+        ask = wire.decode(body, wire.Ask)
+        detections = _perceiver(perceivers, name).perceive(ask.frame(), ask.up, ask.phrases)
+        outcome = "perceived"
+        SECONDS.labels(name).observe(time.perf_counter() - started)
+        return wire.encode(wire.Findings.of(detections))
+    except wire.WireError as error:
+        outcome = "invalid"
+        detail = f"The frame cannot be read: {error}. Run the same version of Chronostream on every role."
+        raise ProblemError(422, "invalid_request", detail) from error
+    except PerceptionError as error:
+        raise ProblemError(503, "perception_failed", str(error)) from error
+    finally:
+        FRAMES.labels(outcome).inc()
+
+
+def _perceiver(perceivers: Perceivers, name: Served) -> Perceiver:
+    perceiver = perceivers.get(name)
+    assert perceiver is not None
+    return perceiver

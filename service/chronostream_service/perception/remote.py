@@ -1,0 +1,119 @@
+"""A perceiver that runs elsewhere, behind `chronostream perceiver`."""
+
+import functools
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import httpx
+import msgspec
+
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_service.perception import wire
+from chronostream_service.perception.labels import labels_by_phrase
+from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perception.settings import PerceptionSettings
+
+_CONNECT_S = 3.0
+_LABELS_S = 5.0
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 1.0
+
+
+class _Problem(msgspec.Struct):
+    code: str = ""
+    detail: str = "That is not a reply of `chronostream perceiver`: check CHRONOSTREAM_PERCEIVER_URL."
+
+
+class _Labels(msgspec.Struct):
+    labels: frozenset[str]
+
+
+class RemotePerceiver:
+    def __init__(self, name: str, url: str, settings: PerceptionSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self._url = f"{url.rstrip('/')}/v1/perceivers/{name}"
+        self._where = f"The perceiver at {httpx.URL(url).netloc.decode()}"
+        key = settings.perceiver_key
+        headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+        self._client = httpx.Client(headers=headers, trust_env=False)
+
+    def perceive(self, frame: Frame, up: Vec3, phrases: Sequence[str]) -> list[Detection]:
+        if self._name != "geometric":
+            frame = replace(frame, depth=None)  # No model reads it, and it is half of the bytes.
+        body = wire.encode(wire.Ask.of(frame, up, phrases))
+        reply = self._call("POST", "perceive", body, self._settings.perceiver_deadline_s)
+        try:
+            return wire.decode(reply, wire.Findings).detections()
+        except wire.WireError as error:
+            raise self._garbled(error) from error
+
+    def labels(self, phrases: Sequence[str]) -> frozenset[str]:
+        if self._name == "sam3":
+            return self._own_labels | frozenset(labels_by_phrase(phrases, ()).values())
+        return self._own_labels
+
+    @functools.cached_property
+    def _own_labels(self) -> frozenset[str]:
+        try:
+            return msgspec.json.decode(self._call("GET", "labels", None, _LABELS_S), type=_Labels).labels
+        except msgspec.DecodeError as error:
+            raise self._garbled(error) from error
+
+    def _call(self, method: str, path: str, body: bytes | None, patience_s: float) -> bytes:
+        """A full queue or a dropped connection is tried again, since a balancer may have another replica."""
+        deadline, pause_s, dropped = time.monotonic() + patience_s, _FIRST_PAUSE_S, False
+        while True:
+            try:
+                status, reply = self._exchange(method, path, body, deadline)
+            except (httpx.ReadTimeout, httpx.WriteTimeout, httpx.PoolTimeout) as error:
+                raise PerceptionError(
+                    f"{self._where} did not answer within {patience_s:g} s. "
+                    "Add replicas, or raise CHRONOSTREAM_PERCEIVER_DEADLINE_S."
+                ) from error
+            except httpx.HTTPError as error:
+                if dropped:
+                    raise PerceptionError(
+                        f"{self._where} cannot be reached ({error or type(error).__name__}). "
+                        "Start `chronostream perceiver`, or correct CHRONOSTREAM_PERCEIVER_URL."
+                    ) from error
+                dropped = True
+                continue
+            if status == httpx.codes.OK:
+                return reply
+            problem = _problem(reply)
+            if problem.code != "busy" or time.monotonic() + 2 * pause_s > deadline:
+                raise PerceptionError(f"{self._where} answered {status}. {problem.detail}")
+            time.sleep(pause_s)
+            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+
+    def _exchange(self, method: str, path: str, body: bytes | None, deadline: float) -> tuple[int, bytes]:
+        left_s = max(0.001, deadline - time.monotonic())
+        timeout = httpx.Timeout(left_s, connect=min(left_s, _CONNECT_S))
+        headers = {"Content-Type": wire.MEDIA_TYPE} if body else {}
+        reply = bytearray()
+        with self._client.stream(
+            method, f"{self._url}/{path}", content=body, headers=headers, timeout=timeout
+        ) as response:
+            # httpx times each read alone, so a reply that trickles would outlast the deadline.
+            for chunk in response.iter_bytes():
+                reply += chunk
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("the reply was still arriving")
+                if len(reply) > wire.MAX_BYTES:
+                    raise self._garbled(wire.WireError("it is too long"))
+        return response.status_code, bytes(reply)
+
+    def _garbled(self, error: Exception) -> PerceptionError:
+        return PerceptionError(
+            f"{self._where} sent a reply that cannot be read ({error}). "
+            "Check CHRONOSTREAM_PERCEIVER_URL, and run the same version of Chronostream there."
+        )
+
+
+def _problem(reply: bytes) -> _Problem:
+    try:
+        return msgspec.json.decode(reply, type=_Problem)
+    except msgspec.DecodeError:
+        return _Problem()

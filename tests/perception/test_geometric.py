@@ -1,0 +1,192 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.colors import color_name
+from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph.inputs import Color, Depth, Frame
+from chronostream_service.perception.geometric import GeometricPerceiver, warm_up
+from tests.support import needs
+from tests.support.tabletop_pictures import BLUE, GREEN, RED, UP, VGA, YELLOW, Slab, matches, picture, tray
+
+TOWER = [
+    Slab(name, color, (-0.1, 0, 0.04 * level))
+    for level, (name, color) in enumerate([("red", RED), ("green", GREEN), ("blue", BLUE)])
+]
+BOX = Slab("orange", (240, 130, 20), (0.1, 0.03, 0), (0.09, 0.08, 0.07))
+TOWER_AND_BOX = [("blue", "block"), ("green", "block"), ("orange", "box"), ("red", "block")]
+
+
+def perceive(frame, up=UP):
+    return GeometricPerceiver().perceive(frame, up, ())
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return picture([*TOWER, BOX])
+
+
+@pytest.mark.parametrize("table", [(240, 240, 240), (25, 25, 25), GREEN, (150, 90, 50)])
+def test_a_tower_and_a_box_are_found_and_named_on_any_table(table):
+    frame, names = picture([*TOWER, BOX], table=table)
+    detections = perceive(frame)
+    assert matches(detections, names) == TOWER_AND_BOX
+    assert {color_name(frame.color.rgb[each.mask]) for each in detections} == {
+        "red",
+        "green",
+        "blue",
+        "orange",
+    }
+    assert all(each.score is None for each in detections)
+
+
+@pytest.mark.parametrize(
+    ("eye", "noise_m"), [((0.6, -0.5, 0.25), 0.001), ((0.1, -0.3, 0.5), 0.003), ((0, -0.5, 0.5), 0)]
+)
+def test_low_steep_noisy_and_perfect_cameras(eye, noise_m):
+    frame, names = picture([*TOWER, BOX], eye, noise_m=noise_m)
+    assert matches(perceive(frame), names) == TOWER_AND_BOX
+
+
+def test_blocks_are_told_from_pads_and_trays_of_their_own_colour():
+    slabs = [
+        Slab("pad", RED, (-0.12, 0, 0), (0.1, 0.1, 0.002)),
+        Slab("on", RED, (-0.12, 0, 0.002)),
+        *tray("tray", YELLOW, 0.1, 0),
+        Slab("in", YELLOW, (0.1, 0, 0.003)),
+    ]
+    frame, names = picture(slabs)
+    assert matches(perceive(frame), names) == [
+        ("in", "block"),
+        ("on", "block"),
+        ("pad", "pad"),
+        ("tray", "tray"),
+    ]
+
+
+def test_a_gray_pad_on_a_gray_table_is_a_thing_and_a_shadow_is_not():
+    slabs = [Slab("pad", (70, 70, 70), (-0.15, 0.1, 0), (0.1, 0.1, 0.002)), BOX]
+    frame, names = picture(slabs, table=(150, 150, 150))
+    assert matches(perceive(frame), names) == [("orange", "box"), ("pad", "pad")]
+
+
+def test_touching_cubes_of_one_colour_are_several_and_a_bar_is_one():
+    slabs = [
+        Slab("lower", RED, (-0.15, 0, 0)),
+        Slab("upper", RED, (-0.15, 0, 0.04)),
+        Slab("left", BLUE, (0, 0.05, 0), yaw=0),
+        Slab("right", BLUE, (0.04, 0.068, 0), yaw=0),
+        Slab("bar", GREEN, (0.12, -0.08, 0), (0.16, 0.04, 0.04)),
+    ]
+    frame, names = picture(slabs)
+    assert matches(perceive(frame), names) == sorted((slab.name, "block") for slab in slabs)
+
+
+def test_a_printed_label_is_part_of_its_box():
+    slabs = [replace(BOX, yaw=0), Slab("orange", BLUE, (0.1, -0.01, 0.02), (0.04, 0.0004, 0.03), 0)]
+    frame, names = picture(slabs)
+    assert matches(perceive(frame), names) == [("orange", "box")]
+
+
+def test_the_robot_is_no_thing_and_the_bar_that_it_cuts_in_two_is_one():
+    slabs = [
+        Slab("bar", GREEN, (0, 0.05, 0), (0.18, 0.04, 0.04), 0),
+        Slab("arm", RED, (0, -0.03, 0), (0.03, 0.03, 0.25)),
+    ]
+    frame, names = picture(slabs)
+    assert matches(perceive(replace(frame, ignore=(names == "arm")[::2, ::2])), names) == [("bar", "block")]
+
+
+def test_things_of_one_height_are_not_taken_for_a_shelf():
+    slabs = [
+        replace(BOX, name=f"box {x} {y}", base=(x, y, 0)) for x in (-0.17, 0, 0.17) for y in (-0.1, 0.15)
+    ]
+    frame, names = picture(slabs)
+    assert matches(perceive(frame), names) == sorted((slab.name, "box") for slab in slabs)
+
+
+def test_a_tables_legs_are_no_things():
+    legs = [Slab("", (170, 150, 120), (x, -0.3, -0.7), (0.05, 0.05, 0.67), 0) for x in (-0.45, 0.45)]
+    frame, names = picture([BOX, *legs], eye=(0.3, -1.5, 0.6))
+    assert matches(perceive(frame), names) == [("orange", "box")]
+
+
+@pytest.mark.parametrize(
+    "change", [{"color": None}, {"world_from_camera": None}], ids=["no colour", "no pose"]
+)
+def test_colour_and_pose_are_optional(scene, change):
+    frame, names = scene
+    assert matches(perceive(replace(frame, **change)), names) == TOWER_AND_BOX
+
+
+def test_any_up_and_a_pose_that_leans(scene):
+    frame, names = scene
+    y_up_and_leaning = make_pose((3, 1, 2), (-0.69, 0, 0, 0.72)) @ frame.world_from_camera
+    assert (
+        matches(perceive(replace(frame, world_from_camera=y_up_and_leaning), (0, 2, 0)), names)
+        == TOWER_AND_BOX
+    )
+
+
+def test_masks_are_in_the_pixels_of_a_colour_camera_with_its_own_lens_and_pose(scene):
+    pose = scene[0].world_from_camera @ make_pose((0.025, 0, 0))
+    lens = Intrinsics(620, 620, 300, 190, 640, 360)
+    color, names = picture([*TOWER, BOX], lens=lens, pose=pose)
+    depth = replace(scene[0].depth, world_from_camera=scene[0].world_from_camera)
+    assert matches(perceive(Frame(0.0, pose, depth, Color(color.color.rgb, lens))), names) == TOWER_AND_BOX
+
+
+def test_larger_colour_with_no_intrinsics_is_registered_to_the_depth(scene):
+    color, names = picture([*TOWER, BOX], lens=VGA)
+    assert matches(perceive(replace(scene[0], color=color.color)), names) == TOWER_AND_BOX
+
+
+def test_an_empty_table_no_readings_and_no_depth_give_nothing(scene):
+    frame = scene[0]
+    assert perceive(picture([])[0]) == []
+    assert perceive(replace(frame, depth=replace(frame.depth, depth_m=frame.depth.depth_m * 0))) == []
+    assert perceive(replace(frame, depth=None)) == []
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.sampled_from([1, 4, 9]),
+    st.sampled_from([0, 0.03, 0.9, 50]),
+    st.integers(0, 99),
+)
+def test_any_picture_gives_masks_that_are_not_empty_and_do_not_overlap(height, width, tile, relief_m, seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = np.indices((height, width)) // tile
+    tiles = (rng.random((70, 70, 4)) * (rng.random((70, 70, 1)) < 0.3))[rows, columns]
+    depth_m = np.maximum(0, 1 - relief_m * tiles[..., 0]).astype(np.float32)
+    depth = Depth(depth_m, Intrinsics(200, 200, width / 2, height / 2, width, height))
+    frame = Frame(0.0, np.diag((1.0, -1, -1, 1)), depth, Color((tiles[..., 1:] * 255).astype(np.uint8)))
+    masks = [each.mask for each in perceive(frame)]
+    assert all(mask.any() and mask.shape == (height, width) for mask in masks)
+    assert np.max(sum(masks)) <= 1
+
+
+def test_warming_up_compiles_every_loop_that_a_frame_needs(scene):
+    from chronostream_service.perception.geometric import holes, joining, patches, supports, view
+
+    warm_up()
+    loops = [view._smoothed, view._reproject, supports._mark, patches._grow, holes.filled, joining._contacts]
+    assert all(loop.signatures for loop in loops)
+    perceive(scene[0])
+    assert all(len(loop.signatures) == 1 for loop in loops)
+
+
+@pytest.mark.parametrize("rig", ["VGA", "320×240", "chequered table, JPEG"])
+def test_the_simulators_faulty_camera(rig):
+    needs.module("mujoco")
+    from chronostream_lab.bench.perception_accuracy import score_geometric
+    from chronostream_lab.bench.perception_scenes import RIGS
+
+    tally = score_geometric(RIGS[rig], range(4))
+    assert min(tally.figures()[name] for name in ("recall", "precision", "named_right")) > 0.95, tally.faults
