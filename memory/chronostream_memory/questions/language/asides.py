@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chronostream_memory.questions.language.cascade import Layer, Phrase
-from chronostream_memory.questions.language.tokens import BE, END, I
+from chronostream_memory.questions.language.tokens import BE, END, I, word_set
 
 ASIDES = Layer()
 
@@ -77,12 +77,12 @@ _FORMAT_VERBS = {"answer", "reply", "respond"}
 _FORMAT_SIGNS = _FORMAT_VERBS | {"choose", "select", "pick", "round", "rounded", "format", "json", "response"}
 _FORMAT_SIGNS |= {"explain", "explanation", "word", "words", "letter", "integer", "decimal", "decimals"}
 _FORMAT_SIGNS |= {"numerical", "numeric", "brief", "briefly", "concise", "only", "just"}
-_FORMAT_WORDS = _FORMAT_SIGNS | set(
+_FORMAT_WORDS = _FORMAT_SIGNS | word_set(
     """a an the your my me it this that of to in as with from using use and or no not do be is should must please
     one single short simple plain exactly directly correct best given following below above question give provide
     return output write state keep express option options choice choices 's number value digit digits phrase
     place places point nearest whole unit units result final yes true false sentence reason reasoning without
-    anything nothing else either NUMBER UNIT AS_TURN""".split()
+    anything nothing else either NUMBER UNIT AS_TURN"""
 )
 
 

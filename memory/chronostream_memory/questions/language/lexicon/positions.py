@@ -5,8 +5,7 @@ from chronostream_memory.questions.language.tokens import DETERMINER, END, MY, I
 from chronostream_memory.questions.references import ME
 
 _JUST = "[right|directly|just|immediately]"
-_MYLEXICON.word("MOVE", "path", f"{I} > gone / (.|since|SINCE|NOW)")
-_VIEW = f"({MY}|the|{OBSERVER} 's)"
+_MY_VIEW = f"({MY}|the|{OBSERVER} 's)"
 LEXICON.words(
     "RELATION",
     {
@@ -84,6 +83,8 @@ LEXICON.drop(
     ", had not appeared before",
 )
 
+# "How far have I gone" is not about anything missing.
+LEXICON.word("MOVE", "path", f"{I} > gone / (.|since|SINCE|NOW)")
 _VIEW = f"[{_MY_VIEW}] [NOW] (view|sight|field of (view|vision)|fov|frame|line of sight|camera view)"
 _REACH = f"[{MY}] [arm 's|arms|easy] (reach|length)"
 _GOING = "(coming|moving|heading|walking|going|rolling|driving|running)"

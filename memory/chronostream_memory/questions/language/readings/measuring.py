@@ -6,12 +6,13 @@ from chronostream_memory.questions.language.cascade import Phrase
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
 from chronostream_memory.questions.language.readings.predicates import holding
 from chronostream_memory.questions.language.things import Mention, head_of, place_of
+from chronostream_memory.questions.language.tokens import word_set
 from chronostream_memory.questions.operations import Distance, Fits, Operation, Passage, Size, Travel
 from chronostream_memory.questions.references import ME, Bound, Description, Pick, Place, Stood
 
-_FRONTED = set(
+_FRONTED = word_set(
     """tv television monitor screen door window sofa couch mirror picture painting poster whiteboard bookshelf
-    bookcase shelf cabinet wardrobe closet dresser radiator keyboard laptop microwave bench piano""".split()
+    bookcase shelf cabinet wardrobe closet dresser radiator keyboard laptop microwave bench piano"""
 )
 """Things with a front, whose width is their longer side."""
 
