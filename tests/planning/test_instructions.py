@@ -83,7 +83,8 @@ UNDERSTOOD = {
         "cover the topmost block with the orange box, then remove the box",
     ],
     "blue on pad | box covers blue | box right_of blue | blue on green": [
-        "move the top block to the pad, cover it with the box, move the box to the right, and put blue back on green",
+        "move the top block to the pad, cover it with the box, move the box to the right, "
+        "and put blue back on green",
     ],
     f"{SORTED} | blue on green, green on red, red on pad": [
         "put each block in the tray of its colour, then rebuild the tower on the pad",
@@ -115,7 +116,11 @@ UNDERSTOOD = {
     ],
     "blue left_of box": ["put the blue block to the left of the box"],
     "blue beside box": ["place blue next to the box"],
-    "blue inside blue-tray": ["put the blue block in the leftmost tray", "put blue in the tray on the left"],
+    "blue inside blue-tray": [
+        "put the blue block in the leftmost tray",
+        "put blue in the tray on the left",
+        "put blue in the tray nearest the box",
+    ],
     "restore": [
         "put everything back as it was before tidying",
         "restore the scene to how it was at the start",

@@ -1,4 +1,4 @@
-"""An arrangement that was seen, at an earlier moment or in a goal image, as conditions on the objects of now."""
+"""An arrangement seen at an earlier moment, or in a goal image, as conditions on the objects of now."""
 
 from collections.abc import Collection, Mapping
 

@@ -156,13 +156,11 @@ def _check_consistent(scene: Scene, conditions: Sequence[Condition]) -> None:
             reached += beneath.get(other, set()) - set(reached)
         if subject in reached:
             name = repr(scene.now.objects[subject].name)
-            raise GoalError(
-                f"The goal contradicts itself: its relations form a cycle that puts {name} above itself."
-            )
+            raise GoalError(f"The goal contradicts itself: a cycle of relations puts {name} above itself.")
 
 
 def _pier_spacing(scene: Scene, conditions: Sequence[Condition]) -> list[Condition]:
-    """Where a bridge's piers stand too far apart, and the goal leaves one of them free, it must come closer."""
+    """Where a bridge's piers stand too far apart, one that the goal leaves free must come closer."""
     by_subject = {wish.subject: wish for wish in conditions}
 
     def base(name: str) -> str:

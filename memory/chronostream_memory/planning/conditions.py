@@ -116,7 +116,8 @@ def describe(now: Snapshot, directive: Directive) -> str:
     )
     if not targets:
         return f"{subject} {'in its place' if directive.relation == 'at' else 'aside'}"
-    return f"{subject} {'across' if len(targets) > 1 and directive.relation == 'on' else _WORDS[directive.relation]} {listed(targets)}"
+    bridges = directive.relation == "on" and len(targets) > 1
+    return f"{subject} {'across' if bridges else _WORDS[directive.relation]} {listed(targets)}"
 
 
 def _touches_as_asked(scene: Scene, condition: Condition, body: Body, targets: list[Body]) -> bool:

@@ -1,4 +1,4 @@
-"""When the memory has not seen enough to act on, or to call a goal met. Each doubt says what would settle it."""
+"""When the memory has not seen enough to act on, or to call a goal met, and what would settle it."""
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
@@ -18,7 +18,7 @@ def wanted_frame(task: Task, now: Snapshot) -> Verdict | None:
     if now.keyframe_t is None:
         return Verdict("observe", f"The session has seen nothing yet. Send a frame, {_HOW}.")
     if task.attempts and now.keyframe_t <= (last := task.attempts[-1]).t:
-        reason = f"Nothing has been seen since the last action ended. Send a frame captured after t={last.t}, {_HOW}."
+        reason = f"Nothing is seen since the last action. Send a frame captured after t={last.t}, {_HOW}."
         return Verdict("observe", reason, last.end)
     return None
 
@@ -64,7 +64,7 @@ def _look_for(thing: Object, attempt: Attempt) -> Verdict:
     if thing.state == "held":
         reason = f"{_sentence(thing)} seems to be still in the gripper. Let go of it, then send a frame."
     else:
-        reason = f"{_sentence(thing)} has not been seen since it was moved. Send a frame that shows it, with the arm out of the way."
+        reason = f"{_sentence(thing)} has not been seen since it was moved. Send a frame that shows it."
     return Verdict("observe", reason, attempt.end)
 
 

@@ -74,7 +74,7 @@ def free_grips(scene: Scene, body: Body, tried: Sequence[tuple[float, float, flo
 
 
 def hand_gaps(hand: Hand, poses: Floats, obstacles: Floats) -> Floats:
-    """N×M: how far the open hand stays from each obstacle, coming down to each x, y, z and closing heading."""
+    """N×M: how far the open hand stays from each obstacle, coming down to each x, y, z and heading."""
     x, y, z, closing = poses[:, :4].T
     half_span_m = hand.max_width_m / 2 + hand.finger_thickness_m
     palm_m = z + hand.finger_length_m

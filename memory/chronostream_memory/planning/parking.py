@@ -43,7 +43,8 @@ def parking_places(scene: Scene, body: Body, wish: Condition, goal: Sequence[Con
     cost += 15 * np.maximum(0.0, _room_needed_m(scene, body, goal) - gap_m)
     standing = as_rows(other.prism for other in neighbours if not other.flat)
     cost += OUT_OF_SIGHT_M * _obscured(scene.now.observer, places, np.concatenate([standing, reserved]))
-    return places[np.argsort(cost)[:SHORTLIST]]
+    best: Floats = places[np.argsort(cost)[:SHORTLIST]]
+    return best
 
 
 def places_near(scene: Scene, body: Body, wish: Condition, goal: Sequence[Condition]) -> Floats:
@@ -167,8 +168,7 @@ def _obscured(observer: Observer | None, places: Floats, others: Floats) -> Mask
     size = (observer.intrinsics.width, observer.intrinsics.height)
     outside = (ours[:, :2] < 0).any(axis=1) | (ours[:, 2:] > size).any(axis=1)
     overlaps = (ours[:, None, :2] < theirs[None, :, 2:]) & (ours[:, None, 2:] > theirs[None, :, :2])
-    obscured: Mask = outside | overlaps.all(axis=2).any(axis=1)
-    return obscured
+    return np.asarray(outside | (overlaps[..., 0] & overlaps[..., 1]).any(axis=1))
 
 
 def _in_picture(observer: Observer, rows: Floats) -> Floats:

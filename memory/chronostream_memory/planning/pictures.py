@@ -1,4 +1,4 @@
-"""Goal images into conditions: find what the picture shows, tell which object each is, and read off how they stand."""
+"""Goal images into conditions: what the picture shows, which object each is, and how they stand."""
 
 import math
 from collections.abc import Mapping, Sequence

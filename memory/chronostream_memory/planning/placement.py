@@ -10,7 +10,7 @@ from chronostream_memory.planning.conditions import SIDES, allows, turn_to
 from chronostream_memory.planning.grasps import TOUCH_M, WRIST_M, fewest_blockers
 from chronostream_memory.planning.parking import SHORTLIST, on_surface, parking_places, places_near
 from chronostream_memory.planning.planner import Condition
-from chronostream_memory.planning.prisms import GRAZE_M, TOP, Prism, as_rows, gaps
+from chronostream_memory.planning.prisms import BOTTOM, GRAZE_M, HALF_X, HALF_Y, TOP, Prism, as_rows, gaps
 from chronostream_memory.planning.refusals import RefusedError, cm
 from chronostream_memory.planning.scene import FLAT_M, Body, Obstacles, Scene, listed
 
@@ -182,11 +182,11 @@ def _spread(area: Prism, slack: Floats, prism: Prism, sharers: int, nearest_firs
 def _across(scene: Scene, body: Body, wish: Condition, first: Body, second: Body) -> Floats:
     a, b = first.prism, second.prism
     if abs(a.top - b.top) > LEVEL_M:
-        reason = f"the tops of {first} and {second} differ by {cm(abs(a.top - b.top))}, so {body} would not lie level."
+        reason = f"{body} would not lie level: {first} and {second} differ by {cm(abs(a.top - b.top))}."
         raise RefusedError("unstable", reason)
     apart_m = math.dist(a.xy, b.xy)
     if apart_m > longest_span_m(body.prism, a, b):
-        reason = f"{body} is {cm(body.prism.length_m)} long, too short to span {first} and {second}, {cm(apart_m)} apart."
+        reason = f"{body} is too short to span {first} and {second}, which are {cm(apart_m)} apart."
         raise RefusedError("unstable", reason)
     middle = (a.xy + b.xy) / 2
     given = wish.position is not None and math.dist(wish.position[:2], middle) < min(a.width_m, b.width_m) / 2
@@ -233,13 +233,13 @@ def _over(scene: Scene, body: Body, target: Body, goal: Sequence[Condition]) -> 
 
 
 def _check_balance(scene: Scene, body: Body, xy: Floats, support: Body) -> None:
-    """Down the tower, the weight above each level must lie over it. Everything is taken to be equally dense."""
+    """Down the tower, the weight above each level must lie over it. All is taken to be equally dense."""
     for level in scene.column_under(support):
         load = [other.prism for other in scene.pile_on(level) if other is not body]
         if any(len(scene.supports(rider)) > 1 for rider in scene.riders(level)):
             return
         rows = as_rows([*load, body.prism._replace(x=xy[0], y=xy[1])])
-        volumes = rows[:, 2] * rows[:, 3] * (rows[:, 6] - rows[:, 5])
+        volumes = rows[:, HALF_X] * rows[:, HALF_Y] * (rows[:, TOP] - rows[:, BOTTOM])
         weight_xy = np.average(rows[:, :2], axis=0, weights=volumes + 1e-12)
         if not level.flat and not level.prism.spans(weight_xy, min(EDGE_M, level.prism.width_m / 8)):
             blockers = [] if level is support else [support]

@@ -94,7 +94,7 @@ class Hand(Stored, frozen=True):
     workspace: tuple[Vec3, Vec3] | None = None
     """Least and greatest corner, in the client's frame."""
     client_from_map: Transform | None = None
-    """The frame in which the workspace and the goal were given, which later jumps do not change. None: today's."""
+    """The frame in which workspace and goal were given, whatever jumps came later. None: the present one."""
 
 
 class Attempt(Stored, frozen=True):

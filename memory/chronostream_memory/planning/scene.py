@@ -72,9 +72,9 @@ class Body:
         if not self.basin_m:
             return [prism]
         x, y = prism.half_x - half, prism.half_y - half
-        walls = [((x, 0), half, prism.half_y), ((-x, 0), half, prism.half_y)]
-        walls += [((0, y), prism.half_x, half), ((0, -y), prism.half_x, half)]
-        return [Prism(*prism.world(at), a, b, prism.yaw, prism.bottom, prism.top) for at, a, b in walls]  # type: ignore[call-arg, misc]
+        middles = prism.world([(x, 0), (-x, 0), (0, y), (0, -y)]).tolist()
+        walls = [prism._replace(half_x=half)] * 2 + [prism._replace(half_y=half)] * 2
+        return [wall._replace(x=at[0], y=at[1]) for wall, at in zip(walls, middles, strict=True)]
 
     def __str__(self) -> str:
         return called(self.thing)
@@ -106,6 +106,7 @@ class Scene:
         self._rows = as_rows(body.prism for body in self._listed)
         self._radii_m = np.hypot(self._rows[:, HALF_X], self._rows[:, HALF_Y])
         self._overlapping = functools.cache(self._find_overlapping)
+        self._supports = functools.cache(self._find_supports)
 
     def near(self, xy: Floats, within_m: float = NEARBY_M) -> list[Body]:
         close = np.linalg.norm(self._rows[:, :2] - xy, axis=1) - self._radii_m <= within_m
@@ -113,6 +114,9 @@ class Scene:
 
     def supports(self, body: Body) -> list[Body]:
         """What it stands on or in. Of a pad on a table, the pad."""
+        return self._supports(body)
+
+    def _find_supports(self, body: Body) -> list[Body]:
         below = [other for other in self._overlapping(body) if _contact(body, other) in ("on", "inside")]
         return [
             other for other in below if not any(_contact(top, other) for top in below if top is not other)
@@ -169,8 +173,7 @@ class Scene:
             return np.ones(len(points), dtype=bool)
         least, greatest = self.hand.workspace
         client = transform(self.client_from_map, points).round(6)
-        within: Mask = ((client >= least) & (client <= greatest)).all(axis=1)
-        return within
+        return np.asarray(((client >= least) & (client <= greatest)).all(axis=1))
 
     def _find_overlapping(self, body: Body) -> list[Body]:
         """The bodies above, below or around it."""

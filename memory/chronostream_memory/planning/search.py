@@ -1,6 +1,6 @@
-"""The planner that needs no model: a depth-first search backwards from the goal, with the verifier as its guide.
+"""The planner that needs no model: a depth-first search back from the goal, guided by the verifier.
 
-It returns only the first move, and starts afresh from each observation, so a slip or a shove needs no special case.
+It gives only the first move and starts afresh from each observation, so a slip or a shove is no special case.
 """
 
 from collections.abc import Iterator, Sequence
@@ -130,7 +130,7 @@ class _Search:
         return self._directive(min(firm or wishes, key=lambda wish: rank.get(wish.relation, len(rank))))
 
     def _towards(self, directive: Directive, chain: tuple[Directive, ...]) -> Directive | Refusal:
-        """This move, or the first of those that make it possible. `chain` holds the moves that wait for it."""
+        """This move, or the first of those that make it possible. `chain` holds the moves that wait."""
         if directive in self._dead_ends:
             return self._dead_ends[directive]
         result, chain = self._verify(directive), (*chain, directive)
@@ -167,7 +167,7 @@ class _Search:
         return self._towards(self._aside(name, waiting), chain)
 
     def _nudge(self, name: str) -> Directive | None:
-        """Something that meets its conditions may meet them as well a little to one side, and so make room."""
+        """What meets its conditions may meet them as well a little to one side, and so make room."""
         directive = self._final_move(name)
         move = self._verify(directive) if directive else None
         shifted = (

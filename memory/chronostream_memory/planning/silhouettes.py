@@ -1,7 +1,7 @@
 """Reads a goal image that has no depth, by synthesis.
 
-The memory knows each object's size and colour, and where the camera is. So each object is tried on the table, on
-the others and in the containers, and the arrangement whose drawing has its colours where the picture does is kept.
+The memory knows each object's size and colour, and where the camera is. So each is tried on the table, on the
+others and in the containers, and the arrangement that is drawn most like the picture is kept.
 """
 
 import itertools
@@ -28,9 +28,11 @@ TINT_GAP = 0.2
 SAME_TINT = 0.12
 DARKEST = 25
 ROUNDS = 3
+LEVEL_M = 0.02
 MOST_UNEXPLAINED = 0.3
 """As a share of an object's own silhouette."""
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=2)))
+_SPREAD = np.array(list(itertools.product(np.linspace(-1, 1, 5), repeat=2)))
 _MEND = "Send the goal image with depth, or give `relations`."
 
 Classes = NDArray[np.uint8]
@@ -147,7 +149,7 @@ class _Fit:
     def best(self) -> Layout:
         for body in list(self._layout):
             self._settle(body)
-        # What is lowest in the picture is nearest or lowest in the scene, so supports come before their loads.
+        # Lowest in the picture is nearest or lowest in the scene, so supports come before their loads.
         for _ in range(ROUNDS):
             before = dict(self._layout)
             for body in sorted(self._loose, key=self._lowest_row, reverse=True):
@@ -173,7 +175,10 @@ class _Fit:
             self._polished(body, prism) if free else (misfit, prism) for misfit, prism, free in ranked[:3]
         ]
         absent = self._misfit(body, None)
-        slack = 0.04 * self._area(body.prism)
+        # In a tray of its own colour it barely shows: that it shows nowhere else is the evidence.
+        classes = self._view.class_of
+        camouflaged = any(other.basin_m and classes[other] == classes[body] for other in self._layout)
+        slack = (0.15 if camouflaged else 0.04) * self._area(body.prism)
         if not tried or (best := min(tried, key=lambda entry: entry[0]))[0] > absent + slack:
             return
         # Where the picture cannot tell two places apart, a place on or in something is the likelier.
@@ -199,8 +204,8 @@ class _Fit:
                 turns = np.arange(0, math.pi, math.pi / 8) if prism.elongated else [prism.yaw]
                 yield from ((Prism(*prism.copies(xy, yaw, floor_m)[0].tolist()), True) for yaw in turns)
         for other, at in supports:
-            reach = np.maximum(0.0, np.array([at.half_x, at.half_y]) - prism.length_m * 0.75)
-            for local in np.unique(np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]) * reach, axis=0):
+            reach = np.maximum(0.0, np.array([at.half_x, at.half_y]) - prism.length_m * 0.65)
+            for local in np.unique(_SPREAD * reach, axis=0):
                 yield Prism(*prism.copies(at.world(local), at.yaw, at.top - other.basin_m)[0].tolist()), False
         for (_, a), (_, b) in itertools.combinations(supports, 2):
             if (
@@ -237,17 +242,16 @@ class _Fit:
         return float(np.count_nonzero(self._draw({**self._layout, body: prism}) != self._view.classes))
 
     def _draw(self, layout: Layout) -> Classes:
-        """From far to near and from low to high; a container's near walls go over what is in it."""
+        """From low to high and then from far to near; a container's near walls go over what is in it."""
         canvas = np.zeros_like(self._view.classes)
-        solids = []
+        solids, lowest_m = [], min((prism.bottom for prism in layout.values()), default=0.0)
         for body, prism in layout.items():
             floor = prism._replace(top=prism.top - body.basin_m)
             parts = [floor, *Body(body.thing, prism, body.basin_m).parts()] if body.basin_m else [prism]
             for part in parts:
                 underlay = body.flat or (body.basin_m > 0 and part is floor)
-                solids.append(
-                    (not underlay, -math.dist(part.center, self._eye), part, self._view.class_of[body])
-                )
+                level = -1 if underlay else round((part.bottom - lowest_m) / LEVEL_M)
+                solids.append((level, -math.dist(part.center, self._eye), part, self._view.class_of[body]))
         for _, _, part, number in sorted(solids):
             if part not in self._outlines:
                 self._outlines[part] = self._view.outline(part)

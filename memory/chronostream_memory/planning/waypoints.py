@@ -92,7 +92,7 @@ def _lanes(corners: Sequence[Floats], radius_m: float) -> Floats:
 
 def _along(bodies: Sequence[Body], corners: Sequence[Floats], radius_m: float) -> list[Body]:
     crossed = (plan_gaps(_lanes(corners, radius_m), as_rows(body.prism for body in bodies)) < 0).any(axis=0)
-    return list(itertools.compress(bodies, crossed))
+    return list(itertools.compress(bodies, np.asarray(crossed)))
 
 
 def _height_over(bodies: Sequence[Body], height_m: float, hang_m: float, clearance_m: float) -> float:

@@ -190,7 +190,7 @@ def _check_clock(session: SessionAccess, t: float) -> None:
     head = session.head
     idle_s = time.time() - head.created_at  # At most: the stream may have paused.
     if head.clock is not None and t > head.clock + session.gateway.caps.ahead_s + idle_s:
-        detail = f"t: {t} is over an hour ahead of the session's clock, {head.clock}. Give it on the frames' clock."
+        detail = f"t: {t} is over an hour ahead of the session's clock, {head.clock}. Use the frames' clock."
         raise ProblemError(422, "clock_jump", detail)
 
 

@@ -1,4 +1,4 @@
-"""A request's goal and robot as the planner takes them. Goal images are pixel work: keep this off the event loop."""
+"""A request's goal and robot as the planner takes them. Images are pixel work: keep it off the event loop."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ KEPT_SIDE_PX = 448
 
 def hand_of(robot: wire.RobotSpec | None) -> Hand:
     robot = robot or wire.RobotSpec()
-    workspace = robot.workspace and (robot.workspace.min, robot.workspace.max)
+    workspace = (robot.workspace.min, robot.workspace.max) if robot.workspace else None
     return Hand(**robot.model_dump(exclude={"workspace"}), workspace=workspace)
 
 
@@ -84,7 +84,7 @@ def _posed(frame: Frame, now: Snapshot) -> Frame:
     if frame.world_from_camera is not None or frame.depth is None:
         return frame
     if now.observer is None:
-        detail = "goal.image.pose: the session has no camera yet to take it from. Give one, or stream a frame first."
+        detail = "goal.image.pose: the session has no camera to take it from. Give one, or stream a frame."
         raise ProblemError(422, "invalid_goal", detail)
     return dataclasses.replace(
         frame, world_from_camera=now.client_from_map.matrix @ now.observer.map_from_camera.matrix

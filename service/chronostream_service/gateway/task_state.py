@@ -1,4 +1,4 @@
-"""Tasks in the store. Every change is one compare-and-set, so any gateway can serve the next call. All of it blocks."""
+"""Tasks in the store. Each change is one blocking compare-and-set, so any gateway can serve a call."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -31,7 +31,7 @@ class Tasks:
         return task if self._documents.swap(_key(task.id), None, codec.encode(task)) else self.get(task.id)
 
     def update(self, task_id: str, change: Callable[[Task], tuple[Task | None, T]]) -> T:
-        """`change` gives the new task (None deletes it) and a result. It runs again if another call got in first."""
+        """`change` gives the new task (None deletes it) and a result. It runs again if it loses a race."""
         for _ in range(MAX_SWAPS):
             stored = self._stored(task_id)
             if stored is None:

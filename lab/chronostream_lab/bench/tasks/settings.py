@@ -45,7 +45,7 @@ SETTINGS = {
 
 
 def _boxes_from_rectangles(shot: Shot) -> list[Detection]:
-    """All that is left without the token's geometry: a rectangle in the picture, and one depth reading in it."""
+    """What is left without the token's geometry: a rectangle in the picture, and one depth in it."""
     boxes = []
     for found in shot.detections:
         assert found.box is not None and found.mask is not None

@@ -1,4 +1,4 @@
-"""Instructions in plain English into steps of conditions. Every word is accounted for, or the whole is refused."""
+"""Plain English into steps of conditions. Every word is accounted for, or the whole is refused."""
 
 from chronostream_memory.planning.instructions.grammar import parse
 from chronostream_memory.planning.instructions.meaning import compile_instruction

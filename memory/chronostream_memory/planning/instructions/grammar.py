@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from chronostream_memory.planning.goals import GoalError
-from chronostream_memory.planning.instructions.patterns import Words
+from chronostream_memory.planning.instructions.patterns import Builder, Words
 from chronostream_memory.planning.instructions.phrases import FUNCTION_WORDS, GRAMMAR, MARKED, QUOTED
 from chronostream_memory.planning.instructions.syntax import (
     Back,
@@ -39,23 +39,23 @@ _ARRANGEMENT = (
 _AS_IT_WAS = (
     "[to] (where|as|how|the way) (it was|they were|it started|they started) [before|originally|at first]"
 )
+_IN_ORDER = "[in (that|this) order|in order] [,] [from] [the]"
 _TO_ITS_PLACE = (
     "(to|in|into) (its|their|the) [original|initial|starting]"
     " (place|places|position|positions|state|location|locations|arrangement|spot|spots)"
 )
-_VERBS = frozenset(
-    re.findall(r"\w+", _PUT + _TAKE + _STACK + _BUILD)
-    + "pick grab grasp sort hide cover conceal uncover reveal unstack restack rebuild restore return reset undo "  # noqa: SIM905
-    "swap exchange switch bridge clear empty reverse dismantle disassemble use".split()
-)
+_OTHER_VERBS = """pick grab grasp sort hide cover conceal uncover reveal unstack restack rebuild restore
+    return reset undo swap exchange switch bridge clear empty reverse dismantle disassemble use"""
+_VERBS = frozenset(re.findall(r"\w+", _PUT + _TAKE + _STACK + _BUILD) + re.findall(r"\w+", _OTHER_VERBS))
 _JOINTS = frozenset({".", ",", "and", "then", "finally", "afterward", "afterwards", "next", "lastly", "also"})
 _COURTESIES = re.compile(
-    r"^(?:(?:robot|please|now|first|kindly|just|,|(?:can|could|would|will) you|i (?:want|need|would like) you to) )+"
+    r"^(?:(?:robot|please|now|first|kindly|just|,|(?:can|could|would|will) you"
+    r"|i (?:want|need|would like) you to) )+"
     r"| (?:, )?(?:please|thanks|thank you|for me)$|\b(?:carefully|gently) | (?:carefully|gently)\b"
 )
 _HINT = (
     "Instructions can put, stack, sort, hide, uncover, unstack, swap and put back, as in "
-    '"stack red, green and blue". Reword it, give `relations`, or set CHRONOSTREAM_MODEL_URL for a model to plan it.'
+    '"stack red, green and blue". Reword it, give `relations`, or set CHRONOSTREAM_MODEL_URL for a model.'
 )
 
 
@@ -109,7 +109,7 @@ def _needs_quoting(name: str) -> bool:
 
 
 def _clauses(words: list[str]) -> Iterator[tuple[Words, bool]]:
-    """A clause starts at a verb that follows a joint. Each comes with whether "then" or a full stop led to it."""
+    """A clause starts at a verb after a joint. Each comes with whether "then" or a full stop led to it."""
     words = " ".join(word.replace(" ", "\0") for word in words).replace("after that", "then").split()
     clause: list[str] = []
     after = False
@@ -147,7 +147,7 @@ def _bridge(beam: Things, piers: Things) -> tuple[Put]:
     return (Put(beam, Place("on", piers)),)
 
 
-def _one(kind: type) -> object:
+def _one(kind: type) -> Builder:
     return lambda *phrases: (kind(*phrases),)
 
 
@@ -174,12 +174,12 @@ _rule("clause", _one(Put), "sort <things> <place>")
 GRAMMAR.words(
     "order",
     {
-        "upward": "[in (that|this) order|in order] [,] [from] [the] bottom (to [the] top|up|upward|first)"
+        "upward": f"{_IN_ORDER} bottom (to [the] top|up|upward|first)"
         "|in (that|this) order|in order|on top of (each other|one another)|on each other",
-        "downward": "[in (that|this) order|in order] [,] [from] [the] top (to [the] bottom|down|downward|first)",
+        "downward": f"{_IN_ORDER} top (to [the] bottom|down|downward|first)",
         "as_before": "in (the|their|its) (same|original|initial) order|as before|as they were|as it was",
         "reversed": "in [the] (reverse|reversed|opposite) [order]",
-        "by_size": "by size|[from] (largest|biggest) to smallest|[with the] (largest|biggest) (first|at the bottom)",
+        "by_size": "by size|[from|with the] (largest|biggest) (to smallest|first|at the bottom)",
     },
 )
 GRAMMAR.words(

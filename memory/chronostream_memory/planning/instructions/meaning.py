@@ -57,7 +57,7 @@ def compile_instruction(text: str, past: Past, scene: Scene, earlier: Sequence[S
 
 
 def _go_together(first: Sequence[Condition], second: Sequence[Condition]) -> bool:
-    """ "Put A on B and put B on C" is one tower, not A on B for a while."""
+    """So that "put A on B and put B on C" is one tower, and not A on B for a while."""
     building = all(wish.relation in ("on", "inside") and not wish.position for wish in (*first, *second))
     return building and not {wish.subject for wish in first} & {wish.subject for wish in second}
 
@@ -104,7 +104,7 @@ class _Reading:
     may_go_anywhere: bool = False
 
     def __post_init__(self) -> None:
-        self._resolver = Resolver(self.scene, self.mentions)
+        self._resolver = Resolver(self.past, self.scene, self.mentions)
         self._before = [wish for step in self.earlier for wish in step.conditions or ()]
 
     def follow(self, command: Command) -> None:
@@ -223,9 +223,8 @@ class _Reading:
             sources = self._resolver.things(take.source)
             there = [body for body in bodies if self._is_at(body, sources)]
             if not there or (there != bodies and len(take.things) > 1):
-                raise UnboundError(
-                    f"{listed(body for body in bodies if body not in there).capitalize()} is not on, in or over {listed(sources)}."
-                )
+                elsewhere = listed(body for body in bodies if body not in there).capitalize()
+                raise UnboundError(f"{elsewhere} is not on, in or over {listed(sources)}.")
             bodies = there
         self.in_hand, self.may_go_anywhere, self.mentions.last = bodies, take.to_table, bodies
 

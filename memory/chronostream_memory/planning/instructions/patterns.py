@@ -56,7 +56,7 @@ class Grammar:
             for branch in head:
                 yield from self._match(branch + rest, words)
         elif head.startswith("<"):
-            # The rest goes first: it fails fast, and it keeps a rule that starts with its own kind from looping.
+            # The rest goes first: it fails fast, and keeps a rule that starts with its kind from looping.
             for end in range(1, len(words) + 1):
                 for later in self._match(rest, words[end:]):
                     yield from ((reading, *later) for reading in self.readings(head[1:-1], words[:end]))

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from chronostream_memory.planning.instructions.patterns import Grammar, Words
-from chronostream_memory.planning.instructions.syntax import Noun, Place, Pronoun, Things, Tower
+from chronostream_memory.planning.instructions.syntax import Described, Noun, Place, Pronoun, Things, Tower
+from chronostream_memory.questions.language import parse_thing
 from chronostream_memory.questions.naming import COLORS
 
 MAX_NOUN_WORDS = 4
@@ -11,15 +12,21 @@ QUOTED, MARKED = '"', "@"
 
 FUNCTION_WORDS = frozenset(
     """
-    , . a an the my our your this that these those it its them their they each every all both any some other others
-    and or but not no never nor if unless until while when without except then so as than is are was were be do
-    on onto in into inside within to from of off out over under underneath beneath below above atop across at by
-    with beside next near behind between toward through around up down back aside away apart again together
-    left right front top bottom middle same matching corresponding order everything upside which what where
+    , . a an the my our your this that these those it its them their they each every all both any some other
+    others and or but not no never nor if unless until while when without except then so as than is are was
+    were be do on onto in into inside within to from of off out over under underneath beneath below above
+    atop across at by with beside next near behind between toward through around up down back aside away
+    apart again together left right front top bottom middle same matching corresponding order everything
+    upside which what where
     """.split()  # noqa: SIM905
 )
 _TOWER = "(tower|stack|pile|column)"
 _COLOR = "(color|colors)"
+_COMPARISONS = frozenset({"nearest", "closest", "farthest", "between", "moved"})
+_MEASURES = frozenset({"tallest", "shortest", "widest", "narrowest", "hidden"})
+_PLACING_WORDS = frozenset(
+    {"on", "onto", "in", "into", "inside", "under", "over", "across", "beside", "behind"}
+)
 _ONE = {"one": "object", "ones": "objects"}
 
 GRAMMAR = Grammar()
@@ -41,6 +48,16 @@ def _noun(words: Words) -> Noun | None:
     return Noun(" ".join((*words[:-1], _ONE.get(words[-1], words[-1]))))
 
 
+def _described(words: Words) -> Described | None:
+    """Only where these rules have no reading of their own, and no place could be mistaken for a part of it."""
+    wanted = _COMPARISONS.intersection(words[2:]) or _MEASURES.intersection(words)
+    if words[0] != "the" or not wanted or _PLACING_WORDS.intersection(words):
+        return None
+    text = " ".join(word.lstrip(QUOTED) for word in words)
+    description = parse_thing(text)
+    return description and Described(text, description)
+
+
 def _count(words: Words) -> int | None:
     return int(words[0]) if len(words) == 1 and words[0].isdecimal() and len(words[0]) < 4 else None
 
@@ -52,20 +69,22 @@ def _nth(words: Words) -> int | None:
 
 
 def _sharing_the_noun(first: Things, rest: Things) -> Things:
-    """ "The red and green blocks" are a red block and a green block."""
+    """So that "the red and green blocks" are a red block and a green block."""
     last = rest[-1]
     if not isinstance(last, Noun) or " " not in last.words or last.words.split()[0] not in COLORS:
         return first + rest
     noun = last.words.partition(" ")[2]
-    bare = [isinstance(each, Noun) and each.words in COLORS for each in first]
     shared = (
-        replace(each, words=f"{each.words} {noun}") if alone else each
-        for each, alone in zip(first, bare, strict=True)
-    )  # type: ignore[arg-type, union-attr, type-var]
+        replace(each, words=f"{each.words} {noun}")
+        if isinstance(each, Noun) and each.words in COLORS
+        else each
+        for each in first
+    )
     return (*shared, *rest)
 
 
 GRAMMAR.open_class("noun", _noun)
+GRAMMAR.open_class("described", _described)
 GRAMMAR.open_class("count", _count)
 GRAMMAR.open_class("nth", _nth)
 GRAMMAR.open_class("mark", lambda words: words[0][1:] if len(words) == 1 and words[0][0] == MARKED else None)
@@ -105,7 +124,7 @@ GRAMMAR.rule(
     "kind",
     lambda noun: replace(noun, matching=True),
     "(matching|corresponding|same color|same colored|color matched|like colored) <noun>",
-    f"<noun> (of|with|in) (its|their|the same|the matching|the corresponding|matching|a matching) [own] {_COLOR}",
+    f"<noun> (of|with|in) (its [own]|their [own]|the same|[the|a] (matching|corresponding)) {_COLOR}",
     f"<noun> (that matches|which matches|that match|matching|that has) (its|their|the same) {_COLOR}",
     "<noun> (that matches it|matching it|that match them|by color)",
 )
@@ -117,6 +136,7 @@ GRAMMAR.rule("thing", lambda noun: replace(noun, count=2), "both [of the|the] <k
 GRAMMAR.rule("thing", lambda n, noun: replace(noun, count=n), "(the|all|all the) <count> <kind>")
 GRAMMAR.rule("thing", lambda: Noun("objects", count="all"), "everything")
 GRAMMAR.rule("thing", lambda: Noun("objects", count="all", other=True), "everything else")
+GRAMMAR.rule("thing", lambda described: described, "<described>")
 GRAMMAR.rule("thing", lambda: Pronoun(plural=False), "(it|that)")
 GRAMMAR.rule(
     "thing", lambda: Pronoun(plural=True), "(them|them all|them both|all of them|each of them|each one|each)"

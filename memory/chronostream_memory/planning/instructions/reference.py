@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from chronostream_memory.graph.history import Past
 from chronostream_memory.planning.conditions import holds, viewer_heading_rad
 from chronostream_memory.planning.goals import UnboundError
-from chronostream_memory.planning.instructions.syntax import Noun, Place, Pronoun, Things, Tower
+from chronostream_memory.planning.instructions.syntax import Described, Noun, Place, Pronoun, Things, Tower
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.prisms import heading
 from chronostream_memory.planning.scene import Body, Scene, called, listed
 from chronostream_memory.questions import naming
+from chronostream_memory.questions.nouns import ANYTHING
+from chronostream_memory.questions.operations import Count, Find
+from chronostream_memory.questions.registry import run
 
 TABLE_WORDS = frozenset(
     {"table", "tabletop", "table top", "desk", "ground", "floor", "surface", "bench", "workbench"}
@@ -53,8 +57,8 @@ def by_name(scene: Scene, words: str) -> Body:
 
 
 class Resolver:
-    def __init__(self, scene: Scene, mentions: Mentions) -> None:
-        self.scene, self.mentions = scene, mentions
+    def __init__(self, past: Past, scene: Scene, mentions: Mentions) -> None:
+        self.past, self.scene, self.mentions = past, scene, mentions
 
     def things(self, things: Things, *, hollow: bool = False, color_of: Body | None = None) -> list[Body]:
         """In the order named."""
@@ -64,6 +68,8 @@ class Resolver:
                 found += self._antecedent(phrase)
             elif isinstance(phrase, Tower):
                 found += self.tower()
+            elif isinstance(phrase, Described):
+                found.append(self._described(phrase))
             else:
                 found += self._noun(phrase, hollow, color_of, found)
         if len(set(found)) < len(found):
@@ -90,6 +96,13 @@ class Resolver:
             raise UnboundError(f"The instruction speaks of one tower, and {seen}. Name the objects instead.")
         return towers[0]
 
+    def _described(self, phrase: Described) -> Body:
+        answer = run(Find(object=phrase.description), self.past)
+        body = self.scene.bodies.get(str(answer.value))
+        if body is None or run(Count(object=phrase.description), self.past).value != 1:
+            raise UnboundError(f'"{phrase.text}" does not pick out one object. {answer.text}')
+        return body
+
     def _antecedent(self, pronoun: Pronoun) -> list[Body]:
         last = self.mentions.last
         if not last or (len(last) > 1) != pronoun.plural:
@@ -102,7 +115,7 @@ class Resolver:
         if noun.rank and noun in self.mentions.by_phrase:
             return self.mentions.by_phrase[noun]
         found, words = _called(self.scene, noun.words), noun.words
-        generic = words in naming.COLORS or bool(naming.singulars(words.split()[-1]) & naming.ANYTHING)
+        generic = words in naming.COLORS or bool(naming.singulars(words.split()[-1]) & ANYTHING)
         if generic and not noun.matching:
             suited = [b for b in found if (b.basin_m if hollow else self.scene.liftable(b))]
             # "Red" is the red block and not the red tray, unless something is to go in it.
@@ -205,7 +218,7 @@ def _log_size(body: Body) -> float:
 
 
 def _is_plural(words: str, found: Sequence[Body]) -> bool:
-    """ "The blocks" is plural. "The keys", where each object is called that, is not."""
+    """Plural is "the blocks", but not "the keys" where each object is called that."""
     last = words.split()[-1]
     return len(naming.singulars(last)) > 1 and not all(
         naming.plain(b.thing.name).endswith(last) for b in found

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from chronostream_memory.planning.planner import Placing
+from chronostream_memory.questions.references import Description
 
 Rank: TypeAlias = Literal[
     "top", "bottom", "middle", "leftmost", "rightmost", "nearest", "farthest", "largest", "smallest", "long"
@@ -37,7 +38,15 @@ class Tower:
     pass
 
 
-Things: TypeAlias = tuple[Noun | Pronoun | Tower, ...]
+@dataclass(frozen=True)
+class Described:
+    """One object, picked out as a question would do it: "the block nearest the tray"."""
+
+    text: str
+    description: Description
+
+
+Things: TypeAlias = tuple[Noun | Pronoun | Tower | Described, ...]
 
 
 @dataclass(frozen=True)
