@@ -1,1 +1,7 @@
-"""Spatial memory as a library."""
+"""Spatial memory as a library: fold inputs with `Memory`, keep its changes in a `History`, read any moment."""
+
+from chronostream_memory.graph.history import History
+from chronostream_memory.graph.memory import Memory
+from chronostream_memory.graph.rehearsal import warm_up
+
+__all__ = ["History", "Memory", "warm_up"]

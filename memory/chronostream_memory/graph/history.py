@@ -85,6 +85,10 @@ class _Prefix:
         trail: list[Observer] = []
         for change in self.changes:
             observer = change.observer
-            if observer and observer.camera == camera and extends_trail(trail[-1] if trail else None, observer):
+            if (
+                observer
+                and observer.camera == camera
+                and extends_trail(trail[-1] if trail else None, observer)
+            ):
                 trail.append(observer)
         return trail

@@ -1,0 +1,16 @@
+"""Compiling the few loops that run for every point of every frame."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compiled on first use, cached on disk, and run without the GIL."""
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    except RuntimeError:  # A read-only installation with no home has nowhere to cache.
+        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))

@@ -1,0 +1,111 @@
+"""From depth pixels to points, on a sparse grid."""
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose
+from chronostream_memory.geometry.compiled import kernel
+
+IGNORED_M = 1e-3
+"""The reading given to the robot's own pixels: nearer than anything, so it occludes, and is never lifted."""
+
+
+@kernel
+def _between(before: float, reading: float, after: float, step_m: float) -> bool:
+    if before <= 0 or after <= 0:
+        return False
+    return min(abs(reading - before), abs(reading - after)) > step_m
+
+
+@kernel
+def lift_grid(
+    depth_m: DepthImage, rows: Ints, columns: Ints, map_from_camera: Pose, lens: Floats, range_m: float
+) -> tuple[Floats, Floats]:
+    """The points at these rows and columns, and their depths: 0 where unread, too far, or a flying pixel."""
+    points = np.zeros((len(rows), len(columns), 3), np.float32)
+    depths = np.zeros((len(rows), len(columns)), np.float32)
+    last_row, last_column = depth_m.shape[0] - 1, depth_m.shape[1] - 1
+    for i in range(len(rows)):
+        r = rows[i]
+        for j in range(len(columns)):
+            c = columns[j]
+            z = depth_m[r, c]
+            if not 2 * IGNORED_M < z < range_m:
+                continue
+            # A flying pixel is far from its neighbours on both sides; a surface's edge is far from one.
+            step_m = (lens[4] + (lens[5] + lens[6] * z) * z) / 2 + 3 * z / lens[0]
+            if _between(depth_m[r, max(c - 1, 0)], z, depth_m[r, min(c + 1, last_column)], step_m):
+                continue
+            if _between(depth_m[max(r - 1, 0), c], z, depth_m[min(r + 1, last_row), c], step_m):
+                continue
+            x, y = (c - lens[2]) / lens[0] * z, (r - lens[3]) / lens[1] * z
+            for axis in range(3):
+                row = map_from_camera[axis]
+                points[i, j, axis] = row[0] * x + row[1] * y + row[2] * z + row[3]
+            depths[i, j] = z
+    return points, depths
+
+
+@kernel
+def connected_parts(depths: Floats, keep: Mask, gap_m: float, gap_per_m: float) -> tuple[Ints, int]:
+    """Numbers, from 1, the parts of a grid whose neighbouring depths run on; 0 where not kept."""
+    height, width = depths.shape
+    parts = np.zeros((height, width), np.int64)
+    stack = np.empty(height * width, np.int64)
+    count = 0
+    for seed in range(height * width):
+        if not keep[seed // width, seed % width] or parts[seed // width, seed % width]:
+            continue
+        count += 1
+        parts[seed // width, seed % width] = count
+        stack[0], size = seed, 1
+        while size:
+            size -= 1
+            row, column = stack[size] // width, stack[size] % width
+            depth = depths[row, column]
+            for r in range(max(row - 1, 0), min(row + 2, height)):
+                for c in range(max(column - 1, 0), min(column + 2, width)):
+                    if keep[r, c] and not parts[r, c] and abs(depths[r, c] - depth) < gap_m + gap_per_m * depth:
+                        parts[r, c] = count
+                        stack[size] = r * width + c
+                        size += 1
+    return parts, count
+
+
+@kernel
+def cell_cover(mask: Mask, placement: Floats, cells: int) -> Floats:
+    """The share of each cell of a grid over the picture that a mask covers.
+
+    `placement` holds the mask's left, top, pixel width and pixel height, as fractions of the picture.
+    """
+    cover = np.zeros((cells, cells))
+    area = placement[2] * placement[3] * cells * cells
+    cell_of_column = np.empty(mask.shape[1], np.int64)
+    for j in range(mask.shape[1]):
+        cell_of_column[j] = min(cells - 1, max(0, int((placement[0] + (j + 0.5) * placement[2]) * cells)))
+    for i in range(mask.shape[0]):
+        row = min(cells - 1, max(0, int((placement[1] + (i + 0.5) * placement[3]) * cells)))
+        for j in range(mask.shape[1]):
+            if mask[i, j]:
+                cover[row, cell_of_column[j]] += area
+    return cover
+
+
+@kernel
+def reproject(depth_m: DepthImage, new_from_old: Pose, lens: Floats) -> DepthImage:
+    """The depth as the same lens would measure it from another pose."""
+    moved = np.zeros(depth_m.shape, np.float32)
+    m = new_from_old
+    for r in range(depth_m.shape[0]):
+        for c in range(depth_m.shape[1]):
+            z = depth_m[r, c]
+            x, y = (c - lens[2]) / lens[0] * z, (r - lens[3]) / lens[1] * z
+            new_z = m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3]
+            if z <= 0 or new_z <= 2 * IGNORED_M:
+                continue
+            column = (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3]) / new_z * lens[0] + lens[2] + 0.5
+            row = (m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3]) / new_z * lens[1] + lens[3] + 0.5
+            if 0 <= row < moved.shape[0] and 0 <= column < moved.shape[1]:
+                there = moved[int(row), int(column)]
+                if there == 0 or new_z < there:
+                    moved[int(row), int(column)] = new_z
+    return moved

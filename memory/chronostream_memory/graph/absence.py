@@ -1,0 +1,137 @@
+"""Places seen empty: the object went into hiding, or it is missing."""
+
+import numpy as np
+
+from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry.arrays import Vec3, vec3
+from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph import causes, motion, relations, shapes
+from chronostream_memory.graph.appearance import color_gap
+from chronostream_memory.graph.model import Relation
+from chronostream_memory.graph.profiles import WATCHED_GAP_S
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.track import Track
+from chronostream_memory.graph.view import Look, View
+
+
+def weigh(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyframe: bool) -> None:
+    """Takes one frame's evidence on whether an object is still at its place."""
+    look = looks[track.number]
+    if look.sighted or track.held:
+        return
+    empty = track.supplanted or (look.empty and not (track.vouched and look.agrees > 0.02))
+    if empty and _carrier_is_unaccounted_for(scene, track, looks):
+        return
+    if not empty:
+        if look.shown >= 0.25 and look.through < 0.25 * look.shown and not track.enclosed:
+            _stays(scene, view, track, look)
+        elif keyframe and track.departure and track.confirmed and not track.inferred and look.shown < 0.1:
+            _went_into_hiding(scene, view, track, looks)
+        return
+    scene.save(track)
+    track.empty_keyframes += keyframe
+    if track.empty_since is None:
+        track.empty_since = view.t
+    elif view.t - track.empty_since >= scene.profile.absent_s and not track.vacated:
+        track.vacated = True
+        scene.save(track)
+    if keyframe and track.confirmed and track.vacated:
+        _went_into_hiding(scene, view, track, looks)
+
+
+def conclude(scene: Scene, track: Track) -> None:
+    """Declares an object missing once perception has had time to find it elsewhere."""
+    if not track.vacated or track.empty_since is None:
+        return
+    waited_s, missing_s = scene.t - track.empty_since, scene.profile.missing_s
+    if waited_s < (missing_s if track.empty_keyframes >= 2 else 2 * missing_s):
+        return
+    if not track.confirmed:
+        scene.remove(track)
+        return
+    if waited_s < 3 * missing_s and any(_may_be(scene, track, other) for other in scene.active()):
+        return
+    if waited_s < motion.HOVER_S * 4 and any(
+        a.object == track.id and a.end is None for a in scene.ledger.actions
+    ):
+        return  # In the gripper, most likely, where no camera sees it.
+    departure = motion.depart(scene, track, scene.t)
+    track.inferred, track.velocity_mps, track.views = False, None, {}
+    track.vacated, track.missing, track.state = False, True, "missing"
+    causes.record(scene, "missing", f"The {track.name} went missing", track, departure)
+    departure.watched = departure.enclosed = False
+    scene.place(track, track.box)
+
+
+def _stays(scene: Scene, view: View, track: Track, look: Look) -> None:
+    if track.vacated and look.agrees < 0.5:
+        return
+    track.empty_since, track.empty_keyframes, track.vacated = None, 0, False
+    if look.through < 0.06 or not track.departure:
+        track.present = max(track.present, view.t)
+    if track.inferred and look.agrees > 0.7 and look.through < 0.03:
+        motion.found(scene, track)
+    scene.save(track)
+
+
+def _carrier_is_unaccounted_for(scene: Scene, track: Track, looks: dict[int, Look]) -> bool:
+    """Between keyframes a carrier moves on with its load, and both their places look empty."""
+    carrier = scene.get(track.carrier)
+    look = looks.get(carrier.number) if carrier else None
+    return track.enclosed and look is not None and not look.sighted and look.through > 0.06
+
+
+def _may_be(scene: Scene, track: Track, other: Track) -> bool:
+    return (
+        not other.confirmed
+        and other.first_seen >= track.present
+        and track.share_of(other.label) > 0.3
+        and color_gap(track.rgb, other.rgb) < scene.profile.color_tolerance
+    )
+
+
+def _went_into_hiding(scene: Scene, view: View, track: Track, looks: dict[int, Look]) -> None:
+    """Puts an object that vanished while watched where it could have gone without being seen."""
+    if view.t - track.present > 2 * WATCHED_GAP_S and not track.enclosed:
+        return
+    for place, container in _hiding_places(scene, track):
+        offset = make_pose(np.subtract(place, track.box.center))
+        look = view.look(surfaces.transformed(track.surface, offset))
+        if look.through > 0.1 or (container is None and look.nearer < 0.7):
+            continue
+        from_above = container is not None and track.box.bottom_m > container.box.center[2]
+        departure = motion.depart(scene, track, view.t)
+        shapes.carry(scene, track, offset)
+        track.empty_since, track.vacated, track.supplanted, track.inferred = None, False, False, True
+        if container and from_above:
+            track.relations = (Relation("inside", track.id, container.id),)
+        elif container and container.departure and len(departure.fixes) == 1:
+            departure.carrier, departure.carrier_at = container.id, departure.still_at
+        motion.fix(scene, track, view.t)
+        track.velocity_mps, looks[track.number] = None, look
+        return
+
+
+def _hiding_places(scene: Scene, track: Track) -> list[tuple[Vec3, Track | None]]:
+    box, contact_m = track.upright, scene.profile.contact_m
+    velocity = np.array(track.velocity_mps or (0.0, 0.0, 0.0))
+    path = [vec3(box.center + velocity * seconds) for seconds in (0.0, 0.1, 0.2, 0.35, 0.5)]
+    places: list[tuple[float, Vec3, Track | None]] = []
+    for other in scene.around(track, scene.profile.max_speed_mps * 0.3):
+        outer = other.upright
+        if not other.confirmed or other.gone or not relations.could_hold(outer, box, contact_m):
+            continue
+        if outer.size[2] + contact_m < box.size[2] or box.top_m < outer.bottom_m:
+            continue
+        if track.departure and not track.inferred:  # It came to the container.
+            gap_m = min(footprints.beyond_m(outer, place) for place in path)
+        elif other.departure and outer.bottom_m < box.center[2]:  # The cover came to it, and went on.
+            trail = [place for _, place in other.departure.fixes]
+            gap_m = causes.distance_to_segment_m(box.center, trail[0], trail[-1]) - outer.size[1] / 2
+        else:
+            continue
+        if gap_m < box.size[1] / 4:
+            places.append((gap_m, (*outer.center[:2], outer.bottom_m + box.size[2] / 2), other))
+    places.sort(key=lambda place: place[0])
+    behind = [(place, None) for place in path[1:]] if track.velocity_mps else []
+    return [*((place, container) for _, place, container in places), *behind]

@@ -1,0 +1,303 @@
+"""Which sighting is which object: first those that stayed put, then those that may have moved."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry.arrays import Mask, Vec3, vec3
+from chronostream_memory.geometry.depth_test import AGREES, FLUSH
+from chronostream_memory.graph import motion, shapes
+from chronostream_memory.graph.appearance import color_gap, size_ratio
+from chronostream_memory.graph.profiles import TOKEN_WINDOW, WATCHED_GAP_S
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.sightings import Sighting
+from chronostream_memory.graph.track import Track
+from chronostream_memory.graph.view import Look, View
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_FORBIDDEN = 1e6
+
+
+def assign(
+    rows: Sequence[A], columns: Sequence[B], cost: Callable[[A, B], float | None]
+) -> list[tuple[A, B]]:
+    """The one-to-one pairs of least total cost. A cost of None forbids a pair."""
+    if not rows or not columns:
+        return []
+    costs = np.array([[_FORBIDDEN if (c := cost(a, b)) is None else c for b in columns] for a in rows])
+    return [
+        (rows[i], columns[j])
+        for i, j in zip(*linear_sum_assignment(costs), strict=True)
+        if costs[i, j] < _FORBIDDEN
+    ]
+
+
+@dataclass(slots=True)
+class Overlap:
+    known: float
+    """The share of the sighting that lies on the object's surface."""
+    covered: float
+    """The share of the object's surface on show that the sighting takes in."""
+    boxed: float
+    """The share of the smaller box that lies in the other."""
+    again: Mask
+
+
+class Association:
+    """One keyframe's matching. `owners` maps each detection's index to the track that it went to."""
+
+    def __init__(self, scene: Scene, view: View, looks: dict[int, Look]) -> None:
+        self._scene, self._view, self._looks = scene, view, looks
+        self._overlaps: dict[tuple[int, int], Overlap] = {}
+        self._matched: dict[int, Track] = {}
+        self.owners: dict[int, Track] = {}
+        self.fresh: list[tuple[Track, Sighting]] = []
+
+    def run(self, sightings: list[Sighting]) -> None:
+        scene = self._scene
+        resting = {track.number: track for sighting in sightings for track in self._touched_by(sighting)}
+        left = [sighting for sighting in sightings if not self._spans_several(sighting, resting)]
+        free = [track for number, track in sorted(resting.items()) if number not in self._matched]
+        staying = assign(left, free, self._cost_in_place)
+        for sighting, track in staying:
+            self._claim(track, sighting)
+        left = [sighting for sighting in left if sighting.detections[0] not in self.owners]
+        self._note_supplanted(left, free)
+
+        nearby = {track.number: track for track in scene.active()} | {n: scene.tracks[n] for n in self._looks}
+        loose = [track for number, track in sorted(nearby.items()) if number not in self._matched]
+        moving = assign(left, [track for track in loose if self._may_have_left(track)], self._cost_elsewhere)
+        for sighting, track in moving:
+            self._claim(track, sighting)
+        left = [
+            s
+            for s in left
+            if s.detections[0] not in self.owners and not self._is_a_piece(s, staying + moving)
+        ]
+
+        for sighting, track in staying:
+            self._stay(track, sighting)
+        for sighting, track in moving:
+            motion.follow(scene, self._view, track, sighting)
+            self._note(track, sighting)
+        for sighting in left:
+            self._start(sighting)
+
+    # In place.
+
+    def _touched_by(self, sighting: Sighting) -> list[Track]:
+        profile, touched = self._scene.profile, []
+        for track in self._scene.near(sighting.box.center, sighting.box.radius_m + profile.contact_m):
+            look = self._looks.get(track.number)
+            if look is None or look.empty or track.departure or track.held or track.inferred:
+                continue
+            radius_m = max(profile.contact_m * 0.8, 1.1 * track.voxel_m, 1.1 * sighting.voxel_m)
+            on_track, again = surfaces.touching(sighting.surface, track.surface, radius_m)
+            on_show = (look.classes == AGREES) | (look.classes == FLUSH)
+            box = track.upright
+            smaller_m3 = max(min(box.volume_m3, sighting.box.volume_m3), 1e-9)
+            self._overlaps[id(sighting), track.number] = Overlap(
+                known=np.count_nonzero(on_track) / len(on_track),
+                covered=np.count_nonzero(again & on_show) / max(np.count_nonzero(on_show), 0.2 * len(again)),
+                boxed=min(1.0, footprints.shared_volume_m3(box, sighting.box) / smaller_m3),
+                again=again,
+            )
+            touched.append(track)
+        return touched
+
+    def _cost_in_place(self, sighting: Sighting, track: Track) -> float | None:
+        overlap = self._overlaps.get((id(sighting), track.number))
+        gap = color_gap(sighting.rgb, track.rgb) / self._scene.profile.color_tolerance
+        if overlap is None or gap > 1.3:
+            return None
+        label = track.share_of(sighting.label)
+        mutual = min(overlap.known, overlap.covered)
+        if label > 0.3:
+            fits = max(overlap.known, overlap.covered) > 0.4 or overlap.boxed > 0.5
+            fits &= not track.enclosed or overlap.known > 0.5
+        else:
+            # Under another label, only the same surface at the same size is the same thing.
+            fits = mutual > 0.6 and 0.5 < size_ratio(sighting.box, track.box) < 1.6
+        if not fits:
+            return None
+        hinted = sighting.hint is not None and sighting.hint == track.hint
+        return 3 - overlap.known - overlap.covered - 0.5 * label + 0.3 * gap - 0.3 * track.confirmed - hinted
+
+    def _spans_several(self, sighting: Sighting, resting: dict[int, Track]) -> bool:
+        """Whether one detection took in neighbours that are known to be separate. They all count as seen."""
+        inside = [
+            track
+            for number, track in sorted(resting.items())
+            if (overlap := self._overlaps.get((id(sighting), number)))
+            and overlap.covered > 0.7
+            and overlap.known < 0.8
+            and track.confirmed
+            and track.share_of(sighting.label) > 0.3
+            and color_gap(sighting.rgb, track.rgb) < self._scene.profile.color_tolerance
+        ]
+        apart = [track for track in inside if any(track.apart.get(other.id, 0) > 1 for other in inside)]
+        for track in apart:
+            self._claim(track, sighting)
+            track.sighted = track.present = self._view.t
+        return bool(apart)
+
+    def _note_supplanted(self, unmatched: list[Sighting], tracks: list[Track]) -> None:
+        for track in tracks:
+            for sighting in unmatched:
+                overlap = self._overlaps.get((id(sighting), track.number))
+                if (
+                    overlap
+                    and track.number not in self._matched
+                    and not track.enclosed
+                    and min(overlap.known, overlap.covered) > 0.7
+                    and color_gap(sighting.rgb, track.rgb) > 1.3 * self._scene.profile.color_tolerance
+                ):
+                    track.supplanted = True
+                    self._scene.save(track)
+
+    def _is_a_piece(self, sighting: Sighting, matches: list[tuple[Sighting, Track]]) -> bool:
+        """Whether it is the rest of an object that another detection has matched. If so the two are joined."""
+        profile = self._scene.profile
+        for main, track in matches:
+            if (
+                color_gap(sighting.rgb, main.rgb) > profile.color_tolerance
+                or track.share_of(sighting.label) < 0.1
+            ):
+                continue
+            both, voxel_m = surfaces.fuse(main.surface, sighting.surface, max(main.voxel_m, sighting.voxel_m))
+            box = surfaces.fit_box(both, profile.contact_m * 0.6)
+            overlap = self._overlaps.get((id(sighting), track.number))
+            whole = track.whole_size or track.box.size
+            if (overlap and overlap.known > 0.6) or all(
+                side < 1.1 * limit + profile.contact_m for side, limit in zip(box.size, whole, strict=True)
+            ):
+                main.surface, main.voxel_m, main.box = both, voxel_m, box
+                if overlap and (first := self._overlaps.get((id(main), track.number))):
+                    first.again |= overlap.again
+                self.owners[sighting.detections[0]] = track
+                return True
+        return False
+
+    def _stay(self, track: Track, sighting: Sighting) -> None:
+        look, overlap = self._looks[track.number], self._overlaps[id(sighting), track.number]
+        motion.found(self._scene, track)
+        if not track.vouched and not motion.slid(
+            self._scene, self._view, track, sighting, look, overlap.known
+        ):
+            shapes.refine(self._scene, self._view, track, sighting, look, overlap.again)
+        self._note(track, sighting)
+
+    # Elsewhere.
+
+    def _may_have_left(self, track: Track) -> bool:
+        if track.departure or track.held or track.inferred:
+            return True
+        look = self._looks.get(track.number)
+        fresh = self._view.t - track.present <= self._watch_s()
+        return (
+            look is not None and fresh and (track.supplanted or look.empty or track.gone or look.shown < 0.3)
+        )
+
+    def _cost_elsewhere(self, sighting: Sighting, track: Track) -> float | None:
+        profile, look = self._scene.profile, self._looks.get(track.number)
+        gap = color_gap(sighting.rgb, track.rgb) / profile.color_tolerance
+        ratio = size_ratio(sighting.box, track.whole_size or track.box)
+        label = track.share_of(sighting.label)
+        distance_m = min(math.dist(sighting.box.center, place) for place in self._expected(track))
+        span_m = track.box.radius_m + profile.contact_m
+        close = distance_m < 2 * span_m
+        if gap > 1 or not (0.3 if close else 0.6) < ratio < 1.6:
+            return None
+        if label < 0.1 and not (close and sighting.rgb and gap < 0.6 and 0.6 < ratio < 1.3):
+            return None
+        hinted = sighting.hint is not None and sighting.hint == track.hint
+        elapsed_s = self._view.t - track.present
+        emptied = track.supplanted or track.gone or (look is not None and look.empty)
+        if emptied and (track.confirmed or track.departure or close):
+            reach_m = (
+                math.inf
+                if track.confirmed and label > 0.3
+                else 2 * span_m + profile.max_speed_mps * elapsed_s
+            )
+            if elapsed_s > self._watch_s() and not (track.inferred or track.held):
+                reach_m = 2 * span_m
+        elif emptied:
+            reach_m = 2 * span_m + profile.max_speed_mps * elapsed_s if label > 0.3 else 0.0
+        elif track.departure and not track.enclosed:
+            reach_m = 2 * span_m + profile.max_speed_mps * min(elapsed_s, WATCHED_GAP_S) / 3
+        elif track.inferred or track.held:
+            reach_m = 2 * span_m
+        else:
+            # Its place is hidden, not empty: only a step towards the camera explains both at once.
+            hides = look is not None and look.nearer > 0.5 and label > 0.3 and ratio > 0.75
+            reach_m = (
+                4 * span_m if hides and profile.name == "tabletop" and self._hides(sighting, look) else 0.0
+            )
+        if distance_m > reach_m and not (hinted and (look is None or look.shown < 0.5)):
+            return None
+        cost = math.log1p((distance_m / (2 * span_m)) ** 2) + gap + abs(math.log(ratio)) + 0.7 * (1 - label)
+        return cost + (0.0 if emptied or track.departure else 1.0) + (not track.confirmed) - 5 * hinted
+
+    def _hides(self, sighting: Sighting, look: Look | None) -> bool:
+        assert look is not None
+        before, _ = surfaces.touching(
+            surfaces.as_surface(look.measured), sighting.surface, 2 * sighting.voxel_m
+        )
+        return bool(before.mean() > 0.25)
+
+    def _expected(self, track: Track) -> list[Vec3]:
+        """The places where it might be by now."""
+        places = [track.box.center]
+        if track.velocity_mps and not (track.held or track.inferred):
+            ahead = np.multiply(track.velocity_mps, min(self._view.t - track.present, WATCHED_GAP_S))
+            places = [vec3(track.box.center + share * ahead) for share in (0.4, 1.0)]
+        if track.inferred and track.departure and track.departure.origin:
+            places.append(track.departure.origin.center)
+        for action in self._scene.ledger.actions:
+            if action.object == track.id and action.release and not action.explained:
+                places.append(action.release.center)
+        return places
+
+    def _watch_s(self) -> float:
+        return max(WATCHED_GAP_S, 1.5 * self._scene.cameras[self._view.camera].frame_gap_s)
+
+    # Bookkeeping.
+
+    def _claim(self, track: Track, sighting: Sighting) -> None:
+        self._matched[track.number] = track
+        self.owners.update(dict.fromkeys(sighting.detections, track))
+        look = self._looks.get(track.number) or self._view.look(track.surface, track.upright)
+        look.sighted = True
+        self._looks[track.number] = look
+
+    def _start(self, sighting: Sighting) -> None:
+        if not self._scene.has_room():
+            return
+        track = self._scene.add(sighting.box, self._view.t)
+        track.votes, track.seen_from = dict.fromkeys(sighting.votes, 1e-9), self._view.position
+        shapes.restart(self._scene, self._view, track, sighting)
+        self._claim(track, sighting)
+        self._note(track, sighting)
+        self.fresh.append((track, sighting))
+
+    def _note(self, track: Track, sighting: Sighting) -> None:
+        track.sightings += 1
+        track.sighted = track.present = self._view.t
+        track.hint = sighting.hint or track.hint
+        track.tokens = (*track.tokens, sighting.token)[-TOKEN_WINDOW:]
+        # A glimpse of one corner says less about what a thing is than a view of it all.
+        whole = min(1.0, size_ratio(sighting.box, track.box)) ** 2
+        for label, weight in sighting.votes.items():
+            track.vote(label, weight * whole)
+        if sighting.rgb:
+            rate = whole / min(track.sightings, 8)
+            old = track.rgb or sighting.rgb
+            track.rgb = vec3(a + rate * (b - a) for a, b in zip(old, sighting.rgb, strict=True))
+        self._scene.publish(track)

@@ -1,0 +1,121 @@
+"""Each camera's track through the map, and the ground and the occupancy map that it sweeps."""
+
+import math
+
+import cv2
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Pose, vec3
+from chronostream_memory.geometry.floor_map import fuse_tiles
+from chronostream_memory.geometry.planes import Level, flat_cells, levels
+from chronostream_memory.geometry.poses import Transform, angle_between_deg
+from chronostream_memory.graph.inputs import Frame
+from chronostream_memory.graph.ledger import Camera
+from chronostream_memory.graph.model import Ground, Observer
+from chronostream_memory.graph.profiles import Profile
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.view import View
+
+_SMOOTHING_S = 0.25
+_GROUND_SAMPLES = 1200
+
+
+def observer_at(camera: Camera, frame: Frame, map_from_camera: Pose, profile: Profile) -> Observer:
+    """The camera's state once it has moved to this pose."""
+    before, position = camera.observer, vec3(map_from_camera[:3, 3])
+    heading_deg = _heading_deg(map_from_camera)
+    intrinsics = frame.depth.intrinsics if frame.depth else frame.color.intrinsics if frame.color else None
+    pose = Transform.of(map_from_camera)
+    if before is None:
+        return Observer(frame.camera, frame.t, pose, heading_deg, intrinsics=intrinsics)
+    turn_deg = (heading_deg - before.heading_deg + 180) % 360 - 180
+    velocity, turn_rate, elapsed_s = before.velocity_mps, before.turn_rate_dps, frame.t - before.t
+    if elapsed_s > 0:
+        rate = min(1.0, elapsed_s / _SMOOTHING_S)
+        steps = zip(velocity, position, before.position, strict=True)
+        velocity = vec3(old + rate * ((a - b) / elapsed_s - old) for old, a, b in steps)
+        turn_rate += rate * (turn_deg / elapsed_s - turn_rate)
+    # Jitter would add up to metres while standing still, so the path grows in strides.
+    stride_m = math.dist(position[:2], camera.path_anchor or before.position[:2])
+    path_m = before.path_m + (stride_m if stride_m >= profile.still_m else 0.0)
+    heading_deg = before.heading_deg + turn_deg
+    return Observer(
+        frame.camera, frame.t, pose, heading_deg, path_m, velocity, turn_rate, intrinsics or before.intrinsics
+    )
+
+
+def move(scene: Scene, camera: Camera, observer: Observer) -> None:
+    before = camera.observer
+    if before and observer.t < before.t:
+        return
+    if before is None or observer.path_m > before.path_m:
+        camera.path_anchor = observer.position[:2]
+        scene.ledger.odometer_m += observer.path_m - (before.path_m if before else 0.0)
+    camera.observer = scene.change.observer = observer
+
+
+def has_moved(before: Transform, map_from_camera: Pose, profile: Profile) -> bool:
+    """Whether the viewpoint is a new one."""
+    return (
+        math.dist(before.position, map_from_camera[:3, 3]) >= profile.keyframe_step_m
+        or angle_between_deg(before.matrix, map_from_camera) >= profile.keyframe_turn_deg
+    )
+
+
+def sweep(scene: Scene, camera: Camera, view: View) -> None:
+    """Adds a new viewpoint, or an old one now and then, to the ground and the map."""
+    profile = scene.profile
+    recent = view.t - camera.mapped_t < profile.keyframe_max_s
+    if camera.mapped_from and recent and not has_moved(camera.mapped_from, view.map_from_camera, profile):
+        return
+    camera.mapped_from, camera.mapped_t = Transform.of(view.map_from_camera), view.t
+    if level := _ground_in(scene, view):
+        _take_ground(scene, level)
+    depth_m = view.depth_m
+    scene.keep_tiles(
+        fuse_tiles(
+            scene.tiles, depth_m, view.intrinsics, view.map_from_camera, scene.ground_z_m, profile.map_cell_m
+        )
+    )
+
+
+def _heading_deg(map_from_camera: Pose) -> float:
+    ahead = map_from_camera[:3, 2]
+    if abs(ahead[2]) > 0.99:  # Looking straight down or up, the top of the picture shows the way.
+        ahead = map_from_camera[:3, 1] * ahead[2]
+    return math.degrees(math.atan2(ahead[1], ahead[0]))
+
+
+def _ground_in(scene: Scene, view: View) -> Level | None:
+    points, depths = View.recalled(view.glance(_GROUND_SAMPLES), view).lift_all()
+    flat = points[flat_cells(points, depths > 0) & (points[..., 2] < view.position[2])]
+    found = levels(flat, 0.6 * scene.profile.contact_m, _GROUND_SAMPLES // 40)
+    if not found:
+        return None
+    if scene.profile.name == "room":
+        return min(found, key=lambda level: level.z_m)
+    # The floor beside a table may fill more of the picture than the table does.
+    return max(
+        (level for level in found if len(level.points) >= 0.3 * len(found[0].points)),
+        key=lambda level: level.z_m,
+    )
+
+
+def _take_ground(scene: Scene, level: Level) -> None:
+    ledger, weight = scene.ledger, float(len(level.points))
+    ground, corners, z_m = ledger.ground, level.points[:, :2], level.z_m
+    if ground and abs(z_m - ground.z_m) <= 2 * scene.profile.contact_m:
+        z_m = ground.z_m + (z_m - ground.z_m) * weight / (weight + ledger.ground_weight)
+        corners = np.concatenate([corners, np.array(ground.outline, np.float32)])
+        weight = min(weight + ledger.ground_weight, 10.0 * _GROUND_SAMPLES)
+    elif ground and not (scene.profile.name == "room" and z_m < ground.z_m - 0.3):
+        # Another level takes over only by outweighing this one, but in a room a floor beats a table at once.
+        if scene.profile.name == "tabletop" or z_m < ground.z_m:
+            ledger.ground_weight -= weight
+        if ledger.ground_weight > 0:
+            return
+    hull = cv2.approxPolyDP(
+        cv2.convexHull(np.ascontiguousarray(corners, np.float32)), scene.profile.contact_m, True
+    )
+    ledger.ground = scene.change.ground = Ground(z_m, tuple((x, y) for x, y in hull.reshape(-1, 2).tolist()))
+    ledger.ground_weight = weight

@@ -1,0 +1,200 @@
+"""Why something changed, judged by capture time against the actions that the client reported."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from msgspec.structs import replace
+
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, SubtaskDone
+from chronostream_memory.graph.ledger import Action, Unexplained
+from chronostream_memory.graph.model import Cause, Event, EventType
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.track import Departure, Track
+
+AFTERMATH_S = 2.0
+"""A change first seen this soon after an outcome still belongs to the action."""
+MAX_ACTIONS = 32
+MAX_UNEXPLAINED = 32
+_REACH = 8
+"""An arm knocks things this many contact distances from its load's path."""
+
+
+def start_action(scene: Scene, start: ActionStart) -> None:
+    action, track = _action(scene, start.action), scene.find(start.object) if start.object else None
+    action.start, action.description = start.t, start.description
+    if track:
+        action.object = track.id
+        action.origin = track.departure.origin if track.departure else track.box
+    if start.release:
+        action.release = start.release.transformed(scene.map_from_client)
+    text = f"Action {action.id} started" + (f": {start.description}" if start.description else ".")
+    scene.emit("action_started", text, track, Cause("action", action.id), t=start.t)
+    _explain_again(scene)
+
+
+def finish_action(scene: Scene, outcome: ActionOutcome) -> None:
+    action = _action(scene, outcome.action)
+    action.end = scene.ledger.look_after = outcome.t
+    verb = "was aborted" if outcome.status == "aborted" else outcome.status
+    text = f"Action {action.id} {verb}" + (f": {outcome.reason}" if outcome.reason else ".")
+    scene.emit("action_finished", text, scene.get(action.object), Cause("action", action.id), t=outcome.t)
+    _explain_again(scene)
+
+
+def finish_subtask(scene: Scene, done: SubtaskDone) -> None:
+    track = scene.find(done.object) if done.object else None
+    scene.emit(
+        "subtask_done",
+        done.description,
+        track,
+        Cause("action", done.action) if done.action else None,
+        t=done.t,
+    )
+
+
+def record(scene: Scene, kind: EventType, what: str, track: Track, departure: Departure) -> None:
+    """Emits a `moved` or a `missing` with its cause."""
+    origin = departure.origin.center if departure.origin else track.box.center
+    since, until = departure.left, max(departure.noticed, departure.left)
+    if kind == "moved" and (departure.watched or track.inferred):
+        until = max(until, departure.still_since)
+    cause = _by_action(scene, track.id, origin, since, until)
+    if (
+        (cause is None or cause.kind != "action")
+        and kind == "moved"
+        and _was_carried(scene, track, departure)
+    ):
+        carrying = _by_action(scene, departure.carrier or "", origin, since, until)
+        cause = Cause("carried", carrying.action if carrying else None, departure.carrier)
+    cause = cause or Cause("external" if departure.watched else "unobserved")
+    event = scene.emit(
+        kind, f"{what}{phrase(scene, cause)}.", track, cause, origin if kind == "moved" else None
+    )
+    _mark_explained(scene, event)
+    if cause.kind != "carried":
+        scene.ledger.unexplained = [*scene.ledger.unexplained, Unexplained(event, since, until)][
+            -MAX_UNEXPLAINED:
+        ]
+
+
+def of_hiding(scene: Scene, hider: Track | None, since: float, camera_moved: bool) -> Cause:
+    """Why something came to be hidden, or shown again, around `since`."""
+    stirred = hider is not None and (
+        hider.departure is not None or _last_arrival(hider) >= since - AFTERMATH_S
+    )
+    if camera_moved and not stirred:
+        return Cause("viewpoint", object=hider.id if hider else None)
+    action = next((a for a in reversed(scene.ledger.actions) if _during(a, since - 0.5, scene.t)), None)
+    if action and (hider is None or action.object in (None, hider.id)):
+        return Cause("action", action.id, hider.id if hider else None)
+    return Cause("external", object=hider.id if hider else None)
+
+
+def phrase(scene: Scene, cause: Cause) -> str:
+    other = scene.get(cause.object)
+    if cause.kind == "carried":
+        return f", carried along with the {other.name}" if other else ", carried along"
+    return {
+        "action": f", by action {cause.action}",
+        "collision": f", knocked during action {cause.action}",
+        "external": ", by something other than an action",
+        "unobserved": " while it was not watched",
+        "viewpoint": ", as the camera moved",
+    }[cause.kind]
+
+
+def _last_arrival(track: Track) -> float:
+    return track.rests[-1].since if len(track.rests) > 1 else track.first_seen if track.rests else -math.inf
+
+
+def _was_carried(scene: Scene, track: Track, departure: Departure) -> bool:
+    carrier = scene.get(departure.carrier)
+    if carrier is None or departure.carrier_at is None or departure.origin is None:
+        return False
+    if track.inferred or (
+        departure.enclosed and len(departure.fixes) > 0 and departure.left >= departure.noticed
+    ):
+        return True
+    own = np.subtract(track.box.center, departure.origin.center)
+    its = np.subtract(carrier.box.center, departure.carrier_at)
+    if math.hypot(*its) < scene.profile.min_move_m / 2:
+        return False
+    return track.carrier == carrier.id or math.dist(own, its) < 0.4 * math.hypot(*own)
+
+
+def _during(action: Action, since: float, until: float) -> bool:
+    if action.start is None or until < action.start:
+        return False
+    return action.end is None or since <= action.end + (0.0 if action.explained else AFTERMATH_S)
+
+
+def _by_action(scene: Scene, object_id: str, place: Vec3, since: float, until: float) -> Cause | None:
+    actions = [action for action in reversed(scene.ledger.actions) if _during(action, since, until)]
+    for action in actions:
+        if action.object == object_id:
+            return Cause("action", action.id)
+    for action in actions:
+        if action.object is None:
+            return Cause("action", action.id)
+        if _passed_near(scene, action, scene.get(object_id), place):
+            return Cause("collision", action.id, action.object)
+    return None
+
+
+def _passed_near(scene: Scene, action: Action, track: Track | None, place: Vec3) -> bool:
+    load = scene.get(action.object)
+    boxes = [box for box in (action.origin, load.box if load else None, action.release) if box]
+    reach_m = _REACH * scene.profile.contact_m + (track.box.radius_m if track else 0.0)
+    reach_m += max((box.radius_m for box in boxes), default=0.0) / 2
+    for path in ([box.center for box in boxes], action.path):
+        for start, end in pairwise([*path[:1], *path]):
+            if distance_to_segment_m(place, start, end) < reach_m:
+                return True
+    return False
+
+
+def distance_to_segment_m(point: Vec3, start: Vec3, end: Vec3) -> float:
+    """Seen from above."""
+    dx, dy, px, py = end[0] - start[0], end[1] - start[1], point[0] - start[0], point[1] - start[1]
+    along = min(1.0, max(0.0, (px * dx + py * dy) / max(dx * dx + dy * dy, 1e-12)))
+    return math.hypot(px - along * dx, py - along * dy)
+
+
+def _action(scene: Scene, action_id: str) -> Action:
+    actions = scene.ledger.actions
+    if known := next((action for action in actions if action.id == action_id), None):
+        return known
+    actions.append(Action(action_id))
+    del actions[:-MAX_ACTIONS]
+    return actions[-1]
+
+
+def _mark_explained(scene: Scene, event: Event) -> None:
+    for action in scene.ledger.actions:
+        if event.cause and event.cause.kind == "action" and event.cause.action == action.id:
+            action.explained = True
+
+
+def _explain_again(scene: Scene) -> None:
+    """Judges recent changes anew, since a start or an outcome may arrive after the frames that it bears on."""
+    for change in scene.ledger.unexplained:
+        event = change.event
+        assert event.cause and event.object and event.position
+        if event.cause.action and not _disproved(scene, event.cause.action, change):
+            continue
+        cause = _by_action(scene, event.object, event.origin or event.position, change.since, change.until)
+        if cause is None and event.cause.action:
+            cause = Cause("external")
+        if cause and cause != event.cause:
+            what = event.text.removesuffix(f"{phrase(scene, event.cause)}.")
+            change.event = replace(event, cause=cause, text=f"{what}{phrase(scene, cause)}.")
+            scene.change.revised += (change.event,)
+            _mark_explained(scene, change.event)
+
+
+def _disproved(scene: Scene, action_id: str, change: Unexplained) -> bool:
+    """Whether an action that seemed open at the time turns out to have ended well before."""
+    action = next((action for action in scene.ledger.actions if action.id == action_id), None)
+    return action is not None and action.end is not None and change.since > action.end + AFTERMATH_S

@@ -1,0 +1,97 @@
+"""What the robot reports: where its arm is, and what it holds."""
+
+import math
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Pose, vec3
+from chronostream_memory.geometry.poses import Transform, invert, make_pose, transform
+from chronostream_memory.graph import motion, shapes, visibility
+from chronostream_memory.graph.inputs import Robot
+from chronostream_memory.graph.model import Gripper
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.track import Track
+
+MAX_PATH = 256
+_PATH_STEP_M = 0.02
+
+
+def apply(scene: Scene, robot: Robot) -> None:
+    ledger, pose = scene.ledger, scene.map_from_client @ robot.world_from_gripper
+    position = vec3(pose[:3, 3])
+    ledger.arm = [
+        (*vec3(transform(scene.map_from_client, sphere[:3])), float(sphere[3])) for sphere in robot.spheres
+    ]
+    for action in ledger.actions:
+        moved_on = not action.path or math.dist(action.path[-1], position) > _PATH_STEP_M
+        if action.end is None and moved_on and len(action.path) < MAX_PATH:
+            action.path.append(position)
+
+    load = next((track for track in scene.active() if track.held), None)
+    grasped = _grasped(scene, robot, pose, load)
+    if load and load is not grasped:
+        _release(scene, load, robot.t)
+    if grasped:
+        _hold(scene, grasped, pose, robot.t)
+    ledger.gripper = scene.change.gripper = Gripper(
+        robot.t, Transform.of(pose), robot.width_m, grasped.id if grasped else None
+    )
+
+
+def _grasped(scene: Scene, robot: Robot, pose: Pose, load: Track | None) -> Track | None:
+    if robot.holding is False:
+        return None
+    if isinstance(robot.holding, str) and (named := scene.find(robot.holding)):
+        return named
+    contact_m = scene.profile.contact_m
+    if load:
+        before = scene.ledger.gripper
+        return (
+            load
+            if robot.holding or (before and abs(robot.width_m - before.width_m) < contact_m / 2)
+            else None
+        )
+    position = pose[:3, 3]
+    meant = {action.object for action in scene.ledger.actions if action.end is None}
+    between = []
+    for track in scene.near(vec3(position), 2 * contact_m):
+        gap_m = math.dist(track.box.nearest_to(position), position)
+        across_m = float(np.abs(pose[:3, 1] @ track.box.axes) @ track.box.size)
+        # With no word from the client, fingers as far apart as the object is wide have closed on it.
+        pinched = gap_m == 0 and abs(across_m - robot.width_m) < contact_m / 2
+        if track.confirmed and not track.missing and not track.enclosed and (robot.holding or pinched):
+            between.append((gap_m + abs(across_m - robot.width_m) - contact_m * (track.id in meant), track))
+    return min(between, key=lambda pair: pair[0])[1] if between else None
+
+
+def _hold(scene: Scene, track: Track, map_from_gripper: Pose, t: float) -> None:
+    departure = motion.depart(scene, track, t)
+    if track.gripper_from_box is None:
+        center = np.array(track.box.center)
+        if math.dist(center, map_from_gripper[:3, 3]) > track.box.radius_m + 2 * scene.profile.contact_m:
+            shapes.carry(scene, track, make_pose(map_from_gripper[:3, 3] - center))
+        track.gripper_from_box = Transform.of(invert(map_from_gripper) @ _pose_of(track))
+        departure.watched, departure.left, departure.noticed = True, max(departure.left, t), t
+        motion.found(scene, track)
+        visibility.set_state(scene, track, "held")
+    wanted = map_from_gripper @ track.gripper_from_box.matrix
+    # The box stays upright, so only the gripper's turn about the vertical is passed on.
+    turn_rad = math.atan2(wanted[1, 0], wanted[0, 0]) - track.box.yaw_rad
+    nudge = np.array([*(wanted[:3, 3] - track.box.center), turn_rad])
+    shapes.carry(scene, track, shapes.nudge_pose(track.box.center, nudge))
+    motion.fix(scene, track, t)
+
+
+def _release(scene: Scene, track: Track, t: float) -> None:
+    track.gripper_from_box, track.velocity_mps, track.inferred, track.present = None, None, True, t
+    if track.departure:
+        track.departure.still_since = t
+    states = {state for _, state in track.views.values()}
+    visibility.set_state(
+        scene, track, "visible" if "visible" in states else "occluded" if states else "out_of_view"
+    )
+    scene.publish(track)
+
+
+def _pose_of(track: Track) -> Pose:
+    return make_pose(track.box.center, track.box.quaternion_xyzw)

@@ -1,0 +1,82 @@
+"""What the fold keeps about a session as a whole."""
+
+import msgspec
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Vec2, Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.model import Event, Gripper, Ground, Observer
+
+
+class Glance(msgspec.Struct):
+    """A coarse copy of one depth image."""
+
+    t: float
+    depth_m: np.ndarray  # type: ignore[type-arg]
+    intrinsics: Intrinsics
+    map_from_camera: Transform
+
+
+class Camera(msgspec.Struct):
+    observer: Observer | None = None
+    path_anchor: Vec2 | None = None
+    frame_t: float | None = None
+    frame_gap_s: float = 0.0
+    keyframe_t: float | None = None
+    keyframes: int = 0
+    mapped_from: Transform | None = None
+    mapped_t: float = 0.0
+    picture_from_depth: tuple[float, float, float, float] | None = None
+    """Scale and offset in x, then y, from depth pixels to fractions of the colour picture."""
+    recent: Glance | None = None
+    """The last frame whose pose was trusted."""
+    baseline: Glance | None = None
+    """An earlier frame, in the client's own poses, against which conventions are checked."""
+    doubts: dict[str, int] = {}
+    checks: int = 0
+    adrift_since: float | None = None
+    """The pose jumped, and the map has not been found again."""
+
+
+class Action(msgspec.Struct):
+    id: str
+    start: float | None = None
+    end: float | None = None
+    object: str | None = None
+    description: str = ""
+    origin: Box | None = None
+    release: Box | None = None
+    path: list[Vec3] = []
+    """Where the gripper went."""
+    explained: bool = False
+    """Its object's move has been recorded."""
+
+
+class Unexplained(msgspec.Struct):
+    """A recent change, kept in case an action that explains it is reported late."""
+
+    event: Event
+    since: float
+    until: float
+
+
+class Ledger(msgspec.Struct):
+    client_from_map: Transform
+    clock: float | None = None
+    next_track: int = 1
+    next_event: int = 1
+    odometer_m: float = 0.0
+    ground: Ground | None = None
+    ground_weight: float = 0.0
+    gripper: Gripper | None = None
+    arm: list[tuple[float, float, float, float]] = []
+    actions: list[Action] = []
+    unexplained: list[Unexplained] = []
+    look_after: float | None = None
+    """An action ended then, and no keyframe has shown the result."""
+    labels: list[str] = []
+    notices: dict[str, str] = {}
+    told_settled: bool = True
+    told_frame: bool = False

@@ -1,0 +1,116 @@
+"""The fold: one input at a time into the causal spatio-temporal graph."""
+
+from collections.abc import Mapping, Sequence
+from typing import assert_never
+
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.poses import invert, upright_from_world
+from chronostream_memory.graph import causes, gripper, keyframes, motion, relations
+from chronostream_memory.graph.frames import FrameStep
+from chronostream_memory.graph.inputs import (
+    ActionOutcome,
+    ActionStart,
+    Correction,
+    Detection,
+    Frame,
+    Input,
+    Label,
+    Mark,
+    Robot,
+    SubtaskDone,
+)
+from chronostream_memory.graph.profiles import PROFILES, ProfileName
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.snapshot import Change
+
+
+class Memory:
+    """The same inputs always give the same changes, wherever the fold is stopped and resumed.
+
+    Not safe for two threads at once. If `apply` raises, build a new one from the last records taken.
+    """
+
+    def __init__(
+        self,
+        profile: ProfileName = "room",
+        up: Vec3 = (0.0, 0.0, 1.0),
+        *,
+        records: Mapping[str, bytes] | None = None,
+        max_objects: int = 5000,
+    ) -> None:
+        if profile not in PROFILES:
+            raise ValueError(f"There is no profile {profile!r}. Use one of: {', '.join(PROFILES)}.")
+        if not any(up):
+            raise ValueError("`up` is zero. Give the world's up as a vector, such as (0, 0, 1).")
+        self._scene = Scene(PROFILES[profile], invert(upright_from_world(up)), records or {}, max_objects)
+
+    def wants_keyframe(self, frame: Frame) -> bool:
+        """Whether perception should run on this frame. It reads no colour, and changes nothing."""
+        return keyframes.is_due(self._scene, frame)
+
+    def apply(self, input: Input, detections: Sequence[Detection] | None = None) -> Change:
+        """Folds one input in. A frame with `detections`, even none, is a keyframe."""
+        scene, ledger = self._scene, self._scene.ledger
+        if not isinstance(input, ActionStart | ActionOutcome | SubtaskDone):
+            ledger.clock = float(input.t if ledger.clock is None else max(ledger.clock, input.t))
+        match input:
+            case Frame():
+                FrameStep(scene, input, detections).run()
+                self._settle()
+            case Robot():
+                gripper.apply(scene, input)
+                relations.carry_riders(scene, {}, input.t)
+                relations.update(scene, {})
+            case Mark():
+                scene.change.mark = (input.name, float(input.t))
+            case Label():
+                self._name(input)
+            case Correction():
+                self._correct(input)
+            case ActionStart():
+                causes.start_action(scene, input)
+            case ActionOutcome():
+                causes.finish_action(scene, input)
+            case SubtaskDone():
+                causes.finish_subtask(scene, input)
+            case _:
+                assert_never(input)
+        settled = not any(
+            keyframes.is_unsettled(scene, track) and (track.views or track.held) for track in scene.active()
+        )
+        if settled != ledger.told_settled:
+            ledger.told_settled = scene.change.settled = settled
+        return scene.take_change()
+
+    def take_records(self) -> dict[str, bytes | None]:
+        """The resume state that changed since the last call. None deletes a key."""
+        return self._scene.take_records()
+
+    def _settle(self) -> None:
+        scene = self._scene
+        # A load settles after its carrier, so that one frame can end both displacements.
+        for track in sorted(
+            scene.active(), key=lambda track: (track.carrier is not None, track.box.bottom_m)
+        ):
+            motion.settle(scene, track)
+
+    def _name(self, label: Label) -> None:
+        track = self._scene.find(label.object)
+        if track is None:
+            mend = "Use an id from the graph."
+            self._scene.warn(
+                "unknown_object", f"A label was for {label.object!r}, which is no one object. {mend}"
+            )
+            return
+        track.given_name = label.name
+        self._scene.publish(track)
+
+    def _correct(self, correction: Correction) -> None:
+        scene = self._scene
+        scene.move_client_frame(correction.new_from_old @ scene.ledger.client_from_map.matrix)
+        scene.change.voids_actions = True
+        for name in list(scene.cameras):
+            scene.camera(name).baseline = None
+        for action in scene.ledger.actions:
+            if action.end is None:
+                action.end = correction.t

@@ -1,0 +1,229 @@
+"""One displacement, from rest to rest: noticing it, following it, and recording it as one `moved`."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry.arrays import Floats, vec3
+from chronostream_memory.graph import causes, shapes
+from chronostream_memory.graph.model import Rest
+from chronostream_memory.graph.profiles import WATCHED_GAP_S
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.sightings import Sighting
+from chronostream_memory.graph.track import MAX_RESTS, Departure, Track
+from chronostream_memory.graph.view import Look, View
+
+HOVER_S = 4.0
+"""A thing that stops in mid-air is being held, and is at rest only after this long."""
+_VELOCITY_WINDOW_S = 0.55
+_FIT_POINTS = 96
+
+
+def depart(scene: Scene, track: Track, t: float) -> Departure:
+    """Opens a displacement, unless one is under way. Call it before the box changes."""
+    if track.departure is None:
+        rested = track.confirmed or track.rest_sightings > 1
+        noticed = t if track.empty_since is None else track.empty_since
+        carrier = scene.get(track.carrier)
+        carrier_rest = carrier and (carrier.departure.origin if carrier.departure else carrier.box)
+        track.whole_size = track.whole_size if track.inferred and track.whole_size else track.upright.size
+        track.departure = Departure(
+            origin=track.box if rested else None,
+            left=t if track.enclosed and not track.gone else track.present,
+            noticed=noticed,
+            watched=noticed - track.present <= WATCHED_GAP_S and not track.missing,
+            fixes=[(track.present, track.box.center)],
+            still_since=t,
+            still_at=track.box.center,
+            carrier=track.carrier,
+            carrier_at=carrier_rest.center if carrier_rest else None,
+            enclosed=track.enclosed,
+        )
+        scene.publish(track)
+    return track.departure
+
+
+def fix(scene: Scene, track: Track, t: float) -> None:
+    """Notes where a moving object now is."""
+    departure, center = track.departure, track.box.center
+    assert departure is not None
+    if math.dist(center, departure.still_at) > scene.profile.still_m:
+        first_step = departure.origin is not None and departure.still_at == departure.origin.center
+        departure.watched |= (
+            not first_step and t - departure.fixes[-1][0] <= WATCHED_GAP_S and not track.inferred
+        )
+        departure.still_since, departure.still_at = t, center
+    earlier = [old for old in departure.fixes if 0 < t - old[0] <= _VELOCITY_WINDOW_S] or departure.fixes[-1:]
+    departure.fixes = [*earlier[-8:], (t, center)]
+    then, place = earlier[0]
+    moving = 0 < t - then <= WATCHED_GAP_S and math.dist(center, place) > scene.profile.still_m / 2
+    track.velocity_mps = (
+        vec3((a - b) / (t - then) for a, b in zip(center, place, strict=True)) if moving else None
+    )
+    scene.publish(track)
+
+
+def found(scene: Scene, track: Track) -> None:
+    """It has been seen, so every doubt about it ends."""
+    track.told_hidden |= track.missing
+    track.empty_since, track.empty_keyframes = None, 0
+    track.vacated = track.missing = track.supplanted = track.inferred = False
+    scene.publish(track)
+
+
+def follow(scene: Scene, view: View, track: Track, sighting: Sighting) -> None:
+    """Moves an object to a sighting of it."""
+    if track.held and math.dist(sighting.box.center, track.box.center) < 2 * track.box.radius_m:
+        return  # The gripper knows better than a view of what shows between its fingers.
+    track.gripper_from_box = None
+    carrier = scene.get(track.carrier)
+    leeway_m = max(carrier.box.radius_m if carrier else 0.0, 2 * track.box.radius_m)
+    only_guessed = (
+        track.inferred and not track.departure and math.dist(sighting.box.center, track.box.center) < leeway_m
+    )
+    was_inferred = track.inferred
+    if not only_guessed:
+        depart(scene, track, view.t)
+    found(scene, track)
+    if track.vouched or _is_whole(scene, track, sighting) or not _fit_to(scene, view, track, sighting):
+        if track.vouched:
+            shapes.carry(scene, track, shapes.nudge_pose(track.box.center, _towards(track, sighting)))
+        else:
+            shapes.restart(scene, view, track, sighting)
+    if track.departure:
+        if was_inferred and track.departure.enclosed:
+            track.departure.fixes = [(view.t, track.box.center)]
+        fix(scene, track, view.t)
+
+
+def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look, known: float) -> bool:
+    """Whether a sighting that overlaps the old place shows a shift. One too small to be sure of is left for later."""
+    if not (look.through >= 0.06 or (look.nearer >= 0.15 and known < 0.75)):
+        return False
+    sample = _sample(track.surface)
+    before = view.misfit(sample)
+    nudge, after = _best_fit(scene, view, track, sighting)
+    if after > 0.6 * before or before - after < 0.07:
+        return False
+    travel_m = math.hypot(*nudge[:3]) + abs(float(nudge[3])) * track.box.radius_m / 2
+    if travel_m < scene.profile.min_move_m * 0.6:
+        return travel_m > scene.profile.still_m / 2 and scene.profile.name == "tabletop"
+    depart(scene, track, view.t)
+    if _is_whole(scene, track, sighting):
+        shapes.restart(scene, view, track, sighting)
+    else:
+        shapes.carry(scene, track, shapes.nudge_pose(track.box.center, nudge))
+    fix(scene, track, view.t)
+    return True
+
+
+def settle(scene: Scene, track: Track) -> None:
+    """Ends a displacement once the object has been seen to stay put."""
+    departure, profile = track.departure, scene.profile
+    if departure is None or track.held or track.gone or track.empty_since is not None:
+        return
+    carrier = scene.get(track.carrier)
+    if carrier and carrier.departure:
+        return
+    still_s = (scene.t if track.inferred or track.vouched else track.present) - departure.still_since
+    needed_s = HOVER_S if _hovers(scene, track) else profile.settle_s
+    if track.inferred:
+        needed_s = 0.0 if carrier and departure.carrier == carrier.id else 2 * needed_s
+    elif departure.watched and departure.origin:
+        # The slower a thing came, the longer it takes to tell that it has stopped.
+        speed_mps = math.dist(departure.origin.center, track.box.center) / max(
+            departure.still_since - departure.left, 1e-3
+        )
+        needed_s = max(needed_s, min(HOVER_S, 2.5 * profile.still_m / max(speed_mps, 1e-6)))
+    if still_s >= needed_s:
+        _arrive(scene, track, departure)
+
+
+def _arrive(scene: Scene, track: Track, departure: Departure) -> None:
+    origin, box = departure.origin, track.box
+    track.departure = track.velocity_mps = track.seen_from = None
+    scene.publish(track)
+    if not track.confirmed:
+        return
+    if origin is None or not _displaced(scene, track, departure):
+        track.rests = (
+            *track.rests[:-1],
+            Rest(track.rests[-1].since if track.rests else departure.still_since, None, box),
+        )
+        return
+    ended = [replace(rest, until=departure.left) for rest in track.rests[-1:]]
+    track.rests = (*track.rests[:-1], *ended, Rest(departure.still_since, None, box))[-MAX_RESTS:]
+    distance_m = math.dist(origin.center, box.center)
+    how_far = f"{distance_m * 100:.0f} cm" if distance_m < 1 else f"{distance_m:.1f} m"
+    causes.record(scene, "moved", f"The {track.name} moved {how_far}", track, departure)
+
+
+def _displaced(scene: Scene, track: Track, departure: Departure) -> bool:
+    assert departure.origin is not None
+    return math.dist(departure.origin.center, track.box.center) >= scene.profile.min_move_m
+
+
+def _hovers(scene: Scene, track: Track) -> bool:
+    ground_m = scene.ground_z_m
+    if (
+        scene.profile.name != "tabletop"
+        or ground_m is None
+        or track.vouched
+        or track.relations
+        or track.carrier
+    ):
+        return False
+    return track.box.bottom_m - ground_m > 2 * scene.profile.contact_m
+
+
+def _is_whole(scene: Scene, track: Track, sighting: Sighting) -> bool:
+    """Whether a sighting shows the whole footprint, and so places the object better than any fit."""
+    whole = track.whole_size or track.box.size
+    slack_m = scene.profile.contact_m / 2 + sighting.pixel_m
+    return all(
+        seen > 0.92 * side - slack_m for seen, side in zip(sighting.box.size[:2], whole[:2], strict=True)
+    )
+
+
+def _fit_to(scene: Scene, view: View, track: Track, sighting: Sighting) -> bool:
+    """Lays the known surface over a partial sighting. False where it will not fit."""
+    nudge, _ = _best_fit(scene, view, track, sighting)
+    pose = shapes.nudge_pose(track.box.center, nudge)
+    surface = surfaces.transformed(track.surface, pose)
+    radius_m = max(scene.profile.contact_m, 1.5 * track.voxel_m)
+    on_track, _ = surfaces.touching(sighting.surface, surface, radius_m)
+    inside = (
+        abs(track.box.transformed(pose).local(sighting.surface[:, :3]))
+        < np.divide(track.box.size, 2) + radius_m / 2
+    )
+    if max(on_track.mean(), inside.all(axis=1).mean() - 0.1) < 0.75 or view.look(surface).through > 0.15:
+        return False
+    shapes.carry(scene, track, pose)
+    return True
+
+
+def _best_fit(scene: Scene, view: View, track: Track, sighting: Sighting) -> tuple[Floats, float]:
+    box, sample = track.upright, _sample(track.surface)
+    step_m = max(scene.profile.contact_m, box.radius_m / 3)
+    steps = np.array([step_m, step_m, step_m / 2, 0.2])
+    starts = [_towards(track, sighting)]
+    if footprints.beyond_m(box, sighting.box.center) < step_m:
+        starts.insert(0, np.zeros(4))
+    turn = (sighting.box.yaw_rad - box.yaw_rad + math.pi / 2) % math.pi - math.pi / 2
+    if abs(turn) > 0.3:
+        starts.append(starts[-1] + (0, 0, 0, turn))
+    fits = [view.best_nudge(sample, box.center, start, steps) for start in starts]
+    # A tie goes to the least change.
+    return min(fits, key=lambda fit: fit[1] + 0.01 * math.hypot(*fit[0][:3]) / step_m)
+
+
+def _towards(track: Track, sighting: Sighting) -> Floats:
+    """The shift that puts the object's top, the side most surely seen, on the sighting's."""
+    (x, y, _), (to_x, to_y, _) = track.box.center, sighting.box.center
+    return np.array([to_x - x, to_y - y, sighting.box.top_m - track.box.top_m, 0.0])
+
+
+def _sample(surface: Floats) -> Floats:
+    return np.ascontiguousarray(surface[:: len(surface) // _FIT_POINTS + 1])

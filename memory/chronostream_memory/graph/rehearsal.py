@@ -1,0 +1,25 @@
+"""Getting the compiled kernels ready before the first real frame."""
+
+import functools
+
+import numpy as np
+
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph.inputs import Depth, Detection, Frame
+from chronostream_memory.graph.memory import Memory
+
+
+@functools.cache
+def warm_up() -> None:
+    """Folds a tiny scene that reaches every kernel: seconds on a new installation, then loaded from disk."""
+    memory, intrinsics = Memory("tabletop"), Intrinsics(60, 60, 31.5, 23.5, 64, 48)
+    looking_down = make_pose((0, 0, 0.5), (1, 0, 0, 0))
+    for step, left in enumerate((20, 20, 20, 24, 24)):
+        mask = np.zeros((48, 64), bool)
+        mask[18:30, left : left + 12] = True
+        depth_m = np.where(mask, 0.45, 0.5).astype(np.float32)
+        beside = looking_down @ make_pose((1e-3, 0, 0)) if step == 1 else None
+        frame = Frame(step / 2, looking_down, Depth(depth_m, intrinsics, beside))
+        memory.wants_keyframe(frame)
+        memory.apply(frame, [Detection("block", mask=mask)])

@@ -1,0 +1,159 @@
+"""`on`, `inside` and `covers`, and things that travel unseen with whatever holds them."""
+
+import math
+
+import numpy as np
+
+from chronostream_memory.geometry import footprints
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph import motion, shapes
+from chronostream_memory.graph.model import Relation, RelationType
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.track import Track
+from chronostream_memory.graph.view import Look
+
+SHOWN_THROUGH_A_WALL = 0.6
+"""A cover's wall can lie within the depth margin of what it hides, so this much of that must agree."""
+
+
+def carry_riders(scene: Scene, looks: dict[int, Look], t: float) -> None:
+    """Moves what was not itself seen along with its carrier."""
+    before = scene.were
+    movers = [track for track in scene.changed() if track.number in before and track.departure]
+    carried: set[int] = set()
+    while movers:
+        carrier = movers.pop(0)
+        old, new = before[carrier.number], carrier.box
+        for rider in scene.near(old.center, 2 * old.radius_m):
+            look = looks.get(rider.number)
+            if rider.carrier != carrier.id or rider.number in carried or rider.held or rider.missing:
+                continue
+            if look and (look.sighted or (look.agrees > 0.5 and look.through < 0.1)):
+                continue
+            offset = np.subtract(new.center, old.center)
+            if _covered_by(rider, carrier):
+                if new.bottom_m > rider.box.center[2]:
+                    continue  # Lifted off.
+                offset[2] = 0.0
+            else:
+                offset[2] = new.top_m - old.top_m
+            if math.hypot(*offset) < 1e-6 or (rider.vouched and rider.sighted == t):
+                continue
+            motion.depart(scene, rider, t)
+            rider.empty_since, rider.vacated, rider.supplanted, rider.inferred = None, False, False, True
+            shapes.carry(scene, rider, make_pose(offset))
+            motion.fix(scene, rider, t)
+            looks.pop(rider.number, None)
+            carried.add(rider.number)
+            movers.append(rider)
+
+
+def update(scene: Scene, looks: dict[int, Look]) -> None:
+    """Works relations out again around every box that has changed."""
+    contact_m = scene.profile.contact_m
+    affected: dict[int, Track] = {}
+    for number, old in scene.were.items():
+        now = scene.tracks[number].box if number in scene.tracks else old
+        for box in (now, old) if math.dist(now.center, old.center) > contact_m else (now,):
+            affected |= {track.number: track for track in scene.near(box.center, box.radius_m + contact_m)}
+    found: dict[int, list[Relation]] = {}
+    for number, track in sorted(affected.items()):
+        holders = _holders(scene, track, looks.get(number)) if track.confirmed and not track.missing else []
+        found[number] = [Relation(kind, track.id, other.id) for kind, other in holders if kind != "covers"]
+        shut = [
+            other for kind, other in holders if kind != "on" and (kind == "covers" or _sunk(track, other))
+        ]
+        carrier = shut[0] if shut else holders[0][1] if len(holders) == 1 else None
+        state = (carrier.id if carrier else None, bool(shut))
+        if state != (track.carrier, track.enclosed):
+            track.carrier, track.enclosed = state
+            scene.save(track)
+        for kind, cover in holders:
+            if kind == "covers":
+                affected.setdefault(cover.number, cover)
+                found.setdefault(-cover.number, []).append(Relation("covers", cover.id, track.id))
+    for number, track in sorted(affected.items()):
+        kept = [
+            relation
+            for relation in track.relations
+            if (
+                number not in found
+                if relation.type != "covers"
+                else (other := scene.get(relation.object)) is not None and other.number not in found
+            )
+        ]
+        relations = (*found.get(number, ()), *found.get(-number, ()), *kept)
+        if set(relations) != set(track.relations):
+            track.relations = relations
+            scene.publish(track)
+
+
+def could_hold(outer: Box, inner: Box, slack_m: float) -> bool:
+    """Whether one footprint has room for the other."""
+    roomy = all(a + slack_m > b for a, b in zip(sorted(outer.size[:2]), sorted(inner.size[:2]), strict=True))
+    return roomy and footprints.area_m2(outer) > 1.15 * footprints.area_m2(inner)
+
+
+def _covered_by(track: Track, cover: Track) -> bool:
+    return Relation("covers", cover.id, track.id) in cover.relations
+
+
+def _sunk(track: Track, container: Track) -> bool:
+    return track.state != "visible" and track.box.top_m < container.box.top_m
+
+
+def _holders(scene: Scene, track: Track, look: Look | None) -> list[tuple[RelationType, Track]]:
+    """What it is inside, covered by or on, the tightest first."""
+    if track.held:
+        return []
+    found = [
+        (kind, other)
+        for other in scene.around(track, scene.profile.contact_m)
+        if other.confirmed and not other.missing and (kind := _relation(scene, track, other, look))
+    ]
+    found.sort(key=lambda pair: pair[1].box.volume_m3)
+    # It stands on the highest of the things under it: on the pad, and not on the tray under the pad.
+    highest_m = max((other.box.top_m for kind, other in found if kind == "on"), default=0.0)
+    level_m = min(highest_m, track.box.bottom_m) - scene.profile.contact_m
+    return [(kind, other) for kind, other in found if kind != "on" or other.box.top_m >= level_m]
+
+
+def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> RelationType | None:
+    contact_m, box, outer = scene.profile.contact_m, track.upright, other.upright
+    if box.bottom_m > outer.top_m + 1.5 * contact_m or box.center[2] < outer.bottom_m:
+        return None
+    shared_m2 = footprints.shared_area_m2(box, outer)
+    thin_m = min(1.5 * contact_m, box.size[2] / 2)
+    if box.bottom_m > outer.top_m - thin_m and box.top_m > outer.top_m:
+        bears = shared_m2 > 0.2 * min(footprints.area_m2(box), footprints.area_m2(outer))
+        flat = box.size[2] < contact_m and footprints.area_m2(box) > footprints.area_m2(outer)
+        return "on" if bears and not flat and not other.held and other.carrier != track.id else None
+    if shared_m2 < 0.6 * footprints.area_m2(box) or not could_hold(outer, box, contact_m):
+        return None
+    if other.basin_m or Relation("inside", track.id, other.id) in track.relations:
+        return "inside"
+    under_its_top = box.top_m < outer.top_m + contact_m / 2
+    same_floor = box.bottom_m < outer.bottom_m + max(contact_m, 0.0)
+    if track.vouched or other.vouched:
+        if under_its_top and shared_m2 > 0.9 * footprints.area_m2(box):
+            return "covers" if box.bottom_m < outer.bottom_m + contact_m / 4 else "inside"
+        return (
+            "inside"
+            if box.bottom_m < outer.center[2] and outer.size[2] < box.size[2]
+            else None
+            if same_floor
+            else "on"
+        )
+    if not same_floor:
+        return "on"
+    on_show = look.sighted or look.shown > SHOWN_THROUGH_A_WALL if look else track.state == "visible"
+    if _covered_by(track, other) and not (look and look.sighted):
+        return "covers"
+    if under_its_top and not on_show and track.state != "out_of_view":
+        return "covers"
+    return (
+        "inside"
+        if not under_its_top and outer.size[2] < 6 * contact_m and outer.size[2] > contact_m
+        else None
+    )

@@ -1,0 +1,194 @@
+"""Identity as evidence grows: confirming candidates, dropping ghosts, and merging what proves to be one thing."""
+
+import math
+
+from msgspec.structs import replace
+
+from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.graph import motion, shapes
+from chronostream_memory.graph.appearance import color_gap, size_ratio
+from chronostream_memory.graph.association import assign
+from chronostream_memory.graph.model import Rest
+from chronostream_memory.graph.profiles import TOKEN_WINDOW
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.track import MAX_ALIASES, Track, joined
+from chronostream_memory.graph.view import Look, View
+
+FAIR_SHARE = 0.4
+"""Of the keyframes that show its place, a candidate must be detected in this many."""
+MAX_CANDIDATES = 128
+_MOST_APART = 6
+
+
+def confirm(scene: Scene, track: Track) -> None:
+    track.confirmed = True
+    track.rests = (Rest(track.first_seen, None, track.box),)
+    if track.departure and track.departure.origin is None:
+        track.rests = ()
+    scene.place(track, track.box)
+    scene.emit("appeared", f"{_a(track.name).capitalize()} {track.name} appeared.", track)
+
+
+def review(scene: Scene, view: View, looks: dict[int, Look], found_any: bool) -> None:
+    """Runs after each keyframe's association."""
+    for number, look in sorted(looks.items()):
+        track = scene.tracks.get(number)
+        if (
+            track
+            and not track.vouched
+            and (look.sighted or (look.shown > 0.6 and (found_any or not track.confirmed)))
+        ):
+            track.chances += 1
+            scene.save(track)
+    for number, look in sorted(looks.items()):
+        if look.sighted and number in scene.tracks:
+            _merge_duplicates(scene, view, scene.tracks[number], looks)
+    reunite(scene, looks)
+    for number, look in sorted(looks.items()):
+        track = scene.tracks.get(number)
+        if track is None or track.vouched:
+            continue
+        share = track.sightings / max(track.chances, 1)
+        if not track.confirmed and look.sighted and _is_proved(scene, track):
+            confirm(scene, track)
+        elif track.chances >= 5 and share < 0.25 and (not track.confirmed or track.sightings == 1):
+            scene.remove(track)
+    candidates = [track for track in scene.active() if not track.confirmed]
+    for track in sorted(candidates, key=lambda track: -track.sighted)[MAX_CANDIDATES:]:
+        scene.remove(track)
+
+
+def reunite(scene: Scene, looks: dict[int, Look]) -> None:
+    """Merges an object whose place proved empty with a look-alike that was first seen afterwards."""
+    active = scene.active()
+    vacated = [track for track in active if track.vacated and track.confirmed]
+    missing = scene.missing()
+    if not vacated and not missing:
+        return
+    newcomers = [
+        track
+        for track in (scene.everything() if vacated else active)
+        if not track.gone and (track.confirmed or track.sightings >= 2) and track.empty_since is None
+    ]
+    gone = vacated + missing
+    earliest = min(track.present for track in gone)
+    newcomers = [track for track in newcomers if track.first_seen > earliest]
+    for old, new in assign(gone, newcomers, lambda old, new: _cost_of_reunion(scene, old, new)):
+        _move_into(scene, old, new)
+        if look := looks.pop(new.number, None):
+            looks[old.number] = look
+        else:
+            looks.pop(old.number, None)
+
+
+def _is_proved(scene: Scene, track: Track) -> bool:
+    return (
+        track.sightings >= scene.profile.confirm_sightings and track.sightings >= FAIR_SHARE * track.chances
+    )
+
+
+def _cost_of_reunion(scene: Scene, old: Track, new: Track) -> float | None:
+    if new.first_seen <= old.present or (
+        old.missing and new.confirmed and new.first_seen < (old.empty_since or 0) < new.sighted - 60
+    ):
+        return None
+    gap = color_gap(old.rgb, new.rgb) / scene.profile.color_tolerance
+    ratio = size_ratio(new.box, old.whole_size or old.box)
+    label = max(old.share_of(new.label), new.share_of(old.label))
+    if gap > 1 or label < 0.3 or not (0.6 if new.sightings > 3 else 0.5) < ratio < 1.7:
+        return None
+    hinted = old.hint is not None and old.hint == new.hint
+    distance = math.log1p(math.dist(old.box.center, new.box.center) / scene.profile.min_move_m)
+    return gap + abs(math.log(ratio)) + 0.2 * distance + old.missing - 5 * hinted
+
+
+def _move_into(scene: Scene, old: Track, new: Track) -> None:
+    departure = motion.depart(scene, old, new.first_seen)
+    departure.noticed = min(departure.noticed, new.first_seen) if not old.missing else new.first_seen
+    departure.watched |= new.departure is not None and new.departure.watched and not old.missing
+    departure.still_since = (
+        new.departure.still_since if new.departure else new.rests[-1].since if new.rests else new.first_seen
+    )
+    departure.still_at = new.box.center
+    departure.fixes = new.departure.fixes if new.departure else [(new.present, new.box.center)]
+    motion.found(scene, old)
+    old.voxel_m, old.rest_sightings, old.velocity_mps = new.voxel_m, new.rest_sightings, new.velocity_mps
+    old.views, old.state, old.odometer_m, old.inferred = new.views, new.state, new.odometer_m, new.inferred
+    old.vouched, old.gripper_from_box = new.vouched, new.gripper_from_box
+    scene.place(old, new.box, new.surface)
+    _retire(scene, old, new)
+    if new.confirmed and not new.departure:
+        old.present = scene.t  # It has long been seen to stay put.
+
+
+def _merge_duplicates(scene: Scene, view: View, track: Track, looks: dict[int, Look]) -> None:
+    for other in scene.around(track, scene.profile.contact_m):
+        if any(t.departure or t.gone or t.inferred or t.vouched or t.enclosed for t in (track, other)):
+            continue
+        other_look = looks.get(other.number)
+        if _are_one(scene, track, other, together=other_look is not None and other_look.sighted):
+            keep, drop = sorted((track, other), key=lambda t: (not t.confirmed, t.number))
+            shapes.absorb(scene, view, keep, drop)
+            keep.chances = max(keep.chances, drop.chances)
+            _retire(scene, keep, drop, same_place=True)
+            looks.pop(drop.number, None)
+            looks[keep.number] = view.look(keep.surface, keep.upright)
+            looks[keep.number].sighted = True
+            if keep is not track:
+                return
+
+
+def _are_one(scene: Scene, first: Track, second: Track, together: bool) -> bool:
+    profile = scene.profile
+    kin = max(first.share_of(second.label), second.share_of(first.label)) > 0.3
+    ratio = size_ratio(first.box, second.box)
+    if color_gap(first.rgb, second.rgb) > profile.color_tolerance or not (kin or 0.5 < ratio < 2):
+        return False
+    radius_m = max(0.6 * profile.contact_m, first.voxel_m, second.voxel_m)
+    shares = [float(near.mean()) for near in surfaces.touching(first.surface, second.surface, radius_m)]
+    if not kin:
+        return min(shares) > 0.65
+    smaller_m3 = max(min(first.box.volume_m3, second.box.volume_m3), 1e-9)
+    boxed = footprints.shared_volume_m3(first.box, second.box) / smaller_m3
+    if together and max(shares) < 0.6:
+        for one, another in ((first, second), (second, first)):
+            if max(shares) > 0:
+                one.apart[another.id] = min(_MOST_APART, one.apart.get(another.id, 0) + 1)
+                scene.save(one)
+        return False
+    if first.apart.get(second.id, 0) > 2:
+        return min(shares) > 0.65
+    return max(shares) > 0.6 or (boxed > 0.6 and max(shares) > 0.25)
+
+
+def _retire(scene: Scene, keep: Track, drop: Track, same_place: bool = False) -> None:
+    """Hands one track's evidence, names and dependants to another."""
+    for label, weight in drop.votes.items():
+        keep.vote(label, weight)
+    at_once = same_place and keep.first_seen == drop.first_seen
+    keep.sightings = max(keep.sightings, drop.sightings) if at_once else keep.sightings + drop.sightings
+    keep.chances = max(keep.chances, keep.sightings)
+    keep.first_seen = min(keep.first_seen, drop.first_seen)
+    keep.sighted, keep.present = max(keep.sighted, drop.sighted), max(keep.present, drop.present)
+    keep.spans = joined(keep.spans + drop.spans)
+    keep.tokens = tuple(sorted(keep.tokens + drop.tokens, key=lambda token: token.t))[-TOKEN_WINDOW:]
+    keep.given_name, keep.hint = keep.given_name or drop.given_name, drop.hint or keep.hint
+    keep.aliases = (*keep.aliases, *drop.aliases, *([drop.id] if drop.confirmed else []))[-MAX_ALIASES:]
+    for other in scene.around(drop, 2 * scene.profile.contact_m):
+        if drop.id in (other.carrier, other.hidden_by):
+            other.carrier = keep.id if other.carrier == drop.id else other.carrier
+            other.hidden_by = keep.id if other.hidden_by == drop.id else other.hidden_by
+            scene.publish(other)
+    for action in scene.ledger.actions:
+        action.object = keep.id if action.object == drop.id else action.object
+    if keyframe := scene.change.keyframe:
+        glimpses = tuple(replace(g, object=keep.id) if g.object == drop.id else g for g in keyframe.glimpses)
+        scene.change.keyframe = replace(keyframe, glimpses=glimpses)
+    scene.remove(drop)
+    scene.publish(keep)
+    if drop.confirmed:
+        scene.emit("merged", f"The {drop.name} ({drop.id}) proved to be the {keep.name} ({keep.id}).", keep)
+
+
+def _a(name: str) -> str:
+    return "an" if name[:1].lower() in "aeiou" else "a"

@@ -1,0 +1,273 @@
+"""The fold's working state, and the record of what the current input changes in it."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from msgspec.structs import replace
+
+from chronostream_memory.geometry.arrays import Floats, Pose, Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.compiled import kernel
+from chronostream_memory.geometry.poses import Transform, invert
+from chronostream_memory.graph.codec import decode, encode
+from chronostream_memory.graph.ledger import Camera, Glance, Ledger
+from chronostream_memory.graph.model import Cause, Event, EventType, Notice
+from chronostream_memory.graph.profiles import Profile
+from chronostream_memory.graph.snapshot import Change, TileKey
+from chronostream_memory.graph.track import Track, number_of
+
+_NO_SURFACE = np.zeros((0, 4), np.float32)
+
+
+class Scene:
+    """Whoever changes a track says so with `save`, `publish` or `place`; nothing is found by comparing.
+
+    Tracks are always visited by number, so that a resumed fold decides exactly as an unbroken one.
+    """
+
+    def __init__(
+        self, profile: Profile, client_from_map: Pose, records: Mapping[str, bytes], max_objects: int
+    ) -> None:
+        self.profile = profile
+        self._max_objects = max_objects
+        stored = records.get("ledger")
+        self.ledger = decode(stored, Ledger) if stored else Ledger(Transform.of(client_from_map))
+        self.map_from_client = invert(self.ledger.client_from_map.matrix)
+        self.tracks: dict[int, Track] = {}
+        self.cameras: dict[str, Camera] = {}
+        self.keyframes: dict[str, Glance] = {}
+        self.tiles: dict[TileKey, bytes] = {}
+        self.change = Change()
+        self.were: dict[int, Box] = {}
+        """The boxes that the current input has moved or removed, as they were before it."""
+        self._spheres = np.full((64, 4), -1.0)
+        self._numbers: list[int] = []
+        self._slots: dict[int, int] = {}
+        self._active: set[int] = set()
+        self._missing: set[int] = set()
+        self._unsaved: set[tuple[str, object]] = set()
+        self._unpublished: set[int] = set()
+        self._restore(records)
+
+    @property
+    def t(self) -> float:
+        return self.ledger.clock or 0.0
+
+    @property
+    def ground_z_m(self) -> float | None:
+        return self.ledger.ground.z_m if self.ledger.ground else None
+
+    # Finding tracks.
+
+    def get(self, object_id: str | None) -> Track | None:
+        return self.tracks.get(number_of(object_id)) if object_id else None
+
+    def find(self, id_or_name: str) -> Track | None:
+        """By id or alias, or by a name or label that only one object has."""
+        known = [track for track in self._sorted(self.tracks) if track.confirmed]
+        wanted = id_or_name.casefold()
+        matches = (
+            [track for track in known if id_or_name in (track.id, *track.aliases)]
+            or [track for track in known if track.name.casefold() == wanted]
+            or [track for track in known if track.label.casefold() == wanted or track.hint == id_or_name]
+        )
+        return matches[0] if len(matches) == 1 else None
+
+    def everything(self) -> list[Track]:
+        return self._sorted(self.tracks)
+
+    def active(self) -> list[Track]:
+        """Those in some camera's frame, and those about which something is undecided."""
+        return self._sorted(self._active)
+
+    def missing(self) -> list[Track]:
+        return self._sorted(self._missing)
+
+    def near(self, center: Vec3, radius_m: float) -> list[Track]:
+        return self.in_slots(_spheres_near(self.spheres, *center, radius_m))
+
+    def around(self, track: Track, margin_m: float) -> list[Track]:
+        found = self.near(track.box.center, track.box.radius_m + margin_m)
+        return [other for other in found if other is not track]
+
+    @property
+    def spheres(self) -> Floats:
+        return self._spheres[: len(self._numbers)]
+
+    def in_slots(self, slots: Iterable[int]) -> list[Track]:
+        return self._sorted(self._numbers[slot] for slot in slots)
+
+    # Changing tracks.
+
+    def has_room(self) -> bool:
+        if full := len(self.tracks) >= self._max_objects:
+            mend = "Raise the limit, or start a new session."
+            self.warn("too_many_objects", f"The memory is full at {self._max_objects} objects. {mend}")
+        return not full
+
+    def add(self, box: Box, t: float) -> Track:
+        track = Track(self.ledger.next_track, box, first_seen=t, sighted=t, present=t, spans=((t, t),))
+        track.odometer_m = self.ledger.odometer_m
+        self.ledger.next_track += 1
+        self.tracks[track.number] = track
+        self.place(track, box)
+        return track
+
+    def place(self, track: Track, box: Box, surface: Floats | None = None) -> None:
+        self.were.setdefault(track.number, track.box)
+        track.box = box
+        if surface is not None:
+            track.surface = surface
+            self._unsaved.add(("surface", track.number))
+        self._index(track)
+        self.publish(track)
+
+    def publish(self, track: Track) -> None:
+        self._unpublished.add(track.number)
+        self.save(track)
+
+    def save(self, track: Track) -> None:
+        self._unsaved.add(("track", track.number))
+        self._sort_out(track)
+
+    def remove(self, track: Track) -> None:
+        self.were.setdefault(track.number, track.box)
+        del self.tracks[track.number]
+        slot, last = self._slots.pop(track.number), self._numbers.pop()
+        if last != track.number:
+            self._numbers[slot], self._slots[last] = last, slot
+            self._spheres[slot] = self._spheres[len(self._numbers)]
+        self._active.discard(track.number)
+        self._missing.discard(track.number)
+        self._unsaved |= {("track", track.number), ("surface", track.number)}
+        if track.confirmed:
+            self.change.removed += (track.id,)
+
+    def changed(self) -> list[Track]:
+        """The tracks that the current input has changed in a way that readers would see."""
+        return self._sorted(self._unpublished & self.tracks.keys())
+
+    # Changing the rest.
+
+    def camera(self, name: str) -> Camera:
+        self._unsaved.add(("camera", name))
+        return self.cameras.setdefault(name, Camera())
+
+    def keep_keyframe(self, camera: str, glance: Glance) -> None:
+        self.keyframes[camera] = glance
+        self._unsaved.add(("keyframe", camera))
+
+    def keep_tiles(self, tiles: Mapping[TileKey, bytes]) -> None:
+        self.tiles.update(tiles)
+        self.change.tiles = tuple(tiles.items())
+        self._unsaved |= {("tile", key) for key in tiles}
+
+    def move_client_frame(self, client_from_map: Pose) -> None:
+        self.ledger.client_from_map = self.change.client_from_map = Transform.of(client_from_map)
+        self.map_from_client = invert(self.ledger.client_from_map.matrix)
+
+    def emit(
+        self,
+        kind: EventType,
+        text: str,
+        track: Track | None = None,
+        cause: Cause | None = None,
+        origin: Vec3 | None = None,
+        t: float | None = None,
+    ) -> Event:
+        about = (track.id, track.box.center) if track else (None, None)
+        inferred = track is not None and track.inferred
+        event = Event(
+            self.ledger.next_event, self.t if t is None else t, kind, text, *about, origin, cause, inferred
+        )
+        self.ledger.next_event += 1
+        self.change.events += (event,)
+        return event
+
+    def warn(self, code: str, message: str | None) -> None:
+        """Raises a warning, or withdraws it where `message` is None."""
+        notices = self.ledger.notices
+        if notices.get(code) != message:
+            if message is None:
+                del notices[code]
+            else:
+                notices[code] = message
+            self.change.notices = tuple(Notice(*notice) for notice in notices.items())
+
+    # Handing changes on.
+
+    def take_change(self) -> Change:
+        change, self.change = self.change, Change()
+        change.clock = self.ledger.clock
+        change.objects = tuple(track.published() for track in self.changed() if track.confirmed)
+        if change.seen:
+            stale = {thing.id for thing in change.objects}.union(change.removed)
+            change.seen = tuple(seen for seen in change.seen if seen not in stale)
+        if not self.ledger.told_frame:
+            self.ledger.told_frame, change.client_from_map = True, self.ledger.client_from_map
+        self._unpublished.clear()
+        self.were.clear()
+        return change
+
+    def take_records(self) -> dict[str, bytes | None]:
+        records: dict[str, bytes | None] = {"ledger": encode(self.ledger)}
+        for kind, key in self._unsaved:
+            match kind, key:
+                case "track" | "surface", int(number) if number not in self.tracks:
+                    records[f"{kind}/{number}"] = None
+                case "track", int(number):
+                    records[f"track/{number}"] = encode(replace(self.tracks[number], surface=_NO_SURFACE))
+                case "surface", int(number):
+                    records[f"surface/{number}"] = encode(self.tracks[number].surface)
+                case "camera", str(name):
+                    records[f"camera/{name}"] = encode(self.cameras[name])
+                case "keyframe", str(name):
+                    records[f"keyframe/{name}"] = encode(self.keyframes[name])
+                case "tile", (int(x), int(y)):
+                    records[f"tile/{x},{y}"] = encode(self.tiles[x, y])
+        self._unsaved.clear()
+        return records
+
+    def _restore(self, records: Mapping[str, bytes]) -> None:
+        for key, data in records.items():
+            kind, _, name = key.partition("/")
+            if kind == "track":
+                track = self.tracks[int(name)] = decode(data, Track)
+                if surface := records.get(f"surface/{name}"):
+                    track.surface = decode(surface, np.ndarray)
+                self._index(track)
+                self._sort_out(track)
+            elif kind == "camera":
+                self.cameras[name] = decode(data, Camera)
+            elif kind == "keyframe":
+                self.keyframes[name] = decode(data, Glance)
+            elif kind == "tile":
+                x, y = name.split(",")
+                self.tiles[int(x), int(y)] = decode(data, bytes)
+
+    def _sorted(self, numbers: Iterable[int]) -> list[Track]:
+        return [self.tracks[number] for number in sorted(numbers)]
+
+    def _sort_out(self, track: Track) -> None:
+        undecided = not track.confirmed or track.departure or track.vacated or track.held
+        active = not track.missing and (undecided or track.views)
+        (self._active.add if active else self._active.discard)(track.number)
+        (self._missing.add if track.missing else self._missing.discard)(track.number)
+
+    def _index(self, track: Track) -> None:
+        if track.number not in self._slots:
+            if len(self._numbers) == len(self._spheres):
+                self._spheres = np.concatenate([self._spheres, self._spheres])
+            self._slots[track.number] = len(self._numbers)
+            self._numbers.append(track.number)
+        self._spheres[self._slots[track.number]] = (*track.box.center, track.box.radius_m)
+
+
+@kernel
+def _spheres_near(spheres: Floats, x: float, y: float, z: float, radius_m: float) -> list[int]:
+    found = []
+    for i in range(len(spheres)):
+        reach = spheres[i, 3] + radius_m
+        if (spheres[i, 0] - x) ** 2 + (spheres[i, 1] - y) ** 2 + (spheres[i, 2] - z) ** 2 <= reach * reach:
+            found.append(i)
+    return found

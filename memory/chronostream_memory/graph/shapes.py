@@ -1,0 +1,126 @@
+"""An object's box: fitted to its fused surface, then completed where the camera cannot see."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry.arrays import Floats, Mask, Pose, Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.depth_test import AGREES, FLUSH, THROUGH
+from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.sightings import Sighting
+from chronostream_memory.graph.track import Track
+from chronostream_memory.graph.view import Look, View
+
+_STANDS_ON_THE_FLOOR = frozenset(
+    {"table", "desk", "chair", "stool", "bench", "couch", "sofa", "armchair", "bed", "refrigerator", "toilet"}
+)
+_LONGEST_LEGS_M = 1.1
+
+
+def restart(scene: Scene, view: View, track: Track, sighting: Sighting) -> None:
+    """Forgets the old surface, which belongs to another place."""
+    track.voxel_m, track.rest_sightings = sighting.voxel_m, 1
+    _refit(scene, view, track, sighting.surface)
+
+
+def refine(
+    scene: Scene, view: View, track: Track, sighting: Sighting, look: Look | None, again: Mask
+) -> None:
+    """Fuses a sighting in. Points on show that it leaves out (`again` marks the rest) lose weight."""
+    old = track.surface
+    if look and len(look.classes) == len(old) == len(again):
+        doubted = (look.classes == THROUGH) | (((look.classes == AGREES) | (look.classes == FLUSH)) & ~again)
+        old = old.copy()
+        old[doubted, 3] -= 0.5
+        old = old[old[:, 3] > 0]
+    fused, track.voxel_m = surfaces.fuse(old, sighting.surface, track.voxel_m)
+    track.rest_sightings += 1
+    _refit(scene, view, track, fused)
+
+
+def absorb(scene: Scene, view: View, track: Track, other: Track) -> None:
+    fused, track.voxel_m = surfaces.fuse(track.surface, other.surface, max(track.voxel_m, other.voxel_m))
+    track.whole_size = None
+    _refit(scene, view, track, fused)
+
+
+def carry(scene: Scene, track: Track, new_from_old: Pose) -> None:
+    scene.place(track, track.box.transformed(new_from_old), surfaces.transformed(track.surface, new_from_old))
+
+
+def nudge_pose(pivot: Vec3, nudge: Floats) -> Pose:
+    """A shift by x, y and z, after a yaw about `pivot`."""
+    pose = make_pose((0, 0, 0), yaw_quaternion(float(nudge[3])))
+    pose[:3, 3] = nudge[:3] + pivot - pose[:3, :3] @ pivot
+    return pose
+
+
+def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
+    # Once there are several sightings, a point that only one of them had is as likely a stray.
+    agreed = surface[surface[:, 3] > 1] if track.rest_sightings >= 4 else surface
+    agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
+    seen = surfaces.fit_box(agreed, scene.profile.contact_m * 0.6)
+    box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)
+    basin_m = surfaces.basin_depth_m(agreed, box)
+    if track.departure is None:
+        track.basin_m = basin_m if basin_m > max(scene.profile.contact_m, 0.3 * box.size[2]) else 0.0
+        if track.rests:
+            track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
+    scene.place(track, box, surface)
+
+
+def _bottom_m(scene: Scene, view: View, track: Track, seen: Box) -> float:
+    """Where the object ends below: a camera sees little of that, and from above nothing."""
+    contact_m, ground_m = scene.profile.contact_m, scene.ground_z_m
+    bottom_m = seen.bottom_m
+    if track.whole_size:
+        lowest_m = seen.top_m - track.whole_size[2]
+        bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
+    support_m = _support_m(scene, track, seen, bottom_m)
+    if support_m is None:
+        return bottom_m
+    gap_m = bottom_m - support_m
+    if gap_m < 1.5 * contact_m:
+        return min(support_m, seen.top_m - 1e-3)
+    if track.whole_size:
+        return bottom_m
+    if scene.profile.name == "room":
+        stands = track.label.lower().rpartition(" ")[2] in _STANDS_ON_THE_FLOOR
+        return (
+            ground_m
+            if stands and ground_m is not None and bottom_m - ground_m < _LONGEST_LEGS_M
+            else bottom_m
+        )
+    below = footprints.spanning(seen, support_m + 0.4 * gap_m, bottom_m - 0.2 * gap_m)
+    probes = surfaces.as_surface((below.corners() + below.center) / 2)
+    return bottom_m if view.look(probes).through > 0.2 else support_m
+
+
+def _support_m(scene: Scene, track: Track, seen: Box, bottom_m: float) -> float | None:
+    """The highest known surface under the footprint."""
+    highest_m = min(bottom_m + scene.profile.contact_m, (bottom_m + seen.top_m) / 2)
+    ground_m = scene.ground_z_m
+    heights = [] if ground_m is None or ground_m > bottom_m + 2 * scene.profile.contact_m else [ground_m]
+    for other in scene.near(seen.center, seen.radius_m + math.hypot(*seen.size[:2])):
+        if other is track or other.gone or other.held or other.carrier == track.id:
+            continue
+        under = other.upright
+        within = (
+            other.basin_m and footprints.beyond_m(under, seen.center) < 0 and seen.size[0] < under.size[0]
+        )
+        top_m = under.top_m - (other.basin_m if within else 0.0)
+        smaller_m2 = min(footprints.area_m2(seen), footprints.area_m2(under))
+        if top_m <= highest_m and footprints.shared_area_m2(seen, under) > 0.25 * smaller_m2:
+            heights.append(top_m)
+    return max(heights, default=None)
+
+
+def interior(box: Box) -> Floats:
+    """A stand-in surface for a box that a client gave: a lattice through it."""
+    ticks = np.linspace(-0.4, 0.4, 4)
+    lattice = np.stack(np.meshgrid(ticks, ticks, ticks), axis=-1).reshape(-1, 3)
+    return surfaces.as_surface((lattice * box.size) @ box.axes.T + box.center)

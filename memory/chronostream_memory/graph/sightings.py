@@ -1,0 +1,194 @@
+"""From a keyframe's detections to sightings: points, a box, a colour and an STF token each."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from chronostream_memory.geometry import foreground
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, RgbImage, Vec3, vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.lifting import cell_cover
+from chronostream_memory.geometry.surfaces import fit_box, thin
+from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
+from chronostream_memory.graph.model import GRID_CELLS, Token
+from chronostream_memory.graph.profiles import CELL_COVER
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.view import View
+
+SAMPLES = 1500
+"""Grid points to a detection, however large it is."""
+_FEWEST_POINTS = 6
+_SURFACES = frozenset({"table", "desk", "counter", "countertop", "worktop", "workbench"})
+
+
+@dataclass(slots=True)
+class Sighting:
+    detections: list[int]
+    """Its places in the keyframe's list of detections."""
+    votes: dict[str, float]
+    hint: str | None
+    certain: bool
+    surface: Floats
+    voxel_m: float
+    pixel_m: float
+    box: Box
+    rgb: Vec3 | None
+    token: Token
+
+    @property
+    def label(self) -> str:
+        return max(self.votes, key=self.votes.__getitem__)
+
+
+def outline(detection: Detection, frame: Frame) -> PixelBox | None:
+    """A detection's box as fractions of the picture; None where it has no pixels."""
+    if detection.mask is not None:
+        height, width = detection.mask.shape
+        x, y, w, h = cv2.boundingRect(np.ascontiguousarray(detection.mask, bool).view(np.uint8))
+        return (x / width, y / height, (x + w) / width, (y + h) / height) if w else None
+    picture = frame.color.rgb if frame.color else frame.depth.depth_m if frame.depth else None
+    if detection.box is None or picture is None:
+        return None
+    height, width = picture.shape[:2]
+    x0, y0, x1, y1 = (
+        min(1.0, max(0.0, v / s)) for v, s in zip(detection.box, (width, height) * 2, strict=True)
+    )
+    return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
+
+
+def token_of(t: float, points: Points, frame: int | None, cells: bytes, box: PixelBox | None) -> Token:
+    """RoboStream's STF token: the median of the points, and each axis's mean, spread and extremes."""
+    axes = np.sort(np.asarray(points, np.float64).T, axis=1)
+    count = axes.shape[1]
+    median = (axes[:, (count - 1) // 2] + axes[:, count // 2]) / 2
+    mean = axes.sum(axis=1) / count
+    std = np.sqrt(((axes - mean[:, None]) ** 2).sum(axis=1) / count)
+    center, middle, spread, low, high = (
+        vec3(v.tolist()) for v in (median, mean, std, axes[:, 0], axes[:, -1])
+    )
+    return Token(t, center, middle, spread, low, high, frame, cells, box)
+
+
+def color_of(pixels: RgbImage) -> Vec3:
+    """The median of some N×3 pixels."""
+    some = np.sort(pixels[:: len(pixels) // 64 + 1], axis=0)
+    return vec3(some[len(some) // 2].tolist())
+
+
+def lift(
+    scene: Scene,
+    view: View,
+    frame: Frame,
+    detections: Sequence[Detection],
+    outlines: Sequence[PixelBox | None],
+) -> list[Sighting]:
+    """Lowest first, so that a support is known before what stands on it."""
+    sightings = []
+    for index, (detection, box) in enumerate(zip(detections, outlines, strict=True)):
+        if box and not detection.box3d and (sighting := _lift_one(scene, view, frame, index, detection, box)):
+            sightings.append(sighting)
+    return sorted(sightings, key=lambda sighting: sighting.box.top_m)
+
+
+class _Grid:
+    """Depth samples over a part of the picture, with where each lies in that picture, as a fraction."""
+
+    def __init__(self, view: View, box: PixelBox, band: float) -> None:
+        sx, ox, sy, oy = view.picture_from_depth
+        x0, y0, x1, y1 = box
+        dx, dy = band * (x1 - x0), band * (y1 - y0)
+        left, right = (x0 - dx - ox) / sx, (x1 + dx - ox) / sx
+        top, bottom = (y0 - dy - oy) / sy, (y1 + dy - oy) / sy
+        self.stride = max(1, round(math.sqrt((right - left) * (bottom - top) / SAMPLES)))
+        columns = self._along(left, right, view.intrinsics.width)
+        rows = self._along(top, bottom, view.intrinsics.height)
+        self.xs, self.ys = columns * sx + ox, rows * sy + oy
+        self.step = (self.stride * sx, self.stride * sy)
+        self.points, self.depths = view.lift(rows, columns)
+
+    def of(self, picture: Mask | RgbImage) -> Ints:
+        rows = np.minimum((self.ys * picture.shape[0]).astype(np.intp), picture.shape[0] - 1)
+        columns = np.minimum((self.xs * picture.shape[1]).astype(np.intp), picture.shape[1] - 1)
+        samples: Ints = picture.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")  # type: ignore[assignment]
+        return samples
+
+    def _along(self, low: float, high: float, size: int) -> Ints:
+        low = max(0, math.ceil(low))
+        return np.arange(
+            low + min(self.stride // 2, max(0, int(high - low) // 2)), min(size, math.ceil(high)), self.stride
+        )
+
+
+def _lift_one(
+    scene: Scene, view: View, frame: Frame, index: int, detection: Detection, box: PixelBox
+) -> Sighting | None:
+    grid = _Grid(view, box, band=0.15 if detection.mask is None else 0.0)
+    kept = _foreground(scene, view, grid, detection, box)
+    if kept is None or np.count_nonzero(kept) < _FEWEST_POINTS:
+        return None
+    points = grid.points[kept]
+    if scene.ledger.arm:
+        arm = np.array(scene.ledger.arm, np.float32)
+        clear = (((points[:, None] - arm[:, :3]) ** 2).sum(axis=2) > arm[:, 3] ** 2).all(axis=1)
+        if clear.mean() < 0.5 or clear.sum() < _FEWEST_POINTS:
+            return None
+        points = points[clear]
+    token = token_of(frame.t, points, frame.number, _cells(detection.mask, box, grid, kept), box)
+    pixel_m = grid.stride * math.dist(token.center, view.position) / view.intrinsics.fx
+    surface, voxel_m = thin(
+        points, max(scene.profile.voxel_m, 1.6 * math.sqrt(len(points) / 384) * pixel_m / 2)
+    )
+    return Sighting(
+        detections=[index],
+        votes={detection.label: 1.0 if detection.score is None else max(detection.score, 0.01)},
+        hint=detection.track,
+        certain=detection.score is None,
+        surface=surface,
+        voxel_m=voxel_m,
+        pixel_m=pixel_m,
+        box=fit_box(surface, scene.profile.contact_m * 0.6),
+        rgb=color_of(grid.of(frame.color.rgb)[kept]) if frame.color else None,  # type: ignore[arg-type]
+        token=token,
+    )
+
+
+def _foreground(scene: Scene, view: View, grid: _Grid, detection: Detection, box: PixelBox) -> Mask | None:
+    valid = grid.depths > 0
+    if not valid.any():
+        return None
+    x0, y0, x1, y1 = box
+    angle = grid.stride / view.intrinsics.fx
+    if detection.mask is not None:
+        masked = valid & grid.of(detection.mask).astype(bool, copy=False)
+        gap = (scene.profile.contact_m, 0.005 + 3 * angle)
+        return foreground.within_mask(grid.depths, masked, gap, angle * math.hypot(*valid.shape))
+    boxed = np.outer((grid.ys >= y0) & (grid.ys <= y1), (grid.xs >= x0) & (grid.xs <= x1))
+    if not (boxed & valid).any():
+        return None
+    return foreground.within_box(
+        grid.points,
+        grid.depths,
+        boxed & valid,
+        ~boxed & valid,
+        (scene.profile.contact_m / 4, 0.005 + 2.5 * angle),
+        0.8 * scene.profile.contact_m,
+        scene.ground_z_m,
+        not _SURFACES.isdisjoint(detection.label.lower().split()[-1:]),
+    )
+
+
+def _cells(mask: Mask | None, box: PixelBox, grid: _Grid, kept: Mask) -> bytes:
+    if mask is None:
+        placement = [grid.xs[0] - grid.step[0] / 2, grid.ys[0] - grid.step[1] / 2, *grid.step]
+    else:
+        height, width = mask.shape
+        kept = mask[
+            round(box[1] * height) : round(box[3] * height), round(box[0] * width) : round(box[2] * width)
+        ]
+        placement = [box[0], box[1], 1 / width, 1 / height]
+    cover = cell_cover(np.array(kept, bool, order="C"), np.array(placement), GRID_CELLS)
+    # A thing smaller than a cell keeps its best one, or the model would be shown nothing of it.
+    return np.packbits((cover > CELL_COVER) | (cover == cover.max())).tobytes()

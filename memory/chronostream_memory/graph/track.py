@@ -1,0 +1,188 @@
+"""What the fold keeps about one object, beyond what it publishes."""
+
+import msgspec
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Floats, Vec2, Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.colors import COLOR_NAMES, color_name
+from chronostream_memory.geometry.footprints import levelled
+from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.model import Object, Relation, Rest, State, Token
+
+MAX_SPANS = 48
+MAX_RESTS = 16
+MAX_ALIASES = 64
+MAX_LABELS = 8
+
+_NAMED_WITHOUT_COLOR = frozenset({"person", "man", "woman", "child", "people"})
+
+
+class Departure(msgspec.Struct):
+    """A displacement under way."""
+
+    origin: Box | None
+    """None for a thing first seen in motion."""
+    left: float
+    """When it was last known to be at the origin."""
+    noticed: float
+    watched: bool
+    fixes: list[tuple[float, Vec3]]
+    """Its latest few positions."""
+    still_since: float
+    still_at: Vec3
+    carrier: str | None = None
+    carrier_at: Vec3 | None = None
+    enclosed: bool = False
+    """It set out hidden in or under its carrier."""
+
+
+class Track(msgspec.Struct, omit_defaults=True):
+    number: int
+    box: Box
+    first_seen: float
+    sighted: float
+    """When a detection last matched it."""
+    present: float
+    """When it was last seen to be where its box says."""
+    surface: np.ndarray = msgspec.field(default_factory=lambda: np.zeros((0, 4), np.float32))  # type: ignore[type-arg]
+    voxel_m: float = 0.0
+    whole_size: Vec3 | None = None
+    """Its size at its last rest, which completes a partial view after a move."""
+    basin_m: float = 0.0
+    vouched: bool = False
+    """The client gave its box."""
+
+    votes: dict[str, float] = {}
+    rgb: Vec3 | None = None
+    given_name: str | None = None
+    hint: str | None = None
+    """The client's own track id."""
+    aliases: tuple[str, ...] = ()
+
+    confirmed: bool = False
+    sightings: int = 0
+    chances: int = 0
+    """Keyframes that showed its place."""
+    rest_sightings: int = 0
+    apart: dict[str, int] = {}
+    """Touching neighbours: how much more often they were detected as two things than as one."""
+
+    spans: tuple[Vec2, ...] = ()
+    tokens: tuple[Token, ...] = ()
+    rests: tuple[Rest, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    carrier: str | None = None
+    """What it would travel with."""
+    enclosed: bool = False
+    """Whether it is shut in or under that carrier."""
+
+    state: State = "visible"
+    views: dict[str, tuple[float, State]] = {}
+    """For each camera that has it in frame: since when that holds, and what the camera sees."""
+    odometer_m: float = 0.0
+    """How far the cameras had travelled when it was last seen."""
+    seen_from: Vec3 | None = None
+    """The camera's position when it came to this rest."""
+    hidden_by: str | None = None
+    hidden_since: float | None = None
+    told_hidden: bool = False
+
+    inferred: bool = False
+    departure: Departure | None = None
+    velocity_mps: Vec3 | None = None
+    empty_since: float | None = None
+    empty_keyframes: int = 0
+    supplanted: bool = False
+    """Something of another colour fills its place, so agreeing depth proves nothing."""
+    vacated: bool = False
+    """Its place has been proved empty."""
+    missing: bool = False
+    gripper_from_box: Transform | None = None
+
+    @property
+    def id(self) -> str:
+        return f"o{self.number}"
+
+    @property
+    def label(self) -> str:
+        return max(self.votes, key=self.votes.__getitem__)
+
+    @property
+    def color(self) -> str | None:
+        said = next((word for word in self.label.lower().split() if word in COLOR_NAMES), None)
+        return said or (color_name(self.rgb) if self.rgb else None)
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self._described(self.color)
+
+    @property
+    def upright(self) -> Box:
+        return levelled(self.box)
+
+    @property
+    def held(self) -> bool:
+        return self.gripper_from_box is not None
+
+    @property
+    def gone(self) -> bool:
+        return self.vacated or self.missing
+
+    @property
+    def points(self) -> Floats:
+        return self.surface[:, :3]
+
+    def vote(self, label: str, weight: float) -> None:
+        self.votes[label] = self.votes.get(label, 0.0) + weight
+        if len(self.votes) > MAX_LABELS:
+            del self.votes[min(self.votes, key=self.votes.__getitem__)]
+
+    def share_of(self, label: str) -> float:
+        return self.votes.get(label, 0.0) / max(self.votes.values())
+
+    def published(self) -> Object:
+        color = self.color
+        return Object(
+            id=self.id,
+            label=self.label,
+            name=self.given_name or self._described(color),
+            state=self.state,
+            box=self.box,
+            first_seen=self.first_seen,
+            spans=self.spans,
+            tokens=self.tokens,
+            rests=self.rests,
+            relations=self.relations,
+            hidden_by=self.hidden_by if self.state == "occluded" else None,
+            inferred=self.inferred,
+            belief=1.0 if self.vouched else round(1 - 0.5 / (1 + self.sightings), 3),
+            aliases=self.aliases,
+            color=color,
+            rgb=(round(self.rgb[0]), round(self.rgb[1]), round(self.rgb[2])) if self.rgb else None,
+            named=self.given_name is not None,
+            velocity_mps=self.velocity_mps,
+            basin_m=self.basin_m,
+        )
+
+    def _described(self, color: str | None) -> str:
+        label = self.label
+        plain = color is None or color in label.lower().split() or label.lower() in _NAMED_WITHOUT_COLOR
+        return label if plain else f"{color} {label}"
+
+
+def number_of(object_id: str) -> int:
+    return int(object_id[1:])
+
+
+def joined(spans: tuple[Vec2, ...]) -> tuple[Vec2, ...]:
+    """In order and disjoint, with the oldest gaps closed where there are too many."""
+    result: list[Vec2] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]))
+        else:
+            result.append((start, end))
+    while len(result) > MAX_SPANS:
+        result[:2] = [(result[0][0], result[1][1])]
+    return tuple(result)

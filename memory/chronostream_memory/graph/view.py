@@ -1,0 +1,188 @@
+"""One frame's depth in the map frame, and what it says about remembered points."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from chronostream_memory.geometry import depth_test
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, Vec3, vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.lifting import IGNORED_M, lift_grid, reproject
+from chronostream_memory.geometry.poses import Transform, invert
+from chronostream_memory.graph.inputs import Frame
+from chronostream_memory.graph.ledger import Glance
+from chronostream_memory.graph.model import Observer
+from chronostream_memory.graph.profiles import Profile
+
+SKEW_S = 0.02
+"""How far apart in time a pose and its depth may really be. It widens the margins of a moving camera."""
+_MAX_SPEED_MPS, _MAX_TURN_RAD_S = 2.0, 3.0
+
+
+@dataclass(slots=True)
+class Look:
+    """One object against one frame: the share of its surface in each class of the depth test."""
+
+    classes: Ints
+    measured: Floats
+    outside: float
+    blank: float
+    agrees: float
+    flush: float
+    nearer: float
+    through: float
+    sighted: bool = False
+    """A detection matched it."""
+
+    @property
+    def shown(self) -> float:
+        return self.agrees + self.flush
+
+    @property
+    def empty(self) -> bool:
+        return self.through >= 0.12 and self.through >= 0.65 * (self.through + self.agrees)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    t: float
+    camera: str
+    depth_m: DepthImage
+    intrinsics: Intrinsics
+    map_from_camera: Pose
+    lens: Floats
+    range_m: float
+    picture_from_depth: tuple[float, float, float, float]
+    """Scale and offset in x, then y, from depth pixels to fractions of the picture that masks are drawn on."""
+
+    @classmethod
+    def of(
+        cls,
+        frame: Frame,
+        map_from_client: Pose,
+        profile: Profile,
+        observer: Observer | None,
+        picture_from_depth: tuple[float, float, float, float] | None,
+    ) -> "View | None":
+        """None unless the frame has depth and a pose to trust."""
+        depth = frame.depth
+        if depth is None or frame.tracking_lost:
+            return None
+        pose = depth.world_from_camera if frame.world_from_camera is None else frame.world_from_camera
+        if pose is None:
+            return None
+        lens = _lens(depth.intrinsics, profile, observer)
+        depth_m = np.require(depth.depth_m, np.float32, ("C", "W"))
+        if depth.world_from_camera is not None and not np.allclose(depth.world_from_camera, pose, atol=1e-5):
+            depth_m = reproject(depth_m, invert(pose) @ depth.world_from_camera, lens)
+        if frame.color or picture_from_depth is None:
+            picture_from_depth = _registration(
+                depth.intrinsics, frame.color.intrinsics if frame.color else None
+            )
+        view = cls(
+            frame.t, frame.camera, depth_m, depth.intrinsics, map_from_client @ pose, lens,
+            profile.range_m, picture_from_depth,
+        )  # fmt: skip
+        return view if frame.ignore is None else view._ignoring(frame.ignore)
+
+    @classmethod
+    def recalled(cls, glance: Glance, like: "View") -> "View":
+        """A glance, to be tested against with another view's margins."""
+        k = glance.intrinsics
+        lens = np.array([k.fx, k.fy, k.cx, k.cy, *like.lens[4:]])
+        pose = glance.map_from_camera.matrix
+        return replace(
+            like, t=glance.t, depth_m=glance.depth_m, intrinsics=k, map_from_camera=pose, lens=lens
+        )
+
+    @property
+    def position(self) -> Vec3:
+        return vec3(self.map_from_camera[:3, 3])
+
+    def margin_m(self, depth_m: float) -> float:
+        return float(self.lens[4] + (self.lens[5] + self.lens[6] * depth_m) * depth_m)
+
+    def seen_from(self, map_from_camera: Pose) -> "View":
+        return replace(self, map_from_camera=map_from_camera)
+
+    def look(self, surface: Floats, box: Box | None = None, slack_m: float = 0.0) -> Look:
+        """`box` is the upright box of the object that the surface belongs to."""
+        body = depth_test.NO_BODY
+        if box:
+            (x, y, z), yaw = box.size, box.yaw_rad
+            body = np.array([*box.center, x / 2, y / 2, z / 2, math.cos(yaw), math.sin(yaw)])
+        classes, measured, shares = depth_test.classify(
+            surface, body, slack_m, self.depth_m, self.map_from_camera, self.lens
+        )
+        return Look(classes, measured, *shares.tolist())
+
+    def misfit(self, surface: Floats) -> float:
+        zeros = np.zeros(4)
+        return depth_test.misfit(surface, zeros, zeros, self.depth_m, self.map_from_camera, self.lens)
+
+    def best_nudge(self, surface: Floats, pivot: Vec3, start: Floats, steps: Floats) -> tuple[Floats, float]:
+        """The x, y, z and yaw about `pivot` that fit a surface to this depth best, and the misfit left."""
+        return depth_test.best_nudge(
+            surface, np.array(pivot), start, steps, self.depth_m, self.map_from_camera, self.lens
+        )
+
+    def slots_in_view(self, spheres: Floats) -> list[int]:
+        size = np.array([self.intrinsics.width, self.intrinsics.height, 1.5 * self.range_m])
+        slots: list[int] = depth_test.spheres_in_view(spheres, self.map_from_camera, self.lens, size).tolist()
+        return slots
+
+    def lift(self, rows: Ints, columns: Ints) -> tuple[Floats, Floats]:
+        return lift_grid(self.depth_m, rows, columns, self.map_from_camera, self.lens, self.range_m)
+
+    def lift_all(self) -> tuple[Floats, Floats]:
+        return self.lift(np.arange(self.intrinsics.height), np.arange(self.intrinsics.width))
+
+    def glance(self, samples: int) -> Glance:
+        k = self.intrinsics
+        stride = max(1, round(math.sqrt(k.width * k.height / samples)))
+        first = min(stride // 2, k.width - 1, k.height - 1)
+        depth_m = self.depth_m[first::stride, first::stride].copy()
+        cx, cy = (k.cx - first) / stride, (k.cy - first) / stride
+        coarse = Intrinsics(k.fx / stride, k.fy / stride, cx, cy, depth_m.shape[1], depth_m.shape[0])
+        return Glance(self.t, depth_m, coarse, Transform.of(self.map_from_camera))
+
+    def _ignoring(self, ignore: Mask) -> "View":
+        height, width = ignore.shape
+        sx, ox, sy, oy = self.picture_from_depth
+        ignore_from_depth = np.array([[sx * width, 0, ox * width - 0.5], [0, sy * height, oy * height - 0.5]])
+        size = (self.intrinsics.width, self.intrinsics.height)
+        masked = np.ascontiguousarray(ignore, bool).view(np.uint8)
+        if not np.allclose(ignore_from_depth, np.eye(2, 3), atol=1e-3) or (width, height) != size:
+            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+            masked = np.asarray(cv2.warpAffine(masked, ignore_from_depth, size, flags=flags), np.uint8)
+        depth_m = self.depth_m.copy()
+        # One pixel more, since the arm's edge is where its flying pixels are.
+        depth_m[np.asarray(cv2.dilate(masked, np.ones((3, 3), np.uint8))).view(bool)] = IGNORED_M
+        return replace(self, depth_m=depth_m)
+
+
+def _lens(intrinsics: Intrinsics, profile: Profile, observer: Observer | None) -> Floats:
+    smear_m = smear_rad = 0.0
+    if observer:
+        smear_m = SKEW_S * min(math.hypot(*observer.velocity_mps), _MAX_SPEED_MPS)
+        smear_rad = SKEW_S * min(math.radians(abs(observer.turn_rate_dps)), _MAX_TURN_RAD_S)
+    along, across = profile.margin_along_m, profile.margin_across_m
+    return depth_test.make_lens(
+        intrinsics,
+        (along[0] + smear_m, along[1] + smear_rad / 2, along[2]),
+        (across[0] + smear_m, across[1] + smear_rad),
+    )
+
+
+def _registration(depth: Intrinsics, color: Intrinsics | None) -> tuple[float, float, float, float]:
+    color = color or depth
+    sx, sy = color.fx / depth.fx, color.fy / depth.fy
+    return (
+        sx / color.width,
+        (color.cx + 0.5 - depth.cx * sx) / color.width,
+        sy / color.height,
+        (color.cy + 0.5 - depth.cy * sy) / color.height,
+    )

@@ -1,0 +1,144 @@
+"""Each object's state, who hides it, and the `occluded` and `reappeared` events."""
+
+import math
+
+import numpy as np
+
+from chronostream_memory.geometry.depth_test import NEARER
+from chronostream_memory.geometry.lifting import IGNORED_M
+from chronostream_memory.graph import causes
+from chronostream_memory.graph.model import State
+from chronostream_memory.graph.profiles import WATCHED_GAP_S
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.track import Track, joined
+from chronostream_memory.graph.view import Look, View
+
+SILENT_CAMERA_S = 3.0
+"""A camera that has sent nothing for this long no longer vouches for what it saw."""
+
+
+def observe(scene: Scene, view: View, track: Track, look: Look | None) -> None:
+    """Notes what one camera's depth shows of an object."""
+    state = _state_in(track, look, track.views.get(view.camera, (0.0, "out_of_view"))[1])
+    if state == "occluded" and look and (track.hidden_by is None or track.enclosed or look.nearer > 0):
+        _name_the_hider(scene, view, track, look)
+    in_sight = look is not None and (
+        look.sighted or (state == "visible" and look.shown > 0.05 and not look.empty)
+    )
+    if in_sight and look and not look.sighted:
+        track.odometer_m = scene.ledger.odometer_m if look.through < 0.1 else track.odometer_m
+    elif in_sight:
+        track.odometer_m = scene.ledger.odometer_m
+    report(scene, track, view.camera, view.t, state, in_sight)
+
+
+def report(scene: Scene, track: Track, camera: str, t: float, state: State, in_sight: bool) -> None:
+    """Combines one camera's word with the others'."""
+    if state == "out_of_view":
+        track.views.pop(camera, None)
+    elif track.views.get(camera, (0.0, None))[1] != state:
+        track.views[camera] = (t, state)
+    if in_sight:
+        _extend_span(scene, track, t)
+    states = {
+        said for name, (_, said) in track.views.items()
+        if name == camera or t - (scene.cameras[name].frame_t or t) < SILENT_CAMERA_S
+    }  # fmt: skip
+    overall: State = "visible" if "visible" in states else "occluded" if states else "out_of_view"
+    set_state(scene, track, "held" if track.held else overall)
+    scene.save(track)
+
+
+def set_state(scene: Scene, track: Track, state: State) -> None:
+    if state != track.state:
+        track.state = state
+        scene.publish(track)
+
+
+def announce(scene: Scene, view: View, track: Track) -> None:
+    """Emits the events of hiding, once it has lasted, and of showing again."""
+    if track.state == "occluded" and track.empty_since is None:
+        if track.hidden_since is None:
+            track.hidden_since = view.t
+        if not track.told_hidden and view.t - track.hidden_since >= scene.profile.hidden_s:
+            track.told_hidden = True
+            hider = scene.get(track.hidden_by)
+            cause = causes.of_hiding(scene, hider, track.hidden_since, _camera_moved(scene, view, track))
+            where = (
+                "in"
+                if hider and track.enclosed and not hider.relations
+                else "under"
+                if track.enclosed
+                else "behind"
+            )
+            text = f"is hidden {where} the {hider.name}" if hider else "is hidden"
+            scene.emit("occluded", f"The {track.name} {text}.", track, cause)
+        return
+    track.hidden_since = None
+    if track.state == "visible" and track.told_hidden and track.spans[-1][1] == view.t:
+        track.told_hidden = False
+        cause = causes.of_hiding(scene, scene.get(track.hidden_by), view.t, _camera_moved(scene, view, track))
+        scene.emit(
+            "reappeared", f"The {track.name} is in sight again.", track, cause if track.hidden_by else None
+        )
+    if track.state == "visible":
+        track.hidden_by = None
+
+
+def _state_in(track: Track, look: Look | None, before: State) -> State:
+    if look is None or (look.outside > 0.9 and not look.sighted):
+        return "out_of_view"
+    if look.sighted:
+        return "visible"
+    if track.enclosed and (look.shown < 0.6 or track.inferred):
+        return "occluded"
+    # The bar is higher for coming into sight than for staying in it, so that an edge does not flicker.
+    if look.shown >= (0.1 if before == "visible" else 0.25) and not track.supplanted:
+        return before if look.empty or (track.inferred and look.agrees < 0.7) else "visible"
+    if look.nearer > max(look.through, 0.5 * look.blank, look.outside):
+        return "occluded"
+    return "out_of_view" if look.outside > 0.5 else before
+
+
+def _extend_span(scene: Scene, track: Track, t: float) -> None:
+    start, end = track.spans[-1]
+    gap_s = max((camera.frame_gap_s for camera in scene.cameras.values()), default=0.0)
+    if t - end <= max(WATCHED_GAP_S, 1.5 * gap_s) and track.state in ("visible", "held"):
+        track.spans = (*track.spans[:-1], (start, max(end, t)))
+        if track.confirmed:
+            scene.change.seen, scene.change.seen_t = (*scene.change.seen, track.id), t
+    else:
+        track.spans = joined((*track.spans, (t, t)))
+        scene.publish(track)
+
+
+def _name_the_hider(scene: Scene, view: View, track: Track, look: Look) -> None:
+    hider = track.carrier if track.enclosed else None
+    if hider is None:
+        points = look.measured[look.classes == NEARER]
+        points = points[:: len(points) // 24 + 1]
+        points = points[np.abs(points - view.position).max(axis=1) > 10 * IGNORED_M]
+        if len(points):
+            hider = _owner_of(scene, track, points)
+    if hider != track.hidden_by and (hider or not track.told_hidden):
+        track.hidden_by = hider
+        scene.publish(track)
+
+
+def _owner_of(scene: Scene, track: Track, points: np.ndarray) -> str | None:  # type: ignore[type-arg]
+    middle = np.sort(points, axis=0)[len(points) // 2].tolist()
+    best, most = None, 0.3
+    for other in scene.near((middle[0], middle[1], middle[2]), 2 * scene.profile.contact_m):
+        if other is not track and other.confirmed and not other.gone:
+            inside = np.abs(other.box.local(points)) < np.divide(other.box.size, 2) + scene.profile.contact_m
+            share = float(inside.all(axis=1).mean()) - 0.01 * other.box.radius_m
+            if share > most:
+                best, most = other.id, share
+    return best
+
+
+def _camera_moved(scene: Scene, view: View, track: Track) -> bool:
+    observer = scene.cameras[view.camera].observer
+    if track.seen_from is None or observer is None:
+        return observer is not None and math.hypot(*observer.velocity_mps) > scene.profile.still_m * 4
+    return math.dist(track.seen_from, view.position) > 4 * scene.profile.still_m

@@ -1,0 +1,97 @@
+"""World boxes that a client vouches for: objects at once, with no pixels needed."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from chronostream_memory.geometry import footprints
+from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph import motion, repair, shapes
+from chronostream_memory.graph.appearance import size_ratio
+from chronostream_memory.graph.association import assign
+from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_memory.graph.model import Token
+from chronostream_memory.graph.profiles import TOKEN_WINDOW, WATCHED_GAP_S
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.track import Track
+
+
+def admit(scene: Scene, frame: Frame, detections: Sequence[Detection]) -> dict[int, Track]:
+    """The track of each detection that has a `box3d`, by its index."""
+    boxes = {i: d.box3d.transformed(scene.map_from_client) for i, d in enumerate(detections) if d.box3d}
+    if not boxes:
+        return {}
+    hints = {detections[index].track for index in boxes} - {None}
+    known = {track.number: track for track in scene.everything() if track.hint in hints} if hints else {}
+    known |= {track.number: track for track in scene.active() + scene.missing() if track.departure}
+    for box in boxes.values():
+        known |= {track.number: track for track in scene.near(box.center, box.radius_m)}
+    tracks = [track for _, track in sorted(known.items())]
+    owners = dict(
+        assign(list(boxes), tracks, lambda i, track: _cost(scene, frame.t, detections[i], boxes[i], track))
+    )
+    for index, box in boxes.items():
+        if index not in owners:
+            if not scene.has_room():
+                continue
+            owners[index] = scene.add(box, frame.t)
+        _update(scene, frame, owners[index], detections[index], box)
+    return owners
+
+
+def _cost(scene: Scene, t: float, detection: Detection, box: Box, track: Track) -> float | None:
+    if detection.track is not None and track.hint is not None and track.vouched:
+        return -10.0 if detection.track == track.hint else None
+    if detection.label not in track.votes:
+        return None
+    distance_m, ratio = math.dist(box.center, track.box.center), size_ratio(box, track.box)
+    first, second = footprints.levelled(box), track.upright
+    shared = footprints.shared_volume_m3(first, second) / max(first.volume_m3, second.volume_m3, 1e-12)
+    reach_m = 0.25 * box.radius_m
+    if track.departure and not track.missing:
+        reach_m = box.radius_m + scene.profile.max_speed_mps * min(t - track.sighted, WATCHED_GAP_S)
+    if shared > 0.2 or (distance_m <= reach_m and 0.7 < ratio < 1.4):
+        return distance_m / (box.radius_m + 1e-3) + abs(math.log(ratio))
+    return None
+
+
+def _update(scene: Scene, frame: Frame, track: Track, detection: Detection, box: Box) -> None:
+    rest = track.rests[-1].box if track.rests else box
+    # A box that grows as more of the thing is scanned shifts its centre, and has not moved.
+    growth_m = math.dist(box.size, rest.size) / 2
+    shifted = math.dist(box.center, rest.center) > 0.6 * scene.profile.min_move_m + growth_m
+    if track.vouched and shifted:
+        motion.depart(scene, track, frame.t)
+    if track.missing and track.departure:
+        track.departure.noticed = frame.t
+    motion.found(scene, track)
+    track.vouched, track.hint = True, detection.track or track.hint
+    track.votes = {detection.label: 1.0}
+    track.sightings += 1
+    track.sighted = track.present = frame.t
+    track.tokens = (*track.tokens, _token(frame, box))[-TOKEN_WINDOW:]
+    track.voxel_m = max(box.size) / 4
+    scene.place(track, box, shapes.interior(box))
+    if track.departure:
+        motion.fix(scene, track, frame.t)
+    elif not track.confirmed:
+        repair.confirm(scene, track)
+    elif growth_m > 1e-6 and track.rests:
+        track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
+
+
+def _token(frame: Frame, box: Box) -> Token:
+    """The statistics of points spread evenly through the box."""
+    corners = box.corners()
+    std = vec3((((box.axes * box.size) ** 2).sum(axis=1) / 12) ** 0.5)
+    return Token(
+        frame.t,
+        box.center,
+        box.center,
+        std,
+        vec3(corners.min(axis=0)),
+        vec3(corners.max(axis=0)),
+        frame.number,
+    )
