@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from chronostream_cli.console import fail
+from chronostream_cli.settings_errors import settings_in_one_line
 
 if TYPE_CHECKING:
     from chronostream_service.server import Roles, Server
@@ -22,24 +23,16 @@ AllowOpen = Annotated[bool, typer.Option("--allow-open", help="Serve beyond loop
 @contextmanager
 def starting(**flags: Any) -> Iterator["Settings"]:
     """Gives the settings, where a flag overrides its variable. A bad one, or a failed start, is one line."""
-    from pydantic import ValidationError
-
     from chronostream_service.hosting import StartupError
     from chronostream_service.logs import configure_logs
-    from chronostream_service.problems import describe_faults
     from chronostream_service.settings import Settings
 
+    given = {name: flag for name, flag in flags.items() if flag is not None and flag is not False}
     try:
-        settings = Settings(
-            **{name: flag for name, flag in flags.items() if flag is not None and flag is not False}
-        )
-        configure_logs(settings)
-        yield settings
-    except ValidationError as error:
-        faults = [
-            {**e, "loc": [f"CHRONOSTREAM_{name}".upper() for name in e["loc"][:1]]} for e in error.errors()
-        ]
-        fail(describe_faults(faults))
+        with settings_in_one_line():
+            settings = Settings(**given)
+            configure_logs(settings)
+            yield settings
     except StartupError as error:
         fail(str(error))
 

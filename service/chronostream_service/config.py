@@ -7,6 +7,7 @@ from chronostream_memory.geometry.arrays import Vec3
 from chronostream_service.perception.registry import Perception
 
 MAX_EXTRA_PHRASES = 32
+SECRET_BYTES = 32
 
 
 class SessionConfig(msgspec.Struct, frozen=True):

@@ -49,7 +49,7 @@ class Server:
         self.perceivers = perceivers or Perceivers()
         with ExitStack() as resources:
             port = settings.mapper_port if roles == "mapper" else settings.port
-            self._listener = resources.enter_context(listen(settings.host, port))
+            self.listener = resources.enter_context(listen(settings.host, port))
             try:
                 self.store = open_store(settings)
             except StoreError as error:
@@ -60,7 +60,7 @@ class Server:
                 None if roles == "mapper" else Gateway(settings, self.store, self.perceivers, model)
             )
             self._resources = resources.pop_all()
-        self.url = url_of(self._listener)
+        self.url = url_of(self.listener)
         self.app = new_service_app(
             settings, self._why_unready, local_only=local_only, lifespan=self._lifespan
         )
@@ -70,7 +70,7 @@ class Server:
 
     def run(self) -> None:
         with self._resources:
-            self._uvicorn.run([self._listener])
+            self._uvicorn.run([self.listener])
 
     def stop(self) -> None:
         """From any thread. Streams close with 1012, and the mapper hands its sessions over."""

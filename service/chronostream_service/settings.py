@@ -41,6 +41,7 @@ class Settings(BaseSettings):
 
     api_keys: SecretStr | None = Field(None, description="tenant:key,… A tenant may have several.")
     allow_open: bool = Field(False, description="Serve beyond loopback with no keys.")
+    import_tenants: _Commas = Field((), description="Tenants that may import, where there are keys.")
     cors_origins: _Commas = Field((), description="Web origins that may call the API, or *.")
 
     max_message_bytes: PositiveInt = Field(16 * MIB, description="A streamed message.")
@@ -71,12 +72,12 @@ class Settings(BaseSettings):
     max_leases: PositiveInt = Field(256, description="Sessions that one mapper holds at once.")
     live_deadline_s: PositiveFloat = Field(10.0, description="How long `live` pace waits for perception.")
 
-    @field_validator("cors_origins", mode="before")
+    @field_validator("cors_origins", "import_tenants", mode="before")
     @classmethod
-    def _split_origins(cls, origins: object) -> object:
-        if not isinstance(origins, str):
-            return origins
-        return tuple(origin.strip().rstrip("/") for origin in origins.split(",") if origin.strip())
+    def _split(cls, listed: object) -> object:
+        if not isinstance(listed, str):
+            return listed
+        return tuple(item.strip().rstrip("/") for item in listed.split(",") if item.strip())
 
     @field_validator("api_keys")
     @classmethod

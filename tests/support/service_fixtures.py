@@ -8,7 +8,6 @@ import pytest
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
     from chronostream_lab.bench.processes import RedisServer
-
     from tests.support.needs import program
 
     with RedisServer(program("redis-server"), tmp_path_factory.mktemp("redis")) as server:
@@ -41,3 +40,28 @@ def start_server():
 
     with ExitStack() as servers:
         yield lambda **settings: servers.enter_context(embedded_server(**settings))
+
+
+@pytest.fixture
+def api(server_url):
+    from tests.support.service_api import Api
+
+    return Api(server_url)
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_settings(request, tmp_path):
+    """The settings that choose each kind of store in turn."""
+    if request.param == "redis":
+        return {"store": request.getfixturevalue("redis_url")}
+    return {"data": tmp_path / "data"}
+
+
+@pytest.fixture
+def store(store_settings):
+    from chronostream_service.settings import Settings
+    from chronostream_service.store import open_store
+
+    store = open_store(Settings(**{"store": None} | store_settings))
+    yield store
+    store.close()

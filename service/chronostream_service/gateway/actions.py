@@ -16,7 +16,7 @@ from chronostream_memory.planning.planner import Attempt, Outcome
 from chronostream_memory.planning.task import Action, Task, staleness
 from chronostream_service.gateway.access import Actable
 from chronostream_service.gateway.idempotency import Creating
-from chronostream_service.gateway.memory import _find
+from chronostream_service.gateway.memory import find_object
 from chronostream_service.gateway.session import SessionAccess
 from chronostream_service.gateway.task_state import Tasks
 from chronostream_service.problems import ProblemError
@@ -46,7 +46,7 @@ async def declare_action(
     _check_clock(session, new.t)
     await asyncio.to_thread(creating.register, session.documents)
     action_id = creating.id(session.id)
-    thing = None if new.object is None else _find((await session.read()).past.now, new.object).id
+    thing = None if new.object is None else find_object((await session.read()).past.now, new.object).id
     await asyncio.to_thread(session.documents.swap, _key(action_id), None, codec.encode(Declared(new.t)))
     await session.append(ActionStart(new.t, action_id, thing, new.description), once=f"{action_id}:start")
     return wire.ActionInfo(id=action_id, status="started")

@@ -2,14 +2,21 @@
 
 from fastapi import APIRouter, Depends, FastAPI
 
-from chronostream_service.gateway import frames, memory, sessions, stream
+from chronostream_service.gateway import actions, frames, memory, query, sessions, stream, tasks, transfer
 from chronostream_service.gateway.openapi import complete_schema
 from chronostream_service.gateway.parameters import refuse_unknown_parameters
 from chronostream_service.gateway.state import Gateway
 
-ROUTERS: list[APIRouter] = [sessions.router]
+ROUTERS: list[APIRouter] = [sessions.router, transfer.router, query.catalog_router]
 """Their paths are under /v1."""
-SESSION_ROUTERS: list[APIRouter] = [stream.router, memory.router, frames.router]
+SESSION_ROUTERS: list[APIRouter] = [
+    stream.router,
+    memory.router,
+    frames.router,
+    query.router,
+    tasks.router,
+    actions.router,
+]
 """Their paths are under /v1/sessions/{session_id}."""
 
 

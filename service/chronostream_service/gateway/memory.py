@@ -52,7 +52,7 @@ def get_object(
     read: WaitedRead, name: Annotated[str, Path(alias="object", description="An id, an alias or a name.")]
 ) -> wire.ObjectDetail:
     """One object, with its latest sightings and the places where it has rested."""
-    thing, view = _find(read.past.now, name), ClientView(read.past.now)
+    thing, view = find_object(read.past.now, name), ClientView(read.past.now)
     return wire.ObjectDetail(
         **read.fields,
         **dict(view.object(thing)),
@@ -88,7 +88,7 @@ def _named(now: Snapshot, name: str) -> Object | None:
     return namesakes[0] if len(namesakes) == 1 else None
 
 
-def _find(now: Snapshot, name: str) -> Object:
+def find_object(now: Snapshot, name: str) -> Object:
     if thing := _named(now, name):
         return thing
     detail = f"No one object is {name[:MAX_FIELD_CHARS]!r} at that moment. Take an id from the graph."

@@ -113,7 +113,7 @@ def check_frame(frame: FrameFields, settings: Settings) -> None:
         raise ProblemError(413, "too_large", detail)
     for number, found in enumerate(detections):
         if view_size is None and (found.mask is not None or not found.box3d):
-            detail = f"detections.{number}: a box or mask needs color or depth. Send either, or a box3d."
+            detail = f"detections.{number}: a box or mask needs color or depth. Send either."
             raise ProblemError(422, "invalid_message", detail)
         if view_size and found.mask is not None:
             _check_overlay(found.mask, f"detections.{number}.mask", view_size, settings)

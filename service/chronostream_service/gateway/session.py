@@ -1,7 +1,6 @@
 """What a route can do with a session that its caller is allowed."""
 
 import asyncio
-import dataclasses
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -110,7 +109,7 @@ class SessionAccess:
     async def append(self, action: inbox.ActionInput, *, once: str | None = None) -> bool:
         """False where an input with the same `once` is already stored. It never waits for room."""
         entry = Entry(inbox.wrap_action(action), run=once and f"once:{once}")
-        caps = dataclasses.replace(self.gateway.caps, inbox_bytes=2**53, all_inboxes_bytes=2**53)
+        caps = self.gateway.caps.without_waiting()
         outcome = await asyncio.to_thread(self.gateway.store.append, self.id, entry, caps)
         if outcome == "session_full":
             raise self.full()
@@ -130,10 +129,13 @@ class SessionAccess:
             raise ProblemError(422, "too_long", f"{field}: it has more than {limit} characters. Shorten it.")
 
     def nameable(self) -> frozenset[str]:
-        """Every label that the server's perception could give in this session. Blocks."""
+        """Every label that the server's perception could have given. Blocks.
+
+        The extra phrases are left out: they are added when asked about, before anything has looked for them.
+        """
         try:
             perceiver = self.gateway.perceivers.get(self.config.perception)
-            return perceiver.labels(self.config.phrases) if perceiver else frozenset()
+            return perceiver.labels(self.config.vocabulary) if perceiver else frozenset()
         except PerceptionError:
             return frozenset()
 

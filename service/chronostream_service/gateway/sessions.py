@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from chronostream_client.wire import sessions as wire
 from chronostream_memory.graph import codec
-from chronostream_service.config import SessionConfig
+from chronostream_service.config import SECRET_BYTES, SessionConfig
 from chronostream_service.gateway.access import Owned, Readable, Tenant
 from chronostream_service.gateway.credentials import Claims, Ticket
 from chronostream_service.gateway.idempotency import Creating, Creation
@@ -20,8 +20,6 @@ from chronostream_service.history.layout import Progress
 from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Head, SessionGone
-
-SECRET_BYTES = 32
 
 router = APIRouter(tags=["sessions"])
 

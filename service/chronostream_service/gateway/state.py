@@ -10,6 +10,7 @@ from chronostream_service.gateway.quotas import Quotas
 from chronostream_service.gateway.signals import Signals
 from chronostream_service.history.past import Histories
 from chronostream_service.perception.registry import Perceivers
+from chronostream_service.reasoning.reasoner import Reasoner
 from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.settings import Settings
 from chronostream_service.store.interface import Store
@@ -20,7 +21,8 @@ class Gateway:
     def __init__(
         self, settings: Settings, store: Store, perceivers: Perceivers, model: ModelSettings | None
     ) -> None:
-        self.model = model or ModelSettings()
+        model = model or ModelSettings()
+        self.reasoner = Reasoner(model) if model.model_url else None
         self.settings = settings
         self.store = store
         self.perceivers = perceivers
@@ -33,6 +35,8 @@ class Gateway:
 
     async def aclose(self) -> None:
         """Called once, after the last request."""
+        if self.reasoner:
+            await self.reasoner.aclose()
 
     def _on_signal(self, signal: Signal, session: str) -> None:
         if signal == "deleted":

@@ -70,6 +70,12 @@ def page_key(kind: str, page: int) -> str:
     return f"{kind}:{page}"
 
 
+def is_within(key: str, progress: Progress) -> bool:
+    """Whether an entry of `Table.PAGES` had been written by then."""
+    kind, _, page = key.rpartition(":")
+    return int(page) <= progress.checkpoint if kind == "checkpoint" else int(page) < progress.changes // PAGE
+
+
 def trail_kind(camera: str) -> str:
     return f"trail:{camera}"
 

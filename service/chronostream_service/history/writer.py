@@ -1,5 +1,7 @@
 """Turning the fold's changes into writes."""
 
+import secrets
+
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.graph.snapshot import Change
@@ -26,6 +28,8 @@ class HistoryWriter:
     """Carries on from `progress`, and keeps it up to date."""
 
     def __init__(self, store: Store, session: str, progress: Progress) -> None:
+        progress.previous_writer, progress.writer = progress.writer, secrets.token_hex(8)
+        progress.taken_over_at = progress.changes
         reader = HistoryReader(store, session, progress)
         sealed = progress.changes - progress.changes % PAGE
         (trail_ends,) = store.get(session, Table.TAIL, [TRAIL_ENDS])

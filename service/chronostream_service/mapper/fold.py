@@ -1,11 +1,10 @@
 """One session's memory in a mapper: inputs go in, and what there is to commit comes out."""
 
 import dataclasses
-import secrets
 from collections.abc import Callable
 
-import chronostream_memory
 from chronostream_client.wire import inputs as wire
+from chronostream_memory import Memory
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import Detection, Frame, Input
@@ -32,12 +31,8 @@ class SessionFold:
         self.consumed: list[Waiting] = []
         """Inputs that are folded in and not yet committed."""
         self._progress = progress = Progress.of(head.progress)
-        progress.previous_writer, progress.writer = progress.writer, secrets.token_hex(8)
-        progress.taken_over_at = progress.changes
         records = store.items(head.id, Table.RECORDS) or None
-        self._memory = chronostream_memory.Memory(
-            config.profile, config.up, records=records, max_objects=max_objects
-        )
+        self._memory = Memory(config.profile, config.up, records=records, max_objects=max_objects)
         self._history = HistoryWriter(store, head.id, progress)
         self._retention = Retention(store, head.id, config, progress)
         self._sight = sight

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from chronostream_memory import warm_up
 from chronostream_service import metrics
 from chronostream_service.mapper.seeing import Sight
 from chronostream_service.mapper.worker import Worker
@@ -27,10 +28,9 @@ log = logging.getLogger(__name__)
 
 def _warm_up() -> None:
     """Loads the kernels, or on a first run compiles them, ahead of the first frame and after readiness."""
-    import chronostream_memory
     from chronostream_service.perception import geometric
 
-    chronostream_memory.warm_up()
+    warm_up()
     geometric.warm_up()
 
 

@@ -51,6 +51,7 @@ class Worker(threading.Thread):
         self._started_at = time.time()
         self._committed_at = 0.0
         self._attempts = 0
+        self._faults_in_a_row = 0
 
     def wake(self) -> None:
         self._woken.set()
@@ -85,8 +86,10 @@ class Worker(threading.Thread):
                 self._leaving.wait(RETRY_S if isinstance(error, StoreError) else self._settings.lease_s)
             except Exception:
                 log.exception("An input stopped the fold.", extra={"session": self.lease.session})
-                blameless = False
-                self._leaving.wait(RETRY_S / 10)
+                blameless, self._faults_in_a_row = False, self._faults_in_a_row + 1
+                # A fault that setting the input aside has not cured must not spin.
+                if self._faults_in_a_row > MAX_ATTEMPTS:
+                    self._leaving.wait(self._settings.lease_s)
         return None
 
     def _serve(self, blameless: bool) -> None:
@@ -153,6 +156,8 @@ class Worker(threading.Thread):
         with metrics.STAGES.labels("commit").time():
             waiting = self._store.commit(self.lease, fold.take_commit(attempts))
         self._attempts, self._committed_at = attempts, time.monotonic()
+        if consumed:
+            self._faults_in_a_row = 0
         for done in consumed:
             metrics.LAG.observe(time.time() - done.received_us / 1e6)
         return waiting

@@ -194,6 +194,10 @@ class RedisStore(Store):
         with self._errors():
             return self._redis.hmget(_key(session, table), keys) if keys else []
 
+    def keys(self, session: str, table: Table) -> list[str]:
+        with self._errors():
+            return [key.decode() for key in self._redis.hkeys(_key(session, table))]
+
     def items(self, session: str, table: Table) -> dict[str, bytes]:
         with self._errors():
             return _with_text_keys(self._redis.hgetall(_key(session, table)))

@@ -160,6 +160,11 @@ class SqliteStore(Store):
         with self._transaction() as db:
             return [_get(db, session, table, key) for key in keys]
 
+    def keys(self, session: str, table: Table) -> list[str]:
+        query = "SELECT key FROM entries WHERE session = ? AND name = ?"
+        with self._transaction() as db:
+            return [key for (key,) in db.execute(query, (session, table.value))]
+
     def items(self, session: str, table: Table) -> dict[str, bytes]:
         with self._transaction() as db:
             return _items(db, session, table)

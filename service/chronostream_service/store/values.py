@@ -1,7 +1,7 @@
 """What passes in and out of a store. Whatever is `bytes` here is opaque to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, TypeAlias
 
@@ -102,6 +102,9 @@ class Caps:
     behind_s: float = 5.0
     ahead_s: float = 3600.0
     """Beyond the wall time that has passed since the clock last moved."""
+
+    def without_waiting(self) -> "Caps":
+        return replace(self, inbox_bytes=2**53, all_inboxes_bytes=2**53)
 
 
 Appended: TypeAlias = Literal["stored", "duplicate", "clock_jump", "name_taken", "session_full", "inbox_full"]

@@ -1,0 +1,80 @@
+"""Exporting a session, and importing it as a new one."""
+
+import asyncio
+import dataclasses
+import secrets
+import tempfile
+import time
+from typing import IO
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+from msgspec.structs import replace
+
+from chronostream_client.wire.base import DEFAULT_WAIT_S
+from chronostream_client.wire.sessions import SessionInfo
+from chronostream_memory.graph import codec
+from chronostream_service.archive import MEDIA_TYPE, Archive, write_archive
+from chronostream_service.config import SECRET_BYTES, SessionConfig
+from chronostream_service.gateway.access import Owned, Tenant
+from chronostream_service.gateway.idempotency import Creation, IdempotencyKey
+from chronostream_service.gateway.middleware import BODY_PATIENCE_S
+from chronostream_service.gateway.parameters import WaitSeconds
+from chronostream_service.gateway.sessions import create, describe
+from chronostream_service.gateway.state import Gateway, ThisGateway
+from chronostream_service.problems import ProblemError
+from chronostream_service.store.values import Entry, Head
+
+_FILE = {"content": {MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+
+router = APIRouter(tags=["sessions"])
+
+
+@router.get("/sessions/{session_id}/archive", response_class=Response, responses={200: _FILE})
+async def export_session(session: Owned, wait_s: WaitSeconds = DEFAULT_WAIT_S) -> Response:
+    """The whole session as one file: its settings, history, frames, tasks and conversations."""
+    await session.settle(wait_s)
+    pieces = await asyncio.to_thread(write_archive, session.gateway.store, session.id)
+    headers = {"Content-Disposition": f'attachment; filename="{session.id}.chronostream"'}
+    return StreamingResponse(pieces, media_type=MEDIA_TYPE, headers=headers)
+
+
+@router.post("/imports", status_code=201, openapi_extra={"requestBody": _FILE})
+async def import_session(
+    request: Request, gateway: ThisGateway, tenant: Tenant, idempotency_key: IdempotencyKey = None
+) -> SessionInfo:
+    """Make a new session from an archive. It can be read and streamed to as the old one could."""
+    settings = gateway.settings
+    # An archive holds the mapper's own state, which compiled code trusts.
+    if settings.api_keys and tenant not in settings.import_tenants:
+        detail = (
+            "This tenant may not import. The server's operator can add it to CHRONOSTREAM_IMPORT_TENANTS."
+        )
+        raise ProblemError(403, "forbidden", detail)
+    with tempfile.TemporaryFile() as file:
+        await _spool(request, file, settings.max_session_bytes * 5 // 4 + 2 * settings.max_inbox_bytes)
+        archive = await asyncio.to_thread(Archive, file)
+        creation = Creation(idempotency_key, request.url.path, archive.digest.hex())
+        return describe(await asyncio.to_thread(_restore, gateway, tenant, archive, creation))
+
+
+async def _spool(request: Request, file: IO[bytes], max_bytes: int) -> None:
+    chunks = request.stream()
+    try:
+        while chunk := await asyncio.wait_for(anext(chunks, b""), BODY_PATIENCE_S):
+            if file.tell() + len(chunk) > max_bytes:
+                detail = "The archive is larger than a session may be. Raise CHRONOSTREAM_MAX_SESSION_BYTES."
+                raise ProblemError(413, "too_large", detail)
+            await asyncio.to_thread(file.write, chunk)
+    except TimeoutError:
+        raise ProblemError(408, "too_slow", "The archive stopped arriving. Send it again.") from None
+
+
+def _restore(gateway: Gateway, tenant: str, archive: Archive, creation: Creation) -> Head:
+    head, waiting = archive.stage(gateway.store, Head(creation.id(tenant), tenant, time.time(), b""))
+    own = {"secret": secrets.token_bytes(SECRET_BYTES), "request_digest": creation.request_digest}
+    config = codec.encode(replace(codec.decode(head.config, SessionConfig), **own))
+    head = create(gateway, dataclasses.replace(head, config=config), creation)
+    for seq, data in enumerate(waiting):
+        gateway.store.append(head.id, Entry(data, f"import:{head.id}", seq), gateway.caps.without_waiting())
+    return gateway.store.head(head.id) or head

@@ -1,0 +1,125 @@
+"""Our own parser and our own schema, against generated input."""
+
+import contextlib
+import os
+import struct
+import tracemalloc
+
+import msgpack
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
+
+from chronostream_client.wire.inputs import Frame
+from chronostream_service.gateway.messages import Envelope, parse_packed
+from chronostream_service.mapper.decode import decode_note, decode_whole
+from chronostream_service.problems import ProblemError
+from chronostream_service.settings import MIB, Settings
+from tests.support.service_api import LOOKING_DOWN, PATIENCE_S, block_detection, boxes, mark, picture, rgbd
+
+EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))
+"""For each operation. Raise it for a longer search."""
+CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
+SETTINGS = Settings()
+VALID = [
+    rgbd(1, detections=[block_detection() | {"box": [1, 2, 30, 40]}], ignore=block_detection()["mask"]),
+    boxes(1, cup=[0, 0, 0]),
+    mark(1),
+    {"type": "robot", "seq": 1, "t": 0, "gripper": LOOKING_DOWN, "width_m": 0.1, "spheres": [[0, 0, 0, 1]]},
+    {"type": "correction", "seq": 1, "t": 0, "new_from_old": LOOKING_DOWN},
+]
+SCALARS = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text() | st.binary()
+VALUES = (
+    SCALARS | st.lists(SCALARS, max_size=4) | st.dictionaries(st.text() | st.binary(), SCALARS, max_size=2)
+)
+
+
+def take(packed):
+    """As the gateway and then the mapper would. Anything but a problem is a fault."""
+    Envelope.of(packed)
+    with contextlib.suppress(ProblemError):
+        message = parse_packed(packed, SETTINGS)
+        return decode_whole(message) if isinstance(message, Frame) else decode_note(message)
+    return None
+
+
+def spoilt(draw, value):
+    if isinstance(value, dict | list) and draw(st.integers(0, 5)):
+        place = draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
+        copy = value.copy()
+        copy[place] = spoilt(draw, value[place])
+        return copy
+    if isinstance(value, bytes) and draw(st.integers(0, 3)):
+        start, patch = draw(st.integers(0, min(len(value), 700))), draw(st.binary(min_size=1, max_size=4))
+        return value[:start] + patch + value[start + len(patch) :]
+    return draw(VALUES)
+
+
+def test_the_seeds_are_valid():
+    assert all(take(msgpack.packb(message)) for message in VALID)
+
+
+@settings(max_examples=600)
+@given(st.data())
+def test_a_message_with_one_part_spoilt_is_taken_or_refused(data):
+    take(msgpack.packb(spoilt(data.draw, data.draw(st.sampled_from([VALID[0], *VALID])))))
+
+
+@settings(max_examples=200)
+@given(st.data())
+def test_spoilt_bytes_are_taken_or_refused(data):
+    take(
+        spoilt(
+            lambda strategy: data.draw(st.binary() if strategy is VALUES else strategy),
+            msgpack.packb(VALID[3]),
+        )
+    )
+
+
+def huge_jpeg():
+    start = picture().index(b"\xff\xc0") + 5
+    return picture()[:start] + struct.pack(">HH", 30_000, 30_000) + picture()[start + 4 :]
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        b"\xdd\xff\xff\xff\xff",
+        b"\xc6\xff\xff\xff\xff",
+        b"\x91" * 100_000,
+        b"\xdc\x03\xe8" + (b"\xdc\x07\xd0" + b"\x90" * 2000) * 1000,
+        msgpack.packb(rgbd(1, color={"data": huge_jpeg()})),
+    ],
+    ids=["long list", "long bytes", "deep", "many lists", "huge picture"],
+)
+def test_a_small_message_cannot_take_much_memory(packed):
+    tracemalloc.start()
+    try:
+        assert take(packed) is None
+        assert tracemalloc.get_traced_memory()[1] < 32 * MIB
+    finally:
+        tracemalloc.stop()
+
+
+def test_every_operation_keeps_to_the_schema_and_never_fails(api):
+    schema = schemathesis.openapi.from_dict(api("GET", "/openapi.json").json())
+    for result in schema.get_all_operations():
+        session = api.create(profile="tabletop")
+        session.send(VALID[0])
+        exercise(result.ok(), api.url, session.id)
+
+
+def exercise(operation, url, session_id):
+    fixed = {"path_parameters": {"session_id": session_id}} if "{session_id}" in operation.path else {}
+    valid = operation.as_strategy(**fixed)
+    invalid = operation.as_strategy(generation_mode=schemathesis.GenerationMode.NEGATIVE, **fixed)
+
+    @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(valid | invalid if operation.body or operation.query else valid)
+    def check(case):
+        case.call_and_validate(base_url=url, checks=CHECKS, timeout=PATIENCE_S)
+
+    check()

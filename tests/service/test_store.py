@@ -1,0 +1,282 @@
+"""One contract, held against SQLite and a real Redis."""
+
+import dataclasses
+import queue
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import redis
+
+from chronostream_service.store.redis import RedisStore
+from chronostream_service.store.sqlite import SqliteStore
+from chronostream_service.store.values import (
+    Caps,
+    Commit,
+    Entry,
+    Head,
+    LeaseLost,
+    SessionGone,
+    StoreError,
+    StoreFull,
+    Table,
+)
+from tests.support.service_api import PATIENCE_S, until
+
+ROOMY = Caps(10**9, 10**9, 10**9)
+LONG_S = 600
+
+
+def create(store, id="s", tenant="acme", created_at=1.0, **fields):
+    assert store.create(Head(id, tenant, created_at, b"config", **fields), 100) == "created"
+
+
+def append(store, data=b"x", session="s", caps=ROOMY, **fields):
+    return store.append(session, Entry(data, **fields), caps)
+
+
+def commit_of(store, lease, count=100, **fields):
+    head, waiting = store.fetch(lease, count, 10**9)
+    return Commit(head.applied, len(waiting), waiting[-1].received_us, b"progress", **fields)
+
+
+def drain(store, **fields):
+    lease = store.claim(LONG_S)
+    store.commit(lease, commit_of(store, lease, **fields))
+    store.release(lease)
+
+
+def test_a_head_comes_back_as_it_was_created(store):
+    head = Head("s", "acme", 1798181920.163324, b"\0\xff", 1e6, b"p", 7, 7, 1798181920.123456, 9, 3, 2)
+    assert store.create(head, 1) == "created"
+    assert store.head("s") == head
+    assert store.create(dataclasses.replace(head, config=b"other"), 1) == "exists"
+    assert store.create(dataclasses.replace(head, id="t"), 1) == "too_many"
+    assert store.create(dataclasses.replace(head, id="t", tenant="other"), 1) == "created"
+    assert store.head("absent") is None
+
+
+def test_a_tenants_sessions_page_newest_first(store):
+    for number in (9, 10, 11):
+        create(store, f"s{number}", created_at=number)
+    create(store, "theirs", tenant="other")
+    first = store.heads("acme", None, 2)
+    assert [head.id for head in first + store.heads("acme", first[-1].rank, 2)] == ["s11", "s10", "s9"]
+
+
+def test_a_seq_is_stored_once_in_its_run(store):
+    create(store)
+    sent = [("a", 0), ("a", 0), ("a", 2**53 - 2), ("a", 3), ("b", 3), ("a", 2**53 - 1)]
+    outcomes = [append(store, run=run, seq=seq) for run, seq in sent]
+    assert outcomes == ["stored", "duplicate", "stored", "duplicate", "stored", "stored"]
+    assert store.get("s", Table.RUNS, ["a", "c"]) == [b"%d" % (2**53 - 1), None]
+
+
+def test_racing_writers_of_one_run_store_each_seq_once_and_in_order(store):
+    create(store)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: [append(store, b"%d" % n, run="a", seq=n) for n in range(30)], range(4)))
+    assert store.freeze("s", []).inbox == [b"%d" % n for n in range(30)]
+
+
+def test_the_clock_only_rises_and_refuses_jumps(store):
+    create(store)
+    t = 1798181920.123456
+    outcomes = [append(store, t=at) for at in (t, t - 4.9, t - 5.1, t + 2 * 3600, None)]
+    assert outcomes == ["stored", "stored", "clock_jump", "clock_jump", "stored"]
+    assert store.head("s").clock == t
+    assert append(store, t=t + 3599) == "stored"
+
+
+def test_a_name_is_taken_once_and_a_refusal_leaves_no_trace(store):
+    create(store)
+    assert append(store, run="a", seq=1, t=0.1, name="né") == "stored"
+    before = store.head("s")
+    assert append(store, run="a", seq=2, t=0.2, name="né", is_frame=True) == "name_taken"
+    assert store.head("s") == before
+    assert store.items("s", Table.NAMES) == {"né": b"0.1"}
+    assert append(store, run="a", seq=2, t=0.2) == "stored"
+
+
+def test_inboxes_are_capped_singly_and_together_but_an_empty_one_always_takes(store):
+    create(store)
+    create(store, "t")
+    caps = Caps(10, 12, 10**9)
+    assert [append(store, b"12345", caps=caps) for _ in range(3)] == ["stored", "stored", "inbox_full"]
+    assert [append(store, b"123", "t", caps) for _ in range(2)] == ["stored", "inbox_full"]
+    drain(store)
+    assert append(store, b"123", "t", caps) == "stored"
+
+
+def test_a_commit_writes_advances_and_drops_together(store):
+    create(store)
+    for data in (b"one", b"two", b"three"):
+        append(store, data, is_frame=True)
+    lease = store.claim(LONG_S)
+    assert [waiting.data for waiting in store.fetch(lease, 10, 7)[1]] == [b"one", b"two"]
+    assert [waiting.data for waiting in store.fetch(lease, 10, 1)[1]] == [b"one"]
+    assert store.head("s").attempts == 2
+    writes = {(Table.TAIL, "a"): b"1234", (Table.TAIL, "b"): b"", (Table.PAGES, "a"): b"1"}
+    assert store.commit(lease, commit_of(store, lease, 2, writes=writes)) == 1
+    head = store.head("s")
+    assert (head.applied, head.attempts, head.progress, head.stored_bytes) == (2, 0, b"progress", 8)
+    assert store.commit(lease, commit_of(store, lease, writes={(Table.TAIL, "a"): None})) == 0
+    assert store.items("s", Table.TAIL) == {"b": b""}
+    assert store.keys("s", Table.PAGES) == ["a"]
+    assert (store.head("s").stored_bytes, store.head("s").frames_stored) == (3, 3)
+    assert append(store, caps=Caps(10**9, 10**9, 3)) == "session_full"
+
+
+def test_only_a_ready_session_is_claimed_and_by_one_mapper(store):
+    create(store)
+    assert store.claim(LONG_S) is None
+    append(store)
+    lease = store.claim(LONG_S)
+    append(store)
+    assert (lease.session, store.claim(LONG_S)) == ("s", None)
+    store.release(lease)
+    drain(store)
+    assert store.claim(LONG_S) is None
+
+
+def test_a_mapper_that_wakes_after_its_lease_can_do_nothing(store):
+    create(store)
+    append(store)
+    stale = store.claim(0.01)
+    late = commit_of(store, stale, writes={(Table.TAIL, "a"): b"stale"})
+    fresh = until(lambda: store.claim(LONG_S))
+    with pytest.raises(LeaseLost):
+        store.commit(stale, late)
+    with pytest.raises(LeaseLost):
+        store.fetch(stale, 1, 1)
+    store.release(stale)
+    assert store.renew("m", [stale, fresh], LONG_S) == {stale}
+    assert (store.items("s", Table.TAIL), store.claim(LONG_S)) == ({}, None)
+
+
+def test_a_commit_is_refused_twice_over_and_for_inputs_that_were_replaced(store):
+    create(store)
+    append(store)
+    append(store)
+    lease = store.claim(LONG_S)
+    commit = commit_of(store, lease, 1)
+    with pytest.raises(LeaseLost):
+        store.commit(lease, dataclasses.replace(commit, last_received_us=1))
+    store.commit(lease, commit)
+    with pytest.raises(LeaseLost):
+        store.commit(lease, commit)
+    assert store.head("s").applied == 1
+
+
+def test_renewing_keeps_a_lease_and_lists_the_mapper(store):
+    create(store)
+    append(store)
+    lease = store.claim(0)
+    store.renew("busy", [lease], LONG_S)
+    store.renew("idle", [], LONG_S)
+    store.renew("gone", [], 0)
+    assert (store.claim(LONG_S), store.mappers()) == (None, {"busy": 1, "idle": 0})
+
+
+def test_documents_and_config_change_only_from_what_was_expected(store):
+    create(store)
+    steps = [(None, b""), (None, b"b"), (b"b", b"c"), (b"", b"c"), (b"c", None)]
+    assert [store.swap("s", "task:1", *step) for step in steps] == [True, False, False, True, True]
+    assert (store.items("s", Table.DOCUMENTS), store.head("s").stored_bytes) == ({}, 0)
+    assert [store.reconfigure("s", b"config", b"new", 60.0) for _ in range(2)] == [True, False]
+    assert (store.head("s").config, store.head("s").ttl_s) == (b"new", 60.0)
+
+
+def test_watchers_hear_of_each_step(store):
+    heard = queue.Queue()
+    store.watch(lambda *signal: heard.put(signal))
+    if isinstance(store, RedisStore):
+        assert heard.get(timeout=PATIENCE_S) == ("unknown", "")
+    create(store)
+    for has_news in (False, True):
+        append(store)
+        append(store)
+        drain(store, has_news=has_news)
+    store.delete("s")
+    signals = [heard.get(timeout=PATIENCE_S) for _ in range(5)]
+    assert signals == [(kind, "s") for kind in ("ready", "applied", "ready", "news", "deleted")]
+
+
+def test_a_delete_leaves_nothing_even_to_a_mapper_at_work(store, store_settings):
+    secret = b"a picture of the kitchen" * 5000
+    create(store, "kitchen1", ttl_s=LONG_S)
+    append(store, secret, "kitchen1", run="a", t=1.0, name="m")
+    lease = store.claim(LONG_S)
+    store.commit(lease, commit_of(store, lease, writes={(table, "k"): secret for table in Table}))
+    append(store, secret, "kitchen1")
+    late = commit_of(store, lease, writes={(Table.TAIL, "late"): secret})
+    store.delete("kitchen1")
+    with pytest.raises(LeaseLost):
+        store.commit(lease, late)
+    for write in (lambda: append(store, session="kitchen1"), lambda: store.swap("kitchen1", "k", None, b"")):
+        with pytest.raises(SessionGone):
+            write()
+    store.touch("kitchen1")
+    store.count_rejected_frame("kitchen1")
+    assert (store.heads("acme", None, 9), store.claim(LONG_S)) == ([], None)
+    if "store" in store_settings:
+        with redis.Redis.from_url(store_settings["store"]) as client:
+            assert sorted(client.keys()) == [b"chronostream:format", b"chronostream:totals"]
+            assert client.hgetall("chronostream:totals") == {b"inbox_bytes": b"0"}
+    else:
+        assert not any(b"kitchen" in path.read_bytes() for path in store_settings["data"].iterdir())
+
+
+def test_only_sessions_past_their_time_to_live_expire(store):
+    create(store, "brief", ttl_s=0.01)
+    create(store, "long", ttl_s=LONG_S)
+    create(store, "spared", ttl_s=0.01)
+    store.reconfigure("spared", b"config", b"config", None)
+    assert until(lambda: store.delete_expired(10)) == 1
+    assert {head.id for head in store.heads("acme", None, 9)} == {"long", "spared"}
+
+
+def test_staged_tables_join_a_new_session_and_never_an_existing_one(store):
+    store.stage("s", {(Table.PAGES, "a"): b"staged"})
+    assert store.head("s") is None
+    create(store)
+    store.stage("s", {(Table.PAGES, "a"): b"too late"})
+    assert store.freeze("s", [Table.PAGES]).tables == {Table.PAGES: {"a": b"staged"}}
+
+
+def test_a_full_redis_refuses_inputs_and_can_still_be_drained(redis_url):
+    with closing(RedisStore(redis_url)) as store, redis.Redis.from_url(redis_url) as admin:
+        create(store)
+        append(store)
+        admin.config_set("maxmemory", 1)
+        try:
+            with pytest.raises(StoreFull):
+                append(store)
+            drain(store, writes={(Table.TAIL, "0"): b"change"})
+            assert store.freeze("s", [Table.TAIL]).head.applied == 1
+            store.delete("s")
+        finally:
+            admin.config_set("maxmemory", 0)
+
+
+def test_a_later_format_is_refused_by_both(redis_url, tmp_path):
+    with redis.Redis.from_url(redis_url) as client:
+        client.set("chronostream:format", 2)
+    with closing(sqlite3.connect(tmp_path / "db")) as db:
+        db.execute("PRAGMA user_version = 2")
+    for opening in (lambda: RedisStore(redis_url), lambda: SqliteStore(tmp_path / "db")):
+        with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+            opening()
+
+
+def test_sqlite_belongs_to_one_server_and_resumes_its_backlog_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("chronostream_service.store.sqlite.LOCK_WAIT_S", 0)
+    with closing(SqliteStore(tmp_path / "db")) as store:
+        create(store)
+        append(store)
+        store.claim(LONG_S)
+    with closing(SqliteStore(tmp_path / "db")) as store:
+        with pytest.raises(StoreError, match="another server"):
+            SqliteStore(tmp_path / "db")
+        assert store.claim(LONG_S).session == "s"
