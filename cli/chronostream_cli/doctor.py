@@ -32,4 +32,4 @@ def doctor(
             print(f"{check.part:<10} {check.status:<8} {check.detail}", flush=True)
     if as_json:
         print(json.dumps({"checks": [dataclasses.asdict(check) for check in checks]}))
-    raise typer.Exit(any(check.status == "failed" for check in checks))
+    raise typer.Exit(1 if any(check.status == "failed" for check in checks) else 0)

@@ -64,7 +64,7 @@ def _store(settings: Settings) -> Check:
 
 
 async def _model(part: str, name: str, settings: ModelSettings) -> Check:
-    """A picture, a constrained answer and a tool, all in one request."""
+    """One request, with a picture. It offers a tool to the model that answers, and a constraint otherwise."""
     jpeg = cv2.imencode(".jpg", cv2.cvtColor(_RED, cv2.COLOR_RGB2BGR))[1].tobytes()
     options = tuple(Option[bytes](color) for color in _COLORS)
     turn = Turn("What colour is the frame?", (Shot(0.0, jpeg),), options, Form("option"), force=True)
@@ -76,7 +76,7 @@ async def _model(part: str, name: str, settings: ModelSettings) -> Check:
         shape=shape_of(turn.form, _COLORS, force=True),
     )
     if part == "model" and settings.model_tools:
-        chat = replace(chat, tools=tools.definitions()[:1], may_call=True)
+        chat = replace(chat, shape=None, tools=tools.definitions()[:1], may_call=True)
     client = ModelClient(settings)
     try:
         async with Gate(settings).turn():

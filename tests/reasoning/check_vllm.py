@@ -8,6 +8,7 @@ if an error is not in the words that the stand-in server replays, or if a conver
 
 import base64
 import itertools
+import operator
 import os
 import random
 import re
@@ -128,7 +129,11 @@ def prefix_shares(front, film):
         start, front.script = len(front.tokens), [calling("distance", {"object": name}), "2 m"][turn % 2 :]
         film.put(f"How far is crate {turn}?", conversation="walk")
         turns.append((front.tokens[start], front.tokens[-1]))
-    return [len(os.path.commonprefix([a, b])) / len(a) for (_, a), (b, _) in itertools.pairwise(turns)]
+    return [shared_length(a, b) / len(a) for (_, a), (b, _) in itertools.pairwise(turns)]
+
+
+def shared_length(first, second):
+    return sum(itertools.takewhile(bool, map(operator.eq, first, second)))
 
 
 def check_errors(vllm):

@@ -140,6 +140,7 @@ def test_users_text_stays_in_its_place(text):
         ("Is my soldering iron still on the workbench?", ["soldering iron", "workbench"]),
         ("How many chairs are in this room?", ["chairs"]),
         ("Is the door open?", ["door"]),
+        ("What's written on the laptop's lid that the man opened?", ["laptop", "lid", "man"]),
         ("What is the distance between the camera and the floor?", []),
     ],
 )

@@ -28,11 +28,13 @@ _ENDS = _OPENS | _set(
     "fits made held hidden visible"
 )
 _QUALIFIES = _set(
+    "following final longest shortest whole entire "
     "first second third fourth last other same nearest closest farthest furthest biggest largest smallest "
     "tallest top bottom middle left right front leftmost rightmost current previous original two three four "
     "five"
 )
 _NO_THING = ANYTHING | _set(
+    "anyone someone anybody somebody dimension space appearance category action destination origin quadrant "
     "one room scene place position location spot side direction distance size length width height area "
     "colour color shape kind type number time moment turn order way route path layout view frame picture "
     "image video camera robot arm gripper floor ground background start end beginning question answer "
@@ -50,13 +52,20 @@ def noun_phrases(text: str) -> list[str]:
     runs: list[tuple[bool, list[str]]] = [(False, [])]
     for word in re.findall(r"[^\W\d_][\w-]*|['’]\w*|[^\w\s]|\d+", text.casefold()):
         opened, words = runs[-1]
-        is_verb = bool(words) and is_known_noun(words[-1]) and word.endswith(("ing", "ed"))
-        if word in _ENDS or not word[0].isalpha() or is_verb:
-            runs.append((word in _OPENS or word in ("'s", "’s") or (word.isdigit() and opened), []))
+        if word in _ENDS or not word[0].isalpha() or (words and _is_verb(word, words[-1])):
+            owned = word in ("'s", "’s") and bool(words)
+            runs.append((word in _OPENS or owned or (word.isdigit() and opened), []))
         elif word not in _QUALIFIES:
             words.append(word)
     phrases = (_phrase(words) if opened else _known(words) for opened, words in runs)
     return list(dict.fromkeys(p for p in phrases if 0 < len(p) <= MAX_PHRASE_CHARS))[:MAX_PHRASES]
+
+
+def _is_verb(word: str, before: str) -> bool:
+    """As in "the man walked", but not in "the red painted box" or "the flower bed"."""
+    if is_known_noun(word) or before in COLORS:
+        return False
+    return word.endswith("ed") or (word.endswith("ing") and is_known_noun(before))
 
 
 def _phrase(words: list[str]) -> str:

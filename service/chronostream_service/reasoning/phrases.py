@@ -17,7 +17,7 @@ from chronostream_service.reasoning.view import SessionView
 SYSTEM = (
     "List the objects that matter to a robot's goal: those to move, their places, and obstacles. "
     "Name each by a colour or another attribute and a noun. Keep the names that are already known. Leave out "
-    'the robot, the table and the background. Reply with JSON, such as {"objects": ["red mug", "wooden tray"]}.'
+    'the robot, the table and the background. Reply with JSON, such as {"objects": ["red mug", "oak tray"]}.'
 )
 SHAPE = Shape(
     object_schema({"objects": {"type": "array", "items": {"type": "string"}, "maxItems": MAX_PHRASES}})
