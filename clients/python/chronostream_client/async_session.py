@@ -238,6 +238,12 @@ class AsyncSession:
         body = given(goal=goal_fields(goal), max_attempts=max_attempts, action_ttl_s=action_ttl_s, **planning)
         return await self._read(TaskInfo, "POST", "/tasks", body)
 
+    async def preview(self, goal: GoalLike, *, at: At | None = None, **planning: Unpack[Planning]) -> Next:
+        """What a task would do first. Nothing is stored."""
+        return await self._read(
+            Next, "POST", "/tasks/preview", given(goal=goal_fields(goal), at=at, **planning)
+        )
+
     async def task(self, task: str) -> TaskInfo:
         return await self._read(TaskInfo, "GET", "/tasks/" + _segment(task))
 

@@ -179,6 +179,7 @@ class Session:
     frame_jpeg = _blocking(AsyncSession.frame_jpeg)
 
     create_task = _blocking(AsyncSession.create_task)
+    preview = _blocking(AsyncSession.preview)
     task = _blocking(AsyncSession.task)
     delete_task = _blocking(AsyncSession.delete_task)
     next_action = _blocking(AsyncSession.next_action)

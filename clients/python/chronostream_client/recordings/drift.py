@@ -25,13 +25,13 @@ class Drift:
     """Both with only the first pose aligned, which is the error that a session's memory meets."""
 
 
-def measure_drift(path: str | Path) -> Drift:
+def measure_drift(path: str | Path, max_frames: int | None = None) -> Drift:
     """The odometry's pass is opened without the recording's poses."""
-    with open_recording(path) as recording:
+    with open_recording(path, Options(max_frames=max_frames)) as recording:
         if not recording.posed:
             raise RecordingError(f"{path} has no poses of its own to compare with")
         truth = {frame.t: frame.in_opencv_axes(frame.pose) for frame in recording if frame.pose is not None}
-    with open_recording(path, Options(poses="odometry")) as recording:
+    with open_recording(path, Options(poses="odometry", max_frames=max_frames)) as recording:
         tracked = {frame.t: frame.pose for frame in recording if frame.pose is not None and frame.t in truth}
     if len(tracked) < 3:
         raise RecordingError(f"only {len(tracked)} frames could be tracked and compared")

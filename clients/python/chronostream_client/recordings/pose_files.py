@@ -43,7 +43,7 @@ class PoseFile:
     def trajectory(self) -> Trajectory:
         trajectory = Trajectory()
         for row in self.rows:
-            if row.t is not None and math.isfinite(row.t):
+            if row.t is not None:
                 trajectory.add(row.t, row.pose)
         return trajectory
 
@@ -60,7 +60,7 @@ def read_poses(file: File, columns: str | None = None, *, all_may_be_lost: bool 
     names = names or _usual_columns(table)
     time_heading = headings[names.index("t")] if "t" in names and not unnamed else ""
     rows = [_pose_row(row, names, time_heading, last=row is table.rows[-1]) for row in table.rows]
-    if all(row.pose is None for row in rows) and not all_may_be_lost:
+    if all(row.pose is None for row in rows) and (unnamed or not all_may_be_lost):
         raise table.rows[0].error(
             f"this is not a rigid pose, nor is any other. Name the columns with {_EXAMPLE}"
         )
@@ -137,6 +137,8 @@ def _pose_row(row: Row, names: list[str], time_heading: str, *, last: bool) -> P
     else:
         pose = matrix_pose([values[name] for name in _MATRIX if name in values])
     t = seconds(values["t"], time_heading) if "t" in values else None
+    if t is not None and not math.isfinite(t):
+        pose, t = None, None
     present = names[: len(row.cells)]
     digits = re.findall(r"(?<![.\d])\d+", row.cells[names.index("frame")]) if "frame" in present else []
     lens = [row.number(names.index(name)) for name in ("fx", "fy", "cx", "cy") if name in present]

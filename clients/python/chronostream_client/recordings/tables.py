@@ -51,15 +51,16 @@ def read_table(file: File) -> Table:
     words: list[Row] = []
     lines = re.split(r"\r*\n|\r", unicodedata.normalize("NFKC", file.text()).translate(_PUNCTUATION))
     for number, line in enumerate(lines, start=1):
-        comment = re.match(r"""\s*["']?(#|%|//)+""", line)
+        comment = re.match(r"""\s*["']?(#(?!N/A|\w+[!?]|DIV/)|%|//)+[\s,;]*""", line)
         row = Row(file, number, _cells(line[comment.end() :] if comment else re.sub(r"\s#\s.*", "", line)))
-        if any(row.cells):
+        if any(cell.strip("-") for cell in row.cells):
             (words if comment or not _is_data(row) else data).append(row)
     if not data:
         raise RecordingError(f"{file.name} holds no rows of numbers")
     width = Counter(len(row.cells) for row in data).most_common(1)[0][0]
     data = [row for row in data if len(row.cells) == width or _count_numbers(row) * 2 > len(row.cells)]
-    headers = [row for row in words if row.line < data[0].line and len(row.cells) >= width]
+    above = [row for row in words if row.line < data[0].line]
+    headers = [row for row in above if len(row.cells) >= width and _count_numbers(row) * 2 < len(row.cells)]
     return Table([cell.lower() for cell in headers[-1].cells] if headers else [], data, width)
 
 

@@ -16,7 +16,9 @@ _NOT_A_VIEW = re.compile(
     r"infra|(?<![a-z])ir(?![a-z])|conf|dispar|mask|segm|semantic|debug|colou?rized|to_depth"
 )
 _REGISTERED = re.compile(r"aligned|registered|depth_to_")
-_SENSOR = re.compile(r"/(\w*depth\w*|color\w*|rgb\w*|left|right|image\w*)(/.*)?$", re.IGNORECASE)
+_SENSOR = re.compile(
+    r"/(\w*depth(?!_?cam)\w*|stereo|color\w*|rgb\w*|left|right|image\w*)(/.*)?$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,9 @@ def is_rectified(topic: str | None) -> bool:
 
 
 def _is_depth(topic: str) -> bool:
-    """A camera may be called `depth_camera`, so the last word that tells is the one that counts."""
-    words = re.findall(r"depth|colou?r|rgb", re.sub(r"depth_to_\w+", "depth", topic.lower()))
-    return words[-1:] == ["depth"]
+    """The last word that tells is the one that counts. A camera's own name tells nothing."""
+    plain = re.sub(r"depth_to_\w+|stereo(?=/image)", "depth", re.sub(r"depth_?cam", "", topic.lower()))
+    return re.findall(r"depth|colou?r|rgb", plain)[-1:] == ["depth"]
 
 
 def _existing(topic: str | None, images: list[str], flag: str) -> str | None:

@@ -1,0 +1,121 @@
+"""The node against a real server. `rclpy` is a stand-in, and the messages have ROS's own definitions."""
+
+import json
+import queue
+import sys
+from collections import defaultdict
+from types import SimpleNamespace
+
+import pytest
+
+from chronostream_client import Session, ros2
+from tests.support import bag_writers as ros
+from tests.support import needs
+
+needs.module("rosbags")
+
+
+class Node:
+    def __init__(self, parameters, messages):
+        self.parameters, self.messages = parameters, messages
+        self.callbacks, self.log = {}, []
+        self.published = defaultdict(queue.Queue)
+
+    def declare_parameter(self, name, default, descriptor):
+        return SimpleNamespace(value=self.parameters.get(name, default))
+
+    def get_logger(self):
+        return SimpleNamespace(
+            info=self.log.append, warning=lambda text, throttle_duration_sec: self.log.append(text)
+        )
+
+    def get_topic_names_and_types(self):
+        return [(topic, [kind]) for topic, _, (kind, _) in self.messages]
+
+    def create_subscription(self, kind, topic, callback, qos):
+        self.callbacks[topic] = callback
+
+    def create_publisher(self, kind, topic, depth):
+        return SimpleNamespace(publish=lambda message: self.published[topic].put(message.made))
+
+    def create_timer(self, period_s, callback):
+        self.tick = callback
+        return SimpleNamespace(cancel=lambda: None)
+
+    def play(self):
+        self.tick()
+        for topic, _, message in self.messages:
+            if topic in self.callbacks:
+                self.callbacks[topic](ros.message(*message))
+
+    def destroy_node(self):
+        pass
+
+
+def run_node(monkeypatch, node, spin):
+    def set_message_fields(message, fields):
+        message.made = ros.message(message.kind, fields)
+        ros.types().serialize_cdr(message.made, message.kind)
+
+    modules = {
+        "rclpy": SimpleNamespace(init=list, try_shutdown=list, create_node=lambda name: node, spin=spin),
+        "rclpy.executors": SimpleNamespace(ExternalShutdownException=EOFError),
+        "rclpy.qos": SimpleNamespace(
+            QoSProfile=dict, DurabilityPolicy=SimpleNamespace(TRANSIENT_LOCAL=1), qos_profile_sensor_data=5
+        ),
+        "rosidl_runtime_py": SimpleNamespace(set_message_fields=set_message_fields),
+        "rosidl_runtime_py.utilities": SimpleNamespace(
+            get_message=lambda kind: lambda **fields: SimpleNamespace(kind=kind)
+        ),
+    }
+    for name, module in modules.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    ros2.main()
+
+
+def test_pictures_and_tf_in_markers_and_events_out(tabletop_walk, server_url, monkeypatch):
+    # It waits for a moment before it chooses its world, so the walk is played twice.
+    twice = [
+        *tabletop_walk,
+        *(type(shot)(**vars(shot) | {"t": 9.5 - shot.t}) for shot in tabletop_walk[::-1]),
+    ]
+    messages = list(ros.robot_messages(twice, ros.raw_pictures))
+
+    def spin(node):
+        node.play()
+        names = {}
+        while "red block" not in names:
+            markers = node.published["~/markers"].get(timeout=120).markers
+            boxes = {marker.id: marker for marker in markers if marker.ns == "boxes"}
+            names = {marker.text: boxes[marker.id] for marker in markers if marker.text}
+        red = names["red block"]
+        assert (markers[0].action, red.type, red.header.frame_id) == (red.DELETEALL, red.CUBE, "map")
+        assert (red.pose.position.x, red.pose.position.y) == pytest.approx((0.0, 0.12), abs=0.01)
+        assert json.loads(node.published["~/events"].get(timeout=120).data)["type"] == "appeared"
+
+    with Session.create(server_url, profile="tabletop") as session:
+        run_node(monkeypatch, Node({"url": server_url, "session": session.id, "max_fps": 5}, messages), spin)
+
+
+def test_it_says_what_it_waits_for(tabletop_walk, server_url, monkeypatch):
+    without_tf = [
+        entry for entry in ros.robot_messages(tabletop_walk, ros.raw_pictures) if "tf" not in entry[0]
+    ]
+    colour_alone = [entry for entry in without_tf if "depth" not in entry[0]]
+
+    for messages, advice in (
+        ([], "no image topic"),
+        (colour_alone, "depth_topic"),
+        (without_tf, "world_frame"),
+    ):
+        node = Node({"url": server_url, "perception": "none"}, messages)
+        run_node(monkeypatch, node, Node.play)
+
+        assert advice in node.log[-1]
+
+
+def test_without_ros_it_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+
+    with pytest.raises(SystemExit, match="needs ROS 2"):
+        ros2.main()
