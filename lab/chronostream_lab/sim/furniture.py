@@ -89,6 +89,8 @@ _BUILDERS: dict[str, Callable[[Rng], Parts]] = {
     "refrigerator": lambda rng: (slab((0.62, 0.65, rng.uniform(1.3, 1.6))),),
     "basket": lambda rng: (slab((0.49, 0.54, BASKET_FLOOR_M)), *square_walls((0.5, 0.55, 0.2), 0.02)),
     "trash can": lambda rng: (post(0.29, 0.02), *round_walls(0.3, rng.uniform(0.35, 0.5), 0.01)),
+    "stool": lambda rng: (post(0.42, rng.uniform(0.4, 0.5)),),
+    "cart": lambda rng: (*_on_legs(0.5, 0.38, rng.uniform(0.8, 0.95)), slab((0.48, 0.36, 0.45), z=0.12)),
     "suitcase": lambda rng: (slab((0.25, 0.45, rng.uniform(0.55, 0.7))),),
     "backpack": lambda rng: (slab((0.18, 0.32, 0.44), x=-0.035), slab((0.07, 0.24, 0.22), x=0.09, z=0.04)),
     "tv": lambda rng: (slab((0.2, 0.3, 0.02)), slab((0.04, 0.08, 0.1)), slab((0.05, 0.75, 0.45), z=0.08)),
@@ -102,3 +104,4 @@ _BUILDERS: dict[str, Callable[[Rng], Parts]] = {
     "box": lambda rng: (slab((0.2, rng.uniform(0.2, 0.3), rng.uniform(0.12, 0.2))),),
     "ball": lambda rng: (Part("sphere", (0.22, 0.22, 0.22), (0, 0, 0.11)),),
 }
+LABELS = tuple(_BUILDERS)

@@ -23,6 +23,11 @@ def wrap(angle_rad: float) -> float:
     return (angle_rad + math.pi) % math.tau - math.pi
 
 
+def heading_to(start: ArrayLike, end: ArrayLike) -> float:
+    x, y = np.asarray(end)[:2] - np.asarray(start)[:2]
+    return math.atan2(y, x)
+
+
 class Head:
     """Moves a sensor. Take shots through `capture`. With `steady`, the camera is on a tripod."""
 
@@ -53,8 +58,7 @@ class Head:
         return self._glide(np.zeros(3), angle_rad, 0.0, 0.4 + abs(angle_rad) / rate_radps)
 
     def face(self, target: ArrayLike, rate_radps: float = TURN_RADPS) -> Motion:
-        x, y = np.asarray(target)[:2] - self.eye[:2]
-        yield from self.turn(wrap(math.atan2(y, x) - self.heading_rad), rate_radps)
+        yield from self.turn(wrap(heading_to(self.eye, target) - self.heading_rad), rate_radps)
 
     def walk_to(self, target: ArrayLike) -> Motion:
         """Turn most of the way towards a spot on the floor, and the rest while walking there."""

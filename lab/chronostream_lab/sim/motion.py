@@ -33,7 +33,7 @@ def cruise(seconds: float, ramp_s: float = 0.5) -> Iterator[float]:
     """Like `progress`, but at a steady pace between its ramps: the way that people walk and look round."""
     ticks = np.arange(max(1, round(seconds * TICKS_PER_S))) + 0.5
     covered = np.minimum(np.minimum(ticks, ticks[::-1]), ramp_s * TICKS_PER_S).cumsum()
-    return iter((covered / covered[-1]).tolist())
+    yield from (covered / covered[-1]).tolist()
 
 
 def in_turn(*motions: Motion) -> Motion:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from chronostream_lab.sim import furniture
 from chronostream_lab.sim.camera import look_along, pinhole
 from chronostream_lab.sim.things import Part, Thing, slab
-from chronostream_memory.geometry.arrays import Floats, Pose
+from chronostream_memory.geometry.arrays import Floats, Pose, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose, transform, yaw_quaternion
 
@@ -82,7 +82,8 @@ class Home:
             slide = along - length / 2 - 0.15
             spot = (depth / 2 + rng.uniform(0.06, 0.2) - across, rng.uniform(-slide, slide), 0.0)
             yaw = box.yaw_rad + side * math.pi / 2
-            placed = thing.at(*transform(make_pose((*box.center[:2], 0), yaw_quaternion(yaw)), spot), yaw)
+            world_from_wall = make_pose((*box.center[:2], 0), yaw_quaternion(yaw))
+            placed = thing.at(*vec3(transform(world_from_wall, spot)), yaw)
             if self.is_clear(placed, 0.25):
                 return placed
         return None
@@ -93,7 +94,7 @@ class Home:
         others = [other for other in self.things if other.is_object and other.position[2] > 0]
         for _ in range(20 if slack.min() > 0 else 0):
             spot = transform(_frame(surface), (*rng.uniform(-slack, slack), surface.size[2]))
-            placed = thing.at(*spot, surface.yaw_rad)
+            placed = thing.at(*vec3(spot), surface.yaw_rad)
             if all(_apart(placed_box(placed), placed_box(other), 0.12) for other in others):
                 return placed
         return None

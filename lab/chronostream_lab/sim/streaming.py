@@ -21,7 +21,7 @@ def client_frame(shot: Shot, *, detections: bool = False, keyframe: bool = False
     )
     return Frame(
         shot.t,
-        pose=shot.world_from_camera,
+        pose=np.asarray(shot.world_from_camera, np.float64),
         axes="opencv",
         color=shot.rgb,
         depth=np.rint(shot.depth_m / MILLIMETRE).astype(np.uint16),

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from chronostream_lab.sim import mjcf
 from chronostream_lab.sim.motion import TICKS_PER_S, Motion, wait
 from chronostream_lab.sim.things import Thing
-from chronostream_memory.geometry.arrays import Floats, Pose
+from chronostream_memory.geometry.arrays import Floats, Pose, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import yaw_quaternion
 
@@ -103,7 +103,7 @@ class World:
     def now(self, id: str) -> Thing:
         """The thing at its present place and heading."""
         pose = self.pose(id)
-        return self.things[id].at(*pose[:3, 3], math.atan2(pose[1, 0], pose[0, 0]))
+        return self.things[id].at(*vec3(pose[:3, 3]), math.atan2(pose[1, 0], pose[0, 0]))
 
     def touching(self, id: str) -> set[str]:
         """The things and rig bodies in contact with this one."""

@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from chronostream_lab.sim import furniture
 from chronostream_lab.sim.episodes.stage import PAUSE_S, Director, Episode
-from chronostream_lab.sim.head import stroll, wrap
+from chronostream_lab.sim.head import heading_to, stroll, wrap
 from chronostream_lab.sim.motion import Motion, in_turn, wait
 from chronostream_lab.sim.rooms import HUB_M, Home, build_home
 from chronostream_lab.sim.things import Thing
@@ -21,7 +20,7 @@ def room_still(director: Director) -> Episode:
     rng = director.rng
     home = build_home(rng, 2)
     hub, way, sweep = home.rooms[0].center[:2], home.way(0, 1), rng.choice([-1, 1]) * rng.uniform(2.2, 3.2)
-    stage = director.home(home, home.standing(hub, _heading(hub, way[0]) - sweep))
+    stage = director.home(home, home.standing(hub, heading_to(hub, way[0]) - sweep))
     head = stage.head
     return Episode(
         stage, in_turn(head.turn(sweep, LOOKING_RADPS), *map(head.walk_to, way), head.turn(sweep / 2))
@@ -38,9 +37,9 @@ def room_move(director: Director) -> Episode:
         if old and new and math.dist(old.position, new.position) > 0.4:
             break
     hub, id = home.rooms[0].center[:2], home.add(old).id
-    facing = _heading(hub, old.position)
+    facing = heading_to(hub, old.position)
     stage = director.home(home, home.standing(hub, facing))
-    between = wrap(_heading(hub, new.position) - facing)
+    between = wrap(heading_to(hub, new.position) - facing)
     away = -math.copysign(min(math.pi - abs(between) / 2, 1.75), between)
 
     def plot() -> Motion:
@@ -59,14 +58,16 @@ def person(director: Director) -> Episode:
     rng = director.rng
     home, wearer = _home_with_standing_room(rng)
     hub = np.array(home.rooms[0].center[:2])
-    facing = _heading(wearer.position, hub)
+    facing = heading_to(wearer.position, hub)
     angles = (
         facing
         + rng.choice([-1, 1]) * np.array([math.pi / 2, -math.pi / 2, math.pi / 4])
         + rng.uniform(-0.4, 0.4, 3)
     )
     start, *stops = hub + (HUB_M - 0.3) * np.column_stack([np.cos(angles), np.sin(angles)])
-    id = home.add(furniture.make("person", rng, "puppet").at(*start, 0.0, rng.uniform(-math.pi, math.pi))).id
+    id = home.add(
+        furniture.make("person", rng, "puppet").at(start[0], start[1], 0.0, rng.uniform(-math.pi, math.pi))
+    ).id
     stage = director.home(home, home.standing(wearer.position, facing))
     first, second = (stroll(stage.world, id, stop, rng.uniform(0.6, 1.2)) for stop in stops)
     return Episode(stage, in_turn(first, wait(PAUSE_S * 1.25), second))
@@ -77,8 +78,3 @@ def _home_with_standing_room(rng: np.random.Generator) -> tuple[Home, Thing]:
         home = build_home(rng)
         if wearer := home.by_a_wall(furniture.make("person", rng), 0, rng):
             return home, wearer
-
-
-def _heading(start: ArrayLike, end: ArrayLike) -> float:
-    x, y = np.asarray(end)[:2] - np.asarray(start)[:2]
-    return math.atan2(y, x)

@@ -46,7 +46,7 @@ class Stage:
 
     @property
     def held(self) -> frozenset[str]:
-        holders = [*self.hands, *([self.gripper] if self.gripper else [])]
+        holders: list[Hand | Gripper] = [*self.hands, *([self.gripper] if self.gripper else [])]
         return frozenset(id for holder in holders if (id := holder.held))
 
     def declare(self, id: str, motion: Motion) -> Motion:

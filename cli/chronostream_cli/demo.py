@@ -1,0 +1,53 @@
+"""`chronostream demo`."""
+
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chronostream_cli.console import fail, new_app, require_extra
+
+app = new_app()
+
+
+@app.command()
+def demo(
+    picture: Annotated[Path, typer.Option(dir_okay=False, help="Where to write the animation.")] = Path(
+        "demo.gif"
+    ),
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the places and the shuffle.")] = 0,
+    stay: Annotated[
+        bool | None, typer.Option(help="Keep the viewer up at the end. The default is to in a terminal.")
+    ] = None,
+) -> None:
+    """Play a shell game and a robot task in the simulator, through an embedded server."""
+    require_extra("sim", "mujoco", "PIL")
+    if not picture.parent.is_dir():
+        fail(f"--picture: there is no folder {picture.parent}")
+    tell = partial(print, flush=True)
+    tell("Starting a server. The first run compiles its kernels, which takes a while.")
+
+    from chronostream_client.errors import ChronostreamError
+    from chronostream_lab.demo.acts import DemoError, hide_and_restore, open_session, shell_game
+    from chronostream_lab.demo.film import Film
+    from chronostream_service.embedded import embedded_server
+
+    film = Film()
+    with embedded_server() as url:
+        try:
+            for name, act in (("shell game", shell_game), ("hide and restore", hide_and_restore)):
+                with open_session(url, name) as session:
+                    tell(f"\n{name.capitalize()}: {url}/viewer/?session={session.id}")
+                    act(session, film, tell, seed)
+            film.save(picture)
+        except (DemoError, ChronostreamError, OSError) as error:
+            fail(str(error))
+        tell(f"\nWrote {picture}.")
+        if sys.stdin.isatty() and sys.stdout.isatty() if stay is None else stay:
+            tell("The viewer stays up at the addresses above. Press Ctrl-C to end.")
+            with suppress(KeyboardInterrupt):
+                threading.Event().wait()
