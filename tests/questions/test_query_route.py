@@ -1,9 +1,11 @@
 import json
 import re
+import socket
 
 import httpx
 import pytest
 
+from chronostream_service.reasoning.settings import ModelSettings
 from tests.support.needs import ROOT
 from tests.support.pasts import camera_pose
 
@@ -83,7 +85,7 @@ def test_observer_and_options(session):
         ({"op": "count", "object": {"noun": "cup", "colour": "red"}}, "colour"),
         ({"op": "count", "question": "how many?"}, "question"),
         ({"question": "  "}, "question"),
-        ({"op": "count", "object": json.loads('{"among": [' * 50 + '"cup"' + "]}" * 50)}, "nested"),
+        ({"op": "count", "object": json.loads('{"among": [' * 13 + '"cup"' + "]}" * 13)}, "nested"),
     ],
 )
 def test_a_bad_request_names_its_fault(session, body, named):
@@ -111,3 +113,20 @@ def test_the_map_is_a_picture_of_the_moment_asked_for(session):
     now, then = session.get("/map.png"), session.get("/map.png", params={"at": "before tidying"})
     assert now.headers["content-type"] == "image/png" and now.content.startswith(b"\x89PNG")
     assert then.content.startswith(b"\x89PNG") and then.content != now.content
+
+
+def test_with_the_model_down_only_what_needs_it_is_refused(start_server):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        model = ModelSettings(model_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1", model="none")
+        session = furnished(start_server(model=model))
+        assert ask(session, question="Where is the couch?")["status"] == "answered"
+        assert ask(session, question="Where is the piano?", engine="geometry")["status"] == "unknown"
+        assert ask(session, op="where", object="piano")["status"] == "unknown"
+        for body in (
+            {"question": "Where is the piano?"},
+            {"question": "Is this a cosy room?"},
+            {"question": "Where is the couch?", "engine": "model"},
+        ):
+            assert session.post("/query", json=body).status_code == 503, body
+        session.close()

@@ -54,7 +54,9 @@ class FloorPlan:
         tall = ((standing & band(_WALL_CELLS, _HEAD_CELLS) > 0) & (layers > 2)) | (layers >= _WALL_LAYERS)
         self.walls: Mask = _closed(tall, _GAP_CELLS - 2)
         self.blocked |= self.walls
-        seen = (mosaic.voxels & ground > 0) | (mosaic.seen_through > 0) | self.blocked
+        seen = (mosaic.voxels & ground > 0) | self.blocked
+        if self.cell_m >= _TABLETOP_CELL_M:  # Open air has a floor under it in a room, but not by a table.
+            seen |= mosaic.seen_through > 0
         self.mapped: Mask = _without_holes(_closed(seen, _GAP_CELLS))
         self.indoors: Mask = pieces_of(self.mapped & ~self.walls, _HOLE_CELLS // 8) > 0
 

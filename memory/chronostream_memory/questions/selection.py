@@ -10,7 +10,7 @@ from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.bearings import word_for
 from chronostream_memory.questions.naming import Matches
 from chronostream_memory.questions.references import Description, Pick, Thing
-from chronostream_memory.questions.wording import be, listed, sentence, the
+from chronostream_memory.questions.wording import MAX_SPOKEN, be, listed, sentence, the
 
 if TYPE_CHECKING:
     from chronostream_memory.questions.scene import Scene
@@ -90,9 +90,29 @@ def not_seen(scene: "Scene", thing: Thing, certain: bool) -> Unanswerable:
 def only(scene: "Scene", thing: Thing, found: Sequence[Object]) -> Object:
     if len(found) == 1:
         return found[0]
-    candidates = (f"{the(each)} ({each.id}, {whereabouts(scene, each.box)})" for each in found)
+
+    def candidate(each: Object) -> str:
+        placed = [f"{word} {the(other)}" for word, other in relations(scene, each)[:1]]
+        return f"{the(each)} ({', '.join([each.id, *placed, whereabouts(scene, each.box)])})"
+
+    candidates = [candidate(each) if index < MAX_SPOKEN else each.id for index, each in enumerate(found)]
     text = f"Which {wording.noun_of(thing)} do you mean? I know {len(found)}: {listed(candidates)}."
     raise Unanswerable("ambiguous", text, tuple(each.id for each in found))
+
+
+def relations(scene: "Scene", thing: Object) -> list[tuple[str, Object]]:
+    """The most telling first."""
+    covers = [
+        ("under", scene.now.get(other.subject))
+        for other in scene.now.relations
+        if other.type == "covers" and other.object == thing.id
+    ]
+    own = sorted(
+        ((own.type, scene.now.get(own.object)) for own in thing.relations if own.type != "covers"),
+        key=lambda pair: pair[0],
+    )
+    behind = [("behind", scene.now.get(thing.hidden_by))] if thing.hidden_by else []
+    return [(word, other) for word, other in (*covers, *own, *behind) if other]
 
 
 def whereabouts(scene: "Scene", box: Box) -> str:

@@ -130,6 +130,8 @@ def toward(word: str, whom: str = "you") -> str:
 def condition(test: str, whom: str, other: str | None = None, within_m: float | None = None) -> str:
     if within_m is not None:
         return f"within {length(within_m)} of {whom}"
+    if (test, whom) == ("same_room", "you"):
+        return "in this room"
     if test in _TESTS:
         return _TESTS[test].format(whom)
     if test in ("on", "inside", "under", "near", "touching", "between"):

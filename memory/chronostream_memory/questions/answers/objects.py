@@ -31,7 +31,7 @@ def where(scene: Scene, op: Where) -> Finding:
         return _where_seen(scene, scene.thing(op.object, missing=True), op.seen)
     spot = scene.spot(op.object)
     position, thing = scene.to_client(spot.box.center), spot.thing
-    phrases = _relations(scene, thing) if thing else []
+    phrases = selection.relations(scene, thing) if thing else []
     parts = [f"{word} {the(other)}" for word, other in phrases[:1]]
     located = scene.me.at is not None and scene.me.facing_deg is not None and not spot.is_me
     parts += [selection.whereabouts(scene, spot.box)] if located else []
@@ -48,26 +48,11 @@ def _where_seen(scene: Scene, thing: Object, which: str) -> Finding:
         # A hidden thing may have been carried off since.
         box = scene.box_at(thing, t) if thing.inferred else thing.box
     then = scene.at(t)
-    phrases = _relations(then, known) if (known := then.now.get(thing.id)) else []
+    phrases = selection.relations(then, known) if (known := then.now.get(thing.id)) else []
     position = scene.to_client(box.center)
     parts = [*(f"{word} {the(other)}" for word, other in phrases[:1]), f"at {wording.position(position)}"]
     text = f"I {which} saw {the(thing)} {scene.say_time(t)}, {', '.join(parts)}."
     return Finding(text, position, "m", phrases=phrases)
-
-
-def _relations(scene: Scene, thing: Object) -> list[tuple[str, Object]]:
-    """The most telling first."""
-    covers = [
-        ("under", scene.now.get(other.subject))
-        for other in scene.now.relations
-        if other.type == "covers" and other.object == thing.id
-    ]
-    own = sorted(
-        ((own.type, scene.now.get(own.object)) for own in thing.relations if own.type != "covers"),
-        key=lambda pair: pair[0],
-    )
-    behind = [("behind", scene.now.get(thing.hidden_by))] if thing.hidden_by else []
-    return [(word, other) for word, other in (*covers, *own, *behind) if other]
 
 
 def find(scene: Scene, op: Find) -> Finding:
