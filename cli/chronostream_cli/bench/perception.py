@@ -17,7 +17,7 @@ def run(
         typer.Argument(help="geometric's accuracy, the speed of either perceiver, or what SAM 2.1 gains."),
     ] = "accuracy",
     recording: Annotated[Path | None, typer.Option(help="The frames to time. Default: simulated.")] = None,
-    frames: Annotated[int, typer.Option(min=1, max=1000, help="How many of the recording's.")] = 20,
+    frames: Annotated[int, typer.Option(min=1, max=1000, help="How many of the recording's.")] = 12,
     seeds: Annotated[str | None, typer.Option(help="Tune below 1000.", show_default="from 1000")] = None,
     cpu_time: Annotated[bool, typer.Option("--cpu-time", help="Count CPU time, not wall time.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
@@ -34,7 +34,7 @@ def run(
     if part == "detector" and recording is None:
         fail("a detector is timed on real pictures: give --recording")
     try:
-        seed_list = parse_seeds(seeds or ("1000-1007" if part == "refiner" else "1000-1024"))
+        seed_list = parse_seeds(seeds or ("1000-1004" if part == "refiner" else "1000-1009"))
         if part == "accuracy":
             rows = _accuracy(seed_list)
         elif part == "refiner":

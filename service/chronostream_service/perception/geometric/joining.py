@@ -54,12 +54,12 @@ def joined(view: View, patches: Patches, kept: Mask, depth_m: DepthImage) -> lis
     paints = borders.joining(np.arange(len(kept)), kept[other] & _one_paint(borders, patches))
     printed = _enclosed(borders, paints) | _patterned(borders, paints, patches, view)
     sets = borders.joining(paints, kept[other] & printed)
+    counts, areas_m2 = _sizes(sets, patches, view)
+    outline = borders.outline(sets)
     # A raised patch that is not kept is a wall or furniture, and what lies flush with it is part of that.
-    fixed = borders.outline(sets, borders.flush & ~kept[other]) > 0.4 * borders.outline(sets)
-    areas_m2 = np.bincount(
-        sets, patches.counts * kept * (patches.depth_m / view.intrinsics.fx) ** 2, len(sets)
-    )
-    counts = np.bincount(sets, patches.counts * kept, len(sets)) * (~fixed & (areas_m2 > _SCRAP_M2 / 4))
+    fixed = borders.outline(sets, borders.flush & ~kept[other]) > 0.4 * outline
+    seam = (counts < 0.85 * outline) & (borders.outline(sets, borders.flush) > 0.35 * outline)
+    counts *= (np.bincount(sets, kept, len(sets)) > 0) & ~fixed & ~seam & (areas_m2 > _SCRAP_M2 / 4)
     return [np.flatnonzero(sets == each) for each in np.argsort(-counts)[: np.count_nonzero(counts)]]
 
 
@@ -73,6 +73,15 @@ def alike(first: Floats, second: Floats) -> Mask:
     same_tint = np.hypot(first[..., 0] - second[..., 0], first[..., 1] - second[..., 1]) < SAME_TINT
     alike: Mask = np.where(colored, same_hue & same_saturation, same_tint & (brighter < 3 * (dimmer + 8)))
     return alike
+
+
+def _sizes(sets: Ints, patches: Patches, view: View) -> tuple[Floats, Floats]:
+    """Each set's pixels, and its area as seen."""
+    areas_m2 = patches.counts * (patches.depth_m / view.intrinsics.fx) ** 2
+    counts, total_m2 = (
+        np.bincount(sets, each, len(sets)).astype(float) for each in (patches.counts, areas_m2)
+    )
+    return counts, total_m2
 
 
 def _one_paint(borders: _Borders, patches: Patches) -> Mask:
@@ -99,8 +108,7 @@ def _enclosed(borders: _Borders, paints: Ints) -> Mask:
 
 def _patterned(borders: _Borders, paints: Ints, patches: Patches, view: View) -> Mask:
     """The borders inside a lump of many scraps and ragged shapes. Its colours say nothing of its parts."""
-    counts = np.bincount(paints, patches.counts, len(paints))
-    areas_m2 = np.bincount(paints, patches.counts * (patches.depth_m / view.intrinsics.fx) ** 2, len(paints))
+    counts, areas_m2 = _sizes(paints, patches, view)
     outline = borders.outline(paints)
     embedded = borders.outline(paints, borders.flush) > 0.35 * outline
     is_blur = counts < 0.8 * outline

@@ -135,7 +135,7 @@ def _grow(
                     np.float32(sum_y / size),
                     np.float32(sum_brightness / size),
                 )
-                brightness_range = np.float32(_BRIGHTNESS_RANGE * max(brightness, DARK))
+                brightness_range = np.float32(_BRIGHTNESS_RANGE * max(sum_brightness / size, DARK))
             for offset in (-width, width, -1, 1):
                 near = np.uint32(pixel + offset)
                 if image[near] != _FREE:

@@ -113,7 +113,11 @@ def _is_substantial(piece: Piece) -> bool:
         outline, area_m2 = piece.footprint, len(piece.pixels) * piece.pixel_m * piece.row_gap_m
         wide = outline.width_m > 1.5 * _SMALLEST_M + 3 * piece.noise_m
         return wide and area_m2 > max(4 * _SMALLEST_M**2, 0.2 * outline.length_m * outline.width_m)
-    return sorted((piece.footprint.length_m, piece.footprint.width_m, height_m))[1] > _SMALLEST_M / 2
+    # Less than this across is the blurred seam between two colours.
+    least_m = max(0.7 * _SMALLEST_M, 3.5 * piece.pixel_m)
+    if piece.has_lid and piece.top.width_m > least_m:
+        return True
+    return min(piece.footprint.length_m, height_m) > least_m
 
 
 def _detection(piece: Piece, view: View) -> Detection:

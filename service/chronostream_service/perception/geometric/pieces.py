@@ -27,7 +27,7 @@ class Outline:
     is_round: bool
 
     @classmethod
-    def of(cls, xy: Floats) -> "Outline":
+    def of(cls, xy: Floats | Ints) -> "Outline":
         hull = cv2.convexHull(np.ascontiguousarray(xy[:: 1 + len(xy) // _MOST_POINTS], np.float32))
         center, (length, width), angle_deg = cv2.minAreaRect(hull)
         if length < width:
@@ -44,7 +44,7 @@ class Outline:
     def inset_m(self, xy: Floats) -> Floats:
         """How far inside the rectangle each point is."""
         offsets = np.abs((xy - self.center) @ np.array([self.along, (-self.along[1], self.along[0])]).T)
-        return np.minimum(self.length_m / 2 - offsets[:, 0], self.width_m / 2 - offsets[:, 1])
+        return np.asarray(np.minimum(self.length_m / 2 - offsets[:, 0], self.width_m / 2 - offsets[:, 1]))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,6 @@
-"""Joins the parts of one thing that something in front of it cuts in two."""
+"""Joins the parts of one thing that something in front of it, a hole or a stain has cut apart."""
+
+import math
 
 import numpy as np
 
@@ -10,44 +12,62 @@ from chronostream_service.perception.geometric.view import View
 
 _WIDEST_GAP_M = 0.1
 _WIDEST_CHIP_M = 0.014
+_STAINED_TINT = 0.45
+"""How far JPEG and blur may carry a scrap's tint towards its neighbour's."""
 
 
 def reunited(pieces: list[Piece], view: View) -> list[Piece]:
     colors = np.array([piece.color for piece in pieces]).reshape(-1, 3)
-    same_color = alike(colors[:, None], colors)
+    same = alike(colors[:, None], colors)
+    akin = same | (np.linalg.norm(colors[:, None, :2] - colors[:, :2], axis=2) < _STAINED_TINT)
     wholes: dict[int, Piece] = {}
     for index, piece in enumerate(pieces):
-        matches = (key for key in wholes if same_color[index, key] and _are_one(wholes[key], piece, view))
+        matches = (
+            key for key in wholes if akin[index, key] and _are_one(wholes[key], piece, same[index, key], view)
+        )
         key = next(matches, index)
         wholes[key] = piece if key == index else wholes[key].joined(piece)
     return list(wholes.values())
 
 
-def _are_one(first: Piece, second: Piece, view: View) -> bool:
-    if first.support is not second.support:
-        return False
+def _are_one(first: Piece, second: Piece, same_color: bool, view: View) -> bool:
     small, large = sorted((first, second), key=lambda piece: len(piece.pixels))
-    reach_m = (large.footprint.length_m + small.footprint.length_m) / 2 + _WIDEST_GAP_M
-    if np.hypot(*(large.footprint.center - small.footprint.center)) > reach_m:
+    reach_m = (large.footprint.length_m + small.footprint.length_m) / 2 + _WIDEST_GAP_M * same_color
+    if (
+        first.support is not second.support
+        or math.dist(large.footprint.center, small.footprint.center) > reach_m
+    ):
         return False
     both = Outline.of(np.concatenate([large.footprint.hull, small.footprint.hull]))
-    if _is_chip_of(large, small, both) or _are_walls_of_one(large, small, both):
+    if _is_chip_of(large, small, both):
         return True
-    return _continues(large, small, both) and _gap_is_hidden(large, small, view)
+    return same_color and (
+        _fit_in_one_cube(large, small, both)
+        or _are_walls_of_one(large, small, both)
+        or (_continues(large, small, both) and _gap_is_hidden(large, small, view))
+    )
 
 
 def _is_chip_of(large: Piece, small: Piece, both: Outline) -> bool:
-    """A scrap or a face that a hole in the depth, or a steep angle, cut loose."""
-    slack_m = 2 * large.tolerance_m + large.pixel_m
+    """A scrap within the larger's bounds, which a hole, a steep angle or a neighbour's colour cut loose."""
+    slack_m = _slack_m(large)
+    return (
+        len(small.pixels) < 0.25 * len(large.pixels)
+        and large.bottom_m - slack_m < small.bottom_m
+        and small.top_m < large.top_m + slack_m
+        and both.diameter_m < large.footprint.diameter_m + 2 * slack_m
+        and (not small.has_lid or small.footprint.width_m < _WIDEST_CHIP_M + slack_m / 2)
+    )
+
+
+def _fit_in_one_cube(large: Piece, small: Piece, both: Outline) -> bool:
     height_m = max(large.top_m, small.top_m) - min(large.bottom_m, small.bottom_m)
-    upright = min(large.top_m, small.top_m) > FLAT_M + slack_m
-    if upright and height_m < BLOCK_M and both.diameter_m < 1.45 * height_m + slack_m:
-        return True
-    if small.bottom_m < large.bottom_m - slack_m or small.top_m > large.top_m + slack_m:
-        return False
-    sheet = not small.has_lid or small.footprint.width_m < _WIDEST_CHIP_M + slack_m / 2
-    within = both.diameter_m < large.footprint.diameter_m + 2 * slack_m
-    return sheet and within and len(small.pixels) < 0.25 * len(large.pixels)
+    upright = min(large.top_m, small.top_m) > FLAT_M + _slack_m(large)
+    return upright and height_m < BLOCK_M and both.diameter_m < 1.45 * height_m + _slack_m(large)
+
+
+def _slack_m(piece: Piece) -> float:
+    return 2 * piece.tolerance_m + piece.pixel_m
 
 
 def _are_walls_of_one(large: Piece, small: Piece, both: Outline) -> bool:
@@ -68,7 +88,7 @@ def _continues(large: Piece, small: Piece, both: Outline) -> bool:
     alongside = large.bottom_m + large.tolerance_m < small.top_m < large.top_m
     if not (_level(large, small) or alongside) or (_is_whole_cube(large) and _is_whole_cube(small)):
         return False
-    slack_m = 2 * large.tolerance_m + large.pixel_m
+    slack_m = _slack_m(large)
     if both.diameter_m < large.footprint.diameter_m * 1.15 + slack_m and not _is_whole_cube(small):
         return True
     sides_m = (large.footprint.width_m, large.footprint.length_m)
@@ -94,4 +114,4 @@ def _gap_is_hidden(first: Piece, second: Piece, view: View) -> bool:
     expected_m = np.linspace(depth_m[0], depth_m[-1], len(depth_m))
     in_front = view.ignored[rows, columns] | ((depth_m > 0) & (depth_m < expected_m * (1 - view.step / 2)))
     behind = depth_m > expected_m * (1 + view.step)
-    return in_front.sum() >= 2 and behind.sum() <= 1
+    return bool(in_front.sum() >= 2 and behind.sum() <= 1)

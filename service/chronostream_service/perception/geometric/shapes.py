@@ -8,7 +8,7 @@ from chronostream_memory.geometry.arrays import Floats
 from chronostream_service.perception.geometric.pieces import Piece
 
 LABELS = frozenset({"block", "box", "tray", "pad", "cup", "bowl", "ball", "cylinder", "object"})
-BLOCK_M = 0.064
+BLOCK_M = 0.065
 """A block's section is at most this. A larger cuboid is a box."""
 _PAD_M = 0.011
 _SAMPLE = 400
@@ -32,7 +32,7 @@ def label_of(piece: Piece) -> str:
         return "cup" if 0.062 < diameter_m < 0.13 and 0.6 < height_m / diameter_m < 1.7 else "cylinder"
     if not _is_cuboid(piece, points):
         return "object"
-    return "block" if _is_block_sized(piece, height_m) else "box"
+    return "block" if _is_block_sized(points, height_m) else "box"
 
 
 def _is_cuboid(piece: Piece, points: Floats) -> bool:
@@ -102,11 +102,18 @@ def _corner_error_m(xy: Floats, eye: Floats) -> float:
     return float(np.minimum(*np.split(gaps, 2)).mean(axis=1).min())
 
 
-def _is_block_sized(piece: Piece, height_m: float) -> bool:
-    _, middle, longest = sorted((piece.top.length_m, piece.top.width_m, height_m))
-    if longest > 1.6 * middle:
-        return middle < BLOCK_M and piece.footprint.width_m < BLOCK_M + 0.01 and longest < 0.4
-    return longest < BLOCK_M or (height_m < BLOCK_M - 0.01 and piece.top.width_m < BLOCK_M - 0.01)
+def _is_block_sized(points: Floats, height_m: float) -> bool:
+    """A cube of a few centimetres, or a bar of such a section."""
+    reach = np.sort(_HEADINGS @ points[:, :2].T, axis=1)
+    trim = len(points) // 100
+    across, along = np.split(reach[:, -1 - trim] - reach[:, trim], 2)
+    # Of the rectangles round two visible faces, the one along them has the shortest diagonal.
+    best = np.hypot(across, along).argmin()
+    width_m, length_m = sorted((across[best], along[best]))
+    _, middle_m, longest_m = sorted((width_m, length_m, height_m))
+    if longest_m > 1.6 * middle_m:
+        return bool(middle_m < BLOCK_M and longest_m < 0.4)
+    return bool(longest_m < BLOCK_M or max(height_m, width_m) < BLOCK_M - 0.01)
 
 
 def _round_fit(points: Floats) -> tuple[float, Floats]:

@@ -160,7 +160,7 @@ def _waists(piece: Piece) -> list[tuple[Floats, Floats, float]]:
     if not islands or solid.sum() < 0.8 * cv2.contourArea(islands[0]):
         return []
     least_cells = max(1.8, max(0.004, 1.2 * piece.tolerance_m) / cell_m)
-    notches = (_notches(islands[0], least_cells) + 0.5) * cell_m + origin
+    notches = (_notches(islands[0].astype(np.int32), least_cells) + 0.5) * cell_m + origin
     cuts = [
         (a, np.array([b[1] - a[1], a[0] - b[0]]), math.dist(a, b))
         for a, b in itertools.combinations(notches, 2)

@@ -43,9 +43,7 @@ class Support:
 
     def spans(self, point: Floats, margin_m: float = 0.0) -> bool:
         """Whether a point in its frame is over or under it."""
-        return (
-            abs(point[0]) < self.half_size_m[0] + margin_m and abs(point[1]) < self.half_size_m[1] + margin_m
-        )
+        return all(abs(point[axis]) < self.half_size_m[axis] + margin_m for axis in (0, 1))
 
 
 def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
@@ -54,7 +52,7 @@ def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
     if up_camera is None:
         up_camera = _commonest_normal(normals.reshape(-1, 3))
     free = normals @ up_camera > _LEVEL
-    found = []
+    found: list[tuple[Support, bool]] = []
     for _ in range(_MOST_SUPPORTS):
         if free.sum() < 0.01 * _SAMPLES:
             break
@@ -107,7 +105,7 @@ def _commonest_normal(normals: Floats) -> Floats:
     candidates = np.concatenate([normals[normals[:, 1] < 0.2][::37], [(0.0, -1.0, 0.0)]])
     agree = normals @ candidates.T > _LEVEL
     total: Floats = normals[agree[:, agree.sum(axis=0).argmax()]].sum(axis=0)
-    return total / (np.linalg.norm(total) + 1e-12)
+    return total / (math.hypot(*total) + 1e-12)
 
 
 def _largest_plane(points: Points, up: Floats) -> tuple[Floats, float, float]:
