@@ -7,7 +7,7 @@ import operator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from fastapi import APIRouter, Body, Query, Request, Response
-from pydantic import Discriminator, Field, Tag, create_model
+from pydantic import BaseModel, Discriminator, Field, Tag, create_model
 
 from chronostream_client.wire import questions as wire
 from chronostream_client.wire.base import DEFAULT_WAIT_S, Wait, as_number
@@ -33,18 +33,17 @@ router = APIRouter(tags=["questions"])
 catalog_router = APIRouter(tags=["questions"])
 
 
-def _as_request(arguments: type[Operation]) -> type[Operation]:
-    return create_model(
-        f"{arguments.__name__}Query",
-        __base__=arguments,
-        __doc__=arguments.__doc__,
-        options=(wire.Options | None, Field(None, description="For multiple choice.")),
-        engine=(
-            Literal["auto", "geometry"],
-            Field("auto", description="An operation never needs the model."),
-        ),
-        wait_s=(Wait, DEFAULT_WAIT_S),
-    )
+class _Envelope(BaseModel):
+    """What a request adds to an operation."""
+
+    options: wire.Options | None = Field(None, description="For multiple choice.")
+    engine: Literal["auto", "geometry"] = Field("auto", description="An operation never needs the model.")
+    wait_s: Wait = DEFAULT_WAIT_S
+
+
+def _as_request(arguments: type[Operation]) -> type[BaseModel]:
+    name = f"{arguments.__name__}Query"
+    return create_model(name, __base__=(_Envelope, arguments), __doc__=arguments.__doc__)
 
 
 def _kind(body: object) -> str | None:
@@ -94,7 +93,7 @@ async def _answer_question(request: Request, session: SessionAccess, asked: wire
     await look_for_nouns(session, asked.question)
     if asked.engine != "model":
         answer = await asyncio.to_thread(_by_geometry, session, read, asked)
-        model_may_help = answer.status in ("unknown", "unsupported") and session.gateway.model.model_url
+        model_may_help = answer.status in ("unknown", "unsupported") and session.gateway.reasoner is not None
         if asked.engine == "geometry" or not model_may_help:
             return _reply(answer, read)
     said = await model_answer(request, session, read, asked)
