@@ -21,36 +21,29 @@ def within_mask(depths: Floats, masked: Mask, gap: tuple[float, float], span: fl
     return chosen
 
 
-def within_box(
-    points: Floats,
-    depths: Floats,
-    boxed: Mask,
-    around: Mask,
-    gap: tuple[float, float],
-    tolerance_m: float,
-    ground_z_m: float | None,
-    is_a_surface: bool,
-) -> Mask:
-    """The object in a box: the connected part that stands out from its supports and ends at the box's edges.
+def top_within_box(points: Floats, depths: Floats, boxed: Mask, tolerance_m: float) -> Mask:
+    """A table in a box: its top alone, since the box is full of the chairs around it and the things on it."""
+    flat = flat_cells(points, depths > 0) & boxed
+    tops = levels(points[flat], tolerance_m, max(8, int(0.05 * boxed.sum())), 1)
+    on_top: Mask = boxed & (np.abs(points[..., 2] - tops[0].z_m) < tolerance_m) if tops else boxed
+    return on_top
 
-    `around` marks a band outside the box, where the supports and the background show themselves.
-    """
-    heights = points[..., 2]
-    standing = boxed | around
-    if ground_z_m is not None:
-        standing &= np.abs(heights - ground_z_m) > 1.5 * tolerance_m
+
+def without_supports(points: Floats, depths: Floats, free: Mask, around: Mask, tolerance_m: float) -> Mask:
+    """`free` less the level surfaces that run on into `around`, a band outside the box."""
     flat = flat_cells(points, depths > 0)
-    if is_a_surface:
-        # A table's box is full of the chairs around it and the things on it: take its top alone.
-        tops = levels(points[flat & standing & boxed], tolerance_m, max(8, int(0.08 * boxed.sum())), 1)
-        if tops:
-            standing &= np.abs(heights - tops[0].z_m) < tolerance_m
-    else:
-        for support in levels(points[flat & around & standing], tolerance_m / 2, int(0.12 * around.sum()) + 4, 1):
-            standing &= np.abs(heights - support.z_m) > tolerance_m / 2
+    for support in levels(points[flat & around & free], tolerance_m, int(0.06 * around.sum()) + 4, 2):
+        free = free & (np.abs(points[..., 2] - support.z_m) > tolerance_m)
+    return free
+
+
+def middle_of(boxed: Mask) -> Mask:
+    return boxed & (_centrality(boxed) > 0.3)
+
+
+def within_box(depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: tuple[float, float]) -> Mask:
+    """The connected part of `standing` that is near, central, and ends at the box's edges."""
     centrality = _centrality(boxed)
-    if (standing & boxed).sum() < 0.12 * boxed.sum():  # It lies flat on its support, as paper does.
-        standing = boxed & (centrality > 0.3)
     parts, count = connected_parts(depths, standing, *gap)
     if count == 0:
         return standing

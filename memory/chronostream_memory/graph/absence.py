@@ -1,9 +1,12 @@
 """Places seen empty: the object went into hiding, or it is missing."""
 
+import math
+
 import numpy as np
 
 from chronostream_memory.geometry import footprints, surfaces
 from chronostream_memory.geometry.arrays import Vec3, vec3
+from chronostream_memory.geometry.depth_test import OUTSIDE
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph import causes, motion, relations, shapes
 from chronostream_memory.graph.appearance import color_gap
@@ -12,6 +15,25 @@ from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.track import Track
 from chronostream_memory.graph.view import Look, View
+
+
+def test(scene: Scene, view: View, track: Track) -> Look:
+    """The depth test of one object, allowing for the drift gathered since it was last seen."""
+    profile, box = scene.profile, track.upright
+    slack_m = min(profile.max_drift_m, profile.drift_per_m * (scene.ledger.odometer_m - track.odometer_m))
+    look = view.look(track.surface, box, slack_m)
+    if profile.name == "room" and look.empty and not (track.departure or track.vouched):
+        # Poses in a room are good to a hand's breadth, and a thing that fits so near its place has not left.
+        sample = np.ascontiguousarray(track.surface[look.classes != OUTSIDE][::3])
+        steps = np.array([1.0, 1.0, 0.5, 0.0]) * profile.contact_m
+        nudge, _ = view.best_nudge(sample, box.center, np.zeros(4), steps)
+        if math.hypot(*nudge[:3]) < 0.6 * profile.min_move_m:
+            beside = view.look(
+                surfaces.transformed(track.surface, make_pose(nudge[:3])), box.shifted(nudge[:3])
+            )
+            if beside.agrees > 2 * beside.through and beside.agrees > 0.5 * look.through:
+                return beside
+    return look
 
 
 def weigh(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyframe: bool) -> None:

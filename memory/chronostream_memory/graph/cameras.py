@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Pose, vec3
 from chronostream_memory.geometry.floor_map import fuse_tiles
@@ -52,6 +53,14 @@ def move(scene: Scene, camera: Camera, observer: Observer) -> None:
         camera.path_anchor = observer.position[:2]
         scene.ledger.odometer_m += observer.path_m - (before.path_m if before else 0.0)
     camera.observer = scene.change.observer = observer
+
+
+def reseat(scene: Scene, camera: Camera, view: View) -> None:
+    """Puts the camera where a mended pose has it, which is no travel."""
+    pose = Transform.of(view.map_from_camera)
+    if camera.observer and camera.recent:
+        camera.observer = scene.change.observer = replace(camera.observer, map_from_camera=pose)
+        camera.recent.map_from_camera, camera.path_anchor = pose, pose.position[:2]
 
 
 def has_moved(before: Transform, map_from_camera: Pose, profile: Profile) -> bool:

@@ -10,7 +10,9 @@ from chronostream_memory.geometry.depth_test import AGREES, FLUSH
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph import (
     absence,
+    anchoring,
     cameras,
+    conventions,
     keyframes,
     relations,
     repair,
@@ -23,6 +25,7 @@ from chronostream_memory.graph.association import Association
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Glimpse, Keyframe
 from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.sightings import Sighting
 from chronostream_memory.graph.track import Track
 from chronostream_memory.graph.view import Look, View
 
@@ -44,11 +47,13 @@ class FrameStep:
         camera.frame_t = frame.t
         view = self._locate()
         owners = vouched.admit(scene, frame, self._detections)
+        view, seen = self._examine(view) if view else (None, [])
         if view:
             cameras.sweep(scene, camera, view)
-            self._look(view, owners)
+            for track in owners.values():
+                self._looks.setdefault(track.number, view.look(track.surface, track.upright)).sighted = True
             if self._is_keyframe:
-                owners |= self._associate(view)
+                owners |= self._associate(view, seen)
         if self._is_keyframe:
             self._note_keyframe(view, owners)
         relations.carry_riders(scene, self._looks, frame.t)
@@ -60,37 +65,48 @@ class FrameStep:
     def _locate(self) -> View | None:
         """Moves the camera, and gives its view unless the pose is in doubt."""
         scene, frame, camera = self._scene, self._frame, self._camera
-        pose = frame.world_from_camera
-        if pose is None and frame.depth:
-            pose = frame.depth.world_from_camera
-            if pose is None and not frame.tracking_lost and camera.observer is None:
-                scene.warn(
-                    "no_pose",
-                    "Frames have depth but no pose, so nothing can be placed. Send a pose; a fixed camera may repeat one.",
-                )
+        pose = frame.pose
+        if pose is None and frame.depth and not frame.tracking_lost and camera.observer is None:
+            mend = "Send a pose; a fixed camera may repeat one."
+            scene.warn("no_pose", f"Frames have depth but no pose, so nothing can be placed. {mend}")
         if pose is None or frame.tracking_lost:
             return None
         scene.warn("no_pose", None)
         observer = cameras.observer_at(camera, frame, scene.map_from_client @ pose, scene.profile)
-        view = View.of(frame, scene.map_from_client, scene.profile, observer, camera.picture_from_depth)
+        view = View.of(frame, scene.map_from_client, scene.profile, camera.picture_from_depth)
         if view:
             camera.picture_from_depth = view.picture_from_depth
+            conventions.check(scene, camera, view, pose)
+            if anchoring.mend_jump(scene, camera, view, observer):
+                view = view.seen_from(scene.map_from_client @ pose)
+                observer = cameras.observer_at(camera, frame, view.map_from_camera, scene.profile)
+            view = anchoring.trust(scene, camera, view.smeared_by(observer))
         cameras.move(scene, camera, observer)
         return view
 
-    def _look(self, view: View, vouched_for: dict[int, Track]) -> None:
-        scene, profile = self._scene, self._scene.profile
-        for track in scene.in_slots(view.slots_in_view(scene.spheres)):
-            if not track.missing:
-                slack_m = min(
-                    profile.max_drift_m, profile.drift_per_m * (scene.ledger.odometer_m - track.odometer_m)
-                )
-                self._looks[track.number] = view.look(track.surface, track.upright, slack_m)
-        for track in vouched_for.values():
-            self._looks.setdefault(track.number, view.look(track.surface, track.upright)).sighted = True
-        if self._is_keyframe and self._frame.color and profile.name == "tabletop":
+    def _examine(self, view: View) -> tuple[View | None, list[Sighting]]:
+        """Tests the known objects and lifts the detections; again, if that shows the pose to have drifted."""
+        scene, camera, pose = self._scene, self._camera, self._frame.pose
+        seen = self._look(view)
+        if pose is not None and anchoring.mend_drift(scene, camera, view, self._looks, seen):
+            view = view.seen_from(scene.map_from_client @ pose)
+            cameras.reseat(scene, camera, view)
+            seen = self._look(view)
+        if anchoring.is_adrift(scene, camera, view, self._looks):
+            self._looks = {}
+            return None, []
+        if self._is_keyframe and self._frame.color and scene.profile.name == "tabletop":
             for number, look in self._looks.items():
                 self._check_color(view, scene.tracks[number], look)
+        return view, seen
+
+    def _look(self, view: View) -> list[Sighting]:
+        scene = self._scene
+        in_view = scene.in_slots(view.slots_in_view(scene.spheres))
+        self._looks = {
+            track.number: absence.test(scene, view, track) for track in in_view if not track.missing
+        }
+        return sightings.lift(scene, view, self._frame, self._detections, self._outlines)
 
     def _check_color(self, view: View, track: Track, look: Look) -> None:
         """Depth cannot tell whether a flat thing is still there, but its colour can."""
@@ -109,10 +125,10 @@ class FrameStep:
         )
         self._scene.save(track)
 
-    def _associate(self, view: View) -> dict[int, Track]:
+    def _associate(self, view: View, seen: list[Sighting]) -> dict[int, Track]:
         scene = self._scene
         association = Association(scene, view, self._looks)
-        association.run(sightings.lift(scene, view, self._frame, self._detections, self._outlines))
+        association.run(seen)
         if self._camera.keyframes == 0:
             # So that one picture is enough to start with. Later keyframes can still take these back.
             for track, sighting in association.fresh:

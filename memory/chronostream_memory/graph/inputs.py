@@ -56,6 +56,12 @@ class Frame:
     number: int | None = None
     """The number under which the caller keeps this frame's picture, if it does."""
 
+    @property
+    def pose(self) -> Pose | None:
+        """The colour camera's, or else the depth's own."""
+        own = self.depth.world_from_camera if self.depth else None
+        return own if self.world_from_camera is None else self.world_from_camera
+
 
 @dataclass(frozen=True, slots=True)
 class Mark:

@@ -32,12 +32,13 @@ def is_due(scene: Scene, frame: Frame) -> bool:
         is_unsettled(scene, track) and frame.camera in track.views for track in scene.active()
     ):
         return True
-    view = View.of(frame, scene.map_from_client, profile, camera.observer, camera.picture_from_depth)
+    view = View.of(frame, scene.map_from_client, profile, camera.picture_from_depth)
     if view is None:
         return waited_s >= _COLOR_ONLY_S
     last = scene.keyframes.get(frame.camera)
     if last is None or cameras.has_moved(last.map_from_camera, view.map_from_camera, profile):
         return True
+    view = view.smeared_by(camera.observer) if camera.observer else view
     then, now = View.recalled(last, view), View.recalled(view.glance(GLANCE_SAMPLES), view)
     return max(_seen_through(then, view), _seen_through(now, then)) >= _CHANGED_SAMPLES[profile.name]
 

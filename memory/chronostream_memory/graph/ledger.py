@@ -64,6 +64,8 @@ class Unexplained(msgspec.Struct):
 
 class Ledger(msgspec.Struct):
     client_from_map: Transform
+    declared_from_map: Transform
+    """As the client's own corrections have it, without our mends of its jumps and drift."""
     clock: float | None = None
     next_track: int = 1
     next_event: int = 1

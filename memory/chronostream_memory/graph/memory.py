@@ -108,6 +108,7 @@ class Memory:
     def _correct(self, correction: Correction) -> None:
         scene = self._scene
         scene.move_client_frame(correction.new_from_old @ scene.ledger.client_from_map.matrix)
+        scene.ledger.declared_from_map = scene.ledger.client_from_map
         scene.change.voids_actions = True
         for name in list(scene.cameras):
             scene.camera(name).baseline = None

@@ -127,8 +127,14 @@ def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> Re
     thin_m = min(1.5 * contact_m, box.size[2] / 2)
     if box.bottom_m > outer.top_m - thin_m and box.top_m > outer.top_m:
         bears = shared_m2 > 0.2 * min(footprints.area_m2(box), footprints.area_m2(outer))
-        flat = box.size[2] < contact_m and footprints.area_m2(box) > footprints.area_m2(outer)
-        return "on" if bears and not flat and not other.held and other.carrier != track.id else None
+        too_wide = (
+            1 if box.size[2] < contact_m else 2 if scene.profile.name == "room" else 20
+        ) * footprints.area_m2(outer)
+        return (
+            "on"
+            if bears and footprints.area_m2(box) < too_wide and not other.held and other.carrier != track.id
+            else None
+        )
     if shared_m2 < 0.6 * footprints.area_m2(box) or not could_hold(outer, box, contact_m):
         return None
     if other.basin_m or Relation("inside", track.id, other.id) in track.relations:
@@ -146,11 +152,13 @@ def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> Re
             else "on"
         )
     if not same_floor:
-        return "on"
+        return "on" if box.volume_m3 < 0.3 * outer.volume_m3 else None
     on_show = look.sighted or look.shown > SHOWN_THROUGH_A_WALL if look else track.state == "visible"
     if _covered_by(track, other) and not (look and look.sighted):
         return "covers"
-    if under_its_top and not on_show and track.state != "out_of_view":
+    # A chair tucked under a table is out of sight too, but nothing has been put over it.
+    came = other.departure or track.departure or (other.first_seen > track.sighted and other.sightings < 6)
+    if under_its_top and came and not on_show and track.state != "out_of_view":
         return "covers"
     return (
         "inside"

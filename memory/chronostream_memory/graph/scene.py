@@ -31,7 +31,8 @@ class Scene:
         self.profile = profile
         self._max_objects = max_objects
         stored = records.get("ledger")
-        self.ledger = decode(stored, Ledger) if stored else Ledger(Transform.of(client_from_map))
+        frame = Transform.of(client_from_map)
+        self.ledger = decode(stored, Ledger) if stored else Ledger(frame, frame)
         self.map_from_client = invert(self.ledger.client_from_map.matrix)
         self.tracks: dict[int, Track] = {}
         self.cameras: dict[str, Camera] = {}

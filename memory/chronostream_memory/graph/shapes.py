@@ -59,6 +59,10 @@ def nudge_pose(pivot: Vec3, nudge: Floats) -> Pose:
     return pose
 
 
+def _is_furniture(track: Track) -> bool:
+    return track.label.lower().rpartition(" ")[2] in _STANDS_ON_THE_FLOOR
+
+
 def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
     # Once there are several sightings, a point that only one of them had is as likely a stray.
     agreed = surface[surface[:, 3] > 1] if track.rest_sightings >= 4 else surface
@@ -67,7 +71,8 @@ def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
     box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)
     basin_m = surfaces.basin_depth_m(agreed, box)
     if track.departure is None:
-        track.basin_m = basin_m if basin_m > max(scene.profile.contact_m, 0.3 * box.size[2]) else 0.0
+        hollow = basin_m > max(scene.profile.contact_m, 0.3 * box.size[2]) and not _is_furniture(track)
+        track.basin_m = basin_m if hollow else 0.0
         if track.rests:
             track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
     scene.place(track, box, surface)
@@ -80,21 +85,16 @@ def _bottom_m(scene: Scene, view: View, track: Track, seen: Box) -> float:
     if track.whole_size:
         lowest_m = seen.top_m - track.whole_size[2]
         bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
+    if scene.profile.name == "room" and ground_m is not None and _is_furniture(track):
+        return min(ground_m, bottom_m) if bottom_m - ground_m < _LONGEST_LEGS_M else bottom_m
     support_m = _support_m(scene, track, seen, bottom_m)
     if support_m is None:
         return bottom_m
     gap_m = bottom_m - support_m
     if gap_m < 1.5 * contact_m:
         return min(support_m, seen.top_m - 1e-3)
-    if track.whole_size:
+    if track.whole_size or scene.profile.name == "room":
         return bottom_m
-    if scene.profile.name == "room":
-        stands = track.label.lower().rpartition(" ")[2] in _STANDS_ON_THE_FLOOR
-        return (
-            ground_m
-            if stands and ground_m is not None and bottom_m - ground_m < _LONGEST_LEGS_M
-            else bottom_m
-        )
     below = footprints.spanning(seen, support_m + 0.4 * gap_m, bottom_m - 0.2 * gap_m)
     probes = surfaces.as_surface((below.corners() + below.center) / 2)
     return bottom_m if view.look(probes).through > 0.2 else support_m

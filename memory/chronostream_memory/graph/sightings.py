@@ -11,7 +11,7 @@ from chronostream_memory.geometry import foreground
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, RgbImage, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.lifting import cell_cover
-from chronostream_memory.geometry.surfaces import fit_box, thin
+from chronostream_memory.geometry.surfaces import fit_box, thin, touching
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
@@ -21,6 +21,7 @@ from chronostream_memory.graph.view import View
 SAMPLES = 1500
 """Grid points to a detection, however large it is."""
 _FEWEST_POINTS = 6
+_LARGEST_FLAT_M = 0.45
 _SURFACES = frozenset({"table", "desk", "counter", "countertop", "worktop", "workbench"})
 
 
@@ -86,10 +87,25 @@ def lift(
     outlines: Sequence[PixelBox | None],
 ) -> list[Sighting]:
     """Lowest first, so that a support is known before what stands on it."""
-    sightings = []
-    for index, (detection, box) in enumerate(zip(detections, outlines, strict=True)):
-        if box and not detection.box3d and (sighting := _lift_one(scene, view, frame, index, detection, box)):
-            sightings.append(sighting)
+    boxes = {i: box for i, box in enumerate(outlines) if box and not detections[i].box3d}
+    sightings: list[Sighting] = []
+    taken: list[tuple[Sighting, _Grid, Mask]] = []
+    # A box holds other things too. Table tops and small things take their pixels first.
+    for index in sorted(boxes, key=lambda i: (not _is_a_surface(detections[i]), _area(boxes[i]))):
+        detection, box = detections[index], boxes[index]
+        grid = _Grid(view, box, band=0.15 if detection.mask is None else 0.0)
+        if detection.mask is None:
+            others = [(g, kept) for other, g, kept in taken if _takes_from(other, detection, box)]
+            kept = _within_box(scene, view, grid, detection, box, others)
+        else:
+            kept = _within_mask(scene, view, grid, detection.mask)
+        if sighting := _sighting(scene, view, frame, index, detection, box, grid, kept):
+            if twin := next((other for other in sightings if _is_repeated(scene, other, sighting)), None):
+                twin.detections.append(index)
+                twin.votes = sighting.votes | twin.votes
+            else:
+                sightings.append(sighting)
+                taken.append((sighting, grid, kept))
     return sorted(sightings, key=lambda sighting: sighting.box.top_m)
 
 
@@ -115,6 +131,14 @@ class _Grid:
         samples: Ints = picture.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")  # type: ignore[assignment]
         return samples
 
+    def under(self, other: "_Grid", kept: Mask) -> Mask:
+        """Which of these samples fall on the kept samples of another grid."""
+        rows = np.rint((self.ys - other.ys[0]) / other.step[1]).astype(np.intp) + 1
+        columns = np.rint((self.xs - other.xs[0]) / other.step[0]).astype(np.intp) + 1
+        framed = np.zeros((kept.shape[0] + 2, kept.shape[1] + 2), bool)
+        framed[1:-1, 1:-1] = kept
+        return framed.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+
     def _along(self, low: float, high: float, size: int) -> Ints:
         low = max(0, math.ceil(low))
         return np.arange(
@@ -122,12 +146,17 @@ class _Grid:
         )
 
 
-def _lift_one(
-    scene: Scene, view: View, frame: Frame, index: int, detection: Detection, box: PixelBox
+def _sighting(
+    scene: Scene,
+    view: View,
+    frame: Frame,
+    index: int,
+    detection: Detection,
+    box: PixelBox,
+    grid: _Grid,
+    kept: Mask,
 ) -> Sighting | None:
-    grid = _Grid(view, box, band=0.15 if detection.mask is None else 0.0)
-    kept = _foreground(scene, view, grid, detection, box)
-    if kept is None or np.count_nonzero(kept) < _FEWEST_POINTS:
+    if np.count_nonzero(kept) < _FEWEST_POINTS:
         return None
     points = grid.points[kept]
     if scene.ledger.arm:
@@ -155,29 +184,67 @@ def _lift_one(
     )
 
 
-def _foreground(scene: Scene, view: View, grid: _Grid, detection: Detection, box: PixelBox) -> Mask | None:
-    valid = grid.depths > 0
-    if not valid.any():
-        return None
-    x0, y0, x1, y1 = box
+def _within_mask(scene: Scene, view: View, grid: _Grid, mask: Mask) -> Mask:
     angle = grid.stride / view.intrinsics.fx
-    if detection.mask is not None:
-        masked = valid & grid.of(detection.mask).astype(bool, copy=False)
-        gap = (scene.profile.contact_m, 0.005 + 3 * angle)
-        return foreground.within_mask(grid.depths, masked, gap, angle * math.hypot(*valid.shape))
-    boxed = np.outer((grid.ys >= y0) & (grid.ys <= y1), (grid.xs >= x0) & (grid.xs <= x1))
-    if not (boxed & valid).any():
-        return None
-    return foreground.within_box(
-        grid.points,
-        grid.depths,
-        boxed & valid,
-        ~boxed & valid,
-        (scene.profile.contact_m / 4, 0.005 + 2.5 * angle),
-        0.8 * scene.profile.contact_m,
-        scene.ground_z_m,
-        not _SURFACES.isdisjoint(detection.label.lower().split()[-1:]),
-    )
+    masked = (grid.depths > 0) & grid.of(mask).astype(bool, copy=False)
+    gap = (scene.profile.contact_m, 0.005 + 3 * angle)
+    return foreground.within_mask(grid.depths, masked, gap, angle * math.hypot(*masked.shape))
+
+
+def _within_box(
+    scene: Scene,
+    view: View,
+    grid: _Grid,
+    detection: Detection,
+    box: PixelBox,
+    others: list[tuple[_Grid, Mask]],
+) -> Mask:
+    x0, y0, x1, y1 = box
+    contact_m, ground_m, valid = scene.profile.contact_m, scene.ground_z_m, grid.depths > 0
+    inside = np.outer((grid.ys >= y0) & (grid.ys <= y1), (grid.xs >= x0) & (grid.xs <= x1))
+    boxed, around, free = inside & valid, ~inside & valid, valid.copy()
+    if not boxed.any():
+        return boxed
+    for other, kept in others:
+        free &= ~grid.under(other, kept)
+    standing = free
+    # A floor is never quite level in a map of a whole room, where a table top is.
+    if ground_m is not None and view.position[2] - ground_m > 1.0:
+        standing = free & (np.abs(grid.points[..., 2] - ground_m) > 2.4 * contact_m)
+    elif ground_m is not None and not _is_a_surface(detection):
+        standing = free & (np.abs(grid.points[..., 2] - ground_m) > 0.6 * contact_m)
+    if _is_a_surface(detection):
+        standing = foreground.top_within_box(grid.points, grid.depths, standing & boxed, 0.7 * contact_m)
+    else:
+        standing = foreground.without_supports(grid.points, grid.depths, standing, around, 0.5 * contact_m)
+    across_m = math.sqrt(boxed.sum()) * grid.stride * float(grid.depths[boxed].mean()) / view.intrinsics.fx
+    if (standing & boxed).sum() < 0.12 * boxed.sum() and across_m < _LARGEST_FLAT_M:
+        standing = foreground.middle_of(boxed)  # It lies flat on its support, as paper does.
+    gap = (contact_m / 4, 0.005 + (8 if _is_a_surface(detection) else 2.5) * grid.stride / view.intrinsics.fx)
+    return foreground.within_box(grid.depths, standing, boxed, around, gap)
+
+
+def _is_a_surface(detection: Detection) -> bool:
+    return detection.label.lower().rpartition(" ")[2] in _SURFACES
+
+
+def _area(box: PixelBox) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _takes_from(other: Sighting, detection: Detection, box: PixelBox) -> bool:
+    assert other.token.box
+    if _is_a_surface(detection) or detection.label in other.votes:
+        return False
+    return other.label.lower().rpartition(" ")[2] in _SURFACES or _area(other.token.box) < 0.35 * _area(box)
+
+
+def _is_repeated(scene: Scene, first: Sighting, second: Sighting) -> bool:
+    """Whether two detections are of the same points, as when a detector hedges between labels."""
+    if math.dist(first.box.center, second.box.center) > 0.6 * min(first.box.radius_m, second.box.radius_m):
+        return False
+    radius_m = 1.1 * max(first.voxel_m, second.voxel_m)
+    return all(near.mean() > 0.7 for near in touching(first.surface, second.surface, radius_m))
 
 
 def _cells(mask: Mask | None, box: PixelBox, grid: _Grid, kept: Mask) -> bytes:

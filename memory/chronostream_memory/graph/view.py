@@ -64,17 +64,13 @@ class View:
         frame: Frame,
         map_from_client: Pose,
         profile: Profile,
-        observer: Observer | None,
         picture_from_depth: tuple[float, float, float, float] | None,
     ) -> "View | None":
         """None unless the frame has depth and a pose to trust."""
-        depth = frame.depth
-        if depth is None or frame.tracking_lost:
+        depth, pose = frame.depth, frame.pose
+        if depth is None or pose is None or frame.tracking_lost:
             return None
-        pose = depth.world_from_camera if frame.world_from_camera is None else frame.world_from_camera
-        if pose is None:
-            return None
-        lens = _lens(depth.intrinsics, profile, observer)
+        lens = depth_test.make_lens(depth.intrinsics, profile.margin_along_m, profile.margin_across_m)
         depth_m = np.require(depth.depth_m, np.float32, ("C", "W"))
         if depth.world_from_camera is not None and not np.allclose(depth.world_from_camera, pose, atol=1e-5):
             depth_m = reproject(depth_m, invert(pose) @ depth.world_from_camera, lens)
@@ -107,6 +103,17 @@ class View:
 
     def seen_from(self, map_from_camera: Pose) -> "View":
         return replace(self, map_from_camera=map_from_camera)
+
+    def smeared_by(self, observer: Observer) -> "View":
+        """With margins for how far a camera moving like this goes within the skew."""
+        smear_m = SKEW_S * min(math.hypot(*observer.velocity_mps), _MAX_SPEED_MPS)
+        smear_rad = SKEW_S * min(math.radians(abs(observer.turn_rate_dps)), _MAX_TURN_RAD_S)
+        return replace(
+            self, lens=self.lens + np.array([0, 0, 0, 0, smear_m, smear_rad / 2, 0, smear_m, smear_rad])
+        )
+
+    def widened(self, factor: float) -> "View":
+        return replace(self, lens=np.concatenate([self.lens[:4], self.lens[4:] * factor]))
 
     def look(self, surface: Floats, box: Box | None = None, slack_m: float = 0.0) -> Look:
         """`box` is the upright box of the object that the surface belongs to."""
@@ -162,19 +169,6 @@ class View:
         # One pixel more, since the arm's edge is where its flying pixels are.
         depth_m[np.asarray(cv2.dilate(masked, np.ones((3, 3), np.uint8))).view(bool)] = IGNORED_M
         return replace(self, depth_m=depth_m)
-
-
-def _lens(intrinsics: Intrinsics, profile: Profile, observer: Observer | None) -> Floats:
-    smear_m = smear_rad = 0.0
-    if observer:
-        smear_m = SKEW_S * min(math.hypot(*observer.velocity_mps), _MAX_SPEED_MPS)
-        smear_rad = SKEW_S * min(math.radians(abs(observer.turn_rate_dps)), _MAX_TURN_RAD_S)
-    along, across = profile.margin_along_m, profile.margin_across_m
-    return depth_test.make_lens(
-        intrinsics,
-        (along[0] + smear_m, along[1] + smear_rad / 2, along[2]),
-        (across[0] + smear_m, across[1] + smear_rad),
-    )
 
 
 def _registration(depth: Intrinsics, color: Intrinsics | None) -> tuple[float, float, float, float]:

@@ -25,10 +25,8 @@ def observe(scene: Scene, view: View, track: Track, look: Look | None) -> None:
     in_sight = look is not None and (
         look.sighted or (state == "visible" and look.shown > 0.05 and not look.empty)
     )
-    if in_sight and look and not look.sighted:
-        track.odometer_m = scene.ledger.odometer_m if look.through < 0.1 else track.odometer_m
-    elif in_sight:
-        track.odometer_m = scene.ledger.odometer_m
+    if in_sight and look and look.through < 0.1:
+        track.odometer_m, track.seen_from = scene.ledger.odometer_m, track.seen_from or view.position
     report(scene, track, view.camera, view.t, state, in_sight)
 
 

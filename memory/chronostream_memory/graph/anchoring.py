@@ -1,0 +1,205 @@
+"""Keeping the client's poses and the map together through jumps and drift that nobody announced.
+
+The map never moves. What changes is `client_from_map`, and only by a shift and a turn about the vertical,
+since a tracker knows gravity even when it is lost.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Floats, Vec3, vec3
+from chronostream_memory.geometry.depth_test import AGREES, FLUSH, THROUGH
+from chronostream_memory.geometry.poses import angle_between_deg
+from chronostream_memory.geometry.surfaces import as_surface
+from chronostream_memory.graph.appearance import color_gap
+from chronostream_memory.graph.ledger import Camera
+from chronostream_memory.graph.model import Observer
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.shapes import nudge_pose
+from chronostream_memory.graph.sightings import Sighting
+from chronostream_memory.graph.track import Track
+from chronostream_memory.graph.view import Look, View
+
+CONTRADICTED = 0.35
+"""A frame that sees through this share of the last one's surfaces is no evidence."""
+STRAINED = 0.08
+"""From this share on, its margins are widened."""
+DISTRUST_S = 1.0
+"""After this long the new poses are the truth, and the map must be found again from them."""
+ADRIFT_S = 10.0
+"""The longest that the search for the map may hold up the memory."""
+
+_SAMPLES = 500
+_PROBES, _PROBE_POINTS = 12, 24
+_JUMP = "The pose jumped with no `correction` message. Send one when your tracker relocalises."
+
+
+def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> bool:
+    """Re-anchors where the depth fits the pose that the camera was heading for, and not the one reported."""
+    before, profile = camera.observer, scene.profile
+    if before is None or camera.recent is None:
+        return False
+    elapsed_s = min(max(observer.t - before.t, 0.0), 0.5)
+    expected = vec3(p + v * elapsed_s for p, v in zip(before.position, before.velocity_mps, strict=True))
+    turn_rad = math.radians(observer.heading_deg - before.heading_deg - before.turn_rate_dps * elapsed_s)
+    start = np.array([*np.subtract(observer.position, expected), turn_rad])
+    if _length_m(scene, start) < profile.jump_m:
+        return False
+    points, depths = View.recalled(camera.recent, view).lift_all()
+    seen = [
+        t for t in scene.active() if _is_landmark(t) and t.views.get(view.camera, (0, ""))[1] == "visible"
+    ]
+    probes = [_probe(track.surface) for track in seen[:_PROBES]]
+    # A bare table looks the same after a shift along it, so the objects weigh as much as all the rest.
+    background = as_surface(points[depths > 0], max(len(probes), 1) / max(np.count_nonzero(depths), 1))
+    sample = np.concatenate([background, *probes])
+    reported = view.misfit(sample)
+    if reported < 0.25:
+        return False
+    step_m = min(profile.jump_m, math.dist(expected, before.position) + profile.still_m / 8)
+    nudge, left = view.best_nudge(sample, expected, start, np.array([step_m, step_m, step_m, step_m / 2]))
+    if left > 0.5 * reported or _length_m(scene, nudge) < profile.jump_m:
+        return False
+    _shift(scene, expected, nudge, jumped=True)
+    return True
+
+
+def trust(scene: Scene, camera: Camera, view: View) -> View | None:
+    """The view, with margins as wide as its agreement with the last frame calls for; None if it contradicts it."""
+    glance, recent = view.glance(_SAMPLES), camera.recent
+    strain = 0.0
+    if recent and recent.map_from_camera != glance.map_from_camera:
+        then, now = View.recalled(recent, view), View.recalled(glance, view)
+        turned_rad = math.radians(angle_between_deg(then.map_from_camera, view.map_from_camera))
+        if math.dist(then.position, view.position) + turned_rad > scene.profile.jump_m:
+            strain = max(_share_seen_through(then, view), _share_seen_through(now, then))
+    if recent and strain > CONTRADICTED:
+        if view.t - recent.t <= max(DISTRUST_S, 1.5 * camera.frame_gap_s):
+            return None
+        camera.adrift_since = view.t
+        scene.warn("pose_jump", _JUMP)
+    camera.recent = glance
+    return view.widened(1 + min(strain, CONTRADICTED) / STRAINED / 2) if strain > STRAINED else view
+
+
+def mend_drift(
+    scene: Scene, camera: Camera, view: View, looks: dict[int, Look], seen: Sequence[Sighting]
+) -> bool:
+    """Re-anchors where the objects in view have all shifted alike: it is the pose that moved, not they."""
+    adrift = camera.adrift_since is not None
+    landmarks = _landmarks(scene, view, looks, adrift)
+    off = [
+        track for track in landmarks if looks[track.number].through > 0.05 or looks[track.number].shown < 0.3
+    ]
+    if len(off) < max(2, 0.6 * len(landmarks)):
+        return False
+    probes = [
+        _probe(track.surface if adrift else _on_show(track, looks[track.number])) for track in landmarks
+    ]
+    sample, pivot = np.concatenate(probes), vec3(np.mean([track.box.center for track in landmarks], axis=0))
+    step_m = scene.profile.contact_m
+    starts = [np.zeros(4), *_starts(scene, landmarks, seen if adrift else (), pivot)]
+    steps = np.array([step_m, step_m, step_m / 2, 0.02])
+    nudge, _ = min((view.best_nudge(sample, pivot, start, steps) for start in starts), key=lambda fit: fit[1])
+    if _length_m(scene, nudge) < 0.6 * scene.profile.still_m:
+        return False
+    mended = view.seen_from(np.linalg.inv(nudge_pose(pivot, nudge)) @ view.map_from_camera)
+    better = sum(mended.misfit(probe) < 0.6 * view.misfit(probe) - 0.03 for probe in probes)
+    if better < max(2, 0.7 * len(probes)):
+        return False
+    camera.adrift_since = None
+    _shift(scene, pivot, nudge, jumped=adrift)
+    return True
+
+
+def is_adrift(scene: Scene, camera: Camera, view: View, looks: dict[int, Look]) -> bool:
+    """Whether, since a jump, the objects in view still disagree with the depth."""
+    if camera.adrift_since is None:
+        return False
+    landmarks = _landmarks(scene, view, looks, adrift=True)
+    agreeing = sum(looks[track.number].agrees > 0.4 > 4 * looks[track.number].through for track in landmarks)
+    if agreeing > len(landmarks) / 2 or view.t - camera.adrift_since > ADRIFT_S or not scene.tracks:
+        camera.adrift_since = None
+    return camera.adrift_since is not None and bool(landmarks)
+
+
+def _shift(scene: Scene, pivot: Vec3, nudge: Floats, jumped: bool) -> None:
+    client_from_map = scene.ledger.client_from_map.matrix @ nudge_pose(pivot, nudge)
+    declared = scene.ledger.declared_from_map.matrix
+    point = np.array([*pivot, 1.0])
+    home = math.dist(client_from_map @ point, declared @ point) < scene.profile.jump_m / 2
+    home &= jumped and angle_between_deg(client_from_map, declared) < 1.5
+    # A glitch that has passed leaves no trace of our two estimates of it.
+    scene.move_client_frame(declared if home else client_from_map)
+    if jumped:
+        scene.change.voids_actions = True
+        scene.warn("pose_jump", _JUMP)
+
+
+def _length_m(scene: Scene, nudge: Floats) -> float:
+    return math.hypot(*nudge[:3]) + abs(float(nudge[3])) * scene.profile.range_m / 4
+
+
+def _share_seen_through(source: View, other: View) -> float:
+    points, depths = source.lift_all()
+    look = other.look(as_surface(points[depths > 0]))
+    return look.through / max(look.through + look.shown + look.nearer, 0.2)
+
+
+def _is_landmark(track: Track) -> bool:
+    return track.confirmed and not (
+        track.departure or track.gone or track.inferred or track.vouched or track.enclosed
+    )
+
+
+def _landmarks(scene: Scene, view: View, looks: dict[int, Look], adrift: bool) -> list[Track]:
+    """Things in view that stand on their own, and were placed from another pose than this one."""
+    tracks = [scene.tracks[number] for number in sorted(looks)]
+    return [
+        track
+        for track in tracks
+        if _is_landmark(track)
+        and track.carrier is None
+        and (
+            looks[track.number].outside < 0.5
+            if adrift
+            else looks[track.number].agrees + looks[track.number].through > 0.3
+        )
+        and (
+            adrift
+            or (track.seen_from and math.dist(track.seen_from, view.position) > scene.profile.still_m / 2)
+        )
+    ][:_PROBES]
+
+
+def _on_show(track: Track, look: Look) -> Floats:
+    return track.surface[np.isin(look.classes, (AGREES, FLUSH, THROUGH))]
+
+
+def _probe(surface: Floats) -> Floats:
+    """A few points that weigh 1 together."""
+    some = surface[:: len(surface) // _PROBE_POINTS + 1, :3]
+    return as_surface(some, 1 / max(len(some), 1))
+
+
+def _starts(scene: Scene, landmarks: list[Track], seen: Sequence[Sighting], pivot: Vec3) -> list[Floats]:
+    """Nudges that would lay two landmarks on two sightings of their kinds."""
+    pairs = [
+        (np.array(track.box.center), np.array(sighting.box.center))
+        for track in landmarks
+        for sighting in seen
+        if track.label == sighting.label
+        and color_gap(track.rgb, sighting.rgb) < scene.profile.color_tolerance
+    ][:16]
+    starts = []
+    for (a, to_a), (b, to_b) in combinations(pairs, 2):
+        old, new = b - a, to_b - to_a
+        apart_m = math.hypot(*old[:2])
+        if apart_m > scene.profile.min_move_m > abs(apart_m - math.hypot(*new[:2])):
+            turn = np.array([0, 0, 0, math.atan2(new[1], new[0]) - math.atan2(old[1], old[0])])
+            pose = nudge_pose(pivot, turn)
+            starts.append(turn + np.append((to_a + to_b) / 2 - pose[:3, :3] @ (a + b) / 2 - pose[:3, 3], 0))
+    return starts[:12]

@@ -1,0 +1,127 @@
+"""Warnings about a wrong depth scale, wrong axes, an inverted pose or a wrong `up`.
+
+Two frames from different places must show the same surfaces. Where they do not, each usual mistake is undone in
+turn, and the one that brings them together is named.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Pose
+from chronostream_memory.geometry.lifting import IGNORED_M
+from chronostream_memory.geometry.planes import dominant_plane
+from chronostream_memory.geometry.poses import Transform, angle_between_deg, invert
+from chronostream_memory.geometry.surfaces import as_surface
+from chronostream_memory.graph.ledger import Camera, Glance
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.view import View
+
+CLEAN_CHECKS = 12
+"""After this many pairs of frames that agree, a camera's conventions are taken to be right."""
+_VOTES = 2
+_SAMPLES = 1200
+_FLIP = np.diag([1.0, -1.0, -1.0, 1.0])
+_SCALES = (0.001, 0.1, 0.2, 0.25, 0.5, 2.0, 4.0, 5.0, 10.0, 1000.0)
+_AXES = 'Switch `axes` between "opencv" and "opengl".'
+_INVERSE = "Send world-from-camera: invert the pose."
+_POSE_MISTAKES = {
+    "wrong_axes": f"The camera's y and z axes seem flipped. {_AXES}",
+    "inverted_pose": f"The poses seem to be camera-from-world. {_INVERSE}",
+}
+
+
+def check(scene: Scene, camera: Camera, view: View, world_from_camera: Pose) -> None:
+    if camera.checks >= CLEAN_CHECKS:
+        return
+    view = view.seen_from(world_from_camera)
+    before, profile = camera.baseline, scene.profile
+    if before is None:
+        camera.baseline = view.glance(_SAMPLES)
+        _check_alone(scene, View.recalled(camera.baseline, view))
+        return
+    step_m = math.dist(before.map_from_camera.position, view.position)
+    turn_deg = angle_between_deg(before.map_from_camera.matrix, world_from_camera)
+    if step_m < profile.keyframe_step_m / 2 and turn_deg < profile.keyframe_turn_deg / 2:
+        if "depth_scale" in scene.ledger.notices and not camera.doubts:
+            _check_alone(scene, View.recalled(view.glance(_SAMPLES), view))
+        return
+    camera.baseline = now = view.glance(_SAMPLES)
+    given = _misfit(view, before, now, "none", 1.0)
+    mends = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
+    least, code, scale = (given, "none", 1.0)
+    if given > 0.25:
+        least, code, scale = min(
+            (_misfit(view, before, now, code, scale), code, scale) for code, scale in mends
+        )
+    if least < 0.65 * given:
+        camera.checks, camera.doubts[code] = 0, camera.doubts.get(code, 0) + 1
+        if camera.doubts[code] == _VOTES:
+            by_scale = f"Depth and poses disagree about lengths. Multiply the depth's `scale_m` by {scale:g}."
+            scene.warn(code, _POSE_MISTAKES.get(code, by_scale))
+    elif given < 0.3:
+        camera.checks += 1
+        if camera.checks >= CLEAN_CHECKS // 2:
+            camera.doubts = {}
+            for mended in (*_POSE_MISTAKES, "depth_scale"):
+                scene.warn(mended, None)
+
+
+def _undone(mistake: str, pose: Pose) -> Pose:
+    return pose @ _FLIP if mistake == "wrong_axes" else invert(pose) if mistake == "inverted_pose" else pose
+
+
+def _misfit(like: View, before: Glance, now: Glance, mistake: str, scale: float) -> float:
+    def recalled(glance: Glance) -> View:
+        pose = Transform.of(_undone(mistake, glance.map_from_camera.matrix))
+        depth_m = np.where(glance.depth_m == np.float32(IGNORED_M), 0, glance.depth_m * scale).astype(
+            np.float32
+        )
+        return View.recalled(Glance(glance.t, depth_m, glance.intrinsics, pose), like)
+
+    points, depths = recalled(before).lift_all()
+    return recalled(now).misfit(as_surface(points[depths > 0])) if np.count_nonzero(depths) > 50 else 1.0
+
+
+def _check_alone(scene: Scene, view: View) -> None:
+    """What one frame gives away, for a camera that may never move."""
+    profile = scene.profile
+    readings = view.depth_m[(view.depth_m > 0) & (view.depth_m != np.float32(IGNORED_M))]
+    if len(readings) < 50:
+        return
+    median_m, (low_m, high_m) = float(np.median(readings)), profile.usual_depth_m
+    if not low_m <= median_m <= high_m:
+        scene.warn(
+            "depth_scale",
+            f"The median depth is {median_m:.3g} m, where the {profile.name} profile expects {low_m:g} to "
+            f"{high_m:g} m. Check the depth's `scale_m` (0.001 for millimetres), and the profile.",
+        )
+        return
+    scene.warn("depth_scale", None)
+    if profile.name == "tabletop":
+        _check_table(scene, view)
+
+
+def _check_table(scene: Scene, view: View) -> None:
+    """The largest plane before a tabletop camera is level and below it, unless it is a wall."""
+    points, depths = replace(view, map_from_camera=np.eye(4)).lift_all()
+    points = points[depths > 0]
+    if len(points) < 50:
+        return
+    normal, offset_m, members = dominant_plane(points, scene.profile.contact_m)
+    towards_camera = -normal * np.sign(offset_m)
+
+    def rise(mistake: str) -> float:
+        return float((scene.map_from_client @ _undone(mistake, view.map_from_camera))[2, :3] @ towards_camera)
+
+    if members.mean() < 0.4 or rise("none") > 0.95:
+        return
+    if mistake := next((code for code in _POSE_MISTAKES if rise(code) > 0.98), None):
+        if abs(rise("none")) > 0.1 or members.mean() > 0.7:
+            scene.warn(mistake, _POSE_MISTAKES[mistake])
+    elif abs(rise("none")) > 0.1:
+        scene.warn(
+            "wrong_up",
+            f"The table is not level under the camera. Check `up`. Otherwise: {_AXES} Or: {_INVERSE}",
+        )
