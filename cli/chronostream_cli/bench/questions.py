@@ -29,7 +29,7 @@ def run(
     data: Annotated[Path, typer.Option(help="The folder of VSI-Bench's questions and boxes.")] = Path(
         "../shared/questions"
     ),
-    seeds: Annotated[str, typer.Option(help="Of the simulated walks. Tune below 1000.")] = "1000-1004",
+    seeds: Annotated[str, typer.Option(help="Of the simulated walks. Tune below 1000.")] = "1000-1009",
     url: Annotated[str | None, typer.Option(help="A running server. Default: one of its own.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
@@ -58,6 +58,8 @@ def run(
 
 def _part(name: str, data: Path, seeds: str) -> Part:
     """Checks what a part needs before any part runs."""
+    if name not in PARTS:
+        fail(f"--parts: {name!r} is not one of {', '.join(PARTS)}")
     if name == "vsi":
         from chronostream_lab.bench.questions import vsi
 
@@ -74,11 +76,9 @@ def _part(name: str, data: Path, seeds: str) -> Part:
             return partial(walks.run, seeds=parse_seeds(seeds))
         except ValueError as error:
             fail(f"--seeds: {error}")
-    if name == "latency":
-        from chronostream_lab.bench.questions import latency
+    from chronostream_lab.bench.questions import latency
 
-        return latency.run
-    fail(f"--parts: {name!r} is not one of {', '.join(PARTS)}")
+    return latency.run
 
 
 def _table(results: dict[str, list["Figure"]]) -> Table:

@@ -1,4 +1,4 @@
-"""English into operations, with no model. Every word of a question is accounted for, or it is not answered."""
+"""English into operations, with no model. Every word is accounted for, or there is no answer."""
 
 from collections.abc import Sequence
 

@@ -3,45 +3,53 @@
 from collections.abc import Sequence
 
 from chronostream_memory.questions.language.cascade import Layer, Phrase
-from chronostream_memory.questions.language.tokens import BE, END, I, word_set
+from chronostream_memory.questions.language.tokens import BE, END, MY, I, word_set
 
 ASIDES = Layer()
 
-_WH = "(what|which|where|when|why|who|how|if|whether)"
+_WH = "(what|which|where|when|why|who|how)"
 _WOULD_YOU = "((can|could|would|will) you [please|kindly|just|possibly|maybe] [help me [to]])"
 _I_WANT = "((i|we) [just] (want|need|would like|would love) [you] to)"
-_TELL = """(tell (me|us)|let (me|us) know|remind me [of]|give (me|us)|say|report|state|provide|return|output|get me
-    |estimate|calculate|compute|determine|work out|figure out|find out|know|guess|indicate|specify)"""
+_TELL = """(tell (me|us)|let (me|us) know|remind me [of]|give (me|us)|say|report|state|provide|return|output
+    |get me|estimate|calculate|compute|determine|work out|figure out|find out|know|guess|indicate|specify)"""
 _KNOW = f"""(do you [happen to|by any chance] (know|remember|recall)|[do you have] (any|an) (idea|clue)
     |i [am|was] (wonder|wondering|curious)|i (forgot|forget|(do|can) not (know|remember|recall)|am not sure)
     |(does|do) (anyone|anybody) know|would you (mind telling me|[happen to] know)|(can|may|could) i (ask|know)
-    |is it possible to (know|tell me)|[{_WOULD_YOU}|{_I_WANT}] ({_TELL}|check|confirm|verify|recall|remember))"""
+    |is it possible to (know|tell me)
+    |[{_WOULD_YOU}|{_I_WANT}] ({_TELL}|check|confirm|verify|recall|remember))"""
 
 ASIDES.word(",", None, "(left|front|back|behind) > , / right .")
 ASIDES.drop(
-    "(please|kindly|thanks [a lot]|thank you [very much]|cheers|sorry|excuse me|ok|um|umm|uh|er|erm|hmm|oh|ugh)",
+    "(please|kindly|thanks [a lot]|thank you [very much]|cheers|sorry|excuse me|ok|um|umm|uh|er|erm|hmm|oh"
+    "|ugh)",
     "(hey|hi|hello|yo|dear|ok) [there|robot|assistant|chronostream|computer|buddy|mate]",
     "(.|,) > (robot|assistant|chronostream|buddy|mate|dude|man|sir|bro|boss) / (.|,)",
-    ". > (mom|mum|mommy|mummy|dad|daddy|robot|chronostream) / (where|what|which|how|when) (is|are|many|far|did)",
+    ". > (mom|mum|mommy|mummy|dad|daddy|robot|chronostream) / (where|what|which|how|when) (is|are|many|far"
+    "|did)",
     "(.|,) > (so|well|now|and|but|also|alright|wait|remember|listen|look|anyway) / ,",
     ". > right / ,",
-    f"(.) > (so|well|and|but|also|alright|wait|remember|quick|just) / ({_WH}|is|are|can|did|do|tell)",
+    f"(.) > (so|well|and|but|also|alright|wait|remember|quick|just) / ({_WH}|is|are|can|did|do|tell|give)",
     "[a|one] [quick] (question|q) [for you] / ,",
-    "(quick question|real quick|by the way|[just] out of (curiosity|interest)|just (curious|wondering|checking))",
+    "(quick question|real quick|by the way|[just] out of (curiosity|interest)|just (curious|wondering"
+    "|checking))",
     "(exactly|precisely|roughly|approximately|actually|really|basically|honestly|quickly|even|more or less)",
     "(the (heck|hell)|on earth|in the world|by any chance|at all|for me / .|if (possible|you can|you know))",
-    "(approximate|estimated|rough|exact|precise|actual|best guess|ballpark|give or take)",
+    "(approximate|estimated|rough|exact|precise|actual|best guess|ballpark|net / (rotation|turn|distance)|give or take)",
     "(about|around) / how",
     "(do you (think|reckon|suppose)|would you (say|estimate|guess)|in your (opinion|estimation))",
     f"(.|,) > do you (know|remember|recall) / {END}",
     "(as far as|from what) you (know|remember|recall|can tell|have seen)",
-    """(based on|according to|from|using|given|considering) (the|this|your|these|what you have) [past|previous]
-       (video|memory|observations|frames|images|history|map|footage|seen|recording) [so far]""",
-    f"{_KNOW} / {_WH}",
+    """(based on|according to|from|using|given|considering) (the|this|your|these|what you have)
+       [past|previous] (video|memory|observations|frames|images|history|map|footage|seen|recording) [so far]""",
     f"{_KNOW} (if|whether) [or not]",
+    f"({_KNOW}|describe|show me) / {_WH}",
+    f"(.|,) > [{_WOULD_YOU}] (see|tell|look) (if|whether)",
+    ". > whether",
     f"(.|,|please) > [{_WOULD_YOU}|{_I_WANT}] {_TELL}",
-    f"(.|,|please) > ({_WOULD_YOU}|{_I_WANT}|help me [to]) / (find|locate|list|count|show|measure|compare|name)",
-    f"(.|,|please) > ({_WOULD_YOU}|{_I_WANT}) / (point|describe|take me|guide|lead|rank|sort|order|plan|identify)",
+    f"(.|,|please) > ({_WOULD_YOU}|{_I_WANT}|help me [to]) / (find|locate|list|count|show|measure|compare"
+    "|name)",
+    f"(.|,|please) > ({_WOULD_YOU}|{_I_WANT}) / (point|describe|take me|guide|lead|rank|sort|order|plan"
+    "|identify)",
     f"{_WOULD_YOU} tell / {_WH}",
     "(do you know|i (need|want|would like)) / the",
     "is it (true|the case|correct) that",
@@ -49,6 +57,12 @@ ASIDES.drop(
     ", (right|correct|yes) / .",
 )
 ASIDES.drop("(is|was) > again")
+ASIDES.idiom(["what", "is"], "what is (this|that) / (on|in|next|behind|near|under|by|to)")
+ASIDES.idiom(
+    ["if", "i", "am", "facing"],
+    f"(if|taking|assuming|suppose|treating) (the (direction|way) {I} {BE} [currently] facing|{MY} [current]"
+    " (heading|facing direction)) (as|is) / (north|south|east|west)",
+)
 
 # Benchmarks spell out conventions that the operations follow already.
 ASIDES.drop(
@@ -77,13 +91,13 @@ _FORMAT_VERBS = {"answer", "reply", "respond"}
 _FORMAT_SIGNS = _FORMAT_VERBS | {"choose", "select", "pick", "round", "rounded", "format", "json", "response"}
 _FORMAT_SIGNS |= {"explain", "explanation", "word", "words", "letter", "integer", "decimal", "decimals"}
 _FORMAT_SIGNS |= {"numerical", "numeric", "brief", "briefly", "concise", "only", "just"}
-_FORMAT_WORDS = _FORMAT_SIGNS | word_set(
-    """a an the your my me it this that of to in as with from using use and or no not do be is should must please
-    one single short simple plain exactly directly correct best given following below above question give provide
-    return output write state keep express option options choice choices 's number value digit digits phrase
-    place places point nearest whole unit units result final yes true false sentence reason reasoning without
-    anything nothing else either NUMBER UNIT AS_TURN"""
-)
+_FORMAT_WORDS = _FORMAT_SIGNS | word_set("""
+    a an the your my me it this that of to in as with from using use and or no not do be is should must
+    please one single short simple plain exactly directly correct best given following below above question
+    give provide return output write state keep express option options choice choices 's number value digit
+    digits phrase place places point nearest whole unit units result final yes true false sentence reason
+    reasoning without anything nothing else either NUMBER UNIT AS_TURN
+""")
 
 
 def without_format(phrases: Sequence[Phrase]) -> list[Phrase]:

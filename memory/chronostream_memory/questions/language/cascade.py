@@ -11,6 +11,7 @@ A layer reads from left to right and takes the longest match, or of two as long 
 Patterns cannot repeat or recurse, so a layer's work grows only in step with the question's length.
 """
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -50,6 +51,7 @@ Builder: TypeAlias = Callable[[Match], Sequence[Phrase] | None]
 """Gives what replaces a match, or None to leave it to a shorter one."""
 
 _Pattern: TypeAlias = tuple["str | tuple[_Pattern, ...]", ...]
+_BY_REACH_AND_RANK = operator.itemgetter(0, 1)
 _SYMBOL = re.compile(r"[()\[\]|/>]|[^\s()\[\]|/>]+")
 
 
@@ -66,7 +68,7 @@ class _Item(NamedTuple):
 
 @dataclass
 class _Node:
-    """A node of the trie of all patterns. It grows only where questions lead, so long patterns cost nothing."""
+    """A node of the trie of all patterns, which grows only where questions lead."""
 
     items: list[_Item]
     depth: int = 0
@@ -130,7 +132,12 @@ class Layer:
     def rewrite(self, phrases: Sequence[Phrase]) -> list[Phrase]:
         result: list[Phrase] = []
         start = 0
+        openers, _ = self._root.expanded
         while start < len(phrases):
+            if phrases[start].kind not in openers:
+                result.append(phrases[start])
+                start += 1
+                continue
             length, built = self._longest(phrases, start, result[-1].kind if result else ".")
             result.extend(built)
             start += length
@@ -142,10 +149,11 @@ class Layer:
         end = start
         while node is not None:
             onward, finished = node.expanded
-            found.extend((start - end, item.rank, item) for item in finished)
+            for item in finished:
+                found.append((start - end, item.rank, item))
             node = onward.get(phrases[end].kind) if end < len(phrases) else None
             end += 1
-        for reach, _, item in sorted(found, key=lambda entry: entry[:2]):
+        for reach, _, item in sorted(found, key=_BY_REACH_AND_RANK):
             length = -reach if item.length is None else item.length
             if length and (not item.after or item.after & {previous, phrases[start - 1].kind}):
                 built = item.build(Match(phrases[start : start + length]))

@@ -111,8 +111,13 @@ class Clause:
 
     def allow_stranded(self) -> None:
         """Takes the preposition left behind in "which side is it on"."""
-        if (relation := self.peek("RELATION")) and relation.text in ("on", "in", "at"):
+        if (relation := self.stranded("RELATION")) and relation.text in ("on", "in", "at"):
             self.use(relation)
+
+    def stranded(self, *kinds: str) -> Phrase | None:
+        """A relation with no object after it."""
+        relation = self.peek(*kinds)
+        return relation if relation and self.following(relation).kind not in ("THING", "OF") else None
 
     def mine(self, *verbs: str) -> Phrase | None:
         """A verb of which the observer is the subject: "can I reach the cat", not "can the cat reach me"."""
@@ -192,6 +197,7 @@ class Clause:
         """The moment asked about. A state "in turn 2" is the state at its end."""
         at: Moment | None = self._until
         if at is None and (span := self.value("DURING")):
+            require(not self.said("SEE", "MOVE", "TURN") or self.said("WHERE"))
             require(isinstance(span.since, TurnEdge) and span.since.edge == "start")
             at = span.until
             require(at is None or at == TurnEdge(turn=span.since.turn))

@@ -1,4 +1,4 @@
-"""A session's own names. They are claimed first, so that a "side table" or a mark "before tidying" stays whole."""
+"""A session's own names. They are claimed first, so that "side table" and "before tidying" stay whole."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,8 +30,11 @@ class Names:
         """Turns each name into one NOUN or MARK."""
         result: list[Phrase] = []
         start = 0
+        openers = _first_words(self)
         while start < len(tokens):
-            length, phrase = self._longest(tokens, start, [phrase.kind for phrase in result[-2:]])
+            length, phrase = 1, tokens[start]
+            if phrase.text in openers or phrase.kind == "QUOTE":
+                length, phrase = self._longest(tokens, start, [phrase.kind for phrase in result[-2:]])
             result.append(phrase)
             start += length
         return result
@@ -69,6 +72,11 @@ class Names:
 
 def _words(tokens: Sequence[Phrase]) -> tuple[str, ...]:
     return tuple(token.text or token.kind for token in tokens)
+
+
+@lru_cache(maxsize=256)
+def _first_words(names: Names) -> frozenset[str]:
+    return frozenset(words[0] for words in (*_by_words(names.things, plurals=True), *_by_words(names.marks)))
 
 
 @lru_cache(maxsize=16384)

@@ -68,7 +68,7 @@ def parse(question: str, context: Context | None = None) -> Operation | Abstenti
 
 
 def parse_thing(text: str, names: Names | None = None) -> Description | None:
-    """The objects that a noun phrase describes, such as "the red block on the tray". None if it is not one."""
+    """What a noun phrase such as "the red block on the tray" describes. None if it is not one."""
     try:
         phrases = Attacher(_phrases(_bounded_tokens(text) or [], names or Names())).attach()
     except ValueError:

@@ -8,10 +8,12 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
-from chronostream_memory.questions.language.things import Mention, place_of
+from chronostream_memory.questions.language.things import Mention, head_of, place_of
 from chronostream_memory.questions.references import ME, Condition, Pick, Place
 
 MAX_NESTING = 4
+ON_THE_SIDE = ("on the left", "on the right")
+"""Said of one of several things, these mean the leftmost and the rightmost."""
 PLACES = ("THING", "ME", "FORMERLY")
 
 INVERSES: dict[str, Any] = {
@@ -27,6 +29,10 @@ INVERSES: dict[str, Any] = {
     "touching": "touching",
 }
 INVERSES |= {second: first for first, second in INVERSES.items()}
+
+_SCREENS = {"tv", "television", "screen", "monitor"}
+_SHOWING = {"on": _SCREENS, "inside": {*_SCREENS, "mirror", "picture", "photo", "painting", "poster"}}
+"""What is "on the TV" or "in the mirror" is shown there, and boxes cannot tell that."""
 
 CHOICES = Layer()
 _ONE_WAY = "(WAY [of [ME|IT|THING]])"
@@ -57,6 +63,13 @@ def _between_these(match: Match) -> list[Phrase]:
     return list(match[1:])
 
 
+@CHOICES.rule("ROOM (with|RELATION|(that|WHAT) (HAVE|RELATION)) THING [RELATION IT]", "ROOM WHERE THING IS")
+def _room_of(match: Match) -> list[Phrase] | None:
+    """A room known by something in it: "the room with the bed"."""
+    is_held = match.values("RELATION") in ([], ["contains"]) or match[-2][::2] == ("RELATION", "inside")
+    return match.to("ROOM_OF", match.value("THING")) if is_held and match[0].text == "the room" else None
+
+
 CHOICES.word("SENSES", None, "SENSE or SENSE")
 
 
@@ -76,6 +89,8 @@ class Attacher:
         self._phrases = list(phrases)
         self._cut = cut
         self._topic: Mention | None = None
+        self._noun: str | None = None
+        """What "the blue one" would be one of."""
         self.joints: list[int] = []
         """Where a phrase was attached to an outermost thing."""
 
@@ -104,6 +119,14 @@ class Attacher:
 
     def _thing(self, start: int, depth: int) -> tuple[Mention, int]:
         mention, at = self._phrases[start].value, start + 1
+        if (
+            self._phrases[start].text.endswith(" one")
+            and mention.definite
+            and self._noun
+            and not mention.description.noun
+        ):
+            mention = mention.narrowed(noun=self._noun)
+        self._noun = mention.description.noun if self._phrases[start].kind == "THING" else None
         while at != self._cut and depth < MAX_NESTING:
             found = self._modified(mention, start, at, depth)
             if found is None:
@@ -117,7 +140,15 @@ class Attacher:
         relative = self._kind(at) == "that" or self._phrases[at][:2] == ("WHAT", "which")
         if relative and self._phrases[at + 1][::2] == ("IS", "present"):
             at += 1
+        if self._phrases[at].text == "gone":
+            return None
         at += relative
+        if (
+            [self._kind(at + n) for n in range(2)] == ["ME", "SEE"]
+            and self._kind(at + 2) in ("EARLIER", "RECENTLY")
+            and self._kind(at + 3) != "THING"
+        ):
+            return mention.narrowed(Condition(test="seen")), at + 3
         at += self._kind(at) == "LOCATED" or (self._kind(at) == "STAND" and self._kind(at + 1) == "RELATION")
         if depth == 0 and self._kind(at) == "EXCEPT" and (other := self._place(at + 1, depth + 1)):
             return mention.narrowed(besides=(*mention.description.besides, other[0])), other[1]
@@ -133,6 +164,8 @@ class Attacher:
     def _picked(self, mention: Mention, start: int, at: int, depth: int) -> tuple[Mention, int] | None:
         """The chair "nearest the door", the nearest chair "to the door", the second chair "from the left"."""
         pick, phrase = mention.description.pick, self._phrases[at]
+        if pick is None and phrase.text in ON_THE_SIDE and self._kind(at + 1) != "of" and mention.is_single:
+            return mention.narrowed(pick=Pick(by="rightward", descending=phrase.value == "right")), at + 1
         if (
             pick is None
             and phrase.kind == "DEGREE"
@@ -203,8 +236,11 @@ class Attacher:
         match phrase.kind:
             case "NOT" if self._kind(at + 1) != "NOT" and (found := self._condition(at + 1, depth)):
                 return negated(found[0]), found[1]
+            case "RELATION" if phrase.text == "by" and self._kind(at - 1) in ("STATUS", "MOVE", "SEE"):
+                return None  # "Moved by the cat" names who did it, and no place.
             case "RELATION" if place := self._place(at + 1, depth + 1):
-                return Condition(test=phrase.value, to=place[0]), place[1]
+                is_shown = phrase.value in _SHOWING and head_of(place[0]) & _SHOWING[phrase.value]
+                return None if is_shown else (Condition(test=phrase.value, to=place[0]), place[1])
             case "between" if (one := self._place(at + 1, depth + 1)) and self._kind(one[1]) == "and":
                 other = self._place(one[1] + 1, depth + 1)
                 return (Condition(test="between", to=one[0], other=other[0]), other[1]) if other else None
@@ -214,7 +250,7 @@ class Attacher:
             case "WAY":
                 return Condition(test=phrase.value), at + 1
             case "STATUS" if phrase.value in ("approaching", "receding", "in_reach"):
-                start = at + 1 + (self._kind(at + 1) == "of")
+                start = at + 1 + (self._kind(at + 1) in ("of", "from") and self._kind(at + 2) != "FORMERLY")
                 to, end = self._place(start, depth + 1) or (ME, at + 1)
                 return Condition(test=phrase.value, to=to), end
             case "STATUS" | "NOT_STATUS":

@@ -108,6 +108,7 @@ def _walking(match: Match) -> list[Phrase]:
 
 @SUPPOSITIONS.rule(
     *(f"{lead} THING IS [LOCATED] CONDITION" for lead in (_IF, _NEXT, "(.|,) >")),
+    "(.|,) > with THING CONDITION / ,",
     *(f"{lead} CONDITION IS [toward|to|WHERE] THING [IS]" for lead in (_IF, _NEXT, "(.|,) >")),
 )
 def _landmark(match: Match) -> list[Phrase] | None:

@@ -43,6 +43,10 @@ class Mention:
         return self.article in _DEFINITE
 
     @property
+    def is_single(self) -> bool:
+        return self.definite and len(head_of(self.description)) < 2
+
+    @property
     def is_anything(self) -> bool:
         return self.description == ANY.description
 
@@ -53,12 +57,13 @@ _DEFINITE = word_set("the this that these those MY following")
 _EVERY = word_set("all both each every")
 _DETERMINERS = _DEFINITE | _EVERY | word_set("a an any some")
 _CLOSED = _DETERMINERS | word_set("""
-    . , 's of from to and or but nor neither either than with without for about as like since until during while
-    between through across along past toward within outside out up down off via per so then because unless though
-    although whether been get no none nothing nobody nowhere else other others another own same such he she him
-    her his hers its their theirs mine yours ours whose whom how may might again too also very most least much
-    many few several only almost nearly always usually often sometimes normally typically soon next today tonight
-    tomorrow yesterday opposite instead quite enough twice far minus average mean sum maximum minimum = ≠ ¬ % $ € £
+    . , 's of from to and or but nor neither either than with without for about as like since until during
+    while between through across along past toward within outside out up down off via per so then because
+    unless though although whether been get no none nothing nobody nowhere else other others another own
+    same such he she him her his hers its their theirs mine yours ours whose whom how may might again too
+    also very most least much many few several only almost nearly always usually often sometimes normally
+    typically soon next today tonight tomorrow yesterday opposite instead quite enough twice far minus
+    difference average mean sum maximum minimum = ≠ ¬ % $ € £
 """)
 _GENERIC = ANYTHING | word_set("category option choice")
 _ROOMS = word_set("room hallway corridor hall lounge study").union(ROOMS)

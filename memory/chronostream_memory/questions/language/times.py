@@ -83,7 +83,8 @@ MOMENTS.word("MOMENT", NOW, "(and|to|until) > now")
 
 @MOMENTS.rule(
     "[the] (end|start|beginning) of [the] (turn|round) (NUMBER|one)",
-    "[the] (end|start|beginning) of (the (NUMBER|ORDINAL|first|second|current|previous|last)|this) (turn|round)",
+    "[the] (end|start|beginning) of (the (NUMBER|ORDINAL|first|second|current|previous|last)|this) (turn"
+    "|round)",
     "(turn|round) (NUMBER|one) ('s end|ended|finished)",
 )
 def _turn_edge(match: Match) -> list[Phrase] | None:
@@ -114,7 +115,7 @@ _POSE = "(position|location|spot|place|point|orientation|heading|direction|pose)
     f"[the (place|spot|point|position)] where {I} (was|were|stood) [standing] [at|in|on] {_A_TIME}",
     f"{MY} {_POSE} (at|in|from|of) {_A_TIME}",
     f"{MY} ROUND {_POSE}",
-    f"the (direction|way) {I} {BE} facing [at|in] {_A_TIME}",
+    f"the (direction|way) {I} ({BE} facing|faced) [at|in] {_A_TIME}",
     f"than > [({I}|it|they) (was|were)] [at|in] {_A_TIME}",
     f"(from|to|with) > {_A_TIME}",
 )
@@ -123,12 +124,12 @@ def _former_self(match: Match) -> list[Phrase]:
     return match.to("FORMERLY", Stood(stood_at=_only_moment(match)))
 
 
-@TIMES.rule(f"[back] (at [around|about]|as of|when) {_A_TIME}", "(in|near) MOMENT")
+@TIMES.rule(f"[back] (at [around|about]|when) {_A_TIME}", "(in|near) MOMENT")
 def _at(match: Match) -> list[Phrase]:
     return match.to("AT", _moment(match[-1]))
 
 
-@TIMES.rule(f"(by|until|up (to|until)) {_A_TIME}")
+@TIMES.rule(f"(by|as of|until|up (to|until)) {_A_TIME}")
 def _until(match: Match) -> list[Phrase]:
     moment = _moment(match[-1])
     return match.to("EVER") if moment == NOW else match.to("UNTIL", moment)
@@ -193,7 +194,8 @@ TIMES.word("RECENTLY", None, "(just now|recently|lately|a (moment|while|little w
 TIMES.word(
     "EVER",
     None,
-    "(so far|thus far|yet|ever|already|at (any|some) (point|time)|to date|by now|(up to|[up] until) this point)",
+    "(so far|thus far|yet|ever|already|at (any|some) (point|time)|to date|by now|(up to"
+    "|[up] until) this point)",
     f"(in|during|throughout|over|on|across) (the|this|{MY}) [whole|entire] {_VIDEO}",
     "(along the way|on the way / .)",
 )

@@ -58,21 +58,21 @@ _SPELLINGS = _table("""
     arent = are not; dont = do not; doesnt = does not; didnt = did not; wasnt = was not; werent = were not;
     havent = have not; hasnt = has not; im = i am; ive = i have; youre = you are; youve = you have;
     whats wats = what is; wheres = where is; hows = how is; whens = when is; theres = there is;
-    wanna = want to; gonna = going to; gotta = have to; gimme = give me; lemme = let me; whatcha = what do you;
-    u ya = you; ur = your; r = are; pls plz = please; thx = thanks; wat wht = what; wher whre wehre = where;
-    teh = the; hw = how; whereabouts = where; btw btwn = between; vs versus = or; approx = roughly;
-    dist distnace distence distances = distance; pos loc = position; dir = direction; qty = quantity;
-    num = number; obj = object; objs = objects; heigth hight = height; lenght = length; widht = width;
-    infront = in front; ontop = on top; nextto = next to; rn atm = now; wrt = relative to; foward = forward;
-    metre = meter; metres = meters; centimetre = centimeter; centimetres = centimeters;
+    wanna = want to; gonna = going to; gotta = have to; gimme = give me; lemme = let me;
+    whatcha = what do you; u ya = you; ur = your; r = are; pls plz = please; thx = thanks; wat wht = what;
+    wher whre wehre = where; teh = the; hw = how; whereabouts = where; btw btwn = between; vs versus = or;
+    approx = roughly; dist distnace distence distances = distance; pos loc = position; dir = direction;
+    qty = quantity; num = number; obj = object; objs = objects; heigth hight = height; lenght = length;
+    widht = width; infront = in front; ontop = on top; nextto = next to; rn atm = now; wrt = relative to;
+    foward = forward; metre = meter; metres = meters; centimetre = centimeter; centimetres = centimeters;
     millimetre = millimeter; millimetres = millimeters; kilometre = kilometer; kilometres = kilometers;
     litre = liter; litres = liters; colour = color; colours = colors; coloured = colored;
     centre centroid = center; centres centroids = centers; neighbour = neighbor; neighbours = neighbors;
     neighbouring = neighboring; travelled = traveled; travelling = traveling; further = farther;
-    furthest = farthest; towards = toward; forwards = forward; backwards = backward; leftward leftwards = left;
-    rightward rightwards = right; anticlockwise ccw = counterclockwise; cw = clockwise; amongst = among;
-    whilst = while; till til = until; thru = through; okay = ok; o'clock = oclock;
-    m/s = m per s; cm/s = cm per s; ft/s = ft per s; km/h = km per hour;
+    furthest = farthest; towards = toward; forwards = forward; backwards = backward;
+    leftward leftwards = left; rightward rightwards = right; anticlockwise ccw = counterclockwise;
+    cw = clockwise; amongst = among; whilst = while; till til = until; thru = through; okay = ok;
+    o'clock = oclock; m/s = m per s; cm/s = cm per s; ft/s = ft per s; km/h = km per hour;
     northeast = north east; northwest = north west; southeast = south east; southwest = south west
 """)
 

@@ -33,7 +33,8 @@ LEXICON.word("RECALL", None, f"{END} > (see|you know|about|take) / (the|that|my)
 LEXICON.words(
     "WHEN",
     {
-        "time": f"when|[at] {WHICH} (time|point [in time]|moment|timestamp|second)|the (time|timestamp) [when|that]",
+        "time": f"[since] when|[at] {WHICH} (time|point [in time]|moment|timestamp|second)"
+        "|the (time|timestamp) [when|that]",
         "turn": f"[in|at|during|on|at the end of|after|by] {WHICH} (turn|round) [number|index]",
         "ago": "how (long|much time) (ago|back) [was it (that|when)]|how recently|time since|ago"
         "|(how (long|much time)) [is it|has it been|has passed|has elapsed] since",
@@ -51,6 +52,7 @@ LEXICON.word(
     "(how many|count [up] [the number of|how many]|tally [up]) [of]",
     "[a|the] [total] (number|count|quantity|tally|amount) of",
     f"[the] (count|quantity|number) / ({END}|in|on)",
+    ". > (number|quantity)",
 )
 LEXICON.word(
     "WHY", None, "(why|how come|what (caused|made)|[the] (cause|reason) [of|for|that|why]|for what reason)"

@@ -9,14 +9,15 @@ _MY_VIEW = f"({MY}|the|{OBSERVER} 's)"
 LEXICON.words(
     "RELATION",
     {
-        "on": f"{_JUST} [sitting|standing|sat|sit] (on|upon|onto|atop|on [the] top of|on top / {END})",
+        "on": f"{_JUST} [sitting|standing|sat|sit] (on|upon|onto|atop|on [the] top of|on top / .)",
         "inside": f"{_JUST} [sitting] (in|into|inside [of]|within / {DETERMINER}|contained (in|by))",
         "under": f"{_JUST} (under|underneath|beneath|covered (by|with))",
         "below": f"{_JUST} below",
         "above": f"{_JUST} [hanging] (above|over)",
-        "near": f"{_JUST} (near [to]|next to|beside|by|at|close (to|by)|around|alongside|adjacent to|nearby / the)",
+        "near": f"{_JUST} (near [to]|next to|beside|by|at|close (to|by)|around|alongside|adjacent to"
+        "|nearby / the)",
         "touching": "touching|touches|touch|against|in contact [with]",
-        "same_room": "in the same room as",
+        "same_room": "in the same room as|in the room (with|containing|that (has|contains))",
         "contains": f"contains|contain|containing|(holds|hold) / {DETERMINER}",
         "covers": f"covering|(covers|cover) / {DETERMINER}",
         "supports": f"supporting|(supports|support|holding up|holds up) / {DETERMINER}",
@@ -68,34 +69,37 @@ for _sense, _pattern in {
     "clockwise": "clockwise",
     "counterclockwise": "(counterclockwise|(counter|anti) clockwise)",
 }.items():
-    LEXICON.word("SENSE", _sense, f"[measured] {_pattern}")
+    LEXICON.word("SENSE", _sense, f"[measured] {_pattern}", f"in (the|a) {_pattern} (direction|sense)")
     LEXICON.idiom([("SENSE", _sense), "DIRECTION"], f"in {WHICH} {_pattern} direction")
 
 _VIEWPOINT = "(point of view|perspective|viewpoint)"
 LEXICON.word("SEEN_FROM", None, "[as] (seen|viewed|looking) from", f"from the {_VIEWPOINT} of")
 LEXICON.drop(
-    f"(based on|given|from|relative to|using|considering) {MY} [NOW] (orientation|heading|facing|{_VIEWPOINT})",
+    f"(based on|given|from|relative to|using|considering) ({MY} [NOW]|the NOW|this)"
+    f" (orientation|heading|facing [direction]|view|{_VIEWPOINT})",
     f"from ({OBSERVER} 's {_VIEWPOINT}|straight ahead|there / (.|,))",
     "(relative to|from) that [previous|earlier] (orientation|position|heading|point)",
-    "(as (a|the) reference [point]|is forward / ,)",
-    "(using|assuming|taking) / FORMERLY",
+    "(as (a|the) reference [point|direction]|(is|as) (forward|ahead|the front) / ,)",
+    "(using|assuming|taking|if|with|treating) / FORMERLY (as|is)",
     "or > (turn|move|moved|turned|moving|turning) / (left|right|forward|backward|clockwise|counterclockwise)",
+    "without (moving|walking|getting up) / .",
     ", had not appeared before",
 )
 
 # "How far have I gone" is not about anything missing.
 LEXICON.word("MOVE", "path", f"{I} > gone / (.|since|SINCE|NOW)")
 _VIEW = f"[{_MY_VIEW}] [NOW] (view|sight|field of (view|vision)|fov|frame|line of sight|camera view)"
-_REACH = f"[{MY}] [arm 's|arms|easy] (reach|length)"
+_REACH = f"[{MY}] [arm 's|arms|easy] (reach|length) [of {MY} (hand|hands|arm)]"
 _GOING = "(coming|moving|heading|walking|going|rolling|driving|running)"
 LEXICON.words(
     "STATUS",
     {
-        "in_view": f"visible [to (me|you|us)]|(in|within|inside) {_VIEW}|on (screen|camera)|can be seen",
+        "in_view": f"visible [to (me|you|us)]|(in|within|inside) {_VIEW}|on (screen|camera)|in (the|this) [NOW] (image|shot)|can be seen",
         "in_reach": f"(in|within) {_REACH}|reachable|(within|in) reaching distance"
         "|(close|near) enough [for me] to (reach|grab|touch)",
         "hidden": "hidden [from view]|occluded|obscured|concealed|covered [up]",
-        "missing": "[gone|went|go] missing|gone / (.|since|SINCE|NOW)|disappeared|disappear|vanished|vanish|removed"
+        "missing": "[gone|went|go] missing|gone / (.|since|SINCE|NOW)|disappeared|disappear|vanished|vanish"
+        "|removed"
         "|taken away",
         "held": f"held|being (held|carried)|in {_MY_VIEW} (hand|hands|gripper)",
         "moving": "in motion|on the move",

@@ -8,6 +8,7 @@ LEXICON.word(
     "how (far|close|near|distant) [away|off|apart] [is it / (to|between)]",
     f"[the|{WHICH}|how much] (distance|range|separation) [is it|is there]",
 )
+LEXICON.word("DISTANCE", None, "how much (far|is [the] distance)")
 LEXICON.idiom(["between"], "(separates|separate|separating) / (the|me|you|us)")
 LEXICON.word(
     "GAP",
@@ -49,7 +50,8 @@ LEXICON.words(
         "longest": f"how (big|large|small|huge)|[the|{WHICH}] [overall] (size|dimensions|measurements)"
         f"|[the (length|size) of|how (long|big) is] [the|its] (longest|largest|biggest|maximum|max) {_SIDE}"
         " [, length , width [,] or height]",
-        "shortest": f"how (thick|thin)|[the] thickness|[the length of|how long is] [the] (shortest|smallest) {_SIDE}",
+        "shortest": "how (thick|thin)|[the] thickness"
+        f"|[the length of|how long is] [the] (shortest|smallest) {_SIDE}",
         "length": f"[the|{WHICH}] length",
         "width": f"how (wide|broad|narrow)|[the|{WHICH}] (width|breadth)",
         "depth": "how deep|[the] depth",
@@ -85,7 +87,7 @@ for _degree, _more, _most in [
     (Degree("length", True), "longer", "longest"),
     (Degree("width", True), "wider|broader", "widest|broadest"),
     (Degree("width", False), "narrower", "narrowest"),
-    (Degree("top", True), "higher [up]", "highest [up]|topmost|uppermost"),
+    (Degree("top", True), "higher [up]", "highest [up]|topmost|uppermost|on top / ,"),
     (Degree("top", False), "lower [down]", "lowest [down]|bottommost"),
     (Degree("speed", True), "faster|quicker|more quickly", "fastest|quickest"),
     (Degree("speed", False), "slower|more slowly", "slowest"),
@@ -99,7 +101,10 @@ for _degree, _more, _most in [
     LEXICON.word("DEGREE", _degree._replace(superlative=False), f"({_more})")
     LEXICON.word("DEGREE", _degree, f"({_most})")
 # A misspelling that OST-Bench makes in every question of one type.
-LEXICON.idiom([("IS", "present"), ("DEGREE", Degree("distance", False))], "one > is the closet / to")
+LEXICON.idiom(
+    [("IS", "present"), ("DEGREE", Degree("distance", False))],
+    "(one|which|what|object) > is [the] closet / to",
+)
 LEXICON.word(
     "TREND", None, "(closer|nearer) [to] or farther [away]", "farther [away] [from] or (closer|nearer)"
 )

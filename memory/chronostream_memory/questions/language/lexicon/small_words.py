@@ -19,7 +19,10 @@ LEXICON.word(
 )
 LEXICON.word("MY", ME, f"({MY}|{OBSERVER} 's)")
 LEXICON.word(
-    "IT", None, "(it|them|they)", f"(this|that) (object|item|thing|one) / ({END}|NOW|UNIT|is|from|to)"
+    "IT",
+    None,
+    "(it|its|them|they|their)",
+    f"(this|that) (object|item|thing|one) / ({END}|NOW|UNIT|is|from|to)",
 )
 LEXICON.word("SOMEONE", None, "(someone|somebody|anyone|anybody) / (move|moved|shifted|shift)")
 LEXICON.word("EACH_OTHER", None, "(each other|one another)")
@@ -37,7 +40,8 @@ LEXICON.idiom(["NOT", "STILL"], "no longer")
 LEXICON.word(
     "IF",
     None,
-    "(if|suppose|supposing|imagine|imagining|assume|assuming|pretend|given|let us say|once|picture / yourself) [that]",
+    "(if|suppose|supposing|imagine|imagining|assume|assuming|pretend|given|let us say|once"
+    "|picture / yourself) [that]",
     f"(when|while) / ({I} (am|are|stand|sit|face|turn|look)|standing|sitting|facing)",
     f". > (were / {I} to|with / north)",
 )
@@ -56,7 +60,7 @@ LEXICON.word(
     None,
     "(in|inside|within|around) (the|this) [whole|entire] "
     "(scene|space|area|place|house|home|apartment|flat|building|environment|warehouse|workspace)",
-    f"(in|inside|within|around) the [whole|entire] room",
+    "(in|inside|within|around) the [whole|entire] room",
     f"(in {MY} memory|in memory|on the map|anywhere|somewhere|in (room|scene) / .)",
 )
 LEXICON.word(
@@ -84,7 +88,8 @@ LEXICON.word(
 LEXICON.word(
     "RELATIVE",
     None,
-    "([in] (relative|relation) to|with (respect|regard|reference) to|([as] compared|in comparison) (to|with))",
+    "([in] (relative|relation) to|with (respect|regard|reference) to|([as] compared|in comparison) (to"
+    "|with))",
 )
 LEXICON.word(
     "EXCEPT", None, "(except [for]|besides|(apart|aside) from|other than|excluding|not (counting|including))"
@@ -98,8 +103,9 @@ LEXICON.drop(
     ". > of / the",
     f"(of|among) > (these|those|the following|them) / ({END}|is|are|was|were|did|has|have|appeared|moved)",
     "any > (sign|trace) of",
+    "(directly|both) / (to|with|connected|connect|on|visible|in|at)",
     "(instance|instances|piece|pieces) of",
-    "(distinct|separate|individual)",
+    "(distinct|separate|individual|desired)",
     "(many|of) > different",
     "(x|y|z) , / QUOTE",
 )

@@ -6,14 +6,18 @@ from chronostream_memory.questions.language.tokens import DETERMINER, MY, I
 LEXICON.words(
     "SEE",
     {
-        "present": "see|sees|seeing|spot|notice|observe|detect|encounter|come across|catch sight of|lay eyes on",
-        "past": "saw|seen|spotted|noticed|observed|detected|sighted|encountered|came across|caught sight of|found"
+        "present": "see|sees|seeing|spot|notice|observe|detect|encounter|come across|catch sight of"
+        "|lay eyes on",
+        "past": "saw|seen|spotted|noticed|observed|detected|sighted|encountered|came across|caught sight of"
+        "|found"
         "|sighting|laid eyes on|(remember|recall) (seeing|spotting|having seen)",
-        "first": "appear|appears|appeared|appearance|appearing|(show|shows|showed|shown|turn|turned) up|discover"
+        "first": "appear|appears|appeared|appearance|appearing|(show|shows|showed|shown|turn|turned) up"
+        "|discover"
         "|discovered|discovery|(come|came|comes) into (view|sight)|(become|became) visible"
         "|(enter|entered) [the|my|your] (view|frame|field of view)",
     },
 )
+LEXICON.word("SEE", "present", f"{I} > find / .")
 LEXICON.word("KNOW", None, "(know (of|about)|aware of|tracking|tracked|mapped|explored|scanned|recorded)")
 LEXICON.word(
     "LEAVE", None, f"({I}|have|last) > (leave|left|put|place|placed|set|drop|dropped) [down] / {DETERMINER}"
@@ -32,11 +36,13 @@ LEXICON.words(
     "TRACK",
     {
         "displacement": "[the] [net] displacement",
-        "path": f"[the] [total] (path length|odometry|length of {MY} (path|trajectory|walk))|{MY} (path|trajectory)",
+        "path": f"[the] [total] (path length|odometry|length of {MY} (path|trajectory|walk))"
+        f"|{MY} (path|trajectory)"
+        f"|[the] [total] length of the (path|route) [that] {I} [have] (walked|traveled|taken|took)",
     },
 )
 LEXICON.word("MOVING", None, "(moving|going|walking|traveling|driving|rolling|heading|headed|stepping)")
-LEXICON.word("ORIGIN", None, "((come|came) from|(used|use) to be|before (it|they) [was|were|got] moved)")
+LEXICON.word("ORIGIN", None, "((come|came) from / .|(used|use) to be|before (it|they) [was|were|got] moved)")
 LEXICON.word("PUSH", None, "(knocked|bumped|pushed|took|picked up|nudged) [over] / (the|my|it|NOUN)")
 LEXICON.word("CHANGE", None, "(change|changed|changes|changing|different)")
 LEXICON.word("HAPPEN", None, "(happen|happened|happens|(become|became) of|[the] history of|events)")
@@ -86,7 +92,7 @@ LEXICON.word(
 LEXICON.word(
     "FACE",
     None,
-    "(face|facing|faced|look|looking|looked|pointing|oriented) [[directly|straight] (at|toward)|to / the]",
+    "(face|facing|faced|look|looking|looked|watching|pointing|oriented) [[directly|straight] (at|toward)|to / the]",
 )
 LEXICON.word(
     "BACK_TO", None, f"[with] {MY} back (to|against|toward|turned to)", "(face|facing|looking) away from"
@@ -94,7 +100,8 @@ LEXICON.word(
 LEXICON.word(
     "VISIT",
     None,
-    "(visit|visited|been to|(pass|passed) [by|through]|(walk|walked|go|gone|went) (past|by|into)|enter|entered)",
+    "(visit|visited|been to|(pass|passed) [by|through]|(walk|walked|go|gone|went) (past|by|into)|enter"
+    "|entered)",
 )
 LEXICON.word(
     "REVISIT", None, "(revisit|revisited|revisiting|(return|returned|(come|came|gone|went) back) [to])"
@@ -102,18 +109,21 @@ LEXICON.word(
 LEXICON.words(
     "ROUTE",
     {
-        "directions": f"how ((do|can|would|should|could|might) {I}|to) (get|go|walk|navigate|travel|reach) [back]"
+        "directions": f"how ((do|can|would|should|could|might) {I}|to) (get|go|walk|navigate|travel"
+        "|reach) [back]"
         "|(take|guide|lead|navigate|direct|walk|bring) (me|us) [back]|navigate"
-        "|[plan] [the|a|what|which] [shortest|best|quickest|fastest] (route|path|directions) [(do|should) i take]"
+        "|[plan] [the|a|what|which] [shortest|best|quickest|fastest] (route|path|directions) [(do"
+        "|should) i take]"
         "|(the (shortest|best|quickest|fastest)|a) way / (to|from)",
         "length": "[the] (walking|route|path|travel|driving) distance|on foot|(the|a) walk / (to|from|is)",
     },
 )
 LEXICON.word("GET_TO", None, "(get|gets|walk|go|drive|travel) [back|over] / (to|from)")
 LEXICON.word("WANT", None, f"{I} (want|need|wish|would like) to (navigate|go|get|walk) to")
-LEXICON.word("ONWARD", None, "go (forward|straight|ahead) (until|to)")
+LEXICON.word("ONWARD", None, "go (forward|straight|ahead) (until [past|passing [by]]|to|past|passing)")
 LEXICON.word(
     "CONNECT",
     None,
-    "(connect|connects|connected|adjoin|adjoins|adjoining|adjacent|neighboring|(lead|leads|opens) (to|into|onto))",
+    "(connect|connects|connected|adjoin|adjoins|adjoining|adjacent|neighboring|(lead|leads|opens) (to|into"
+    "|onto))",
 )

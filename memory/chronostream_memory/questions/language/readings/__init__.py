@@ -57,6 +57,7 @@ READINGS: tuple[Reading, ...] = (
     moving.contact,
     navigating.rooms,
     navigating.connected,
+    navigating.adjoining,
     navigating.route,
     navigating.fill_in_turns,
     navigating.blockers,

@@ -41,6 +41,7 @@ def whether(clause: Clause) -> Operation:
         return Check(object=subject.description, conditions=(possession(clause, subject.description),))
     conditions = dated(clause, predicates(clause))
     require(conditions)
+    clause.allow("STILL")
     return Check(object=subject.description, conditions=conditions)
 
 

@@ -5,8 +5,10 @@ from typing import Any
 from chronostream_memory.questions.language.cascade import Phrase
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
 from chronostream_memory.questions.language.lexicon import Degree
+from chronostream_memory.questions.language.places import ON_THE_SIDE
+from chronostream_memory.questions.language.readings.measuring import FRONTED
 from chronostream_memory.questions.language.readings.predicates import dated, one_of, predicates
-from chronostream_memory.questions.language.things import place_of
+from chronostream_memory.questions.language.things import Mention, head_of, place_of
 from chronostream_memory.questions.operations import Compare, Find, Motion, Operation, Trend
 from chronostream_memory.questions.references import ME, Description, Pick, Place
 
@@ -18,6 +20,9 @@ def _degree(clause: Clause) -> Degree:
         if clause.sight() or clause.mine("HAVE"):
             clause.allow("HAVE", "EVER")
         return Degree("count", more.value)
+    side = clause.peek("CONDITION")
+    if side and side.text in ON_THE_SIDE and clause.has("or"):
+        return Degree("rightward", clause.use(side).value.test == "right")
     if not clause.has("DEGREE") and (see := clause.sight()):
         is_late = clause.need("FIRST", "LAST", "EARLIER", "LATER").kind in ("LAST", "LATER")
         clause.allow("HAVE", "EVER", "ANYWHERE")
@@ -40,6 +45,10 @@ def _anchor(clause: Clause, degree: Degree) -> Place:
 def _compare(degree: Degree, things: list[Any], to: Place, answer: Any = "first") -> Operation:
     require(all(isinstance(thing, Description) or (thing == ME and degree.by == "speed") for thing in things))
     require(len(things) == len(set(things)))
+    fronted = {bool(head_of(thing) & FRONTED) for thing in things}
+    if degree.by == "width" and any(fronted):
+        require(all(fronted))
+        degree = degree._replace(by="length")
     return Compare(objects=tuple(things), by=degree.by, descending=degree.descending, to=to, answer=answer)
 
 
@@ -108,6 +117,7 @@ def the_most(clause: Clause) -> Operation:
 def order(clause: Clause) -> Operation:
     clause.need("ORDER")
     clause.allow("WHAT", "WILL", "ORDER", "EVER", "HAVE", "of", "from")
+    clause.allow_stranded()
     clause.take("RELATION", value="near")
     if clause.sight():
         clause.allow("FIRST", "to", "LAST")
@@ -160,4 +170,13 @@ def _tendency(clause: Clause) -> tuple[Any, list[Place]]:
         return None, []
     degree = clause.need("DEGREE").value
     require(degree.by == "distance" and not degree.superlative)
+    if clause.take("or"):
+        require(clause.need("DEGREE").value == degree._replace(descending=not degree.descending))
+        places = [
+            place_of(clause.use(phrase))
+            for phrase in clause.left
+            if isinstance(phrase.value, Mention) and phrase.kind in ("TO", "FROM")
+        ]
+        require(len(set(places)) < 2)
+        return None, places[:1]
     return "farther" if degree.descending else "closer", []

@@ -10,10 +10,10 @@ from chronostream_memory.questions.language.tokens import word_set
 from chronostream_memory.questions.operations import Distance, Fits, Operation, Passage, Size, Travel
 from chronostream_memory.questions.references import ME, Bound, Description, Pick, Place, Stood
 
-_FRONTED = word_set(
-    """tv television monitor screen door window sofa couch mirror picture painting poster whiteboard bookshelf
-    bookcase shelf cabinet wardrobe closet dresser radiator keyboard laptop microwave bench piano"""
-)
+FRONTED = word_set("""
+    tv television monitor screen door window sofa couch mirror picture painting poster whiteboard bookshelf
+    bookcase shelf cabinet wardrobe closet dresser radiator keyboard laptop microwave bench piano
+""")
 """Things with a front, whose width is their longer side."""
 
 _OPENINGS = {"doorway", "passage", "passageway", "corridor", "hallway", "hall", "aisle", "opening"}
@@ -107,7 +107,7 @@ def size(clause: Clause) -> Operation:
     clause.allow("WHAT", "FIND", "'s", "HAVE")
     thing = clause.place("THING", "OF", "ME")
     require(thing != ME or dimension in ("top", "bottom"))
-    if dimension == "width" and head_of(thing) & _FRONTED:
+    if dimension == "width" and head_of(thing) & FRONTED:
         dimension = "length"
     return Size(object=thing, dimension="width" if dimension == "depth" else dimension, bound=bound)
 

@@ -61,11 +61,17 @@ def _offers_senses(clause: Clause) -> bool:
 
 def turn(clause: Clause) -> Operation:
     require(clause.take("TURN", value="past") or (clause.has("HEADING") and clause.take("CHANGE")))
-    clause.need("ME", "MY", "HEADING")
+    require(clause.take("ME", "MY", "HEADING") or clause.has("SINCE"))
     require(clause.is_past or not clause.said("DO"))
     clause.allow("HAVE", "WHAT")
     since, sense = clause.since(), sense_of(clause)
-    if _how_much(clause, "degrees") or clause.take("DISTANCE") or clause.take("DIRECTION", value="degrees"):
+    is_noun = any(phrase.text == "rotation" for phrase in clause.whole)
+    if (
+        is_noun
+        or _how_much(clause, "degrees")
+        or clause.take("DISTANCE")
+        or clause.take("DIRECTION", value="degrees")
+    ):
         return Travel(since=since, measure="turn", sense=sense)
     if sense:
         return Travel(since=since, measure="turn", sense=sense, bound=_LESS_THAN_HALF_A_TURN)
@@ -86,6 +92,7 @@ def speed(clause: Clause) -> Operation:
     require(clause.take("SPEED") or clause.take("HOW_MUCH", value="m/s"))
     require(not clause.is_past or clause.is_timed)
     clause.take("MOVING", "MOVE")
+    clause.allow_stranded()
     clause.allow("WHAT")
     return Motion(object=_mover(clause), measure="speed")
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from chronostream_memory.questions.language.clause import Clause, require
+from chronostream_memory.questions.language.clause import Clause, Mismatch, require
 from chronostream_memory.questions.language.things import head_of, is_room
 from chronostream_memory.questions.operations import Area, Blockers, Check, Operation, Rooms, Route
 from chronostream_memory.questions.references import ME, Condition, Description, Move, Place, Standpoint
@@ -21,6 +21,8 @@ def area(clause: Clause) -> Operation:
     clause.allow("HAVE", "EVER")
     if here := clause.take("ROOM", "ANYWHERE"):
         return Area(room=ME if here.text == "this room" and not whole else None, free=free)
+    if clause.has("ROOM_OF"):
+        return Area(room=clause.place("ROOM_OF"), free=free)
     if rule := clause.condition("inside", "same_room"):
         return Area(room=rule.to, free=free)
     if not clause.has("THING", "OF"):
@@ -34,10 +36,13 @@ def area(clause: Clause) -> Operation:
 def rooms(clause: Clause) -> Operation:
     clause.need("ROOM")
     asked = clause.need("COUNT") if clause.has("COUNT") else clause.need("WHAT")
+    if clause.has("ROOM_OF") and asked.kind == "WHAT" and clause.take("RELATION", value="near"):
+        return Rooms(answer="neighbors", place=clause.place("ROOM_OF"))
     if asked.kind == "COUNT" or not clause.has(
         "THING", "TO", "this", "DEGREE", "CONNECT", "CONDITION", "RELATION"
     ):
         clause.allow("THERE", "ANYWHERE", "HERE", "TOTAL", "EVER", "WHAT", "HAVE")
+        require(not clause.has("THING") or head_of(clause.thing()) & _WHOLE)
         if clause.take("SEE", "KNOW"):
             clause.allow("ME")
         return Rooms(answer="count" if asked.kind == "COUNT" else "list")
@@ -59,21 +64,30 @@ def rooms(clause: Clause) -> Operation:
 
 
 def _room(clause: Clause) -> Place:
-    room = clause.need("HERE", "ROOM", "THING", "TO", "ME")
+    room = clause.need("HERE", "ROOM", "ROOM_OF", "THING", "TO", "ME")
     place: Place = getattr(room.value, "description", ME)
     return place
 
 
 def connected(clause: Clause) -> Operation:
     verb = clause.need("CONNECT")
+    known_by_contents = clause.has("ROOM_OF")
     first = _room(clause)
     clause.take("and", "with", "to")
     second = _room(clause)
     clause.allow("EACH_OTHER", "to")
-    if all(place == ME or is_room(place) for place in (first, second)):
+    if known_by_contents or all(place == ME or is_room(place) for place in (first, second)):
         return Rooms(answer="connected", place=first, to=second)
     require(verb.text == "adjacent")
     return Check(object=first, conditions=(Condition(test="near", to=second),))
+
+
+def adjoining(clause: Clause) -> Operation:
+    """As in "is the bathroom next to the bedroom"."""
+    room, rule = clause.place("THING"), clause.condition("near")
+    if rule is None or not (is_room(room) and is_room(rule.to)):
+        raise Mismatch
+    return Rooms(answer="connected", place=room, to=rule.to)
 
 
 def route(clause: Clause) -> Operation:
@@ -91,7 +105,7 @@ def route(clause: Clause) -> Operation:
     if between := clause.condition("between"):
         start, to = between.to, between.other or ME
     else:
-        start, to = clause.place("FROM", default=ME), clause.place("TO", "THING", "FORMERLY")
+        start, to = clause.place("FROM", default=ME), clause.place("TO", "THING", "FORMERLY", "ROOM_OF")
     via = (clause.place("VIA"),) if clause.has("VIA") else ()
     return Route(to=to, via=via, observer=None if start == ME else Standpoint(position=start), answer=answer)
 
@@ -107,8 +121,8 @@ def _route_answer(clause: Clause) -> Any:
         clause.allow("THERE")
         if clause.take("COUNT", "HOW_OFTEN"):
             return "turn_count"
-        clause.take("DIRECTION", "WAYS")
-        return "first_turn" if clause.take("FIRST") else "turns"
+        asked = [clause.take("DIRECTION"), clause.take("WAYS"), clause.take("FIRST")]
+        return "first_turn" if any(asked) else "turns"
     if clause.take("DIRECTION", value=None):
         return "directions"
     return "whether" if clause.take("THERE") else None

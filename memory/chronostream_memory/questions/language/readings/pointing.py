@@ -5,7 +5,7 @@ from collections.abc import Collection
 from chronostream_memory.questions.language.clause import Clause, require
 from chronostream_memory.questions.language.suppositions import COMPASS_POINTS
 from chronostream_memory.questions.operations import Direction, DirectionForm, Operation, SameSide, Sense
-from chronostream_memory.questions.references import ME
+from chronostream_memory.questions.references import ME, Stood
 
 _SENSES: dict[str, Sense] = {"right": "clockwise", "left": "counterclockwise"}
 _FORMS: dict[DirectionForm, set[str]] = {
@@ -50,7 +50,9 @@ def direction(clause: Clause) -> Operation:
         return Direction(object=point.test, form=form or "eight", sense=sense)
     target = clause.place("THING") if clause.has("THING") else clause.place("TO", "OF", "FORMERLY", "ME")
     of = clause.place("FROM", "VERSUS", "OF", default=ME)
-    require(target != of)
+    clause.take("TO", value=ME)
+    # "Compared to turn 2" is a time, and "from where I was at turn 2" a place.
+    require(target != of and not (isinstance(of, Stood) and clause.said("VERSUS")))
     usual: DirectionForm = "degrees" if sense else "compass" if clause.compass else "eight"
     return Direction(object=target, of=of, form=form or usual, sense=sense)
 

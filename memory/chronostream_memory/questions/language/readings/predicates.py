@@ -1,5 +1,6 @@
 """What a clause says of its subject, as conditions on it."""
 
+from chronostream_memory.questions.bearings import ANGLES_DEG
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
 from chronostream_memory.questions.language.places import INVERSES, negated
 from chronostream_memory.questions.language.things import ANY, Mention
@@ -14,7 +15,10 @@ _CONTAINERS = {*KINDS["container"], "drawer", "bag", "backpack", "bucket", "crat
 
 def predicates(clause: Clause) -> list[Condition]:
     conditions = _of_verb(clause)
+    moves = any(rule.test in ("moved", "moving") for rule in conditions)
     while rule := clause.value("CONDITION"):
+        # "Moving left" is the way it goes, and not the side it is on.
+        require(not (moves and rule.test in ANGLES_DEG))
         conditions.append(rule)
     for _ in conditions[1:]:
         clause.take("and", "but")
@@ -42,7 +46,7 @@ def _of_verb(clause: Clause) -> list[Condition]:
             if clause.has("DURING", "SINCE"):
                 clause.allow("FIRST")
             return [Condition(test="new")]
-        if clause.has("AT") or (see.value == "present" and not clause.is_past):
+        if (clause.has("AT") and not clause.has("HAVE")) or (see.value == "present" and not clause.is_past):
             clause.allow("CAN")
             return [Condition(test="in_view")]
         clause.allow("EARLIER")

@@ -27,7 +27,7 @@ def when(clause: Clause) -> Operation:
     answer = clause.value("WHEN", default="time")
     clause.allow_stranded()
     answer = "turn" if clause.take("AS_TURN") else answer
-    require(clause.is_past or clause.has("SEE"))
+    require(clause.is_past or clause.has("SEE") or clause.whole[1].text == "since when")
     clause.take("HOW_MUCH", value="s")
     clause.take("WHEN", value="time")
     clause.allow("WHAT", "HAVE", "that", "IT", "TOGETHER")
@@ -104,6 +104,8 @@ def changes(clause: Clause) -> Operation:
     clause.allow("HAVE", "ANYWHERE", "HERE", "THERE", "been", "any", "with", "about")
     if lists:
         clause.allow("RECENTLY")
+    if clause.has("TO") and clause.has("THING"):
+        require(clause.mention("THING").is_anything)
     thing = (
         clause.mention("THING", "WHICH", "TO", "OF")
         if clause.has("THING", "WHICH", "TO", "OF")

@@ -15,12 +15,17 @@ _ANY_HOLDER = ("surface", "container")
 
 def where(clause: Clause) -> Operation:
     asked = clause.need("WHERE") if clause.has("WHERE") else clause.need("FIND", "LOST")
-    clause.allow("WHERE", "FIND", "LOST", "WHAT", "ANYWHERE", "again", "'s", "STAND", "IT")
+    clause.allow("WHERE", "FIND", "LOST", "WHAT", "ANYWHERE", "again", "'s", "STAND", "IT", "might")
     clause.allow_stranded()
     if not clause.has("THING", "OF"):
         require(asked.kind == "WHERE" and clause.take("ME", "MY"))
         return Where(object=ME)
     mention = clause.mention()
+    if (rule := clause.peek("CONDITION")) and rule.text == "gone":
+        clause.use(rule)
+        clause.allow("HAVE", "to")
+    elif rule and clause.following(asked) is rule:
+        mention = mention.narrowed(clause.use(rule).value)
     require(asked.kind == "WHERE" or not mention.every)
     thing, seen = mention.description, _sighting(clause)
     if clause.mine("LEAVE") or ((clause.is_past or clause.said("'s")) and clause.take("MOVE", "get")):
@@ -62,8 +67,8 @@ def count(clause: Clause) -> Operation:
     require(subject.description.pick is None)
     if not subject.description.conditions and not clause.has("CONDITION"):
         clause.allow("EVER")
-    if clause.has("HAVE") and clause.take("ROOM"):
-        clause.need("HAVE")
+    if (room := clause.peek("ROOM")) and clause.following(room).kind == "HAVE":
+        clause.allow("ROOM", "HAVE")
     return Count(object=qualified(clause, subject))
 
 
@@ -99,8 +104,9 @@ def find(clause: Clause) -> Operation:
 
 def _stranded(clause: Clause) -> Condition | None:
     """A relation whose object is what is asked for, as in "what is the cup on"."""
-    if not clause.has("THING") or not (relation := clause.take("RELATION", "WAY", "HIDDEN_BY")):
+    if not clause.has("THING") or not (relation := clause.stranded("RELATION", "WAY", "HIDDEN_BY")):
         return None
+    clause.use(relation)
     clause.allow("of")
     if relation.kind == "HIDDEN_BY":
         return Condition(test="hides", to=clause.thing("THING"))
