@@ -67,7 +67,8 @@ class Audience:
         self._snapshot = Snapshot()
         self._changes: list[Change] = []
         self._events: dict[int, Event] = {}
-        self._last_t = -math.inf
+        self._started: set[str] = set()
+        self._finished: set[str] = set()
 
     def watch(self, shot: Shot, sample: int | None) -> None:
         self._report_actions(shot.t)
@@ -99,7 +100,8 @@ class Audience:
 
     def _report_actions(self, t: float) -> None:
         for action in self._stage.actions:
-            if self._last_t < action.start_t <= t:
+            if action.id not in self._started:
+                self._started.add(action.id)
                 # A client names the object that it is about to pick as the graph does.
                 center = self._stage.world.box(action.object).center
                 nearest = min(
@@ -108,9 +110,9 @@ class Audience:
                 self._apply(
                     ActionStart(action.start_t, action.id, nearest.id if nearest else None, "pick and place")
                 )
-            if self._last_t < action.end_t <= t:
+            if action.end_t <= t and action.id not in self._finished:
+                self._finished.add(action.id)
                 self._apply(ActionOutcome(action.end_t, action.id, "succeeded"))
-        self._last_t = t
 
     def _apply(self, input: Input, detections: list[Detection] | None = None) -> None:
         started_s = time.process_time()
