@@ -10,6 +10,7 @@ from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.history import Past
 from chronostream_memory.planning.arrangements import restoring
 from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
+from chronostream_memory.planning.evidence import is_settled
 from chronostream_memory.planning.goals import (
     MAX_CONDITIONS,
     MAX_STEPS,
@@ -44,7 +45,7 @@ def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
         for goal in task.goals:
             if isinstance(goal, Instruction):
                 parse(goal.text, Names.of(now))
-    if now.keyframe_t is None or not now.settled:
+    if now.keyframe_t is None or not is_settled(now):
         return task
     try:
         return bind(task, past, model_at_hand=model_at_hand)

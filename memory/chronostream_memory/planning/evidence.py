@@ -3,7 +3,7 @@
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.planner import Attempt, Verdict
-from chronostream_memory.planning.scene import called
+from chronostream_memory.planning.scene import called, is_moving, measured
 from chronostream_memory.planning.task import Task, Watch
 
 PATIENCE_S = 1.5
@@ -11,6 +11,11 @@ LEAST_LOOKS = 4
 MOST_LOOKS = 12
 
 _HOW = "with its `detections` if the client supplies them, or else with `keyframe` set"
+
+
+def is_settled(now: Snapshot) -> bool:
+    """Boxes that a client vouches for need no second frame to confirm them."""
+    return now.settled or (bool(now.objects) and not any(map(measured, now.objects.values())))
 
 
 def wanted_frame(task: Task, now: Snapshot) -> Verdict | None:
@@ -29,7 +34,7 @@ def doubt(task: Task, now: Snapshot) -> Verdict | None:
     thing = now.get(last.directive.object) if last else None
     if last and thing and not _seen_after(thing, last):
         return _look_for(thing, last)
-    if not now.settled:
+    if not is_settled(now):
         reason = "Something in view is moving, or a change is not yet confirmed. Send another frame."
         return Verdict("observe", reason, last.end if last else None)
     return None
@@ -44,7 +49,7 @@ def unseen_since_moved(task: Task, now: Snapshot) -> Verdict | None:
         thing = now.objects[name]
         if (step.conditions is None or thing in subjects) and thing.last_seen <= attempt.t:
             return _look_for(thing, attempt)
-    if moving := next((thing for thing in subjects if thing.velocity_mps), None):
+    if moving := next((thing for thing in subjects if is_moving(thing)), None):
         return Verdict(
             "observe", f"{_sentence(moving)} is still moving. Send another frame.", moving.box.center
         )

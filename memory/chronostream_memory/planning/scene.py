@@ -211,6 +211,11 @@ def measured(thing: Object) -> bool:
     return any(token.cells for token in thing.tokens)
 
 
+def is_moving(thing: Object) -> bool:
+    """A client's box that has jumped is simply where the client says."""
+    return thing.velocity_mps is not None and measured(thing)
+
+
 def _noun(thing: Object) -> str:
     return thing.label.lower().replace("_", " ").rpartition(" ")[2]
 

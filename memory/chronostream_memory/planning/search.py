@@ -113,7 +113,8 @@ class _Search:
         ready = [directive for name in self._moving if (directive := self._final_move(name))]
         yield from ready
         if not ready:
-            yield from (self._aside(name, None) for name in self._moving if name not in self._wishes)
+            wanting = {wish.subject for wish in self._unmet}
+            yield from (self._aside(name, None) for name in self._moving if name not in wanting)
             # "A left of B" with "B right of A": neither is ready, and moving either settles both.
             loose = [wish for wish in self._unmet if wish.relation in (*SIDES, "beside")]
             yield from (self._directive(wish) for wish in loose or self._unmet[:1])

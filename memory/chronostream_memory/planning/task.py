@@ -11,7 +11,7 @@ from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.goals import Goal, Step
 from chronostream_memory.planning.planner import Attempt, Hand, Outcome, Stored, Verdict
 from chronostream_memory.planning.prisms import Prism
-from chronostream_memory.planning.scene import called
+from chronostream_memory.planning.scene import called, is_moving
 from chronostream_memory.planning.verifier import Move
 from chronostream_memory.planning.waypoints import obstructs
 
@@ -99,12 +99,7 @@ def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str |
         return f"it expired {task.action_ttl_s:g} s after it was issued"
     for name, box in action.boxes:
         thing = now.get(name)
-        if (
-            thing is None
-            or thing.state in ("missing", "held")
-            or thing.velocity_mps
-            or _moved(box, thing.box)
-        ):
+        if thing is None or thing.state in ("missing", "held") or is_moving(thing) or _moved(box, thing.box):
             return f"{called(thing) if thing else 'its object'} has moved since it was issued"
     own = {thing.id for name, _ in action.boxes if (thing := now.get(name))}
     for thing in now.objects.values():

@@ -31,7 +31,7 @@ class Trial:
 
 def bridge(rng: np.random.Generator) -> Trial:
     beam = top.long_block("orange")
-    site, *loose = top.scatter(rng, [beam, beam, top.cube("green"), top.cube("yellow")], GAP_M)
+    site, *loose = top.scatter(rng, [beam.called("site"), beam, top.cube("green"), top.cube("yellow")], GAP_M)
     half_m = rng.uniform(0.05, 0.06)
     red, blue = (
         _along(top.cube(color), site, side * half_m, top.TABLE_Z_M)

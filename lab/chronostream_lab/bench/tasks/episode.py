@@ -24,6 +24,8 @@ from chronostream_lab.sim.things import Thing
 from chronostream_memory.geometry.poses import invert, transform
 
 FIRST_LOOKS = 3
+MOVING_FPS = 0.4
+"""About three frames of each pick and place: the memory mostly finds a move after the fact."""
 MOST_LOOKS_IN_A_ROW = 20
 SLIP_AFTER_S = (0.1, 0.6)
 SHOVE_M = (0.03, 0.08)
@@ -87,7 +89,7 @@ class _Episode:
         gripper = Gripper(self._world)
         self._world.settle()
         sensor = Sensor(self._world, top.front_camera(), setting.faults, result.seed)
-        self._robot = Robot(self._new_session(), gripper, sensor, self._show)
+        self._robot = Robot(self._new_session(), gripper, sensor, self._show, MOVING_FPS)
         self._passed_the_way = self._trial.on_the_way is None
 
     def play(self) -> Result:

@@ -49,7 +49,7 @@ def _noun(words: Words) -> Noun | None:
 
 
 def _described(words: Words) -> Described | None:
-    """Only where these rules have no reading of their own, and no place could be mistaken for a part of it."""
+    """Only where these rules have no reading, and no place could be mistaken for a part of it."""
     wanted = _COMPARISONS.intersection(words[2:]) or _MEASURES.intersection(words)
     if words[0] != "the" or not wanted or _PLACING_WORDS.intersection(words):
         return None
