@@ -68,6 +68,15 @@ def test_a_token_is_a_masked_crop_beside_its_geometry_and_events(film, model):
     assert (answer.evidence.objects, answer.evidence.events) == ((mug,), (2,))
 
 
+def test_an_id_is_drawn_clear_of_the_other_objects(film, model):
+    upper, lower = film.add("lid", (1, 0, 1)), film.add("jar", (1, 0, 0))
+    glimpses = [Glimpse("lid", (0.4, 0.3, 0.6, 0.5), upper), Glimpse("jar", (0.4, 0.5, 0.6, 0.7), lower)]
+    film.shoot(bgr=np.zeros((200, 200, 3), np.uint8), glimpses=glimpses)
+    film.put("What is in the jar?", frames={"max": 0})
+    annotated = model.requests[0].images[-1]
+    assert annotated[66:94, 86:114].max() < 60 < annotated[112:128, 122:134].max()
+
+
 def test_context_chooses_between_frames_and_graph(film, model):
     film.spot("mug", (1, 0, 0))
     for context in ("frames", "graph"):
@@ -128,6 +137,8 @@ def test_a_colour_only_session_has_a_timeline_and_flow_and_gives_estimates(film,
     assert "1.00 to 2.00 s: the camera turned or moved left 3%" in text
     assert (answer.value, answer.unit, answer.details) == (1.5, "m/s", {"estimate": True})
     assert "estimate" in answer.text
+    model.script = "A"
+    assert film.put("How far is the dog?", options=["1 m", "9 m"]).details == {"estimate": True}
 
 
 def test_the_model_asks_and_geometry_measures(film, model):
@@ -168,9 +179,16 @@ def test_a_model_that_only_calls_tools_is_made_to_answer(film, model):
 
 def test_an_object_is_answered_by_id_or_position_and_a_direction_by_its_word(film, model):
     film.spot("mug", (1, 2, 0))
-    model.script = ["The mug.", "o1", "Front left."]
-    questions = ("Which thing holds tea?", "Where is the tea?", "Which way is the light?")
-    assert [film.put(question).value for question in questions] == ["o1", [1, 2, 0], "front-left"]
+    model.script = ["The mug.", "o1", "Front left.", "Mug", "Kettle, then the mug."]
+    questions = (
+        "Which holds tea?",
+        "Where is tea?",
+        "Which way is up?",
+        "What does it say?",
+        "In what order?",
+    )
+    values = [film.put(question).value for question in questions]
+    assert values == ["o1", [1, 2, 0], "front-left", "Mug", ["Kettle", "o1"]]
 
 
 def test_unusable_output_gets_one_reminder_and_is_never_an_answer(film, model):

@@ -2,23 +2,19 @@
 
 import asyncio
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from chronostream_memory.geometry.poses import transform
 from chronostream_memory.questions import wording
 from chronostream_memory.questions.answer import Answer, Evidence
-from chronostream_memory.questions.bearings import ANGLES_DEG
-from chronostream_memory.questions.naming import named
 from chronostream_memory.questions.units import convert
 from chronostream_service.reasoning import metrics, tools
 from chronostream_service.reasoning.asking import Asking
 from chronostream_service.reasoning.chat import Chat, Reply
 from chronostream_service.reasoning.client import ModelClient
-from chronostream_service.reasoning.forms import is_metric, shape_of, unit_of
+from chronostream_service.reasoning.forms import form_of, is_metric, shape_of, unit_of
 from chronostream_service.reasoning.layout import (
     Message,
     Turn,
@@ -32,6 +28,7 @@ from chronostream_service.reasoning.pictures import Painter, Picture
 from chronostream_service.reasoning.prompt import Prompt
 from chronostream_service.reasoning.reading import Unusable, read_answer
 from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.words import worded
 
 MAX_ROUNDS = 4
 MAX_CALLS = 8
@@ -115,11 +112,14 @@ class Dialogue:
 
     def _native(self, value: bool | int | float | str) -> Answer:
         if isinstance(value, str):
-            return self._words(value)
+            return worded(self.session.past.now, self.turn.question, value)
         match self.turn.form.kind:
             case "option":
                 letter, text = lettered(self._options)[int(value)]
-                return Answer("answered", f"{letter}. {text}".strip(), text or letter, choice=int(value))
+                chosen = Answer("answered", f"{letter}. {text}".strip(), text or letter, choice=int(value))
+                was_measured = any(each.answer.status == "answered" for each in self.measured)
+                is_guess = is_metric(form_of(self.turn.question)) and not was_measured
+                return _as_estimate(chosen) if is_guess else chosen
             case "boolean":
                 return Answer("answered", "Yes." if value else "No.", value)
             case "time":
@@ -127,24 +127,6 @@ class Dialogue:
             case "number":
                 return self._amount(value)
         return Answer("answered", f"{value}.", value)
-
-    def _words(self, said: str) -> Answer:
-        """An object's id or a direction where the API promises one, and otherwise the words themselves."""
-        now, word = self.session.past.now, said.strip(" .\"'")
-        asks = re.search(
-            r"\b(where|which|what)\b(?! (?:colou?r|kind|type|shape))", self.turn.question.lower()
-        )
-        if (direction := word.lower().replace(" ", "-")) in ANGLES_DEG:
-            return Answer("answered", said, direction)
-        things = named(now, word) if asks and len(word.split()) <= 4 else []
-        if not asks or len(things) != 1 or (asks[1] == "where" and now.get(word) is None):
-            return Answer("answered", said, said)
-        thing, evidence = things[0], Evidence((things[0].id,))
-        if asks[1] != "where":
-            return Answer("answered", wording.sentence(wording.the(thing)), thing.id, evidence=evidence)
-        position = transform(now.client_from_map.matrix, thing.box.center).tolist()
-        text = wording.sentence(f"{wording.the(thing)} is at {wording.position(position)}")
-        return Answer("answered", text, position, evidence=evidence)
 
     def _moment(self, seconds: float) -> Answer:
         now = self.session.past.now
@@ -165,16 +147,19 @@ class Dialogue:
             )
             if exact is not None and math.isclose(value, exact, rel_tol=0.02, abs_tol=0.005):
                 return Answer("answered", f"{wording.amount(exact, unit)}.", exact, unit)
-        if not is_metric(self.turn.form):
-            return Answer("answered", f"{wording.amount(value, unit)}.", value, unit)
-        text = f"About {wording.amount(value, unit)}. This is the model's estimate, not a measurement."
-        return Answer("answered", text, value, unit, details={"estimate": True})
+        said = Answer("answered", f"{wording.amount(value, unit)}.", value, unit)
+        return _as_estimate(said) if is_metric(self.turn.form) else said
 
     def _evidence(self, answer: Answer) -> Evidence:
         found = [answer.evidence, *(each.answer.evidence for each in self.measured)]
         objects = [*(name for each in found for name in each.objects), *self.prompt.objects]
         events = {*(number for each in found for number in each.events), *self.prompt.events}
         return Evidence(tuple(dict.fromkeys(objects)), tuple(sorted(events)), self.prompt.frames)
+
+
+def _as_estimate(answer: Answer) -> Answer:
+    text = f"{answer.text.rstrip('.')}. This is the model's estimate, not a measurement."
+    return replace(answer, text=text, details={"estimate": True})
 
 
 def _reminder(reply: Reply, turn: Turn[Picture]) -> list[Message[Picture]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from chronostream_service.reasoning.layout import Turn, lay_out
-from chronostream_service.reasoning.pictures import CROP_SIDE_PX, TOKEN_SIDE_PX, Crop, Picture
+from chronostream_service.reasoning.pictures import CROP_SIDE_PX, TOKEN_SIDE_PX, Crop, Inline, Picture
 
 Part: TypeAlias = str | Picture
 
@@ -59,9 +59,7 @@ class Scales:
             if isinstance(part, str):
                 tokens += text_tokens(part)
             else:
-                tokens += self._picture_tokens(
-                    CROP_SIDE_PX**2 if isinstance(part, Crop) else self.frame_pixels
-                )
+                tokens += self._picture_tokens(self._pixels(part))
                 pictures += 1
         return Load(tokens, pictures)
 
@@ -71,9 +69,14 @@ class Scales:
         said = self.of_parts([*calls, *(part for message in messages for part in message.parts)])
         return said + Load(_MESSAGE_TOKENS * (len(messages) + len(calls)), 0, len(turn.shots))
 
+    def _pixels(self, picture: Picture) -> int:
+        if isinstance(picture, Inline):
+            return picture.pixels
+        return CROP_SIDE_PX**2 if isinstance(picture, Crop) else self.frame_pixels
+
     @staticmethod
     def _picture_tokens(pixels: int) -> int:
-        return pixels // TOKEN_SIDE_PX**2 + _DELIMITER_TOKENS
+        return max(pixels, CROP_SIDE_PX**2) // TOKEN_SIDE_PX**2 + _DELIMITER_TOKENS
 
 
 class Page:

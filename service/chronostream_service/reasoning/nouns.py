@@ -18,6 +18,7 @@ _OPENS = _set(
     "the a an my your our his her their this that these those each every any some all many both which"
 )
 _ENDS = _OPENS | _set(
+    "till unless because though although once whose whom against among beneath underneath upon via except "
     "i you we he she it they me us them its is are am was were be been being do does did has have had can "
     "could will would should may might must what where when why who how whether if than then and or but nor "
     "not no so to of in on at by for from with without into onto over under above below behind beside "

@@ -22,6 +22,8 @@ CROP_SIDE_PX = 256
 JPEG_QUALITY = 85
 CACHE_BYTES = 64 * 2**20
 
+_Rectangle: TypeAlias = tuple[int, int, int, int]
+
 _BLANK = 127
 _READ_AT_ONCE = 16
 _TAG_COLORS_BGR = ((0, 220, 255), (255, 200, 0), (120, 255, 120), (255, 150, 255))
@@ -46,6 +48,7 @@ class Inline(msgspec.Struct, frozen=True, tag="inline"):
     """A picture that is no frame: a map, an option or a goal."""
 
     jpeg: bytes
+    pixels: int
 
 
 Picture: TypeAlias = View | Crop | Inline
@@ -59,8 +62,9 @@ class Painter:
         self._drawn: LRUCache[tuple[str, Picture], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
         self._lock = threading.Lock()
 
-    def inline(self, bgr: MatLike) -> Inline:
-        return Inline(_jpeg(fitted(bgr, self.frame_pixels)))
+    def inline(self, bgr: MatLike, frames_worth: int = 1) -> Inline:
+        small = fitted(bgr, frames_worth * self.frame_pixels)
+        return Inline(_jpeg(small), small.shape[0] * small.shape[1])
 
     def paint(self, session: SessionView, messages: Sequence[Message[Picture]]) -> list[Message[bytes]]:
         """A picture whose frame is gone becomes a note that says so."""
@@ -88,24 +92,13 @@ class Painter:
                     wanted.setdefault(picture.frame, []).append(picture)
         for number, bgr in decoded(session, list(wanted)):
             for recipe in wanted[number]:
-                pixels = _crop(bgr, recipe) if isinstance(recipe, Crop) else self._view(bgr, recipe)
+                pixels = (
+                    _crop(bgr, recipe) if isinstance(recipe, Crop) else _view(bgr, recipe, self.frame_pixels)
+                )
                 drawn[recipe] = _jpeg(pixels)
                 with self._lock:
                     self._drawn[session.id, recipe] = drawn[recipe]
         return drawn
-
-    def _view(self, bgr: MatLike, view: View) -> MatLike:
-        canvas = fitted(bgr, self.frame_pixels).copy()
-        font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.45
-        for index, (text, box) in enumerate(view.tags):
-            color = _TAG_COLORS_BGR[index % len(_TAG_COLORS_BGR)]
-            x0, y0, x1, y1 = _in_pixels(box, canvas)
-            (width, height), _ = cv2.getTextSize(text, font, size, 1)
-            left, base = max(0, min(x0, canvas.shape[1] - width)), max(y0, height + 4)
-            cv2.rectangle(canvas, (x0, y0), (x1, y1), color, 1)
-            cv2.rectangle(canvas, (left, base - height - 4), (left + width, base), color, cv2.FILLED)
-            cv2.putText(canvas, text, (left, base - 3), font, size, (0, 0, 0), 1, cv2.LINE_AA)
-        return canvas
 
 
 def decoded(session: SessionView, numbers: Sequence[int]) -> Iterable[tuple[int, MatLike]]:
@@ -132,6 +125,42 @@ def fitted(bgr: MatLike, most_pixels: int) -> MatLike:
     return cv2.resize(bgr, (columns * TOKEN_SIDE_PX, rows * TOKEN_SIDE_PX), interpolation=cv2.INTER_AREA)
 
 
+def _view(bgr: MatLike, view: View, most_pixels: int) -> MatLike:
+    canvas = fitted(bgr, most_pixels).copy()
+    font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+    boxes = [_in_pixels(box, canvas) for _, box in view.tags]
+    taken = list(boxes)
+    for index, ((text, _), box) in enumerate(zip(view.tags, boxes, strict=True)):
+        color = _TAG_COLORS_BGR[index % len(_TAG_COLORS_BGR)]
+        (width, height), _ = cv2.getTextSize(text, font, size, 1)
+        taken.append(tag := _clearest_place(box, width, height + 4, taken, canvas))
+        cv2.rectangle(canvas, box[:2], box[2:], color, 1)
+        cv2.rectangle(canvas, tag[:2], tag[2:], color, cv2.FILLED)
+        cv2.putText(canvas, text, (tag[0], tag[3] - 3), font, size, (0, 0, 0), 1, cv2.LINE_AA)
+    return canvas
+
+
+def _clearest_place(
+    box: _Rectangle, width: int, height: int, taken: Sequence[_Rectangle], canvas: MatLike
+) -> _Rectangle:
+    """Against a side of its box. Above a tower's lower block, a tag would seem to name the upper one."""
+    x0, y0, x1, y1 = box
+    places = []
+    for x, y in (
+        (x0, y0 - height),
+        (x1, (y0 + y1 - height) // 2),
+        (x0 - width, (y0 + y1 - height) // 2),
+        (x0, y1),
+    ):
+        left, top = max(0, min(x, canvas.shape[1] - width)), max(0, min(y, canvas.shape[0] - height))
+        places.append((left, top, left + width, top + height))
+    return min(places, key=lambda place: sum(_shared_px(place, other) for other in taken))
+
+
+def _shared_px(a: _Rectangle, b: _Rectangle) -> int:
+    return max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+
+
 def _crop(bgr: MatLike, crop: Crop) -> MatLike:
     x0, y0, x1, y1 = _in_pixels(crop.box, bgr)
     patch = bgr[y0:y1, x0:x1].copy()
@@ -151,7 +180,7 @@ def _crop(bgr: MatLike, crop: Crop) -> MatLike:
     return square
 
 
-def _in_pixels(box: PixelBox, picture: MatLike) -> tuple[int, int, int, int]:
+def _in_pixels(box: PixelBox, picture: MatLike) -> _Rectangle:
     """Inside the picture, and never empty."""
     height, width = picture.shape[:2]
     x0, y0 = min(max(0, int(box[0] * width)), width - 1), min(max(0, int(box[1] * height)), height - 1)

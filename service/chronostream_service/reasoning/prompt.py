@@ -27,6 +27,8 @@ MEMORY_UPDATE_TOKENS = 1500
 """For a later turn of a conversation, which says only what has changed."""
 RESULT_TOKENS = 1000
 """Kept free for the tools' results."""
+MAP_FRAMES_WORTH = 4
+"""At a frame's size, the map's labels cannot be read."""
 FIRST_TURN_FRAMES = 24
 LATER_TURN_FRAMES = 8
 """A turn adds few frames, so that about ten turns fit before the conversation must be trimmed."""
@@ -163,7 +165,8 @@ class Composer:
         is_layout = policies.LAYOUT.search(self._text) or policies.MAP.search(self._text)
         if is_layout and room.pictures and (now.tiles or now.objects or now.observers):
             png = np.frombuffer(map_png(self.session.past), np.uint8)
-            grounding.floor_map(self.painter.inline(np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR))))
+            bgr = np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR))
+            grounding.floor_map(self.painter.inline(bgr, MAP_FRAMES_WORTH))
         if now.objects:
             grounding.objects(self.asking.standing)
         else:
