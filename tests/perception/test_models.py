@@ -64,9 +64,11 @@ def test_labels_are_everyday_words_and_only_those_that_were_trained(detector):
     assert not {"door", "window", "dining table", "n/a"} & labels
 
 
-def test_each_fault_names_its_mend(detector, couch_frame, tmp_path):
-    with pytest.raises(PerceptionError, match="needs colour"):
-        detector.perceive(Frame(0.0), UP, ())
+def test_a_frame_with_no_colour_shows_a_model_nothing(detector):
+    assert detector.perceive(Frame(0.0), UP, ()) == []
+
+
+def test_each_fault_names_its_mend(couch_frame, tmp_path):
     with pytest.raises(PerceptionError, match="CHRONOSTREAM_DETECTOR_MODEL"):
         perceiver("detector", detector_model=str(tmp_path)).perceive(couch_frame, UP, ())
     with pytest.raises(PerceptionError, match="CHRONOSTREAM_DEVICE"):

@@ -126,6 +126,15 @@ def test_a_frame_whose_deadline_passes_in_the_queue_fails_and_is_never_worked_on
     assert held.phrases == ["first", "last"]
 
 
+def test_a_frame_that_breaks_the_model_is_not_reported_as_an_outage():
+    class Broken(Held):
+        def perceive(self, frame, up, phrases):
+            raise ValueError("a picture of no width")
+
+    with serving(Broken()) as url, pytest.raises(RuntimeError, match="failed on this frame"):
+        remote(url).perceive(FRAME, UP, ())
+
+
 def test_a_perceiver_that_is_down_names_the_mend():
     with socket.socket() as unlistening:
         unlistening.bind(("127.0.0.1", 0))

@@ -30,17 +30,18 @@ class ModelPerceiver(ABC):
 
     def perceive(self, frame: Frame, up: Vec3, phrases: Sequence[str]) -> list[Detection]:
         if frame.color is None:
-            raise PerceptionError(
-                "This session's perception needs colour, and a keyframe had none. "
-                "Send `color`, or create the session with perception `geometric`."
-            )
+            return []
         turns = quarter_turns(frame, up)
         rgb = turned(frame.color.rgb, turns)
         with self._turn:
             try:
                 found = [turned_back(each, turns, rgb.shape) for each in self._detect(rgb, phrases)]
             except RuntimeError as error:
-                raise PerceptionError(f"The model failed on a frame: {_first_line(error)}") from error
+                # A full or broken GPU is worth waiting for. Any other error is the frame's, and would recur.
+                if type(error).__name__ not in ("OutOfMemoryError", "AcceleratorError"):
+                    raise
+                mend = "Free the GPU, or restart the process that runs the model."
+                raise PerceptionError(f"The GPU failed: {_first_line(error)} {mend}") from error
         if frame.ignore is None:
             return found
         ignore = resized_mask(frame.ignore, frame.color.rgb.shape)

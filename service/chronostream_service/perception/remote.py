@@ -83,6 +83,9 @@ class RemotePerceiver:
             if status == httpx.codes.OK:
                 return reply
             problem = _problem(reply)
+            if problem.code == "internal":
+                # Not a PerceptionError, which would have the mapper wait and send the same frame for ever.
+                raise RuntimeError(f"{self._where} failed on this frame. {problem.detail}")
             if problem.code != "busy" or time.monotonic() + 2 * pause_s > deadline:
                 raise PerceptionError(f"{self._where} answered {status}. {problem.detail}")
             time.sleep(pause_s)
