@@ -23,7 +23,6 @@ from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Frozen, Head, Table, Writes
 
 MAGIC = b"chronostream session, format 1\n"
-MEDIA_TYPE = "application/vnd.chronostream.session"
 ENTRIES_A_READ = 32
 BYTES_A_WRITE = 4 * MIB
 MAX_ENTRY_BYTES = 512 * MIB
@@ -81,7 +80,7 @@ class Archive:
         declared = file.read()
         file.truncate(length)
         file.seek(0)
-        self.digest: bytes = hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+        self.digest: bytes = hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
         if self.digest != declared:
             raise _bad("is cut short or damaged: export it again")
         self._file = file

@@ -30,6 +30,12 @@ def embedded_server(
 ) -> Iterator[str]:
     """Yields the URL of a server on a free loopback port. Unless told, it has no keys and a passing store."""
     with tempfile.TemporaryDirectory(prefix="chronostream-") as folder:
-        private = {"host": "127.0.0.1", "port": 0, "store": None, "data": folder, "api_keys": None}
+        private: dict[str, Any] = {
+            "host": "127.0.0.1",
+            "port": 0,
+            "store": None,
+            "data": folder,
+            "api_keys": None,
+        }
         with running(Server(Settings(**private | settings), perceivers=perceivers, model=model)) as server:
             yield server.url

@@ -198,9 +198,14 @@ def test_watchers_hear_of_each_step(store):
         append(store)
         append(store)
         drain(store, has_news=has_news)
+    append(store)
+    lease = store.claim(LONG_S)
+    store.commit(lease, commit_of(store, lease))
+    append(store)
+    store.release(lease)
     store.delete("s")
-    signals = [heard.get(timeout=PATIENCE_S) for _ in range(5)]
-    assert signals == [(kind, "s") for kind in ("ready", "applied", "ready", "news", "deleted")]
+    expected = ["ready", "applied", "ready", "news", "ready", "applied", "input", "ready", "deleted"]
+    assert [heard.get(timeout=PATIENCE_S) for _ in expected] == [(kind, "s") for kind in expected]
 
 
 def test_a_delete_leaves_nothing_even_to_a_mapper_at_work(store, store_settings):

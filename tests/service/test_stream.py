@@ -27,12 +27,12 @@ def test_hello_tells_a_run_where_it_stands_and_a_resend_is_not_applied(api):
     with session.stream(run="a") as stream:
         hello = stream.next("hello")
         assert (hello["protocol"], hello["last_seq"], hello["last_t"]) == (1, None, None)
-        assert stream.ask(rgbd(0)) == {"type": "ack", "seq": 0, "duplicate": False}
+        assert stream.ask(rgbd(0)) == {"type": "ack", "seq": 0}
         stream.ask(rgbd(7))
     with session.stream(run="a") as stream:
         hello = stream.next("hello")
         assert (hello["last_seq"], hello["last_t"]) == (7, 0.7)
-        assert [stream.ask(rgbd(seq))["duplicate"] for seq in (0, 7, 8)] == [True, True, False]
+        assert [stream.ask(rgbd(seq)).get("duplicate") for seq in (0, 7, 8)] == [True, True, None]
     session.send(rgbd(7), run="b")
     assert session.get()["frames"].items() >= {"stored": 4, "applied": 4}.items()
 
@@ -98,6 +98,22 @@ def test_a_marks_name_is_unique_but_its_resend_is_a_duplicate(api):
         assert stream.ask(mark(2, name="turn 1"))["code"] == "duplicate_mark"
 
 
+def test_a_correction_must_keep_up(api):
+    rolled = {"position": [0, 0, 0], "quaternion_xyzw": [0, 0.6, 0, 0.8]}
+    correction = {"type": "correction", "seq": 1, "t": 0, "new_from_old": rolled}
+    assert problem(api.create().post(correction)) == (422, "bad_pose")
+    assert api.create(up=[0, 2, 0]).post(correction).status_code == 200
+
+
+def test_frames_that_perception_cannot_use_bring_a_warning(api):
+    session = api.create(perception="geometric", profile="tabletop")
+    session.send(rgbd(1, depth=None, keyframe=True))
+    assert "perception_needs_depth" in session.warnings()
+    wide = {"data": encoded(np.zeros((90, 160, 3), np.uint8))}
+    session.send(rgbd(2, color=wide, keyframe=True))
+    assert session.warnings() & {"perception_needs_depth", "color_not_registered"} == {"color_not_registered"}
+
+
 def test_damage_that_shows_only_in_decoding_fails_that_frame_with_a_warning(api):
     cut = depth(encoding="u16+zstd", data=zstandard.compress(depth()["data"])[:-9])
     session = api.create()
@@ -113,7 +129,7 @@ def test_inputs_takes_the_same_messages_as_json_or_msgpack(api):
     message = rgbd(1, detections=[block_detection()])
     text = json.dumps(message, default=lambda data: base64.b64encode(data).decode())
     response = session("POST", "/inputs?run=a", {"Content-Type": "application/json"}, content=text)
-    assert response.json() == {"type": "ack", "seq": 1, "duplicate": False}
+    assert response.json() == {"type": "ack", "seq": 1}
     assert session.post(message).json()["duplicate"]
     assert problem(session.post(rgbd(2, depth=depth(data=b"")))) == (422, "bad_depth")
     assert problem(session("POST", "/inputs", json=mark(3))) == (422, "invalid_request")

@@ -27,7 +27,7 @@ def run(
     config: Annotated[Path, typer.Option(help="The load balancer's.")] = Path("deploy/haproxy.cfg"),
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Stream through a load balancer, two gateways, two mappers and Redis, while they are killed and paused."""
+    """Stream through a whole deployment on loopback, while its processes are killed and paused."""
     require_extra("sim", "mujoco")
     from chronostream_lab.bench.chaos.cluster import Programs, running_cluster
     from chronostream_lab.bench.chaos.durability import measure_durability

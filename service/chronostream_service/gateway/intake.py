@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import msgpack
 
-from chronostream_client.wire.inputs import ClientMessage, Frame, Mark
+from chronostream_client.wire.inputs import ClientMessage, Correction, Frame, Mark
 from chronostream_client.wire.stream import Ack
 from chronostream_service import inbox, metrics
-from chronostream_service.gateway.messages import Envelope, parse_json, parse_packed
+from chronostream_service.gateway.messages import Envelope, check_correction, parse_json, parse_packed
 from chronostream_service.gateway.session import POLL_S, SessionAccess
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Appended, Entry, StoreError, Table
@@ -82,6 +82,8 @@ class Intake:
     def _take_one(self, data: bytes, is_json: bool) -> Ack | Refusal | None:
         try:
             message = (parse_json if is_json else parse_packed)(data, self._gateway.settings)
+            if isinstance(message, Correction):
+                check_correction(message, self._session.config.up)
         except ProblemError as problem:
             return self._refuse(Envelope.of(data, is_json=is_json), problem)
         packed = msgpack.packb(message.model_dump(exclude_none=True)) if is_json else data

@@ -7,19 +7,31 @@ from typing import Any
 
 import msgpack
 import msgspec
+import numpy as np
 import zstandard
 from pydantic import ValidationError
 
-from chronostream_client.wire.inputs import MAX_SEQ, ClientMessage, Color, Depth, Frame, FrameFields
+from chronostream_client.wire.inputs import (
+    MAX_SEQ,
+    ClientMessage,
+    Color,
+    Correction,
+    Depth,
+    Frame,
+    FrameFields,
+)
+from chronostream_memory.geometry.arrays import Vec3
 from chronostream_service.inbox import CLIENT_MESSAGES
+from chronostream_service.mapper.decode import decode_pose
 from chronostream_service.pictures import PictureHeader, read_header
 from chronostream_service.problems import ProblemError, describe_faults
 from chronostream_service.settings import Settings
 
 ASPECT_TOLERANCE = 0.02
+MAX_CORRECTION_TILT_DEG = 5.0
 MAX_MAP_FIELDS = 64
 
-_POSE_FIELDS = {"pose", "axes", "gripper", "new_from_old"}
+_POSE_FIELDS = {"pose", "gripper", "new_from_old"}
 
 
 class Envelope(msgspec.Struct):
@@ -88,8 +100,8 @@ def _validated(fields: Any, settings: Settings) -> ClientMessage:
     try:
         message = CLIENT_MESSAGES.validate_python(fields)
     except ValidationError as error:
-        faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors(include_input=False)]
-        place = faults[0]["loc"]
+        errors = error.errors(include_input=False)
+        faults, place = [{**fault, "loc": fault["loc"][1:]} for fault in errors], errors[0]["loc"]
         code = "bad_pose" if _POSE_FIELDS.intersection(place) else "invalid_message"
         raise ProblemError(422, code, describe_faults(faults)) from None
     if isinstance(message, Frame):
@@ -117,6 +129,15 @@ def check_frame(frame: FrameFields, settings: Settings) -> None:
             raise ProblemError(422, "invalid_message", detail)
         if view_size and found.mask is not None:
             _check_overlay(found.mask, f"detections.{number}.mask", view_size, settings)
+
+
+def check_correction(correction: Correction, up: Vec3) -> None:
+    cosine = np.dot(decode_pose(correction.new_from_old)[:3, :3] @ up, up) / np.dot(up, up)
+    if (tilt_deg := math.degrees(math.acos(np.clip(cosine, -1, 1)))) > MAX_CORRECTION_TILT_DEG:
+        detail = (
+            f"new_from_old: it tilts up by {tilt_deg:.0f}°. A correction may only shift, and turn about up."
+        )
+        raise ProblemError(422, "bad_pose", detail)
 
 
 def check_picture(
@@ -152,8 +173,8 @@ def _check_color(color: Color, settings: Settings) -> tuple[int, int]:
         slack_px = max(1.0, ASPECT_TOLERANCE * width)
         if abs(height * declared.width / declared.height - width) > slack_px:
             detail = (
-                f"color.intrinsics: they are for {_text((declared.width, declared.height))}, which is not the "
-                f"shape of this {_text(size)} picture. Give those of the picture as it is cropped and turned."
+                f"color.intrinsics: they are for {_text((declared.width, declared.height))}, which is not "
+                f"the shape of this {_text(size)} picture. Give those of the picture as cropped and turned."
             )
             raise ProblemError(422, "bad_image", detail)
     return size

@@ -42,7 +42,7 @@ class Signals:
                 del self._bells[session]
 
     def on_signal(self, signal: Signal, session: str) -> None:
-        if signal == "ready" or self._loop is None:
+        if signal in ("ready", "input") or self._loop is None:
             return
         groups = list(self._bells.values()) if signal == "unknown" else [self._bells.get(session, [])]
         for bell in (bell for group in groups for bell in group):

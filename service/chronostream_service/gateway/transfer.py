@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_client.wire.sessions import SessionInfo
 from chronostream_memory.graph import codec
-from chronostream_service.archive import MEDIA_TYPE, Archive, write_archive
+from chronostream_service.archive import Archive, write_archive
 from chronostream_service.config import SECRET_BYTES, SessionConfig
 from chronostream_service.gateway.access import Owned, Tenant
 from chronostream_service.gateway.idempotency import Creation, IdempotencyKey
@@ -25,6 +25,7 @@ from chronostream_service.gateway.state import Gateway, ThisGateway
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Entry, Head
 
+MEDIA_TYPE = "application/octet-stream"
 _FILE = {"content": {MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
 
 router = APIRouter(tags=["sessions"])

@@ -40,7 +40,8 @@ class KeptDepth(msgspec.Struct, frozen=True, array_like=True):
     @property
     def depth_m(self) -> DepthImage:
         shape = self.intrinsics.height, self.intrinsics.width
-        return np.frombuffer(self.millimetres, "<u2").reshape(shape) * np.float32(0.001)
+        depth_m: DepthImage = np.frombuffer(self.millimetres, "<u2").reshape(shape) * np.float32(0.001)
+        return depth_m
 
 
 class KeptDetection(msgspec.Struct, frozen=True, array_like=True):
@@ -79,7 +80,7 @@ class View(msgspec.Struct, frozen=True, array_like=True):
             return None if pose is None or frame.tracking_lost else Transform.of(map_from_world @ pose)
 
         pose, depth = in_map(frame.world_from_camera), frame.depth
-        kept_depth = depth and _keep_depth(depth, in_map(depth.world_from_camera) or pose)
+        kept_depth = _keep_depth(depth, in_map(depth.world_from_camera) or pose) if depth else None
         intrinsics = frame.color.intrinsics if frame.color else None
         return cls(keyframe, pose, intrinsics, kept_depth, tuple(map(_keep_detection, detections)))
 

@@ -7,7 +7,7 @@ from chronostream_client.wire import inputs as wire
 from chronostream_memory import Memory
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph import codec
-from chronostream_memory.graph.inputs import Detection, Frame, Input
+from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Input
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service import inbox, metrics
 from chronostream_service.config import SessionConfig
@@ -20,6 +20,8 @@ from chronostream_service.mapper.seeing import Sight
 from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Commit, Head, Table, Waiting, Writes
+
+ASPECT_TOLERANCE = 0.05
 
 
 class SessionFold:
@@ -47,7 +49,7 @@ class SessionFold:
                 self._apply_frame(message, behind, before_perception)
             except decode.DecodeError as error:
                 self._fail_frame()
-                self._progress.troubles["frame_failed"] = f"The frame at t={message.t} failed. {error.detail}"
+                self._warn("frame_failed", f"The frame at t={message.t} failed. {error.detail}")
         else:
             self._apply(decode.decode_note(message) if isinstance(message, wire.Message) else message)
         self.consumed.append(waiting)
@@ -96,6 +98,8 @@ class SessionFold:
             frame = decode.with_color(frame, message)
             before_perception()
             detections = self._perceive(frame)
+        if detections is not None and frame.color and frame.depth:
+            self._warn("color_not_registered", _registration_doubt(frame.color, frame.depth))
         is_keyframe = detections is not None or frame.keyframe
         number = self._retention.number(frame.t, frame.camera, is_keyframe) if message.color else None
         change = self._apply(dataclasses.replace(frame, number=number), detections)
@@ -125,14 +129,35 @@ class SessionFold:
         except PerceptionError as error:
             metrics.KEYFRAMES.labels("unavailable").inc()
             effect = "Frames are going by unperceived." if live else "Frames are waiting for perception."
-            self._progress.troubles["perception_unavailable"] = f"{effect} {error}"
+            self._warn("perception_unavailable", f"{effect} {error}")
             if live:
                 return None
             raise
         metrics.KEYFRAMES.labels("perceived").inc()
-        self._progress.troubles.pop("perception_unavailable", None)
+        self._warn("perception_unavailable", None)
+        name = self.config.perception
+        needed, given = ("depth", frame.depth) if name == "geometric" else ("color", frame.color)
+        lack = f"Keyframes have no {needed}, so `{name}` finds nothing. Send it, or use another perception."
+        self._warn(f"perception_needs_{needed}", None if given else lack)
         return detections
+
+    def _warn(self, code: str, message: str | None) -> None:
+        """None withdraws the warning."""
+        if message:
+            self._progress.troubles[code] = message
+        else:
+            self._progress.troubles.pop(code, None)
 
     def _fail_frame(self) -> None:
         self._progress.frames_failed += 1
         metrics.FRAMES.labels("failed").inc()
+
+
+def _registration_doubt(color: Color, depth: Depth) -> str | None:
+    (height, width), (depth_height, depth_width) = color.rgb.shape[:2], depth.depth_m.shape
+    if color.intrinsics or abs(width * depth_height / (height * depth_width) - 1) < ASPECT_TOLERANCE:
+        return None
+    return (
+        f"Colour of {width}×{height} is being stretched over depth of {depth_width}×{depth_height}. "
+        "Unless both show the same view, send color.intrinsics."
+    )

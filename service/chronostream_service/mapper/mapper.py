@@ -89,7 +89,7 @@ class Mapper:
         if signal == "unknown":
             for held in self._held():
                 held.wake()
-        elif worker and signal in ("ready", "deleted"):
+        elif worker and signal in ("input", "deleted"):
             worker.wake()
         elif signal == "ready":
             self._claimable.set()
@@ -115,16 +115,18 @@ class Mapper:
                 worker.leave()
         peers = [load for name, load in self._store.mappers().items() if name != self._name]
         self._least_peer_load = min(peers, default=None)
-        if workers and self._surplus() > 1:
-            self._idlest(workers).leave()
+        if len(workers) >= self._settings.max_leases or self._surplus() > 1:
+            self._make_room(workers)
         self._stopped.wait(self._tick_s)
 
     def _surplus(self) -> int:
         return 0 if self._least_peer_load is None else len(self._workers) - self._least_peer_load
 
-    @staticmethod
-    def _idlest(workers: list[Worker]) -> Worker:
-        return min(workers, key=lambda worker: worker.idle_since or time.monotonic())
+    def _make_room(self, workers: list[Worker]) -> None:
+        """Gives up the sessions that are quiet, or else the one that has been held longest."""
+        quiet = [worker for worker in workers if worker.idle_s > self._tick_s]
+        for worker in quiet or workers[:1]:
+            worker.leave()
 
     def _claim_and_sweep(self) -> None:
         self._claimable.clear()
@@ -136,8 +138,7 @@ class Mapper:
     def _claim(self) -> bool:
         if self._stopping.wait(min(MAX_DEFER_S, DEFER_S * max(0, self._surplus()))):
             return False
-        if len(workers := self._held()) >= self._settings.max_leases:
-            self._idlest(workers).leave()
+        if len(self._workers) >= self._settings.max_leases:
             return False
         if (lease := self._store.claim(self._settings.lease_s)) is None:
             return False
@@ -157,5 +158,4 @@ class Mapper:
             if self._workers.get(worker.lease.session) is worker:
                 del self._workers[worker.lease.session]
             metrics.LEASES.set(len(self._workers))
-        # A signal that came while it was leaving woke nobody.
         self._claimable.set()

@@ -41,7 +41,7 @@ class Worker(threading.Thread):
     ) -> None:
         super().__init__(name=f"session-{lease.session}", daemon=True)
         self.lease = lease
-        self.idle_since: float | None = None
+        self._idle_since: float | None = None
         self._store = store
         self._sight = sight
         self._settings = settings
@@ -52,6 +52,11 @@ class Worker(threading.Thread):
         self._committed_at = 0.0
         self._attempts = 0
         self._faults_in_a_row = 0
+
+    @property
+    def idle_s(self) -> float:
+        since = self._idle_since
+        return 0.0 if since is None else time.monotonic() - since
 
     def wake(self) -> None:
         self._woken.set()
@@ -116,9 +121,9 @@ class Worker(threading.Thread):
 
     def _rest(self) -> bool:
         """Whether there is cause to go on."""
-        self.idle_since = time.monotonic()
+        self._idle_since = time.monotonic()
         woken = self._leaving.is_set() or self._woken.wait(self._settings.idle_s)
-        self.idle_since = None
+        self._idle_since = None
         return woken
 
     def _take_turn(self, fold: SessionFold, max_inputs: int) -> bool:

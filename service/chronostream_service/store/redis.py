@@ -70,7 +70,9 @@ class RedisStore(Store):
         self._address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
         # Channels, unlike keys, are shared by all of a server's databases.
         self._channel = f"{_PREFIX}signals:{options.get('db', 0)}"
-        self._scripts = {name: self._redis.register_script(text) for name, text in _read_scripts()}
+        self._scripts: dict[str, Any] = {
+            name: self._redis.register_script(text) for name, text in _read_scripts()
+        }
         self._watchers: list[Watcher] = []
         self._closed = threading.Event()
         self._check_server()

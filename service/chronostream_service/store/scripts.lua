@@ -135,7 +135,7 @@ touch()
 redis.call('RPUSH', STAMPS, string.format('%s%06d %d', time[1], time[2], #data))
 if redis.call('RPUSH', INBOX, data) == 1 then
   redis.call('ZADD', DUE, 'NX', now, SESSION)
-  signal('ready', SESSION)
+  signal(redis.call('HEXISTS', LEASES, SESSION) == 1 and 'input' or 'ready', SESSION)
 end
 return 'stored'
 

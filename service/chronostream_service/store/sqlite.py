@@ -196,8 +196,9 @@ class SqliteStore(Store):
                 return refusal
             _enqueue(db, head, entry)
             self._due.setdefault(session, time.monotonic())
+            leased = session in self._tokens
         if head.appended == head.applied:
-            self._signal("ready", session)
+            self._signal("input" if leased else "ready", session)
         return "stored"
 
     def claim(self, lease_s: float) -> Lease | None:

@@ -148,5 +148,8 @@ class Frozen:
     inbox: list[bytes]
 
 
-Signal: TypeAlias = Literal["ready", "applied", "news", "deleted", "unknown"]
-"""`news` implies `applied`. `unknown` names no session: signals may have been missed."""
+Signal: TypeAlias = Literal["ready", "input", "applied", "news", "deleted", "unknown"]
+"""An inbox that stops being empty gives `ready`, or `input` if it is leased. `news` implies `applied`.
+
+`unknown` names no session: signals may have been missed.
+"""

@@ -39,7 +39,8 @@ class Ack(Reply):
 
     type: Literal["ack"] = "ack"
     seq: int
-    duplicate: bool = False
+    duplicate: bool = Field(False, exclude_if=lambda duplicate: not duplicate)
+    """It had been stored before, and is not applied again."""
 
 
 class Rejected(Reply):

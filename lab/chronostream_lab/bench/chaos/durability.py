@@ -29,7 +29,7 @@ class Durability:
     lost_to_kill: int
     """Acknowledged inputs that were gone after `kill -9` and a restart."""
     unsynced_s: float | None
-    """The longest that a write waited to reach the disk: what a power cut would lose. None before Redis 7.2."""
+    """The longest that a write took to reach the disk, which a power cut would lose. Needs Redis 7.2."""
 
 
 def measure_durability(program: str, folder: Path, appendfsync: str, crashes: int, seed: int) -> Durability:
