@@ -1,9 +1,12 @@
 """An account, held against the truth."""
 
+import itertools
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -55,6 +58,25 @@ def _place(position: tuple[float, ...]) -> str:
     return "(" + ", ".join(f"{value:.3f}" for value in position) + ")"
 
 
+class _Report(NamedTuple):
+    """A reported event, placed in the truth."""
+
+    event: Event
+    sample: int
+    story: Story | None
+
+    @property
+    def cause(self) -> str | None:
+        return self.event.cause.kind if self.event.cause else None
+
+    @property
+    def words(self) -> str:
+        event = self.event
+        who = f"{event.object} [{self.story.thing.id if self.story else '?'}]"
+        where = f" at {_place(event.position)}" if event.position else ""
+        return f"{event.t:5.2f} s  {who} {event.type}{where} ({self.cause})"
+
+
 @dataclass
 class _Marking:
     truth: Truth
@@ -104,34 +126,43 @@ class _Marking:
                 self.score.mismatches.append(f"spare at the end: {claim.id}, {claim.label}, {where}")
 
     def events(self) -> None:
-        counts, waiting = self.score.counts, sorted(self.truth.events, key=lambda event: not event.required)
-        counts.update(f"{event.type}/required" for event in waiting if event.required)
+        said = [self._read(event) for event in self.account.events]
+        self.score.said += [report.words for report in said]
+        reports = [report for report in said if report.event.type in EVENT_TYPES]
+        pairs = self._pair(reports)
+        for index, report in enumerate(reports):
+            self._mark(report, pairs.get(index))
+        for true in self.truth.events:
+            self.score.counts[f"{true.type}/required"] += true.required
+            if true.required and true not in pairs.values():
+                self.score.mismatches.append(f"missed: {describe(true, self.truth)}")
+
+    def _read(self, event: Event) -> _Report:
         times = [sample.t for sample in self.truth.samples]
-        for event in self.account.events:
-            sample = min(int(np.searchsorted(times, event.t - 1e-6)), self.truth.last)
-            story = self._story_of(event.object, sample) if event.object else None
-            cause = event.cause.kind if event.cause else None
-            to = f" at {_place(event.position)}" if event.position else ""
-            who = f"{event.object} [{story.thing.id if story else '?'}]"
-            words = f"{event.t:5.2f} s  {who} {event.type}{to} ({cause})"
-            self.score.said.append(words)
-            if event.type not in EVENT_TYPES:
-                continue
-            counts[f"{event.type}/said"] += 1
-            counts["still/false"] += self.truth.is_still and event.type in ("moved", "missing")
-            match = next((true for true in waiting if story and self._fits(event, sample, story, true)), None)
-            if match is None:
-                self.score.mismatches.append(f"false: {words}")
-                continue
-            waiting.remove(match)
-            counts.update({f"{event.type}/right": 1, f"{event.type}/found": match.required})
-            if match.causes:
-                counts.update({f"{event.type}/caused": 1, f"{event.type}/right cause": cause in match.causes})
-                if cause not in match.causes:
-                    self.score.mismatches.append(f"cause: {words}, not {' or '.join(sorted(match.causes))}")
-        self.score.mismatches += [
-            f"missed: {describe(event, self.truth)}" for event in waiting if event.required
-        ]
+        sample = min(int(np.searchsorted(times, event.t - 1e-6)), self.truth.last)
+        return _Report(event, sample, self._story_of(event.object, sample) if event.object else None)
+
+    def _pair(self, reports: Sequence[_Report]) -> dict[int, TrueEvent]:
+        """One to one, with as many pairs as can be, and of those as many with required events."""
+        events = self.truth.events
+        worth = np.zeros((len(reports), len(events)))
+        for (row, report), (column, true) in itertools.product(enumerate(reports), enumerate(events)):
+            worth[row, column] = self._fits(report, true) * (1 + 0.1 * true.required)
+        rows, columns = linear_sum_assignment(worth, maximize=True)
+        return {row: events[column] for row, column in zip(rows, columns, strict=True) if worth[row, column]}
+
+    def _mark(self, report: _Report, true: TrueEvent | None) -> None:
+        counts, type = self.score.counts, report.event.type
+        counts[f"{type}/said"] += 1
+        counts["still/false"] += self.truth.is_still and type in ("moved", "missing")
+        if true is None:
+            self.score.mismatches.append(f"false: {report.words}")
+            return
+        counts.update({f"{type}/right": 1, f"{type}/found": true.required})
+        if true.causes:
+            counts.update({f"{type}/caused": 1, f"{type}/right cause": report.cause in true.causes})
+            if report.cause not in true.causes:
+                self.score.mismatches.append(f"cause: {report.words}, not {' or '.join(sorted(true.causes))}")
 
     def hidden(self) -> None:
         """One trial for each rest spent wholly hidden, at its end."""
@@ -176,11 +207,11 @@ class _Marking:
                 return seat.story
         return None
 
-    def _fits(self, event: Event, sample: int, story: Story, true: TrueEvent) -> bool:
-        if (true.type, true.object) != (
-            event.type,
-            story.thing.id,
-        ) or not true.earliest <= sample <= true.latest:
+    def _fits(self, report: _Report, true: TrueEvent) -> bool:
+        event, sample, story = report
+        if not story or (true.type, true.object) != (event.type, story.thing.id):
+            return False
+        if not true.earliest <= sample <= true.latest:
             return False
         if true.box is None or event.position is None:
             return true.box is None

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,7 +83,7 @@ class Story:
         self.hidden: Mask = self.unseen & (self.framed == 1) & (self.blocked > 0)
         steps_m = np.linalg.norm(np.diff([box.center for box in self.boxes], axis=0), axis=1)
         self.moving: Mask = np.append(steps_m > STILL_SHARE * witness.scale.may_move_m, False)
-        self.displacements = self._displacements(witness, index)
+        self.displacements = list(self._displacements(witness, index))
 
     def distance_m(self, start: int, end: int) -> float:
         return math.dist(self.boxes[start].center, self.boxes[end].center)
@@ -100,30 +101,34 @@ class Story:
         """When it had been at its new rest, in clear sight, for the grace time."""
         return first(self.due, move.end + GRACE, move.until)
 
-    def _displacements(self, witness: Witness, index: int) -> list[Displacement]:
-        groups: list[list[range]] = []
-        for run in runs(self.moving):
-            if groups and run.start - groups[-1][-1].stop < GRACE:
-                groups[-1].append(run)
-            else:
-                groups.append([run])
-        groups = [
-            group
-            for group in groups
-            if any(
-                self.distance_m(group[0].start, i + 1) >= witness.scale.may_move_m
-                for i in itertools.chain(*group)
-            )
-        ]
-        ends = [group[0].start + 1 for group in groups[1:]] + [len(self.boxes)]
-        found = []
-        for group, until in zip(groups, ends, strict=False):
-            start = group[0].start
-            posture = witness.samples[start].postures[index]
-            origin = [
-                witness.exposure(posture, sample) if i > start else Exposure()
-                for i, sample in enumerate(witness.samples)
+    def _strays_m(self, anchor: int, start: int, end: int) -> float:
+        """How far it got, between two samples, from where it was at another."""
+        return max(self.distance_m(anchor, sample) for sample in range(start, end + 1))
+
+    def _displacements(self, witness: Witness, index: int) -> Iterator[Displacement]:
+        scale, groups = witness.scale, _join(runs(self.moving))
+        groups = [g for g in groups if self._strays_m(g[0].start, g[0].start, g[-1].stop) >= scale.may_move_m]
+        untils = [group[0].start + 1 for group in groups[1:]] + [len(self.boxes)]
+        for group, until in zip(groups, untils, strict=False):
+            start, end = group[0].start, group[-1].stop
+            halts = [
+                run.stop
+                for run, then in itertools.pairwise(group)
+                if then.start - run.stop >= HALT
+                and self._strays_m(run.stop, start, run.stop) >= scale.must_move_m
+                and self._strays_m(run.stop, run.stop, end) >= scale.must_move_m
             ]
-            halts = [run.stop for run, then in itertools.pairwise(group) if then.start - run.stop >= HALT]
-            found.append(Displacement(start, group[-1].stop, halts, until, origin))
-        return found
+            posture = witness.samples[start].postures[index]
+            origin = [witness.exposure(posture, sample) for sample in witness.samples[start + 1 :]]
+            yield Displacement(start, end, halts, until, [Exposure()] * (start + 1) + origin)
+
+
+def _join(motions: list[range]) -> list[list[range]]:
+    """Groups the runs of motion that no full rest parts."""
+    groups: list[list[range]] = []
+    for run in motions:
+        if groups and run.start - groups[-1][-1].stop < GRACE:
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+    return groups

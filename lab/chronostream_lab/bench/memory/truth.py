@@ -74,11 +74,6 @@ class Truth:
                 "moved", story, move.start, told if far_enough else None, causes, story.boxes[move.end]
             )
             for halt in move.halts:
-                if (
-                    min(story.distance_m(halt, end) for end in (move.start, move.end))
-                    < self.scale.must_move_m
-                ):
-                    continue
                 yield TrueEvent(
                     "moved", story.thing.id, move.start, halt + 2 * GRACE, False, causes, story.boxes[halt]
                 )

@@ -1,0 +1,43 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from chronostream_cli.bench import app
+from chronostream_lab.bench.jobs import in_workers, parse_seeds
+from chronostream_lab.bench.memory.play import play
+
+
+def bench(*arguments):
+    return CliRunner().invoke(app, ["memory", *arguments])
+
+
+def test_the_command_prints_a_row_for_each_tracker_and_rate():
+    result = bench("--kinds", "removal", "--seeds", "0", "--rates", "2,5", "--json", "-vv")
+    rows = {(row["tracker"], row["fps"]): row for row in json.loads(result.stdout)["rows"]}
+    assert list(rows) == [("memory", 2), ("memory", 5), ("nearest centre", 2), ("nearest centre", 5)]
+    assert rows["memory", 5]["idf1"] > 0.9
+    assert 0 < rows["nearest centre", 5]["recall"] < 1
+    assert "removal, seed 0" in result.stderr
+
+
+def test_the_memory_hears_of_a_declared_action_once():
+    said = play("action", 0, [2]).scores["memory", 2].said
+    assert [sum(type in line for line in said) for type in ("action_started", "action_finished")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "mend"),
+    [("--kinds", "shell", "shell_game"), ("--rates", "7", "1, 2, 5, 10, 30"), ("--seeds", "9-1", "0-9")],
+)
+def test_a_bad_option_is_refused_with_the_mend(option, value, mend):
+    result = bench(option, value)
+    assert result.exit_code == 1
+    assert option in result.stderr
+    assert mend in result.stderr
+
+
+def test_seeds_are_listed_once_each_and_workers_keep_their_order():
+    seeds = parse_seeds("3, 0-4,7")
+    assert seeds == [3, 0, 1, 2, 4, 7]
+    assert list(in_workers(pow, [(seed, 2) for seed in seeds], workers=2)) == [9, 0, 1, 4, 16, 49]
