@@ -97,7 +97,7 @@ async def _model(part: str, name: str, settings: ModelSettings) -> Check:
 def _faults_of_reply(text: str) -> Iterator[str]:
     try:
         if read_answer(text, Form("option"), _COLORS) != _COLORS.index("red"):
-            yield "It did not call a red picture red: check that it is a vision model."
+            yield "It did not call a red picture red: it is too small to trust, or no vision model."
     except Unusable:
         yield f"Its reply {text[:60]!r} names no option, so many answers will be `unknown`: serve it on vLLM."
 

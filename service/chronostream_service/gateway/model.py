@@ -30,7 +30,7 @@ async def model_answer(
 def model_planner(request: Request, session: SessionAccess, read: Read) -> Planner | None:
     """Make it on the event loop, and use it in a thread. None where no model is set."""
     reasoner = session.gateway.reasoner
-    return reasoner and reasoner.planner(_view(session, read), request.receive)
+    return reasoner.planner(_view(session, read), request.receive) if reasoner else None
 
 
 async def look_for_nouns(session: SessionAccess, text: str) -> None:
