@@ -34,13 +34,15 @@ ASIDES.drop(
     "|checking))",
     "(exactly|precisely|roughly|approximately|actually|really|basically|honestly|quickly|even|more or less)",
     "(the (heck|hell)|on earth|in the world|by any chance|at all|for me / .|if (possible|you can|you know))",
-    "(approximate|estimated|rough|exact|precise|actual|best guess|ballpark|net / (rotation|turn|distance)|give or take)",
+    "(approximate|estimated|rough|exact|precise|actual|best guess|ballpark|give or take)",
+    "net / (rotation|turn|distance)",
     "(about|around) / how",
     "(do you (think|reckon|suppose)|would you (say|estimate|guess)|in your (opinion|estimation))",
     f"(.|,) > do you (know|remember|recall) / {END}",
     "(as far as|from what) you (know|remember|recall|can tell|have seen)",
     """(based on|according to|from|using|given|considering) (the|this|your|these|what you have)
-       [past|previous] (video|memory|observations|frames|images|history|map|footage|seen|recording) [so far]""",
+       [past|previous] (video|memory|observations|frames|images|history|map|footage|seen|recording)
+       [so far]""",
     f"{_KNOW} (if|whether) [or not]",
     f"({_KNOW}|describe|show me) / {_WH}",
     f"(.|,) > [{_WOULD_YOU}] (see|tell|look) (if|whether)",

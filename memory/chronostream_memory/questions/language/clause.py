@@ -7,6 +7,8 @@ from typing import Any
 
 from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
 from chronostream_memory.questions.language.things import Mention, place_of
+from chronostream_memory.questions.language.times import Span
+from chronostream_memory.questions.naming import is_known_noun
 from chronostream_memory.questions.references import (
     Bound,
     Condition,
@@ -189,9 +191,9 @@ class Clause:
             if phrase.kind in ("FROM", "THAN", "VERSUS", "FORMERLY") and isinstance(phrase.value, Stood):
                 self.use(phrase)
                 return phrase.value.stood_at
-        since: Moment | None
-        since, self._until = self.value("DURING") or (self.value("SINCE", "AFTER"), None)
-        return since
+        span: Span = self.value("DURING") or Span(self.value("SINCE", "AFTER"), None)
+        self._until = span.until
+        return span.since
 
     def at(self) -> Moment | None:
         """The moment asked about. A state "in turn 2" is the state at its end."""
@@ -219,6 +221,12 @@ class Clause:
 
 def _under(heading: Description | None, item: Mention) -> Mention:
     """In "which chair is nearer, the red one or the blue one", both are chairs."""
-    if heading is None or (item.description.noun and heading == Description(noun=heading.noun)):
+    if heading is None:
+        return item
+    if (
+        item.description.noun
+        and heading == Description(noun=heading.noun)
+        and is_known_noun(heading.noun or "")
+    ):
         return item
     return item.narrowed(among=(heading,))

@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     | (?P<pause>[,:()\[\]—–]|\s-+\s|--)
     | (?P<symbol>->|[→/&+<>=≠≤≥°%@~$€£¬])
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.IGNORECASE,
 )
 _PLAIN = str.maketrans({"\u2018": "'", "’": "'", "`": "'", "“": '"', "”": '"', "«": '"', "»": '"'})
 _SYMBOLS = {
@@ -89,7 +89,7 @@ _NUMBER_WORDS = {
 
 def tokenize(text: str) -> list[Phrase]:
     """Every end of a sentence is ".", and every lesser break ",". Quoted text is one phrase, as written."""
-    plain = re.sub(r"(?<=\w)\(e?s\)", "", unicodedata.normalize("NFKC", text).translate(_PLAIN))
+    plain = re.sub(r"(?i)(?<=\w)\(e?s\)", "", unicodedata.normalize("NFKC", text).translate(_PLAIN))
     tokens: list[Phrase] = []
     for found in _TOKEN.finditer(plain):
         for token in _read(found.lastgroup or "", found[found.lastgroup or 0]):

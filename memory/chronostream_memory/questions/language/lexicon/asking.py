@@ -24,7 +24,7 @@ LEXICON.word(
     None,
     f"{I} [have|seem to have] (lost|misplaced)",
     f"[{I} (am|are|was)] ((looking|searching) for|trying to (find|locate))",
-    f"{I} (can not [seem to] find|need to find|(need|want) / {MY})",
+    f"{END} > {I} (can not [seem to] find|need to find|(need|want) / {MY})",
 )
 LEXICON.word(
     "RECALL", None, f"{END} > [{I}] (recall|remember|consider|think (of|about)|regarding|as for|look at)"

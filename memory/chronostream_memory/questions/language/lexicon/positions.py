@@ -94,7 +94,8 @@ _GOING = "(coming|moving|heading|walking|going|rolling|driving|running)"
 LEXICON.words(
     "STATUS",
     {
-        "in_view": f"visible [to (me|you|us)]|(in|within|inside) {_VIEW}|on (screen|camera)|in (the|this) [NOW] (image|shot)|can be seen",
+        "in_view": f"visible [to (me|you|us)]|(in|within|inside) {_VIEW}|on (screen|camera)"
+        "|in (the|this) [NOW] (image|shot)|can be seen",
         "in_reach": f"(in|within) {_REACH}|reachable|(within|in) reaching distance"
         "|(close|near) enough [for me] to (reach|grab|touch)",
         "hidden": "hidden [from view]|occluded|obscured|concealed|covered [up]",

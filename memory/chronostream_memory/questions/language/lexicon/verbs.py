@@ -92,7 +92,8 @@ LEXICON.word(
 LEXICON.word(
     "FACE",
     None,
-    "(face|facing|faced|look|looking|looked|watching|pointing|oriented) [[directly|straight] (at|toward)|to / the]",
+    "(face|facing|faced|look|looking|looked|watching|pointing|oriented)"
+    " [[directly|straight] (at|toward)|to / the]",
 )
 LEXICON.word(
     "BACK_TO", None, f"[with] {MY} back (to|against|toward|turned to)", "(face|facing|looking) away from"

@@ -57,7 +57,7 @@ def whether_any(clause: Clause) -> Operation:
     """Of a thing that may not be there: "is there a cup on the table", "have you seen my keys"."""
     subject = _subject(clause)
     require(not subject.every)
-    if clause.has("ROOM") and (clause.take("HAVE") or clause.condition("contains")):
+    if clause.has("ROOM") and clause.take("HAVE"):
         clause.need("ROOM")
     else:
         said = clause.has(*_OF_EXISTENCE) or (clause.has("HAVE") and clause.has("ME"))

@@ -155,6 +155,9 @@ def fits(clause: Clause) -> Operation:
     size_m: tuple[float, ...] = ()
     if amount := clause.value("AMOUNT"):
         require(amount.unit == "m" and clause.value("EXTENT", default="width") == "width")
+        # The width stands in for "a cart", but not for anything that says more.
+        noun = thing.noun if isinstance(thing, Description) else None
+        require(thing == ME or (thing == Description(noun=noun) and " " not in (noun or "")))
         clause.allow("a", "that")
         thing, size_m = ME, (amount.size,)
     if not isinstance(thing, Description | str):

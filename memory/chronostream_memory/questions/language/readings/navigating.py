@@ -11,6 +11,14 @@ _WHOLE = {"place", "space", "map", "house", "home", "apartment", "flat", "buildi
 _RELATED_ROOMS = {"near": "neighbors", "between": "between", "contains": "which"}
 
 
+def _is_whole(place: Place) -> bool:
+    return any(
+        place == Description(noun=f"{word}{noun}")
+        for word in ("", "whole ", "entire ")
+        for noun in head_of(place) & _WHOLE
+    )
+
+
 def area(clause: Clause) -> Operation:
     asked = clause.take("AREA") or clause.take("HOW_MUCH", value="m2")
     require(clause.take("DIMENSION", value="longest") or asked)
@@ -29,7 +37,7 @@ def area(clause: Clause) -> Operation:
         require(asked)
         return Area(free=free)
     place = clause.place("THING", "OF")
-    require(is_room(place) or head_of(place) & _WHOLE)
+    require(is_room(place) or _is_whole(place))
     return Area(room=place if is_room(place) else None, free=free)
 
 
@@ -42,7 +50,7 @@ def rooms(clause: Clause) -> Operation:
         "THING", "TO", "this", "DEGREE", "CONNECT", "CONDITION", "RELATION"
     ):
         clause.allow("THERE", "ANYWHERE", "HERE", "TOTAL", "EVER", "WHAT", "HAVE")
-        require(not clause.has("THING") or head_of(clause.thing()) & _WHOLE)
+        require(not clause.has("THING") or _is_whole(clause.thing()))
         if clause.take("SEE", "KNOW"):
             clause.allow("ME")
         return Rooms(answer="count" if asked.kind == "COUNT" else "list")

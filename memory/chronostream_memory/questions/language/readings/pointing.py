@@ -77,7 +77,8 @@ def heading(clause: Clause) -> Operation:
 def same_side(clause: Clause) -> Operation:
     clause.need("SAME_SIDE")
     clause.allow("WHAT")
-    clause.take("NUMBER", value=2)
+    if clause.take("NUMBER", value=2):
+        clause.allow("of")
     things = [clause.mention(), clause.mention()] if clause.take("as") else clause.mentions("and")
     require(len(things) > 1)
     return SameSide(objects=tuple(thing.description for thing in things))
