@@ -82,12 +82,15 @@ def test_rooms_are_numbered_as_entered_and_joined_by_their_doorway(home):
     assert home.ask("rooms", answer="neighbors", options=["the kitchen", "the bedroom"]).choice == 1
     assert home.value("count", object={"conditions": [{"test": "inside", "to": "bedroom"}]}) == 2
     assert home.value("check", object="bed", conditions=[{"test": "same_room"}]) is False
+    with_the_bed = {"noun": "room", "conditions": [{"test": "contains", "to": "bed"}]}
+    assert home.value("rooms", answer="which", place=with_the_bed) == "room 1"
+    assert home.value("rooms", answer="which", place={"noun": "room", "pick": {"nth": 2}}) == "room 2"
     assert home.value("visits", place="bedroom", answer="count") == 1
 
 
 def test_the_width_of_the_doorway(home):
     widths = [
-        home.value("passage", place="doorway"),
+        home.value("passage", place={"noun": "doorway", "pick": {"by": "distance"}}),
         home.value("passage", place="room 1", other="room 2"),
         home.value("route", to="bed", answer="width"),
     ]

@@ -88,3 +88,12 @@ def test_several_matches_are_ambiguous_until_described(flat):
         {"besides": ["red chair"]},
     ):
         assert flat.value("where", object={"noun": "chair", **description}) == [3, -4, 0.5], description
+
+
+def test_a_colour_that_shade_explains_is_taken_openly_and_never_counted(flat):
+    answer = flat.ask("where", object="white couch")
+    assert answer.value == [-4, 0, 0.4] and "the gray couch may be that" in answer.text
+    assert flat.value("when", objects=[{"noun": "couch", "color": "white"}], answer="whether") is True
+    assert flat.ask("exists", object="white couch").status == "unknown"
+    assert flat.ask("where", object="red couch").status == "unknown"
+    assert named(flat.now, "white couch") == []

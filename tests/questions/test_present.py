@@ -222,6 +222,7 @@ def test_motion(flat):
     assert values == ["moving", 0.5, "back", "approaching", pytest.approx(4, abs=1e-3)]
     assert flat.value("compare", objects=["cup", "ball"], by="speed", descending=True) == "o6"
     assert flat.value("motion") == "still"
+    assert flat.ask("motion", object="couch").status == "unknown", "it is out of view"
     flat.stand(0, 0, 90, velocity_mps=(1.0, 0.0, 0.0), turn_rate_dps=30)
     assert [flat.value("motion", measure=measure) for measure in ("direction", "turning")] == [
         "right",

@@ -12,7 +12,7 @@ def caveat(scene: Scene) -> str:
     things = scene.inquiry.located.values()
     inferred = [thing for thing in things if thing.inferred]
     unseen = [thing for thing in things if not thing.inferred and thing.state in ("occluded", "out_of_view")]
-    notes = [_inferred(scene, thing) for thing in inferred[:_MOST_NAMED]]
+    notes = [*scene.inquiry.notes, *(_inferred(scene, thing) for thing in inferred[:_MOST_NAMED])]
     if len(unseen) == 1:
         thing = unseen[0]
         ago = f", from {duration(scene.t - thing.last_seen)} ago" if scene.t - thing.last_seen >= 0.05 else ""

@@ -16,6 +16,7 @@ from chronostream_memory.questions.gaps import floor_gap_m, gap_m, gaps_m
 from chronostream_memory.questions.references import Measure, Place
 from chronostream_memory.questions.spot import Spot
 from chronostream_memory.questions.units import Unit
+from chronostream_memory.questions.wording import duration
 
 if TYPE_CHECKING:
     from chronostream_memory.questions.scene import Scene
@@ -37,6 +38,7 @@ OBSERVER_STILL_MPS = 0.08
 """A head or a hand sways even when its owner stands still."""
 
 _INSTANT_S = 0.02
+_WATCHED_S = 0.5
 
 
 def of(
@@ -134,6 +136,15 @@ def velocity_mps(scene: "Scene", spot: Spot) -> Vec3:
         raise unknown("An imagined standpoint has no motion.")
     velocity = scene.me.camera.velocity_mps
     return velocity if math.hypot(*velocity) >= OBSERVER_STILL_MPS else (0.0, 0.0, 0.0)
+
+
+def require_watched(scene: "Scene", spot: Spot) -> None:
+    """Whether a thing moves right now is known only while it is in sight."""
+    thing = spot.thing
+    if thing and thing.state in ("occluded", "out_of_view") and thing.velocity_mps is None:
+        unseen_s = scene.t - thing.last_seen
+        if unseen_s > _WATCHED_S:
+            raise unknown(f"I can't tell: I last saw {spot.name} {duration(unseen_s)} ago.")
 
 
 def contact_gap_m(first: Spot, second: Spot) -> float:

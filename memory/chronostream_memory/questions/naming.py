@@ -4,11 +4,11 @@ import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
-from chronostream_memory.questions.nouns import ANYTHING, COLORS, IRREGULAR_PLURALS, KINDS, SAME
+from chronostream_memory.questions.nouns import ANYTHING, COLORS, IRREGULAR_PLURALS, KINDS, LOOKS_LIKE, SAME
 
 __all__ = [
     "COLORS",
@@ -37,11 +37,14 @@ class Matches:
     objects: list[Object]
     certain: bool = True
     """Whether perception could have named such a thing, so that finding none means that there is none."""
+    by_likeness: bool = False
+    """None has the colour asked for, and these have one that the light can make of it."""
 
 
 def named(snapshot: Snapshot, words: str) -> list[Object]:
     """The objects, missing ones too, that an id, a name or a label stands for."""
-    return match(snapshot, words).objects
+    matches = match(snapshot, words)
+    return [] if matches.by_likeness else matches.objects
 
 
 def is_known_noun(words: str) -> bool:
@@ -67,7 +70,7 @@ def match(snapshot: Snapshot, words: str, nameable: frozenset[str] = frozenset()
     first, _, rest = noun.partition(" ")
     if first in COLORS and rest:
         colored = with_color(match(snapshot, rest, nameable), first)
-        return Matches(colored.objects, colored.certain or certain)
+        return replace(colored, certain=colored.certain or certain)
     return Matches([], certain)
 
 
@@ -76,6 +79,9 @@ def with_color(matches: Matches, color: str) -> Matches:
     wanted = COLORS.get(plain(color), plain(color))
     colors = [_written_colors(thing.label, thing.name) or {thing.color} for thing in matches.objects]
     found = [thing for thing, own in zip(matches.objects, colors, strict=True) if wanted in own]
+    measured = (thing for thing in matches.objects if not _written_colors(thing.label, ""))
+    if not found and (alike := [thing for thing in measured if thing.color in LOOKS_LIKE.get(wanted, ())]):
+        return Matches(alike, certain=False, by_likeness=True)
     return Matches(found, matches.certain and (bool(found) or (wanted in COLORS and {None} not in colors)))
 
 

@@ -66,6 +66,18 @@ COLORS = {name: name for name in COLOR_NAMES} | {
     "tan": "brown",
 }
 
+LOOKS_LIKE = {
+    "white": ("gray",),
+    "gray": ("white", "black"),
+    "black": ("gray",),
+    "orange": ("brown",),
+    "yellow": ("brown",),
+    "brown": ("orange",),
+    "blue": ("cyan",),
+    "cyan": ("blue",),
+}
+"""What shade or glare can make of a colour."""
+
 IRREGULAR_PLURALS = {
     "people": "person",
     "men": "man",

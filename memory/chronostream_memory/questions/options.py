@@ -9,7 +9,7 @@ from chronostream_memory.graph.model import Object
 from chronostream_memory.questions import option_numbers, option_words, room_names
 from chronostream_memory.questions.answer import Unanswerable
 from chronostream_memory.questions.finding import Finding
-from chronostream_memory.questions.naming import bare, named, plain, singulars
+from chronostream_memory.questions.naming import bare, match, plain, singulars
 
 if TYPE_CHECKING:
     from chronostream_memory.questions.scene import Scene
@@ -26,10 +26,10 @@ _PREPOSITIONS = {"on top of": "on", "in": "inside", "underneath": "under", "bene
 def option_texts(options: Sequence[str]) -> list[str]:
     """Without their letters, which count as such only if they run A, B, C or 1, 2, 3."""
     found = [_LETTER.match(option) for option in options]
-    tags = [match[1].lower() if match else "" for match in found]
+    tags = [tag[1].lower() if tag else "" for tag in found]
     numbers = [str(number + 1) for number in range(len(tags))]
     if sorted(tags) == list(string.ascii_lowercase[: len(tags)]) or tags == numbers:
-        return [option[match.end() :].strip() for option, match in zip(options, found, strict=True) if match]
+        return [option[tag.end() :].strip() for option, tag in zip(options, found, strict=True) if tag]
     return [option.strip() for option in options]
 
 
@@ -80,7 +80,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _ids(scene: "Scene", words: str) -> set[str]:
-    return {thing.id for thing in named(scene.now, words)} if words else set()
+    return {thing.id for thing in match(scene.now, words).objects} if words else set()
 
 
 def _by_things(scene: "Scene", finding: Finding, things: Sequence[Object], texts: list[str]) -> int | None:
@@ -159,4 +159,4 @@ def _says_each(scene: "Scene", finding: Finding, text: str, words: list[str]) ->
 
 def _mention(text: str, thing: Object) -> int:
     found = (re.search(rf"\b{re.escape(plain(name))}\b", plain(text)) for name in (thing.name, thing.label))
-    return next((match.start() for match in found if match), -1)
+    return next((hit.start() for hit in found if hit), -1)

@@ -20,7 +20,7 @@ from chronostream_memory.questions import (
     standpoint,
     wording,
 )
-from chronostream_memory.questions.answer import Evidence, Unanswerable
+from chronostream_memory.questions.answer import Evidence, Unanswerable, unknown
 from chronostream_memory.questions.naming import Matches
 from chronostream_memory.questions.operations import Operation
 from chronostream_memory.questions.options import option_texts
@@ -67,6 +67,8 @@ class Inquiry:
     located: dict[str, Object] = field(default_factory=dict)
     """The objects on whose present position the answer rests."""
     events: dict[int, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    """Assumptions that the reply must own up to."""
     lookups: int = 0
 
     def evidence(self) -> Evidence:
@@ -143,13 +145,17 @@ class Scene:
     def counted(self, thing: Thing, *, missing: bool = False) -> list[Object]:
         """Every object that fits; none only where that is a sure answer."""
         matches = self.matches(thing, missing=missing)
+        if matches.objects and matches.by_likeness:
+            raise unknown(selection.likeness(thing, matches.objects))
         if not matches.objects and not matches.certain:
             raise selection.not_seen(self, thing, certain=False)
         return matches.objects
 
     def ever(self, thing: Thing) -> list[Object]:
         """At least one object, of those that are there and those that have gone."""
-        return self.matches(thing, missing=True).objects or self.things(thing)
+        matches = self.matches(thing, missing=True)
+        exact = [] if matches.by_likeness else matches.objects
+        return exact or self.things(thing, missing=True)
 
     def things(self, thing: Thing, *, missing: bool = False) -> list[Object]:
         """At least one object. With `missing`, those that have gone will do if there is no other."""

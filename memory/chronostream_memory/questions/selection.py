@@ -38,7 +38,7 @@ def select(scene: "Scene", thing: Thing, missing: bool) -> Matches:
         found = conditions.passing(scene, found, rule) if found else found
     if asked.pick and found:
         found = _pick(scene, found, asked.pick)
-    return Matches(found, certain)
+    return Matches(found, certain, matches.by_likeness)
 
 
 def _has_looked(scene: "Scene") -> bool:
@@ -60,6 +60,8 @@ def _pick(scene: "Scene", things: list[Object], pick: Pick) -> list[Object]:
 
 def some(scene: "Scene", thing: Thing, missing: bool) -> list[Object]:
     matches = scene.matches(thing)
+    if matches.by_likeness and matches.objects:
+        scene.inquiry.notes[likeness(thing, matches.objects)] = None
     if found := [each for each in matches.objects if missing or each.state != "missing"]:
         return found
     gone = scene.matches(thing, missing=True).objects
@@ -73,6 +75,12 @@ def some(scene: "Scene", thing: Thing, missing: bool) -> list[Object]:
             f"{wording.position(scene.to_client(last.box.center))}, and have since seen that place empty."
         )
     raise not_seen(scene, thing, matches.certain)
+
+
+def likeness(thing: Thing, found: Sequence[Object]) -> str:
+    return (
+        f"I saw no {wording.noun_of(thing)} as such, but {wording.several(found)} may be that, in this light."
+    )
 
 
 def not_seen(scene: "Scene", thing: Thing, certain: bool) -> Unanswerable:

@@ -106,7 +106,7 @@ def _by_geometry(session: SessionAccess, read: Read, asked: wire.Question) -> An
         asked.question,
         read.past,
         options=_texts(asked.options),
-        observer=Standpoint(**dict(observer)) if isinstance(observer, wire.Standpoint) else observer,
+        observer=Standpoint(**dict(observer)) if isinstance(observer, wire.ObserverPose) else observer,
         north=asked.north,
         nameable=session.nameable(),
     )

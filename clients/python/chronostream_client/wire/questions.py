@@ -30,7 +30,7 @@ class Option(Request):
 Options: TypeAlias = Annotated[list[OptionText | Option], Field(max_length=MAX_OPTIONS)]
 
 
-class Standpoint(Request):
+class ObserverPose(Request):
     position: Vec3
     forward: Vec3
     """Only its part along the floor counts."""
@@ -53,7 +53,7 @@ class Question(Request):
     """For multiple choice, with or without letters."""
     at: At | None = None
     """A `t` or a mark's name; by default the latest moment."""
-    observer: Name | Standpoint | None = None
+    observer: Name | ObserverPose | None = None
     """Who "I" is: a camera's name or a pose; by default the session's first camera."""
     north: Vec3 | None = None
     """For compass directions."""

@@ -36,12 +36,11 @@ _CAUSES = {
 
 
 def when(scene: Scene, op: When) -> Finding:
-    if (
-        op.answer == "whether"
-        and op.event == "seen"
-        and not all(scene.counted(o, missing=True) for o in op.objects)
-    ):
-        return yes_or_no(False, "I haven't seen " + ("them together" if len(op.objects) > 1 else "it"))
+    unmet = [asked for asked in op.objects if not scene.matches(asked, missing=True).objects]
+    if (op.answer, op.event) == ("whether", "seen") and unmet and not scene.counted(unmet[0], missing=True):
+        return yes_or_no(
+            False, f"I haven't seen any {wording.noun_of(unmet[0])}{wording.qualifiers(unmet[0])}"
+        )
     kinds = [scene.ever(asked) for asked in op.objects]
     names = listed(the(kind[0]) if len(kind) == 1 else f"a {kind[0].label}" for kind in kinds)
     since = scene.since(op.since)

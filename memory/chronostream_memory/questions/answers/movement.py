@@ -167,6 +167,7 @@ def motion(scene: Scene, op: Motion) -> Finding:
         return _turning(scene, spot, op.measure == "turn_rate")
     if op.measure in ("approach", "contact"):
         return _approach(scene, spot, scene.spot(op.to), op.measure == "contact")
+    measures.require_watched(scene, spot)
     velocity = measures.velocity_mps(scene, spot)
     speed_mps = math.hypot(*velocity)
     moving = speed_mps >= measures.STILL_MPS
@@ -192,6 +193,7 @@ def _approach(scene: Scene, spot: Spot, other: Spot, as_time: bool) -> Finding:
     closing_mps = measures.closing_mps(scene, spot, other)
     pair, speed = f"{spot.name} and {other.name}", scene.say(abs(closing_mps), "m/s")
     if abs(closing_mps) < measures.STILL_MPS:
+        measures.require_watched(scene, spot)
         word, text = "still", f"the distance between {pair} is not changing"
     elif closing_mps > 0:
         word, text = "approaching", f"{pair} are getting closer at {speed}"

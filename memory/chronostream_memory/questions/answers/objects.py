@@ -121,6 +121,8 @@ def check(scene: Scene, op: Check) -> Finding:
         spot = Spot.of(scene.thing(op.object, missing=True))
     else:
         spot = scene.spot(op.object)
+    if any(rule.test == "moving" for rule in op.conditions):
+        measures.require_watched(scene, spot)
     truths = [conditions.hold(scene, [spot], rule)[0] for rule in op.conditions]
     facts = [
         rule.model_copy(update={"negated": rule.negated == truth})
