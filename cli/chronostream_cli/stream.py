@@ -56,7 +56,7 @@ def stream(
         with Session.create(
             url,
             live=live,
-            name=name or Path(path).absolute().name[:200],
+            name=name or Path(path).absolute().name.encode(errors="replace").decode()[:200],
             up=recording.up or (0, 0, 1),
             profile=profile or "room",
             perception=perception,

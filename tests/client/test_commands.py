@@ -118,7 +118,7 @@ def test_failures_are_one_line(run, scan, link, tmp_path):
     for arguments, cause in [
         (("stream", tmp_path / "nowhere"), "No such file"),
         (("stream", scan, "--url", link.url), "chronostream serve"),
-        (("stream", scan, "--url", "ftp://"), "not a server's URL"),
+        (("stream", scan, "--url", link.url.replace("http", "ftp")), "not a server's URL"),
         (("inspect", scan, "--up", "north"), "--up"),
         (("inspect", scan, "--fps", "0"), "--fps"),
         (("ask", "nothing", "Where?"), "session"),

@@ -106,6 +106,7 @@ def test_a_zip_from_windows_or_macos(folder, scene, tmp_path):
     top = unicodedata.normalize("NFD", "Café")
     with zipfile.ZipFile(tmp_path / "SCAN.ZIP", "w") as archive:
         archive.writestr("__MACOSX/._scan", "")
+        archive.writestr("ReadMe.txt", "A scan of the café")
         for path in folder.rglob("*.*"):
             archive.writestr("\\".join((top, *path.relative_to(folder).parts)), path.read_bytes())
 

@@ -100,7 +100,7 @@ def test_a_message_over_the_limit_never_closes_the_stream(start_server):
         session.send(wall(2.0))
 
         assert session.settle().frames.applied == 1
-        assert (session.stats.rejected, session.stats.reconnects) == ({"message_too_big": 1}, 0)
+        assert (session.stats.rejected, session.stats.reconnects) == ({"too_large": 1}, 0)
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def _jsonable(value: object) -> Any:
 
 
 def _checked_url(url: str) -> str:
-    url = url.strip().rstrip("/")
+    url = url.strip()
     try:
         address = httpx.URL(url if "://" in url else f"http://{url}")
         if address.scheme in ("http", "https") and address.host and (address.port or 0) < 65536:

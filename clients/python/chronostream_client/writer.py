@@ -167,7 +167,7 @@ class Writer:
             return None
         if len(data) > max_bytes:
             detail = f"it is {len(data):,} bytes, and the server takes {max_bytes:,}: send smaller pictures"
-            self._reject(Rejection(t, "message_too_big", detail))
+            self._reject(Rejection(t, "too_large", detail))
             return None
         self._unanswered[outgoing.seq] = t, data
         return data
@@ -177,8 +177,8 @@ class Writer:
             message = msgpack.unpackb(await socket.recv())
             if message["type"] == "warning":
                 log.warning("%s (%s)", message["message"], message["code"])
-            elif message["type"] in ("ack", "rejected") and message.get("seq") in self._unanswered:
-                t, _ = self._unanswered.pop(message["seq"])
+            elif message["type"] in ("ack", "rejected") and self._unanswered:
+                t, _ = self._unanswered.pop(next(iter(self._unanswered)))  # Answers come in order.
                 if message["type"] == "ack":
                     self.stats.acknowledged += 1
                 else:
@@ -193,7 +193,7 @@ class Writer:
             t, data = self._unanswered.pop(
                 max(self._unanswered, key=lambda seq: len(self._unanswered[seq][1]))
             )
-            self._reject(Rejection(t, "message_too_big", f"{len(data):,} bytes were refused on the way"))
+            self._reject(Rejection(t, "too_large", f"{len(data):,} bytes were refused on the way"))
             self._notify()
 
     def _reject(self, rejection: Rejection) -> None:

@@ -87,7 +87,7 @@ def _from_json(document: dict[str, Any]) -> dict[str, float]:
     if isinstance(fields.get("camera"), dict):
         return _from_json(fields["camera"])
     named = {name: float(value) for name, value in fields.items() if isinstance(value, int | float)}
-    matrix = next((fields[name] for name in _MATRICES if isinstance(fields.get(name), list)), [])
+    matrix: list[Any] = next((fields[name] for name in _MATRICES if isinstance(fields.get(name), list)), [])
     try:
         return named | _from_matrix(np.array(matrix, dtype=np.float64).ravel().tolist())
     except (TypeError, ValueError):

@@ -43,8 +43,9 @@ def settle(recording: Recording, frames: list[Frame], options: Options, *, guess
     usual = Reading(options.axes, bool(options.invert_poses), False, options.depth_scale_m)
     open_axes = guessed_poses and options.axes is None
     open_direction = guessed_poses and options.invert_poses is None
+    possible_axes: tuple[Axes | None, ...] = (None, "opengl") if open_axes else (usual.axes,)
     choices = (
-        (None, "opengl") if open_axes else (usual.axes,),
+        possible_axes,
         (False, True) if open_direction else (usual.inverted,),
         (False, True) if "--pose-columns" in recording.assumed else (False,),
         (None, *_KNOWN_SCALES_M) if "--depth-scale" in recording.assumed else (usual.depth_scale_m,),

@@ -23,6 +23,7 @@ MAX_FILE_BYTES = 1 << 30
 """Of a picture or a table, which is read whole. Videos and bags are of any size."""
 
 _STRAY = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "$recycle.bin", "icon\r"}
+_NOTE = re.compile(r"(readme|licen[cs]e|notes?)[^/]*|[^/]*\.(md|pdf|html|docx?)")
 _READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError)
 
 
@@ -41,7 +42,7 @@ class File:
 
     @classmethod
     def at(cls, path: str | Path) -> "File":
-        return cls(str(path), partial(Path(path).open, "rb"), Path(path))
+        return cls(str(path), lambda: Path(path).open("rb"), Path(path))
 
     @property
     def suffix(self) -> str:
@@ -165,6 +166,8 @@ def _without_strays(names: Iterable[str]) -> list[str]:
 
 def _unwrapped(files: dict[str, File]) -> dict[str, File]:
     """Without the folders that merely wrap the recording, as a zip's usually does."""
-    while len(tops := {key.partition("/")[:2] for key in files}) == 1 and tops.pop()[1]:
-        files = {key.partition("/")[2]: file for key, file in files.items()}
+    while len(tops := {key.partition("/")[:2] for key in files if not _NOTE.fullmatch(key)}) == 1:
+        if not tops.pop()[1]:
+            break
+        files = {key.partition("/")[2]: file for key, file in files.items() if "/" in key}
     return files

@@ -71,6 +71,7 @@ def open_recording(path: str | Path, options: Options | None = None) -> Recordin
             recording = _reader(files, options).read(files, options)
         else:
             recording = video.read_webcam(webcam)
+        _warn_of_unused(recording, options)
         _thin(recording, options)
         _settle_geometry(recording, options)
         recording.resources = resources.pop_all()
@@ -85,7 +86,17 @@ def _reader(files: Files, options: Options) -> Reader:
     for reader in READERS.values():
         if reader.recognises(files):
             return reader
-    raise RecordingError(f"{files.path} is no known kind of recording: it holds no pictures, video or bag")
+    raise RecordingError(
+        f"{files.path} is no known kind of recording: it holds no pictures, video or bag. "
+        "If it is an archive, and not a zip, unpack it first"
+    )
+
+
+def _warn_of_unused(recording: Recording, options: Options) -> None:
+    if options.intrinsics and recording.format in ("record3d", "3d-scanner-app", "realsense"):
+        recording.warnings.append("--intrinsics is not used: the recording has the device's own")
+    if options.fps and recording.format in ("tum", "ros", "realsense", "webcam"):
+        recording.warnings.append("--fps is not used: the recording has its own times")
 
 
 def _thin(recording: Recording, options: Options) -> None:

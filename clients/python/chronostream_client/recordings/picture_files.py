@@ -79,7 +79,8 @@ def reading(file: File, *errors: type[Exception]) -> Iterator[bytes]:
         data = file.read()
     except RecordingError as error:
         raise Skip("damaged picture", str(error)) from error
+    damage: tuple[type[Exception], ...] = (ValueError, EOFError, RuntimeError, cv2.error, *errors)
     try:
         yield data
-    except (ValueError, EOFError, RuntimeError, cv2.error, *errors) as error:
+    except damage as error:
         raise Skip("damaged picture", f"{file.name}: {error}") from error

@@ -68,7 +68,8 @@ class Recording:
 
     def sample(self, wanted: Callable[[int], bool], stop: int) -> list[Frame]:
         """The usable frames among those wanted, by their places. It raises if all of them are unusable."""
-        frames, problem = [], None
+        frames: list[Frame] = []
+        problem = None
         for index, load in zip(range(stop), self.loaders(), strict=False):
             try:
                 if wanted(index) or not frames:

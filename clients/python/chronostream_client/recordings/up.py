@@ -20,7 +20,7 @@ def estimate_up(views: list[View], *, snap: bool = True) -> tuple[Vec3, str]:
     picture_up = -rotations[:, :, 1].mean(axis=0)
     normals, ranges_m = map(np.concatenate, zip(*map(_normals, views), strict=True))
     planes = _directions(normals)
-    best = max(planes, key=lambda plane: _levelness(*plane, rotations), default=None)
+    best = max(planes, key=lambda plane: _levelness(plane[0], plane[1], rotations), default=None)
     if best is not None and _is_level(*best, rotations, ranges_m[normals @ best[0] > _SAME_PLANE]):
         up, basis = best[0], "the floor and other level surfaces"
     else:

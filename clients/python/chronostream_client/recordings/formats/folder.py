@@ -52,7 +52,7 @@ def read(files: Files, options: Options) -> Recording:
     pose_file = find_pose_file(files, options, _POSE_FILE)
     pose_files = {} if pose_file or options.poses else _series(files, r".*pose.*\.(txt|csv)", "pose")
     rows = _rows(pose_file, numbers, times, options) if pose_file else _own_rows(pose_files, numbers)
-    times = times or _row_times(rows)
+    times = None if options.fps else times or _row_times(rows)
     fps = options.fps or _likely_fps(rows)
     confidences = _series(files, r".*conf.*\.(png|npy)", "conf")
     shots = [
@@ -189,4 +189,6 @@ def _photos(files: Files, options: Options) -> Recording:
     )
     if not options.fps:
         recording.assumed["--fps"] = f"{fps:g} frames a second, as no times are given"
+    if poses := files.first(_POSE_FILE):
+        recording.warnings.append(f'{poses.name} is not used: no numbered picture has "depth" in its path')
     return recording
