@@ -101,6 +101,13 @@ def test_the_robot_is_no_thing_and_the_bar_that_it_cuts_in_two_is_one():
     assert matches(perceive(replace(frame, ignore=(names == "arm")[::2, ::2])), names) == [("bar", "block")]
 
 
+@pytest.mark.parametrize("eye", [(0, -0.6, 0.4), (0.4, -0.45, 0.4)])
+def test_a_tray_that_a_post_cuts_in_two_is_one(eye):
+    post = Slab("post", RED, (eye[0] * 0.25, eye[1] * 0.25, 0), (0.03, 0.03, 0.2), 0)
+    frame, names = picture([*tray("tray", YELLOW, 0, 0), post], eye)
+    assert matches(perceive(replace(frame, ignore=names == "post")), names) == [("tray", "tray")]
+
+
 def test_things_of_one_height_are_not_taken_for_a_shelf():
     slabs = [
         replace(BOX, name=f"box {x} {y}", base=(x, y, 0)) for x in (-0.17, 0, 0.17) for y in (-0.1, 0.15)

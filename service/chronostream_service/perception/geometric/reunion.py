@@ -44,7 +44,10 @@ def _are_one(first: Piece, second: Piece, same_color: bool, view: View) -> bool:
     return same_color and (
         _fit_in_one_cube(large, small, both)
         or _are_walls_of_one(large, small, both)
-        or (_continues(large, small, both) and _gap_is_hidden(large, small, view))
+        or (
+            (_continues(large, small, both) or _share_a_rim(large, small))
+            and _gap_is_hidden(large, small, view)
+        )
     )
 
 
@@ -91,8 +94,20 @@ def _continues(large: Piece, small: Piece, both: Outline) -> bool:
     slack_m = _slack_m(large)
     if both.diameter_m < large.footprint.diameter_m * 1.15 + slack_m and not _is_whole_cube(small):
         return True
+    if large.top_m < FLAT_M + large.tolerance_m and both.diameter_m < 1.55 * large.footprint.diameter_m:
+        return True
     sides_m = (large.footprint.width_m, large.footprint.length_m)
     return _level(large, small) and any(abs(both.width_m - side_m) < slack_m for side_m in sides_m)
+
+
+def _share_a_rim(large: Piece, small: Piece) -> bool:
+    """Two parts of a tray: their top edges all lie on one rectangle, which two trays' would not."""
+    if large.has_lid or not _level(large, small) or large.footprint.length_m < BLOCK_M:
+        return False
+    crowns = (large.crown, small.crown)
+    rim = Outline.of(np.concatenate(crowns))
+    on_rim = all((rim.inset_m(crown) < 0.008 + _slack_m(large)).mean() > 0.85 for crown in crowns)
+    return on_rim and rim.width_m > BLOCK_M
 
 
 def _is_whole_cube(piece: Piece) -> bool:
@@ -106,7 +121,10 @@ def _gap_is_hidden(first: Piece, second: Piece, view: View) -> bool:
         first, second = (
             each.part(each.points[:, 2] > each.top_m - each.tolerance_m) for each in (first, second)
         )
-    here, there = (piece.pixels[:: 1 + len(piece.pixels) // 100] for piece in (first, second))
+    samples = (piece.pixels[:: 1 + len(piece.pixels) // 150] for piece in (first, second))
+    here, there = (pixels[view.depth_m[pixels[:, 0], pixels[:, 1]] > 0] for pixels in samples)
+    if not (len(here) and len(there)):
+        return False
     distances = np.abs(here[:, :1] - there[:, 0]) + np.abs(here[:, 1:] - there[:, 1])
     start, end = np.unravel_index(distances.argmin(), distances.shape)
     rows, columns = np.linspace(here[start], there[end], distances.min() + 2).round().astype(int).T
