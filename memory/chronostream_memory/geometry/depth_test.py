@@ -23,7 +23,7 @@ _COST_UNKNOWN, _COST_NEARER, _COST_THROUGH = 0.5, 0.6, 1.0
 
 def make_lens(intrinsics: Intrinsics, along: tuple[float, float, float], across: tuple[float, float]) -> Floats:
     """`along` and `across` the ray are margins in metres, as polynomials in the depth."""
-    return np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy, *along, *across])
+    return np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy, *along, *across], np.float64)
 
 
 @kernel
@@ -37,20 +37,25 @@ def _in_camera(pose: Pose, x: float, y: float, z: float) -> tuple[float, float, 
 
 
 @kernel
-def _nearest_around(depth_m: DepthImage, row: int, column: int, reach: int) -> float:
-    """The least reading in a 5×5 pattern, or 0 where so much is unread that an object could hide there."""
-    nearest, unread = np.inf, 0
+def _is_clear_around(
+    depth_m: DepthImage, row: int, column: int, reach: int, beyond_m: float, above_m: float, pose: Pose, lens: Floats
+) -> bool:
+    """Whether a 5×5 pattern is mostly read, and has nothing nearer than `beyond_m` but the support."""
+    unread = 0
     for i in range(-2, 3):
         r = row + (i * reach + 1) // 2
         for j in range(-2, 3):
             c = column + (j * reach + 1) // 2
             if not (0 <= r < depth_m.shape[0] and 0 <= c < depth_m.shape[1]):
-                return 0.0
-            if depth_m[r, c] > 0:
-                nearest = min(nearest, depth_m[r, c])
-            else:
+                return False
+            reading = depth_m[r, c]
+            if reading <= 0:
                 unread += 1
-    return nearest if unread <= 9 else 0.0
+            elif reading < beyond_m:
+                rise = pose[2, 0] * (c - lens[2]) / lens[0] + pose[2, 1] * (r - lens[3]) / lens[1] + pose[2, 2]
+                if pose[2, 3] + rise * reading > above_m:
+                    return False
+    return unread <= 9
 
 
 @kernel
@@ -83,7 +88,10 @@ def classify(
                 kind = BLANK
             elif reading > z + margin:
                 reach = max(1, int(((lens[7] + slack_m) / z + lens[8]) * lens[0] + 0.5))
-                clear = _nearest_around(depth_m, int(row), int(column), reach) > z + margin / 2
+                above_m = min(body[2] - body[5] + margin / 2, pz - margin / 2)
+                clear = _is_clear_around(
+                    depth_m, int(row), int(column), reach, z + margin / 2, above_m, map_from_camera, lens
+                )
                 kind = THROUGH if clear else BLANK
             elif reading >= z - margin:
                 rise = pz - (body[2] - body[5])

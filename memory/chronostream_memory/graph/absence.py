@@ -57,7 +57,9 @@ def weigh(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyfra
     elif view.t - track.empty_since >= scene.profile.absent_s and not track.vacated:
         track.vacated = True
         scene.save(track)
-    if keyframe and track.confirmed and track.vacated:
+    if track.vacated and track.is_a_scrap and not track.departure:
+        scene.remove(track)
+    elif keyframe and track.confirmed and track.vacated:
         _went_into_hiding(scene, view, track, looks)
 
 
@@ -89,7 +91,7 @@ def _stays(scene: Scene, view: View, track: Track, look: Look) -> None:
     if track.vacated and look.agrees < 0.5:
         return
     track.empty_since, track.empty_keyframes, track.vacated = None, 0, False
-    if look.through < 0.06 or not track.departure:
+    if look.shown > 1.5 * (look.through + look.blank) and (look.through < 0.06 or not track.departure):
         track.present = max(track.present, view.t)
     if track.inferred and look.agrees > 0.7 and look.through < 0.03:
         motion.found(scene, track)

@@ -12,7 +12,7 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Vec3, vec3
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH, THROUGH
-from chronostream_memory.geometry.poses import angle_between_deg
+from chronostream_memory.geometry.poses import angle_between_deg, make_pose
 from chronostream_memory.geometry.surfaces import as_surface
 from chronostream_memory.graph.appearance import color_gap
 from chronostream_memory.graph.ledger import Camera
@@ -49,19 +49,18 @@ def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> b
     if _length_m(scene, start) < profile.jump_m:
         return False
     points, depths = View.recalled(camera.recent, view).lift_all()
-    seen = [
-        t for t in scene.active() if _is_landmark(t) and t.views.get(view.camera, (0, ""))[1] == "visible"
-    ]
-    probes = [_probe(track.surface) for track in seen[:_PROBES]]
+    probes = [_probe(track.surface) for track in _in_sight(scene, view)]
     # A bare table looks the same after a shift along it, so the objects weigh as much as all the rest.
     background = as_surface(points[depths > 0], max(len(probes), 1) / max(np.count_nonzero(depths), 1))
     sample = np.concatenate([background, *probes])
-    reported = view.misfit(sample)
-    if reported < 0.25:
+    look, reported = view.look(sample), view.misfit(sample)
+    # Leaving the picture contradicts nothing, unless known objects turn up where the camera was heading.
+    if look.through + look.nearer < 0.2 and not (probes and look.outside > 0.7):
         return False
     step_m = min(profile.jump_m, math.dist(expected, before.position) + profile.still_m / 8)
     nudge, left = view.best_nudge(sample, expected, start, np.array([step_m, step_m, step_m, step_m / 2]))
-    if left > 0.5 * reported or _length_m(scene, nudge) < profile.jump_m:
+    strayed = _length_m(scene, nudge - start) > 0.7 * _length_m(scene, start)
+    if left > min(0.22, 0.5 * reported) or strayed or _length_m(scene, nudge) < profile.jump_m:
         return False
     _shift(scene, expected, nudge, jumped=True)
     return True
@@ -83,6 +82,31 @@ def trust(scene: Scene, camera: Camera, view: View) -> View | None:
         scene.warn("pose_jump", _JUMP)
     camera.recent = glance
     return view.widened(1 + min(strain, CONTRADICTED) / STRAINED / 2) if strain > STRAINED else view
+
+
+def steady(scene: Scene, camera: Camera, view: View) -> View:
+    """The view with its pose's jitter taken out, by laying it on the things that were in sight last time.
+
+    Only what differs from the running mean is taken out, so the map stays where the poses have it on average.
+    """
+    seen = _in_sight(scene, view)
+    if len(seen) < 2 or scene.profile.name != "tabletop":
+        return view
+    still_m = scene.profile.still_m
+    sample = np.concatenate([_probe(track.surface) for track in seen])
+    steps = np.array([still_m, still_m, still_m / 2, 0.0]) / 2
+    nudge, left = view.best_nudge(sample, view.position, np.append(camera.mean_nudge_m, 0), steps)
+    jitter_m = nudge[:3] - camera.mean_nudge_m
+    if left > 0.35 or math.hypot(*jitter_m) > 2.5 * still_m:
+        return view
+    camera.nudges += 1
+    camera.mean_nudge_m = vec3(camera.mean_nudge_m + jitter_m / min(camera.nudges, 12))
+    # Exact poses are better than our fit, whose own noise is about a millimetre.
+    camera.jitter_m += (math.dist(view.position, camera.posed_at or view.position) - camera.jitter_m) / 4
+    camera.posed_at = view.position
+    if camera.jitter_m < still_m / 20:
+        return view
+    return view.seen_from(make_pose(camera.mean_nudge_m - nudge[:3]) @ view.map_from_camera)
 
 
 def mend_drift(
@@ -110,7 +134,7 @@ def mend_drift(
     better = sum(mended.misfit(probe) < 0.6 * view.misfit(probe) - 0.03 for probe in probes)
     if better < max(2, 0.7 * len(probes)):
         return False
-    camera.adrift_since = None
+    camera.adrift_since, camera.mean_nudge_m = None, (0.0, 0.0, 0.0)
     _shift(scene, pivot, nudge, jumped=adrift)
     return True
 
@@ -153,6 +177,10 @@ def _is_landmark(track: Track) -> bool:
     return track.confirmed and not (
         track.departure or track.gone or track.inferred or track.vouched or track.enclosed
     )
+
+
+def _in_sight(scene: Scene, view: View) -> list[Track]:
+    return [t for t in scene.active() if _is_landmark(t) and t.views.get(view.camera) == "visible"][:_PROBES]
 
 
 def _landmarks(scene: Scene, view: View, looks: dict[int, Look], adrift: bool) -> list[Track]:

@@ -73,19 +73,17 @@ class Association:
 
         nearby = {track.number: track for track in scene.active()} | {n: scene.tracks[n] for n in self._looks}
         loose = [track for number, track in sorted(nearby.items()) if number not in self._matched]
-        moving = assign(left, [track for track in loose if self._may_have_left(track)], self._cost_elsewhere)
+        loose = [track for track in loose if self._may_have_left(track)]
+        left = self._joined_pieces([s for s in left if not self._is_a_piece(s, staying)], loose)
+        moving = assign(left, loose, self._cost_elsewhere)
         for sighting, track in moving:
             self._claim(track, sighting)
-        left = [
-            s
-            for s in left
-            if s.detections[0] not in self.owners and not self._is_a_piece(s, staying + moving)
-        ]
+        left = [s for s in left if s.detections[0] not in self.owners and not self._is_a_piece(s, moving)]
 
         for sighting, track in staying:
             self._stay(track, sighting)
         for sighting, track in moving:
-            motion.follow(scene, self._view, track, sighting)
+            motion.follow(scene, self._view, track, sighting, self._looks[track.number])
             self._note(track, sighting)
         for sighting in left:
             self._start(sighting)
@@ -164,33 +162,30 @@ class Association:
 
     def _is_a_piece(self, sighting: Sighting, matches: list[tuple[Sighting, Track]]) -> bool:
         """Whether it is the rest of an object that another detection has matched. If so the two are joined."""
-        profile = self._scene.profile
         for main, track in matches:
-            if (
-                color_gap(sighting.rgb, main.rgb) > profile.color_tolerance
-                or track.share_of(sighting.label) < 0.1
-            ):
-                continue
-            both, voxel_m = surfaces.fuse(main.surface, sighting.surface, max(main.voxel_m, sighting.voxel_m))
-            box = surfaces.fit_box(both, profile.contact_m * 0.6)
             overlap = self._overlaps.get((id(sighting), track.number))
-            whole = track.whole_size or track.box.size
-            if (overlap and overlap.known > 0.6) or all(
-                side < 1.1 * limit + profile.contact_m for side, limit in zip(box.size, whole, strict=True)
-            ):
-                main.surface, main.voxel_m, main.box = both, voxel_m, box
+            on_it = overlap is not None and overlap.known > 0.6
+            kin = track.share_of(sighting.label) > 0.1 or (
+                on_it
+                and self._scene.profile.name == "tabletop"
+                and sighting.rgb
+                and not track.basin_m
+                and track.box.size[2] > self._scene.profile.contact_m
+                and overlap
+                and overlap.known > 0.85
+            )
+            if kin and self._join(main, sighting, None if on_it else track.whole_size or track.box.size):
                 if overlap and (first := self._overlaps.get((id(main), track.number))):
                     first.again |= overlap.again
-                self.owners[sighting.detections[0]] = track
+                self.owners.update(dict.fromkeys(sighting.detections, track))
                 return True
         return False
 
     def _stay(self, track: Track, sighting: Sighting) -> None:
         look, overlap = self._looks[track.number], self._overlaps[id(sighting), track.number]
         motion.found(self._scene, track)
-        if not track.vouched and not motion.slid(
-            self._scene, self._view, track, sighting, look, overlap.known
-        ):
+        advanced = look.nearer >= 0.15 and overlap.known < 0.75 and self._arrived(sighting)
+        if not track.vouched and not motion.slid(self._scene, self._view, track, sighting, look, advanced):
             shapes.refine(self._scene, self._view, track, sighting, look, overlap.again)
         self._note(track, sighting)
 
@@ -202,7 +197,9 @@ class Association:
         look = self._looks.get(track.number)
         fresh = self._view.t - track.present <= self._watch_s()
         return (
-            look is not None and fresh and (track.supplanted or look.empty or track.gone or look.shown < 0.3)
+            look is not None
+            and fresh
+            and (_is_emptied(track, look) or look.shown < 0.3 or look.through > 0.3)
         )
 
     def _cost_elsewhere(self, sighting: Sighting, track: Track) -> float | None:
@@ -212,45 +209,87 @@ class Association:
         label = track.share_of(sighting.label)
         distance_m = min(math.dist(sighting.box.center, place) for place in self._expected(track))
         span_m = track.box.radius_m + profile.contact_m
-        close = distance_m < 2 * span_m
-        if gap > 1 or not (0.3 if close else 0.6) < ratio < 1.6:
+        if gap > 1 or not (0.3 if distance_m < span_m else 0.6) < ratio < 1.6:
             return None
-        if label < 0.1 and not (close and sighting.rgb and gap < 0.6 and 0.6 < ratio < 1.3):
-            return None
+        if label < 0.1 and not (sighting.rgb and gap < 0.6 and 0.7 < ratio < 1.3 and self._arrived(sighting)):
+            if not (track.departure and distance_m < span_m / 2 and gap < 0.6):
+                return None
         hinted = sighting.hint is not None and sighting.hint == track.hint
-        elapsed_s = self._view.t - track.present
-        emptied = track.supplanted or track.gone or (look is not None and look.empty)
-        if emptied and (track.confirmed or track.departure or close):
-            reach_m = (
-                math.inf
-                if track.confirmed and label > 0.3
-                else 2 * span_m + profile.max_speed_mps * elapsed_s
-            )
-            if elapsed_s > self._watch_s() and not (track.inferred or track.held):
-                reach_m = 2 * span_m
-        elif emptied:
-            reach_m = 2 * span_m + profile.max_speed_mps * elapsed_s if label > 0.3 else 0.0
-        elif track.departure and not track.enclosed:
-            reach_m = 2 * span_m + profile.max_speed_mps * min(elapsed_s, WATCHED_GAP_S) / 3
-        elif track.inferred or track.held:
-            reach_m = 2 * span_m
-        else:
-            # Its place is hidden, not empty: only a step towards the camera explains both at once.
-            hides = look is not None and look.nearer > 0.5 and label > 0.3 and ratio > 0.75
-            reach_m = (
-                4 * span_m if hides and profile.name == "tabletop" and self._hides(sighting, look) else 0.0
-            )
-        if distance_m > reach_m and not (hinted and (look is None or look.shown < 0.5)):
+        hinted &= look is None or look.shown < 0.5
+        if not hinted and distance_m > self._reach_m(sighting, track, look, span_m):
             return None
         cost = math.log1p((distance_m / (2 * span_m)) ** 2) + gap + abs(math.log(ratio)) + 0.7 * (1 - label)
-        return cost + (0.0 if emptied or track.departure else 1.0) + (not track.confirmed) - 5 * hinted
+        proved = track.departure or _is_emptied(track, look)
+        return cost + self._swerve(track, sighting) + (not proved) + (not track.confirmed) - 5 * hinted
 
-    def _hides(self, sighting: Sighting, look: Look | None) -> bool:
-        assert look is not None
-        before, _ = surfaces.touching(
-            surfaces.as_surface(look.measured), sighting.surface, 2 * sighting.voxel_m
-        )
-        return bool(before.mean() > 0.25)
+    def _reach_m(self, sighting: Sighting, track: Track, look: Look | None, span_m: float) -> float:
+        """How far from where it is expected an object may turn up, and still be taken for itself at once."""
+        elapsed_s = self._view.t - track.present
+        travel_m = self._scene.profile.max_speed_mps * min(elapsed_s, WATCHED_GAP_S)
+        if _is_emptied(track, look):
+            if track.inferred or track.held:
+                return math.inf
+            if elapsed_s > self._watch_s():
+                return 2 * span_m  # Farther off, it must first be confirmed as a newcomer.
+            if track.confirmed and not track.velocity_mps and self._arrived(sighting):
+                return math.inf
+            return 2 * span_m + travel_m if track.departure or self._arrived(sighting) else 2 * span_m
+        if track.inferred or track.held:
+            return 2 * span_m
+        if track.departure:
+            stopped = look is not None and look.shown > 0.6 and look.through < 0.1
+            return span_m / 2 if stopped else span_m + travel_m / 2
+        if look is None or not self._arrived(sighting):
+            return 0.0
+        # Its place is not empty but hidden, which only a step towards the camera explains.
+        hides = look.nearer > 0.4 and size_ratio(sighting.box, track.box) > 0.75 and _hides(sighting, look)
+        return 2 * span_m + travel_m / 3 if hides else span_m if look.through > 0.3 else 0.0
+
+    def _arrived(self, sighting: Sighting) -> bool:
+        """Whether the last keyframe saw empty space where it now is."""
+        if sighting.arrived is None:
+            last = self._scene.keyframes.get(self._view.camera)
+            look = View.recalled(last, self._view).look(sighting.surface, sighting.box) if last else None
+            sighting.arrived = look is not None and look.through > max(0.1, 0.3 * look.agrees)
+        return sighting.arrived
+
+    def _joined_pieces(self, sightings: list[Sighting], tracks: list[Track]) -> list[Sighting]:
+        """Puts together the halves of a detection that was split, lest each be taken for another object."""
+        whole: list[Sighting] = []
+        for sighting in sightings:
+            for other in whole:
+                nearest = min(tracks, key=lambda t: math.dist(t.box.center, other.box.center), default=None)
+                if nearest and self._join(other, sighting, nearest.whole_size or nearest.box.size):
+                    break
+            else:
+                whole.append(sighting)
+        return whole
+
+    def _join(self, main: Sighting, piece: Sighting, within: Vec3 | None) -> bool:
+        """Adds a piece of the same colour to a sighting, if together they are no larger than `within`."""
+        profile = self._scene.profile
+        apart_m = math.dist(main.box.center, piece.box.center)
+        if color_gap(main.rgb, piece.rgb) > profile.color_tolerance or (
+            within and apart_m > math.hypot(*within)
+        ):
+            return False
+        both, voxel_m = surfaces.fuse(main.surface, piece.surface, max(main.voxel_m, piece.voxel_m))
+        box = surfaces.fit_box(both, profile.contact_m * 0.6)
+        if within and any(a > 1.1 * b + profile.contact_m for a, b in zip(box.size, within, strict=True)):
+            return False
+        main.surface, main.voxel_m, main.box = both, voxel_m, box
+        main.detections += piece.detections
+        return True
+
+    def _swerve(self, track: Track, sighting: Sighting) -> float:
+        """From 0 to 1.4: things that pass each other between two frames are told apart by their headings."""
+        if track.velocity_mps is None or track.held or track.inferred:
+            return 0.35
+        still_m = self._scene.profile.still_m
+        (vx, vy, _), (x, y, _), (to_x, to_y, _) = track.velocity_mps, track.box.center, sighting.box.center
+        speed_mps, step_m = math.hypot(vx, vy), math.hypot(to_x - x, to_y - y)
+        cosine = (vx * (to_x - x) + vy * (to_y - y)) / max(speed_mps * step_m, 1e-9)
+        return 0.35 + min(1.0, speed_mps / (2 * still_m), step_m / (4 * still_m)) * (0.35 - 0.7 * cosine)
 
     def _expected(self, track: Track) -> list[Vec3]:
         """The places where it might be by now."""
@@ -301,3 +340,14 @@ class Association:
             old = track.rgb or sighting.rgb
             track.rgb = vec3(a + rate * (b - a) for a, b in zip(old, sighting.rgb, strict=True))
         self._scene.publish(track)
+
+
+def _is_emptied(track: Track, look: Look | None) -> bool:
+    return (
+        track.supplanted or track.gone or track.empty_since is not None or (look is not None and look.empty)
+    )
+
+
+def _hides(sighting: Sighting, look: Look) -> bool:
+    before, _ = surfaces.touching(surfaces.as_surface(look.measured), sighting.surface, 2 * sighting.voxel_m)
+    return bool(before.mean() > 0.25)

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Pose
+from chronostream_memory.geometry.depth_test import make_lens
 from chronostream_memory.geometry.lifting import IGNORED_M
 from chronostream_memory.geometry.planes import dominant_plane
 from chronostream_memory.geometry.poses import Transform, angle_between_deg, invert
@@ -20,7 +21,9 @@ from chronostream_memory.graph.view import View
 
 CLEAN_CHECKS = 12
 """After this many pairs of frames that agree, a camera's conventions are taken to be right."""
-_VOTES = 2
+_VOTES = 3
+_MARGIN = 0.03
+"""A share of the depth, so that no scale is judged more kindly than another."""
 _SAMPLES = 1200
 _FLIP = np.diag([1.0, -1.0, -1.0, 1.0])
 _SCALES = (0.001, 0.1, 0.2, 0.25, 0.5, 2.0, 4.0, 5.0, 10.0, 1000.0)
@@ -57,13 +60,13 @@ def check(scene: Scene, camera: Camera, view: View, world_from_camera: Pose) -> 
         )
     if least < 0.65 * given:
         camera.checks, camera.doubts[code] = 0, camera.doubts.get(code, 0) + 1
-        if camera.doubts[code] == _VOTES:
+        if camera.doubts[code] >= _VOTES and code not in scene.ledger.notices:
             by_scale = f"Depth and poses disagree about lengths. Multiply the depth's `scale_m` by {scale:g}."
             scene.warn(code, _POSE_MISTAKES.get(code, by_scale))
     elif given < 0.3:
         camera.checks += 1
+        camera.doubts = {code: votes - 1 for code, votes in camera.doubts.items() if votes > 1}
         if camera.checks >= CLEAN_CHECKS // 2:
-            camera.doubts = {}
             for mended in (*_POSE_MISTAKES, "depth_scale"):
                 scene.warn(mended, None)
 
@@ -78,7 +81,9 @@ def _misfit(like: View, before: Glance, now: Glance, mistake: str, scale: float)
         depth_m = np.where(glance.depth_m == np.float32(IGNORED_M), 0, glance.depth_m * scale).astype(
             np.float32
         )
-        return View.recalled(Glance(glance.t, depth_m, glance.intrinsics, pose), like)
+        lens = make_lens(glance.intrinsics, (0, _MARGIN, 0), (0, 0))
+        view = View.recalled(Glance(glance.t, depth_m, glance.intrinsics, pose), like)
+        return replace(view, lens=lens, range_m=math.inf)
 
     points, depths = recalled(before).lift_all()
     return recalled(now).misfit(as_surface(points[depths > 0])) if np.count_nonzero(depths) > 50 else 1.0

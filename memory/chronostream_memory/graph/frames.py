@@ -80,7 +80,7 @@ class FrameStep:
             if anchoring.mend_jump(scene, camera, view, observer):
                 view = view.seen_from(scene.map_from_client @ pose)
                 observer = cameras.observer_at(camera, frame, view.map_from_camera, scene.profile)
-            view = anchoring.trust(scene, camera, view.smeared_by(observer))
+            view = anchoring.trust(scene, camera, anchoring.steady(scene, camera, view).smeared_by(observer))
         cameras.move(scene, camera, observer)
         return view
 
@@ -161,6 +161,8 @@ class FrameStep:
                 looks[track.number] = view.look(track.surface, track.upright)
         for number in sorted(looks):
             absence.weigh(scene, view, scene.tracks[number], looks, self._is_keyframe)
+        for number in looks.keys() - scene.tracks.keys():
+            del looks[number]
         if self._is_keyframe:
             repair.review(scene, view, looks, found_any)
         else:

@@ -86,7 +86,7 @@ def _release(scene: Scene, track: Track, t: float) -> None:
     track.gripper_from_box, track.velocity_mps, track.inferred, track.present = None, None, True, t
     if track.departure:
         track.departure.still_since = t
-    states = {state for _, state in track.views.values()}
+    states = set(track.views.values())
     visibility.set_state(
         scene, track, "visible" if "visible" in states else "occluded" if states else "out_of_view"
     )

@@ -36,6 +36,11 @@ class Camera(msgspec.Struct):
     """An earlier frame, in the client's own poses, against which conventions are checked."""
     doubts: dict[str, int] = {}
     checks: int = 0
+    posed_at: Vec3 | None = None
+    jitter_m: float = 0.0
+    """How far its reported position shifts from frame to frame."""
+    nudges: int = 0
+    mean_nudge_m: Vec3 = (0.0, 0.0, 0.0)
     adrift_since: float | None = None
     """The pose jumped, and the map has not been found again."""
 

@@ -54,6 +54,7 @@ def fix(scene: Scene, track: Track, t: float) -> None:
         departure.watched |= (
             not first_step and t - departure.fixes[-1][0] <= WATCHED_GAP_S and not track.inferred
         )
+        departure.path_m += math.dist(center, departure.still_at)
         departure.still_since, departure.still_at = t, center
     earlier = [old for old in departure.fixes if 0 < t - old[0] <= _VELOCITY_WINDOW_S] or departure.fixes[-1:]
     departure.fixes = [*earlier[-8:], (t, center)]
@@ -73,11 +74,17 @@ def found(scene: Scene, track: Track) -> None:
     scene.publish(track)
 
 
-def follow(scene: Scene, view: View, track: Track, sighting: Sighting) -> None:
+def follow(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look) -> None:
     """Moves an object to a sighting of it."""
     if track.held and math.dist(sighting.box.center, track.box.center) < 2 * track.box.radius_m:
         return  # The gripper knows better than a view of what shows between its fingers.
     track.gripper_from_box = None
+    if track.departure and _has_stopped(scene, track, sighting, look):
+        found(scene, track)
+        shapes.refine(scene, view, track, sighting, None, None)
+        track.departure.still_at = track.box.center
+        fix(scene, track, view.t)
+        return
     carrier = scene.get(track.carrier)
     leeway_m = max(carrier.box.radius_m if carrier else 0.0, 2 * track.box.radius_m)
     only_guessed = (
@@ -98,9 +105,13 @@ def follow(scene: Scene, view: View, track: Track, sighting: Sighting) -> None:
         fix(scene, track, view.t)
 
 
-def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look, known: float) -> bool:
-    """Whether a sighting that overlaps the old place shows a shift. One too small to be sure of is left for later."""
-    if not (look.through >= 0.06 or (look.nearer >= 0.15 and known < 0.75)):
+def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look, advanced: bool) -> bool:
+    """Whether a sighting that overlaps the old place shows a shift, and so must not be fused."""
+    if scene.profile.name == "room":
+        doubted = look.through >= max(0.1, look.blank, 0.25 * look.agrees)
+    else:
+        doubted = look.through >= 0.06
+    if not (doubted or advanced) or track.box.size[2] < scene.profile.contact_m:
         return False
     sample = _sample(track.surface)
     before = view.misfit(sample)
@@ -133,9 +144,7 @@ def settle(scene: Scene, track: Track) -> None:
         needed_s = 0.0 if carrier and departure.carrier == carrier.id else 2 * needed_s
     elif departure.watched and departure.origin:
         # The slower a thing came, the longer it takes to tell that it has stopped.
-        speed_mps = math.dist(departure.origin.center, track.box.center) / max(
-            departure.still_since - departure.left, 1e-3
-        )
+        speed_mps = departure.path_m / max(departure.still_since - departure.left, 1e-3)
         needed_s = max(needed_s, min(HOVER_S, 2.5 * profile.still_m / max(speed_mps, 1e-6)))
     if still_s >= needed_s:
         _arrive(scene, track, departure)
@@ -176,6 +185,22 @@ def _hovers(scene: Scene, track: Track) -> bool:
     ):
         return False
     return track.box.bottom_m - ground_m > 2 * scene.profile.contact_m
+
+
+def _has_stopped(scene: Scene, track: Track, sighting: Sighting, look: Look) -> bool:
+    """Whether the depth shows it just where it last was. A single sighting's box wanders more than that."""
+    assert track.departure
+    near = math.dist(sighting.box.center[:2], track.box.center[:2]) < 1.5 * scene.profile.still_m
+    level = abs(sighting.box.top_m - track.box.top_m) < scene.profile.still_m
+    slow = track.velocity_mps is None or track.departure.still_since < track.departure.fixes[-1][0]
+    return (
+        near
+        and level
+        and slow
+        and look.through < 0.04
+        and look.shown > 0.5
+        and not (track.inferred or track.vouched)
+    )
 
 
 def _is_whole(scene: Scene, track: Track, sighting: Sighting) -> bool:

@@ -17,7 +17,7 @@ from chronostream_memory.graph.view import Look, View
 FAIR_SHARE = 0.4
 """Of the keyframes that show its place, a candidate must be detected in this many."""
 MAX_CANDIDATES = 128
-_MOST_APART = 6
+_MOST_APART, _MOST_NEIGHBOURS = 6, 16
 
 
 def confirm(scene: Scene, track: Track) -> None:
@@ -105,7 +105,6 @@ def _cost_of_reunion(scene: Scene, old: Track, new: Track) -> float | None:
 def _move_into(scene: Scene, old: Track, new: Track) -> None:
     departure = motion.depart(scene, old, new.first_seen)
     departure.noticed = min(departure.noticed, new.first_seen) if not old.missing else new.first_seen
-    departure.watched |= new.departure is not None and new.departure.watched and not old.missing
     departure.still_since = (
         new.departure.still_since if new.departure else new.rests[-1].since if new.rests else new.first_seen
     )
@@ -152,9 +151,9 @@ def _are_one(scene: Scene, first: Track, second: Track, together: bool) -> bool:
     boxed = footprints.shared_volume_m3(first.box, second.box) / smaller_m3
     if together and max(shares) < 0.6:
         for one, another in ((first, second), (second, first)):
-            if max(shares) > 0:
-                one.apart[another.id] = min(_MOST_APART, one.apart.get(another.id, 0) + 1)
-                scene.save(one)
+            one.apart[another.id] = min(_MOST_APART, one.apart.pop(another.id, 0) + 1)
+            one.apart = dict(list(one.apart.items())[-_MOST_NEIGHBOURS:])
+            scene.save(one)
         return False
     if first.apart.get(second.id, 0) > 2:
         return min(shares) > 0.65

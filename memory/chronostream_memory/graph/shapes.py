@@ -28,14 +28,14 @@ def restart(scene: Scene, view: View, track: Track, sighting: Sighting) -> None:
 
 
 def refine(
-    scene: Scene, view: View, track: Track, sighting: Sighting, look: Look | None, again: Mask
+    scene: Scene, view: View, track: Track, sighting: Sighting, look: Look | None, again: Mask | None
 ) -> None:
     """Fuses a sighting in. Points on show that it leaves out (`again` marks the rest) lose weight."""
     old = track.surface
-    if look and len(look.classes) == len(old) == len(again):
+    if look and again is not None and len(look.classes) == len(old) == len(again):
         doubted = (look.classes == THROUGH) | (((look.classes == AGREES) | (look.classes == FLUSH)) & ~again)
         old = old.copy()
-        old[doubted, 3] -= 0.5
+        old[doubted, 3] -= 1
         old = old[old[:, 3] > 0]
     fused, track.voxel_m = surfaces.fuse(old, sighting.surface, track.voxel_m)
     track.rest_sightings += 1
@@ -64,8 +64,8 @@ def _is_furniture(track: Track) -> bool:
 
 
 def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
-    # Once there are several sightings, a point that only one of them had is as likely a stray.
-    agreed = surface[surface[:, 3] > 1] if track.rest_sightings >= 4 else surface
+    # The more sightings there are, the more of them a point needs, or it is as likely a stray.
+    agreed = surface[surface[:, 3] > min(3, (track.rest_sightings + 6) // 10)]
     agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
     seen = surfaces.fit_box(agreed, scene.profile.contact_m * 0.6)
     box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)

@@ -38,6 +38,8 @@ class Sighting:
     box: Box
     rgb: Vec3 | None
     token: Token
+    arrived: bool | None = None
+    """Whether the last keyframe saw its place empty, once that has been asked."""
 
     @property
     def label(self) -> str:
@@ -74,9 +76,10 @@ def token_of(t: float, points: Points, frame: int | None, cells: bytes, box: Pix
 
 
 def color_of(pixels: RgbImage) -> Vec3:
-    """The median of some N×3 pixels."""
-    some = np.sort(pixels[:: len(pixels) // 64 + 1], axis=0)
-    return vec3(some[len(some) // 2].tolist())
+    """The median of the brighter half of some N×3 pixels: the rest is the side in shade."""
+    some = pixels[:: len(pixels) // 64 + 1]
+    lit = np.sort(some[some.sum(axis=1).argsort(kind="stable")[len(some) // 2 :]], axis=0)
+    return vec3(lit[len(lit) // 2].tolist())
 
 
 def lift(
@@ -220,8 +223,11 @@ def _within_box(
     across_m = math.sqrt(boxed.sum()) * grid.stride * float(grid.depths[boxed].mean()) / view.intrinsics.fx
     if (standing & boxed).sum() < 0.12 * boxed.sum() and across_m < _LARGEST_FLAT_M:
         standing = foreground.middle_of(boxed)  # It lies flat on its support, as paper does.
-    gap = (contact_m / 4, 0.005 + (8 if _is_a_surface(detection) else 2.5) * grid.stride / view.intrinsics.fx)
-    return foreground.within_box(grid.depths, standing, boxed, around, gap)
+    gap = (contact_m / 4, 0.005 + (4 if _is_a_surface(detection) else 2.5) * grid.stride / view.intrinsics.fx)
+    kept = foreground.within_box(grid.depths, standing, boxed, around, gap)
+    # Depth misses black and shiny things. What it shows in their boxes is a scrap of something else.
+    shown = min(kept.any(axis=0).sum() / inside.any(axis=0).sum(), 4 * kept.sum() / inside.sum())
+    return kept if shown > 0.4 else np.zeros_like(kept)
 
 
 def _is_a_surface(detection: Detection) -> bool:

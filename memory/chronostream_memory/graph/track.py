@@ -31,6 +31,9 @@ class Departure(msgspec.Struct):
     """Its latest few positions."""
     still_since: float
     still_at: Vec3
+    path_m: float = 0.0
+    first_at: Vec3 | None = None
+    """Where its present run of sightings began."""
     carrier: str | None = None
     carrier_at: Vec3 | None = None
     enclosed: bool = False
@@ -78,8 +81,8 @@ class Track(msgspec.Struct, omit_defaults=True):
     """Whether it is shut in or under that carrier."""
 
     state: State = "visible"
-    views: dict[str, tuple[float, State]] = {}
-    """For each camera that has it in frame: since when that holds, and what the camera sees."""
+    views: dict[str, State] = {}
+    """What each camera that has it in frame sees."""
     odometer_m: float = 0.0
     """How far the cameras had travelled when it was last seen."""
     seen_from: Vec3 | None = None
@@ -128,6 +131,12 @@ class Track(msgspec.Struct, omit_defaults=True):
     @property
     def gone(self) -> bool:
         return self.vacated or self.missing
+
+    @property
+    def is_a_scrap(self) -> bool:
+        """Whether its box is nearly all guesswork, as a black chair's is of which depth caught only a rail."""
+        length_m, _, height_m = self.box.size
+        return not self.vouched and len(self.surface) * self.voxel_m**2 < 0.15 * length_m * height_m
 
     @property
     def points(self) -> Floats:

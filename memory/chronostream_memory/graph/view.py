@@ -43,7 +43,7 @@ class Look:
 
     @property
     def empty(self) -> bool:
-        return self.through >= 0.12 and self.through >= 0.65 * (self.through + self.agrees)
+        return self.through >= max(0.12, 2 * self.agrees, 1.2 * self.blank)
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ SILENT_CAMERA_S = 3.0
 
 def observe(scene: Scene, view: View, track: Track, look: Look | None) -> None:
     """Notes what one camera's depth shows of an object."""
-    state = _state_in(track, look, track.views.get(view.camera, (0.0, "out_of_view"))[1])
+    state = _state_in(track, look, track.views.get(view.camera, "out_of_view"))
     if state == "occluded" and look and (track.hidden_by is None or track.enclosed or look.nearer > 0):
         _name_the_hider(scene, view, track, look)
     in_sight = look is not None and (
@@ -34,12 +34,12 @@ def report(scene: Scene, track: Track, camera: str, t: float, state: State, in_s
     """Combines one camera's word with the others'."""
     if state == "out_of_view":
         track.views.pop(camera, None)
-    elif track.views.get(camera, (0.0, None))[1] != state:
-        track.views[camera] = (t, state)
+    else:
+        track.views[camera] = state
     if in_sight:
         _extend_span(scene, track, t)
     states = {
-        said for name, (_, said) in track.views.items()
+        said for name, said in track.views.items()
         if name == camera or t - (scene.cameras[name].frame_t or t) < SILENT_CAMERA_S
     }  # fmt: skip
     overall: State = "visible" if "visible" in states else "occluded" if states else "out_of_view"

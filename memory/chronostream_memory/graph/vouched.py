@@ -12,6 +12,7 @@ from chronostream_memory.graph import motion, repair, shapes
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.association import assign
 from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_memory.graph.ledger import Camera
 from chronostream_memory.graph.model import Token
 from chronostream_memory.graph.profiles import TOKEN_WINDOW, WATCHED_GAP_S
 from chronostream_memory.graph.scene import Scene
@@ -32,6 +33,9 @@ def admit(scene: Scene, frame: Frame, detections: Sequence[Detection]) -> dict[i
     owners = dict(
         assign(list(boxes), tracks, lambda i, track: _cost(scene, frame.t, detections[i], boxes[i], track))
     )
+    owners |= _moved(
+        scene, frame, detections, {i: box for i, box in boxes.items() if i not in owners}, owners
+    )
     for index, box in boxes.items():
         if index not in owners:
             if not scene.has_room():
@@ -39,6 +43,38 @@ def admit(scene: Scene, frame: Frame, detections: Sequence[Detection]) -> dict[i
             owners[index] = scene.add(box, frame.t)
         _update(scene, frame, owners[index], detections[index], box)
     return owners
+
+
+def _moved(
+    scene: Scene, frame: Frame, detections: Sequence[Detection], new: dict[int, Box], owners: dict[int, Track]
+) -> dict[int, Track]:
+    """New boxes that are old objects elsewhere, for a client with no depth and no track ids.
+
+    Silence alone is no evidence. But an action names its object, and a client that lists everything else again
+    and swaps one box for its like has said that it moved.
+    """
+    if not new or frame.depth:
+        return {}
+    camera, matched = scene.cameras[frame.camera], {track.number for track in owners.values()}
+    dropped = [
+        t for t in scene.active() if t.vouched and t.sighted == camera.keyframe_t and t.number not in matched
+    ]
+    listing = bool(matched) and len(dropped) == len(new)
+    acted_on = {action.object for action in scene.ledger.actions if not action.explained}
+
+    def cost(index: int, track: Track) -> float | None:
+        detection, box = detections[index], new[index]
+        alike = detection.label in track.votes and 0.9 < size_ratio(box, track.box) < 1.1
+        told = detection.track is None and (track.id in acted_on or (listing and _is_still(camera)))
+        return math.dist(box.center, track.box.center) if alike and told else None
+
+    return dict(assign(list(new), dropped, cost))
+
+
+def _is_still(camera: Camera) -> bool:
+    """A camera that moves loses things off the edge of its picture as others come in."""
+    observer = camera.observer
+    return observer is None or (math.hypot(*observer.velocity_mps) < 0.02 and abs(observer.turn_rate_dps) < 1)
 
 
 def _cost(scene: Scene, t: float, detection: Detection, box: Box, track: Track) -> float | None:
