@@ -50,6 +50,7 @@ _WAYS = {
 }
 _TOWARD = f"[{_JUST} (to|on)|at|in|toward|off to|over (to|on)] [{_MY_VIEW}]"
 LEXICON.words("WAY", {way: f"{_TOWARD} {pattern} [hand] [side]" for way, pattern in _WAYS.items()})
+LEXICON.word("WAY", "right", "right / by AMOUNT")
 LEXICON.idiom([("WAY", "back"), "of"], f"{_JUST} (behind|in back of)")
 LEXICON.words(
     "DIRECTION",

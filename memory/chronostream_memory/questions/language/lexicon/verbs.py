@@ -58,7 +58,7 @@ LEXICON.idiom(
     "(turn|turned|turning|spin|spun) (around|round|about)",
     "(do|make) a u turn",
 )
-LEXICON.word("SPEED", None, "(how (fast|quick|slowly)|[at] [the|what] [NOW] (speed|velocity|pace))")
+LEXICON.word("SPEED", None, "(how (fast|quick|quickly|slowly)|[at] [the|what] [NOW] (speed|velocity|pace))")
 LEXICON.word(
     "CONTACT",
     None,
@@ -68,8 +68,10 @@ LEXICON.word(
 LEXICON.word("REACH", None, "(reach|reaches|grab|grasp)")
 LEXICON.word("REACH", None, f"{I} > (touch|pick up)")
 LEXICON.word("HOLD", None, "(holding|carrying|gripping|grasping)")
+LEXICON.idiom(["MUST", ("MOVE", "displacement")], "(need|needs) (moving|shifting)")
+LEXICON.idiom([("MOVE", "path"), ("WAY", "back")], "(back up|backed up|reverse) / [by] AMOUNT")
 LEXICON.word("TAKE", None, "(take|takes|took|taking|make|making)")
-LEXICON.word("FIT", None, "(fit|fits|squeeze|(get|pass|go|walk|drive|carry) / (through|between))")
+LEXICON.word("FIT", None, "(fit|fits|squeeze|(get|pass|go|walk|drive|carry|be carried) / (through|between))")
 LEXICON.word(
     "BLOCK",
     None,
@@ -115,7 +117,7 @@ LEXICON.words(
         "|(take|guide|lead|navigate|direct|walk|bring) (me|us) [back]|navigate"
         "|[plan] [the|a|what|which] [shortest|best|quickest|fastest] (route|path|directions) [(do"
         "|should) i take]"
-        "|(the (shortest|best|quickest|fastest)|a) way / (to|from)",
+        "|(the (shortest|best|quickest|fastest)|a|on the|along the) way / (to|from)",
         "length": "[the] (walking|route|path|travel|driving) distance|on foot|(the|a) walk / (to|from|is)",
     },
 )

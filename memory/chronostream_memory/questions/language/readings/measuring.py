@@ -137,6 +137,8 @@ def passage(clause: Clause) -> Operation:
         rule = next(iter(opening.description.conditions), None)
         if rule is None or rule.test != "between" or len(opening.description.conditions) > 1:
             return Passage(place=ME if opening.article == "this" and not rule else opening.description)
+    elif clause.has("FROM") and clause.has("TO"):
+        return Passage(place=clause.place("FROM"), other=clause.place("TO"))
     else:
         rule = clause.condition("between", "near")
     return Passage(place=rule.to, other=rule.other) if rule else Passage()

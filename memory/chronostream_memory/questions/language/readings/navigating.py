@@ -23,11 +23,11 @@ def area(clause: Clause) -> Operation:
     asked = clause.take("AREA") or clause.take("HOW_MUCH", value="m2")
     require(clause.take("DIMENSION", value="longest") or asked)
     whole, free = clause.take("WHOLE_MAP"), bool(clause.take("FREE"))
-    clause.allow("WHAT", "FIND", "TOTAL", "THERE", "of", "'s", "AREA", "HERE")
+    clause.allow("WHAT", "FIND", "TOTAL", "THERE", "of", "'s", "AREA")
     if clause.take("KNOW", "SEE", "MOVE"):
         clause.allow("ME", "been")
     clause.allow("HAVE", "EVER")
-    if here := clause.take("ROOM", "ANYWHERE"):
+    if here := clause.take("ROOM", "ANYWHERE", "HERE"):
         return Area(room=ME if here.text == "this room" and not whole else None, free=free)
     if clause.has("ROOM_OF"):
         return Area(room=clause.place("ROOM_OF"), free=free)
@@ -152,8 +152,11 @@ def fill_in_turns(clause: Clause) -> Operation:
             stops.append(clause.place("THING"))
         else:
             walked.append(Move(to=clause.place("THING")))
-    *via, to = stops if blanks == len(stops) else [*stops, destination]
-    return Route(to=to, via=tuple(via), direct=True, answer="turns", observer=Standpoint(moves=tuple(walked)))
+    *via, last = stops if blanks == len(stops) else [*stops, destination]
+    require(head_of(last) & head_of(destination))
+    return Route(
+        to=destination, via=tuple(via), direct=True, answer="turns", observer=Standpoint(moves=tuple(walked))
+    )
 
 
 def blockers(clause: Clause) -> Operation:

@@ -30,6 +30,8 @@ def where(clause: Clause) -> Operation:
     thing, seen = mention.description, _sighting(clause)
     if clause.mine("LEAVE") or ((clause.is_past or clause.said("'s")) and clause.take("MOVE", "get")):
         clause.allow("to", "HAVE", "been")
+    if clause.is_timed:
+        clause.allow("HAVE", "been")
     at = clause.value("AT")
     if at == START and seen is None:
         return Where(object=thing, seen="first")
