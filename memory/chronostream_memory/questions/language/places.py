@@ -30,6 +30,20 @@ INVERSES: dict[str, Any] = {
 }
 INVERSES |= {second: first for first, second in INVERSES.items()}
 
+_VERBS = (
+    "gone",
+    "hide",
+    "hides",
+    "cover",
+    "covers",
+    "contain",
+    "contains",
+    "hold",
+    "holds",
+    "touch",
+    "touches",
+)
+"""Main verbs, which narrow a thing only after "that"."""
 _SCREENS = {"tv", "television", "screen", "monitor"}
 _SHOWING = {"on": _SCREENS, "inside": {*_SCREENS, "mirror", "picture", "photo", "painting", "poster"}}
 """What is "on the TV" or "in the mirror" is shown there, and boxes cannot tell that."""
@@ -140,7 +154,7 @@ class Attacher:
         relative = self._kind(at) == "that" or self._phrases[at][:2] == ("WHAT", "which")
         if relative and self._phrases[at + 1][::2] == ("IS", "present"):
             at += 1
-        if self._phrases[at].text == "gone":
+        if not relative and self._phrases[at].text in _VERBS:
             return None
         at += relative
         if (

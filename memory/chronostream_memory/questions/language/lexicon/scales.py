@@ -67,9 +67,10 @@ LEXICON.word("OCCUPY", None, "((take|takes) up|occupy|occupies)")
 LEXICON.word(
     "AREA",
     None,
-    "[the] [total] ([floor] area|floor space|square footage)",
+    "[the] [total] ([floor] area|floor space)",
     "how much (floor [space|area]|area|space)",
 )
+LEXICON.idiom(["AREA", ("UNIT", "ft2")], "[the] [total] square footage")
 LEXICON.word("FREE", None, "(free|open|walkable|unoccupied|empty) / (floor|area|space)")
 LEXICON.idiom(["FREE", "AREA"], "how much (free|open|walkable|empty) (floor [space|area]|area|space)")
 for _word, _dimension in {"tall": "height", "high": "top", "wide": "width", "long": "length"}.items():

@@ -104,6 +104,9 @@ def route(clause: Clause) -> Operation:
     modal = clause.take("MUST", "WILL", "CAN")
     going = [clause.take("GET_TO"), clause.take("TO_REACH"), clause.take("MOVE", value="path")]
     require((asked or wanted or (any(going) and (modal or going[1]))) and not clause.is_past)
+    # In "how far can the trolley go" the trolley is not where to go.
+    thing, verb = clause.peek("THING"), next(filter(None, going), None)
+    require(not (thing and verb) or clause.index(thing) > clause.index(verb))
     answer = _route_answer(clause) or (asked.value if asked else "directions" if wanted else None)
     if answer is None:
         require(modal and modal.kind == "CAN")
