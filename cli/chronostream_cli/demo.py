@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from chronostream_cli.client_flags import errors_in_one_line
 from chronostream_cli.console import fail, new_app, require_extra
 
 app = new_app()
@@ -31,23 +32,22 @@ def demo(
     tell = partial(print, flush=True)
     tell("Starting a server. The first run compiles its kernels, which takes a while.")
 
-    from chronostream_client.errors import ChronostreamError
     from chronostream_lab.demo.acts import DemoError, hide_and_restore, open_session, shell_game
     from chronostream_lab.demo.film import Film
     from chronostream_service.embedded import embedded_server
 
     film = Film()
-    with embedded_server() as url:
+    with errors_in_one_line(), embedded_server() as url:
         try:
             for name, act in (("shell game", shell_game), ("hide and restore", hide_and_restore)):
                 with open_session(url, name) as session:
                     tell(f"\n{name.capitalize()}: {url}/viewer/?session={session.id}")
                     act(session, film, tell, seed)
             film.save(picture)
-        except (DemoError, ChronostreamError, OSError) as error:
+        except (DemoError, OSError) as error:
             fail(str(error))
         tell(f"\nWrote {picture}.")
         if sys.stdin.isatty() and sys.stdout.isatty() if stay is None else stay:
-            tell("The viewer stays up at the addresses above. Press Ctrl-C to end.")
             with suppress(KeyboardInterrupt):
+                tell("The viewer stays up at the addresses above. Press Ctrl-C to end.")
                 threading.Event().wait()

@@ -5,12 +5,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from chronostream_lab.bench.questions.walks import Marked, figures
+from chronostream_lab.bench.questions.walks import Marked, figures, run
 from chronostream_lab.bench.questions.walks.exam import GROUPS, OST, Item, draw_exam
 from chronostream_lab.bench.questions.walks.moment import Moment, clockwise_deg
 from chronostream_lab.bench.questions.walks.question import estimate, yes_or_no
 from chronostream_lab.bench.questions.walks.tour import Tour
 from chronostream_lab.sim.rooms import build_home, placed_box
+
+TWO_ROOMS = 11
+"""The seed of a short tour."""
 
 
 def reply(value=None, choice=None):
@@ -69,3 +72,12 @@ def test_osts_overall_is_the_mean_of_its_eight_groups():
         for type in GROUPS[OST]
     ]
     assert figures(marked)[0].value == pytest.approx(100 * (1 - (1 / 2 + 1 / 6) / 8))
+
+
+def test_a_walk_is_streamed_and_questioned_through_the_api(server_url):
+    shares = []
+    overall, *groups = run(server_url, [TWO_ROOMS], shares.append)
+    assert [group.name for group in groups] == list(GROUPS)
+    assert overall.questions > 150
+    assert overall.value > 75
+    assert shares == [1]

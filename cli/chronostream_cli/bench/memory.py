@@ -8,6 +8,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from chronostream_cli.client_flags import Json
 from chronostream_cli.console import fail, progress_bar, require_extra
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def run(
     verbose: Annotated[
         int, typer.Option("--verbose", "-v", count=True, help="Print each mismatch; twice, every event too.")
     ] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Score identity, events and hidden objects against the simulator's truth."""
     require_extra("sim", "mujoco")

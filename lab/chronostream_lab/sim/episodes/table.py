@@ -136,11 +136,12 @@ class ShellGame:
         return _move(self.stage, self._cover, self._place(self._loaded), lift_m=0.06)
 
     def shuffle(self, swaps: int) -> Motion:
-        """The first swap and the last move the block."""
+        """The first swap and the last move the block, which never ends where it began."""
         rng, hands = self.stage.rng, self.stage.hands
         for swap in range(swaps):
             first = self._cups.index(self._cover) if swap in (0, swaps - 1) else int(rng.integers(3))
-            slots = sorted((first, int(rng.choice([slot for slot in range(3) if slot != first]))))
+            barred = {first, self._loaded} if swap == swaps - 1 else {first}
+            slots = sorted((first, int(rng.choice([slot for slot in range(3) if slot not in barred]))))
             bow_m = rng.choice([-1, 1]) * 0.055 * (slots[1] - slots[0])
             yield from wait(rng.choice([0.0, PAUSE_S]) if swap else 0.0)
             yield from together(
