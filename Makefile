@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+SOURCES := pyproject.toml constraints.txt
+
+.PHONY: help setup tools serve demo lint test check-vllm
+
+help:
+	@echo "make demo        play a shell game and a robot task in the simulator (no torch)"
+	@echo "make serve       run the service on port 8400, with the detector"
+	@echo "make test        ruff, mypy, the import contract and pytest"
+	@echo "make setup       a .venv with every extra"
+	@echo "make tools       the programs that the tests drive"
+	@echo "make check-vllm  hold our requests against vLLM's own front end"
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Chronostream needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.sim: $(SOURCES) | $(BIN)/python
+	$(PIP) --editable '.[sim]'
+	@touch $@
+
+$(VENV)/.all: $(SOURCES) | $(BIN)/python
+	$(PIP) --editable '.[all,dev]'
+	@touch $@ $(VENV)/.sim
+
+setup: $(VENV)/.all
+
+tools:
+	@sh .ci/tools
+
+serve: setup
+	$(BIN)/chronostream serve $(FLAGS)
+
+demo: $(VENV)/.sim
+	$(BIN)/chronostream demo $(FLAGS)
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The kernels are compiled once here, and not by each worker at the same time.
+test: lint tools
+	$(BIN)/python -c 'import chronostream_memory; chronostream_memory.warm_up()'
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(FLAGS)
+
+.venv-vllm/bin/vllm:
+	$(PYTHON) -m venv .venv-vllm
+	.venv-vllm/bin/python -m pip install --quiet vllm==0.35.0
+
+check-vllm: setup .venv-vllm/bin/vllm
+	$(BIN)/python -m tests.reasoning.check_vllm .venv-vllm/bin/vllm
