@@ -227,6 +227,7 @@ def test_rows_that_do_not_match_the_pictures_need_a_flag(folder, scene):
         ("poses.txt", "2 0 0 0 0 2 0 0 0 0 2 0\n" * 6, r"poses\.txt, line 1: this is not a rigid pose"),
         ("traj.txt", "0 0 0 0 0 0 1\n", r"poses\.txt and .*traj\.txt.*--poses FILE"),
         ("K.txt", "1400 0 960\n0 1400 720\n0 0 1\n", r"K\.txt: the centre \(960, 720\).*--intrinsics"),
+        ("K.txt", "90 90 80 45 160 90", r"K\.txt is for 160×90, but the depth is 107×80.*--intrinsics"),
         ("K.txt", "", r"K\.txt holds no rows"),
         ("K.txt", None, r"no K\.txt.*--intrinsics"),
     ],

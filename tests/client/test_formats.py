@@ -13,6 +13,7 @@ FORMATS = {
     writers.folder_zip: "folder",
     writers.tum: "tum",
     writers.scannet: "scannet",
+    writers.scannet_from_cpp: "scannet",
     writers.seven_scenes: "7-scenes",
     writers.replica: "replica",
     writers.stray_scanner: "stray-scanner",

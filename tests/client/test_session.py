@@ -109,6 +109,7 @@ def test_a_message_over_the_limit_never_closes_the_stream(start_server):
         ({"axes": None}, "axes="),
         ({"depth_scale_m": None}, "0.001 for millimetres"),
         ({"intrinsics": Intrinsics(60, 60, 32, 18, 64, 36)}, "another shape"),
+        ({"color": [[0]]}, "np.asarray"),
         ({"pose": np.eye(3)}, "4×4"),
         ({"depth": np.zeros((48, 64), np.uint8)}, "uint16 or floats"),
         ({"color": np.zeros((3, 48, 64), np.uint8)}, "rows × columns × 3"),

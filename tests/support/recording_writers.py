@@ -110,6 +110,18 @@ def scannet(root, scene):
     return root
 
 
+def scannet_from_cpp(root, scene):
+    for index, capture in enumerate(scene):
+        name = f"frame-{index * STEP:06d}"
+        save(root / f"{name}.color.jpg", capture.rgb)
+        save(root / f"{name}.depth.pgm", capture.depth())
+        save(root / f"{name}.pose.txt", capture.pose)
+    k = (np.pad(scene[0].k, (0, 1)) + np.diag([0, 0, 0, 1])).ravel()
+    info = [line(f"m_calibration{kind}Intrinsic =", *k) for kind in ("Color", "Depth")]
+    save(root / "_info.txt", "".join([*info, "m_frames.size = 10\n"]))
+    return root
+
+
 def seven_scenes(root, scene):
     for index, capture in enumerate(scene):
         name = f"seq-01/frame-{index * STEP:06d}"

@@ -75,6 +75,14 @@ class Frame:
                 raise InputError(f"{name} must be 4×4, not {np.shape(pose)}. pose_from() takes a quaternion")
             if pose is not None and self.axes not in ("opencv", "opengl"):
                 raise InputError('a pose needs axes="opencv" (y down, z ahead) or "opengl" (y up, z behind)')
+        arrays = {"depth": self.depth, "confidence": self.confidence, "ignore": self.ignore}
+        for name, value in (
+            arrays if isinstance(self.color, bytes) else arrays | {"color": self.color}
+        ).items():
+            if value is not None and not isinstance(value, np.ndarray):
+                raise InputError(
+                    f"{name} must be a numpy array, not a {type(value).__name__}: use np.asarray"
+                )
         if isinstance(self.color, np.ndarray):
             _check_color(self.color)
         if self.depth is not None:

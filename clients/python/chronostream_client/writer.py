@@ -177,8 +177,10 @@ class Writer:
             message = msgpack.unpackb(await socket.recv())
             if message["type"] == "warning":
                 log.warning("%s (%s)", message["message"], message["code"])
-            elif message["type"] in ("ack", "rejected") and self._unanswered:
-                t, _ = self._unanswered.pop(next(iter(self._unanswered)))  # Answers come in order.
+            # Answers come in order, so one that could not name its message is of the oldest.
+            seq = message.get("seq") or next(iter(self._unanswered), 0)
+            if message["type"] in ("ack", "rejected") and seq in self._unanswered:
+                t, _ = self._unanswered.pop(seq)
                 if message["type"] == "ack":
                     self.stats.acknowledged += 1
                 else:

@@ -58,7 +58,7 @@ _HOME_MADE = ("tum", "folder")
 """People write these layouts themselves, with conventions of their own."""
 _READ_POSE_FILES = (*_HOME_MADE, "replica")
 _USUAL_DEPTH_M = (0.2, 15.0)
-_FRAMES_TRACKED_FOR_UP = 60
+_FRAMES_SEARCHED, _FRAMES_CHECKED, _FRAMES_TRACKED_FOR_UP = 6000, 600, 60
 
 
 def open_recording(path: str | Path, options: Options | None = None) -> Recording:
@@ -107,7 +107,7 @@ def _thin(recording: Recording, options: Options) -> None:
 
 
 def _settle_geometry(recording: Recording, options: Options) -> None:
-    if recording.sample(lambda _: False, recording.count or 1)[0].depth is None:
+    if recording.sample(lambda _: False, 1)[0].depth is None:
         recording.up = options.up or recording.up or Z_UP
         recording.warnings.append("there is no depth, so no objects will be mapped: only a model can answer")
         return
@@ -115,7 +115,8 @@ def _settle_geometry(recording: Recording, options: Options) -> None:
     if options.poses not in (None, "fixed", "odometry") and recording.format not in _READ_POSE_FILES:
         follow_file(recording, options.poses or "", options.pose_columns)
         recording.posed, recording.up, guessed_poses = True, None, True
-    frames = sample_frames(recording)
+    # A video or a bag must be read through to be sampled, so one that leaves little open is searched less.
+    frames = sample_frames(recording, within=_FRAMES_CHECKED if recording.up else _FRAMES_SEARCHED)
     reading = settle(recording, frames, options, guessed_poses=guessed_poses)
     recording.adapt(reading)
     frames = [reading(frame) for frame in frames]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Self, TypeAlias
 
 from chronostream_client.errors import InputError, RecordingError
@@ -67,10 +68,12 @@ class Recording:
         self.loaders = lambda: (partial(_changed, change, load) for load in loaders())
 
     def sample(self, wanted: Callable[[int], bool], stop: int) -> list[Frame]:
-        """The usable frames among those wanted, by their places. It raises if all of them are unusable."""
+        """The first usable frame, and those wanted before `stop`, by their places."""
         frames: list[Frame] = []
         problem = None
-        for index, load in zip(range(stop), self.loaders(), strict=False):
+        for index, load in enumerate(islice(self.loaders(), self.count or stop)):
+            if frames and index >= stop:
+                break
             try:
                 if wanted(index) or not frames:
                     frames.append(_checked(load))

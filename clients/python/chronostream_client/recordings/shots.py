@@ -65,6 +65,11 @@ def recording_of(format: str, shots: list[Shot], rig: Rig, options: Options) -> 
             "Give them with --intrinsics fx,fy,cx,cy"
         )
     intrinsics = rig.lens.fitted(depth, rgb)
+    if not intrinsics.has_shape_of(depth):
+        raise RecordingError(
+            f"{rig.lens.source} is for {intrinsics.width}×{intrinsics.height}, but the depth is "
+            f"{depth.shape[1]}×{depth.shape[0]}. Give its own with --intrinsics fx,fy,cx,cy"
+        )
     recording.found.append(f"intrinsics from {rig.lens.source}")
     scale_m = options.depth_scale_m or rig.lens.depth_scale_m
     if not scale_m:

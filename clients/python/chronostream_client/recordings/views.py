@@ -13,7 +13,6 @@ from chronostream_client.recordings.recording import Recording
 _GRID_COLUMNS = 48
 _PLACES = 12
 _GAPS = (0, 1, 4, 12)
-_FRAMES_SEARCHED = 6000
 _LEAST_POINTS = 50
 
 
@@ -37,7 +36,7 @@ class View:
         return self.intrinsics.points(self.depth_m, max(1, self.intrinsics.width // _GRID_COLUMNS))
 
 
-def sample_frames(recording: Recording, within: int = _FRAMES_SEARCHED) -> list[Frame]:
+def sample_frames(recording: Recording, within: int) -> list[Frame]:
     """A few neighbouring frames at each of several places along the recording."""
     searched = min(recording.count or 1, within)
     starts = np.linspace(0, max(searched - 1 - _GAPS[-1], searched // 2), _PLACES).astype(int)

@@ -23,7 +23,8 @@ from chronostream_client.recordings.trajectory import nearest_time
 
 _POSE_FILE = r"((cam(era)?[-_]?)?(poses?|traj(ectory)?)|groundtruth|gt|odometry)\.(txt|csv|tsv|log)"
 _TIMES_FILE = r"(times|timestamps?)\.(txt|csv|tsv)"
-_NOT_COLOR = re.compile(r"depth|conf|mask|label|seg(?![a-z])|segm|semantic|instance|normal|thumb|preview")
+_CONFIDENCE = r"conf(idence)?s?(?![a-z])"
+_NOT_COLOR = rf"depth|{_CONFIDENCE}|mask|label|seg(?![a-z])|segm|semantic|instance|normal|thumb|preview"
 _LEAST_TIME = 1e8
 _PAIRED_WITHIN_S = 0.04
 _USUAL_RATES = (2, 3, 5, 10, 15, 30)
@@ -38,10 +39,10 @@ def recognises(files: Files) -> bool:
 
 
 def read(files: Files, options: Options) -> Recording:
-    depths = _series(files, rf"(?!.*conf).*depth.*\.({DEPTH_ENDINGS})", prefer="raw|aligned")
+    depths = _series(files, rf"(?!.*{_CONFIDENCE}).*depth.*\.({DEPTH_ENDINGS})", prefer="raw|aligned")
     if not depths:
         return _photos(files, options)
-    colors = _series(files, rf"(?!.*({_NOT_COLOR.pattern})).*\.({COLOR_ENDINGS})", "rgb|colou?r|image|frame")
+    colors = _series(files, rf"(?!.*({_NOT_COLOR})).*\.({COLOR_ENDINGS})", "rgb|colou?r|image|frame")
     named_by_time = any(number % 1 or number > _LEAST_TIME for number in depths)
     colors = _paired_in_time(colors, depths) if named_by_time else colors
     numbers = sorted(depths.keys() | colors.keys())
@@ -54,7 +55,7 @@ def read(files: Files, options: Options) -> Recording:
     rows = _rows(pose_file, numbers, times, options) if pose_file else _own_rows(pose_files, numbers)
     times = None if options.fps else times or _row_times(rows)
     fps = options.fps or _likely_fps(rows)
-    confidences = _series(files, r".*conf.*\.(png|npy)", "conf")
+    confidences = _series(files, rf".*{_CONFIDENCE}.*\.(png|npy)", "conf")
     shots = [
         Shot(t, colors.get(number), depths.get(number), row.pose, confidences.get(number))
         for number, t, row in zip(numbers, times or _even_times(numbers, fps), rows, strict=True)
