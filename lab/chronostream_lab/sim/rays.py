@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-SPHERE, CAPSULE, CYLINDER, BOX = 2, 3, 5, 6
-"""MuJoCo's `mjtGeom` values."""
+CYLINDER, BOX = 5, 6
+"""MuJoCo's `mjtGeom` values. Any other geom is drawn as a capsule, of which a sphere is the shortest."""
 NEAR_M = 0.01
 AMBIENT = 0.62
 
@@ -29,18 +29,25 @@ def cast(
     buffers = (np.zeros(shape, np.float32), np.full(shape, -1, np.int16), np.zeros(shape, np.uint8))
     for geom in range(len(kinds)):
         kind, size = kinds[geom], sizes[geom]
-        half = (size[0], size[1], size[2])
+        half = _vector(size)
         if kind != BOX:
             half = (size[0], size[0], size[1] if kind == CYLINDER else size[0] + size[1])
         bounds = _screen_bounds(centers[geom], axes[geom], half, xs, ys)
         if bounds[0] >= bounds[1] or bounds[2] >= bounds[3]:
             continue
+        solid, window = (centers[geom], axes[geom], half), (xs, ys, bounds)
         if kind == BOX:
             for axis in range(3):
-                _draw_face(buffers, geom, axis, half, centers[geom], axes[geom], light, xs, ys, bounds)
+                _draw_face(buffers, geom, axis, solid, light, window)
         else:
-            _draw_round(buffers, geom, kind, size, centers[geom], axes[geom], light, xs, ys, bounds)
+            _draw_round(buffers, geom, kind, solid, light, window)
     return buffers
+
+
+@njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
+def _vector(a: Any, scale: float = 1.0) -> tuple[float, float, float]:
+    """A tuple stays in registers, where an array is read again for each pixel."""
+    return scale * a[0], scale * a[1], scale * a[2]
 
 
 @njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
@@ -88,23 +95,13 @@ def _screen_bounds(center: Any, axes: Any, half: Any, xs: Any, ys: Any) -> tuple
 
 
 @njit(cache=True)  # type: ignore[untyped-decorator]
-def _draw_face(
-    buffers: Any,
-    geom: int,
-    axis: int,
-    half: Any,
-    center: Any,
-    axes: Any,
-    light: Any,
-    xs: Any,
-    ys: Any,
-    bounds: Any,
-) -> None:
+def _draw_face(buffers: Any, geom: int, axis: int, solid: Any, light: Any, window: Any) -> None:
     """Of a box's two faces across `axis`, the one that is turned to the camera, if either is."""
+    (center, axes, half), (xs, ys, bounds) = solid, window
     along = _dot(axes[axis], center)
     if abs(along) <= half[axis] + 1e-9:
         return
-    plane = axes[axis] / (along - math.copysign(half[axis], along))
+    plane = _vector(axes[axis], 1 / (along - math.copysign(half[axis], along)))
     brightness = _brightness(-math.copysign(1.0, along) * _dot(axes[axis], light))
     # A ray hits within an edge where `edge · ray <= 0`, so in each row the hits are one run of pixels.
     edges = np.empty((4, 3))
@@ -124,11 +121,8 @@ def _draw_face(
             elif offset > 0:
                 low = np.inf
         start, stop = _span(low, high, xs)
-        nearness, geoms, shades = (
-            buffers[0][row, start:stop],
-            buffers[1][row, start:stop],
-            buffers[2][row, start:stop],
-        )
+        nearness, geoms = buffers[0][row, start:stop], buffers[1][row, start:stop]
+        shades = buffers[2][row, start:stop]
         run, slope, offset = xs[start:stop], plane[0], plane[1] * ys[row] + plane[2]
         for i in range(len(run)):
             here = np.float32(slope * run[i] + offset)
@@ -137,26 +131,12 @@ def _draw_face(
 
 
 @njit(cache=True)  # type: ignore[untyped-decorator]
-def _draw_round(
-    buffers: Any,
-    geom: int,
-    kind: int,
-    size: Any,
-    center: Any,
-    axes: Any,
-    light: Any,
-    xs: Any,
-    ys: Any,
-    bounds: Any,
-) -> None:
-    u, v, w = (
-        (axes[0, 0], axes[0, 1], axes[0, 2]),
-        (axes[1, 0], axes[1, 1], axes[1, 2]),
-        (axes[2, 0], axes[2, 1], axes[2, 2]),
-    )
+def _draw_round(buffers: Any, geom: int, kind: int, solid: Any, light: Any, window: Any) -> None:
+    (center, axes, half), (xs, ys, bounds) = solid, window
+    u, v, w = _vector(axes[0]), _vector(axes[1]), _vector(axes[2])
     eye = (-_dot(u, center), -_dot(v, center), -_dot(w, center))
     lamp = (_dot(u, light), _dot(v, light), _dot(w, light))
-    radius, half_length = size[0], 0.0 if kind == SPHERE else size[1]
+    radius, half_length = half[0], half[2] if kind == CYLINDER else half[2] - half[0]
     nearness, geoms, shades = buffers
     for row in range(bounds[2], bounds[3]):
         for column in range(bounds[0], bounds[1]):
