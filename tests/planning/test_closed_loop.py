@@ -1,21 +1,26 @@
 """The simulated robot, the service and physics together."""
 
+import dataclasses
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 pytest.importorskip("mujoco")
 
 from chronostream_cli.bench import app
+from chronostream_client import Session
 from chronostream_lab.bench.tasks.eight import TASKS
 from chronostream_lab.bench.tasks.episode import draw_trial, play
-from chronostream_lab.sim import World
+from chronostream_lab.sim import Sensor, World
 from chronostream_lab.sim import tabletop as top
+from chronostream_lab.sim.streaming import client_frame
+from chronostream_memory.geometry.poses import make_pose, transform
 
 
 @pytest.mark.parametrize(
@@ -39,6 +44,29 @@ def test_the_judge_fails_the_start_and_passes_the_goal_image(task):
     assert not (trial.succeeded(start) and (trial.on_the_way is None or trial.on_the_way(start)))
     if not isinstance(trial.goal, str):
         assert trial.succeeded(World([*top.table(), *trial.goal]))
+
+
+@pytest.mark.parametrize(
+    "parts", [("color",), ("color", "pose"), ("color", "depth"), ("color", "depth", "pose")]
+)
+def test_a_goal_image_is_read_in_a_world_whose_up_is_y(server_url, parts):
+    world_from_sim = make_pose((3, 1, -2), (-(0.5**0.5), 0, 0, 0.5**0.5))
+
+    def frame_of(things):
+        frame = client_frame(Sensor(World([*top.table(), *things]), top.front_camera()).capture())
+        return dataclasses.replace(frame, pose=world_from_sim @ frame.pose * (1, -1, -1, 1), axes="opengl")
+
+    trial = draw_trial("stack_three", 0)
+    goal = dataclasses.replace(
+        frame_of(trial.goal), **{part: None for part in ("depth", "pose") if part not in parts}
+    )
+    with Session.create(server_url, profile="tabletop", up=(0, 1, 0), pace="every_frame") as session:
+        session.send(frame_of(trial.things))
+        action = session.next_action(session.create_task(goal).id).action
+    assert action.description == "put the green block on the red block"
+    assert action.position == pytest.approx(
+        transform(world_from_sim, np.add(trial.goal[1].position, (0, 0, 0.02))), abs=0.008
+    )
 
 
 def test_without_history_nothing_can_be_put_back(server_url):

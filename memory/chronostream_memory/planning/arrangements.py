@@ -4,14 +4,17 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.history import Past
+from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.goals import UnboundError
 from chronostream_memory.planning.planner import Condition, Hand
-from chronostream_memory.planning.scene import Body, Scene
+from chronostream_memory.planning.scene import Body, Scene, measured
 
 CLOCK_SLACK_S = 1.0
 """So that t=0 means the start, where the first frame came a moment later."""
+GROWN = 1.3
 
 
 def restoring(past: Past, t: float, only: Collection[str] | None, tolerance_m: float) -> list[Condition]:
@@ -65,4 +68,13 @@ def _as_it_was(past: Past, t: float) -> Snapshot:
         for thing in past.now.objects.values()
         if thing.id not in known and thing.first_seen <= t
     }
-    return replace(then, objects={**then.objects, **late}, ground=then.ground or past.now.ground)
+    better = {name: replace(thing, box=_best_box(past.now, thing)) for name, thing in then.objects.items()}
+    return replace(then, objects=better | late, ground=then.ground or past.now.ground)
+
+
+def _best_box(now: Snapshot, then: Object) -> Box:
+    """Later views of the same rest show the sides that were hidden at first."""
+    thing = now.get(then.id)
+    rests = thing.rests if thing and measured(thing) and then.rests and then.box == then.rests[-1].box else ()
+    box = next((rest.box for rest in rests if rest.since == then.rests[-1].since), then.box)
+    return box if box.volume_m3 > GROWN * then.box.volume_m3 else then.box

@@ -241,7 +241,7 @@ def _check_balance(scene: Scene, body: Body, xy: Floats, support: Body) -> None:
         rows = as_rows([*load, body.prism._replace(x=xy[0], y=xy[1])])
         volumes = rows[:, HALF_X] * rows[:, HALF_Y] * (rows[:, TOP] - rows[:, BOTTOM])
         weight_xy = np.average(rows[:, :2], axis=0, weights=volumes + 1e-12)
-        # What is seen to stand will not fall for more weight right above it, however ill a buried level is seen.
+        # What is seen to stand will not fall for more weight right above, however ill its base is seen.
         if (
             load
             and math.dist(weight_xy, np.average(rows[:-1, :2], axis=0, weights=volumes[:-1] + 1e-12)) < EDGE_M

@@ -14,6 +14,9 @@ from chronostream_lab.sim.streaming import client_frame
 from chronostream_memory.geometry.colors import color_name
 from chronostream_memory.geometry.poses import transform
 
+SIDE_SHARE = 0.75
+"""A cube at any yaw is about this much of its rectangle in the picture."""
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -53,8 +56,8 @@ def _boxes_from_rectangles(shot: Shot) -> list[Detection]:
         rows, columns = np.nonzero(found.mask)
         middle = np.argmin(np.hypot(columns - (x0 + x1) / 2, rows - (y0 + y1) / 2))
         depth_m = float(shot.depth_m[rows[middle], columns[middle]])
-        center = shot.intrinsics.unproject((x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2, depth_m)
-        width_m, height_m = np.array([x1 - x0, y1 - y0]) * depth_m / shot.intrinsics.fx
+        width_m, height_m = SIDE_SHARE * np.array([x1 - x0, y1 - y0]) * depth_m / shot.intrinsics.fx
+        center = shot.intrinsics.unproject((x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2, depth_m + height_m / 2)
         box = Box3D(transform(shot.world_from_camera, center), (width_m, width_m, height_m))
         boxes.append(Detection(f"{color_name(shot.rgb[found.mask])} {found.label}", box3d=box))
     return boxes
