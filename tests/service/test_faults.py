@@ -2,12 +2,12 @@
 
 import socket
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 import redis
-from prometheus_client import REGISTRY
 from websockets.client import ClientProtocol
+from websockets.exceptions import ConnectionClosed
 from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
 
@@ -197,20 +197,21 @@ def test_sessions_spread_to_a_mapper_that_joins_and_idle_ones_are_let_go(redis_u
 
 
 def test_a_client_that_never_reads_is_dropped(tmp_path):
-    def open_sockets():
-        return REGISTRY.get_sample_value("chronostream_sockets")
+    def its_place_is_free():
+        with suppress(ConnectionClosed), session.stream(run="a") as stream:
+            return stream.next("hello")
 
-    server = Server(Settings(port=0, data=tmp_path, send_patience_s=0.2))
+    server = Server(Settings(port=0, data=tmp_path, send_patience_s=0.2, max_sockets=1))
     # Small buffers at both ends fill after a few replies, where the usual ones would take megabytes.
     server.listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024)
     with running(server), socket.socket() as deaf:
-        session, before = Api(server.url).create(), open_sockets()
+        session = Api(server.url).create()
         protocol = ClientProtocol(parse_uri(session.url.replace("http", "ws") + "/stream?run=b"))
         protocol.send_request(protocol.connect())
         deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         deaf.connect(server.listener.getsockname())
         deaf.sendall(b"".join(protocol.data_to_send()))
-        until(lambda: open_sockets() > before)
+        until(lambda: b"hello" in deaf.recv(4096, socket.MSG_PEEK))
+        assert not its_place_is_free()
         deaf.sendall(Frame(Opcode.BINARY, b"\xc1").serialize(mask=True) * 2000)
-        until(lambda: open_sockets() <= before)
-        session.send(mark(1))
+        until(its_place_is_free)

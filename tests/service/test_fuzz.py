@@ -69,14 +69,10 @@ def test_a_message_with_one_part_spoilt_is_taken_or_refused(data):
 
 
 @settings(max_examples=200)
-@given(st.data())
-def test_spoilt_bytes_are_taken_or_refused(data):
-    take(
-        spoilt(
-            lambda strategy: data.draw(st.binary() if strategy is VALUES else strategy),
-            msgpack.packb(VALID[3]),
-        )
-    )
+@given(st.sampled_from(VALID[1:]), st.integers(0, 150), st.binary(max_size=4), st.integers(0, 4))
+def test_spoilt_bytes_are_taken_or_refused(message, start, patch, dropped):
+    packed = msgpack.packb(message)
+    take(packed[:start] + patch + packed[start + dropped :])
 
 
 def huge_jpeg():

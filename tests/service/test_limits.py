@@ -1,6 +1,10 @@
+import re
+
 import pytest
 
 from chronostream_service.embedded import embedded_server
+from chronostream_service.settings import Settings
+from tests.support.needs import ROOT
 from tests.support.service_api import Api, block_detection, boxes, mark, problem, rgbd
 
 JSON = {"Content-Type": "application/json"}
@@ -52,6 +56,8 @@ def test_a_full_session_refuses_inputs_and_can_still_be_read(url):
             break
     assert problem(response) == (413, "session_full")
     assert len(session.get("/graph")["marks"]) == seq
+    tickets = [session("POST", "/tickets", {"Idempotency-Key": str(n)}, json={}) for n in range(25)]
+    assert (tickets[0].status_code, problem(tickets[-1])) == (201, (413, "session_full"))
 
 
 def test_a_tenant_over_its_rate_is_told_when_to_return_and_others_go_on(start_server):
@@ -69,3 +75,10 @@ def test_a_gateway_sheds_a_stream_before_it_outgrows_its_buffer(start_server):
         stream.send(rgbd(1))
         assert stream.close_code() == 1013
     session.send(mark(2))
+
+
+def test_the_manual_lists_every_setting_and_no_other():
+    manual = (ROOT / "docs" / "operations.md").read_text("utf-8")
+    assert set(re.findall(r"^\| `([A-Z_]+)` ", manual, re.MULTILINE)) == set(
+        map(str.upper, Settings.model_fields)
+    )

@@ -48,19 +48,19 @@ def test_after_kill_9_and_a_restart_the_graph_is_the_same(store_settings, tmp_pa
         assert session.get()["frames"]["applied"] == 2 * third
         session.send(*packed[third:])
         assert memory_of(session) == expected
+        with session.stream(run="a") as stream:
+            stream.next("hello")
+            assert (server.stop(), stream.close_code()) == (0, 1012)
+    assert "Traceback" not in server.log.read_text()
 
 
-def test_sigterm_turns_it_unready_then_closes_streams_with_1012_and_exits_cleanly(tmp_path):
-    with Role("serve", tmp_path, data=tmp_path, drain_s=3) as server:
+def test_while_it_drains_it_is_unready_and_still_serves(tmp_path):
+    with Role("serve", tmp_path, data=tmp_path, drain_s=600) as server:
         api = Api(server.url)
         with api.create().stream(run="a") as stream:
-            stream.next("hello")
             server.process.terminate()
-            until(lambda: api("GET", "/readyz").status_code != 200)
+            until(lambda: api("GET", "/readyz").status_code == 503)
             assert stream.ask(mark(1))["type"] == "ack"
-            assert stream.close_code() == 1012
-        assert server.process.wait(120) == 0
-    assert "Traceback" not in server.log.read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.service_api import Api, boxes, problem, until
 
@@ -97,3 +98,20 @@ def test_an_idle_session_expires(api):
     brief, lasting = api.create(ttl_s=0.2), api.create()
     until(lambda: brief("GET", "").status_code == 404)
     assert lasting.get()["id"] == lasting.id
+
+
+def test_metrics_count_frames_and_name_no_session(api):
+    def sample(text, name, **labels):
+        families = text_string_to_metric_families(text)
+        return sum(s.value for f in families for s in f.samples if (s.name, s.labels) == (name, labels))
+
+    before, session = api("GET", "/metrics").text, api.create()
+    session.send(boxes(1, cup=[0, 0, 0]), boxes(1, cup=[0, 0, 0]))
+    session.get("/graph")
+    api("GET", f"/no/such/{session.id}")
+    after = api("GET", "/metrics").text
+    for outcome in ("stored", "duplicate", "applied"):
+        counts = [sample(text, "chronostream_frames_total", outcome=outcome) for text in (before, after)]
+        assert counts[1] > counts[0]
+    assert sample(after, "chronostream_request_seconds_count", route="get_graph", status="200")
+    assert session.id not in after

@@ -23,6 +23,8 @@ from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
 from chronostream_service.store.values import Entry, Head, SessionGone, Table
 
+DOCUMENTS_SHARE = 1.1
+"""Of the limit on stored bytes: a session too full for inputs can still hold a conversation."""
 POLL_S = 1.0
 """A wait looks again this often, in case a signal was lost."""
 
@@ -62,7 +64,8 @@ class SessionAccess:
         self.scopes = scopes
         self.expires_at = math.inf
         """When the caller's ticket runs out, in Unix time."""
-        self.documents = Documents(gateway.store, head.id)
+        overfull = head.stored_bytes > gateway.settings.max_session_bytes * DOCUMENTS_SHARE
+        self.documents = Documents(gateway.store, head.id, self.full() if overfull else None)
         self.frames = Frames(gateway.store, head.id)
 
     def current_head(self) -> Head:

@@ -12,10 +12,14 @@ class Documents:
 
     store: Store
     session: str
+    refusal: Exception | None = None
+    """Raised in place of any write that would take more room."""
 
     def get(self, key: str) -> bytes | None:
         return self.store.get(self.session, Table.DOCUMENTS, [key])[0]
 
     def swap(self, key: str, expected: bytes | None, new: bytes | None) -> bool:
         """Writes `new` (None deletes) only if the document is still `expected` (None: absent)."""
+        if self.refusal and len(new or b"") > len(expected or b""):
+            raise self.refusal
         return self.store.swap(self.session, key, expected, new)
