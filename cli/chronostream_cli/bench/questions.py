@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Part: TypeAlias = Callable[..., list["Figure"]]
 """Takes the server's `url`, and a `progress` function for the share done."""
 
-PARTS = ("vsi", "walks", "latency")
+PARTS = ("vsi", "walks", "wordings", "latency")
 
 
 def run(
@@ -76,6 +76,11 @@ def _part(name: str, data: Path, seeds: str) -> Part:
             return partial(walks.run, seeds=parse_seeds(seeds))
         except ValueError as error:
             fail(f"--seeds: {error}")
+    if name == "wordings":
+        require_extra("sim", "mujoco")
+        from chronostream_lab.bench.questions import wordings
+
+        return wordings.run
     from chronostream_lab.bench.questions import latency
 
     return latency.run
