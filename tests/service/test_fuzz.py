@@ -5,6 +5,7 @@ import os
 import struct
 import tracemalloc
 
+import jsonschema_rs
 import msgpack
 import pytest
 import schemathesis
@@ -106,6 +107,17 @@ def test_every_operation_keeps_to_the_schema_and_never_fails(api):
         session = api.create(profile="tabletop")
         session.send(VALID[0])
         exercise(result.ok(), api.url, session.id)
+
+
+def test_the_schemas_examples_fit_it(api):
+    components = api("GET", "/openapi.json").json()["components"]
+    shown = {name: model["examples"] for name, model in components["schemas"].items() if "examples" in model}
+    assert shown.keys() >= {"NewSession", "Graph", "EventPage"}
+    for name, examples in shown.items():
+        for example in examples:
+            jsonschema_rs.validate(
+                {"$ref": f"#/components/schemas/{name}", "components": components}, example
+            )
 
 
 def exercise(operation, url, session_id):

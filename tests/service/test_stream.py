@@ -98,6 +98,17 @@ def test_a_marks_name_is_unique_but_its_resend_is_a_duplicate(api):
         assert stream.ask(mark(2, name="turn 1"))["code"] == "duplicate_mark"
 
 
+def test_an_optional_field_may_be_null(api):
+    session = api.create(up=None, retain={"fps": None})
+    found = {
+        "label": "cup",
+        "score": None,
+        "box3d": {"center": [0, 0, 0], "size": [1, 1, 1], "quaternion_xyzw": None},
+    }
+    session.send(boxes(1) | {"camera": None, "keyframe": None, "tracking": None, "detections": [found]})
+    assert len(session.get("/graph")["objects"]) == 1
+
+
 def test_a_correction_must_keep_up(api):
     rolled = {"position": [0, 0, 0], "quaternion_xyzw": [0, 0.6, 0, 0.8]}
     correction = {"type": "correction", "seq": 1, "t": 0, "new_from_old": rolled}

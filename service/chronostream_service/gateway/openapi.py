@@ -19,6 +19,47 @@ _PROBLEM_EXAMPLE = Problem(
     title="Unprocessable Entity", status=422, code="invalid_request", detail="scopes: it is required."
 )
 
+_READING = {"as_of": 12.5, "final": False, "pending": 0}
+_MOVED = {
+    "id": 7,
+    "t": 12.1,
+    "type": "moved",
+    "object": "o1",
+    "position": [1.0, 0.2, 0.8],
+    "from": [0.6, 0.2, 0.8],
+    "cause": {"kind": "external", "action": None, "object": None},
+    "text": "The white cup moved 0.4 m.",
+    "inferred": False,
+}
+_WHITE_CUP = {
+    "id": "o1",
+    "label": "cup",
+    "name": "white cup",
+    "state": "visible",
+    "hidden_by": None,
+    "inferred": False,
+    "confidence": 0.97,
+    "first_seen": 0.5,
+    "last_seen": 12.5,
+    "aliases": [],
+    "box": {"center": [1.0, 0.2, 0.8], "size": [0.08, 0.08, 0.1], "quaternion_xyzw": [0, 0, 0, 1]},
+    "center": [0.97, 0.2, 0.81],
+    "shape": {
+        "mean": [0.98, 0.2, 0.81],
+        "std": [0.01, 0.02, 0.03],
+        "min": [0.96, 0.16, 0.75],
+        "max": [1.02, 0.24, 0.85],
+    },
+    "velocity": None,
+    "rgb": [238, 236, 230],
+}
+_OBSERVER = {"camera": "main", "t": 12.5, "position": [0.0, 0.2, 1.5], "forward": [0.8, 0.0, -0.6]}
+_REPLY_EXAMPLES = {
+    "Graph": _READING
+    | {"observer": _OBSERVER, "objects": [_WHITE_CUP], "relations": [], "edges": [], "marks": {}},
+    "EventPage": _READING | {"events": [_MOVED], "cursor": 7, "more": False},
+}
+
 INPUT_BODY = {
     "requestBody": {
         "required": True,
@@ -43,6 +84,8 @@ def _completed(schema: dict[str, Any]) -> dict[str, Any]:
     models = schema["components"]["schemas"]
     for own in ("HTTPValidationError", "ValidationError"):
         models.pop(own, None)
+    for name, example in _REPLY_EXAMPLES.items():
+        models[name]["examples"] = [example]
     # Under a prefix, since other types have the names Frame, Label and Robot.
     message = CLIENT_MESSAGES.json_schema(ref_template=_REFERENCE.format(model="Stream{model}"))
     models.update({f"Stream{name}": model for name, model in message.pop("$defs").items()})

@@ -138,7 +138,8 @@ class Mapper:
     def _claim(self) -> bool:
         if self._stopping.wait(min(MAX_DEFER_S, DEFER_S * max(0, self._surplus()))):
             return False
-        if len(self._workers) >= self._settings.max_leases:
+        # With its renewals overdue, it would only take its own sessions away from itself.
+        if not self.is_ready or len(self._workers) >= self._settings.max_leases:
             return False
         if (lease := self._store.claim(self._settings.lease_s)) is None:
             return False

@@ -29,6 +29,18 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
+class NullIsAbsent(Request):
+    """Many languages write an optional field that is unset as null."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, fields: object) -> object:
+        if not isinstance(fields, dict) or all(value is not None for value in fields.values()):
+            return fields
+        known = cls.model_fields
+        return {name: value for name, value in fields.items() if value is not None or name not in known}
+
+
 class Reply(BaseModel):
     """What the server sends. Fields that a newer server adds are ignored."""
 
@@ -117,7 +129,7 @@ def _check_rigid(matrix: Any) -> None:
         raise ValueError("matrix is a reflection; convert a left-handed pose to a right-handed one")
 
 
-class Box(Request):
+class Box(NullIsAbsent):
     """`size` is the full length along each of the box's own axes."""
 
     center: Vec3

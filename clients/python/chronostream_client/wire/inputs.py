@@ -10,6 +10,7 @@ from chronostream_client.wire.base import (
     Length,
     Metres,
     Name,
+    NullIsAbsent,
     Number,
     Pose,
     Request,
@@ -77,7 +78,7 @@ class Detection(Request):
         return self
 
 
-class FrameFields(Request):
+class FrameFields(NullIsAbsent):
     """What a camera saw. A goal image has these fields too."""
 
     pose: Pose | None = None
