@@ -83,7 +83,7 @@ def conclude(scene: Scene, track: Track) -> None:
     track.inferred, track.velocity_mps, track.views = False, None, {}
     track.vacated, track.missing, track.state = False, True, "missing"
     causes.record(scene, "missing", f"The {track.name} went missing", track, departure)
-    departure.watched = departure.enclosed = False
+    departure.watched = departure.rode = False
     scene.place(track, track.box)
 
 

@@ -46,7 +46,10 @@ def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> b
     expected = vec3(p + v * elapsed_s for p, v in zip(before.position, before.velocity_mps, strict=True))
     turn_rad = math.radians(observer.heading_deg - before.heading_deg - before.turn_rate_dps * elapsed_s)
     start = np.array([*np.subtract(observer.position, expected), turn_rad])
-    if _length_m(scene, start) < profile.jump_m:
+    # The faster the camera was going, the less the prediction is worth.
+    heading_for = np.array([*before.velocity_mps, math.radians(before.turn_rate_dps)]) * elapsed_s
+    least_m = profile.jump_m + _length_m(scene, heading_for)
+    if _length_m(scene, start) < least_m:
         return False
     points, depths = View.recalled(camera.recent, view).lift_all()
     probes = [_probe(track.surface) for track in _in_sight(scene, view)]
@@ -60,7 +63,7 @@ def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> b
     step_m = min(profile.jump_m, math.dist(expected, before.position) + profile.still_m / 8)
     nudge, left = view.best_nudge(sample, expected, start, np.array([step_m, step_m, step_m, step_m / 2]))
     strayed = _length_m(scene, nudge - start) > 0.7 * _length_m(scene, start)
-    if left > min(0.22, 0.5 * reported) or strayed or _length_m(scene, nudge) < profile.jump_m:
+    if left > min(0.22, 0.5 * reported, reported - 0.15) or strayed or _length_m(scene, nudge) < least_m:
         return False
     _shift(scene, expected, nudge, jumped=True)
     return True

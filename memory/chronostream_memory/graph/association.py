@@ -211,7 +211,9 @@ class Association:
         span_m = track.box.radius_m + profile.contact_m
         if gap > 1 or not (0.3 if distance_m < span_m else 0.6) < ratio < 1.6:
             return None
-        if label < 0.1 and not (sighting.rgb and gap < 0.6 and 0.7 < ratio < 1.3 and self._arrived(sighting)):
+        if label < 0.1 and not (
+            sighting.rgb and gap < 0.6 and 0.7 < ratio < 1.3 and not self._was_there(sighting)
+        ):
             if not (track.departure and distance_m < span_m / 2 and gap < 0.6):
                 return None
         hinted = sighting.hint is not None and sighting.hint == track.hint
@@ -231,9 +233,17 @@ class Association:
                 return math.inf
             if elapsed_s > self._watch_s():
                 return 2 * span_m  # Farther off, it must first be confirmed as a newcomer.
-            if track.confirmed and not track.velocity_mps and self._arrived(sighting):
-                return math.inf
-            return 2 * span_m + travel_m if track.departure or self._arrived(sighting) else 2 * span_m
+            if self._was_there(sighting):
+                return 2 * span_m
+            return math.inf if track.confirmed and not track.velocity_mps else 2 * span_m + travel_m
+        container = self._scene.get(track.carrier)
+        if (
+            track.inferred
+            and container
+            and container.basin_m
+            and sighting.box.bottom_m > container.box.center[2]
+        ):
+            return 2 * span_m + 4 * container.box.radius_m  # It is being lifted out.
         if track.inferred or track.held:
             return 2 * span_m
         if track.departure:
@@ -245,13 +255,19 @@ class Association:
         hides = look.nearer > 0.4 and size_ratio(sighting.box, track.box) > 0.75 and _hides(sighting, look)
         return 2 * span_m + travel_m / 3 if hides else span_m if look.through > 0.3 else 0.0
 
+    def _before(self, sighting: Sighting) -> Look | None:
+        """What the last keyframe saw where the sighting now is."""
+        if sighting.before is None and (last := self._scene.keyframes.get(self._view.camera)):
+            sighting.before = View.recalled(last, self._view).look(sighting.surface, sighting.box)
+        return sighting.before
+
     def _arrived(self, sighting: Sighting) -> bool:
-        """Whether the last keyframe saw empty space where it now is."""
-        if sighting.arrived is None:
-            last = self._scene.keyframes.get(self._view.camera)
-            look = View.recalled(last, self._view).look(sighting.surface, sighting.box) if last else None
-            sighting.arrived = look is not None and look.through > max(0.1, 0.3 * look.agrees)
-        return sighting.arrived
+        before = self._before(sighting)
+        return before is not None and before.through > max(0.1, 0.3 * before.agrees)
+
+    def _was_there(self, sighting: Sighting) -> bool:
+        before = self._before(sighting)
+        return before is not None and before.shown > 0.5 and before.through < 0.1
 
     def _joined_pieces(self, sightings: list[Sighting], tracks: list[Track]) -> list[Sighting]:
         """Puts together the halves of a detection that was split, lest each be taken for another object."""
@@ -296,7 +312,9 @@ class Association:
         places = [track.box.center]
         if track.velocity_mps and not (track.held or track.inferred):
             ahead = np.multiply(track.velocity_mps, min(self._view.t - track.present, WATCHED_GAP_S))
-            places = [vec3(track.box.center + share * ahead) for share in (0.4, 1.0)]
+            look = self._looks.get(track.number)
+            shares = (0.0, 1.0) if look and look.shown > 0.5 else (0.4, 1.0)
+            places = [vec3(track.box.center + share * ahead) for share in shares]
         if track.inferred and track.departure and track.departure.origin:
             places.append(track.departure.origin.center)
         for action in self._scene.ledger.actions:

@@ -113,9 +113,7 @@ def _was_carried(scene: Scene, track: Track, departure: Departure) -> bool:
     carrier = scene.get(departure.carrier)
     if carrier is None or departure.carrier_at is None or departure.origin is None:
         return False
-    if track.inferred or (
-        departure.enclosed and len(departure.fixes) > 0 and departure.left >= departure.noticed
-    ):
+    if track.inferred or departure.rode:
         return True
     own = np.subtract(track.box.center, departure.origin.center)
     its = np.subtract(carrier.box.center, departure.carrier_at)

@@ -39,7 +39,6 @@ def depart(scene: Scene, track: Track, t: float) -> Departure:
             still_at=track.box.center,
             carrier=track.carrier,
             carrier_at=carrier_rest.center if carrier_rest else None,
-            enclosed=track.enclosed,
         )
         scene.publish(track)
     return track.departure
@@ -50,9 +49,11 @@ def fix(scene: Scene, track: Track, t: float) -> None:
     departure, center = track.departure, track.box.center
     assert departure is not None
     if math.dist(center, departure.still_at) > scene.profile.still_m:
-        first_step = departure.origin is not None and departure.still_at == departure.origin.center
+        if departure.first_at is None or t - departure.fixes[-1][0] > WATCHED_GAP_S or track.inferred:
+            departure.first_at = center
+        # A box wanders as more of the thing comes into view, so only a longer run shows it in motion.
         departure.watched |= (
-            not first_step and t - departure.fixes[-1][0] <= WATCHED_GAP_S and not track.inferred
+            math.dist(center, departure.first_at) > scene.profile.min_move_m + track.box.radius_m / 2
         )
         departure.path_m += math.dist(center, departure.still_at)
         departure.still_since, departure.still_at = t, center
@@ -100,7 +101,7 @@ def follow(scene: Scene, view: View, track: Track, sighting: Sighting, look: Loo
         else:
             shapes.restart(scene, view, track, sighting)
     if track.departure:
-        if was_inferred and track.departure.enclosed:
+        if was_inferred:
             track.departure.fixes = [(view.t, track.box.center)]
         fix(scene, track, view.t)
 

@@ -29,7 +29,11 @@ def carry_riders(scene: Scene, looks: dict[int, Look], t: float) -> None:
             look = looks.get(rider.number)
             if rider.carrier != carrier.id or rider.number in carried or rider.held or rider.missing:
                 continue
-            if look and (look.sighted or (look.agrees > 0.5 and look.through < 0.1)):
+            walled_in = (
+                rider.enclosed
+                and footprints.beyond_m(carrier.upright, rider.box.center) < rider.box.size[1] / 2
+            )
+            if look and (look.sighted or (look.agrees > 0.5 and look.through < 0.1 and not walled_in)):
                 continue
             offset = np.subtract(new.center, old.center)
             if _covered_by(rider, carrier):
@@ -40,10 +44,11 @@ def carry_riders(scene: Scene, looks: dict[int, Look], t: float) -> None:
                 offset[2] = new.top_m - old.top_m
             if math.hypot(*offset) < 1e-6 or (rider.vouched and rider.sighted == t):
                 continue
-            motion.depart(scene, rider, t)
+            departure = motion.depart(scene, rider, t)
             rider.empty_since, rider.vacated, rider.supplanted, rider.inferred = None, False, False, True
             shapes.carry(scene, rider, make_pose(offset))
             motion.fix(scene, rider, t)
+            departure.rode |= rider.enclosed and departure.path_m > 2 * scene.profile.min_move_m
             looks.pop(rider.number, None)
             carried.add(rider.number)
             movers.append(rider)
@@ -137,6 +142,8 @@ def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> Re
         )
     if shared_m2 < 0.6 * footprints.area_m2(box) or not could_hold(outer, box, contact_m):
         return None
+    if _covered_by(track, other) and not (look and look.sighted):
+        return "covers"
     if other.basin_m or Relation("inside", track.id, other.id) in track.relations:
         return "inside"
     under_its_top = box.top_m < outer.top_m + contact_m / 2
@@ -154,8 +161,6 @@ def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> Re
     if not same_floor:
         return "on" if box.volume_m3 < 0.3 * outer.volume_m3 else None
     on_show = look.sighted or look.shown > SHOWN_THROUGH_A_WALL if look else track.state == "visible"
-    if _covered_by(track, other) and not (look and look.sighted):
-        return "covers"
     # A chair tucked under a table is out of sight too, but nothing has been put over it.
     came = other.departure or track.departure or (other.first_seen > track.sighted and other.sightings < 6)
     if under_its_top and came and not on_show and track.state != "out_of_view":

@@ -1,10 +1,11 @@
-"""Identity as evidence grows: confirming candidates, dropping ghosts, and merging what proves to be one thing."""
+"""Identity as evidence grows: confirming candidates, dropping ghosts, merging what proves to be one."""
 
 import math
 
+import numpy as np
 from msgspec.structs import replace
 
-from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry import surfaces
 from chronostream_memory.graph import motion, shapes
 from chronostream_memory.graph.appearance import color_gap, size_ratio
 from chronostream_memory.graph.association import assign
@@ -16,6 +17,8 @@ from chronostream_memory.graph.view import Look, View
 
 FAIR_SHARE = 0.4
 """Of the keyframes that show its place, a candidate must be detected in this many."""
+SURE_SCORE = 0.6
+"""With a lower mean score for its label, it needs more sightings."""
 MAX_CANDIDATES = 128
 _MOST_APART, _MOST_NEIGHBOURS = 6, 16
 
@@ -61,17 +64,17 @@ def review(scene: Scene, view: View, looks: dict[int, Look], found_any: bool) ->
 def reunite(scene: Scene, looks: dict[int, Look]) -> None:
     """Merges an object whose place proved empty with a look-alike that was first seen afterwards."""
     active = scene.active()
-    vacated = [track for track in active if track.vacated and track.confirmed]
+    vacated = [track for track in active if track.empty_since is not None and track.confirmed]
     missing = scene.missing()
     if not vacated and not missing:
         return
     newcomers = [
         track
-        for track in (scene.everything() if vacated else active)
+        for track in (scene.everything() if any(track.vacated for track in vacated) else active)
         if not track.gone and (track.confirmed or track.sightings >= 2) and track.empty_since is None
     ]
     gone = vacated + missing
-    earliest = min(track.present for track in gone)
+    earliest = min(_alone_until(track) for track in gone)
     newcomers = [track for track in newcomers if track.first_seen > earliest]
     for old, new in assign(gone, newcomers, lambda old, new: _cost_of_reunion(scene, old, new)):
         _move_into(scene, old, new)
@@ -82,15 +85,26 @@ def reunite(scene: Scene, looks: dict[int, Look]) -> None:
 
 
 def _is_proved(scene: Scene, track: Track) -> bool:
+    profile = scene.profile
+    # Any patch of a table has depth that agrees with itself, so a flat thing needs one sighting more.
+    needed = profile.confirm_sightings + (
+        profile.name == "tabletop" and min(track.box.size) < profile.contact_m
+    )
+    sure = max(track.votes.values()) >= SURE_SCORE * needed or track.sightings >= 2 * needed
+    return sure and track.sightings >= max(needed, FAIR_SHARE * track.chances)
+
+
+def _alone_until(track: Track) -> float:
+    """A look-alike first seen by then is another object. In a fast move, one thing can briefly seem two."""
     return (
-        track.sightings >= scene.profile.confirm_sightings and track.sightings >= FAIR_SHARE * track.chances
+        track.departure.left
+        if track.departure and track.departure.watched and not track.missing
+        else track.present
     )
 
 
 def _cost_of_reunion(scene: Scene, old: Track, new: Track) -> float | None:
-    if new.first_seen <= old.present or (
-        old.missing and new.confirmed and new.first_seen < (old.empty_since or 0) < new.sighted - 60
-    ):
+    if new.first_seen <= _alone_until(old) or new.sighted <= old.sighted or (new.confirmed and not old.gone):
         return None
     gap = color_gap(old.rgb, new.rgb) / scene.profile.color_tolerance
     ratio = size_ratio(new.box, old.whole_size or old.box)
@@ -147,8 +161,8 @@ def _are_one(scene: Scene, first: Track, second: Track, together: bool) -> bool:
     shares = [float(near.mean()) for near in surfaces.touching(first.surface, second.surface, radius_m)]
     if not kin:
         return min(shares) > 0.65
-    smaller_m3 = max(min(first.box.volume_m3, second.box.volume_m3), 1e-9)
-    boxed = footprints.shared_volume_m3(first.box, second.box) / smaller_m3
+    if any(_lies_within(scene, part, whole) for part, whole in ((first, second), (second, first))):
+        return True
     if together and max(shares) < 0.6:
         for one, another in ((first, second), (second, first)):
             one.apart[another.id] = min(_MOST_APART, one.apart.pop(another.id, 0) + 1)
@@ -157,7 +171,15 @@ def _are_one(scene: Scene, first: Track, second: Track, together: bool) -> bool:
         return False
     if first.apart.get(second.id, 0) > 2:
         return min(shares) > 0.65
-    return max(shares) > 0.6 or (boxed > 0.6 and max(shares) > 0.25)
+    return max(shares) > 0.6
+
+
+def _lies_within(scene: Scene, part: Track, whole: Track) -> bool:
+    """Two solid things cannot share their space."""
+    if whole.basin_m or part.box.volume_m3 > whole.box.volume_m3:
+        return False
+    reach_m = np.divide(whole.box.size, 2) + 0.6 * scene.profile.contact_m
+    return bool((np.abs(whole.box.local(part.points)) < reach_m).all(axis=1).mean() > 0.8)
 
 
 def _retire(scene: Scene, keep: Track, drop: Track, same_place: bool = False) -> None:

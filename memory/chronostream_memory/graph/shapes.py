@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from chronostream_memory.geometry import footprints, surfaces
 from chronostream_memory.geometry.arrays import Floats, Mask, Pose, Vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.depth_test import AGREES, FLUSH, THROUGH
+from chronostream_memory.geometry.depth_test import AGREES, FLUSH, NEARER, THROUGH
 from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.sightings import Sighting
@@ -69,13 +69,28 @@ def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
     agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
     seen = surfaces.fit_box(agreed, scene.profile.contact_m * 0.6)
     box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)
-    basin_m = surfaces.basin_depth_m(agreed, box)
     if track.departure is None:
-        hollow = basin_m > max(scene.profile.contact_m, 0.3 * box.size[2]) and not _is_furniture(track)
-        track.basin_m = basin_m if hollow else 0.0
+        track.basin_m = 0.0 if _is_furniture(track) else _basin_m(scene, view, track, agreed, box)
         if track.rests:
             track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
     scene.place(track, box, surface)
+
+
+def _basin_m(scene: Scene, view: View, track: Track, surface: Floats, box: Box) -> float:
+    basin_m = surfaces.basin_depth_m(surface, box)
+    if basin_m < max(scene.profile.contact_m, 0.3 * box.size[2]):
+        return 0.0
+    if track.basin_m:
+        return basin_m
+    # A lid that a hand or a load hides has no points either. An opening is one that the camera sees into.
+    mouth = footprints.spanning(box, box.top_m, box.top_m)
+    look = view.look(surfaces.as_surface(0.4 * mouth.corners() + 0.6 * np.array(mouth.center)))
+    deeper = (
+        (look.measured[:, 2] < box.top_m - 0.25 * basin_m)
+        & (look.classes != NEARER)
+        & look.measured.any(axis=1)
+    )
+    return basin_m if deeper.any() else 0.0
 
 
 def _bottom_m(scene: Scene, view: View, track: Track, seen: Box) -> float:

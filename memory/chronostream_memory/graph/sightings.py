@@ -16,7 +16,7 @@ from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
 from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.view import View
+from chronostream_memory.graph.view import Look, View
 
 SAMPLES = 1500
 """Grid points to a detection, however large it is."""
@@ -38,8 +38,8 @@ class Sighting:
     box: Box
     rgb: Vec3 | None
     token: Token
-    arrived: bool | None = None
-    """Whether the last keyframe saw its place empty, once that has been asked."""
+    before: Look | None = None
+    """Its place in the last keyframe, once that has been looked at."""
 
     @property
     def label(self) -> str:

@@ -36,8 +36,8 @@ class Departure(msgspec.Struct):
     """Where its present run of sightings began."""
     carrier: str | None = None
     carrier_at: Vec3 | None = None
-    enclosed: bool = False
-    """It set out hidden in or under its carrier."""
+    rode: bool = False
+    """It was taken to travel unseen with its carrier, for as far as counts as a move."""
 
 
 class Track(msgspec.Struct, omit_defaults=True):
@@ -135,8 +135,8 @@ class Track(msgspec.Struct, omit_defaults=True):
     @property
     def is_a_scrap(self) -> bool:
         """Whether its box is nearly all guesswork, as a black chair's is of which depth caught only a rail."""
-        length_m, _, height_m = self.box.size
-        return not self.vouched and len(self.surface) * self.voxel_m**2 < 0.15 * length_m * height_m
+        _, width_m, height_m = self.box.size
+        return not self.vouched and max(width_m, float(np.ptp(self.surface[:, 2]))) < 0.35 * height_m
 
     @property
     def points(self) -> Floats:
