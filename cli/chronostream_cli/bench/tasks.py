@@ -1,15 +1,18 @@
 """`chronostream bench tasks`."""
 
-import contextlib
 import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
 from chronostream_cli.bench.memory import _choose
+from chronostream_cli.client_flags import errors_in_one_line
 from chronostream_cli.console import fail, progress_bar, require_extra
+
+if TYPE_CHECKING:
+    from chronostream_lab.bench.tasks.episode import Result
 
 
 def run(
@@ -25,10 +28,9 @@ def run(
     require_extra("sim", "mujoco")
     from chronostream_lab.bench.jobs import in_workers, parse_seeds
     from chronostream_lab.bench.tasks.eight import TASKS
-    from chronostream_lab.bench.tasks.episode import applies, play
+    from chronostream_lab.bench.tasks.episode import applies, play_seeds
     from chronostream_lab.bench.tasks.figures import summarize
     from chronostream_lab.bench.tasks.settings import SETTINGS
-    from chronostream_service.embedded import embedded_server
 
     try:
         seed_list = parse_seeds(seeds)
@@ -40,18 +42,28 @@ def run(
     if not pairs:
         fail("color_goal is for the tasks that have a goal image: name one of those, or another setting")
     results = []
-    with contextlib.nullcontext(url) if url else embedded_server() as address, progress_bar() as progress:
-        jobs = [(address, setting, task, seed) for setting, task in pairs for seed in seed_list]
-        for result in progress.track(in_workers(play, jobs, workers), len(jobs), description="Episodes"):
-            results.append(result)
-            if verbose and not result.success:
-                heading = f"{result.setting} {result.task} {result.seed}: {result.status}. {result.reason}"
-                typer.echo("\n  ".join([heading, *result.actions]), err=True)
+    jobs = [(url, setting, task, seed_list) for setting, task in pairs]
+    with progress_bar() as progress, errors_in_one_line():
+        for batch in progress.track(in_workers(play_seeds, jobs, workers), len(jobs), description="Tasks"):
+            results += batch
+            if verbose:
+                typer.echo(_tell(batch), err=True)
     figures = summarize(results)
     if as_json:
         print(json.dumps(figures))
     else:
         Console().print(_table(figures, task_names))
+
+
+def _tell(batch: "list[Result]") -> str:
+    failures = [result for result in batch if not result.success]
+    lines = [f"{batch[0].setting} {batch[0].task}: {len(batch) - len(failures)} of {len(batch)}"]
+    for result in failures:
+        lines += [
+            f"  seed {result.seed}: {result.status}. {result.reason}",
+            *(f"    {a}" for a in result.actions),
+        ]
+    return "\n".join(lines)
 
 
 def _table(figures: dict[str, dict[str, Any]], tasks: list[str]) -> Table:

@@ -1,5 +1,6 @@
 """One seeded run of one task."""
 
+import contextlib
 import math
 import time
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from chronostream_lab.sim.sensor import Shot
 from chronostream_lab.sim.streaming import send
 from chronostream_lab.sim.things import Thing
 from chronostream_memory.geometry.poses import invert, transform
+from chronostream_service.embedded import embedded_server
 
 FIRST_LOOKS = 3
 MOVING_FPS = 0.4
@@ -51,6 +53,12 @@ class Result:
 
 def play(url: str, setting: str, task: str, seed: int) -> Result:
     return _Episode(url, SETTINGS[setting], Result(setting, task, seed)).play()
+
+
+def play_seeds(url: str | None, setting: str, task: str, seeds: Sequence[int]) -> list[Result]:
+    """With no `url`, on a service of its own, so that worker processes do not queue at one."""
+    with contextlib.nullcontext(url) if url else embedded_server() as address:
+        return [play(address, setting, task, seed) for seed in seeds]
 
 
 def applies(setting: str, task: str) -> bool:
