@@ -45,6 +45,8 @@ class Box(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def height_m(self) -> float:
         """Its extent along z, however it is turned."""
         x, y, z, w = self.quaternion_xyzw
+        if x == y == 0:
+            return self.size[2]
         rises = (2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y))
         return sum(abs(rise) * side for rise, side in zip(rises, self.size, strict=True))
 

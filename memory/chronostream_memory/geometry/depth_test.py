@@ -21,7 +21,9 @@ _NEAREST_M = 0.02
 _COST_UNKNOWN, _COST_NEARER, _COST_THROUGH = 0.5, 0.6, 1.0
 
 
-def make_lens(intrinsics: Intrinsics, along: tuple[float, float, float], across: tuple[float, float]) -> Floats:
+def make_lens(
+    intrinsics: Intrinsics, along: tuple[float, float, float], across: tuple[float, float]
+) -> Floats:
     """`along` and `across` the ray are margins in metres, as polynomials in the depth."""
     return np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy, *along, *across], np.float64)
 
@@ -38,7 +40,14 @@ def _in_camera(pose: Pose, x: float, y: float, z: float) -> tuple[float, float, 
 
 @kernel
 def _is_clear_around(
-    depth_m: DepthImage, row: int, column: int, reach: int, beyond_m: float, above_m: float, pose: Pose, lens: Floats
+    depth_m: DepthImage,
+    row: int,
+    column: int,
+    reach: int,
+    beyond_m: float,
+    above_m: float,
+    pose: Pose,
+    lens: Floats,
 ) -> bool:
     """Whether a 5×5 pattern is mostly read, and has nothing nearer than `beyond_m` but the support."""
     unread = 0
@@ -52,7 +61,9 @@ def _is_clear_around(
             if reading <= 0:
                 unread += 1
             elif reading < beyond_m:
-                rise = pose[2, 0] * (c - lens[2]) / lens[0] + pose[2, 1] * (r - lens[3]) / lens[1] + pose[2, 2]
+                rise = (
+                    pose[2, 0] * (c - lens[2]) / lens[0] + pose[2, 1] * (r - lens[3]) / lens[1] + pose[2, 2]
+                )
                 if pose[2, 3] + rise * reading > above_m:
                     return False
     return unread <= 9

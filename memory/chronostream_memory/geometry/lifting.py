@@ -64,7 +64,11 @@ def connected_parts(depths: Floats, keep: Mask, gap_m: float, gap_per_m: float) 
             depth = depths[row, column]
             for r in range(max(row - 1, 0), min(row + 2, height)):
                 for c in range(max(column - 1, 0), min(column + 2, width)):
-                    if keep[r, c] and not parts[r, c] and abs(depths[r, c] - depth) < gap_m + gap_per_m * depth:
+                    if (
+                        keep[r, c]
+                        and not parts[r, c]
+                        and abs(depths[r, c] - depth) < gap_m + gap_per_m * depth
+                    ):
                         parts[r, c] = count
                         stack[size] = r * width + c
                         size += 1

@@ -120,18 +120,26 @@ def _fit(surface: Floats, outline: Floats) -> Floats:
     # The angle is judged on the mean of the outer tenth, which noise moves less than it moves an extreme.
     outer = len(outline) // 12 + 1
     lows, highs = np.empty(outer), np.empty(outer)
+    inset = np.empty(len(outline))
     yaw, least, step = 0.0, np.inf, math.pi / 16
     for reach in (4, 1, 1, 1, 1):
         around = yaw
         for k in range(-reach, reach + 1):
             angle = around + k * step
             area = 1.0
+            inset[:] = np.inf
             for turn in (angle, angle + math.pi / 2):
-                _extent(outline, math.cos(turn), math.sin(turn), 0.0, lows, highs)
+                cosine, sine = math.cos(turn), math.sin(turn)
+                _extent(outline, cosine, sine, 0.0, lows, highs)
+                for i in range(len(outline)):
+                    along = outline[i, 0] * cosine + outline[i, 1] * sine
+                    inset[i] = min(inset[i], abs(along - lows[outer // 2]), abs(highs[outer // 2] - along))
                 width = 1e-4
                 for n in range(trimmed, outer):
                     width += highs[n] - lows[n]
                 area *= width
+            # Two faces seen from a corner fit as small a box along their diagonal, but do not lie on its sides.
+            area *= math.sqrt(inset.mean() + 1e-4)
             if area < least:
                 yaw, least = angle, area
         step /= 2

@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from chronostream_memory.geometry import footprints, surfaces
 from chronostream_memory.geometry.arrays import Mask, Vec3, vec3
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH
 from chronostream_memory.graph import motion, shapes
 from chronostream_memory.graph.appearance import color_gap, size_ratio
@@ -45,8 +46,6 @@ class Overlap:
     """The share of the sighting that lies on the object's surface."""
     covered: float
     """The share of the object's surface on show that the sighting takes in."""
-    boxed: float
-    """The share of the smaller box that lies in the other."""
     again: Mask
 
 
@@ -96,15 +95,14 @@ class Association:
             look = self._looks.get(track.number)
             if look is None or look.empty or track.departure or track.held or track.inferred:
                 continue
+            if track.share_of(sighting.label) < 0.1 and not 0.3 < size_ratio(sighting.box, track.box) < 2:
+                continue
             radius_m = max(profile.contact_m * 0.8, 1.1 * track.voxel_m, 1.1 * sighting.voxel_m)
             on_track, again = surfaces.touching(sighting.surface, track.surface, radius_m)
             on_show = (look.classes == AGREES) | (look.classes == FLUSH)
-            box = track.upright
-            smaller_m3 = max(min(box.volume_m3, sighting.box.volume_m3), 1e-9)
             self._overlaps[id(sighting), track.number] = Overlap(
                 known=np.count_nonzero(on_track) / len(on_track),
                 covered=np.count_nonzero(again & on_show) / max(np.count_nonzero(on_show), 0.2 * len(again)),
-                boxed=min(1.0, footprints.shared_volume_m3(box, sighting.box) / smaller_m3),
                 again=again,
             )
             touched.append(track)
@@ -118,7 +116,9 @@ class Association:
         label = track.share_of(sighting.label)
         mutual = min(overlap.known, overlap.covered)
         if label > 0.3:
-            fits = max(overlap.known, overlap.covered) > 0.4 or overlap.boxed > 0.5
+            fits = (
+                max(overlap.known, overlap.covered) > 0.4 or _share_boxed(track.upright, sighting.box) > 0.5
+            )
             fits &= not track.enclosed or overlap.known > 0.5
         else:
             # Under another label, only the same surface at the same size is the same thing.
@@ -245,7 +245,7 @@ class Association:
         ):
             return 2 * span_m + 4 * container.box.radius_m  # It is being lifted out.
         if track.inferred or track.held:
-            return 2 * span_m
+            return 2 * span_m + (0.0 if track.enclosed or self._was_there(sighting) else travel_m)
         if track.departure:
             stopped = look is not None and look.shown > 0.6 and look.through < 0.1
             return span_m / 2 if stopped else span_m + travel_m / 2
@@ -291,7 +291,7 @@ class Association:
             return False
         both, voxel_m = surfaces.fuse(main.surface, piece.surface, max(main.voxel_m, piece.voxel_m))
         box = surfaces.fit_box(both, profile.contact_m * 0.6)
-        if within and any(a > 1.1 * b + profile.contact_m for a, b in zip(box.size, within, strict=True)):
+        if within and (size_ratio(box, within) > 1.2 or box.size[2] > 1.15 * within[2] + profile.contact_m):
             return False
         main.surface, main.voxel_m, main.box = both, voxel_m, box
         main.detections += piece.detections
@@ -358,6 +358,11 @@ class Association:
             old = track.rgb or sighting.rgb
             track.rgb = vec3(a + rate * (b - a) for a, b in zip(old, sighting.rgb, strict=True))
         self._scene.publish(track)
+
+
+def _share_boxed(first: Box, second: Box) -> float:
+    """The share of the smaller box that lies in the other."""
+    return footprints.shared_volume_m3(first, second) / max(min(first.volume_m3, second.volume_m3), 1e-9)
 
 
 def _is_emptied(track: Track, look: Look | None) -> bool:

@@ -21,10 +21,12 @@ from chronostream_memory.graph.view import View
 
 CLEAN_CHECKS = 12
 """After this many pairs of frames that agree, a camera's conventions are taken to be right."""
+MAX_SEARCHES = 12
+"""Trying every mistake costs milliseconds, and poses that are merely poor would call for it for ever."""
 _VOTES = 3
 _MARGIN = 0.03
 """A share of the depth, so that no scale is judged more kindly than another."""
-_SAMPLES = 1200
+_SAMPLES = 800
 _FLIP = np.diag([1.0, -1.0, -1.0, 1.0])
 _SCALES = (0.001, 0.1, 0.2, 0.25, 0.5, 2.0, 4.0, 5.0, 10.0, 1000.0)
 _AXES = 'Switch `axes` between "opencv" and "opengl".'
@@ -54,7 +56,8 @@ def check(scene: Scene, camera: Camera, view: View, world_from_camera: Pose) -> 
     given = _misfit(view, before, now, "none", 1.0)
     mends = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
     least, code, scale = (given, "none", 1.0)
-    if given > 0.25:
+    if given > 0.3 and camera.searches < MAX_SEARCHES:
+        camera.searches += 1
         least, code, scale = min(
             (_misfit(view, before, now, code, scale), code, scale) for code, scale in mends
         )

@@ -36,6 +36,7 @@ class Camera(msgspec.Struct):
     """An earlier frame, in the client's own poses, against which conventions are checked."""
     doubts: dict[str, int] = {}
     checks: int = 0
+    searches: int = 0
     posed_at: Vec3 | None = None
     jitter_m: float = 0.0
     """How far its reported position shifts from frame to frame."""

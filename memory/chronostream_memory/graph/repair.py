@@ -157,11 +157,17 @@ def _are_one(scene: Scene, first: Track, second: Track, together: bool) -> bool:
     ratio = size_ratio(first.box, second.box)
     if color_gap(first.rgb, second.rgb) > profile.color_tolerance or not (kin or 0.5 < ratio < 2):
         return False
+    if not kin and math.dist(first.box.center, second.box.center) > min(
+        first.box.radius_m, second.box.radius_m
+    ):
+        return False
     radius_m = max(0.6 * profile.contact_m, first.voxel_m, second.voxel_m)
     shares = [float(near.mean()) for near in surfaces.touching(first.surface, second.surface, radius_m)]
     if not kin:
         return min(shares) > 0.65
-    if any(_lies_within(scene, part, whole) for part, whole in ((first, second), (second, first))):
+    if not together and any(
+        _lies_within(scene, part, whole) for part, whole in ((first, second), (second, first))
+    ):
         return True
     if together and max(shares) < 0.6:
         for one, another in ((first, second), (second, first)):

@@ -68,6 +68,8 @@ def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
     agreed = surface[surface[:, 3] > min(3, (track.rest_sightings + 6) // 10)]
     agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
     seen = surfaces.fit_box(agreed, scene.profile.contact_m * 0.6)
+    if scene.profile.name == "tabletop":
+        seen = _deepened(view, track, seen)
     box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)
     if track.departure is None:
         track.basin_m = 0.0 if _is_furniture(track) else _basin_m(scene, view, track, agreed, box)
@@ -91,6 +93,22 @@ def _basin_m(scene: Scene, view: View, track: Track, surface: Floats, box: Box) 
         & look.measured.any(axis=1)
     )
     return basin_m if deeper.any() else 0.0
+
+
+def _deepened(view: View, track: Track, seen: Box) -> Box:
+    """Under another block, a block shows only a face. It runs on behind that, as far as its top is hidden."""
+    length_m, width_m, height_m = seen.size
+    whole_m = track.whole_size[1] if track.whole_size else min(length_m, 1.5 * height_m)
+    if width_m > 0.85 * whole_m:
+        return seen
+    away = seen.axes[:, 1] * math.copysign(1.0, -seen.local(view.position)[1])
+    along = np.outer(np.linspace(-0.3, 0.3, 3) * length_m, seen.axes[:, 0])
+    for grown_m in (whole_m - width_m, (whole_m - width_m) / 2):
+        behind = np.outer(width_m / 2 + np.array([0.4, 0.8]) * grown_m, away)
+        top = (along[:, None] + behind).reshape(-1, 3) + seen.center + (0, 0, 0.4 * height_m)
+        if view.look(surfaces.as_surface(top)).nearer > 0.8:
+            return replace(seen.shifted(away * grown_m / 2), size=(length_m, width_m + grown_m, height_m))
+    return seen
 
 
 def _bottom_m(scene: Scene, view: View, track: Track, seen: Box) -> float:
