@@ -34,7 +34,10 @@ def jpeg(rgb: Pixels) -> bytes:
 
 def mask_png(mask: Pixels) -> bytes:
     """Anything but 0 counts as set."""
-    return cv2.imencode(".png", (mask != 0).astype(np.uint8) * 255)[1].tobytes()
+    pixels = (mask != 0).astype(np.uint8) * 255
+    if pixels.ndim == 3:
+        pixels = pixels.max(axis=2)
+    return cv2.imencode(".png", pixels, (cv2.IMWRITE_PNG_BILEVEL, 1))[1].tobytes()
 
 
 def is_whole(data: bytes) -> bool:
