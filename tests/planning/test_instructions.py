@@ -60,6 +60,9 @@ UNDERSTOOD = {
         "put green on blue and red on green",
         "stack green and red on the blue block",
         "reverse the tower",
+        "stack the blocks in the order blue, green, red",
+        "stack the cubes: blue, green and red",
+        "stack blue, green and red, with blue at the bottom",
         "restack the blocks in reverse order",
     ],
     SORTED: [
@@ -67,6 +70,7 @@ UNDERSTOOD = {
         "Place every cube into the tray of the same color.",
         "sort the blocks into the trays by colour",
         "sort the blocks by color into the trays",
+        "sort the blocks by colour",
         "put all the blocks in their matching trays",
         "move each block to its matching tray",
         "unstack the tower into the matching trays",
@@ -89,6 +93,7 @@ UNDERSTOOD = {
     f"{SORTED} | blue on green, green on red, red on pad": [
         "put each block in the tray of its colour, then rebuild the tower on the pad",
         "put each block in its matching tray, then stack them in the original order on the target pad",
+        "sort the blocks by colour, then restack them on the pad",
         "sort the blocks into the trays by colour, then build the same tower on the pad",
     ],
     "blue on pad": [

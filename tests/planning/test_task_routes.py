@@ -19,6 +19,7 @@ class Cell:
     def __init__(self, http):
         self.http, self.t, self.seq = http, 0.0, itertools.count(1)
         self.places = {"red block": (1.0, 0.725, 2.0), "green block": (1.2, 0.725, 2.1)}
+        self.sizes = {}
         created = http.post(
             "/v1/sessions", json={"up": [0, 1, 0], "profile": "tabletop", "perception": "client"}
         )
@@ -38,7 +39,7 @@ class Cell:
 
     def look(self):
         boxes = [
-            {"label": name, "track": name, "box3d": {"center": at, "size": [0.05] * 3}}
+            {"label": name, "track": name, "box3d": {"center": at, "size": [self.sizes.get(name, 0.05)] * 3}}
             for name, at in self.places.items()
         ]
         self.stream(type="frame", detections=boxes)
@@ -114,6 +115,18 @@ def test_steps_may_end_where_they_began(cell):
         cell.carry_out(cell.next(task)["action"])
     assert cell.next(task)["status"] == "done"
     assert cell.places["red block"] == pytest.approx(began["red block"])
+
+
+@pytest.mark.parametrize("cover", ["box", "cup"])
+def test_a_client_of_bare_boxes_hides_a_block_and_puts_it_back(cell, cover):
+    cell.places |= {"blue block": (1.0, 0.775, 2.0), cover: (0.8, 0.735, 2.2)}
+    cell.sizes[cover], began = 0.07, dict(cell.places)
+    cell.look()
+    task = cell.task({"instruction": f"hide the bottom block under the {cover}, then put everything back"})
+    for _ in range(4):
+        cell.carry_out(cell.next(task)["action"])
+    assert cell.next(task)["status"] == "done"
+    assert all(np.allclose(cell.places[name], place) for name, place in began.items())
 
 
 def test_a_task_may_come_before_the_first_frame(cell):

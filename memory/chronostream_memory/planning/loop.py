@@ -152,7 +152,7 @@ def _judge_last_attempt(turn: Turn, past: Past) -> Attempt | None:
     if wish.relation == "aside":
         achieved = math.dist(thing.box.center, attempt.end) <= PARKED_WITHIN_M
     else:
-        achieved = holds(Scene(now, task.hand, (*(situation.conditions or ()), wish)), wish)
+        achieved = holds(scene_of(situation), wish)
     turn.task = replace(task, attempts=(*task.attempts[:-1], replace(attempt, achieved=achieved)))
     return attempt if achieved and wish in (situation.conditions or ()) else None
 
@@ -166,8 +166,6 @@ def _announce(turn: Turn, now: Snapshot, key: str, text: str, attempt: Attempt |
 def _plan(
     task: Task, situation: Situation, scene: Scene, model: Planner | None
 ) -> Verdict | tuple[Move, Planner]:
-    if reason := _given_up(task, scene.now):
-        return Verdict("blocked", reason)
     planner = model if task.planner == "model" or situation.conditions is None else SearchPlanner()
     if planner is None:
         return Verdict(
@@ -186,7 +184,8 @@ def _plan(
         else:
             return proposal
         if isinstance(result, Move):
-            return result, planner
+            reason = _given_up(task, scene.now, result.directive)
+            return Verdict("blocked", reason) if reason else (result, planner)
         refusals.append(result)
     return Verdict(
         "blocked",
@@ -194,19 +193,17 @@ def _plan(
     )
 
 
-def _given_up(task: Task, now: Snapshot) -> str | None:
+def _given_up(task: Task, now: Snapshot, directive: Directive) -> str | None:
     if len(task.attempts) >= MAX_ACTIONS:
         return f"The task has taken {MAX_ACTIONS} actions, which is the most that one may. Start another."
     attempts = [
         attempt for attempt in task.attempts if attempt.step == task.step_index and not attempt.voided
     ]
-    if not attempts:
-        return None
-    last = attempts[-1]
-    same = [attempt for attempt in attempts if _gist(now, attempt.directive) == _gist(now, last.directive)]
+    same = [attempt for attempt in attempts if _gist(now, attempt.directive) == _gist(now, directive)]
     tries = same[-task.max_attempts :]
-    putting = f"Putting {describe(now, last.directive)}"
+    putting = f"Putting {describe(now, _as_told(directive))}"
     if len(tries) == task.max_attempts and not any(attempt.achieved for attempt in tries):
+        last = tries[-1]
         said = (
             "it was not then seen there"
             if last.outcome == "succeeded"
@@ -219,33 +216,37 @@ def _given_up(task: Task, now: Snapshot) -> str | None:
     return None
 
 
+def _as_told(directive: Directive) -> Directive:
+    """What something set aside keeps clear of is the planner's business, not the robot's."""
+    return replace(directive, targets=()) if directive.relation == "aside" else directive
+
+
 def _renamed(now: Snapshot, directive: Directive) -> Directive:
     targets = tuple(current_id(now, name) for name in directive.targets)
     return replace(directive, object=current_id(now, directive.object), targets=targets)
 
 
 def _gist(now: Snapshot, directive: Directive) -> tuple[str, ...]:
-    directive = _renamed(now, directive)
+    directive = _renamed(now, _as_told(directive))
     return (
         directive.object,
         directive.relation,
-        *sorted(() if directive.relation == "aside" else directive.targets),
+        *sorted(directive.targets),
     )
 
 
 def _issue(task: Task, now: Snapshot, move: Move, planner: Planner, wall_s: float) -> Task:
     assert now.as_of is not None
-    directive, number = move.directive, task.issued + 1
-    involved = (directive.object, *(() if directive.relation == "aside" else directive.targets))
+    directive, number = _as_told(move.directive), task.issued + 1
     action = Action(
         id=f"{task.id}-{number}",
         move=move,
-        description=f"put {describe(now, replace(directive, targets=involved[1:]))}",
+        description=f"put {describe(now, directive)}",
         planner=planner.name,
         as_of=now.as_of,
         client_from_map=now.client_from_map,
         corrections=now.corrections,
         expires_at=wall_s + task.action_ttl_s,
-        boxes=tuple((name, now.objects[name].box) for name in involved),
+        boxes=tuple((name, now.objects[name].box) for name in (directive.object, *directive.targets)),
     )
     return replace(task, issued=number, open=action, watch=None, verdict=None)

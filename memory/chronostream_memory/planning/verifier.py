@@ -7,7 +7,12 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.planning.conditions import condition_for, current_id, viewer_heading_rad
+from chronostream_memory.planning.conditions import (
+    condition_for,
+    current_id,
+    under_current_ids,
+    viewer_heading_rad,
+)
 from chronostream_memory.planning.grasps import (
     TIP_M,
     TOUCH_M,
@@ -45,7 +50,12 @@ class Move(Stored, frozen=True):
 
 
 def scene_of(situation: Situation) -> Scene:
-    return Scene(situation.past.now, situation.hand, (*(situation.conditions or ()), *situation.later))
+    now = situation.past.now
+    made = [
+        Condition(a.directive.object, a.directive.relation, a.directive.targets) for a in situation.attempts
+    ]
+    hints = (*under_current_ids(now, made), *(situation.conditions or ()), *situation.later)
+    return Scene(now, situation.hand, hints)
 
 
 def verify(situation: Situation, directive: Directive, scene: Scene | None = None) -> Move | Refusal:

@@ -34,7 +34,8 @@ _BUILD = "(build|make|form|create|construct|assemble)"
 _TOWER = "(tower|stack|pile|column)"
 _SCENE = "(everything|everything else|it all|things|all the objects|all objects)"
 _ARRANGEMENT = (
-    "the [original|initial|starting] (scene|arrangement|layout|configuration|state|positions|setup|table)"
+    "the [original|initial|starting]"
+    " (scene|arrangement|layout|configuration|state|positions|setup|table|order)"
 )
 _AS_IT_WAS = (
     "[to] (where|as|how|the way) (it was|they were|it started|they started) [before|originally|at first]"
@@ -170,6 +171,11 @@ _rule(
     "sort <things> by color (in|into|onto|to) [the|their] <noun>",
 )
 _rule("clause", _one(Put), "sort <things> <place>")
+_rule(
+    "clause",
+    lambda things: (Put(things, Place("inside", (Noun("object", matching=True),))),),
+    "sort <things> by color",
+)
 
 GRAMMAR.words(
     "order",
@@ -212,6 +218,16 @@ _rule(
     "clause",
     lambda top, lower: (Stack(_chain(top, lower), "upward"),),
     f"({_STACK}|{_PUT}) <things> (on|on top of|onto) <chain>",
+)
+_rule(
+    "clause",
+    lambda things: (Stack(things, "upward"),) if len(things) > 1 else None,
+    f"({_STACK} the (blocks|cubes)|{_A_TOWER}) [in (the|this|the following) order] [,] <things>",
+)
+_rule(
+    "clause",
+    lambda things, base: (Stack(things, "upward"),) if things[:1] == base else None,
+    f"({_STACK}|{_A_TOWER} (of|from)) <things> [,] with <things> (at|on) the bottom",
 )
 _REBUILD = f"(rebuild|restack|{_BUILD}) (the [same|original|initial] {_TOWER}|it) [again]"
 _rule(

@@ -1,5 +1,6 @@
 """What each clause asks of the scene, and how the clauses fall into steps."""
 
+import contextlib
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -133,6 +134,8 @@ class _Reading:
         return Step(self.text, tuple(self._aside(body) for body in self.in_hand))
 
     def _subjects(self, command: Command) -> list[Body]:
+        if command.things != (Pronoun(plural=True),):
+            self.mentions.in_order = len(command.things) > 1
         return self._resolver.things(command.things)
 
     def _put(self, put: Put) -> None:
@@ -191,23 +194,7 @@ class _Reading:
         bodies = self._subjects(stack)
         if stack.place and (_by_color(stack.place) or stack.place.relation in ("under", "covers")):
             raise UnboundError(f'"{self.text}" does not give one place for the tower.')
-        listing = len(stack.things) > 1 or isinstance(stack.things[0], Pronoun)
-        order = stack.order or (
-            "as_before" if stack.things == (Tower(),) else "upward" if listing else "by_size"
-        )
-        if order == "as_before" or (order == "reversed" and len(stack.things) == 1):
-            tower = self._resolver.tower(bodies)
-            if len(tower) < len(bodies):
-                raise UnboundError(
-                    f'"{self.text}" speaks of an order, and not all of them were in the tower.'
-                )
-            bodies = tower
-        elif order == "by_size":
-            # With no order asked for, any will do: the steadiest, and otherwise as they already stand.
-            bodies.sort(
-                key=lambda body: (-round(body.prism.width_m * body.prism.length_m / 5e-4), body.prism.bottom)
-            )
-        bodies = bodies[::-1] if order in ("downward", "reversed") else bodies
+        bodies = self._bottom_up(stack, bodies)
         if len(bodies) < 2 and not stack.place:
             raise UnboundError(f'"{self.text}" names only {bodies[0]}. Say what it is to go on.')
         if stack.place:
@@ -216,6 +203,19 @@ class _Reading:
             Condition(upper.id, "on", (lower.id,)) for lower, upper in itertools.pairwise(bodies)
         ]
         self.mentions.last, self.mentions.restacked = bodies, True
+
+    def _bottom_up(self, stack: Stack, bodies: list[Body]) -> list[Body]:
+        order = stack.order
+        if order == "as_before" or (order in (None, "reversed") and not self.mentions.in_order):
+            with contextlib.suppress(UnboundError):
+                if len(tower := self._resolver.tower(bodies)) == len(bodies):
+                    return tower[::-1] if order == "reversed" else tower
+            if order:
+                raise UnboundError(f'"{self.text}" speaks of an order, and they did not stand in one tower.')
+            order = "by_size"  # Any order would meet the goal, and this is the steadiest.
+        if order == "by_size":
+            return sorted(bodies, key=lambda body: -body.prism.width_m * body.prism.length_m)
+        return bodies[::-1] if order in ("downward", "reversed") else bodies
 
     def _take(self, take: Take) -> None:
         bodies = self._subjects(take)

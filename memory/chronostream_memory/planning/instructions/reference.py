@@ -35,11 +35,15 @@ class Mentions:
     """The latest things that were moved or hidden, which "it" and "them" mean."""
     every: list[Body] = field(default_factory=list)
     by_phrase: dict[Noun, list[Body]] = field(default_factory=dict)
+    in_order: bool = False
+    """Whether `last` was a list, whose order then means something."""
     restacked: bool = False
     """An earlier clause has built something, so "the top block" could mean then or now."""
 
     def copy(self) -> "Mentions":
-        return Mentions(list(self.last), list(self.every), dict(self.by_phrase), self.restacked)
+        return Mentions(
+            list(self.last), list(self.every), dict(self.by_phrase), self.in_order, self.restacked
+        )
 
 
 def is_table(things: Things) -> bool:
@@ -116,7 +120,7 @@ class Resolver:
             return self.mentions.by_phrase[noun]
         found, words = _called(self.scene, noun.words), noun.words
         generic = words in naming.COLORS or bool(naming.singulars(words.split()[-1]) & ANYTHING)
-        if generic and not noun.matching:
+        if generic:
             suited = [b for b in found if (b.basin_m if hollow else self.scene.liftable(b))]
             # "Red" is the red block and not the red tray, unless something is to go in it.
             found = suited or found
