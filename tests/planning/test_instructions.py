@@ -119,6 +119,7 @@ UNDERSTOOD = {
         "put the beam across the red and green blocks",
         "bridge red and green with the beam",
     ],
+    "blue on green, red on pad": ["put blue on green and red on the pad"],
     "blue left_of box": ["put the blue block to the left of the box"],
     "blue beside box": ["place blue next to the box"],
     "blue inside blue-tray": [
@@ -154,6 +155,7 @@ def test_understands(compiled, text, meaning):
         ("pick up the red block", "does not say where"),
         ("move the box to the right", "that side of what"),
         ("put everything back", "back to when"),
+        ("put " + "red on " * 25 + "blue", "too many ways"),
         ("...", "from 1 to 50 clauses"),
         ("stack " + "red and " * 40 + "blue", "60 words"),
     ],

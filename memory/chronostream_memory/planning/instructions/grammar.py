@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from chronostream_memory.planning.goals import GoalError
-from chronostream_memory.planning.instructions.patterns import Builder, Words
+from chronostream_memory.planning.instructions.patterns import Builder, Parser, TangledError, Words
 from chronostream_memory.planning.instructions.phrases import FUNCTION_WORDS, GRAMMAR, MARKED, QUOTED
 from chronostream_memory.planning.instructions.syntax import (
     Back,
@@ -65,20 +65,24 @@ def parse(text: str, names: Names) -> list[Clause]:
     pieces = list(_clauses(_words(text, names)))
     if not pieces or len(pieces) > MAX_CLAUSES:
         raise GoalError(f"An instruction has from 1 to {MAX_CLAUSES} clauses. {_HINT}")
-    clauses = []
+    clauses, parser = [], Parser(GRAMMAR)
     for words, after in pieces:
         shown = " ".join(word.lstrip(QUOTED + MARKED) for word in words).replace(" ,", ",")
         if len(words) > MAX_CLAUSE_WORDS:
             raise GoalError(
                 f"A clause may have {MAX_CLAUSE_WORDS} words, and one has {len(words)}. Split it up."
             )
-        if not (readings := GRAMMAR.readings("clause", words)):
-            raise GoalError(f'"{shown}" is not understood: {_fault(words)}. {_HINT}')
+        try:
+            readings = parser.readings("parallel", words) or parser.readings("clause", words)
+            if not readings:
+                raise GoalError(f'"{shown}" is not understood: {_fault(parser, words)}. {_HINT}')
+        except TangledError:
+            raise GoalError(f'"{shown}" can be read in too many ways. Say it in shorter sentences.') from None
         clauses.append(Clause(shown, readings, after))
     return clauses
 
 
-def _fault(words: Words) -> str:
+def _fault(parser: Parser, words: Words) -> str:
     if negation := next(
         (word for word in words if word in ("not", "never", "without", "unless", "if", "or")), None
     ):
@@ -86,7 +90,7 @@ def _fault(words: Words) -> str:
     if words[0] not in _VERBS:
         return f'"{words[0].lstrip(QUOTED + MARKED)}" is not a verb that it knows'
     for end in range(len(words) - 1, 1, -1):
-        if GRAMMAR.readings("clause", words[:end]):
+        if parser.readings("clause", words[:end]):
             return f'nothing accounts for "{" ".join(words[end:])}"'
     return "it does not say what is to go where"
 
@@ -155,6 +159,14 @@ def _one(kind: type) -> Builder:
 _rule = GRAMMAR.rule
 
 _rule("placing", _one(Put), "<things> [down|back] <place>")
+# "A in X and B in Y" is two placings, even where A is in X already and the words could pick it out.
+_rule(
+    "plain",
+    lambda thing, how, target: (Put((thing,), Place(how, (target,))),),
+    "<simple> <relation> <simple>",
+)
+_rule("plains", lambda put, rest=(): put + rest, "<plain> [(,|and|, and) <plains>]")
+_rule("parallel", lambda put, rest: put + rest, f"({_PUT}|{_STACK}) <plain> (,|and|, and) <plains>")
 _rule("placings", lambda put: put, "<placing>")
 _rule("placings", lambda put, rest: put + rest, "<placing> (,|and|, and) <placings>")
 _rule("clause", lambda puts: puts, f"{_PUT} [down] <placings>")

@@ -13,7 +13,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-MAX_READINGS = 12
+MAX_READINGS = 32
+MAX_STEPS = 2_000_000
+"""For one instruction. A clause that places five things takes about a twentieth of these."""
 
 Words: TypeAlias = tuple[str, ...]
 Builder: TypeAlias = Callable[..., Any]
@@ -22,13 +24,12 @@ Builder: TypeAlias = Callable[..., Any]
 
 class Grammar:
     def __init__(self) -> None:
-        self._rules: dict[str, list[tuple[_Row, Builder]]] = {}
-        self.readings = functools.lru_cache(maxsize=65536)(self._read)
+        self.rules: dict[str, list[tuple[_Row, Builder]]] = {}
 
     def rule(self, kind: str, build: Builder, *patterns: str) -> None:
         for pattern in patterns:
             (row,) = _branches(iter(re.findall(r"[()\[\]|]|[^\s()\[\]|]+", pattern)))
-            self._rules.setdefault(kind, []).append((row, build))
+            self.rules.setdefault(kind, []).append((row, build))
 
     def words(self, kind: str, meanings: dict[Any, str]) -> None:
         for meaning, pattern in meanings.items():
@@ -36,18 +37,35 @@ class Grammar:
 
     def open_class(self, kind: str, read: Callable[[Words], Any]) -> None:
         """A kind of phrase that no pattern could list."""
-        self._rules[kind] = [(("*",), read)]
+        self.rules[kind] = [(("*",), read)]
 
-    def _read(self, kind: str, words: Words) -> tuple[Any, ...]:
-        built = (
-            build(*phrases)
-            for row, build in self._rules[kind]
-            for phrases in ([(words,)] if row == ("*",) else self._match(row, words))
-        )
-        found = itertools.islice((reading for reading in built if reading is not None), 4 * MAX_READINGS)
-        return tuple(dict.fromkeys(found))[:MAX_READINGS]
+
+class TangledError(Exception):
+    """The words can be read in too many ways to try them all."""
+
+
+class Parser:
+    def __init__(self, grammar: Grammar) -> None:
+        self._rules, self.steps = grammar.rules, 0
+        self._known: dict[tuple[str, Words], tuple[Any, ...]] = {}
+
+    def readings(self, kind: str, words: Words) -> tuple[Any, ...]:
+        if (kind, words) not in self._known:
+            built = (
+                build(*phrases)
+                for row, build in self._rules[kind]
+                for phrases in ([(words,)] if row == ("*",) else self._match(row, words))
+            )
+            found = tuple(dict.fromkeys(reading for reading in built if reading is not None))
+            if len(found) > MAX_READINGS:
+                raise TangledError
+            self._known[kind, words] = found
+        return self._known[kind, words]
 
     def _match(self, row: "_Row", words: Words) -> Iterator[tuple[Any, ...]]:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise TangledError
         if not row:
             yield from () if words else [()]
             return

@@ -55,7 +55,7 @@ def _described(words: Words) -> Described | None:
         return None
     text = " ".join(word.lstrip(QUOTED) for word in words)
     description = parse_thing(text)
-    return description and Described(text, description)
+    return Described(text, description) if description else None
 
 
 def _count(words: Words) -> int | None:
@@ -129,7 +129,8 @@ GRAMMAR.rule(
     "<noun> (that matches it|matching it|that match them|by color)",
 )
 
-GRAMMAR.rule("thing", lambda noun: noun, "[the|this|that|these|those|its|their|my|our] <kind>")
+GRAMMAR.rule("simple", lambda noun: noun, "[the|this|that|these|those|its|their|my|our] <kind>")
+GRAMMAR.rule("thing", lambda noun: noun, "<simple>")
 GRAMMAR.rule("thing", lambda noun: replace(noun, count="any"), "(a|an|any|one|one of the) <kind>")
 GRAMMAR.rule("thing", lambda noun: replace(noun, count="all"), "(each|every|all) [of the|the] <kind>")
 GRAMMAR.rule("thing", lambda noun: replace(noun, count=2), "both [of the|the] <kind>")
