@@ -51,14 +51,16 @@ class StoredPast(Past):
         return self._events
 
     def keyframes(self) -> Sequence[Keyframe]:
-        sealed = self._reader.ledger("keyframes", Keyframe, self._count)
-        return sealed + [change.keyframe for change in self._open_page if change.keyframe]
+        keyframes = self._reader.ledger("keyframes", Keyframe, self._count)
+        keyframes += [change.keyframe for change in self._open_page if change.keyframe]
+        return keyframes
 
     def trail(self, camera: str) -> Sequence[Observer]:
         if camera not in self._now.observers:
             return []
-        sealed = self._reader.ledger(trail_kind(camera), Observer, self._count)
-        return sealed + trail_points(sealed[-1] if sealed else None, camera, self._open_page)
+        trail = self._reader.ledger(trail_kind(camera), Observer, self._count)
+        trail += trail_points(trail[-1] if trail else None, camera, self._open_page)
+        return trail
 
     def frames(self) -> Sequence[FrameEntry]:
         """The causal prefix: the pictures still retained of this past, in order of arrival."""

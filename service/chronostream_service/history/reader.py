@@ -112,7 +112,7 @@ class HistoryReader:
         raise StoreError("The store lost part of this session's history during the read. Try again.")
 
     def ledger(self, kind: str, entry_type: type[T], count: int) -> list[T]:
-        """The entries of the whole pages among the first `count` changes. Each page is fetched once."""
+        """A new list of the entries in the whole pages of the first `count` changes. Each is fetched once."""
         pages = count // PAGE
         with self._lock:
             ledger = self._ledgers.setdefault(kind, _Ledger())
