@@ -128,7 +128,7 @@ def fitted(bgr: MatLike, most_pixels: int) -> MatLike:
 def _view(bgr: MatLike, view: View, most_pixels: int) -> MatLike:
     canvas = fitted(bgr, most_pixels).copy()
     font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.45
-    boxes = [_in_pixels(box, canvas) for _, box in view.tags]
+    boxes = [in_pixels(box, canvas) for _, box in view.tags]
     taken = list(boxes)
     for index, ((text, _), box) in enumerate(zip(view.tags, boxes, strict=True)):
         color = _TAG_COLORS_BGR[index % len(_TAG_COLORS_BGR)]
@@ -162,7 +162,7 @@ def _shared_px(a: _Rectangle, b: _Rectangle) -> int:
 
 
 def _crop(bgr: MatLike, crop: Crop) -> MatLike:
-    x0, y0, x1, y1 = _in_pixels(crop.box, bgr)
+    x0, y0, x1, y1 = in_pixels(crop.box, bgr)
     patch = bgr[y0:y1, x0:x1].copy()
     if any(crop.cells):
         cells = np.unpackbits(np.frombuffer(crop.cells, np.uint8)).reshape(GRID_CELLS, GRID_CELLS)
@@ -180,7 +180,7 @@ def _crop(bgr: MatLike, crop: Crop) -> MatLike:
     return square
 
 
-def _in_pixels(box: PixelBox, picture: MatLike) -> _Rectangle:
+def in_pixels(box: PixelBox, picture: MatLike) -> _Rectangle:
     """Inside the picture, and never empty."""
     height, width = picture.shape[:2]
     x0, y0 = min(max(0, int(box[0] * width)), width - 1), min(max(0, int(box[1] * height)), height - 1)

@@ -1,0 +1,85 @@
+"""The page's own reads. They ship with it and change with it, so they are no part of the published API."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
+
+from cachetools import LRUCache
+from fastapi import APIRouter, Path, Response
+
+from chronostream_client.pictures import jpeg
+from chronostream_memory.graph.profiles import PROFILES
+from chronostream_service.gateway.access import Readable
+from chronostream_service.gateway.memory import find_object
+from chronostream_service.gateway.parameters import WaitedRead
+from chronostream_service.gateway.session import Read, SessionAccess
+from chronostream_service.problems import ProblemError
+from chronostream_service.settings import MIB
+from chronostream_service.viewer import cloud, pictures
+from chronostream_service.viewer.scene import Scene, scene_of
+
+MAX_WAITING_CLOUDS = 32
+
+FrameNumber = Annotated[int, Path(ge=0, le=2**53)]
+
+router = APIRouter(prefix="/viewer", include_in_schema=False)
+
+# One thread makes every cloud, so that open pages cannot take a gateway's cores from its streams.
+_fuser = ThreadPoolExecutor(1, "clouds")
+_places_in_line = threading.BoundedSemaphore(MAX_WAITING_CLOUDS)
+_clouds: LRUCache[tuple[str, tuple[int, ...]], bytes] = LRUCache(
+    64 * MIB, getsizeof=lambda points: len(points) + 1024
+)
+
+
+@router.get("/scene")
+def get_viewer_scene(read: WaitedRead) -> Scene:
+    return scene_of(read.past)
+
+
+@router.get("/marks")
+def get_viewer_marks(read: WaitedRead) -> dict[str, float]:
+    return dict(read.past.now.marks)
+
+
+@router.get("/points")
+async def get_viewer_points(session: Readable, read: WaitedRead) -> Response:
+    if not _places_in_line.acquire(blocking=False):
+        detail = "Too many viewers are waiting for points. Try again."
+        raise ProblemError(503, "overloaded", detail, {"Retry-After": "1"})
+    try:
+        points = await asyncio.wrap_future(_fuser.submit(_points, session, read))
+    finally:
+        _places_in_line.release()
+    return Response(points, media_type="application/octet-stream")
+
+
+def _points(session: SessionAccess, read: Read) -> bytes:
+    profile = PROFILES[session.config.profile]
+    numbers = cloud.choose_keyframes(read.past, profile)
+    if (key := (session.id, numbers)) not in _clouds:
+        _clouds[key] = cloud.fuse(session.frames, numbers, profile.range_m)
+    return _clouds[key]
+
+
+@router.get("/frames/{number}.jpg")
+def get_viewer_picture(session: Readable, number: FrameNumber) -> Response:
+    if (rgb := pictures.read_rgb(session.frames, number)) is None:
+        raise ProblemError(404, "frame_not_found", f"Frame {number} is not retained. List them at frames.")
+    return Response(jpeg(rgb), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
+@router.get("/frames/{number}/outlines")
+def get_viewer_outlines(session: Readable, number: FrameNumber) -> list[pictures.Outline]:
+    view = session.frames.view(number)
+    return list(pictures.outlines(view)) if view else []
+
+
+@router.get("/objects/{object}/crop.jpg")
+def get_viewer_crop(
+    session: Readable, read: WaitedRead, name: Annotated[str, Path(alias="object")]
+) -> Response:
+    """Empty for an object that no retained picture shows."""
+    rgb = pictures.crop(read.past, session.frames, find_object(read.past.now, name))
+    return Response(status_code=204) if rgb is None else Response(jpeg(rgb), media_type="image/jpeg")

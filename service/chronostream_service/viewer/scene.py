@@ -1,0 +1,90 @@
+"""What the page draws besides the objects. It is all in the map frame, which no correction moves."""
+
+import math
+from collections.abc import Sequence
+
+from chronostream_client.wire.base import Reply
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.poses import Transform, invert
+from chronostream_memory.graph.model import Observer
+from chronostream_service.history.frames import FrameEntry
+from chronostream_service.history.past import StoredPast
+
+MAX_PATH_POINTS = 2000
+
+
+class Pose(Reply):
+    position: Vec3
+    quaternion_xyzw: tuple[float, float, float, float]
+
+    @classmethod
+    def of(cls, transform: Transform) -> "Pose":
+        return cls(position=transform.position, quaternion_xyzw=transform.quaternion_xyzw)
+
+
+class Camera(Pose):
+    """With OpenCV's axes."""
+
+    name: str
+    half_view: tuple[float, float] | None
+    """Half the picture's width and height, one metre ahead."""
+    path: list[Vec3]
+
+
+class Still(Reply):
+    number: int
+    t: float
+
+
+class Feed(Reply):
+    """The latest of one camera's retained pictures."""
+
+    camera: str
+    frame: Still
+    keyframe: Still | None
+
+
+class Scene(Reply):
+    map_from_client: Pose
+    ground_z_m: float | None
+    cameras: list[Camera]
+    gripper: Pose | None
+    gripper_width_m: float | None
+    feeds: list[Feed]
+
+
+def scene_of(past: StoredPast) -> Scene:
+    now = past.now
+    return Scene(
+        map_from_client=Pose.of(Transform.of(invert(now.client_from_map.matrix))),
+        ground_z_m=now.ground.z_m if now.ground else None,
+        cameras=[_camera(observer, past.trail(name)) for name, observer in now.observers.items()],
+        gripper=Pose.of(now.gripper.map_from_gripper) if now.gripper else None,
+        gripper_width_m=now.gripper.width_m if now.gripper else None,
+        feeds=_feeds(past.frames()),
+    )
+
+
+def _camera(observer: Observer, trail: Sequence[Observer]) -> Camera:
+    lens, step = observer.intrinsics, math.ceil(len(trail) / (MAX_PATH_POINTS - 1)) or 1
+    return Camera(
+        **dict(Pose.of(observer.map_from_camera)),
+        name=observer.camera,
+        half_view=(lens.width / lens.fx / 2, lens.height / lens.fy / 2) if lens else None,
+        path=[stop.position for stop in (*trail[::step], observer)],
+    )
+
+
+def _feeds(entries: Sequence[FrameEntry]) -> list[Feed]:
+    latest = {entry.camera: entry for entry in entries}
+    keyframes = {entry.camera: entry for entry in entries if entry.keyframe}
+    return [
+        Feed(
+            camera=name, frame=_still(entry), keyframe=_still(keyframes[name]) if name in keyframes else None
+        )
+        for name, entry in latest.items()
+    ]
+
+
+def _still(entry: FrameEntry) -> Still:
+    return Still(number=entry.number, t=entry.t)

@@ -1,0 +1,93 @@
+// The picked object: its crop, what is believed of it, and its history with the causes.
+
+import { get, getPicture } from "./api.js";
+import { byId, element, fill, setText } from "./dom.js";
+import * as format from "./format.js";
+import { stateInWords } from "./looks.js";
+import { coalesced } from "./pacing.js";
+
+const MAX_HISTORY = 100;
+const AS_SUBJECT = { on: "On", inside: "Inside", covers: "Covers" };
+const AS_OBJECT = { on: "Carries", inside: "Holds", covers: "Under" };
+const CAUSES = {
+  action: "an action",
+  collision: "a collision",
+  carried: "carried along",
+  external: "someone or something else",
+  unobserved: "it was not seen",
+  viewpoint: "the viewpoint changed",
+};
+
+function factsOf(memory, thing) {
+  const nameOf = (id) => memory.find(id)?.name ?? id;
+  const related = (words, own, other) =>
+    Object.entries(words).map(([type, word]) => {
+      const relations = memory.shown.relations.filter((relation) => relation.type === type && relation[own] === thing.id);
+      return [word, relations.map((relation) => nameOf(relation[other])).join(", ")];
+    });
+  return [
+    ["State", stateInWords(thing)],
+    ["Hidden by", thing.hidden_by && nameOf(thing.hidden_by)],
+    ...related(AS_SUBJECT, "subject", "object"),
+    ...related(AS_OBJECT, "object", "subject"),
+    ["Position", format.position(thing.box.center)],
+    ["Size", format.size(thing.box.size)],
+    ["Seen", `${memory.clock(thing.first_seen)} to ${memory.clock(thing.last_seen)}`],
+    ["Confidence", `${Math.round(100 * thing.confidence)}%`],
+  ].filter(([, value]) => value);
+}
+
+function historyItem(memory, { t, text, cause }) {
+  const culprit = memory.find(cause?.object)?.name;
+  const why = cause && `Cause: ${CAUSES[cause.kind] ?? cause.kind}${culprit ? ` (${culprit})` : ""}`;
+  const parts = [element("time", {}, memory.clock(t)), text, why && element("span", { className: "quiet" }, why)];
+  return element("li", {}, element("button", { title: "Go to this moment", onclick: () => memory.seek(t) }, ...parts));
+}
+
+export function startDetail(memory) {
+  const crop = byId("crop");
+  let shownId = null;
+  let loadedKey = null;
+
+  const load = coalesced(async () => {
+    const { picked: thing, shown: { at, as_of, scene } } = memory;
+    if (!thing) return;
+    const ids = [thing.id, ...thing.aliases];
+    const own = memory.events.filter((event) => ids.includes(event.object) && event.t <= as_of);
+    const key = JSON.stringify([thing.id, own.length, memory.events.length, scene.feeds.map((feed) => feed.keyframe)]);
+    if (key === loadedKey) return;
+    // Read afresh, since an action that is reported late revises a cause.
+    const after = own.at(-MAX_HISTORY - 1)?.id ?? 0;
+    const [{ events }, bitmap] = await Promise.all([
+      get(`${memory.path}/events`, { at, object: thing.id, after, wait_s: 0 }),
+      getPicture(`${memory.path}/viewer/objects/${encodeURIComponent(thing.id)}/crop.jpg`, { at, wait_s: 0 }),
+    ]);
+    if (thing.id !== shownId) return;
+    loadedKey = key;
+    fill(byId("history"), events.reverse(), () => events.map((event) => historyItem(memory, event)));
+    crop.hidden = !bitmap;
+    if (bitmap) Object.assign(crop, { width: bitmap.width, height: bitmap.height }).getContext("2d").drawImage(bitmap, 0, 0);
+  });
+
+  function show() {
+    const thing = memory.picked;
+    byId("detail").hidden = !thing;
+    if (!thing) return;
+    if (thing.id !== shownId) {
+      [shownId, loadedKey] = [thing.id, null];
+      fill(byId("history"), [], () => []);
+      crop.getContext("2d").reset();
+    }
+    setText(byId("detail-name"), thing.name);
+    const pair = ([name, value]) => [element("dt", {}, name), element("dd", {}, value)];
+    fill(byId("detail-facts"), factsOf(memory, thing), (facts) => facts.flatMap(pair));
+    load();
+  }
+
+  memory.on("moment pick", show);
+  byId("unpick").addEventListener("click", () => {
+    memory.pick(null);
+    byId("object-list").focus({ preventScroll: true });
+  });
+  addEventListener("keydown", (event) => event.key === "Escape" && memory.pick(null));
+}

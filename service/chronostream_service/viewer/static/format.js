@@ -1,0 +1,23 @@
+// Quantities as people read them.
+
+export function clock(elapsed_s, decimals = 0) {
+  const rounded = Number(Math.max(0, elapsed_s).toFixed(decimals));
+  const minutes = Math.floor(rounded / 60);
+  const seconds = (rounded % 60).toFixed(decimals).padStart(decimals ? 3 + decimals : 2, "0");
+  if (minutes < 60) return `${minutes}:${seconds}`;
+  return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${seconds}`;
+}
+
+export function length(metres) {
+  return metres < 1 ? `${Number((100 * metres).toFixed(metres < 0.1 ? 1 : 0))} cm` : `${metres.toFixed(2)} m`;
+}
+
+export function size(sides_m) {
+  const small = Math.max(...sides_m) < 1;
+  const sides = sides_m.map((side) => (small ? Number((100 * side).toPrecision(2)) : side.toFixed(2)));
+  return `${sides.join(" × ")} ${small ? "cm" : "m"}`;
+}
+
+export const position = (point) => `${point.map((x) => (Math.round(100 * x) / 100 + 0).toFixed(2)).join(", ")} m`;
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);

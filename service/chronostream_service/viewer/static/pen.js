@@ -1,0 +1,127 @@
+// Drawing on a 2D canvas: lines in the scene, and tags that keep clear of each other.
+
+import { between } from "./geometry.js";
+import { tone } from "./theme.js";
+
+const TAG_HEIGHT_PX = 20;
+const MAX_TAG_CHARS = 40;
+
+/** A cleared context whose units are CSS pixels. */
+export function freshContext(canvas, width = canvas.clientWidth, height = canvas.clientHeight) {
+  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+  const context = canvas.getContext("2d");
+  context.reset();
+  context.scale(devicePixelRatio, devicePixelRatio);
+  const font = `550 12px ${getComputedStyle(canvas).fontFamily}`;
+  return Object.assign(context, { font, lineCap: "round", lineJoin: "round", textBaseline: "middle" });
+}
+
+export class Pen {
+  #context;
+  #view;
+
+  constructor(canvas, view) {
+    this.#context = freshContext(canvas, view.width, view.height);
+    this.#view = view;
+  }
+
+  /** Null for a point behind the eye. */
+  pixel(point) {
+    const seen = this.#view.toEye(point);
+    return seen[2] < this.#view.near_m ? null : this.#view.toPixel(seen);
+  }
+
+  /** Each line is a list of points. `halo` sets it off from whatever lies behind. */
+  lines(lines, { tone: name, width = 1, dash = [], alpha = 1, halo = false }) {
+    const context = this.#context;
+    context.beginPath();
+    for (const line of lines) this.#trace(line.map(this.#view.toEye));
+    if (halo) {
+      Object.assign(context, { strokeStyle: tone("panel"), lineWidth: width + 2, globalAlpha: 0.7 * alpha });
+      context.setLineDash([]);
+      context.stroke();
+    }
+    Object.assign(context, { strokeStyle: tone(name), lineWidth: width, globalAlpha: alpha });
+    context.setLineDash(dash);
+    context.stroke();
+  }
+
+  #trace(seen) {
+    const { near_m, toPixel } = this.#view;
+    const clipped = (a, b) => (a[2] < near_m ? between(a, b, (near_m - a[2]) / (b[2] - a[2])) : a);
+    for (let index = 1; index < seen.length; index++) {
+      const [from, to] = [seen[index - 1], seen[index]];
+      if (from[2] < near_m && to[2] < near_m) continue;
+      if (index === 1 || from[2] < near_m) this.#context.moveTo(...toPixel(clipped(from, to)));
+      this.#context.lineTo(...toPixel(clipped(to, from)));
+    }
+  }
+
+  face(points, name, alpha) {
+    const pixels = points.map((point) => this.pixel(point));
+    if (pixels.includes(null)) return;
+    const context = Object.assign(this.#context, { fillStyle: tone(name), globalAlpha: alpha });
+    context.beginPath();
+    for (const pixel of pixels) context.lineTo(...pixel);
+    context.fill();
+  }
+
+  dot(point, name) {
+    const pixel = this.pixel(point);
+    if (!pixel) return;
+    const style = { fillStyle: tone(name), strokeStyle: tone("panel"), lineWidth: 1.5, globalAlpha: 1 };
+    const context = Object.assign(this.#context, style);
+    context.setLineDash([]);
+    context.beginPath();
+    context.arc(...pixel, 4.5, 0, 2 * Math.PI);
+    context.fill();
+    context.stroke();
+  }
+
+  tags(tags, most) {
+    return drawTags(this.#context, tags, most, this.#view);
+  }
+}
+
+export const contains = ([left, top, right, bottom], x, y) => left <= x && x <= right && top <= y && y <= bottom;
+const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 && b[1] < a[3] + 2;
+
+/**
+ * Sets each {text, tone, strong, around} against a side of its rectangle `around`, the first ones first, and
+ * leaves out those that find no room. Gives back those drawn, each with its `place`.
+ */
+export function drawTags(context, tags, most, { width: stage_width, height: stage_height }) {
+  const drawn = [];
+  const isFree = (place) =>
+    place[0] >= 0 && place[1] >= 0 && place[2] <= stage_width && place[3] <= stage_height &&
+    !drawn.some((other) => overlap(place, other.place));
+  Object.assign(context, { globalAlpha: 1, lineWidth: 1 }).setLineDash([]);
+  for (const tag of tags) {
+    if (drawn.length >= most) break;
+    const text = tag.text.length > MAX_TAG_CHARS ? `${tag.text.slice(0, MAX_TAG_CHARS - 1)}…` : tag.text;
+    const width = Math.ceil(context.measureText(text).width) + 14;
+    const place = placesAround(tag, width).find(isFree);
+    if (!place) continue;
+    drawn.push({ ...tag, place });
+    context.beginPath();
+    context.roundRect(place[0] + 0.5, place[1] + 0.5, width, TAG_HEIGHT_PX, 6);
+    Object.assign(context, { fillStyle: tone(tag.strong ? tag.tone : "panel"), strokeStyle: tone(tag.tone) }).fill();
+    context.stroke();
+    context.fillStyle = tone(tag.strong ? "on-accent" : "ink");
+    context.fillText(text, place[0] + 7.5, place[1] + TAG_HEIGHT_PX / 2 + 1);
+  }
+  return drawn;
+}
+
+/** `prefer` is "above", "below" or "beside": above a tower's lower block, a tag would seem to name the upper. */
+function placesAround({ around: [left, top, right, bottom], prefer = "above" }, width) {
+  const [x, y] = [(left + right - width) / 2, (top + bottom - TAG_HEIGHT_PX) / 2];
+  const sides = {
+    above: [[x, top - TAG_HEIGHT_PX - 4]],
+    beside: [[right + 4, y], [left - width - 4, y]],
+    below: [[x, bottom + 4]],
+  };
+  const corners = [...sides[prefer], ...Object.values(sides).flat(), [x, y]].map((corner) => corner.map(Math.round));
+  return corners.map(([x0, y0]) => [x0, y0, x0 + width, y0 + TAG_HEIGHT_PX]);
+}
