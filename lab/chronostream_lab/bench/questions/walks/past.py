@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from chronostream_lab.bench.memory.story import runs
 from chronostream_lab.bench.questions.walks import ost
 from chronostream_lab.bench.questions.walks.moment import SURE_FRAMES, Moment, need
 from chronostream_lab.bench.questions.walks.question import (
@@ -126,13 +127,13 @@ def _path_length(now: Moment) -> Question:
 
 
 def _revisit(now: Moment) -> Question:
-    """Yes if the walk had been here and then 3 m away; no if it has been within 3 m only once."""
+    """Yes if the walk had been here and then 3 m away; no if it has come within 1.5 m only this once."""
     distances_m = np.linalg.norm(now.track(range(now.frame + 1)) - now.position[:2], axis=1)
     away = np.flatnonzero(distances_m > 3)
     need(len(away))
-    nearest_m = distances_m[: away[-1] + 1].min()
-    need(nearest_m < 0.4 or nearest_m > 3)
-    return yes_or_no("Have I been here before?", bool(nearest_m < 0.4))
+    truth = bool(distances_m[: away[-1] + 1].min() < 0.4)
+    need(truth or len(runs(distances_m < 1.5)) == 1)
+    return yes_or_no("Have I been here before?", truth)
 
 
 ASKERS: dict[str, Asker] = {
