@@ -27,7 +27,9 @@ def test(scene: Scene, view: View, track: Track) -> Look:
         sample = np.ascontiguousarray(track.surface[look.classes != OUTSIDE][::3])
         steps = np.array([1.0, 1.0, 0.5, 0.0]) * profile.contact_m
         nudge, _ = view.best_nudge(sample, box.center, np.zeros(4), steps)
-        if math.hypot(*nudge[:3]) < 0.6 * profile.min_move_m:
+        if math.hypot(*nudge[:2]) < 0.6 * profile.min_move_m and abs(nudge[2]) < min(
+            profile.contact_m, box.size[2] / 4
+        ):
             beside = view.look(
                 surfaces.transformed(track.surface, make_pose(nudge[:3])), box.shifted(nudge[:3])
             )

@@ -118,15 +118,15 @@ def mend_drift(
     """Re-anchors where the objects in view have all shifted alike: it is the pose that moved, not they."""
     adrift = camera.adrift_since is not None
     landmarks = _landmarks(scene, view, looks, adrift)
-    off = [
-        track for track in landmarks if looks[track.number].through > 0.05 or looks[track.number].shown < 0.3
-    ]
-    if len(off) < max(2, 0.6 * len(landmarks)):
+    off = sum(looks[track.number].through > 0.05 or looks[track.number].shown < 0.3 for track in landmarks)
+    if len(landmarks) < 2 or (off < 0.6 * len(landmarks) and not seen):
         return False
     probes = [
         _probe(track.surface if adrift else _on_show(track, looks[track.number])) for track in landmarks
     ]
     sample, pivot = np.concatenate(probes), vec3(np.mean([track.box.center for track in landmarks], axis=0))
+    if view.misfit(sample) < 0.1:
+        return False
     step_m = scene.profile.contact_m
     starts = [np.zeros(4), *_starts(scene, landmarks, seen if adrift else (), pivot)]
     steps = np.array([step_m, step_m, step_m / 2, 0.02])

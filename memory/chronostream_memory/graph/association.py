@@ -140,8 +140,10 @@ class Association:
             and track.share_of(sighting.label) > 0.3
             and color_gap(sighting.rgb, track.rgb) < self._scene.profile.color_tolerance
         ]
-        apart = [track for track in inside if any(track.apart.get(other.id, 0) > 1 for other in inside)]
+        apart = [track for track in inside if any(_are_apart(track, other) for other in inside)]
         for track in apart:
+            track.apart |= {other.id: track.apart[other.id] - 1 for other in apart if other.id in track.apart}
+            self._scene.save(track)
             self._claim(track, sighting)
             track.sighted = track.present = self._view.t
         return bool(apart)
@@ -209,8 +211,12 @@ class Association:
         label = track.share_of(sighting.label)
         distance_m = min(math.dist(sighting.box.center, place) for place in self._expected(track))
         span_m = track.box.radius_m + profile.contact_m
-        if gap > 1 or not (0.3 if distance_m < span_m else 0.6) < ratio < 1.6:
+        close = distance_m < span_m
+        if gap > (1 if close else 0.8) or not (0.3 if close else 0.6) < ratio < 1.6:
             return None
+        ground_m = self._scene.ground_z_m
+        if ground_m is not None and sighting.box.top_m - ground_m < 0.3 * min(track.box.size) - 0.002:
+            return None  # A patch of the ground.
         if label < 0.1 and not (
             sighting.rgb and gap < 0.6 and 0.7 < ratio < 1.3 and not self._was_there(sighting)
         ):
@@ -358,6 +364,14 @@ class Association:
             old = track.rgb or sighting.rgb
             track.rgb = vec3(a + rate * (b - a) for a, b in zip(old, sighting.rgb, strict=True))
         self._scene.publish(track)
+
+
+def _are_apart(first: Track, second: Track) -> bool:
+    """Two things stay two if one was seen to come to the other, or they are mostly detected as two."""
+    came = len(first.rests) > 1 or len(second.rests) > 1
+    return first is not second and (
+        came or min(first.apart.get(second.id, 0), second.apart.get(first.id, 0)) > 1
+    )
 
 
 def _share_boxed(first: Box, second: Box) -> float:

@@ -19,11 +19,12 @@ from chronostream_memory.graph.ledger import Camera, Glance
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.view import View
 
-CLEAN_CHECKS = 12
+CLEAN_CHECKS = 6
 """After this many pairs of frames that agree, a camera's conventions are taken to be right."""
-MAX_SEARCHES = 12
+MAX_SEARCHES = 16
 """Trying every mistake costs milliseconds, and poses that are merely poor would call for it for ever."""
-_VOTES = 3
+_EVERY_S = 0.3
+_VOTES = 2
 _MARGIN = 0.03
 """A share of the depth, so that no scale is judged more kindly than another."""
 _SAMPLES = 800
@@ -52,21 +53,27 @@ def check(scene: Scene, camera: Camera, view: View, world_from_camera: Pose) -> 
         if "depth_scale" in scene.ledger.notices and not camera.doubts:
             _check_alone(scene, View.recalled(view.glance(_SAMPLES), view))
         return
-    camera.baseline = now = view.glance(_SAMPLES)
+    now = view.glance(_SAMPLES)
+    # A wrong scale shows only over a long step.
+    if step_m > 3 * profile.keyframe_step_m or turn_deg > 2 * profile.keyframe_turn_deg:
+        camera.baseline = now
+    elif view.t - camera.checked_t < _EVERY_S:
+        return
+    camera.checked_t = view.t
     given = _misfit(view, before, now, "none", 1.0)
     mends = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
     least, code, scale = (given, "none", 1.0)
-    if given > 0.3 and camera.searches < MAX_SEARCHES:
+    if given > 0.2 and camera.searches < MAX_SEARCHES:
         camera.searches += 1
         least, code, scale = min(
             (_misfit(view, before, now, code, scale), code, scale) for code, scale in mends
         )
-    if least < 0.65 * given:
+    if least < 0.6 * given:
         camera.checks, camera.doubts[code] = 0, camera.doubts.get(code, 0) + 1
         if camera.doubts[code] >= _VOTES and code not in scene.ledger.notices:
             by_scale = f"Depth and poses disagree about lengths. Multiply the depth's `scale_m` by {scale:g}."
             scene.warn(code, _POSE_MISTAKES.get(code, by_scale))
-    elif given < 0.3:
+    elif given < 0.3 and camera.baseline is now:
         camera.checks += 1
         camera.doubts = {code: votes - 1 for code, votes in camera.doubts.items() if votes > 1}
         if camera.checks >= CLEAN_CHECKS // 2:

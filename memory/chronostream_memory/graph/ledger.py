@@ -35,6 +35,7 @@ class Camera(msgspec.Struct):
     baseline: Glance | None = None
     """An earlier frame, in the client's own poses, against which conventions are checked."""
     doubts: dict[str, int] = {}
+    checked_t: float = 0.0
     checks: int = 0
     searches: int = 0
     posed_at: Vec3 | None = None

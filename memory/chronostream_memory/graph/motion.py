@@ -80,7 +80,7 @@ def follow(scene: Scene, view: View, track: Track, sighting: Sighting, look: Loo
     if track.held and math.dist(sighting.box.center, track.box.center) < 2 * track.box.radius_m:
         return  # The gripper knows better than a view of what shows between its fingers.
     track.gripper_from_box = None
-    if track.departure and _has_stopped(scene, track, sighting, look):
+    if track.departure and _has_stopped(scene, view, track, sighting, look):
         found(scene, track)
         shapes.refine(scene, view, track, sighting, None, None)
         track.departure.still_at = track.box.center
@@ -108,20 +108,18 @@ def follow(scene: Scene, view: View, track: Track, sighting: Sighting, look: Loo
 
 def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look, advanced: bool) -> bool:
     """Whether a sighting that overlaps the old place shows a shift, and so must not be fused."""
-    if scene.profile.name == "room":
+    profile = scene.profile
+    if profile.name == "room":
         doubted = look.through >= max(0.1, look.blank, 0.25 * look.agrees)
     else:
-        doubted = look.through >= 0.06
-    if not (doubted or advanced) or track.box.size[2] < scene.profile.contact_m:
-        return False
-    sample = _sample(track.surface)
-    before = view.misfit(sample)
-    nudge, after = _best_fit(scene, view, track, sighting)
-    if after > 0.6 * before or before - after < 0.07:
+        doubted = look.through >= 0.06 or _is_offset(scene, track, sighting)
+    nudge = _shift(scene, view, track, sighting) if doubted or advanced else None
+    if nudge is None:
         return False
     travel_m = math.hypot(*nudge[:3]) + abs(float(nudge[3])) * track.box.radius_m / 2
-    if travel_m < scene.profile.min_move_m * 0.6:
-        return travel_m > scene.profile.still_m / 2 and scene.profile.name == "tabletop"
+    if travel_m < 0.6 * profile.min_move_m:
+        # Fusing a creep bit by bit would carry the surface along, and the move would never show.
+        return travel_m > 0.4 * profile.still_m and profile.name == "tabletop"
     depart(scene, track, view.t)
     if _is_whole(scene, track, sighting):
         shapes.restart(scene, view, track, sighting)
@@ -188,20 +186,29 @@ def _hovers(scene: Scene, track: Track) -> bool:
     return track.box.bottom_m - ground_m > 2 * scene.profile.contact_m
 
 
-def _has_stopped(scene: Scene, track: Track, sighting: Sighting, look: Look) -> bool:
+def _has_stopped(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look) -> bool:
     """Whether the depth shows it just where it last was. A single sighting's box wanders more than that."""
-    assert track.departure
-    near = math.dist(sighting.box.center[:2], track.box.center[:2]) < 1.5 * scene.profile.still_m
-    level = abs(sighting.box.top_m - track.box.top_m) < scene.profile.still_m
-    slow = track.velocity_mps is None or track.departure.still_since < track.departure.fixes[-1][0]
-    return (
-        near
-        and level
-        and slow
-        and look.through < 0.04
-        and look.shown > 0.5
-        and not (track.inferred or track.vouched)
-    )
+    still_m = scene.profile.still_m
+    near = math.hypot(*_towards(track, sighting)[:3]) < 2 * still_m
+    if not near or look.through > 0.04 or look.shown < 0.5 or track.inferred or track.vouched:
+        return False
+    nudge = _shift(scene, view, track, sighting) if _is_offset(scene, track, sighting) else None
+    return nudge is None or math.hypot(*nudge[:3]) < 0.4 * still_m
+
+
+def _is_offset(scene: Scene, track: Track, sighting: Sighting) -> bool:
+    return math.hypot(*_towards(track, sighting)[:3]) > 0.3 * scene.profile.still_m
+
+
+def _shift(scene: Scene, view: View, track: Track, sighting: Sighting) -> Floats | None:
+    """The nudge that fits the surface to the depth, if that is clearly better than leaving it."""
+    if track.box.size[2] < scene.profile.contact_m:
+        return None  # A flat thing fits anywhere on its support.
+    before = view.misfit(_sample(track.surface))
+    if before < 0.05:
+        return None
+    nudge, after = _best_fit(scene, view, track, sighting)
+    return nudge if after < min(0.6 * before, before - 0.04) else None
 
 
 def _is_whole(scene: Scene, track: Track, sighting: Sighting) -> bool:

@@ -20,7 +20,7 @@ FAIR_SHARE = 0.4
 SURE_SCORE = 0.6
 """With a lower mean score for its label, it needs more sightings."""
 MAX_CANDIDATES = 128
-_MOST_APART, _MOST_NEIGHBOURS = 6, 16
+_MOST_APART, _MOST_NEIGHBOURS = 12, 16
 
 
 def confirm(scene: Scene, track: Track) -> None:
