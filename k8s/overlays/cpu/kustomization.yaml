@@ -1,0 +1,10 @@
+# The detector on CPUs, and no language model.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: chronostream
+
+resources:
+  - ../../base
+
+patches:
+  - path: perceiver.yaml
