@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { InputError, ServerUnreachable, Session } from "chronostream-client";
+import { box, newLink, newSession, until } from "./support.mjs";
+
+const pose = { position: [0, 0, 1], quaternion_xyzw: [0, 0, 0, 1] };
+const at = (t, more) => ({ t, pose, axes: "opencv", ...more });
+const depth = (width, height) => ({
+  data: new Uint16Array(width * height).fill(1000),
+  encoding: "u16",
+  scale_m: 0.001,
+  intrinsics: { fx: width, fy: width, cx: width / 2, cy: height / 2, width, height },
+});
+
+test("frames whose answers were lost are sent again, and applied once", async (t) => {
+  const link = await newLink(t);
+  const session = await newSession(t, { url: link.url });
+  await session.send(at(0));
+  await session.flush();
+  link.deaf = true;
+  for (let i = 1; i <= 5; i++) await session.send(at(i));
+  await until(async () => (await new Session(session.id).info()).frames.stored === 6);
+  link.deaf = false;
+  link.cut();
+  await Promise.all(Array.from({ length: 200 }, (_, i) => session.send(at(6 + i))));
+
+  const { frames } = await session.settle();
+  assert.deepEqual([frames.stored, frames.applied, frames.rejected], [206, 206, 0]);
+  assert.deepEqual([session.stats.acknowledged, session.stats.reconnects], [206, 1]);
+});
+
+test("an outage longer than the patience fails the call and loses nothing", async (t) => {
+  const link = await newLink(t);
+  const session = await newSession(t, { url: link.url, patience_s: 0.2 });
+  link.down = true;
+  await session.send(at(0));
+  await assert.rejects(session.flush(), ServerUnreachable);
+  link.down = false;
+
+  assert.equal((await session.settle()).frames.applied, 1);
+});
+
+test("a live session keeps the newest frame of each camera, each keyframe, and the order of marks", async (t) => {
+  const session = await newSession(t, { live: true });
+  session.send(at(0, { keyframe: true }));
+  session.send(at(0, { camera: "wrist" }));
+  for (let i = 1; i <= 10; i++) session.send(at(i));
+  session.mark("half way");
+  for (let i = 11; i <= 20; i++) session.send(at(i));
+
+  assert.equal((await session.settle()).frames.applied, 4);
+  assert.equal(session.stats.dropped, 18);
+  assert.equal((await session.graph({ at: "half way" })).observer.t, 10);
+  assert.equal((await session.graph()).observer.t, 20);
+});
+
+test("a live send outlives an outage, with a warning", async (t) => {
+  const [link, warnings] = [await newLink(t), []];
+  const onWarning = ({ code }) => warnings.push(code);
+  const session = await newSession(t, { url: link.url, live: true, patience_s: 0.1, onWarning });
+  link.down = true;
+  await until(async () => (await session.send(at(0)), warnings.includes("unreachable")));
+  link.down = false;
+
+  assert.equal((await session.settle()).frames.applied, 1);
+});
+
+test("a bad or huge frame is reported, and the stream goes on", async (t) => {
+  const warnings = [];
+  const session = await newSession(t, { onWarning: ({ message }) => warnings.push(message) });
+  await session.send({ t: 0, pose });
+  await session.send(at(1, { depth: depth(4000, 3000) }));
+  await session.send(at(2, { depth: depth(32, 24) }));
+  await assert.rejects(session.send({ pose }), InputError);
+  await assert.rejects(session.send(at(3, { camera: () => {} })), InputError);
+
+  assert.equal((await session.settle()).frames.applied, 1);
+  assert.deepEqual(session.stats.rejections.map(({ t }) => t).sort(), [0, 1]);
+  assert.match(warnings.join(), /axes is required/);
+  assert.match(warnings.join(), /smaller pictures/);
+});
+
+test("an expired ticket is renewed, on the stream and for reads", async (t) => {
+  const owner = await newSession(t);
+  const short = (await owner.ticket({ scopes: ["read", "stream"], ttl_s: 0.01 })).ticket;
+  const expired = new Session(owner.id, { ticket: short });
+  await until(() =>
+    expired.info().then(
+      () => false,
+      ({ status }) => status === 401,
+    ),
+  );
+  const renewing = () => {
+    const tickets = [short];
+    const ticket = async () => tickets.pop() ?? (await owner.ticket({ scopes: ["read", "stream"] })).ticket;
+    return new Session(owner.id, { ticket });
+  };
+
+  const writer = renewing();
+  await writer.send(at(0));
+  await writer.close();
+  assert.equal((await renewing().info()).frames.stored, 1);
+  await expired.send(at(1));
+  await assert.rejects(expired.close(), { status: 401, code: "unauthorized" });
+});
+
+test("a deleted session and a missing scope end the stream with their own errors", async (t) => {
+  const session = await newSession(t);
+  const reader = new Session(session.id, { ticket: (await session.ticket()).ticket });
+  await reader.send(at(0));
+  await assert.rejects(reader.close(), { detail: /scope `stream`/ });
+  await new Session(session.id).delete();
+  await session.send(at(0));
+
+  await assert.rejects(session.flush(), { status: 404, code: "session_not_found" });
+});
+
+test("watch gives each event once across a cut, and ends when the session closes", async (t) => {
+  const [link, session] = [await newLink(t), await newSession(t)];
+  const reader = new Session(session.id, { url: link.url });
+  const things = ["cup", "bowl", "book"].map((label, i) => box(label, [i, 0, 0]));
+  const places = [];
+  await session.send({ t: 0, detections: things.slice(0, 1) });
+
+  for await (const event of reader.watch({ type: "appeared" })) {
+    const count = places.push(event.position[0]);
+    link.cut();
+    if (count < 3) await session.send({ t: count, detections: things.slice(0, count + 1) });
+    else setTimeout(() => reader.close(), 200);
+  }
+  assert.deepEqual(places, [0, 1, 2]);
+});
