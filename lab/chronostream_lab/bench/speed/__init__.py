@@ -1,0 +1,1 @@
+"""`chronostream bench speed`: each row takes a `Setup` and gives its measures."""

@@ -1,0 +1,118 @@
+"""Cameras at their own pace, with questions asked beside them."""
+
+import asyncio
+import itertools
+import random
+import time
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from chronostream_lab.bench.speed.deployment import Camera, Deployment, camera, deployed
+from chronostream_lab.bench.speed.footage import Footage
+from chronostream_lab.bench.speed.measure import Measure
+from chronostream_lab.bench.speed.setup import Setup
+
+SECONDS = 20
+MAPPERS = 2
+FPS = 30
+FRAMES_A_KEYFRAME = 15
+FRAMES_A_PROBE = 11
+"""It shares no factor with `FRAMES_A_KEYFRAME`, so keyframes are probed in their true proportion."""
+QUESTIONS_PER_S = 10
+QUESTIONS = (
+    "Where is the keyboard?",
+    "How many chairs are there?",
+    "How far is the keyboard from me?",
+    "What is closest to the keyboard?",
+    "When did I last see the keyboard?",
+)
+
+
+@dataclass
+class _Load:
+    footage: Footage
+    frames: int
+    readable_ms: list[float] = field(default_factory=list)
+    answered_ms: dict[float, list[float]] = field(default_factory=lambda: {0.0: [], 5.0: []})
+    """By `wait_s`."""
+
+    async def film(self, source: Camera, first_shot: int, start: float) -> None:
+        """Each shot is held until the next is due, so the camera moves at its recorded speed."""
+        for number in range(self.frames):
+            await asyncio.sleep(start + number / FPS - time.perf_counter())
+            t = first_shot * self.footage.period_s + number / FPS
+            shot = first_shot + int(number / FPS / self.footage.period_s)
+            await source.send(self.footage.shot(shot, t, masks=number % FRAMES_A_KEYFRAME == 0))
+
+    async def follow(self, source: Camera, start: float) -> None:
+        """Times count from when a frame was due, so a sender that falls behind hides nothing."""
+        async with asyncio.TaskGroup() as probes:
+            reading = asyncio.Lock()
+            for number in range(self.frames):
+                await source.acknowledgement()
+                if number % FRAMES_A_PROBE == 0:
+                    probes.create_task(self._probe(source, start + number / FPS, reading))
+
+    async def _probe(self, source: Camera, captured: float, reading: asyncio.Lock) -> None:
+        async with reading:
+            await source.session.settle()
+        self.readable_ms.append(1000 * (time.perf_counter() - captured))
+
+    async def ask(self, sources: list[Camera], start: float) -> None:
+        rng, waits = random.Random(1000), itertools.cycle(self.answered_ms)
+        count = max(len(self.answered_ms), self.frames * QUESTIONS_PER_S // FPS)
+        for number, wait_s in zip(range(count), waits, strict=False):
+            await asyncio.sleep(start + (number + rng.random()) / QUESTIONS_PER_S - time.perf_counter())
+            asked = time.perf_counter()
+            await rng.choice(sources).session.ask(rng.choice(QUESTIONS), engine="geometry", wait_s=wait_s)
+            self.answered_ms[wait_s].append(1000 * (time.perf_counter() - asked))
+
+
+def run(setup: Setup) -> list[Measure]:
+    load = _Load(setup.desk, setup.scaled(SECONDS * FPS))
+    with deployed(setup.redis_server, MAPPERS) as deployment:
+        return asyncio.run(_run(deployment, load, setup.streams))
+
+
+async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measure]:
+    footage = load.footage
+    # Each camera has already seen the room, and starts from another place in it.
+    first_shots = [footage.lap // 2 + number * footage.lap // (2 * streams) for number in range(streams)]
+    async with AsyncExitStack() as stack:
+        sources = [
+            await stack.enter_async_context(camera(deployment.url, up=footage.up)) for _ in first_shots
+        ]
+        await asyncio.gather(*(s.pour(footage.play(0, n)) for s, n in zip(sources, first_shots, strict=True)))
+        for source, question in itertools.product(sources, QUESTIONS):
+            await source.session.ask(question, engine="geometry")
+        before, start = deployment.spent(), time.perf_counter()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(load.ask(sources, start))
+            for number, (source, first_shot) in enumerate(zip(sources, first_shots, strict=True)):
+                # Cameras share no clock: their keyframes, and their frames, fall at different moments.
+                own_start = start + number / streams * (FRAMES_A_KEYFRAME - 2) / FPS
+                tasks.create_task(load.film(source, first_shot, own_start))
+                tasks.create_task(load.follow(source, own_start))
+        await asyncio.gather(*(source.pour(()) for source in sources))
+        spent = deployment.spent() - before
+    return [
+        Measure("streams", streams, at_least=6),
+        *_percentiles("capture to readable", load.readable_ms, 100),
+        *_percentiles("a question, not waiting for frames", load.answered_ms[0], 25),
+        *_percentiles("a question, waiting for them", load.answered_ms[5], 25),
+        *spent.by_role(streams * load.frames),
+        Measure("cores that it needs", sum(spent.cpu_s.values()) * FPS / load.frames),
+        Measure("a frame's size", _mean_size_kib(footage), "KiB"),
+    ]
+
+
+def _percentiles(name: str, taken_ms: list[float], target_ms: float) -> list[Measure]:
+    p50, p95 = np.percentile(taken_ms, [50, 95]).tolist()
+    return [Measure(f"{name}: p50", p50, "ms"), Measure(f"{name}: p95", p95, "ms", at_most=target_ms)]
+
+
+def _mean_size_kib(footage: Footage) -> float:
+    sizes = [len(fields["color"]["data"]) + len(fields["depth"]["data"]) for fields in footage.keyframes]
+    return sum(sizes) / len(sizes) / 1024

@@ -1,0 +1,77 @@
+"""What a keyframe costs from the socket to its commit: against decoding it, and in a crowded memory."""
+
+import asyncio
+import math
+
+from chronostream_client import Box3D, Detection, Frame
+from chronostream_client.encoding import Fields, frame_message
+from chronostream_lab.bench.speed.deployment import Deployment, Spent, camera, deployed, timed_pour
+from chronostream_lab.bench.speed.footage import Footage, on_the_wire
+from chronostream_lab.bench.speed.measure import Measure
+from chronostream_lab.bench.speed.setup import Setup
+from chronostream_service.mapper.decode import decode_whole
+
+FEW, MANY = 200, 2000
+ROUNDS = 3
+CLEARING_M = 15.0
+
+
+def service(setup: Setup) -> list[Measure]:
+    footage = setup.desk
+    count = setup.scaled(ROUNDS) * footage.lap
+
+    async def pour(deployment: Deployment) -> Spent:
+        async with camera(deployment.url, up=footage.up) as source:
+            await source.pour(footage.play(0, footage.lap))
+            return await timed_pour(deployment, source, footage.play(footage.lap, count))
+
+    with deployed(setup.redis_server) as deployment:
+        spent = asyncio.run(pour(deployment))
+    messages, started = [on_the_wire(fields) for fields in footage.play(0, count)], setup.clock()
+    for message in messages:
+        decode_whole(message)
+    decoding_s = setup.clock() - started
+    return [
+        Measure("decoding a keyframe alone", 1000 * decoding_s / count, "ms"),
+        Measure("a keyframe, socket to commit", 1000 * spent.wall_s / count, "ms"),
+        Measure("against decoding", spent.wall_s / decoding_s, "×", at_most=3),
+        *spent.by_role(count),
+        Measure("the service's CPU against decoding", spent.service_cpu_s / decoding_s, "×"),
+    ]
+
+
+def objects(setup: Setup) -> list[Measure]:
+    with deployed(setup.redis_server) as deployment:
+        return asyncio.run(_compare_crowds(deployment, setup.desk, setup.scaled(ROUNDS)))
+
+
+async def _compare_crowds(deployment: Deployment, footage: Footage, rounds: int) -> list[Measure]:
+    """The two sessions take turns, so that a change in the machine's load meets both."""
+    laps: dict[int, list[Spent]] = {FEW: [], MANY: []}
+    async with camera(deployment.url, up=footage.up) as few, camera(deployment.url, up=footage.up) as many:
+        sources = {FEW: few, MANY: many}
+        for crowd, source in sources.items():
+            await source.pour([_crowd(crowd), *footage.play(0, footage.lap)])
+        for lap in range(1, rounds + 1):
+            for crowd, source in sources.items():
+                frames = footage.play(lap * footage.lap, footage.lap)
+                laps[crowd].append(await timed_pour(deployment, source, frames))
+        remembered = len((await many.session.graph()).objects)
+    wall_s = {crowd: sum(spent.wall_s for spent in laps[crowd]) for crowd in laps}
+    cpu_s = {crowd: sum(spent.service_cpu_s for spent in laps[crowd]) for crowd in laps}
+    return [
+        Measure("objects in the larger memory", remembered, at_least=MANY),
+        *(Measure(f"a keyframe among {n}", 1000 * wall_s[n] / (rounds * footage.lap), "ms") for n in laps),
+        Measure(f"{MANY} against {FEW}", wall_s[MANY] / wall_s[FEW], "×", at_most=1.3),
+        Measure(f"{MANY} against {FEW}, in CPU", cpu_s[MANY] / cpu_s[FEW], "×"),
+    ]
+
+
+def _crowd(count: int) -> Fields:
+    """Things a metre apart in the rest of a building, out of the camera's range."""
+    side = math.ceil(math.sqrt(count))
+    detections = [
+        Detection("crate", box3d=Box3D((CLEARING_M + n // side, n % side, 0.2), (0.4, 0.4, 0.4)))
+        for n in range(count)
+    ]
+    return frame_message(Frame(-1.0, detections=detections))
