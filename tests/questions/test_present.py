@@ -52,7 +52,10 @@ def test_positions_and_directions_are_in_the_clients_frame(flat):
     ],
 )
 def test_distance(flat, arguments, expected):
-    assert flat.value("distance", object="couch", **arguments) == pytest.approx(expected, abs=1e-5)
+    answer = flat.ask("distance", object="couch", **arguments)
+    assert answer.value == pytest.approx(expected, abs=1e-5)
+    drawn = math.dist(*answer.details["ends"]) * (100 if answer.unit == "cm" else 1)
+    assert drawn == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_distance_between_two_of_a_kind(flat):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats
+from chronostream_memory.geometry.arrays import Floats, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 
 _SIGNS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -15,6 +15,7 @@ _STARTS, _ENDS = np.array(
     [(a, b) for a, b in itertools.combinations(_SIGNS, 2) if np.count_nonzero(a != b) == 1]
 ).swapaxes(0, 1)
 """The twelve edges of the cube from -1 to 1."""
+_END_ROUNDS = 24
 
 
 def gap_m(first: Box, second: Box) -> float:
@@ -103,3 +104,22 @@ def _outline_gaps_m(corners: Floats, points: Floats) -> Floats:
 
 def vertical_gap_m(first: Box, second: Box) -> float:
     return max(0.0, first.bottom_m - second.top_m, second.bottom_m - first.top_m)
+
+
+def gap_ends(first: Box, second: Box, along: str) -> tuple[Vec3, Vec3]:
+    """A line to draw for the gap. Between faces that are nearly parallel, it may be a little long."""
+    if along == "vertical":
+        x, y, _ = min(first, second, key=lambda box: box.radius_m).center
+        z_m = min(max(second.center[2], first.bottom_m), first.top_m)
+        return (x, y, z_m), (x, y, min(max(z_m, second.bottom_m), second.top_m))
+    if along == "floor":
+        z_m = min(first.bottom_m, second.bottom_m)
+        first, second = (
+            Box((*box.center[:2], z_m), box.size, box.quaternion_xyzw) for box in (first, second)
+        )
+    end = np.add(first.center, second.center) / 2
+    for _ in range(_END_ROUNDS):
+        start, before = first.nearest_to(end), end
+        if math.dist(end := second.nearest_to(start), before) < 1e-4:
+            break
+    return vec3(start), vec3(end)

@@ -12,7 +12,7 @@ from chronostream_memory.questions import conditions, measures, selection, wordi
 from chronostream_memory.questions.answer import unknown
 from chronostream_memory.questions.bearings import COMPASS_DEG, word_for
 from chronostream_memory.questions.finding import Finding, yes_or_no
-from chronostream_memory.questions.gaps import floor_gap_m, gap_m, gaps_m, vertical_gap_m
+from chronostream_memory.questions.gaps import floor_gap_m, gap_ends, gap_m, gaps_m, vertical_gap_m
 from chronostream_memory.questions.operations import (
     Compare,
     Direction,
@@ -86,10 +86,13 @@ def size(scene: Scene, op: Size) -> Finding:
 
 
 def distance(scene: Scene, op: Distance) -> Finding:
-    def measure(first: Spot, second: Spot) -> float:
+    def solids(first: Spot, second: Spot) -> tuple[Box, Box]:
         if op.between == "centers" and not (first.is_ground or second.is_ground):
-            return _GAPS[op.along](point(first.box.center), point(second.box.center))
-        return _GAPS[op.along](first.box, second.box)
+            return point(first.box.center), point(second.box.center)
+        return first.box, second.box
+
+    def measure(first: Spot, second: Spot) -> float:
+        return _GAPS[op.along](*solids(first, second))
 
     firsts, seconds = scene.spots(op.object), scene.spots(op.to)
     two_of_a_kind = len(firsts) == 2 and firsts == seconds
@@ -104,7 +107,9 @@ def distance(scene: Scene, op: Distance) -> Finding:
     value = measure(scene.use(first), scene.use(second))
     how = {"line": "", "floor": ", over the floor", "vertical": ", in height"}[op.along]
     how += ", centre to centre" if op.between == "centers" else ""
-    return Finding(sentence(f"{be(first.name)} {scene.say(value, 'm')} from {second.name}{how}"), value, "m")
+    text = sentence(f"{be(first.name)} {scene.say(value, 'm')} from {second.name}{how}")
+    ends = gap_ends(*solids(first, second), op.along)
+    return Finding(text, value, "m", {"ends": [scene.to_client(end) for end in ends]})
 
 
 def _likely_pairs(firsts: list[Spot], seconds: list[Spot]) -> list[tuple[Spot, Spot]]:
