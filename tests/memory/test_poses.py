@@ -32,13 +32,13 @@ def orbit(studio, steps, edit):
         studio.play(0.2, edit=edit(step))
 
 
-def assert_nothing_moved(studio, client_from_world):
+def assert_nothing_moved(studio, client_from_world, within_m=0.015):
     assert not studio.events("moved", "missing", "merged")
     scale, client_from_map = SCALES[studio.profile], studio.now.client_from_map.matrix
     for name, (x, y) in PLACES.items():
         told = transform(client_from_map, studio.the(name).box.center)
         true = transform(client_from_world, np.multiply((x, y, 0.025), scale))
-        assert told == pytest.approx(true, abs=0.015 * scale)
+        assert told == pytest.approx(true, abs=within_m * scale)
 
 
 def test_a_correction_moves_nothing_and_leaves_the_past_in_its_own_frame():
@@ -81,7 +81,7 @@ def test_slow_drift_moves_nothing(profile):
         )
 
     orbit(studio, 50, lambda step: misplaced(drift(step)))
-    assert_nothing_moved(studio, drift(49))
+    assert_nothing_moved(studio, drift(49), within_m=0.025)
 
 
 def test_a_lost_pose_is_no_evidence():

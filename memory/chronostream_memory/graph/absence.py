@@ -43,11 +43,17 @@ def weigh(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyfra
     look = looks[track.number]
     if look.sighted or track.held:
         return
-    empty = track.supplanted or (look.empty and not (track.vouched and look.agrees > 0.02))
+    empty = (track.supplanted and look.shown > 0.5) or (
+        look.empty and not (track.vouched and look.agrees > 0.02)
+    )
     if empty and _carrier_is_unaccounted_for(scene, track, looks):
         return
     if not empty:
-        if look.shown >= 0.25 and look.through < 0.25 * look.shown and not track.enclosed:
+        if (
+            look.shown >= 0.25
+            and look.through < 0.25 * look.shown
+            and not (track.enclosed or track.supplanted)
+        ):
             _stays(scene, view, track, look)
         elif keyframe and track.departure and track.confirmed and not track.inferred and look.shown < 0.1:
             _went_into_hiding(scene, view, track, looks)

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Vec3, vec3
-from chronostream_memory.geometry.depth_test import AGREES, FLUSH, THROUGH
+from chronostream_memory.geometry.depth_test import THROUGH
 from chronostream_memory.geometry.poses import angle_between_deg, make_pose
 from chronostream_memory.geometry.surfaces import as_surface
 from chronostream_memory.graph.appearance import color_gap
@@ -33,6 +33,7 @@ ADRIFT_S = 10.0
 """The longest that the search for the map may hold up the memory."""
 
 _SAMPLES = 500
+_STEADY_AFTER = 4
 _PROBES, _PROBE_POINTS = 12, 24
 _JUMP = "The pose jumped with no `correction` message. Send one when your tracker relocalises."
 
@@ -114,32 +115,34 @@ def steady(scene: Scene, camera: Camera, view: View) -> View:
 
 def mend_drift(
     scene: Scene, camera: Camera, view: View, looks: dict[int, Look], seen: Sequence[Sighting]
-) -> bool:
-    """Re-anchors where the objects in view have all shifted alike: it is the pose that moved, not they."""
+) -> View | None:
+    """The re-anchored view, where the objects have all shifted alike: it is the pose that moved."""
     adrift = camera.adrift_since is not None
     landmarks = _landmarks(scene, view, looks, adrift)
     off = sum(looks[track.number].through > 0.05 or looks[track.number].shown < 0.3 for track in landmarks)
+    if camera.nudges < _STEADY_AFTER and scene.profile.name == "tabletop" and not adrift:
+        return None  # Drift cannot yet be told from jitter.
     if len(landmarks) < 2 or (off < 0.6 * len(landmarks) and not seen):
-        return False
+        return None
     probes = [
-        _probe(track.surface if adrift else _on_show(track, looks[track.number])) for track in landmarks
+        _probe(track.surface if adrift else _on_show(view, track, looks[track.number])) for track in landmarks
     ]
     sample, pivot = np.concatenate(probes), vec3(np.mean([track.box.center for track in landmarks], axis=0))
     if view.misfit(sample) < 0.1:
-        return False
+        return None
     step_m = scene.profile.contact_m
     starts = [np.zeros(4), *_starts(scene, landmarks, seen if adrift else (), pivot)]
     steps = np.array([step_m, step_m, step_m / 2, 0.02])
     nudge, _ = min((view.best_nudge(sample, pivot, start, steps) for start in starts), key=lambda fit: fit[1])
     if _length_m(scene, nudge) < 0.6 * scene.profile.still_m:
-        return False
+        return None
     mended = view.seen_from(np.linalg.inv(nudge_pose(pivot, nudge)) @ view.map_from_camera)
     better = sum(mended.misfit(probe) < 0.6 * view.misfit(probe) - 0.03 for probe in probes)
     if better < max(2, 0.7 * len(probes)):
-        return False
+        return None
     camera.adrift_since, camera.mean_nudge_m = None, (0.0, 0.0, 0.0)
     _shift(scene, pivot, nudge, jumped=adrift)
-    return True
+    return mended
 
 
 def is_adrift(scene: Scene, camera: Camera, view: View, looks: dict[int, Look]) -> bool:
@@ -187,27 +190,25 @@ def _in_sight(scene: Scene, view: View) -> list[Track]:
 
 
 def _landmarks(scene: Scene, view: View, looks: dict[int, Look], adrift: bool) -> list[Track]:
-    """Things in view that stand on their own, and were placed from another pose than this one."""
-    tracks = [scene.tracks[number] for number in sorted(looks)]
-    return [
-        track
-        for track in tracks
-        if _is_landmark(track)
-        and track.carrier is None
-        and (
-            looks[track.number].outside < 0.5
-            if adrift
-            else looks[track.number].agrees + looks[track.number].through > 0.3
+    """Things in frame that stand on their own, and were placed from another pose than this one."""
+
+    def serves(track: Track, look: Look) -> bool:
+        if not _is_landmark(track) or track.carrier or look.outside > 0.5:
+            return False
+        elsewhere = (
+            track.seen_from is not None and math.dist(track.seen_from, view.position) > scene.profile.still_m
         )
-        and (
-            adrift
-            or (track.seen_from and math.dist(track.seen_from, view.position) > scene.profile.still_m / 2)
-        )
-    ][:_PROBES]
+        return adrift or (elsewhere and look.nearer + look.blank < 0.7)
+
+    return [scene.tracks[n] for n, look in sorted(looks.items()) if serves(scene.tracks[n], look)][:_PROBES]
 
 
-def _on_show(track: Track, look: Look) -> Floats:
-    return track.surface[np.isin(look.classes, (AGREES, FLUSH, THROUGH))]
+def _on_show(view: View, track: Track, look: Look) -> Floats:
+    """Its points less those well hidden, whether by another thing or by its own near side."""
+    gap_m = np.abs(look.measured - track.points).max(axis=1)
+    return track.surface[
+        (look.classes == THROUGH) | (gap_m < 3 * view.margin_m(math.dist(track.box.center, view.position)))
+    ]
 
 
 def _probe(surface: Floats) -> Floats:

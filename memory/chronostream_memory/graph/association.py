@@ -145,10 +145,18 @@ class Association:
             track.apart |= {other.id: track.apart[other.id] - 1 for other in apart if other.id in track.apart}
             self._scene.save(track)
             self._claim(track, sighting)
+            self._looks[track.number].shared = True
             track.sighted = track.present = self._view.t
         return bool(apart)
 
     def _note_supplanted(self, unmatched: list[Sighting], tracks: list[Track]) -> None:
+        if (
+            self._scene.profile.name == "room"
+        ):  # With no check of colour there, each keyframe must say so anew.
+            for number in self._looks:
+                if (track := self._scene.tracks[number]).supplanted:
+                    track.supplanted = False
+                    self._scene.save(track)
         for track in tracks:
             for sighting in unmatched:
                 overlap = self._overlaps.get((id(sighting), track.number))
@@ -156,6 +164,7 @@ class Association:
                     overlap
                     and track.number not in self._matched
                     and not track.enclosed
+                    and 0.6 < size_ratio(sighting.box, track.box) < 1.6
                     and min(overlap.known, overlap.covered) > 0.7
                     and color_gap(sighting.rgb, track.rgb) > 1.3 * self._scene.profile.color_tolerance
                 ):
@@ -352,6 +361,7 @@ class Association:
 
     def _note(self, track: Track, sighting: Sighting) -> None:
         track.sightings += 1
+        track.evidence += max(sighting.votes.values())
         track.sighted = track.present = self._view.t
         track.hint = sighting.hint or track.hint
         track.tokens = (*track.tokens, sighting.token)[-TOKEN_WINDOW:]

@@ -86,10 +86,10 @@ class FrameStep:
 
     def _examine(self, view: View) -> tuple[View | None, list[Sighting]]:
         """Tests the known objects and lifts the detections; again, if that shows the pose to have drifted."""
-        scene, camera, pose = self._scene, self._camera, self._frame.pose
+        scene, camera = self._scene, self._camera
         seen = self._look(view)
-        if pose is not None and anchoring.mend_drift(scene, camera, view, self._looks, seen):
-            view = view.seen_from(scene.map_from_client @ pose)
+        if mended := anchoring.mend_drift(scene, camera, view, self._looks, seen):
+            view = mended
             cameras.reseat(scene, camera, view)
             seen = self._look(view)
         if anchoring.is_adrift(scene, camera, view, self._looks):

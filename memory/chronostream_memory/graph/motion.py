@@ -19,6 +19,8 @@ HOVER_S = 4.0
 """A thing that stops in mid-air is being held, and is at rest only after this long."""
 _VELOCITY_WINDOW_S = 0.55
 _FIT_POINTS = 96
+_CREEP_S = 0.95
+"""A slight shift that lasts this long is real."""
 
 
 def depart(scene: Scene, track: Track, t: float) -> Departure:
@@ -83,7 +85,6 @@ def follow(scene: Scene, view: View, track: Track, sighting: Sighting, look: Loo
     if track.departure and _has_stopped(scene, view, track, sighting, look):
         found(scene, track)
         shapes.refine(scene, view, track, sighting, None, None)
-        track.departure.still_at = track.box.center
         fix(scene, track, view.t)
         return
     carrier = scene.get(track.carrier)
@@ -114,13 +115,23 @@ def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look,
     else:
         doubted = look.through >= 0.06 or _is_offset(scene, track, sighting)
     nudge = _shift(scene, view, track, sighting) if doubted or advanced else None
-    if nudge is None:
+    travel_m = (
+        0.0 if nudge is None else math.hypot(*nudge[:3]) + _turn_rad(track, nudge) * track.box.radius_m / 2
+    )
+    slight = travel_m < 0.6 * profile.min_move_m
+    if (
+        nudge is None
+        or travel_m < 0.4 * profile.still_m
+        or (slight and (profile.name == "room" or track.rest_sightings < 2))
+    ):
+        track.offset_since = None
         return False
-    travel_m = math.hypot(*nudge[:3]) + abs(float(nudge[3])) * track.box.radius_m / 2
-    if travel_m < 0.6 * profile.min_move_m:
-        # Fusing a creep bit by bit would carry the surface along, and the move would never show.
-        return travel_m > 0.4 * profile.still_m and profile.name == "tabletop"
-    depart(scene, track, view.t)
+    # Fusing a creep bit by bit would carry the surface along, and the move would never show.
+    track.offset_since = view.t if track.offset_since is None else track.offset_since
+    if slight and view.t - track.offset_since < _CREEP_S:
+        return True
+    departure = depart(scene, track, view.t)
+    departure.left, track.offset_since = min(departure.left, track.offset_since), None
     if _is_whole(scene, track, sighting):
         shapes.restart(scene, view, track, sighting)
     else:
@@ -144,7 +155,7 @@ def settle(scene: Scene, track: Track) -> None:
     elif departure.watched and departure.origin:
         # The slower a thing came, the longer it takes to tell that it has stopped.
         speed_mps = departure.path_m / max(departure.still_since - departure.left, 1e-3)
-        needed_s = max(needed_s, min(HOVER_S, 2.5 * profile.still_m / max(speed_mps, 1e-6)))
+        needed_s = max(needed_s, min(HOVER_S, 3 * profile.still_m / max(speed_mps, 1e-6)))
     if still_s >= needed_s:
         _arrive(scene, track, departure)
 
@@ -194,6 +205,12 @@ def _has_stopped(scene: Scene, view: View, track: Track, sighting: Sighting, loo
         return False
     nudge = _shift(scene, view, track, sighting) if _is_offset(scene, track, sighting) else None
     return nudge is None or math.hypot(*nudge[:3]) < 0.4 * still_m
+
+
+def _turn_rad(track: Track, nudge: Floats) -> float:
+    """Less the turns that bring a footprint back onto itself."""
+    period = math.pi / 2 if track.box.size[1] > 0.85 * track.box.size[0] else math.pi
+    return abs((float(nudge[3]) + period / 2) % period - period / 2)
 
 
 def _is_offset(scene: Scene, track: Track, sighting: Sighting) -> bool:

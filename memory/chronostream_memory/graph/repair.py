@@ -17,8 +17,8 @@ from chronostream_memory.graph.view import Look, View
 
 FAIR_SHARE = 0.4
 """Of the keyframes that show its place, a candidate must be detected in this many."""
-SURE_SCORE = 0.6
-"""With a lower mean score for its label, it needs more sightings."""
+SURE_SCORE = 0.65
+"""With a lower mean score, it needs more sightings."""
 MAX_CANDIDATES = 128
 _MOST_APART, _MOST_NEIGHBOURS = 12, 16
 
@@ -44,7 +44,7 @@ def review(scene: Scene, view: View, looks: dict[int, Look], found_any: bool) ->
             track.chances += 1
             scene.save(track)
     for number, look in sorted(looks.items()):
-        if look.sighted and number in scene.tracks:
+        if look.sighted and not look.shared and number in scene.tracks:
             _merge_duplicates(scene, view, scene.tracks[number], looks)
     reunite(scene, looks)
     for number, look in sorted(looks.items()):
@@ -90,7 +90,7 @@ def _is_proved(scene: Scene, track: Track) -> bool:
     needed = profile.confirm_sightings + (
         profile.name == "tabletop" and min(track.box.size) < profile.contact_m
     )
-    sure = max(track.votes.values()) >= SURE_SCORE * needed or track.sightings >= 2 * needed
+    sure = track.evidence >= SURE_SCORE * needed or track.sightings >= 2 * needed
     return sure and track.sightings >= max(needed, FAIR_SHARE * track.chances)
 
 
@@ -139,7 +139,10 @@ def _merge_duplicates(scene: Scene, view: View, track: Track, looks: dict[int, L
         if any(t.departure or t.gone or t.inferred or t.vouched or t.enclosed for t in (track, other)):
             continue
         other_look = looks.get(other.number)
-        if _are_one(scene, track, other, together=other_look is not None and other_look.sighted):
+        together = other_look is not None and other_look.sighted
+        if together and other.number < track.number:
+            continue  # This pair has had its turn.
+        if _are_one(scene, track, other, together):
             keep, drop = sorted((track, other), key=lambda t: (not t.confirmed, t.number))
             shapes.absorb(scene, view, keep, drop)
             keep.chances = max(keep.chances, drop.chances)
@@ -194,7 +197,7 @@ def _retire(scene: Scene, keep: Track, drop: Track, same_place: bool = False) ->
         keep.vote(label, weight)
     at_once = same_place and keep.first_seen == drop.first_seen
     keep.sightings = max(keep.sightings, drop.sightings) if at_once else keep.sightings + drop.sightings
-    keep.chances = max(keep.chances, keep.sightings)
+    keep.chances, keep.evidence = max(keep.chances, keep.sightings), max(keep.evidence, drop.evidence)
     keep.first_seen = min(keep.first_seen, drop.first_seen)
     keep.sighted, keep.present = max(keep.sighted, drop.sighted), max(keep.present, drop.present)
     keep.spans = joined(keep.spans + drop.spans)

@@ -65,6 +65,8 @@ class Track(msgspec.Struct, omit_defaults=True):
 
     confirmed: bool = False
     sightings: int = 0
+    evidence: float = 0.0
+    """The sum of its sightings' scores."""
     chances: int = 0
     """Keyframes that showed its place."""
     rest_sightings: int = 0
@@ -94,6 +96,8 @@ class Track(msgspec.Struct, omit_defaults=True):
     inferred: bool = False
     departure: Departure | None = None
     velocity_mps: Vec3 | None = None
+    offset_since: float | None = None
+    """Since when it has seemed shifted, by too little to be sure."""
     empty_since: float | None = None
     empty_keyframes: int = 0
     supplanted: bool = False

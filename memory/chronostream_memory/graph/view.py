@@ -36,6 +36,8 @@ class Look:
     through: float
     sighted: bool = False
     """A detection matched it."""
+    shared: bool = False
+    """That detection took in a neighbour too."""
 
     @property
     def shown(self) -> float:
