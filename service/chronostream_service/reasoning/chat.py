@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import msgspec
 
-from chronostream_service.reasoning.layout import Call, Message
+from chronostream_service.reasoning.layout import Call, Message, PictureT
 
 Json: TypeAlias = dict[str, Any]
 Feature: TypeAlias = Literal["tools", "response_format"]
@@ -104,14 +104,14 @@ def read_reply(content: bytes) -> Reply:
 
 
 def _body(chat: Chat, refused: Container[Feature], image: Callable[[bytes], Json]) -> Json:
-    messages = [_message(message, image) for message in chat.messages]
+    messages = [chat_message(message, image) for message in chat.messages]
     body = {"model": chat.model, "messages": messages, "max_tokens": chat.max_tokens, "temperature": 0}
     if chat.tools and "tools" not in refused:
         body |= {"tools": chat.tools, "tool_choice": "auto" if chat.may_call else "none"}
     return body
 
 
-def _message(message: Message[bytes], image: Callable[[bytes], Json]) -> Json:
+def chat_message(message: Message[PictureT], image: Callable[[PictureT], Json]) -> Json:
     if message.role == "user":
         parts: list[Json] = []
         for part in message.parts:

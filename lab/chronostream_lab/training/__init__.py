@@ -1,0 +1,1 @@
+"""ChronoReplay's recipe, and episodes for it from the memory's own sessions."""
