@@ -12,6 +12,7 @@ import numpy as np
 from chronostream_client import Box3D, Detection, Frame, Session
 from chronostream_client.wire.questions import Answer
 from chronostream_lab.bench.questions.figure import Figure
+from chronostream_lab.evaluation.benchmarks.vsi import estimate_score
 from chronostream_memory.geometry.poses import quaternion_xyzw
 
 QUESTIONS_FILE, BOXES_FILE = "vsi-scannet-questions.jsonl", "vsi-scannet-boxes.json"
@@ -26,7 +27,6 @@ _TASKS = {
 """Each task's target, and the question types whose scores it averages. Boxes cannot answer the others."""
 
 _FIELDS = ("question", "question_type", "options", "ground_truth")
-_TOLERANCES = 1 - np.linspace(0.5, 0.95, 10)
 
 
 class Room(NamedTuple):
@@ -74,8 +74,7 @@ def score(question: dict[str, Any], answer: Answer) -> float:
         return float(answer.choice is not None and chr(ord("A") + answer.choice) == question["ground_truth"])
     if not isinstance(answer.value, int | float):
         return 0.0
-    truth = float(question["ground_truth"])
-    return float(np.mean(abs(answer.value - truth) / truth <= _TOLERANCES))
+    return estimate_score(answer.value, float(question["ground_truth"]))
 
 
 def _answers(url: str, room: Room) -> list[Answer]:

@@ -18,27 +18,25 @@ from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import shrunk
 from chronostream_client.recordings.recording import Loader, Recording, Skip
 
-_VIDEO_FILE = r".*\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2ts|mts|wmv)"
+VIDEO_FILE = r".*\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2ts|mts|wmv)"
 _WEBCAM = re.compile(r"webcam(?::(\d+))?|/dev/video(\d+)")
 
 
 def recognises(files: Files) -> bool:
-    return files.first(_VIDEO_FILE) is not None and files.first(r".*\d\.(png|jpe?g)") is None
+    return files.first(VIDEO_FILE) is not None and files.first(r".*\d\.(png|jpe?g)") is None
 
 
 def read(files: Files, options: Options) -> Recording:
-    videos = [file for _, file in files.matching(_VIDEO_FILE)]
+    videos = [file for _, file in files.matching(VIDEO_FILE)]
     if len(videos) != 1:
         raise RecordingError(f"{files.path} holds {len(videos)} videos. Name one file")
     path = files.on_disk(videos[0])
     with capturing(path) as capture:
-        count, own_fps = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
+        count = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
 
     def loaders() -> Iterator[Loader]:
         with capturing(path) as capture:
-            for index in itertools.takewhile(lambda _: capture.grab(), itertools.count()):
-                stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # A phone's rate varies with the light.
-                t = stamp_s if stamp_s > 0 and not options.fps else index / (options.fps or own_fps or 30)
+            for t in grab_times(capture, options.fps):
                 yield partial(_frame, t, capture)
 
     return Recording("video", loaders, max(count, 1), posed=False)
@@ -73,6 +71,14 @@ def capturing(source: Path | int) -> Iterator[cv2.VideoCapture]:
         yield capture
     finally:
         capture.release()
+
+
+def grab_times(capture: cv2.VideoCapture, fps: float | None = None) -> Iterator[float]:
+    """Grabs each frame in turn, and gives its time: by the file's own clock, unless `fps` is given."""
+    own_fps = capture.get(cv2.CAP_PROP_FPS)
+    for index in itertools.takewhile(lambda _: capture.grab(), itertools.count()):
+        stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # A phone's rate varies with the light.
+        yield stamp_s if stamp_s > 0 and not fps else index / (fps or own_fps or 30)
 
 
 def grabbed_rgb(capture: cv2.VideoCapture) -> Pixels:

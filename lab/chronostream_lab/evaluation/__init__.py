@@ -1,0 +1,1 @@
+"""Published benchmarks, taken by a running service and scored by their own rules."""
