@@ -1,6 +1,7 @@
 """The scene's coloured points at one moment, pieced together from retained keyframes."""
 
 import bisect
+import itertools
 import math
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -18,9 +19,15 @@ from chronostream_service.history.past import StoredPast
 from chronostream_service.viewer.pictures import read_rgb
 
 MAX_KEYFRAMES = 48
+RECENT_KEYFRAMES = 4
+"""These are always taken: from a fixed camera, each fills the others' holes."""
 MAX_POINTS = 600_000
 SAME_SURFACE = 0.04
 """Two depths this close, as a share of either, are readings of one surface."""
+COARSER = 1.4
+"""Where a surface has been seen from near, points spaced this much wider are left out."""
+PATCH_SPACINGS = 4
+"""The side of the cells in which that is judged, in median spacings."""
 
 POINT = np.dtype(
     [("position", "<f4", 3), ("rgb", "u1", 3), ("spacing_mm", "u1"), ("normal", "i1", 3), ("unused", "u1")]
@@ -42,9 +49,12 @@ def choose_keyframes(past: StoredPast, profile: Profile) -> tuple[int, ...]:
     if not numbers:
         return ()
     viewpoints = _viewpoints(places, profile)
-    while len(latest := np.unique(np.floor(viewpoints), axis=0, return_index=True)[1]) > MAX_KEYFRAMES:
-        viewpoints /= 1.15
-    return tuple(sorted(numbers[index] for index in latest.tolist()))
+    while True:
+        latest = np.unique(np.floor(viewpoints), axis=0, return_index=True)[1]
+        chosen = {*numbers[:RECENT_KEYFRAMES], *(numbers[index] for index in latest.tolist())}
+        if len(chosen) <= MAX_KEYFRAMES:
+            return tuple(sorted(chosen))
+        viewpoints /= 1.1
 
 
 def _viewpoints(places: Sequence[Transform], profile: Profile) -> Points:
@@ -66,17 +76,33 @@ def fuse(frames: Frames, numbers: Sequence[int], range_m: float) -> bytes:
         if (rgb := read_rgb(frames, number)) is None:
             continue
         pose = view.depth.map_from_camera.matrix
-        parts = [part[~_is_replaced(part, view.depth, pose, range_m)] for part in parts]
-        cloud = _lift(view.depth, pose, range_m, MAX_POINTS // len(numbers))
+        step = _step(view.depth.intrinsics, MAX_POINTS // len(numbers))
+        parts = [part[~_is_replaced(part, view.depth, pose, range_m, step)] for part in parts]
+        cloud = _lift(view.depth, pose, range_m, step)
         parts.append(_painted(cloud, rgb, view, view.depth.intrinsics, pose))
-    return b"".join(part.tobytes() for part in parts)
+    return _finest(np.concatenate(parts)).tobytes() if any(map(len, parts)) else b""
 
 
-def _is_replaced(cloud: Cloud, depth: KeptDepth, map_from_camera: Pose, range_m: float) -> NDArray[np.bool_]:
+def _finest(cloud: Cloud) -> Cloud:
+    spacings_mm = cloud["spacing_mm"]
+    cells = np.floor(cloud["position"] / (PATCH_SPACINGS * np.median(spacings_mm) / 1000)).astype(np.int64)
+    _, cell_of = np.unique((cells[:, 0] << 42) + (cells[:, 1] << 21) + cells[:, 2], return_inverse=True)
+    finest_mm = np.full(cell_of.max() + 1, 255, np.uint8)
+    np.minimum.at(finest_mm, cell_of, spacings_mm)
+    return cloud[spacings_mm <= COARSER * finest_mm[cell_of] + 1]
+
+
+def _is_replaced(
+    cloud: Cloud, depth: KeptDepth, map_from_camera: Pose, range_m: float, step: int
+) -> NDArray[np.bool_]:
+    """Seen through, or seen again in as much detail."""
     z_m, rows, columns, inside = _project(cloud, depth.intrinsics, map_from_camera)
     millimetres = np.frombuffer(depth.millimetres, "<u2").reshape(-1, depth.intrinsics.width)
     read_m = millimetres[rows, columns] * np.float32(0.001)
-    margin = np.where(read_m <= range_m, 1 + SAME_SURFACE, 1 - SAME_SURFACE)
+    as_fine = (read_m <= range_m) & (
+        1000 * step / depth.intrinsics.fx * read_m <= COARSER * cloud["spacing_mm"] + 1
+    )
+    margin = np.where(as_fine, 1 + SAME_SURFACE, 1 - SAME_SURFACE)
     replaced: NDArray[np.bool_] = inside & (z_m < read_m * margin)
     return replaced
 
@@ -93,20 +119,30 @@ def _project(
     return z, rows.astype(np.intp), columns.astype(np.intp), (z > 0) & (u == columns) & (v == rows)
 
 
-def _lift(depth: KeptDepth, map_from_camera: Pose, range_m: float, most_points: int) -> Cloud:
+def _step(lens: Intrinsics, most_points: int) -> int:
+    """The least stride over rows and columns that gives no more points than that."""
+    return next(
+        step
+        for step in itertools.count(1)
+        if math.ceil(lens.width / step) * math.ceil(lens.height / step) <= most_points
+    )
+
+
+def _lift(depth: KeptDepth, map_from_camera: Pose, range_m: float, step: int) -> Cloud:
     lens = depth.intrinsics
-    step = math.ceil(math.sqrt(lens.width * lens.height / most_points))
     depth_m = np.ascontiguousarray(depth.depth_m[::step, ::step])
     if min(depth_m.shape) < 2:
         return np.zeros(0, POINT)
     rows, columns = np.indices(depth_m.shape) * step
     grid = lens.unproject(columns, rows, depth_m).astype(np.float32)
     kept = (depth_m > 0) & (depth_m <= range_m) & ~_is_adrift(depth_m, step / lens.fx)
-    rotation = map_from_camera[:3, :3]
-    cloud = np.zeros(min(int(kept.sum()), most_points), POINT)
-    cloud["position"] = grid[kept][: len(cloud)] @ rotation.T + map_from_camera[:3, 3]
-    cloud["normal"] = 127 * _normals(grid)[kept][: len(cloud)] @ rotation.T
-    cloud["spacing_mm"] = (depth_m[kept][: len(cloud)] * (1000 * step / lens.fx) + 0.5).clip(1, 255)
+    points, normals, rotation = grid[kept], _normals(grid, kept)[kept], map_from_camera[:3, :3]
+    # Points lie farther apart on a surface that is seen at a slant.
+    facing = (-(normals * points).sum(axis=1) / np.linalg.norm(points, axis=1)).clip(0.4, 1)
+    cloud = np.zeros(len(points), POINT)
+    cloud["position"] = points @ rotation.T + map_from_camera[:3, 3]
+    cloud["normal"] = 127 * normals @ rotation.T
+    cloud["spacing_mm"] = (points[:, 2] * (1000 * step / lens.fx) / np.sqrt(facing) + 0.5).clip(1, 255)
     return cloud
 
 
@@ -118,9 +154,11 @@ def _is_adrift(depth_m: DepthImage, step_rad: float) -> NDArray[np.bool_]:
     return adrift
 
 
-def _normals(grid: Points) -> Points:
+def _normals(grid: Points, kept: NDArray[np.bool_]) -> Points:
     """Facing the camera. The page hides a wall that is seen from behind."""
-    down, right = np.gradient(cv2.blur(grid, (5, 5)), axis=(0, 1))
+    weights = kept.astype(np.float32)
+    smooth = cv2.blur(grid * weights[..., None], (5, 5)) / cv2.blur(weights, (5, 5)).clip(1e-6)[..., None]
+    down, right = np.gradient(smooth, axis=(0, 1))
     normals = np.cross(down, right)
     unit: Points = normals / np.maximum(np.linalg.norm(normals, axis=2, keepdims=True), 1e-12)
     return unit

@@ -1,12 +1,13 @@
 // Requests to the server that served this page.
 
-const CREDENTIAL = "chronostream.credential";
+import { keep, recall } from "./storage.js";
+
 const PATIENCE_MS = { GET: 60_000, POST: 300_000 };
 
 export const serverUrl = new URL("..", location.href);
 export const ticket = new URLSearchParams(location.search).get("ticket");
-export const credential = ticket || sessionStorage.getItem(CREDENTIAL);
-export const keepCredential = (text) => sessionStorage.setItem(CREDENTIAL, text);
+export const credential = ticket || recall("sessionStorage", "credential");
+export const keepCredential = (text) => keep("sessionStorage", "credential", text);
 
 export class Problem extends Error {
   /** `status` is 0 where no reply came. */

@@ -12,6 +12,7 @@ uniform mat3 map_from_eye;
 uniform vec3 eye;
 uniform vec3 lens;
 uniform vec3 limits;
+uniform vec2 heights;
 out vec3 color;
 
 void main() {
@@ -20,8 +21,9 @@ void main() {
   float near = limits.x, far = limits.y, most_turned_away = limits.z;
   float depth = (seen.z * (far + near) - 2.0 * far * near) / (far - near);
   gl_Position = vec4(2.0 * lens.z * seen.xy / vec2(lens.x, -lens.y), depth, seen.z);
-  if (dot(normal, normalize(offset)) > most_turned_away) gl_Position = vec4(2.0, 2.0, 2.0, 1.0);
-  gl_PointSize = clamp(1.9 * 0.255 * color_and_spacing.a * lens.z / seen.z, 1.5, 24.0);
+  bool cut = position.z < heights.x || position.z > heights.y || dot(normal, normalize(offset)) > most_turned_away;
+  if (cut) gl_Position = vec4(2.0, 2.0, 2.0, 1.0);
+  gl_PointSize = clamp(1.75 * 0.255 * color_and_spacing.a * lens.z / seen.z, 1.5, 24.0);
   color = color_and_spacing.rgb;
 }`;
 
@@ -99,8 +101,8 @@ export class Cloud {
     return points;
   }
 
-  /** `cutaway` leaves out surfaces seen from behind, which opens a room's ceiling and near walls. */
-  draw(view, { cutaway }) {
+  /** `cutaway` leaves out surfaces seen from behind, which opens a room's near walls. */
+  draw(view, { cutaway, heights_m }) {
     const gl = this.#gl;
     if (!gl) return;
     const [width, height] = [view.width, view.height].map((side) => Math.round(side * devicePixelRatio));
@@ -111,7 +113,8 @@ export class Cloud {
     gl.uniformMatrix3fv(uniform("map_from_eye"), false, [...view.right, ...view.down, ...view.ahead]);
     gl.uniform3fv(uniform("eye"), view.eye);
     gl.uniform3f(uniform("lens"), width, height, view.focal_px * devicePixelRatio);
-    gl.uniform3f(uniform("limits"), view.near_m, view.far_m, cutaway ? 0.15 : 2);
+    gl.uniform3f(uniform("limits"), view.near_m, view.far_m, cutaway ? 0.05 : 2);
+    gl.uniform2fv(uniform("heights"), heights_m);
     if (this.count) gl.drawArrays(gl.POINTS, 0, this.count);
   }
 }

@@ -13,7 +13,7 @@ const CAUSES = {
   action: "an action",
   collision: "a collision",
   carried: "carried along",
-  external: "someone or something else",
+  external: "an outside agent",
   unobserved: "it was not seen",
   viewpoint: "the viewpoint changed",
 };

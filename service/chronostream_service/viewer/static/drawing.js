@@ -2,10 +2,13 @@
 
 import { BOX_FACES, BOX_STROKES, between, bounds, distance, transform } from "./geometry.js";
 import { LOOKS, stateInWords } from "./looks.js";
+import { tone } from "./theme.js";
 
 const GRID_CELLS = 12;
 const MAX_HALOS = 60;
-const PX2_A_TAG = 22_000;
+const PX2_A_TAG = 60_000;
+const MAX_LIT_TAGS = 40;
+const SPARED_PIXELS = 100;
 const FINGER_M = 0.05;
 
 /** Gives the grid's spacing, in metres. */
@@ -33,11 +36,14 @@ function tagAt(pen, point, tag) {
   return pixel ? [{ ...tag, around: [pixel[0] - 6, pixel[1] - 6, pixel[0] + 6, pixel[1] + 6] }] : [];
 }
 
-function drawCamera(pen, camera, reach_m) {
+function drawCamera(pen, camera, reach_m, ground_z_m) {
   const [x, y] = camera.half_view ?? [0.6, 0.45];
   const rim = [[-x, -y], [x, -y], [x, y], [-x, y]].map(([u, v]) => transform(camera, [u * reach_m, v * reach_m, reach_m]));
   pen.lines([camera.path], { tone: "accent", width: 1.5, alpha: 0.8 });
-  pen.face(rim, "accent", 0.2);
+  if (ground_z_m !== null) {
+    pen.lines([[camera.position, camera.position.with(2, ground_z_m)]], { tone: "accent", dash: [2, 4], alpha: 0.7 });
+  }
+  pen.face(rim, tone("accent"), 0.2);
   pen.lines([[...rim, rim[0]], ...rim.map((corner) => [camera.position, corner])], { tone: "accent", width: 1.5, halo: true });
   pen.dot(camera.position, "accent");
   return tagAt(pen, camera.position, { text: camera.name === "main" ? "camera" : camera.name, tone: "accent" });
@@ -51,6 +57,12 @@ function gripperLines(pose, width_m) {
   return [fork, wrist].map((line) => line.map((point) => transform(pose, point)));
 }
 
+function drawGripper(pen, pose, width_m) {
+  const lines = gripperLines(pose, width_m);
+  pen.lines(lines, { tone: "held", width: 3, halo: true });
+  return tagAt(pen, lines[1][1], { text: "gripper", tone: "held", prefer: "beside" });
+}
+
 function boxLines({ corners, look }) {
   const strokes = look.crossed ? [...BOX_STROKES, [0, 7], [1, 6], [2, 5], [3, 4]] : BOX_STROKES;
   return strokes.map((stroke) => stroke.map((index) => corners[index]));
@@ -59,13 +71,20 @@ function boxLines({ corners, look }) {
 /** Boxes of one look go in one stroke, which keeps hundreds of them quick. */
 function drawBoxes(pen, objects, lit) {
   const halo = objects.length <= MAX_HALOS;
+  const fill = ({ corners }, color, alpha) => {
+    for (const face of BOX_FACES) pen.face(face.map((index) => corners[index]), color, alpha);
+  };
+  // What is hidden has no points, so it is given a ghost of its own colour.
+  for (const thing of halo ? objects : []) {
+    if (thing.state === "occluded" && thing.rgb) fill(thing, `rgb(${thing.rgb})`, 0.45);
+  }
   for (const look of Object.values(LOOKS)) {
     const alike = objects.filter((thing) => thing.look === look && !lit.has(thing));
-    pen.lines(alike.flatMap(boxLines), { ...look, halo: halo && look.width > 1, alpha: lit.size ? 0.6 : 1 });
+    pen.lines(alike.flatMap(boxLines), { ...look, halo, alpha: lit.size ? 0.75 : 1 });
   }
-  for (const [thing, tone] of lit) {
-    for (const face of BOX_FACES) pen.face(face.map((index) => thing.corners[index]), tone, 0.08);
-    pen.lines(boxLines(thing), { ...thing.look, tone, width: Math.max(2, thing.look.width), halo: true });
+  for (const [thing, name] of lit) {
+    if (lit.size <= MAX_HALOS) fill(thing, tone(name), 0.07);
+    pen.lines(boxLines(thing), { ...thing.look, tone: name, width: Math.max(2, thing.look.width), halo: true });
   }
 }
 
@@ -90,6 +109,14 @@ function drawFinding(pen, memory) {
   return tags;
 }
 
+/** Pixels along a finding's line, which no tag should cover. */
+function pixelsAlong(pen, memory) {
+  const points = (memory.finding?.line ?? []).map((point) => memory.inMap(point));
+  const steps = Array.from({ length: Math.ceil(SPARED_PIXELS / (points.length || 1)) }, (_, index) => index);
+  const leg = (to, from) => steps.map((step) => pen.pixel(between(points[from], to, step / steps.length)));
+  return points.slice(1).flatMap(leg).filter(Boolean);
+}
+
 /** What matters most comes first: lit objects, then those in an unusual state, then the largest. */
 function objectTags(pen, { objects, relations }, lit) {
   const below = new Set(relations.filter(({ type }) => type === "on").map(({ object }) => object));
@@ -111,14 +138,14 @@ export function drawMemory(pen, memory, view, { reach_m, labels }) {
   const lit = new Map((memory.finding?.objects ?? []).map((id) => [memory.find(id), "evidence"]));
   lit.set(memory.picked, "accent").delete(undefined);
 
-  const cameraTags = scene.cameras.flatMap((camera) => drawCamera(pen, camera, reach_m));
-  if (scene.gripper) pen.lines(gripperLines(scene.gripper, scene.gripper_width_m), { tone: "held", width: 3, halo: true });
+  const cameraTags = scene.cameras.flatMap((camera) => drawCamera(pen, camera, reach_m, scene.ground_z_m));
+  const gripperTags = scene.gripper ? drawGripper(pen, scene.gripper, scene.gripper_width_m) : [];
   drawBoxes(pen, objects, lit);
   const findingTags = memory.finding ? drawFinding(pen, memory) : [];
   const tags = objectTags(pen, memory.shown, lit);
   const [strong, plain] = [true, false].map((wanted) => tags.filter((tag) => tag.strong === wanted));
-  const most = Math.max(10, (view.width * view.height) / PX2_A_TAG);
-  const drawn = pen.tags([...findingTags, ...strong, ...(labels ? [...cameraTags, ...plain] : [])], most);
+  const most = Math.max(6, (view.width * view.height) / PX2_A_TAG, Math.min(strong.length, MAX_LIT_TAGS));
+  const drawn = pen.tags([...findingTags, ...strong, ...(labels ? [...cameraTags, ...gripperTags, ...plain] : [])], most, pixelsAlong(pen, memory));
 
   const breadth = ({ place: [left, top, right, bottom] }) => right - left + bottom - top;
   const boxes = tags.map(({ thing, around: place }) => ({ thing, place })).sort((a, b) => breadth(a) - breadth(b));

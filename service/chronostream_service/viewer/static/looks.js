@@ -3,8 +3,8 @@
 import { element } from "./dom.js";
 
 export const LOOKS = {
-  visible: { tone: "visible", word: "visible", width: 1.5, dash: [], usual: true },
-  out_of_view: { tone: "out_of_view", word: "out of view", width: 0.8, dash: [], usual: true },
+  visible: { tone: "visible", word: "visible", width: 1.75, dash: [], usual: true },
+  out_of_view: { tone: "out_of_view", word: "out of view", width: 0.9, dash: [], usual: true },
   held: { tone: "held", word: "held", width: 3, dash: [] },
   occluded: { tone: "occluded", word: "hidden", width: 2, dash: [5, 5] },
   inferred: { tone: "inferred", word: "inferred", width: 2.6, dash: [0, 5] },

@@ -23,7 +23,10 @@ function showGate(problem) {
 
 byId("gate-form").addEventListener("submit", (event) => {
   event.preventDefault();
-  keepCredential(byId("credential").value.trim());
+  if (!keepCredential(byId("credential").value.trim())) {
+    byId("gate-detail").textContent = "This browser blocks site data. Allow it, or open an address with ?ticket=.";
+    return;
+  }
   address.searchParams.delete("ticket");
   history.replaceState(null, "", address);
   location.reload();

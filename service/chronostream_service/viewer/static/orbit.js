@@ -2,18 +2,18 @@
 
 import { add, between, bounds, clamp, cross, distance, dot, scale, subtract } from "./geometry.js";
 
-const TILT_RAD = 0.72;
 const STRAIGHT_DOWN_RAD = Math.PI / 2;
 /** Focal lengths, in units of the stage's shorter side. From above it is long, so that the view is a plan. */
-const FOCAL = { usual: 1.5, above: 12 };
-const FILLED = 0.86;
+const FOCAL = { usual: 2, above: 12 };
+const FILLED = 0.82;
 
 export class Orbit {
   target = [0, 0, 0];
   /** What the stage's shorter side spans at the target. */
   span_m = 4;
   heading_rad = Math.PI / 2;
-  tilt_rad = TILT_RAD;
+  /** Below the horizon. It is kept while the view is from above. */
+  tilt_rad = 0.7;
   #above = false;
 
   get isAbove() {
@@ -22,7 +22,7 @@ export class Orbit {
 
   set isAbove(above) {
     this.#above = above;
-    this.tilt_rad = above ? STRAIGHT_DOWN_RAD : TILT_RAD;
+    if (above) this.heading_rad = (Math.round(this.heading_rad / (Math.PI / 2)) * Math.PI) / 2;
   }
 
   turn(right_rad, down_rad) {
@@ -56,19 +56,20 @@ export class Orbit {
   }
 
   #axes() {
-    const [level, x, y] = [Math.cos(this.tilt_rad), Math.cos(this.heading_rad), Math.sin(this.heading_rad)];
-    const ahead = [level * x, level * y, -Math.sin(this.tilt_rad)];
+    const tilt_rad = this.#above ? STRAIGHT_DOWN_RAD : this.tilt_rad;
+    const [level, x, y] = [Math.cos(tilt_rad), Math.cos(this.heading_rad), Math.sin(this.heading_rad)];
+    const ahead = [level * x, level * y, -Math.sin(tilt_rad)];
     const right = [y, -x, 0];
     return { right, down: cross(ahead, right), ahead };
   }
 
   /** The projection for a stage of this size, in CSS pixels. The eye's axes are OpenCV's. */
-  view(width, height) {
+  view(width, height, shift_px = 0) {
     const { right, down, ahead } = this.#axes();
     const focal = this.#above ? FOCAL.above : FOCAL.usual;
     const range_m = focal * this.span_m;
-    const eye = subtract(this.target, scale(ahead, range_m));
     const focal_px = focal * Math.min(width, height);
+    const eye = subtract(this.target, add(scale(ahead, range_m), scale(right, (shift_px * range_m) / focal_px)));
     return {
       width, height, right, down, ahead, eye, focal_px,
       near_m: range_m / 50,

@@ -30,7 +30,7 @@ export async function poll(step, onOutage) {
 
 /**
  * Gives a function that runs `load`, one run at a time. Calls during a run become one more run, so a fast
- * drag never queues requests. A run that meets an outage is tried again.
+ * drag never queues requests. A run that meets an outage is tried again, and a server's fault is announced.
  */
 export function coalesced(load) {
   let running = false;
@@ -48,7 +48,7 @@ export function coalesced(load) {
         else if (error.status === 0 || error.status === 429 || error.status > 500) {
           wanted = true;
           await pause(LAST_RETRY_MS / 2);
-        }
+        } else if (error.status === 500) dispatchEvent(new CustomEvent("fault", { detail: error.message }));
       }
     }
     running = false;

@@ -5,6 +5,8 @@ import { tone } from "./theme.js";
 
 const TAG_HEIGHT_PX = 20;
 const MAX_TAG_CHARS = 40;
+/** A thing this wide carries its tag in its middle, since its sides may be far from its outline. */
+const ROOMY_PX = 130;
 
 /** A cleared context whose units are CSS pixels. */
 export function freshContext(canvas, width = canvas.clientWidth, height = canvas.clientHeight) {
@@ -37,13 +39,12 @@ export class Pen {
     const context = this.#context;
     context.beginPath();
     for (const line of lines) this.#trace(line.map(this.#view.toEye));
+    context.setLineDash(dash);
     if (halo) {
-      Object.assign(context, { strokeStyle: tone("panel"), lineWidth: width + 2, globalAlpha: 0.7 * alpha });
-      context.setLineDash([]);
+      Object.assign(context, { strokeStyle: tone("panel"), lineWidth: width + 2, globalAlpha: 0.6 * alpha });
       context.stroke();
     }
     Object.assign(context, { strokeStyle: tone(name), lineWidth: width, globalAlpha: alpha });
-    context.setLineDash(dash);
     context.stroke();
   }
 
@@ -58,10 +59,10 @@ export class Pen {
     }
   }
 
-  face(points, name, alpha) {
+  face(points, color, alpha) {
     const pixels = points.map((point) => this.pixel(point));
     if (pixels.includes(null)) return;
-    const context = Object.assign(this.#context, { fillStyle: tone(name), globalAlpha: alpha });
+    const context = Object.assign(this.#context, { fillStyle: color, globalAlpha: alpha });
     context.beginPath();
     for (const pixel of pixels) context.lineTo(...pixel);
     context.fill();
@@ -79,8 +80,8 @@ export class Pen {
     context.stroke();
   }
 
-  tags(tags, most) {
-    return drawTags(this.#context, tags, most, this.#view);
+  tags(tags, most, spared) {
+    return drawTags(this.#context, tags, most, this.#view, spared);
   }
 }
 
@@ -89,13 +90,13 @@ const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 
 
 /**
  * Sets each {text, tone, strong, around} against a side of its rectangle `around`, the first ones first, and
- * leaves out those that find no room. Gives back those drawn, each with its `place`.
+ * leaves out those that find no room. None covers a pixel in `spared`. Gives those drawn, each with its `place`.
  */
-export function drawTags(context, tags, most, { width: stage_width, height: stage_height }) {
+export function drawTags(context, tags, most, { width: stage_width, height: stage_height }, spared = []) {
   const drawn = [];
   const isFree = (place) =>
     place[0] >= 0 && place[1] >= 0 && place[2] <= stage_width && place[3] <= stage_height &&
-    !drawn.some((other) => overlap(place, other.place));
+    !drawn.some((other) => overlap(place, other.place)) && !spared.some((pixel) => contains(place, ...pixel));
   Object.assign(context, { globalAlpha: 1, lineWidth: 1 }).setLineDash([]);
   for (const tag of tags) {
     if (drawn.length >= most) break;
@@ -122,6 +123,8 @@ function placesAround({ around: [left, top, right, bottom], prefer = "above" }, 
     beside: [[right + 4, y], [left - width - 4, y]],
     below: [[x, bottom + 4]],
   };
-  const corners = [...sides[prefer], ...Object.values(sides).flat(), [x, y]].map((corner) => corner.map(Math.round));
+  const diagonals = [right + 4, left - width - 4].flatMap((x0) => [[x0, top - TAG_HEIGHT_PX - 4], [x0, bottom + 4]]);
+  const within = right - left > ROOMY_PX && bottom - top > ROOMY_PX / 2 ? [[x, y]] : [];
+  const corners = [...within, ...sides[prefer], ...Object.values(sides).flat(), [x, y], ...diagonals].map((corner) => corner.map(Math.round));
   return corners.map(([x0, y0]) => [x0, y0, x0 + width, y0 + TAG_HEIGHT_PX]);
 }

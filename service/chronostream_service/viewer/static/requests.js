@@ -57,14 +57,17 @@ function replyParts(memory, { paragraphs, notes, as_of, finding }) {
   ];
 }
 
-/** Examples in the scene's own words. */
-function suggest({ shown: { objects } }) {
+/** Examples in the scene's own words: of a table's smallest things, or a room's largest. */
+function suggest({ info, shown: { objects } }) {
   const present = objects.filter(({ state }) => state !== "missing");
   const counts = new Map();
   for (const { name } of present) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const isTable = info.profile === "tabletop";
+  const volume = ({ box: { size: [x, y, z] } }) => x * y * z;
+  present.sort((a, b) => (isTable ? 1 : -1) * (volume(a) - volume(b)));
   const [first, second] = present.map(({ name }) => name).filter((name) => counts.get(name) === 1);
   if (first) byId("question").placeholder = `Where is the ${first}?`;
-  if (second) byId("goal").placeholder = `Put the ${first} beside the ${second}`;
+  if (second && isTable) byId("goal").placeholder = `Put the ${first} beside the ${second}`;
 }
 
 export function startRequests(memory) {

@@ -14,9 +14,12 @@ import { Pen, contains } from "./pen.js";
 import { onThemeChange } from "./theme.js";
 
 const SCALES = {
-  room: { least_span_m: 3, camera_m: 0.35, aside_rad: 0.5 },
-  tabletop: { least_span_m: 0.55, camera_m: 0.06, aside_rad: 0.3 },
+  room: { least_span_m: 3, camera_m: 0.35, aside_rad: 0.5, tilt_rad: 0.85, cutaway: true },
+  tabletop: { least_span_m: 0.55, camera_m: 0.04, aside_rad: 0.45, tilt_rad: 0.5, cutaway: false },
 };
+/** Points end this far above a room's highest camera or object, and below a table: no ceiling, and no floor. */
+const MARGIN_M = 0.3;
+const GLIDE_MS = 70;
 
 class Stage {
   #memory;
@@ -32,6 +35,10 @@ class Stage {
   /** The view keeps fitting the live scene until the user moves it. */
   #isFitting = true;
   #hasFaced = false;
+  /** The objects' corners, the cameras' paths and the gripper; and the bounds of those. */
+  #landmarks = [];
+  #extent;
+  #shift = { px: 0, at_ms: null };
   #grid = element("li", { className: "quiet" });
 
   constructor(memory) {
@@ -55,7 +62,10 @@ class Stage {
 
   showMoment() {
     const { as_of, objects, scene } = this.#memory.shown;
-    const isBare = !objects.length && !scene.cameras.length;
+    const paths = [...scene.cameras.map(({ path }) => path), scene.gripper ? [scene.gripper.position] : []];
+    this.#landmarks = [...objects.map((thing) => thing.corners), ...paths].flat();
+    const isBare = !this.#landmarks.length;
+    this.#extent = bounds(isBare ? [[0, 0, 0]] : this.#landmarks);
     const note = as_of === null ? "Waiting for the first frame." : "Nothing has a place yet: that takes poses and depth.";
     setText(byId("stage-note"), isBare ? note : "");
     this.loadPoints();
@@ -105,27 +115,48 @@ class Stage {
     if (camera && !this.#hasFaced) {
       const [x, y] = subtract(transform(camera, [0, -0.3, 1]), camera.position);
       this.#orbit.heading_rad = Math.atan2(y, x) + this.#scale.aside_rad;
+      this.#orbit.tilt_rad = this.#scale.tilt_rad;
       this.#hasFaced = true;
     }
-    const points = objects.flatMap((thing) => thing.corners);
-    if (this.#memory.info.profile === "room" || !points.length) {
-      points.push(...this.#cloud.sample(), ...scene.cameras.flatMap(({ path }) => path));
-    }
+    // A table's points run on far beyond what stands on it.
+    const sample = this.#memory.info.profile === "room" || !objects.length ? this.#cloud.sample() : [];
+    const points = [...this.#landmarks, ...sample];
     if (points.length) this.#orbit.fit(points, width, height, this.#scale.least_span_m);
+  }
+
+  /** The scene glides aside for the card of a picked object, where that lies over it. */
+  #shifted_px() {
+    const [card, stage] = ["detail", "stage"].map((id) => byId(id).getBoundingClientRect());
+    const goal_px = card.width && card.top < stage.bottom ? (card.right - stage.left) / 2 : 0;
+    const now_ms = performance.now();
+    const isCalm = matchMedia("(prefers-reduced-motion)").matches;
+    const left_px = (this.#shift.px - goal_px) * Math.exp(((this.#shift.at_ms ?? now_ms) - now_ms) / GLIDE_MS);
+    this.#shift = isCalm || Math.abs(left_px) < 1 ? { px: goal_px, at_ms: null } : { px: goal_px + left_px, at_ms: now_ms };
+    if (this.#shift.at_ms !== null) this.redraw();
+    return this.#shift.px;
+  }
+
+  #drawCloud(view) {
+    const { scene } = this.#memory.shown;
+    const { cutaway } = this.#scale;
+    const [[, , lowest_m], [, , highest_m]] = this.#extent;
+    const heights_m = cutaway
+      ? [-1e9, highest_m + MARGIN_M]
+      : [scene.ground_z_m === null ? -1e9 : Math.min(scene.ground_z_m, lowest_m) - MARGIN_M, 1e9];
+    const drawn = JSON.stringify([view, heights_m, this.#cloudKey]);
+    if (drawn !== this.#drawnCloud) this.#cloud.draw(view, { cutaway, heights_m });
+    this.#drawnCloud = drawn;
   }
 
   #draw(width, height) {
     const { objects, scene } = this.#memory.shown;
     if (this.#isFitting) this.#fitNow(width, height);
-    const view = this.#orbit.view(width, height);
-    const lowest_m = () => (objects.length ? bounds(objects.flatMap((thing) => thing.corners))[0][2] : 0);
-    const step_m = drawFloor(new Pen(byId("floor"), view), this.#orbit, scene.ground_z_m ?? lowest_m());
+    const view = this.#orbit.view(width, height, this.#shifted_px());
+    const step_m = drawFloor(new Pen(byId("floor"), view), this.#orbit, scene.ground_z_m ?? this.#extent[0][2]);
     setText(this.#grid, `grid ${length(step_m).replace(".00", "")}`);
 
-    const cloudView = JSON.stringify([view, this.#cloudKey]);
-    if (cloudView !== this.#drawnCloud) this.#cloud.draw(view, { cutaway: this.#memory.info.profile === "room" });
-    this.#drawnCloud = cloudView;
-
+    this.#drawCloud(view);
+    byId("points").classList.toggle("faded", Boolean(this.#memory.finding?.objects.length || this.#memory.picked));
     const options = { reach_m: this.#scale.camera_m, labels: isPressed(byId("show-labels")) };
     this.#targets = drawMemory(new Pen(byId("overlay"), view), this.#memory, view, options);
     const contents = `${counted(objects.length, "object")} and ${counted(this.#cloud.count, "point")}`;
@@ -139,6 +170,7 @@ export function startStage(memory) {
   memory.on("moment", () => stage.showMoment());
   memory.on("seek", () => stage.hold());
   memory.on("pick finding", redraw);
+  addEventListener("fault", ({ detail }) => setText(byId("stage-note"), detail));
   onThemeChange(redraw);
   new ResizeObserver(redraw).observe(byId("stage"));
   byId("fit").addEventListener("click", () => stage.fit());

@@ -1,8 +1,8 @@
 // Light and dark: the system's choice, until the user makes another.
 
 import { byId, element } from "./dom.js";
+import { keep, recall } from "./storage.js";
 
-const KEY = "chronostream.theme";
 const system = matchMedia("(prefers-color-scheme: dark)");
 const root = document.documentElement;
 const resolved = new Map();
@@ -27,13 +27,13 @@ function changed() {
 }
 
 export function startTheme() {
-  root.dataset.theme = localStorage.getItem(KEY) ?? "";
+  root.dataset.theme = recall("localStorage", "theme") ?? "";
   system.addEventListener("change", changed);
   byId("theme").addEventListener("click", () => {
     const usual = system.matches ? "dark" : "light";
     const chosen = (root.dataset.theme || usual) === "dark" ? "light" : "dark";
     root.dataset.theme = chosen === usual ? "" : chosen;
-    localStorage.setItem(KEY, root.dataset.theme);
+    keep("localStorage", "theme", root.dataset.theme);
     changed();
   });
 }
