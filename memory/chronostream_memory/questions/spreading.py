@@ -4,10 +4,10 @@ import heapq
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import Floats, Mask
+from chronostream_memory.geometry.compiled import kernel
 
 
 def spread(cost: Floats, seeds: Mask, goals: Mask | None = None) -> tuple[Floats, NDArray[np.int64], int]:
@@ -20,7 +20,7 @@ def spread(cost: Floats, seeds: Mask, goals: Mask | None = None) -> tuple[Floats
     return total.reshape(cost.shape), before, goal
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel
 def _spread(
     cost: Floats, columns: int, seeds: NDArray[np.int64], goals: Mask
 ) -> tuple[Floats, NDArray[np.int64], int]:
