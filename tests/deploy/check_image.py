@@ -58,23 +58,23 @@ def exercise(url):
         assert session.graph().objects
 
 
-def kernels(folder):
-    return {path.name for path in Path(folder).rglob("*.nbc")}
-
-
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        env = build(root := Path(folder)) | {"CHRONOSTREAM_HOST": "127.0.0.1"}
+        env = build(root := Path(folder)) | {"CHRONOSTREAM_HOST": "127.0.0.1", "NUMBA_DEBUG_CACHE": "1"}
         last, port = dict(instructions("service")), free_port()
         command = [rooted(word, root) for part in ("ENTRYPOINT", "CMD") for word in json.loads(last[part])]
         with Child("image", (*command, "--port", port), port, root, env) as server:
             exercise(server.url)
             assert server.stop() == 0
-        shipped = kernels(root / "app/kernels")
-        late = kernels(env["NUMBA_CACHE_DIR"]) ^ shipped
-        assert shipped
-        assert not late, f"compiled while serving, so missing from compile_kernels.py: {sorted(late)}"
-        print(f"The service ran on its own dependencies alone, with all {len(shipped)} kernels precompiled.")
+        loaded, saved = (
+            re.findall(rf"data {verb} '(.*?)'", server.log.read_text())
+            for verb in ("loaded from", "saved to")
+        )
+        assert loaded
+        assert not saved, f"compiled while serving, so missing from compile_kernels.py: {saved}"
+        print(
+            f"The service ran on its own dependencies alone, loaded {len(loaded)} kernels and compiled none."
+        )
 
 
 if __name__ == "__main__":
