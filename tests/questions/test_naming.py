@@ -1,6 +1,9 @@
 import pytest
 
+from chronostream_memory import History, Memory
+from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.questions.naming import named
+from chronostream_memory.questions.registry import parse, run
 from tests.support.pasts import Story
 
 
@@ -66,6 +69,15 @@ def test_nothing_is_ruled_out_before_anything_is_perceived():
     story.stand(0, 0, 0)
     assert story.ask("count", object="chair", nameable={"chair"}).status == "unknown"
     assert story.ask("count").status == "unknown"
+
+
+def test_nothing_is_ruled_out_by_pictures_with_no_depth():
+    memory, history = Memory(), History()
+    history.append(memory.apply(Frame(t=0.0), []))
+
+    answer = run(parse({"op": "count", "object": "chair"}), history.at(), nameable=frozenset({"chair"}))
+
+    assert history.at().now.keyframe_t == 0 and answer.status == "unknown"
 
 
 def test_a_label_that_perception_knows_is_not_read_as_its_synonym(flat):

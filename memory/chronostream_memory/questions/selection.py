@@ -42,7 +42,10 @@ def select(scene: "Scene", thing: Thing, missing: bool) -> Matches:
 
 
 def _has_looked(scene: "Scene") -> bool:
-    return scene.now.keyframe_t is not None or bool(scene.now.objects)
+    """What is perceived in colour alone never becomes an object, so there an empty memory proves nothing."""
+    now = scene.now
+    in_colour_alone = bool(now.labels or scene.inquiry.nameable) and not now.tiles
+    return bool(now.objects) or (now.keyframe_t is not None and not in_colour_alone)
 
 
 def _ids(scene: "Scene", things: Sequence[Thing]) -> set[str]:
