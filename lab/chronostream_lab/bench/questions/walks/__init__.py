@@ -1,8 +1,6 @@
 """Simulated walks: RGB-D goes in through the API, and English questions are marked against the truth."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -12,6 +10,8 @@ from chronostream_client.wire.questions import Answer
 from chronostream_lab.bench.questions.figure import Figure
 from chronostream_lab.bench.questions.walks.exam import GROUPS, LEVEL_4, OST, Item, draw_exam
 from chronostream_lab.bench.questions.walks.tour import Tour
+from chronostream_lab.evaluation.benchmarks.ost import group_scores
+from chronostream_lab.evaluation.scoring import means
 from chronostream_lab.sim import furniture, streaming
 
 OVERALL_TARGET, LEVEL_4_TARGET = 90, 85
@@ -69,22 +69,7 @@ def figures(marked: Sequence[Marked]) -> list[Figure]:
     found = []
     for group in GROUPS:
         if own := [each for each in marked if each.item.group == group]:
-            by_type = _means((each.item.type, each.mark) for each in own)
-            score = _ost_overall(by_type) if group == OST else fmean(by_type.values())
+            by_type = means((each.item.type, each.mark) for each in own)
+            score = fmean((group_scores(by_type) if group == OST else by_type).values())
             found.append(Figure(group, 100 * score, len(own), LEVEL_4_TARGET if group == LEVEL_4 else None))
     return [Figure("overall", fmean(figure.value for figure in found), len(marked), OVERALL_TARGET), *found]
-
-
-def _ost_overall(by_type: dict[str, float]) -> float:
-    """Numbered variants make a subtype, and subtypes one of 8 groups, such as "Agent_state(Judgement)"."""
-    by_subtype = _means((re.sub(r"\d", "", type), score) for type, score in by_type.items())
-    return fmean(
-        _means((re.sub(r"-\w+\(", "(", subtype), score) for subtype, score in by_subtype.items()).values()
-    )
-
-
-def _means(scores: Iterable[tuple[str, float]]) -> dict[str, float]:
-    by_name = defaultdict(list)
-    for name, score in scores:
-        by_name[name].append(score)
-    return {name: fmean(each) for name, each in by_name.items()}

@@ -9,6 +9,7 @@ import numpy as np
 
 from chronostream_client.wire.questions import Answer
 from chronostream_lab.bench.questions.walks.moment import Moment, need
+from chronostream_lab.evaluation.benchmarks.ost import estimate_score
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.boxes import Box
 
@@ -45,12 +46,8 @@ def exactly(text: str, truth: int | str) -> Question:
 
 
 def estimate(text: str, truth: float) -> Question:
-    """OST-Bench's rule: the share of the thresholds 0.05, 0.10, … 0.50 that the relative error is below."""
-
-    def mark(answer: Answer) -> float:
-        return float(np.mean(abs(_number(answer) - truth) / truth < np.arange(1, 11) / 20))
-
-    return Question(text, f"{truth:.2f}", mark)
+    """Marked by OST-Bench's rule."""
+    return Question(text, f"{truth:.2f}", lambda answer: estimate_score(_number(answer), truth))
 
 
 def between(text: str, low: float, high: float) -> Question:
