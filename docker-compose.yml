@@ -91,6 +91,11 @@ services:
       - everysec
       - --save
       - ""
+      # Every frame passes through the append-only file, so by default it would be rewritten all the time.
+      - --auto-aof-rewrite-min-size
+      - 1gb
+      - --rdbcompression
+      - "no"
       - --maxmemory
       - ${REDIS_MAXMEMORY:-4gb}
       - --maxmemory-policy

@@ -25,6 +25,11 @@ spec:
             - everysec
             - --save
             - ""
+            # Every frame passes through the append-only file, so by default it would be rewritten all the time.
+            - --auto-aof-rewrite-min-size
+            - 1gb
+            - --rdbcompression
+            - "no"
             - --maxmemory
             - 4gb
             - --maxmemory-policy
