@@ -43,7 +43,9 @@ def messages_of(example: Example) -> list[Json]:
             tuple(map(layout.Option, turn.options)),
             turn.answer.form if turn.answer else layout.Form(),
             turn.force,
-            answer=turn.answer and layout.write_answer(turn.answer.form, turn.answer.value, turn.options),
+            answer=layout.write_answer(turn.answer.form, turn.answer.value, turn.options)
+            if turn.answer
+            else None,
         )
         for turn in example.turns
     ]

@@ -170,7 +170,7 @@ def _turn(round: _Round, earlier_frames: int) -> Turn:
         max(0, earlier_frames + len(frames) - 1),
         "" if round.answer is None else str(round.answer).strip(),
     )
-    turn = Turn(t, round.prompt.strip() or "(none)", frames, scored=False, force=True)
+    turn = Turn(t, round.prompt.strip() or "Look at these frames.", frames, scored=False, force=True)
     if round.type is None or round.type.startswith("None"):
         return replace(turn, answer=Target(text=said) if said else None)
     options: tuple[str, ...] = ()
@@ -194,7 +194,8 @@ def _frames(paths: Sequence[str], earlier: int) -> tuple[Frame, ...]:
 
 def _without_options(text: str) -> tuple[str, tuple[str, ...]]:
     """Lines lettered from A are options."""
-    lines, options = [], []
+    lines: list[str] = []
+    options: list[str] = []
     for line in text.splitlines():
         match = _OPTION_LINE.fullmatch(line)
         if match and string.ascii_uppercase.index(match[1]) == len(options):

@@ -42,4 +42,6 @@ def _shares(turns: dict[Family, int], objective: Objective, alpha: float) -> dic
     rows, trajectory_turns = sum(turns[family] for family in preserving), turns.get("trajectory", 0)
     is_natural = objective == "turns" or not (rows and trajectory_turns)
     trajectory = trajectory_turns / (rows + trajectory_turns) if is_natural else alpha / (1 + alpha)
-    return {"trajectory": trajectory} | {family: (1 - trajectory) / len(preserving) for family in preserving}
+    return {
+        family: (1 - trajectory) / len(preserving) if family in preserving else trajectory for family in turns
+    }
