@@ -48,7 +48,13 @@ def weigh(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyfra
     )
     if empty and _carrier_is_unaccounted_for(scene, track, looks):
         return
-    if not empty:
+    # At a container's mouth its wall agrees with whatever was there, so only a detection holds a thing up.
+    sinking = (
+        keyframe and track.departure and track.carrier and view.t - track.sighted >= scene.profile.absent_s
+    )
+    if sinking and not track.inferred and motion.hovers(scene, track):
+        _went_into_hiding(scene, view, track, looks)
+    elif not empty:
         if (
             look.shown >= 0.25
             and look.through < 0.25 * look.shown
@@ -57,7 +63,11 @@ def weigh(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyfra
             _stays(scene, view, track, look)
         elif keyframe and track.departure and track.confirmed and not track.inferred and look.shown < 0.1:
             _went_into_hiding(scene, view, track, looks)
-        return
+    else:
+        _seen_empty(scene, view, track, looks, keyframe)
+
+
+def _seen_empty(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyframe: bool) -> None:
     scene.save(track)
     track.empty_keyframes += keyframe
     if track.empty_since is None:
@@ -163,7 +173,9 @@ def _hiding_places(scene: Scene, track: Track) -> list[tuple[Vec3, Track | None]
         else:
             continue
         if gap_m < box.size[1] / 4:
-            places.append((gap_m, (*outer.center[:2], outer.bottom_m + box.size[2] / 2), other))
+            z_m = min(box.center[2], outer.bottom_m + box.size[2] / 2)
+            places.append((gap_m, (*outer.center[:2], z_m), other))
     places.sort(key=lambda place: place[0])
-    behind = [(place, None) for place in path[1:]] if track.velocity_mps else []
+    lowest_m = -math.inf if scene.ground_z_m is None else scene.ground_z_m + box.size[2] / 2 - contact_m
+    behind = [(place, None) for place in path[1:] if track.velocity_mps and place[2] > lowest_m]
     return [*((place, container) for _, place, container in places), *behind]

@@ -1,6 +1,7 @@
 """One displacement, from rest to rest: noticing it, following it, and recording it as one `moved`."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -149,7 +150,7 @@ def settle(scene: Scene, track: Track) -> None:
     if carrier and carrier.departure:
         return
     still_s = (scene.t if track.inferred or track.vouched else track.present) - departure.still_since
-    needed_s = HOVER_S if _hovers(scene, track) else profile.settle_s
+    needed_s = HOVER_S if hovers(scene, track) else profile.settle_s
     if track.inferred:
         needed_s = 0.0 if carrier and departure.carrier == carrier.id else 2 * needed_s
     elif departure.watched and departure.origin:
@@ -184,17 +185,15 @@ def _displaced(scene: Scene, track: Track, departure: Departure) -> bool:
     return math.dist(departure.origin.center, track.box.center) >= scene.profile.min_move_m
 
 
-def _hovers(scene: Scene, track: Track) -> bool:
-    ground_m = scene.ground_z_m
-    if (
-        scene.profile.name != "tabletop"
-        or ground_m is None
-        or track.vouched
-        or track.relations
-        or track.carrier
-    ):
+def hovers(scene: Scene, track: Track) -> bool:
+    carrier, floor_m = scene.get(track.carrier), scene.ground_z_m
+    if carrier and carrier.basin_m:
+        floor_m = carrier.box.top_m - carrier.basin_m
+    elif track.relations or carrier:
         return False
-    return track.box.bottom_m - ground_m > 2 * scene.profile.contact_m
+    if scene.profile.name != "tabletop" or floor_m is None or track.vouched:
+        return False
+    return track.box.bottom_m - floor_m > 2 * scene.profile.contact_m
 
 
 def _has_stopped(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look) -> bool:
@@ -222,10 +221,13 @@ def _shift(scene: Scene, view: View, track: Track, sighting: Sighting) -> Floats
     if track.box.size[2] < scene.profile.contact_m:
         return None  # A flat thing fits anywhere on its support.
     before = view.misfit(_sample(track.surface))
-    if before < 0.05:
+    fit = _best_fit(scene, view, track, sighting) if before > 0.05 else None
+    if fit is None or fit.misfit > min(0.6 * before, before - 0.04):
         return None
-    nudge, after = _best_fit(scene, view, track, sighting)
-    return nudge if after < min(0.6 * before, before - 0.04) else None
+    # One face of a tower fits as well a little higher or lower. The mask says where it really is.
+    small = math.hypot(*fit.nudge[:3]) < scene.profile.still_m
+    gain = fit.explained - _explained(scene, track, sighting, np.zeros(4))
+    return fit.nudge if gain > (-0.03 if small else 0.03) else None
 
 
 def _is_whole(scene: Scene, track: Track, sighting: Sighting) -> bool:
@@ -239,34 +241,52 @@ def _is_whole(scene: Scene, track: Track, sighting: Sighting) -> bool:
 
 def _fit_to(scene: Scene, view: View, track: Track, sighting: Sighting) -> bool:
     """Lays the known surface over a partial sighting. False where it will not fit."""
-    nudge, _ = _best_fit(scene, view, track, sighting)
-    pose = shapes.nudge_pose(track.box.center, nudge)
-    surface = surfaces.transformed(track.surface, pose)
-    radius_m = max(scene.profile.contact_m, 1.5 * track.voxel_m)
-    on_track, _ = surfaces.touching(sighting.surface, surface, radius_m)
-    inside = (
-        abs(track.box.transformed(pose).local(sighting.surface[:, :3]))
-        < np.divide(track.box.size, 2) + radius_m / 2
-    )
-    if max(on_track.mean(), inside.all(axis=1).mean() - 0.1) < 0.75 or view.look(surface).through > 0.15:
+    fit = _best_fit(scene, view, track, sighting)
+    if fit is None:
+        return False
+    pose = shapes.nudge_pose(track.box.center, fit.nudge)
+    if view.look(surfaces.transformed(track.surface, pose)).through > 0.15:
         return False
     shapes.carry(scene, track, pose)
     return True
 
 
-def _best_fit(scene: Scene, view: View, track: Track, sighting: Sighting) -> tuple[Floats, float]:
-    box, sample = track.upright, _sample(track.surface)
-    step_m = max(scene.profile.contact_m, box.radius_m / 3)
-    steps = np.array([step_m, step_m, step_m / 2, 0.2])
+class _Fit(NamedTuple):
+    nudge: Floats
+    misfit: float
+    explained: float
+
+
+def _best_fit(scene: Scene, view: View, track: Track, sighting: Sighting) -> _Fit | None:
+    """The best of a few searches that takes in the sighting, and stays above the ground."""
+    box, sample, profile = track.upright, _sample(track.surface), scene.profile
+    step_m = max(profile.contact_m, box.radius_m / 3)
+    steps = np.array([step_m, step_m, step_m / 4, 0.2])
     starts = [_towards(track, sighting)]
     if footprints.beyond_m(box, sighting.box.center) < step_m:
         starts.insert(0, np.zeros(4))
     turn = (sighting.box.yaw_rad - box.yaw_rad + math.pi / 2) % math.pi - math.pi / 2
     if abs(turn) > 0.3:
         starts.append(starts[-1] + (0, 0, 0, turn))
-    fits = [view.best_nudge(sample, box.center, start, steps) for start in starts]
+    deepest_m = (
+        -math.inf if scene.ground_z_m is None else min(scene.ground_z_m - box.bottom_m, 0) - profile.contact_m
+    )
+    fits = []
+    for start in starts:
+        nudge, misfit = view.best_nudge(sample, box.center, start, steps)
+        if nudge[2] > deepest_m and (explained := _explained(scene, track, sighting, nudge)) > 0.7:
+            fits.append(_Fit(nudge, misfit, explained))
     # A tie goes to the least change.
-    return min(fits, key=lambda fit: fit[1] + 0.01 * math.hypot(*fit[0][:3]) / step_m)
+    return min(
+        fits, key=lambda f: f.misfit - f.explained + 0.01 * math.hypot(*f.nudge[:3]) / step_m, default=None
+    )
+
+
+def _explained(scene: Scene, track: Track, sighting: Sighting, nudge: Floats) -> float:
+    """The share of a sighting that lies in the object's box, once that is nudged."""
+    box = track.upright.transformed(shapes.nudge_pose(track.box.center, nudge))
+    reach_m = np.divide(box.size, 2) + scene.profile.contact_m / 3
+    return float((np.abs(box.local(sighting.surface[:, :3])) < reach_m).all(axis=1).mean())
 
 
 def _towards(track: Track, sighting: Sighting) -> Floats:

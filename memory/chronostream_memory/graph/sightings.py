@@ -10,6 +10,7 @@ import numpy as np
 from chronostream_memory.geometry import foreground
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, RgbImage, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.colors import lit_color
 from chronostream_memory.geometry.lifting import cell_cover
 from chronostream_memory.geometry.surfaces import fit_box, thin, touching
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
@@ -76,10 +77,7 @@ def token_of(t: float, points: Points, frame: int | None, cells: bytes, box: Pix
 
 
 def color_of(pixels: RgbImage) -> Vec3:
-    """The median of the brighter half of some N×3 pixels: the rest is the side in shade."""
-    some = pixels[:: len(pixels) // 64 + 1]
-    lit = np.sort(some[some.sum(axis=1).argsort(kind="stable")[len(some) // 2 :]], axis=0)
-    return vec3(lit[len(lit) // 2].tolist())
+    return lit_color(pixels[:: len(pixels) // 64 + 1])
 
 
 def lift(
