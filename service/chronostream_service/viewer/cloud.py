@@ -63,7 +63,8 @@ def _viewpoints(places: Sequence[Transform], profile: Profile) -> Points:
     positions = poses[:, :3, 3] / (2 * profile.keyframe_step_m)
     gazes = poses[:, :3, 2] / math.radians(profile.keyframe_turn_deg)
     viewpoints: Points = np.hstack([positions, gazes])
-    return viewpoints - viewpoints.min(axis=0)
+    viewpoints -= viewpoints.min(axis=0)
+    return viewpoints
 
 
 def fuse(frames: Frames, numbers: Sequence[int], range_m: float) -> bytes:

@@ -28,7 +28,11 @@ async function request(path, query, body, read) {
     if (value !== null) url.searchParams.set(name, value);
   }
   if (credential && /[^ -~]/.test(credential)) {
-    throw new Problem(401, "unauthorized", "That holds a character which no key or ticket has. Copy it again.");
+    throw new Problem(
+      401,
+      "unauthorized",
+      "That holds a character which no key or ticket has. Copy it again.",
+    );
   }
   const method = body ? "POST" : "GET";
   const headers = {

@@ -22,7 +22,9 @@ function factsOf(memory, thing) {
   const nameOf = (id) => memory.find(id)?.name ?? id;
   const related = (words, own, other) =>
     Object.entries(words).map(([type, word]) => {
-      const relations = memory.shown.relations.filter((relation) => relation.type === type && relation[own] === thing.id);
+      const relations = memory.shown.relations.filter(
+        (relation) => relation.type === type && relation[own] === thing.id,
+      );
       return [word, relations.map((relation) => nameOf(relation[other])).join(", ")];
     });
   return [
@@ -40,8 +42,16 @@ function factsOf(memory, thing) {
 function historyItem(memory, { t, text, cause }) {
   const culprit = memory.find(cause?.object)?.name;
   const why = cause && `Cause: ${CAUSES[cause.kind] ?? cause.kind}${culprit ? ` (${culprit})` : ""}`;
-  const parts = [element("time", {}, memory.clock(t)), text, why && element("span", { className: "quiet" }, why)];
-  return element("li", {}, element("button", { title: "Go to this moment", onclick: () => memory.seek(t) }, ...parts));
+  const parts = [
+    element("time", {}, memory.clock(t)),
+    text,
+    why && element("span", { className: "quiet" }, why),
+  ];
+  return element(
+    "li",
+    {},
+    element("button", { title: "Go to this moment", onclick: () => memory.seek(t) }, ...parts),
+  );
 }
 
 export function startDetail(memory) {
@@ -50,11 +60,19 @@ export function startDetail(memory) {
   let loadedKey = null;
 
   const load = coalesced(async () => {
-    const { picked: thing, shown: { at, as_of, scene } } = memory;
+    const {
+      picked: thing,
+      shown: { at, as_of, scene },
+    } = memory;
     if (!thing) return;
     const ids = [thing.id, ...thing.aliases];
     const own = memory.events.filter((event) => ids.includes(event.object) && event.t <= as_of);
-    const key = JSON.stringify([thing.id, own.length, memory.events.length, scene.feeds.map((feed) => feed.keyframe)]);
+    const key = JSON.stringify([
+      thing.id,
+      own.length,
+      memory.events.length,
+      scene.feeds.map((feed) => feed.keyframe),
+    ]);
     if (key === loadedKey) return;
     // Read afresh, since an action that is reported late revises a cause.
     const after = own.at(-MAX_HISTORY - 1)?.id ?? 0;
@@ -66,7 +84,10 @@ export function startDetail(memory) {
     loadedKey = key;
     fill(byId("history"), events.reverse(), () => events.map((event) => historyItem(memory, event)));
     crop.hidden = !bitmap;
-    if (bitmap) Object.assign(crop, { width: bitmap.width, height: bitmap.height }).getContext("2d").drawImage(bitmap, 0, 0);
+    if (bitmap)
+      Object.assign(crop, { width: bitmap.width, height: bitmap.height })
+        .getContext("2d")
+        .drawImage(bitmap, 0, 0);
   });
 
   function show() {

@@ -38,22 +38,46 @@ function tagAt(pen, point, tag) {
 
 function drawCamera(pen, camera, reach_m, ground_z_m) {
   const [x, y] = camera.half_view ?? [0.6, 0.45];
-  const rim = [[-x, -y], [x, -y], [x, y], [-x, y]].map(([u, v]) => transform(camera, [u * reach_m, v * reach_m, reach_m]));
+  const rim = [
+    [-x, -y],
+    [x, -y],
+    [x, y],
+    [-x, y],
+  ].map(([u, v]) => transform(camera, [u * reach_m, v * reach_m, reach_m]));
   pen.lines([camera.path], { tone: "accent", width: 1.5, alpha: 0.8 });
   if (ground_z_m !== null) {
-    pen.lines([[camera.position, camera.position.with(2, ground_z_m)]], { tone: "accent", dash: [2, 4], alpha: 0.7 });
+    pen.lines([[camera.position, camera.position.with(2, ground_z_m)]], {
+      tone: "accent",
+      dash: [2, 4],
+      alpha: 0.7,
+    });
   }
   pen.face(rim, tone("accent"), 0.2);
-  pen.lines([[...rim, rim[0]], ...rim.map((corner) => [camera.position, corner])], { tone: "accent", width: 1.5, halo: true });
+  pen.lines([[...rim, rim[0]], ...rim.map((corner) => [camera.position, corner])], {
+    tone: "accent",
+    width: 1.5,
+    halo: true,
+  });
   pen.dot(camera.position, "accent");
-  return tagAt(pen, camera.position, { text: camera.name === "main" ? "camera" : camera.name, tone: "accent" });
+  return tagAt(pen, camera.position, {
+    text: camera.name === "main" ? "camera" : camera.name,
+    tone: "accent",
+  });
 }
 
 /** The origin is between the fingertips, +z is the approach, and the fingers close along y. */
 function gripperLines(pose, width_m) {
   const y = width_m / 2 + 0.004;
-  const fork = [[0, -y, 0], [0, -y, -FINGER_M], [0, y, -FINGER_M], [0, y, 0]];
-  const wrist = [[0, 0, -FINGER_M], [0, 0, -1.7 * FINGER_M]];
+  const fork = [
+    [0, -y, 0],
+    [0, -y, -FINGER_M],
+    [0, y, -FINGER_M],
+    [0, y, 0],
+  ];
+  const wrist = [
+    [0, 0, -FINGER_M],
+    [0, 0, -1.7 * FINGER_M],
+  ];
   return [fork, wrist].map((line) => line.map((point) => transform(pose, point)));
 }
 
@@ -72,7 +96,12 @@ function boxLines({ corners, look }) {
 function drawBoxes(pen, objects, lit) {
   const halo = objects.length <= MAX_HALOS;
   const fill = ({ corners }, color, alpha) => {
-    for (const face of BOX_FACES) pen.face(face.map((index) => corners[index]), color, alpha);
+    for (const face of BOX_FACES)
+      pen.face(
+        face.map((index) => corners[index]),
+        color,
+        alpha,
+      );
   };
   // What is hidden has no points, so it is given a ghost of its own colour.
   for (const thing of halo ? objects : []) {
@@ -84,7 +113,12 @@ function drawBoxes(pen, objects, lit) {
   }
   for (const [thing, name] of lit) {
     if (lit.size <= MAX_HALOS) fill(thing, tone(name), 0.07);
-    pen.lines(boxLines(thing), { ...thing.look, tone: name, width: Math.max(2, thing.look.width), halo: true });
+    pen.lines(boxLines(thing), {
+      ...thing.look,
+      tone: name,
+      width: Math.max(2, thing.look.width),
+      halo: true,
+    });
   }
 }
 
@@ -98,11 +132,19 @@ function drawFinding(pen, memory) {
     const half = (points.length - 1) / 2;
     pen.lines([points], grasp ? { ...style, width: 2, dash: [6, 6] } : style);
     for (const end of [points[0], points.at(-1)]) pen.dot(end, "evidence");
-    if (label) tags.push(...tagAt(pen, between(points[Math.floor(half)], points[Math.ceil(half)], 0.5), tag(label)));
+    if (label)
+      tags.push(...tagAt(pen, between(points[Math.floor(half)], points[Math.ceil(half)], 0.5), tag(label)));
   }
   if (place) pen.dot(memory.inMap(place), "evidence");
-  for (const [text, pose] of grasp ? [["grasp", grasp], ["release", release]] : []) {
-    const lines = gripperLines(pose, grasp.width_m).map((points) => points.map((point) => memory.inMap(point)));
+  for (const [text, pose] of grasp
+    ? [
+        ["grasp", grasp],
+        ["release", release],
+      ]
+    : []) {
+    const lines = gripperLines(pose, grasp.width_m).map((points) =>
+      points.map((point) => memory.inMap(point)),
+    );
     pen.lines(lines, { ...style, tone: "ink", width: 4 });
     tags.push(...tagAt(pen, lines[1][1], { ...tag(text), tone: "ink", prefer: "beside" }));
   }
@@ -117,8 +159,9 @@ function pixelsAlong(pen, memory) {
   return points.slice(1).flatMap(leg).filter(Boolean);
 }
 
-/** What matters most comes first: lit objects, then those in an unusual state, then the largest. */
-function objectTags(pen, { objects, relations }, lit) {
+/** What matters most comes first: lit objects, then those in an unusual state, then those that look largest. */
+function objectTags(pen, { objects, relations }, lit, eye) {
+  const looming = ({ corners, middle }) => distance(corners[0], corners[7]) / distance(middle, eye);
   const below = new Set(relations.filter(({ type }) => type === "on").map(({ object }) => object));
   const tags = objects.map((thing) => ({
     thing,
@@ -127,7 +170,7 @@ function objectTags(pen, { objects, relations }, lit) {
     tone: lit.get(thing) ?? thing.look.tone,
     strong: lit.has(thing),
     prefer: thing.hidden_by ? "below" : below.has(thing.id) ? "beside" : "above",
-    rank: (lit.has(thing) ? 2000 : 0) + (thing.look.usual ? 0 : 1000) + distance(thing.corners[0], thing.corners[7]),
+    rank: (lit.has(thing) ? 2000 : 0) + (thing.look.usual ? 0 : 1000) + looming(thing),
   }));
   return tags.filter((tag) => tag.around).sort((a, b) => b.rank - a.rank);
 }
@@ -142,12 +185,18 @@ export function drawMemory(pen, memory, view, { reach_m, labels }) {
   const gripperTags = scene.gripper ? drawGripper(pen, scene.gripper, scene.gripper_width_m) : [];
   drawBoxes(pen, objects, lit);
   const findingTags = memory.finding ? drawFinding(pen, memory) : [];
-  const tags = objectTags(pen, memory.shown, lit);
+  const tags = objectTags(pen, memory.shown, lit, view.eye);
   const [strong, plain] = [true, false].map((wanted) => tags.filter((tag) => tag.strong === wanted));
   const most = Math.max(6, (view.width * view.height) / PX2_A_TAG, Math.min(strong.length, MAX_LIT_TAGS));
-  const drawn = pen.tags([...findingTags, ...strong, ...(labels ? [...cameraTags, ...gripperTags, ...plain] : [])], most, pixelsAlong(pen, memory));
+  const drawn = pen.tags(
+    [...findingTags, ...strong, ...(labels ? [...cameraTags, ...gripperTags, ...plain] : [])],
+    most,
+    pixelsAlong(pen, memory),
+  );
 
   const breadth = ({ place: [left, top, right, bottom] }) => right - left + bottom - top;
-  const boxes = tags.map(({ thing, around: place }) => ({ thing, place })).sort((a, b) => breadth(a) - breadth(b));
+  const boxes = tags
+    .map(({ thing, around: place }) => ({ thing, place }))
+    .sort((a, b) => breadth(a) - breadth(b));
   return [...drawn.filter((tag) => tag.thing), ...boxes];
 }

@@ -18,6 +18,7 @@ export function size(sides_m) {
   return `${sides.join(" × ")} ${small ? "cm" : "m"}`;
 }
 
-export const position = (point) => `${point.map((x) => (Math.round(100 * x) / 100 + 0).toFixed(2)).join(", ")} m`;
+export const position = (point) =>
+  `${point.map((x) => (Math.round(100 * x) / 100 + 0).toFixed(2)).join(", ")} m`;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);

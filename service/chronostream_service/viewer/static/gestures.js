@@ -47,11 +47,15 @@ export function steer(canvas, orbit, { moved, tapped, shortcuts }) {
   canvas.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
 
-  canvas.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    orbit.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015)));
-    moved();
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      orbit.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015)));
+      moved();
+    },
+    { passive: false },
+  );
 
   canvas.addEventListener("keydown", (event) => {
     const { key, shiftKey } = event;

@@ -26,7 +26,9 @@ export function stateText(thing) {
 }
 
 export function swatch(look) {
-  const [picture, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [picture, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   picture.setAttribute("viewBox", "0 0 13 13");
   picture.setAttribute("aria-hidden", "true");
   picture.classList.add("swatch");

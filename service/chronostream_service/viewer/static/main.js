@@ -15,7 +15,9 @@ function showGate(problem) {
   for (const page of document.querySelectorAll("main")) page.hidden = page.id !== "gate";
   showState(byId("connection"), "");
   byId("gate-title").textContent = gone ? "There is no such session" : "Sign in";
-  byId("gate-detail").textContent = untried ? "This server needs a key, or a ticket for one session." : problem.message;
+  byId("gate-detail").textContent = untried
+    ? "This server needs a key, or a ticket for one session."
+    : problem.message;
   byId("gate-back").hidden = !gone;
   byId("gate-form").hidden = gone;
   byId("credential").focus();
@@ -24,7 +26,8 @@ function showGate(problem) {
 byId("gate-form").addEventListener("submit", (event) => {
   event.preventDefault();
   if (!keepCredential(byId("credential").value.trim())) {
-    byId("gate-detail").textContent = "This browser blocks site data. Allow it, or open an address with ?ticket=.";
+    byId("gate-detail").textContent =
+      "This browser blocks site data. Allow it, or open an address with ?ticket=.";
     return;
   }
   address.searchParams.delete("ticket");

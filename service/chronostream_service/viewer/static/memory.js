@@ -88,7 +88,7 @@ export class Memory {
   }
 
   async #readEvents() {
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       const query = { after: this.events.at(-1)?.id ?? 0, limit: EVENTS_A_PAGE, wait_s: 0 };
       const page = await get(`${this.path}/events`, query);
       this.events = this.events.concat(page.events).slice(-MAX_EVENTS);

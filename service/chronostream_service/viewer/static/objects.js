@@ -13,7 +13,8 @@ export function startObjects(memory) {
 
   function rowOf(thing) {
     const { id, name } = thing;
-    const row = rows.get(id) ?? element("li", { id: `object-${id}`, role: "option", onclick: () => memory.pick(id) });
+    const row =
+      rows.get(id) ?? element("li", { id: `object-${id}`, role: "option", onclick: () => memory.pick(id) });
     fill(row, [name, stateInWords(thing)], () => [
       swatch(thing.look),
       element("span", { className: "name" }, name),
@@ -40,7 +41,10 @@ export function startObjects(memory) {
     matches.sort((a, b) => byName(a.label, b.label));
     rows = new Map(matches.map((thing) => [thing.id, rowOf(thing)]));
     fill(list, [...rows.keys()], () => rows.values());
-    setText(byId("object-count"), `${matches.length < objects.length ? `${matches.length} of ` : ""}${objects.length}`);
+    setText(
+      byId("object-count"),
+      `${matches.length < objects.length ? `${matches.length} of ` : ""}${objects.length}`,
+    );
     highlight();
   }
 

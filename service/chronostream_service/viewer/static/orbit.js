@@ -33,7 +33,10 @@ export class Orbit {
   /** By shares of the stage's shorter side. */
   pan(right, down) {
     const axes = this.#axes();
-    this.target = subtract(this.target, scale(add(scale(axes.right, right), scale(axes.down, down)), this.span_m));
+    this.target = subtract(
+      this.target,
+      scale(add(scale(axes.right, right), scale(axes.down, down)), this.span_m),
+    );
   }
 
   zoom(factor) {
@@ -69,9 +72,18 @@ export class Orbit {
     const focal = this.#above ? FOCAL.above : FOCAL.usual;
     const range_m = focal * this.span_m;
     const focal_px = focal * Math.min(width, height);
-    const eye = subtract(this.target, add(scale(ahead, range_m), scale(right, (shift_px * range_m) / focal_px)));
+    const eye = subtract(
+      this.target,
+      add(scale(ahead, range_m), scale(right, (shift_px * range_m) / focal_px)),
+    );
     return {
-      width, height, right, down, ahead, eye, focal_px,
+      width,
+      height,
+      right,
+      down,
+      ahead,
+      eye,
+      focal_px,
       near_m: range_m / 50,
       far_m: range_m * 4 + 200,
       toEye(point) {

@@ -85,7 +85,8 @@ export class Pen {
   }
 }
 
-export const contains = ([left, top, right, bottom], x, y) => left <= x && x <= right && top <= y && y <= bottom;
+export const contains = ([left, top, right, bottom], x, y) =>
+  left <= x && x <= right && top <= y && y <= bottom;
 const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 && b[1] < a[3] + 2;
 
 /**
@@ -95,8 +96,12 @@ const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 
 export function drawTags(context, tags, most, { width: stage_width, height: stage_height }, spared = []) {
   const drawn = [];
   const isFree = (place) =>
-    place[0] >= 0 && place[1] >= 0 && place[2] <= stage_width && place[3] <= stage_height &&
-    !drawn.some((other) => overlap(place, other.place)) && !spared.some((pixel) => contains(place, ...pixel));
+    place[0] >= 0 &&
+    place[1] >= 0 &&
+    place[2] <= stage_width &&
+    place[3] <= stage_height &&
+    !drawn.some((other) => overlap(place, other.place)) &&
+    !spared.some((pixel) => contains(place, ...pixel));
   Object.assign(context, { globalAlpha: 1, lineWidth: 1 }).setLineDash([]);
   for (const tag of tags) {
     if (drawn.length >= most) break;
@@ -107,7 +112,10 @@ export function drawTags(context, tags, most, { width: stage_width, height: stag
     drawn.push({ ...tag, place });
     context.beginPath();
     context.roundRect(place[0] + 0.5, place[1] + 0.5, width, TAG_HEIGHT_PX, 6);
-    Object.assign(context, { fillStyle: tone(tag.strong ? tag.tone : "panel"), strokeStyle: tone(tag.tone) }).fill();
+    Object.assign(context, {
+      fillStyle: tone(tag.strong ? tag.tone : "panel"),
+      strokeStyle: tone(tag.tone),
+    }).fill();
     context.stroke();
     context.fillStyle = tone(tag.strong ? "on-accent" : "ink");
     context.fillText(text, place[0] + 7.5, place[1] + TAG_HEIGHT_PX / 2 + 1);
@@ -120,11 +128,19 @@ function placesAround({ around: [left, top, right, bottom], prefer = "above" }, 
   const [x, y] = [(left + right - width) / 2, (top + bottom - TAG_HEIGHT_PX) / 2];
   const sides = {
     above: [[x, top - TAG_HEIGHT_PX - 4]],
-    beside: [[right + 4, y], [left - width - 4, y]],
+    beside: [
+      [right + 4, y],
+      [left - width - 4, y],
+    ],
     below: [[x, bottom + 4]],
   };
-  const diagonals = [right + 4, left - width - 4].flatMap((x0) => [[x0, top - TAG_HEIGHT_PX - 4], [x0, bottom + 4]]);
+  const diagonals = [right + 4, left - width - 4].flatMap((x0) => [
+    [x0, top - TAG_HEIGHT_PX - 4],
+    [x0, bottom + 4],
+  ]);
   const within = right - left > ROOMY_PX && bottom - top > ROOMY_PX / 2 ? [[x, y]] : [];
-  const corners = [...within, ...sides[prefer], ...Object.values(sides).flat(), [x, y], ...diagonals].map((corner) => corner.map(Math.round));
+  const corners = [...within, ...sides[prefer], ...Object.values(sides).flat(), [x, y], ...diagonals].map(
+    (corner) => corner.map(Math.round),
+  );
   return corners.map(([x0, y0]) => [x0, y0, x0 + width, y0 + TAG_HEIGHT_PX]);
 }

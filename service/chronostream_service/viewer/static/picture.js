@@ -22,20 +22,38 @@ function draw(memory, { bitmap, outlines }) {
   const context = freshContext(canvas, size.width, size.height);
   const cited = new Set(memory.finding?.objects.map((id) => memory.find(id)));
   context.drawImage(bitmap, 0, 0, size.width, size.height);
-  const tags = outlines.filter(({ rings }) => rings.length).map(({ label, object, rings }) => {
-    const thing = memory.find(object);
-    const lit = thing && (thing === memory.picked ? "accent" : cited.has(thing) && "evidence");
-    const pixels = rings.map((ring) => ring.map(([x, y]) => [x * size.width, y * size.height]));
-    const path = new Path2D(pixels.map((ring) => `M${ring.join("L")}Z`).join(""));
-    const isBox = rings.length === 1 && rings[0].length === 4;
-    const color = MASK_COLORS[lit || "plain"];
-    Object.assign(context, { fillStyle: color, globalAlpha: lit ? 0.3 : isBox ? 0 : 0.15 }).fill(path, "evenodd");
-    Object.assign(context, { strokeStyle: color, globalAlpha: 1, lineWidth: lit ? 2.5 : 1.5 }).stroke(path);
-    const isUnder = memory.shown.relations.some(({ type, object: id }) => type === "on" && id === thing?.id);
-    const around = bounds(pixels.flat()).flat();
-    return { text: label, tone: lit || "visible", strong: Boolean(lit), around, prefer: isUnder ? "beside" : "above" };
-  });
-  drawTags(context, tags.sort((a, b) => b.strong - a.strong), MAX_TAGS, size);
+  const tags = outlines
+    .filter(({ rings }) => rings.length)
+    .map(({ label, object, rings }) => {
+      const thing = memory.find(object);
+      const lit = thing && (thing === memory.picked ? "accent" : cited.has(thing) && "evidence");
+      const pixels = rings.map((ring) => ring.map(([x, y]) => [x * size.width, y * size.height]));
+      const path = new Path2D(pixels.map((ring) => `M${ring.join("L")}Z`).join(""));
+      const isBox = rings.length === 1 && rings[0].length === 4;
+      const color = MASK_COLORS[lit || "plain"];
+      Object.assign(context, { fillStyle: color, globalAlpha: lit ? 0.3 : isBox ? 0 : 0.15 }).fill(
+        path,
+        "evenodd",
+      );
+      Object.assign(context, { strokeStyle: color, globalAlpha: 1, lineWidth: lit ? 2.5 : 1.5 }).stroke(path);
+      const isUnder = memory.shown.relations.some(
+        ({ type, object: id }) => type === "on" && id === thing?.id,
+      );
+      const around = bounds(pixels.flat()).flat();
+      return {
+        text: label,
+        tone: lit || "visible",
+        strong: Boolean(lit),
+        around,
+        prefer: isUnder ? "beside" : "above",
+      };
+    });
+  drawTags(
+    context,
+    tags.sort((a, b) => b.strong - a.strong),
+    MAX_TAGS,
+    size,
+  );
   canvas.ariaLabel = `The camera's picture${tags.length ? `, with masks: ${tags.map((tag) => tag.text).join(", ")}` : ""}`;
 }
 
@@ -49,15 +67,23 @@ export function startPicture(memory) {
     const feed = feeds.find(({ camera }) => camera === choice.value) ?? feeds[0];
     byId("camera").hidden = !feed;
     if (!feed) return;
-    const options = (names) => names.map((name) => element("option", { value: name, selected: name === feed.camera }, name));
-    fill(choice, feeds.map(({ camera }) => camera), options);
+    const options = (names) =>
+      names.map((name) => element("option", { value: name, selected: name === feed.camera }, name));
+    fill(
+      choice,
+      feeds.map(({ camera }) => camera),
+      options,
+    );
     choice.hidden = feeds.length < 2;
 
     const masked = isPressed(byId("show-masks")) && feed.keyframe !== null;
     const { number, t } = masked ? feed.keyframe : feed.frame;
     if (number !== shown?.number || masked !== shown.masked) {
       const path = `${memory.path}/viewer/frames/${number}`;
-      const [bitmap, outlines] = await Promise.all([getPicture(`${path}.jpg`), masked ? get(`${path}/outlines`) : []]);
+      const [bitmap, outlines] = await Promise.all([
+        getPicture(`${path}.jpg`),
+        masked ? get(`${path}/outlines`) : [],
+      ]);
       shown?.bitmap.close();
       shown = { number, masked, bitmap, outlines };
     }

@@ -20,8 +20,11 @@ const STATUSES = {
 const isPoint = (value) => Array.isArray(value) && value.length === 3 && value.every(Number.isFinite);
 
 async function ask(memory, question) {
-  const { status, text, value, engine, evidence, details, as_of } =
-    await post(`${memory.path}/query`, { question, at: memory.at, wait_s: 0 });
+  const { status, text, value, engine, evidence, details, as_of } = await post(`${memory.path}/query`, {
+    question,
+    at: memory.at,
+    wait_s: 0,
+  });
   const { ends, waypoints, length_m } = details;
   const finding = {
     ...evidence,
@@ -33,21 +36,33 @@ async function ask(memory, question) {
 }
 
 async function preview(memory, instruction) {
-  const { status, reason, action, look_at, as_of } =
-    await post(`${memory.path}/tasks/preview`, { goal: { instruction }, at: memory.at, wait_s: 0 });
+  const { status, reason, action, look_at, as_of } = await post(`${memory.path}/tasks/preview`, {
+    goal: { instruction },
+    at: memory.at,
+    wait_s: 0,
+  });
   const why = capitalized(reason);
-  if (!action) return { paragraphs: [why], notes: [STATUSES[status]], as_of, finding: { objects: [], place: look_at } };
+  if (!action)
+    return { paragraphs: [why], notes: [STATUSES[status]], as_of, finding: { objects: [], place: look_at } };
   const { object, targets, waypoints, grasp, release, description } = action;
   return {
     paragraphs: [element("strong", {}, capitalized(description)), why],
     notes: [STATUSES[status], `${length(grasp.width_m)} grip`, "not issued"],
     as_of,
-    finding: { objects: [object, ...targets], line: waypoints.map(({ position }) => position), grasp, release },
+    finding: {
+      objects: [object, ...targets],
+      line: waypoints.map(({ position }) => position),
+      grasp,
+      release,
+    },
   };
 }
 
 function replyParts(memory, { paragraphs, notes, as_of, finding }) {
-  const things = finding.objects.map((id) => memory.find(id)).filter(Boolean).slice(0, MAX_CHIPS);
+  const things = finding.objects
+    .map((id) => memory.find(id))
+    .filter(Boolean)
+    .slice(0, MAX_CHIPS);
   const chip = ({ id, name }) => element("button", { type: "button", onclick: () => memory.pick(id) }, name);
   const when = as_of === null ? [] : [`as of ${memory.clock(as_of, 1)}`];
   return [
@@ -63,7 +78,11 @@ function suggest({ info, shown: { objects } }) {
   const counts = new Map();
   for (const { name } of present) counts.set(name, (counts.get(name) ?? 0) + 1);
   const isTable = info.profile === "tabletop";
-  const volume = ({ box: { size: [x, y, z] } }) => x * y * z;
+  const volume = ({
+    box: {
+      size: [x, y, z],
+    },
+  }) => x * y * z;
   present.sort((a, b) => (isTable ? 1 : -1) * (volume(a) - volume(b)));
   const [first, second] = present.map(({ name }) => name).filter((name) => counts.get(name) === 1);
   if (first) byId("question").placeholder = `Where is the ${first}?`;
@@ -79,7 +98,10 @@ export function startRequests(memory) {
     if (memory.finding) memory.present(null);
   }
 
-  for (const [input, box, send] of [[byId("question"), byId("answer"), ask], [byId("goal"), byId("preview"), preview]]) {
+  for (const [input, box, send] of [
+    [byId("question"), byId("answer"), ask],
+    [byId("goal"), byId("preview"), preview],
+  ]) {
     input.form.addEventListener("submit", async (event) => {
       event.preventDefault();
       clear();

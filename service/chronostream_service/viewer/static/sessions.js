@@ -43,12 +43,17 @@ export function showSessions() {
   const list = byId("session-list");
   let pages = 1;
   const key = credential ? "CHRONOSTREAM_API_KEY=YOUR_KEY " : "";
-  byId("how-to-stream").textContent = `${key}chronostream stream RECORDING --url ${serverUrl.href.slice(0, -1)}`;
+  byId("how-to-stream").textContent =
+    `${key}chronostream stream RECORDING --url ${serverUrl.href.slice(0, -1)}`;
   byId("more-sessions").addEventListener("click", () => pages++);
 
   async function refresh() {
     const { sessions, more } = await newest(pages);
-    fill(list, sessions.map((info) => info.id), () => sessions.map(newCard));
+    fill(
+      list,
+      sessions.map((info) => info.id),
+      () => sessions.map(newCard),
+    );
     sessions.forEach((info, index) => update(list.children[index], info));
     byId("sessions").hidden = false;
     byId("no-sessions").hidden = sessions.length > 0;

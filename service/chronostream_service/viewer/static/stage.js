@@ -17,8 +17,8 @@ const SCALES = {
   room: { least_span_m: 3, camera_m: 0.35, aside_rad: 0.5, tilt_rad: 0.85, cutaway: true },
   tabletop: { least_span_m: 0.55, camera_m: 0.04, aside_rad: 0.45, tilt_rad: 0.5, cutaway: false },
 };
-/** Points end this far above a room's highest camera or object, and below a table: no ceiling, and no floor. */
-const MARGIN_M = 0.3;
+/** Points end this far above a room's highest camera or object, and this far below a table's top. */
+const MARGIN_M = { above: 0.3, below: 0.08 };
 const GLIDE_MS = 70;
 
 class Stage {
@@ -34,6 +34,7 @@ class Stage {
   #isDue = false;
   /** The view keeps fitting the live scene until the user moves it. */
   #isFitting = true;
+  #fittedTo = null;
   #hasFaced = false;
   /** The objects' corners, the cameras' paths and the gripper; and the bounds of those. */
   #landmarks = [];
@@ -45,13 +46,15 @@ class Stage {
     this.#memory = memory;
     const looks = Object.values(LOOKS).map((look) => element("li", {}, swatch(look), look.word));
     byId("legend").append(...looks, this.#grid);
-    if (!this.#cloud.isSupported) Object.assign(byId("show-points"), { disabled: true, title: "Points need WebGL 2" });
+    if (!this.#cloud.isSupported)
+      Object.assign(byId("show-points"), { disabled: true, title: "Points need WebGL 2" });
     steer(byId("overlay"), this.#orbit, {
       moved: () => {
         this.#isFitting = false;
         this.redraw();
       },
-      tapped: (x, y) => memory.pick(this.#targets.find(({ place }) => contains(place, x, y))?.thing.id ?? null),
+      tapped: (x, y) =>
+        memory.pick(this.#targets.find(({ place }) => contains(place, x, y))?.thing.id ?? null),
       shortcuts: { t: () => byId("top-down").click(), f: () => this.fit() },
     });
   }
@@ -62,11 +65,17 @@ class Stage {
 
   showMoment() {
     const { as_of, objects, scene } = this.#memory.shown;
-    const paths = [...scene.cameras.map(({ path }) => path), scene.gripper ? [scene.gripper.position] : []];
+    const paths = [
+      ...scene.cameras.map(({ path }) => path),
+      scene.gripper ? [transform(scene.gripper, [0, 0, -0.05])] : [],
+    ];
     this.#landmarks = [...objects.map((thing) => thing.corners), ...paths].flat();
     const isBare = !this.#landmarks.length;
     this.#extent = bounds(isBare ? [[0, 0, 0]] : this.#landmarks);
-    const note = as_of === null ? "Waiting for the first frame." : "Nothing has a place yet: that takes poses and depth.";
+    const note =
+      as_of === null
+        ? "Waiting for the first frame."
+        : "Nothing has a place yet: that takes poses and depth.";
     setText(byId("stage-note"), isBare ? note : "");
     this.loadPoints();
     this.redraw();
@@ -79,6 +88,7 @@ class Stage {
 
   fit() {
     this.#isFitting = true;
+    this.#fittedTo = null;
     this.redraw();
   }
 
@@ -109,8 +119,14 @@ class Stage {
     });
   }
 
-  #fitNow(width, height) {
+  /** Only for something new or out of sight, or else the view would sway with whatever moves. */
+  #keepFitted(width, height) {
     const { objects, scene } = this.#memory.shown;
+    const view = this.#orbit.view(width, height);
+    const isInSight = (point) => contains([0, 0, width, height], ...view.toPixel(view.toEye(point)));
+    const contents = [width, height, objects.length, scene.cameras.length, this.#cloud.count > 0].join();
+    if (contents === this.#fittedTo && this.#landmarks.every(isInSight)) return;
+    this.#fittedTo = contents;
     const [camera] = scene.cameras;
     if (camera && !this.#hasFaced) {
       const [x, y] = subtract(transform(camera, [0, -0.3, 1]), camera.position);
@@ -130,8 +146,12 @@ class Stage {
     const goal_px = card.width && card.top < stage.bottom ? (card.right - stage.left) / 2 : 0;
     const now_ms = performance.now();
     const isCalm = matchMedia("(prefers-reduced-motion)").matches;
-    const left_px = (this.#shift.px - goal_px) * Math.exp(((this.#shift.at_ms ?? now_ms) - now_ms) / GLIDE_MS);
-    this.#shift = isCalm || Math.abs(left_px) < 1 ? { px: goal_px, at_ms: null } : { px: goal_px + left_px, at_ms: now_ms };
+    const left_px =
+      (this.#shift.px - goal_px) * Math.exp(((this.#shift.at_ms ?? now_ms) - now_ms) / GLIDE_MS);
+    this.#shift =
+      isCalm || Math.abs(left_px) < 1
+        ? { px: goal_px, at_ms: null }
+        : { px: goal_px + left_px, at_ms: now_ms };
     if (this.#shift.at_ms !== null) this.redraw();
     return this.#shift.px;
   }
@@ -141,8 +161,8 @@ class Stage {
     const { cutaway } = this.#scale;
     const [[, , lowest_m], [, , highest_m]] = this.#extent;
     const heights_m = cutaway
-      ? [-1e9, highest_m + MARGIN_M]
-      : [scene.ground_z_m === null ? -1e9 : Math.min(scene.ground_z_m, lowest_m) - MARGIN_M, 1e9];
+      ? [-1e9, highest_m + MARGIN_M.above]
+      : [scene.ground_z_m === null ? -1e9 : Math.min(scene.ground_z_m, lowest_m) - MARGIN_M.below, 1e9];
     const drawn = JSON.stringify([view, heights_m, this.#cloudKey]);
     if (drawn !== this.#drawnCloud) this.#cloud.draw(view, { cutaway, heights_m });
     this.#drawnCloud = drawn;
@@ -150,13 +170,20 @@ class Stage {
 
   #draw(width, height) {
     const { objects, scene } = this.#memory.shown;
-    if (this.#isFitting) this.#fitNow(width, height);
+    if (this.#isFitting) this.#keepFitted(width, height);
     const view = this.#orbit.view(width, height, this.#shifted_px());
-    const step_m = drawFloor(new Pen(byId("floor"), view), this.#orbit, scene.ground_z_m ?? this.#extent[0][2]);
+    const step_m = drawFloor(
+      new Pen(byId("floor"), view),
+      this.#orbit,
+      scene.ground_z_m ?? this.#extent[0][2],
+    );
     setText(this.#grid, `grid ${length(step_m).replace(".00", "")}`);
 
     this.#drawCloud(view);
-    byId("points").classList.toggle("faded", Boolean(this.#memory.finding?.objects.length || this.#memory.picked));
+    byId("points").classList.toggle(
+      "faded",
+      Boolean(this.#memory.finding?.objects.length || this.#memory.picked),
+    );
     const options = { reach_m: this.#scale.camera_m, labels: isPressed(byId("show-labels")) };
     this.#targets = drawMemory(new Pen(byId("overlay"), view), this.#memory, view, options);
     const contents = `${counted(objects.length, "object")} and ${counted(this.#cloud.count, "point")}`;

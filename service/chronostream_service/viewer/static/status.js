@@ -24,7 +24,11 @@ export function showState(pill, state) {
 
 export function factsOf({ profile, perception, frames }) {
   const lost = frames.rejected + frames.failed;
-  const facts = [profile, `${perception === "none" ? "no" : perception} perception`, counted(frames.applied, "frame")];
+  const facts = [
+    profile,
+    `${perception === "none" ? "no" : perception} perception`,
+    counted(frames.applied, "frame"),
+  ];
   return [...facts, ...(lost ? [`${lost} unusable`] : [])].join(" · ");
 }
 

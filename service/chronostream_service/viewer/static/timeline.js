@@ -62,13 +62,20 @@ function showMarks(memory) {
     if (!marks.length || x - marks.at(-1).x >= MARK_GAP_PX) marks.push({ name, t, x });
   }
   const button = ([name, t]) => element("button", { title: name, onclick: () => memory.seek(t) }, name);
-  fill(byId("marks"), marks.map(({ name, t }) => [name, t]), (named) => named.map(button));
+  fill(
+    byId("marks"),
+    marks.map(({ name, t }) => [name, t]),
+    (named) => named.map(button),
+  );
   marks.forEach(({ x }, index) => {
     const [before_px, after_px] = [x - (marks[index - 1]?.x ?? 0), (marks[index + 1]?.x ?? width) - x];
     const late = index === marks.length - 1 && after_px < 90 && before_px > 180;
     const { classList, style } = byId("marks").children[index];
     classList.toggle("late", late);
-    Object.assign(style, { left: `${x}px`, maxWidth: `${late ? 90 : Math.max(MARK_GAP_PX, after_px) - 2}px` });
+    Object.assign(style, {
+      left: `${x}px`,
+      maxWidth: `${late ? 90 : Math.max(MARK_GAP_PX, after_px) - 2}px`,
+    });
   });
 }
 
