@@ -160,6 +160,12 @@ def test_restores_a_place_and_a_heading():
     assert math.remainder(table["orange beam"].box.yaw_rad - 0.2, math.pi) == pytest.approx(0, abs=1e-6)
 
 
+def test_an_error_in_a_thin_pads_height_is_no_move():
+    table = Table().add("pink pad", z=0.005)
+    table.look()
+    assert table.add("pink pad").begin(Restore(1.0)).run()[0].status == "done"
+
+
 def test_every_waypoint_stays_in_the_workspace():
     least, greatest = (-0.05, -0.15, 0.0), (0.12, 0.15, 0.16)
     table = Table(Hand(workspace=(least, greatest))).tower(0, 0, "red", "green", "blue")

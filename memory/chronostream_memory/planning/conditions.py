@@ -58,6 +58,11 @@ def allows(scene: Scene, condition: Condition, places: Floats) -> Mask:
     return within
 
 
+def height_slack_m(prism: Prism, condition: Condition) -> float:
+    """Less than a storey of such blocks, yet more than depth gets wrong about a thin pad."""
+    return min(condition.tolerance_m, max(prism.height_m / 4, 3 * DEPTH_ERROR_M))
+
+
 def side_heading(condition: Condition) -> Floats:
     return heading(condition.heading_rad + SIDES[condition.relation])
 
@@ -126,8 +131,13 @@ def _touches_as_asked(scene: Scene, condition: Condition, body: Body, targets: l
         case "covers":
             return all(target in scene.covered_by(body) for target in targets)
         case "on":
-            alone = len(supports) == 1
-            resting = all(t in supports and (not alone or t.prism.spans(body.prism.xy)) for t in targets)
+            # Off-centre on one narrower support it would fall, so there the support's box is what is wrong.
+            askew = (
+                len(supports) == 1
+                and body.prism.width_m < supports[0].prism.width_m
+                and not supports[0].prism.spans(body.prism.xy)
+            )
+            resting = all(target in supports for target in targets) and not askew
             return resting and _turned_as_asked(condition, body)
         case "inside":
             held = all(_holds_within(scene, target, body) for target in targets)
@@ -135,7 +145,7 @@ def _touches_as_asked(scene: Scene, condition: Condition, body: Body, targets: l
         case "at":
             assert condition.position is not None
             above_m = abs(body.prism.center[2] - condition.position[2])
-            level = above_m <= body.prism.height_m / 2 + min(condition.tolerance_m, body.prism.height_m / 4)
+            level = above_m <= body.prism.height_m / 2 + height_slack_m(body.prism, condition)
             return level and _turned_as_asked(condition, body)
         case "aside":
             return all(below.furniture for below in supports) and not scene.covered_by(body)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats
-from chronostream_memory.planning.conditions import SIDES, allows, turn_to
+from chronostream_memory.planning.conditions import SIDES, allows, height_slack_m, turn_to
 from chronostream_memory.planning.grasps import TOUCH_M, WRIST_M, fewest_blockers
 from chronostream_memory.planning.parking import SHORTLIST, on_surface, parking_places, places_near
 from chronostream_memory.planning.planner import Condition
@@ -97,7 +97,7 @@ def _at(scene: Scene, body: Body, wish: Condition) -> Floats:
     ]
     support = max(below, key=lambda other: other.floor_m, default=None)
     floor_m = max(support.floor_m, surface.z_m) if support else surface.z_m
-    if not floor_m - wish.tolerance_m <= z_m <= floor_m + height_m + min(wish.tolerance_m, height_m / 4):
+    if not floor_m - wish.tolerance_m <= z_m <= floor_m + height_m + height_slack_m(body.prism, wish):
         where = "above" if z_m > floor_m else "below"
         raise RefusedError(
             "unstable",
