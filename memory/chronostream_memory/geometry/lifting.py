@@ -1,5 +1,7 @@
 """From depth pixels to points, on a sparse grid."""
 
+import math
+
 import numpy as np
 
 from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose
@@ -23,7 +25,7 @@ def lift_grid(
     """The points at these rows and columns, and their depths: 0 where unread, too far, or a flying pixel."""
     points = np.zeros((len(rows), len(columns), 3), np.float32)
     depths = np.zeros((len(rows), len(columns)), np.float32)
-    last_row, last_column = depth_m.shape[0] - 1, depth_m.shape[1] - 1
+    m, last_row, last_column = map_from_camera, depth_m.shape[0] - 1, depth_m.shape[1] - 1
     for i in range(len(rows)):
         r = rows[i]
         for j in range(len(columns)):
@@ -39,8 +41,7 @@ def lift_grid(
                 continue
             x, y = (c - lens[2]) / lens[0] * z, (r - lens[3]) / lens[1] * z
             for axis in range(3):
-                row = map_from_camera[axis]
-                points[i, j, axis] = row[0] * x + row[1] * y + row[2] * z + row[3]
+                points[i, j, axis] = m[axis, 0] * x + m[axis, 1] * y + m[axis, 2] * z + m[axis, 3]
             depths[i, j] = z
     return points, depths
 
@@ -50,28 +51,26 @@ def connected_parts(depths: Floats, keep: Mask, gap_m: float, gap_per_m: float) 
     """Numbers, from 1, the parts of a grid whose neighbouring depths run on; 0 where not kept."""
     height, width = depths.shape
     parts = np.zeros((height, width), np.int64)
-    stack = np.empty(height * width, np.int64)
+    stack = np.empty((height * width, 2), np.int64)
     count = 0
-    for seed in range(height * width):
-        if not keep[seed // width, seed % width] or parts[seed // width, seed % width]:
-            continue
-        count += 1
-        parts[seed // width, seed % width] = count
-        stack[0], size = seed, 1
-        while size:
-            size -= 1
-            row, column = stack[size] // width, stack[size] % width
-            depth = depths[row, column]
-            for r in range(max(row - 1, 0), min(row + 2, height)):
-                for c in range(max(column - 1, 0), min(column + 2, width)):
-                    if (
-                        keep[r, c]
-                        and not parts[r, c]
-                        and abs(depths[r, c] - depth) < gap_m + gap_per_m * depth
-                    ):
-                        parts[r, c] = count
-                        stack[size] = r * width + c
-                        size += 1
+    for seed_row in range(height):
+        for seed_column in range(width):
+            if not keep[seed_row, seed_column] or parts[seed_row, seed_column]:
+                continue
+            count += 1
+            parts[seed_row, seed_column] = count
+            stack[0, 0], stack[0, 1], size = seed_row, seed_column, 1
+            while size:
+                size -= 1
+                row, column = stack[size, 0], stack[size, 1]
+                depth = depths[row, column]
+                reach_m = gap_m + gap_per_m * depth
+                for r in range(max(row - 1, 0), min(row + 2, height)):
+                    for c in range(max(column - 1, 0), min(column + 2, width)):
+                        if not parts[r, c] and keep[r, c] and abs(depths[r, c] - depth) < reach_m:
+                            parts[r, c] = count
+                            stack[size, 0], stack[size, 1] = r, c
+                            size += 1
     return parts, count
 
 
@@ -83,15 +82,36 @@ def cell_cover(mask: Mask, placement: Floats, cells: int) -> Floats:
     """
     cover = np.zeros((cells, cells))
     area = placement[2] * placement[3] * cells * cells
-    cell_of_column = np.empty(mask.shape[1], np.int64)
-    for j in range(mask.shape[1]):
-        cell_of_column[j] = min(cells - 1, max(0, int((placement[0] + (j + 0.5) * placement[2]) * cells)))
+    # Each row of cells is first summed column by column, which runs as vector instructions.
+    sums = np.zeros((cells, mask.shape[1]), np.int32)
     for i in range(mask.shape[0]):
         row = min(cells - 1, max(0, int((placement[1] + (i + 0.5) * placement[3]) * cells)))
         for j in range(mask.shape[1]):
-            if mask[i, j]:
-                cover[row, cell_of_column[j]] += area
+            sums[row, j] += mask[i, j]
+    for j in range(mask.shape[1]):
+        column = min(cells - 1, max(0, int((placement[0] + (j + 0.5) * placement[2]) * cells)))
+        for row in range(cells):
+            cover[row, column] += sums[row, j]
+    for row in range(cells):
+        for column in range(cells):
+            cover[row, column] *= area
     return cover
+
+
+@kernel
+def statistics(axes: Floats) -> Floats:
+    """Rows of the median, mean, standard deviation, least and greatest, of three sorted rows of values."""
+    table, count = np.empty((5, 3)), axes.shape[1]
+    for axis in range(3):
+        total = squares = 0.0
+        for i in range(count):
+            total += axes[axis, i]
+        for i in range(count):
+            squares += (axes[axis, i] - total / count) * (axes[axis, i] - total / count)
+        table[0, axis] = (axes[axis, (count - 1) // 2] + axes[axis, count // 2]) / 2
+        table[1, axis], table[2, axis] = total / count, math.sqrt(squares / count)
+        table[3, axis], table[4, axis] = axes[axis, 0], axes[axis, count - 1]
+    return table
 
 
 @kernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats, Mask, Points, Pose
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, Pose
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import transform
@@ -79,79 +79,117 @@ def _fuse(old: Floats, new: Floats, voxel_m: float) -> Floats:
 def touching(first: Floats, second: Floats, radius_m: float) -> tuple[Mask, Mask]:
     """Which points of each sample lie within the radius of a point of the other."""
     of_first, of_second = np.zeros(len(first), np.bool_), np.zeros(len(second), np.bool_)
-    xs, ys, zs = second[:, 0].copy(), second[:, 1].copy(), second[:, 2].copy()
+    rows, others = _beside(first, second, radius_m), _beside(second, first, radius_m)
+    xyz, reached = np.empty((3, len(others)), np.float32), np.zeros(len(others), np.int32)
+    for j in range(len(others)):
+        for axis in range(3):
+            xyz[axis, j] = second[others[j], axis]
     limit = np.float32(radius_m * radius_m)
-    for i in range(len(first)):
+    for i in rows:
         x, y, z = first[i, 0], first[i, 1], first[i, 2]
         any_close = False
-        for j in range(len(second)):  # No early exit: the loop runs faster as vector instructions.
-            close = (xs[j] - x) ** 2 + (ys[j] - y) ** 2 + (zs[j] - z) ** 2 < limit
-            of_second[j] |= close
+        for j in range(len(others)):  # No early exit: the loop runs faster as vector instructions.
+            dx, dy, dz = xyz[0, j] - x, xyz[1, j] - y, xyz[2, j] - z
+            close = dx * dx + dy * dy + dz * dz < limit
+            reached[j] |= close
             any_close |= close
         of_first[i] = any_close
+    for j in range(len(others)):
+        of_second[others[j]] = reached[j]
     return of_first, of_second
 
 
 @kernel
-def _extent(surface: Floats, dx: float, dy: float, dz: float, lows: Floats, highs: Floats) -> None:
-    """Fills `lows` and `highs` with the most extreme positions along a direction, the most extreme first."""
-    last = len(lows) - 1
-    for k in range(last + 1):
-        lows[k], highs[k] = np.inf, -np.inf
+def _beside(surface: Floats, other: Floats, radius_m: float) -> Ints:
+    """The rows of one sample that lie within the radius of the other's bounds."""
+    x0 = y0 = z0 = np.float32(np.inf)
+    x1 = y1 = z1 = np.float32(-np.inf)
+    for i in range(len(other)):
+        x, y, z = other[i, 0], other[i, 1], other[i, 2]
+        x0, y0, z0, x1, y1, z1 = min(x0, x), min(y0, y), min(z0, z), max(x1, x), max(y1, y), max(z1, z)
+    rows, count = np.empty(len(surface), np.int64), 0
     for i in range(len(surface)):
-        value = surface[i, 0] * dx + surface[i, 1] * dy + surface[i, 2] * dz
-        if value < lows[last]:
-            k = last
-            while k > 0 and lows[k - 1] > value:
-                lows[k] = lows[k - 1]
+        x, y, z = surface[i, 0], surface[i, 1], surface[i, 2]
+        rows[count] = i
+        count += max(x0 - x, x - x1, y0 - y, y - y1, z0 - z, z - z1) < 1.001 * radius_m
+    return rows[:count]
+
+
+@kernel
+def _project(surface: Floats, dx: float, dy: float, dz: float, sorted_ends: int) -> tuple[Floats, Floats]:
+    """The points' positions along a direction; and the same, with that many at either end in order."""
+    count, low, high = len(surface), np.inf, -np.inf
+    along, ranked = np.empty(count), np.empty(count)
+    for i in range(count):
+        along[i] = surface[i, 0] * dx + surface[i, 1] * dy + surface[i, 2] * dz
+        low, high = min(low, along[i]), max(high, along[i])
+    # A counting sort into as many bins as points leaves little out of order, and has no branch to mispredict.
+    bins, places, per_m = (
+        np.empty(count, np.int64),
+        np.zeros(count + 1, np.int64),
+        count / (high - low + 1e-9),
+    )
+    for i in range(count):
+        bins[i] = max(0, min(count - 1, int((along[i] - low) * per_m)))
+        places[bins[i] + 1] += 1
+    head, tail = count, 0
+    for i in range(count):
+        places[i + 1] += places[i]
+        head = places[i + 1] if places[i] < sorted_ends else head
+        tail = places[i] if places[i] <= count - sorted_ends else tail
+    for i in range(count):
+        ranked[places[bins[i]]] = along[i]
+        places[bins[i]] += 1
+    for start, stop in ((0, head), (max(head, tail), count)):
+        for i in range(start, stop):
+            value, k = ranked[i], i
+            while k > start and ranked[k - 1] > value:
+                ranked[k] = ranked[k - 1]
                 k -= 1
-            lows[k] = value
-        if value > highs[last]:
-            k = last
-            while k > 0 and highs[k - 1] < value:
-                highs[k] = highs[k - 1]
-                k -= 1
-            highs[k] = value
+            ranked[k] = value
+    return along, ranked
+
+
+@kernel
+def _looseness(outline: Floats, yaw: float, trimmed: int) -> float:
+    # The angle is judged on the mean of the outer tenth, which noise moves less than it moves an extreme.
+    outer, last = len(outline) // 12 + 1, len(outline) - 1
+    us, by_u = _project(outline, math.cos(yaw), math.sin(yaw), 0.0, outer)
+    vs, by_v = _project(outline, math.cos(yaw + math.pi / 2), math.sin(yaw + math.pi / 2), 0.0, outer)
+    length = width = 1e-4
+    for n in range(trimmed, outer):
+        length += by_u[last - n] - by_u[n]
+        width += by_v[last - n] - by_v[n]
+    # Two faces seen from a corner fit as small a box along their diagonal, but do not lie on its sides.
+    side, inset = outer // 2, 0.0
+    u0, u1, v0, v1 = by_u[side], by_u[last - side], by_v[side], by_v[last - side]
+    for i in range(len(outline)):
+        inset += min(abs(us[i] - u0), abs(u1 - us[i]), abs(vs[i] - v0), abs(v1 - vs[i]))
+    return float(length * width * math.sqrt(inset / len(outline) + 1e-4))
 
 
 @kernel
 def _fit(surface: Floats, outline: Floats) -> Floats:
     trimmed = int(len(outline) * _TRIMMED_SHARE)
-    # The angle is judged on the mean of the outer tenth, which noise moves less than it moves an extreme.
-    outer = len(outline) // 12 + 1
-    lows, highs = np.empty(outer), np.empty(outer)
-    inset = np.empty(len(outline))
     yaw, least, step = 0.0, np.inf, math.pi / 16
     for reach in (4, 1, 1, 1, 1):
         around = yaw
         for k in range(-reach, reach + 1):
-            angle = around + k * step
-            area = 1.0
-            inset[:] = np.inf
-            for turn in (angle, angle + math.pi / 2):
-                cosine, sine = math.cos(turn), math.sin(turn)
-                _extent(outline, cosine, sine, 0.0, lows, highs)
-                for i in range(len(outline)):
-                    along = outline[i, 0] * cosine + outline[i, 1] * sine
-                    inset[i] = min(inset[i], abs(along - lows[outer // 2]), abs(highs[outer // 2] - along))
-                width = 1e-4
-                for n in range(trimmed, outer):
-                    width += highs[n] - lows[n]
-                area *= width
-            # Two faces seen from a corner fit as small a box along their diagonal, but do not lie on its sides.
-            area *= math.sqrt(inset.mean() + 1e-4)
-            if area < least:
-                yaw, least = angle, area
+            if k == 0 and reach == 1:
+                continue  # That is the best of the round before.
+            looseness = _looseness(outline, around + k * step, trimmed)
+            if looseness < least:
+                yaw, least = around + k * step, looseness
         step /= 2
     result = np.empty(7)
-    lows, highs = np.empty(trimmed + 1), np.empty(trimmed + 1)
     for axis in range(3):
         turn = yaw + axis * math.pi / 2
         if axis < 2:
-            _extent(outline, math.cos(turn), math.sin(turn), 0.0, lows, highs)
+            _, ranked = _project(outline, math.cos(turn), math.sin(turn), 0.0, trimmed + 1)
         else:
-            _extent(surface, 0.0, 0.0, 1.0, lows, highs)
-        result[axis], result[3 + axis] = (lows[trimmed] + highs[trimmed]) / 2, highs[trimmed] - lows[trimmed]
+            _, ranked = _project(surface, 0.0, 0.0, 1.0, trimmed + 1)
+        low, high = ranked[trimmed], ranked[-1 - trimmed]
+        result[axis], result[3 + axis] = (low + high) / 2, high - low
     result[6] = yaw
     return result
 
@@ -162,7 +200,7 @@ def fit_box(surface: Floats, skirt_m: float, pad_m: float = 0.0) -> Box:
     The lowest `skirt_m` has no say in the footprint where enough stands above it, since that is where a
     loose mask spills onto the support.
     """
-    raised = surface[surface[:, 2] > surface[:, 2].min() + skirt_m]
+    raised = surface.compress(surface[:, 2] > surface[:, 2].min() + skirt_m, axis=0)
     outline = raised if len(raised) >= max(8, 0.3 * len(surface)) else surface
     u, v, z, length, width, height, yaw = _fit(surface, outline).tolist()
     cosine, sine = math.cos(yaw), math.sin(yaw)

@@ -2,6 +2,7 @@
 
 import math
 from colorsys import rgb_to_hsv
+from functools import lru_cache
 
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.boxes import Box
@@ -11,17 +12,22 @@ def color_gap(first: Vec3 | None, second: Vec3 | None) -> float:
     """About 0.1 between the lit and shaded sides of one thing, and over 0.25 between two named colours."""
     if first is None or second is None:
         return 0.0
+    (red_a, green_a, blue_a, total_a, hue_a, trust_a) = _traits(*first)
+    (red_b, green_b, blue_b, total_b, hue_b, trust_b) = _traits(*second)
+    tint = abs(red_a - red_b) + abs(green_a - green_b) + abs(blue_a - blue_b)
+    # Vivid colours keep their hue in any light, so yellow and orange can be told apart where greys cannot.
+    hue_gap = 5 * abs((hue_a - hue_b + 0.5) % 1 - 0.5) * min(trust_a, trust_b)
+    return max(math.hypot(tint, 0.22 * math.log(total_a / total_b)), hue_gap)
+
+
+@lru_cache(maxsize=1024)
+def _traits(red: float, green: float, blue: float) -> tuple[float, float, float, float, float, float]:
+    """Each channel's share, their total, the hue, and how far the hue can be trusted."""
     # The added grey keeps the tint of a dark pixel, which is mostly noise, from counting.
-    a, b = sum(first) + 45, sum(second) + 45
-    tint = sum(abs((x + 15) / a - (y + 15) / b) for x, y in zip(first, second, strict=True))
-    return max(math.hypot(tint, 0.22 * math.log(a / b)), _hue_gap(first, second))
-
-
-def _hue_gap(first: Vec3, second: Vec3) -> float:
-    """Vivid colours keep their hue in any light, so yellow and orange can be told apart where greys cannot."""
-    (hue_a, vivid_a, bright_a), (hue_b, vivid_b, bright_b) = rgb_to_hsv(*first), rgb_to_hsv(*second)
-    trust = min(1.0, 5 * (min(vivid_a, vivid_b) - 0.4), min(bright_a, bright_b) / 80)
-    return 5 * abs((hue_a - hue_b + 0.5) % 1 - 0.5) * trust
+    total = red + green + blue + 45
+    hue, vivid, bright = rgb_to_hsv(red, green, blue)
+    trust = min(1.0, 5 * (vivid - 0.4), bright / 80)
+    return (red + 15) / total, (green + 15) / total, (blue + 15) / total, total, hue, trust
 
 
 def size_ratio(first: Box | Vec3, second: Box | Vec3) -> float:

@@ -33,10 +33,15 @@ def refine(
     """Fuses a sighting in. Points on show that it leaves out (`again` marks the rest) lose weight."""
     old = track.surface
     if look and again is not None and len(look.classes) == len(old) == len(again):
-        doubted = (look.classes == THROUGH) | (((look.classes == AGREES) | (look.classes == FLUSH)) & ~again)
+        shown = (look.classes == AGREES) | (look.classes == FLUSH)
+        if (
+            scene.profile.name == "tabletop"
+        ):  # The wall of a cover coming down agrees too, but not so closely.
+            shown &= np.abs(look.measured - old[:, :3]).max(axis=1) < scene.profile.contact_m / 2
+        doubted = (look.classes == THROUGH) | (shown & ~again)
         old = old.copy()
-        old[doubted, 3] -= 1
-        old = old[old[:, 3] > 0]
+        old[:, 3] -= doubted
+        old = old.compress(old[:, 3] > 0, axis=0)
     fused, track.voxel_m = surfaces.fuse(old, sighting.surface, track.voxel_m)
     track.rest_sightings += 1
     _refit(scene, view, track, fused)
@@ -65,7 +70,7 @@ def _is_furniture(track: Track) -> bool:
 
 def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
     # The more sightings there are, the more of them a point needs, or it is as likely a stray.
-    agreed = surface[surface[:, 3] > min(3, (track.rest_sightings + 6) // 10)]
+    agreed = surface.compress(surface[:, 3] > min(3, (track.rest_sightings + 6) // 10), axis=0)
     agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
     seen = surfaces.fit_box(agreed, scene.profile.contact_m * 0.6)
     if scene.profile.name == "tabletop":

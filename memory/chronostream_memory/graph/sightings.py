@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from chronostream_memory.geometry import foreground
-from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, RgbImage, Vec3, vec3
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, RgbImage, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import lit_color
-from chronostream_memory.geometry.lifting import cell_cover
+from chronostream_memory.geometry.lifting import cell_cover, statistics
 from chronostream_memory.geometry.surfaces import fit_box, thin, touching
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
@@ -22,6 +22,7 @@ from chronostream_memory.graph.view import Look, View
 SAMPLES = 1500
 """Grid points to a detection, however large it is."""
 _FEWEST_POINTS = 6
+_COLOR_SAMPLES = 64
 _LARGEST_FLAT_M = 0.45
 _SURFACES = frozenset({"table", "desk", "counter", "countertop", "worktop", "workbench"})
 
@@ -65,19 +66,14 @@ def outline(detection: Detection, frame: Frame) -> PixelBox | None:
 
 def token_of(t: float, points: Points, frame: int | None, cells: bytes, box: PixelBox | None) -> Token:
     """RoboStream's STF token: the median of the points, and each axis's mean, spread and extremes."""
-    axes = np.sort(np.asarray(points, np.float64).T, axis=1)
-    count = axes.shape[1]
-    median = (axes[:, (count - 1) // 2] + axes[:, count // 2]) / 2
-    mean = axes.sum(axis=1) / count
-    std = np.sqrt(((axes - mean[:, None]) ** 2).sum(axis=1) / count)
-    center, middle, spread, low, high = (
-        vec3(v.tolist()) for v in (median, mean, std, axes[:, 0], axes[:, -1])
-    )
-    return Token(t, center, middle, spread, low, high, frame, cells, box)
+    axes = np.array(points.T, order="C")
+    axes.sort(axis=1)
+    median, mean, spread, low, high = ((x, y, z) for x, y, z in statistics(axes.astype(np.float64)).tolist())
+    return Token(t, median, mean, spread, low, high, frame, cells, box)
 
 
 def color_of(pixels: RgbImage) -> Vec3:
-    return lit_color(pixels[:: len(pixels) // 64 + 1])
+    return lit_color(pixels[:: len(pixels) // _COLOR_SAMPLES + 1])
 
 
 def lift(
@@ -126,11 +122,17 @@ class _Grid:
         self.step = (self.stride * sx, self.stride * sy)
         self.points, self.depths = view.lift(rows, columns)
 
-    def of(self, picture: Mask | RgbImage) -> Ints:
-        rows = np.minimum((self.ys * picture.shape[0]).astype(np.intp), picture.shape[0] - 1)
-        columns = np.minimum((self.xs * picture.shape[1]).astype(np.intp), picture.shape[1] - 1)
-        samples: Ints = picture.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")  # type: ignore[assignment]
-        return samples
+    def of(self, mask: Mask) -> Mask:
+        rows, columns = (self.ys * mask.shape[0]).astype(np.intp), (self.xs * mask.shape[1]).astype(np.intp)
+        return mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+
+    def color(self, rgb: RgbImage, kept: Mask) -> Vec3:
+        """Only the pixels that `color_of` would pick are fetched."""
+        places, (height, width, _) = np.flatnonzero(kept), rgb.shape
+        rows, columns = np.divmod(places[:: len(places) // _COLOR_SAMPLES + 1], kept.shape[1])
+        pixels = (self.ys[rows] * height).astype(np.intp), (self.xs[columns] * width).astype(np.intp)
+        places = np.ravel_multi_index(pixels, (height, width), mode="clip")
+        return lit_color(rgb.reshape(-1, 3).take(places, axis=0))
 
     def under(self, other: "_Grid", kept: Mask) -> Mask:
         """Which of these samples fall on the kept samples of another grid."""
@@ -159,7 +161,7 @@ def _sighting(
 ) -> Sighting | None:
     if np.count_nonzero(kept) < _FEWEST_POINTS:
         return None
-    points = grid.points[kept]
+    points = grid.points.reshape(-1, 3).compress(kept.ravel(), axis=0)
     if scene.ledger.arm:
         arm = np.array(scene.ledger.arm, np.float32)
         clear = (((points[:, None] - arm[:, :3]) ** 2).sum(axis=2) > arm[:, 3] ** 2).all(axis=1)
@@ -180,7 +182,7 @@ def _sighting(
         voxel_m=voxel_m,
         pixel_m=pixel_m,
         box=fit_box(surface, scene.profile.contact_m * 0.6),
-        rgb=color_of(grid.of(frame.color.rgb)[kept]) if frame.color else None,  # type: ignore[arg-type]
+        rgb=grid.color(frame.color.rgb, kept) if frame.color else None,
         token=token,
     )
 
@@ -248,7 +250,9 @@ def _is_repeated(scene: Scene, first: Sighting, second: Sighting) -> bool:
     if math.dist(first.box.center, second.box.center) > 0.6 * min(first.box.radius_m, second.box.radius_m):
         return False
     radius_m = 1.1 * max(first.voxel_m, second.voxel_m)
-    return all(near.mean() > 0.7 for near in touching(first.surface, second.surface, radius_m))
+    return all(
+        np.count_nonzero(near) / len(near) > 0.7 for near in touching(first.surface, second.surface, radius_m)
+    )
 
 
 def _cells(mask: Mask | None, box: PixelBox, grid: _Grid, kept: Mask) -> bytes:
