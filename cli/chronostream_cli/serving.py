@@ -1,5 +1,6 @@
 """What the commands that run a server share."""
 
+import gc
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -37,10 +38,21 @@ def starting(**flags: Any) -> Iterator["Settings"]:
         fail(str(error))
 
 
-def run_roles(roles: "Roles", **flags: Any) -> None:
-    from chronostream_service.server import Server
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """Hides what is made inside from the garbage collector, whose passes over it would stall every stream."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
-    with starting(**flags) as settings:
+
+def run_roles(roles: "Roles", **flags: Any) -> None:
+    with _kept_for_good(), starting(**flags) as settings:
+        from chronostream_service.server import Server
+
         server = Server(settings, roles)
     # uvicorn raises the signal again once it has drained, which by default is an exit with an error.
     signal.signal(signal.SIGTERM, lambda *_: server.stop())

@@ -1,6 +1,7 @@
 """One process of the service: a gateway, a mapper, or both."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
@@ -8,6 +9,7 @@ from typing import Literal, TypeAlias
 
 from fastapi import FastAPI
 
+from chronostream_memory.questions import spreading
 from chronostream_service.gateway.app import add_gateway
 from chronostream_service.gateway.state import Gateway
 from chronostream_service.hosting import (
@@ -81,6 +83,8 @@ class Server:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         if self._mapper:
             self._mapper.start()
+        if self._gateway:
+            threading.Thread(target=spreading.warm_up, name="warm-up", daemon=True).start()
         yield
         if self._gateway:
             await self._gateway.aclose()

@@ -36,7 +36,7 @@ def run(
 
     if not config.is_file():
         fail(f"there is no {config}. Run this in a checkout of Chronostream, or give --config.")
-    programs = Programs(_program("redis-server"), _program("haproxy"), config)
+    programs = Programs(find_program("redis-server"), find_program("haproxy"), config)
     with tempfile.TemporaryDirectory(prefix="chronostream-chaos-") as name, progress_bar() as progress:
         folder, task = Path(name), progress.add_task("Faults", total=faults)
         try:
@@ -54,7 +54,7 @@ def run(
         fail("a stream's memory differs from an undisturbed run's.")
 
 
-def _program(name: str) -> str:
+def find_program(name: str) -> str:
     folders = [*map(str, Path().glob(".tools/*/bin")), os.environ.get("PATH", ""), "/usr/sbin"]
     return shutil.which(name, path=os.pathsep.join(folders)) or fail(f"this needs {name}. Run: make tools")
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from chronostream_cli.bench.chaos import _program
+from chronostream_cli.bench.chaos import find_program
 from chronostream_cli.console import fail, require_extra
 
 ROWS = {
@@ -49,7 +49,7 @@ def run(
     chosen = _chosen(rows)
     cache = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "chronostream"
     clock = time.process_time if cpu_time else time.perf_counter
-    setup = Setup(recordings, cache, _program("redis-server"), clock, streams, scale)
+    setup = Setup(recordings, cache, find_program("redis-server"), clock, streams, scale)
     figures = {}
     try:
         for row in chosen:

@@ -121,7 +121,8 @@ class RedisServer(Child):
         port = free_port()
         place = "--bind", "127.0.0.1", "--port", port, "--dir", folder
         durability = "--appendonly", "yes", "--appendfsync", appendfsync, "--save", ""
-        super().__init__("redis", (program, *place, *durability), port, folder)
+        rewrites = "--auto-aof-rewrite-min-size", "1gb", "--rdbcompression", "no"
+        super().__init__("redis", (program, *place, *durability, *rewrites), port, folder)
         self.url = f"redis://127.0.0.1:{port}"
 
     def is_ready(self) -> bool:

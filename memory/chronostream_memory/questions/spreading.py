@@ -1,5 +1,6 @@
 """Dijkstra's search over a grid."""
 
+import functools
 import heapq
 import math
 
@@ -18,6 +19,12 @@ def spread(cost: Floats, seeds: Mask, goals: Mask | None = None) -> tuple[Floats
     stop = np.zeros(cost.size, bool) if goals is None else goals.ravel()
     total, before, goal = _spread(cost.astype(np.float64).ravel(), cost.shape[1], np.flatnonzero(seeds), stop)
     return total.reshape(cost.shape), before, goal
+
+
+@functools.cache
+def warm_up() -> None:
+    """Compiles the search, or loads it from disk, so that no first question waits for that."""
+    spread(np.ones((2, 2)), np.eye(2, dtype=bool))
 
 
 @kernel

@@ -43,7 +43,11 @@ class _Envelope(BaseModel):
 
 def _as_request(arguments: type[Operation]) -> type[BaseModel]:
     name = f"{arguments.__name__}Query"
-    return create_model(name, __base__=(_Envelope, arguments), __doc__=arguments.__doc__)
+    # The fields have their descriptions already, and a search for this class's source would slow the start.
+    config = {"use_attribute_docstrings": False}
+    return create_model(
+        name, __base__=(_Envelope, arguments), __doc__=arguments.__doc__, __cls_kwargs__=config
+    )
 
 
 def _kind(body: object) -> str | None:

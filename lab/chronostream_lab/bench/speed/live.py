@@ -20,6 +20,7 @@ FPS = 30
 FRAMES_A_KEYFRAME = 15
 FRAMES_A_PROBE = 11
 """It shares no factor with `FRAMES_A_KEYFRAME`, so keyframes are probed in their true proportion."""
+PROBE_PATIENCE_S = 30.0
 QUESTIONS_PER_S = 10
 QUESTIONS = (
     "Where is the keyboard?",
@@ -49,15 +50,13 @@ class _Load:
     async def follow(self, source: Camera, start: float) -> None:
         """Times count from when a frame was due, so a sender that falls behind hides nothing."""
         async with asyncio.TaskGroup() as probes:
-            reading = asyncio.Lock()
             for number in range(self.frames):
                 await source.acknowledgement()
                 if number % FRAMES_A_PROBE == 0:
-                    probes.create_task(self._probe(source, start + number / FPS, reading))
+                    probes.create_task(self._probe(source, start + number / FPS))
 
-    async def _probe(self, source: Camera, captured: float, reading: asyncio.Lock) -> None:
-        async with reading:
-            await source.session.settle()
+    async def _probe(self, source: Camera, captured: float) -> None:
+        await source.session.info(wait_s=PROBE_PATIENCE_S)
         self.readable_ms.append(1000 * (time.perf_counter() - captured))
 
     async def ask(self, sources: list[Camera], start: float) -> None:

@@ -15,7 +15,7 @@ from chronostream_service.settings import MIB, Settings
 
 HOURS = 8
 PERIOD_S = 2.0
-FRAMES_A_KEYFRAME = 2
+FRAMES_A_KEYFRAME = 3
 RETAIN_BYTES = 32 * MIB
 """Small enough to be full, and so to be thinned, at both moments."""
 READS = 100
@@ -40,7 +40,7 @@ async def _stream(deployment: Deployment, footage: Footage, frames: int) -> list
         return (footage.shot(n, n * PERIOD_S, masks=n % FRAMES_A_KEYFRAME == 0) for n in range(start, stop))
 
     # Whole laps, so that both moments are timed on the same pictures.
-    timed = min(2 * footage.lap, frames // 10)
+    timed = min(FRAMES_A_KEYFRAME * footage.lap, frames // 10)
     moments, done = [], 0
     async with camera(deployment.url, up=footage.up, retain={"max_bytes": RETAIN_BYTES}) as source:
         for stop in (frames // 10, frames):
