@@ -68,8 +68,8 @@ def _sizes_and_depths(parts: Ints, depths: Floats, count: int = 0) -> tuple[Ints
 def _centrality(boxed: Mask) -> Floats:
     """1 in the middle of the box, falling to 0 at its edges."""
     bumps = []
-    for used in (boxed.any(axis=1), boxed.any(axis=0)):
-        places = np.flatnonzero(used)
+    for axis in (0, 1):
+        places = np.flatnonzero(boxed.any(axis=1 - axis))
         middle, half = (places[0] + places[-1]) / 2, (places[-1] - places[0] + 1) / 2
-        bumps.append(np.maximum(0, 1 - ((np.arange(len(used)) - middle) / half) ** 2))
+        bumps.append(np.maximum(0, 1 - ((np.arange(boxed.shape[axis]) - middle) / half) ** 2))
     return np.outer(bumps[0], bumps[1])

@@ -117,7 +117,7 @@ def statistics(axes: Floats) -> Floats:
 @kernel
 def reproject(depth_m: DepthImage, new_from_old: Pose, lens: Floats) -> DepthImage:
     """The depth as the same lens would measure it from another pose."""
-    moved = np.zeros(depth_m.shape, np.float32)
+    moved = np.zeros_like(depth_m)
     m = new_from_old
     for r in range(depth_m.shape[0]):
         for c in range(depth_m.shape[1]):

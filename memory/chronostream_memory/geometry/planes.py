@@ -42,7 +42,7 @@ def levels(points: Points, tolerance_m: float, least: int, most: int = 3) -> lis
 
 
 def dominant_plane(points: Points, tolerance_m: float) -> tuple[Floats, float, Mask]:
-    """The unit normal, offset and members of the plane through most points. Repeatable: the draws are seeded."""
+    """The unit normal, offset and members of the plane through most points, from seeded draws."""
     triples = points[np.random.default_rng(0).integers(len(points), size=(48, 3))].astype(np.float64)
     normals = np.cross(triples[:, 1] - triples[:, 0], triples[:, 2] - triples[:, 0])
     lengths = np.linalg.norm(normals, axis=1)

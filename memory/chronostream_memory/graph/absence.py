@@ -52,7 +52,7 @@ def weigh(scene: Scene, view: View, track: Track, looks: dict[int, Look], keyfra
     sinking = (
         keyframe and track.departure and track.carrier and view.t - track.sighted >= scene.profile.absent_s
     )
-    if sinking and not track.inferred and motion.hovers(scene, track):
+    if sinking and motion.hovers(scene, track):
         _went_into_hiding(scene, view, track, looks)
     elif not empty:
         if (
@@ -165,7 +165,7 @@ def _hiding_places(scene: Scene, track: Track) -> list[tuple[Vec3, Track | None]
             continue
         if outer.size[2] + contact_m < box.size[2] or box.top_m < outer.bottom_m:
             continue
-        if track.departure and not track.inferred:  # It came to the container.
+        if track.departure and (not track.inferred or track.carrier == other.id):  # It came to the container.
             gap_m = min(footprints.beyond_m(outer, place) for place in path)
         elif other.departure and outer.bottom_m < box.center[2]:  # The cover came to it, and went on.
             trail = [place for _, place in other.departure.fixes]

@@ -55,7 +55,7 @@ def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> b
     points, depths = View.recalled(camera.recent, view).lift_all()
     probes = [_probe(track.surface) for track in _in_sight(scene, view)]
     # A bare table looks the same after a shift along it, so the objects weigh as much as all the rest.
-    background = as_surface(points[depths > 0], max(len(probes), 1) / max(np.count_nonzero(depths), 1))
+    background = as_surface(points[depths > 0], max(len(probes), 1) / max(int(np.count_nonzero(depths)), 1))
     sample = np.concatenate([background, *probes])
     look, reported = view.look(sample), view.misfit(sample)
     # Leaving the picture contradicts nothing, unless known objects turn up where the camera was heading.
@@ -71,7 +71,7 @@ def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> b
 
 
 def trust(scene: Scene, camera: Camera, view: View) -> View | None:
-    """The view, with margins as wide as its agreement with the last frame calls for; None if it contradicts it."""
+    """The view, with wider margins the less it agrees with the last frame; None if it contradicts it."""
     glance, recent = view.glance(_SAMPLES), camera.recent
     strain = 0.0
     if recent and recent.map_from_camera != glance.map_from_camera:
@@ -91,7 +91,8 @@ def trust(scene: Scene, camera: Camera, view: View) -> View | None:
 def steady(scene: Scene, camera: Camera, view: View) -> View:
     """The view with its pose's jitter taken out, by laying it on the things that were in sight last time.
 
-    Only what differs from the running mean is taken out, so the map stays where the poses have it on average.
+    A fixed camera loses only what differs from the running mean, so that the map settles where the poses have
+    it on average. For a camera that has moved, that mean is drift.
     """
     seen = _in_sight(scene, view)
     if len(seen) < 2 or scene.profile.name != "tabletop":
@@ -108,9 +109,24 @@ def steady(scene: Scene, camera: Camera, view: View) -> View:
     # Exact poses are better than our fit, whose own noise is about a millimetre.
     camera.jitter_m += (math.dist(view.position, camera.posed_at or view.position) - camera.jitter_m) / 4
     camera.posed_at = view.position
+    steadied = view.seen_from(make_pose(-nudge[:3]) @ view.map_from_camera)
+    if camera.nudges > _STEADY_AFTER and all(_seen_from_elsewhere(scene, track, view) for track in seen):
+        if math.hypot(*camera.mean_nudge_m) > 0.4 * still_m:
+            _shift(scene, view.position, nudge, jumped=False)
+            camera.mean_nudge_m = (0.0, 0.0, 0.0)
+        return steadied
+    # Exact poses are better than our fit, whose own noise is about a millimetre.
+    camera.jitter_m += (math.dist(view.position, camera.posed_at or view.position) - camera.jitter_m) / 4
+    camera.posed_at = view.position
+    steadied = view.seen_from(make_pose(-nudge[:3]) @ view.map_from_camera)
+    drifted = camera.nudges > _STEADY_AFTER and math.hypot(*camera.mean_nudge_m) > 0.4 * still_m
+    if drifted and left < 0.2 and all(_seen_from_elsewhere(scene, track, view) for track in seen):
+        _shift(scene, view.position, nudge, jumped=False)
+        camera.mean_nudge_m = (0.0, 0.0, 0.0)
+        return steadied
     if camera.jitter_m < still_m / 20:
         return view
-    return view.seen_from(make_pose(camera.mean_nudge_m - nudge[:3]) @ view.map_from_camera)
+    return steadied.seen_from(make_pose(camera.mean_nudge_m) @ steadied.map_from_camera)
 
 
 def mend_drift(
@@ -195,20 +211,25 @@ def _landmarks(scene: Scene, view: View, looks: dict[int, Look], adrift: bool) -
     def serves(track: Track, look: Look) -> bool:
         if not _is_landmark(track) or track.carrier or look.outside > 0.5:
             return False
-        elsewhere = (
-            track.seen_from is not None and math.dist(track.seen_from, view.position) > scene.profile.still_m
-        )
-        return adrift or (elsewhere and look.nearer + look.blank < 0.7)
+        return adrift or (_seen_from_elsewhere(scene, track, view) and look.nearer + look.blank < 0.7)
 
     return [scene.tracks[n] for n, look in sorted(looks.items()) if serves(scene.tracks[n], look)][:_PROBES]
+
+
+def _seen_from_elsewhere(scene: Scene, track: Track, view: View) -> bool:
+    """A camera that reports the pose it always had cannot have drifted."""
+    return (
+        track.seen_from is not None
+        and math.dist(track.seen_from, view.position) > 1.5 * scene.profile.still_m
+    )
 
 
 def _on_show(view: View, track: Track, look: Look) -> Floats:
     """Its points less those well hidden, whether by another thing or by its own near side."""
     gap_m = np.abs(look.measured - track.points).max(axis=1)
-    return track.surface[
-        (look.classes == THROUGH) | (gap_m < 3 * view.margin_m(math.dist(track.box.center, view.position)))
-    ]
+    near = gap_m < 3 * view.margin_m(math.dist(track.box.center, view.position))
+    shown: Floats = track.surface[(look.classes == THROUGH) | near]
+    return shown
 
 
 def _probe(surface: Floats) -> Floats:

@@ -14,7 +14,8 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH
 from chronostream_memory.graph import motion, shapes
 from chronostream_memory.graph.appearance import color_gap, size_ratio
-from chronostream_memory.graph.profiles import TOKEN_WINDOW, WATCHED_GAP_S
+from chronostream_memory.graph.profiles import TOKEN_WINDOW
+from chronostream_memory.graph.pursuit import Pursuit
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.sightings import Sighting
 from chronostream_memory.graph.track import Track
@@ -54,6 +55,7 @@ class Association:
 
     def __init__(self, scene: Scene, view: View, looks: dict[int, Look]) -> None:
         self._scene, self._view, self._looks = scene, view, looks
+        self._pursuit = Pursuit(scene, view, looks)
         self._overlaps: dict[tuple[int, int], Overlap] = {}
         self._matched: dict[int, Track] = {}
         self.owners: dict[int, Track] = {}
@@ -72,9 +74,9 @@ class Association:
 
         nearby = {track.number: track for track in scene.active()} | {n: scene.tracks[n] for n in self._looks}
         loose = [track for number, track in sorted(nearby.items()) if number not in self._matched]
-        loose = [track for track in loose if self._may_have_left(track)]
+        loose = [track for track in loose if self._pursuit.may_have_left(track)]
         left = self._joined_pieces([s for s in left if not self._is_a_piece(s, staying)], loose)
-        moving = assign(left, loose, self._cost_elsewhere)
+        moving = assign(left, loose, self._pursuit.cost)
         for sighting, track in moving:
             self._claim(track, sighting)
         left = [s for s in left if s.detections[0] not in self.owners and not self._is_a_piece(s, moving)]
@@ -102,7 +104,8 @@ class Association:
             on_show = (look.classes == AGREES) | (look.classes == FLUSH)
             self._overlaps[id(sighting), track.number] = Overlap(
                 known=np.count_nonzero(on_track) / len(on_track),
-                covered=np.count_nonzero(again & on_show) / max(np.count_nonzero(on_show), 0.2 * len(again)),
+                covered=np.count_nonzero(again & on_show)
+                / max(float(np.count_nonzero(on_show)), 0.2 * len(again)),
                 again=again,
             )
             touched.append(track)
@@ -110,8 +113,10 @@ class Association:
 
     def _cost_in_place(self, sighting: Sighting, track: Track) -> float | None:
         overlap = self._overlaps.get((id(sighting), track.number))
+        if overlap is None:
+            return None
         gap = color_gap(sighting.rgb, track.rgb) / self._scene.profile.color_tolerance
-        if overlap is None or gap > 1.3:
+        if gap > 1.3:
             return None
         label = track.share_of(sighting.label)
         mutual = min(overlap.known, overlap.covered)
@@ -172,7 +177,7 @@ class Association:
                     self._scene.save(track)
 
     def _is_a_piece(self, sighting: Sighting, matches: list[tuple[Sighting, Track]]) -> bool:
-        """Whether it is the rest of an object that another detection has matched. If so the two are joined."""
+        """Whether it is the rest of an object that another detection matched. If so, the two are joined."""
         for main, track in matches:
             overlap = self._overlaps.get((id(sighting), track.number))
             on_it = overlap is not None and overlap.known > 0.6
@@ -195,94 +200,12 @@ class Association:
     def _stay(self, track: Track, sighting: Sighting) -> None:
         look, overlap = self._looks[track.number], self._overlaps[id(sighting), track.number]
         motion.found(self._scene, track)
-        advanced = look.nearer >= 0.15 and overlap.known < 0.75 and self._arrived(sighting)
+        advanced = look.nearer >= 0.15 and overlap.known < 0.75 and self._pursuit.arrived(sighting)
         if not track.vouched and not motion.slid(self._scene, self._view, track, sighting, look, advanced):
             shapes.refine(self._scene, self._view, track, sighting, look, overlap.again)
         self._note(track, sighting)
 
-    # Elsewhere.
-
-    def _may_have_left(self, track: Track) -> bool:
-        if track.departure or track.held or track.inferred:
-            return True
-        look = self._looks.get(track.number)
-        fresh = self._view.t - track.present <= self._watch_s()
-        return (
-            look is not None
-            and fresh
-            and (_is_emptied(track, look) or look.shown < 0.3 or look.through > 0.3)
-        )
-
-    def _cost_elsewhere(self, sighting: Sighting, track: Track) -> float | None:
-        profile, look = self._scene.profile, self._looks.get(track.number)
-        gap = color_gap(sighting.rgb, track.rgb) / profile.color_tolerance
-        ratio = size_ratio(sighting.box, track.whole_size or track.box)
-        label = track.share_of(sighting.label)
-        distance_m = min(math.dist(sighting.box.center, place) for place in self._expected(track))
-        span_m = track.box.radius_m + profile.contact_m
-        close = distance_m < span_m
-        if gap > (1 if close else 0.8) or not (0.3 if close else 0.6) < ratio < 1.6:
-            return None
-        ground_m = self._scene.ground_z_m
-        if ground_m is not None and sighting.box.top_m - ground_m < 0.3 * min(track.box.size) - 0.002:
-            return None  # A patch of the ground.
-        if label < 0.1 and not (
-            sighting.rgb and gap < 0.6 and 0.7 < ratio < 1.3 and not self._was_there(sighting)
-        ):
-            if not (track.departure and distance_m < span_m / 2 and gap < 0.6):
-                return None
-        hinted = sighting.hint is not None and sighting.hint == track.hint
-        hinted &= look is None or look.shown < 0.5
-        if not hinted and distance_m > self._reach_m(sighting, track, look, span_m):
-            return None
-        cost = math.log1p((distance_m / (2 * span_m)) ** 2) + gap + abs(math.log(ratio)) + 0.7 * (1 - label)
-        proved = track.departure or _is_emptied(track, look)
-        return cost + self._swerve(track, sighting) + (not proved) + (not track.confirmed) - 5 * hinted
-
-    def _reach_m(self, sighting: Sighting, track: Track, look: Look | None, span_m: float) -> float:
-        """How far from where it is expected an object may turn up, and still be taken for itself at once."""
-        elapsed_s = self._view.t - track.present
-        travel_m = self._scene.profile.max_speed_mps * min(elapsed_s, WATCHED_GAP_S)
-        if _is_emptied(track, look):
-            if track.inferred or track.held:
-                return math.inf
-            if elapsed_s > self._watch_s():
-                return 2 * span_m  # Farther off, it must first be confirmed as a newcomer.
-            if self._was_there(sighting):
-                return 2 * span_m
-            return math.inf if track.confirmed and not track.velocity_mps else 2 * span_m + travel_m
-        container = self._scene.get(track.carrier)
-        if (
-            track.inferred
-            and container
-            and container.basin_m
-            and sighting.box.bottom_m > container.box.center[2]
-        ):
-            return 2 * span_m + 4 * container.box.radius_m  # It is being lifted out.
-        if track.inferred or track.held:
-            return 2 * span_m + (0.0 if track.enclosed or self._was_there(sighting) else travel_m)
-        if track.departure:
-            stopped = look is not None and look.shown > 0.6 and look.through < 0.1
-            return span_m / 2 if stopped else span_m + travel_m / 2
-        if look is None or not self._arrived(sighting):
-            return 0.0
-        # Its place is not empty but hidden, which only a step towards the camera explains.
-        hides = look.nearer > 0.4 and size_ratio(sighting.box, track.box) > 0.75 and _hides(sighting, look)
-        return 2 * span_m + travel_m / 3 if hides else span_m if look.through > 0.3 else 0.0
-
-    def _before(self, sighting: Sighting) -> Look | None:
-        """What the last keyframe saw where the sighting now is."""
-        if sighting.before is None and (last := self._scene.keyframes.get(self._view.camera)):
-            sighting.before = View.recalled(last, self._view).look(sighting.surface, sighting.box)
-        return sighting.before
-
-    def _arrived(self, sighting: Sighting) -> bool:
-        before = self._before(sighting)
-        return before is not None and before.through > max(0.1, 0.3 * before.agrees)
-
-    def _was_there(self, sighting: Sighting) -> bool:
-        before = self._before(sighting)
-        return before is not None and before.shown > 0.5 and before.through < 0.1
+    # Pieces.
 
     def _joined_pieces(self, sightings: list[Sighting], tracks: list[Track]) -> list[Sighting]:
         """Puts together the halves of a detection that was split, lest each be taken for another object."""
@@ -311,34 +234,6 @@ class Association:
         main.surface, main.voxel_m, main.box = both, voxel_m, box
         main.detections += piece.detections
         return True
-
-    def _swerve(self, track: Track, sighting: Sighting) -> float:
-        """From 0 to 1.4: things that pass each other between two frames are told apart by their headings."""
-        if track.velocity_mps is None or track.held or track.inferred:
-            return 0.35
-        still_m = self._scene.profile.still_m
-        (vx, vy, _), (x, y, _), (to_x, to_y, _) = track.velocity_mps, track.box.center, sighting.box.center
-        speed_mps, step_m = math.hypot(vx, vy), math.hypot(to_x - x, to_y - y)
-        cosine = (vx * (to_x - x) + vy * (to_y - y)) / max(speed_mps * step_m, 1e-9)
-        return 0.35 + min(1.0, speed_mps / (2 * still_m), step_m / (4 * still_m)) * (0.35 - 0.7 * cosine)
-
-    def _expected(self, track: Track) -> list[Vec3]:
-        """The places where it might be by now."""
-        places = [track.box.center]
-        if track.velocity_mps and not (track.held or track.inferred):
-            ahead = np.multiply(track.velocity_mps, min(self._view.t - track.present, WATCHED_GAP_S))
-            look = self._looks.get(track.number)
-            shares = (0.0, 1.0) if look and look.shown > 0.5 else (0.4, 1.0)
-            places = [vec3(track.box.center + share * ahead) for share in shares]
-        if track.inferred and track.departure and track.departure.origin:
-            places.append(track.departure.origin.center)
-        for action in self._scene.ledger.actions:
-            if action.object == track.id and action.release and not action.explained:
-                places.append(action.release.center)
-        return places
-
-    def _watch_s(self) -> float:
-        return max(WATCHED_GAP_S, 1.5 * self._scene.cameras[self._view.camera].frame_gap_s)
 
     # Bookkeeping.
 
@@ -387,14 +282,3 @@ def _are_apart(first: Track, second: Track) -> bool:
 def _share_boxed(first: Box, second: Box) -> float:
     """The share of the smaller box that lies in the other."""
     return footprints.shared_volume_m3(first, second) / max(min(first.volume_m3, second.volume_m3), 1e-9)
-
-
-def _is_emptied(track: Track, look: Look | None) -> bool:
-    return (
-        track.supplanted or track.gone or track.empty_since is not None or (look is not None and look.empty)
-    )
-
-
-def _hides(sighting: Sighting, look: Look) -> bool:
-    before, _ = surfaces.touching(surfaces.as_surface(look.measured), sighting.surface, 2 * sighting.voxel_m)
-    return bool(before.mean() > 0.25)

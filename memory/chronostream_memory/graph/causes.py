@@ -176,7 +176,7 @@ def _mark_explained(scene: Scene, event: Event) -> None:
 
 
 def _explain_again(scene: Scene) -> None:
-    """Judges recent changes anew, since a start or an outcome may arrive after the frames that it bears on."""
+    """Judges recent changes anew: a start or an outcome may arrive after the frames that it bears on."""
     for change in scene.ledger.unexplained:
         event = change.event
         assert event.cause and event.object and event.position

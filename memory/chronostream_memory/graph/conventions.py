@@ -1,7 +1,7 @@
 """Warnings about a wrong depth scale, wrong axes, an inverted pose or a wrong `up`.
 
-Two frames from different places must show the same surfaces. Where they do not, each usual mistake is undone in
-turn, and the one that brings them together is named.
+Two frames from different places must show the same surfaces. Where they do not, each usual mistake is undone
+in turn, and the one that brings them together is named.
 """
 
 import math

@@ -14,7 +14,7 @@ class Glance(msgspec.Struct):
     """A coarse copy of one depth image."""
 
     t: float
-    depth_m: np.ndarray  # type: ignore[type-arg]
+    depth_m: np.ndarray
     intrinsics: Intrinsics
     map_from_camera: Transform
 

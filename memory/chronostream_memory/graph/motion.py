@@ -1,14 +1,12 @@
 """One displacement, from rest to rest: noticing it, following it, and recording it as one `moved`."""
 
 import math
-from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
-from chronostream_memory.geometry import footprints, surfaces
-from chronostream_memory.geometry.arrays import Floats, vec3
-from chronostream_memory.graph import causes, shapes
+from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph import causes, fitting, shapes
 from chronostream_memory.graph.model import Rest
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.graph.scene import Scene
@@ -19,7 +17,6 @@ from chronostream_memory.graph.view import Look, View
 HOVER_S = 4.0
 """A thing that stops in mid-air is being held, and is at rest only after this long."""
 _VELOCITY_WINDOW_S = 0.55
-_FIT_POINTS = 96
 _CREEP_S = 0.95
 """A slight shift that lasts this long is real."""
 
@@ -83,7 +80,7 @@ def follow(scene: Scene, view: View, track: Track, sighting: Sighting, look: Loo
     if track.held and math.dist(sighting.box.center, track.box.center) < 2 * track.box.radius_m:
         return  # The gripper knows better than a view of what shows between its fingers.
     track.gripper_from_box = None
-    if track.departure and _has_stopped(scene, view, track, sighting, look):
+    if track.departure and fitting.has_stopped(scene, view, track, sighting, look):
         found(scene, track)
         shapes.refine(scene, view, track, sighting, None, None)
         fix(scene, track, view.t)
@@ -97,11 +94,12 @@ def follow(scene: Scene, view: View, track: Track, sighting: Sighting, look: Loo
     if not only_guessed:
         depart(scene, track, view.t)
     found(scene, track)
-    if track.vouched or _is_whole(scene, track, sighting) or not _fit_to(scene, view, track, sighting):
-        if track.vouched:
-            shapes.carry(scene, track, shapes.nudge_pose(track.box.center, _towards(track, sighting)))
-        else:
-            shapes.restart(scene, view, track, sighting)
+    if track.vouched:
+        shapes.carry(scene, track, make_pose(fitting.towards(track, sighting)[:3]))
+    elif fitting.is_whole(scene, track, sighting) or not (
+        fitting.fit_to(scene, view, track, sighting) or fitting.take_in(scene, track, sighting)
+    ):
+        shapes.restart(scene, view, track, sighting)
     if track.departure:
         if was_inferred:
             track.departure.fixes = [(view.t, track.box.center)]
@@ -114,11 +112,9 @@ def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look,
     if profile.name == "room":
         doubted = look.through >= max(0.1, look.blank, 0.25 * look.agrees)
     else:
-        doubted = look.through >= 0.06 or _is_offset(scene, track, sighting)
-    nudge = _shift(scene, view, track, sighting) if doubted or advanced else None
-    travel_m = (
-        0.0 if nudge is None else math.hypot(*nudge[:3]) + _turn_rad(track, nudge) * track.box.radius_m / 2
-    )
+        doubted = look.through >= 0.06 or fitting.is_offset(scene, track, sighting)
+    nudge = fitting.shift(scene, view, track, sighting) if doubted or advanced else None
+    travel_m = 0.0 if nudge is None else fitting.travel_m(track, nudge, look)
     slight = travel_m < 0.6 * profile.min_move_m
     if (
         nudge is None
@@ -133,7 +129,7 @@ def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look,
         return True
     departure = depart(scene, track, view.t)
     departure.left, track.offset_since = min(departure.left, track.offset_since), None
-    if _is_whole(scene, track, sighting):
+    if fitting.is_whole(scene, track, sighting):
         shapes.restart(scene, view, track, sighting)
     else:
         shapes.carry(scene, track, shapes.nudge_pose(track.box.center, nudge))
@@ -147,7 +143,7 @@ def settle(scene: Scene, track: Track) -> None:
     if departure is None or track.held or track.gone or track.empty_since is not None:
         return
     carrier = scene.get(track.carrier)
-    if carrier and carrier.departure:
+    if carrier and carrier.departure and departure.carrier == carrier.id:
         return
     still_s = (scene.t if track.inferred or track.vouched else track.present) - departure.still_since
     needed_s = HOVER_S if hovers(scene, track) else profile.settle_s
@@ -156,7 +152,7 @@ def settle(scene: Scene, track: Track) -> None:
     elif departure.watched and departure.origin:
         # The slower a thing came, the longer it takes to tell that it has stopped.
         speed_mps = departure.path_m / max(departure.still_since - departure.left, 1e-3)
-        needed_s = max(needed_s, min(HOVER_S, 3 * profile.still_m / max(speed_mps, 1e-6)))
+        needed_s = max(needed_s, min(3 * profile.settle_s, 3 * profile.still_m / max(speed_mps, 1e-6)))
     if still_s >= needed_s:
         _arrive(scene, track, departure)
 
@@ -194,106 +190,3 @@ def hovers(scene: Scene, track: Track) -> bool:
     if scene.profile.name != "tabletop" or floor_m is None or track.vouched:
         return False
     return track.box.bottom_m - floor_m > 2 * scene.profile.contact_m
-
-
-def _has_stopped(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look) -> bool:
-    """Whether the depth shows it just where it last was. A single sighting's box wanders more than that."""
-    still_m = scene.profile.still_m
-    near = math.hypot(*_towards(track, sighting)[:3]) < 2 * still_m
-    if not near or look.through > 0.04 or look.shown < 0.5 or track.inferred or track.vouched:
-        return False
-    nudge = _shift(scene, view, track, sighting) if _is_offset(scene, track, sighting) else None
-    return nudge is None or math.hypot(*nudge[:3]) < 0.4 * still_m
-
-
-def _turn_rad(track: Track, nudge: Floats) -> float:
-    """Less the turns that bring a footprint back onto itself."""
-    period = math.pi / 2 if track.box.size[1] > 0.85 * track.box.size[0] else math.pi
-    return abs((float(nudge[3]) + period / 2) % period - period / 2)
-
-
-def _is_offset(scene: Scene, track: Track, sighting: Sighting) -> bool:
-    return math.hypot(*_towards(track, sighting)[:3]) > 0.3 * scene.profile.still_m
-
-
-def _shift(scene: Scene, view: View, track: Track, sighting: Sighting) -> Floats | None:
-    """The nudge that fits the surface to the depth, if that is clearly better than leaving it."""
-    if track.box.size[2] < scene.profile.contact_m:
-        return None  # A flat thing fits anywhere on its support.
-    before = view.misfit(_sample(track.surface))
-    fit = _best_fit(scene, view, track, sighting) if before > 0.05 else None
-    if fit is None or fit.misfit > min(0.6 * before, before - 0.04):
-        return None
-    # One face of a tower fits as well a little higher or lower. The mask says where it really is.
-    small = math.hypot(*fit.nudge[:3]) < scene.profile.still_m
-    gain = fit.explained - _explained(scene, track, sighting, np.zeros(4))
-    return fit.nudge if gain > (-0.03 if small else 0.03) else None
-
-
-def _is_whole(scene: Scene, track: Track, sighting: Sighting) -> bool:
-    """Whether a sighting shows the whole footprint, and so places the object better than any fit."""
-    whole = track.whole_size or track.box.size
-    slack_m = scene.profile.contact_m / 2 + sighting.pixel_m
-    return all(
-        seen > 0.92 * side - slack_m for seen, side in zip(sighting.box.size[:2], whole[:2], strict=True)
-    )
-
-
-def _fit_to(scene: Scene, view: View, track: Track, sighting: Sighting) -> bool:
-    """Lays the known surface over a partial sighting. False where it will not fit."""
-    fit = _best_fit(scene, view, track, sighting)
-    if fit is None:
-        return False
-    pose = shapes.nudge_pose(track.box.center, fit.nudge)
-    if view.look(surfaces.transformed(track.surface, pose)).through > 0.15:
-        return False
-    shapes.carry(scene, track, pose)
-    return True
-
-
-class _Fit(NamedTuple):
-    nudge: Floats
-    misfit: float
-    explained: float
-
-
-def _best_fit(scene: Scene, view: View, track: Track, sighting: Sighting) -> _Fit | None:
-    """The best of a few searches that takes in the sighting, and stays above the ground."""
-    box, sample, profile = track.upright, _sample(track.surface), scene.profile
-    step_m = max(profile.contact_m, box.radius_m / 3)
-    steps = np.array([step_m, step_m, step_m / 4, 0.2])
-    starts = [_towards(track, sighting)]
-    if footprints.beyond_m(box, sighting.box.center) < step_m:
-        starts.insert(0, np.zeros(4))
-    turn = (sighting.box.yaw_rad - box.yaw_rad + math.pi / 2) % math.pi - math.pi / 2
-    if abs(turn) > 0.3:
-        starts.append(starts[-1] + (0, 0, 0, turn))
-    deepest_m = (
-        -math.inf if scene.ground_z_m is None else min(scene.ground_z_m - box.bottom_m, 0) - profile.contact_m
-    )
-    fits = []
-    for start in starts:
-        nudge, misfit = view.best_nudge(sample, box.center, start, steps)
-        if nudge[2] > deepest_m and (explained := _explained(scene, track, sighting, nudge)) > 0.7:
-            fits.append(_Fit(nudge, misfit, explained))
-    # A tie goes to the least change.
-    return min(
-        fits, key=lambda f: f.misfit - f.explained + 0.01 * math.hypot(*f.nudge[:3]) / step_m, default=None
-    )
-
-
-def _explained(scene: Scene, track: Track, sighting: Sighting, nudge: Floats) -> float:
-    """The share of a sighting that lies in the object's box, once that is nudged."""
-    box = track.upright.transformed(shapes.nudge_pose(track.box.center, nudge))
-    reach_m = np.divide(box.size, 2) + scene.profile.contact_m / 3
-    return float((np.abs(box.local(sighting.surface[:, :3])) < reach_m).all(axis=1).mean())
-
-
-def _towards(track: Track, sighting: Sighting) -> Floats:
-    """The shift that puts the object's top, the side most surely seen, on the sighting's."""
-    (x, y, _), (to_x, to_y, _) = track.box.center, sighting.box.center
-    return np.array([to_x - x, to_y - y, sighting.box.top_m - track.box.top_m, 0.0])
-
-
-def _sample(surface: Floats) -> Floats:
-    return np.ascontiguousarray(surface[:: len(surface) // _FIT_POINTS + 1])

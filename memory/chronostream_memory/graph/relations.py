@@ -42,7 +42,10 @@ def carry_riders(scene: Scene, looks: dict[int, Look], t: float) -> None:
                 offset[2] = 0.0
             else:
                 offset[2] = new.top_m - old.top_m
-            if math.hypot(*offset) < 1e-6 or (rider.vouched and rider.sighted == t):
+            riding = rider.departure is not None and rider.departure.carrier == carrier.id
+            if math.hypot(*offset) < (1e-6 if riding or not rider.departure else scene.profile.still_m) or (
+                rider.vouched and rider.sighted == t
+            ):
                 continue
             departure = motion.depart(scene, rider, t)
             rider.empty_since, rider.vacated, rider.supplanted, rider.inferred = None, False, False, True
@@ -158,15 +161,17 @@ def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> Re
             if same_floor
             else "on"
         )
-    if not same_floor:
-        return "on" if box.volume_m3 < 0.3 * outer.volume_m3 else None
     on_show = look.sighted or look.shown > SHOWN_THROUGH_A_WALL if look else track.state == "visible"
     # A chair tucked under a table is out of sight too, but nothing has been put over it.
     came = other.departure or track.departure or (other.first_seen > track.sighted and other.sightings < 6)
-    if under_its_top and came and not on_show and track.state != "out_of_view":
+    if (
+        under_its_top
+        and (same_floor or (not track.departure and scene.profile.name == "tabletop"))
+        and came
+        and not on_show
+        and track.state != "out_of_view"
+    ):
         return "covers"
-    return (
-        "inside"
-        if not under_its_top and outer.size[2] < 6 * contact_m and outer.size[2] > contact_m
-        else None
-    )
+    if not same_floor:  # On a seat or a shelf, below the top of what holds it.
+        return "on" if box.volume_m3 < 0.3 * outer.volume_m3 and not other.departure else None
+    return "inside" if not under_its_top and contact_m < outer.size[2] < 6 * contact_m else None

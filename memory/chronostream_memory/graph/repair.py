@@ -166,7 +166,7 @@ def _are_one(scene: Scene, first: Track, second: Track, together: bool) -> bool:
         return False
     radius_m = max(0.6 * profile.contact_m, first.voxel_m, second.voxel_m)
     touching = surfaces.touching(first.surface, second.surface, radius_m)
-    shares = [np.count_nonzero(near) / len(near) for near in touching]
+    shares = [int(np.count_nonzero(near)) / len(near) for near in touching]
     if not kin:
         return min(shares) > 0.65
     if not together and any(

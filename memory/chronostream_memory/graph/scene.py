@@ -176,11 +176,11 @@ class Scene:
         origin: Vec3 | None = None,
         t: float | None = None,
     ) -> Event:
-        about = (track.id, track.box.center) if track else (None, None)
-        inferred = track is not None and track.inferred
         event = Event(
-            self.ledger.next_event, self.t if t is None else t, kind, text, *about, origin, cause, inferred
+            self.ledger.next_event, self.t if t is None else t, kind, text, origin=origin, cause=cause
         )
+        if track:
+            event = replace(event, object=track.id, position=track.box.center, inferred=track.inferred)
         self.ledger.next_event += 1
         self.change.events += (event,)
         return event

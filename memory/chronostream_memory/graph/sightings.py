@@ -124,7 +124,7 @@ class _Grid:
 
     def of(self, mask: Mask) -> Mask:
         rows, columns = (self.ys * mask.shape[0]).astype(np.intp), (self.xs * mask.shape[1]).astype(np.intp)
-        return mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+        return _picked(mask, rows, columns)
 
     def color(self, rgb: RgbImage, kept: Mask) -> Vec3:
         """Only the pixels that `color_of` would pick are fetched."""
@@ -140,13 +140,18 @@ class _Grid:
         columns = np.rint((self.xs - other.xs[0]) / other.step[0]).astype(np.intp) + 1
         framed = np.zeros((kept.shape[0] + 2, kept.shape[1] + 2), bool)
         framed[1:-1, 1:-1] = kept
-        return framed.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+        return _picked(framed, rows, columns)
 
     def _along(self, low: float, high: float, size: int) -> Ints:
         low = max(0, math.ceil(low))
         return np.arange(
             low + min(self.stride // 2, max(0, int(high - low) // 2)), min(size, math.ceil(high)), self.stride
         )
+
+
+def _picked(mask: Mask, rows: Ints, columns: Ints) -> Mask:
+    picked: Mask = mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+    return picked
 
 
 def _sighting(

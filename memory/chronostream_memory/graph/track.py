@@ -48,7 +48,7 @@ class Track(msgspec.Struct, omit_defaults=True):
     """When a detection last matched it."""
     present: float
     """When it was last seen to be where its box says."""
-    surface: np.ndarray = msgspec.field(default_factory=lambda: np.zeros((0, 4), np.float32))  # type: ignore[type-arg]
+    surface: np.ndarray = msgspec.field(default_factory=lambda: np.zeros((0, 4), np.float32))
     voxel_m: float = 0.0
     whole_size: Vec3 | None = None
     """Its size at its last rest, which completes a partial view after a move."""
@@ -138,7 +138,7 @@ class Track(msgspec.Struct, omit_defaults=True):
 
     @property
     def is_a_scrap(self) -> bool:
-        """Whether its box is nearly all guesswork, as a black chair's is of which depth caught only a rail."""
+        """Whether its box is nearly all guesswork, as when depth catches only a rail of a black chair."""
         _, width_m, height_m = self.box.size
         return not self.vouched and max(width_m, float(np.ptp(self.surface[:, 2]))) < 0.35 * height_m
 

@@ -58,7 +58,7 @@ class View:
     lens: Floats
     range_m: float
     picture_from_depth: tuple[float, float, float, float]
-    """Scale and offset in x, then y, from depth pixels to fractions of the picture that masks are drawn on."""
+    """Scale and offset in x, then y, from depth pixels to fractions of the masks' picture."""
 
     @classmethod
     def of(

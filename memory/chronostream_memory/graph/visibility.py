@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from chronostream_memory.geometry.arrays import Points
 from chronostream_memory.geometry.depth_test import NEARER
 from chronostream_memory.geometry.lifting import IGNORED_M
 from chronostream_memory.graph import causes
@@ -123,7 +124,7 @@ def _name_the_hider(scene: Scene, view: View, track: Track, look: Look) -> None:
         scene.publish(track)
 
 
-def _owner_of(scene: Scene, track: Track, points: np.ndarray) -> str | None:  # type: ignore[type-arg]
+def _owner_of(scene: Scene, track: Track, points: Points) -> str | None:
     middle = np.sort(points, axis=0)[len(points) // 2].tolist()
     best, most = None, 0.3
     for other in scene.near((middle[0], middle[1], middle[2]), 2 * scene.profile.contact_m):

@@ -50,7 +50,7 @@ def _moved(
 ) -> dict[int, Track]:
     """New boxes that are old objects elsewhere, for a client with no depth and no track ids.
 
-    Silence alone is no evidence. But an action names its object, and a client that lists everything else again
+    Silence alone is no evidence. But an action names its object, and a client that lists all the rest again
     and swaps one box for its like has said that it moved.
     """
     if not new or frame.depth:

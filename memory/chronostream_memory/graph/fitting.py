@@ -1,0 +1,135 @@
+"""Laying an object's known surface over a new sighting, to find how far it has gone."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry.arrays import Floats
+from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph import shapes
+from chronostream_memory.graph.appearance import size_ratio
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.sightings import Sighting
+from chronostream_memory.graph.track import Track
+from chronostream_memory.graph.view import Look, View
+
+_FIT_POINTS = 96
+
+
+def has_stopped(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look) -> bool:
+    """Whether the depth shows it just where it last was. A single sighting's box wanders more than that."""
+    still_m = scene.profile.still_m
+    near = math.hypot(*towards(track, sighting)[:3]) < 2 * still_m
+    if not near or look.through > 0.12 or look.shown < 0.5 or track.inferred or track.vouched:
+        return False
+    nudge = shift(scene, view, track, sighting) if is_offset(scene, track, sighting) else None
+    return nudge is None or math.hypot(*nudge[:3]) < 0.4 * still_m
+
+
+def travel_m(track: Track, nudge: Floats, look: Look) -> float:
+    """How far a nudge takes the surface. A round thing fits at any turn, and shows no gap for it."""
+    squat = track.box.size[1] > 0.8 * track.box.size[0]
+    period = math.pi / 2 if squat else math.pi
+    turn_rad = (
+        0.0 if squat and look.through < 0.15 else abs((float(nudge[3]) + period / 2) % period - period / 2)
+    )
+    return math.hypot(*nudge[:3]) + turn_rad * track.box.radius_m / 2
+
+
+def is_offset(scene: Scene, track: Track, sighting: Sighting) -> bool:
+    return math.hypot(*towards(track, sighting)[:3]) > 0.3 * scene.profile.still_m
+
+
+def shift(scene: Scene, view: View, track: Track, sighting: Sighting) -> Floats | None:
+    """The nudge that fits the surface to the depth, if that is clearly better than leaving it."""
+    if track.box.size[2] < scene.profile.contact_m:
+        return None  # A flat thing fits anywhere on its support.
+    before = view.misfit(_sample(track.surface))
+    fit = _best_fit(scene, view, track, sighting) if before > 0.05 else None
+    if fit is None or fit.misfit > min(0.6 * before, before - 0.04):
+        return None
+    # One face of a tower fits as well a little higher or lower. The mask says where it really is.
+    small = math.hypot(*fit.nudge[:3]) < scene.profile.still_m
+    gain = fit.explained - _explained(scene, track, sighting, np.zeros(4))
+    return fit.nudge if gain > (-0.03 if small else 0.03) else None
+
+
+def is_whole(scene: Scene, track: Track, sighting: Sighting) -> bool:
+    """Whether a sighting shows the whole footprint, and so places the object better than any fit."""
+    whole = track.whole_size or track.box.size
+    slack_m = scene.profile.contact_m / 2 + sighting.pixel_m
+    return all(
+        seen > 0.92 * side - slack_m for seen, side in zip(sighting.box.size[:2], whole[:2], strict=True)
+    )
+
+
+def fit_to(scene: Scene, view: View, track: Track, sighting: Sighting) -> bool:
+    """Lays the known surface over a partial sighting. False where it will not fit."""
+    fit = _best_fit(scene, view, track, sighting)
+    if fit is None:
+        return False
+    pose = shapes.nudge_pose(track.box.center, fit.nudge)
+    if view.look(surfaces.transformed(track.surface, pose)).through > 0.15:
+        return False
+    shapes.carry(scene, track, pose)
+    return True
+
+
+def take_in(scene: Scene, track: Track, sighting: Sighting) -> bool:
+    """Shifts the box just far enough to hold a glimpse, which is too little to start a new shape from."""
+    if size_ratio(sighting.box, track.box) > 0.8:
+        return False
+    local, half = track.box.local(sighting.box.corners()), np.divide(track.box.size, 2)
+    excess = np.maximum(local.max(axis=0) - half, 0) + np.minimum(local.min(axis=0) + half, 0)
+    shapes.carry(scene, track, make_pose(track.box.axes @ excess))
+    return True
+
+
+class _Fit(NamedTuple):
+    nudge: Floats
+    misfit: float
+    explained: float
+
+
+def _best_fit(scene: Scene, view: View, track: Track, sighting: Sighting) -> _Fit | None:
+    """The best of a few searches that takes in the sighting, and stays above the ground."""
+    box, sample, profile = track.upright, _sample(track.surface), scene.profile
+    step_m = max(profile.contact_m, box.radius_m / 3)
+    steps = np.array([step_m, step_m, step_m / 4, 0.2])
+    starts = [towards(track, sighting)]
+    if footprints.beyond_m(box, sighting.box.center) < step_m:
+        starts.insert(0, np.zeros(4))
+    turn = (sighting.box.yaw_rad - box.yaw_rad + math.pi / 2) % math.pi - math.pi / 2
+    if abs(turn) > 0.3:
+        starts.append(starts[-1] + (0, 0, 0, turn))
+    deepest_m = (
+        -math.inf if scene.ground_z_m is None else min(scene.ground_z_m - box.bottom_m, 0) - profile.contact_m
+    )
+    fits = []
+    for start in starts:
+        nudge, misfit = view.best_nudge(sample, box.center, start, steps)
+        if nudge[2] > deepest_m and (explained := _explained(scene, track, sighting, nudge)) > 0.7:
+            fits.append(_Fit(nudge, misfit, explained))
+    # A tie goes to the least change.
+    return min(
+        fits, key=lambda f: f.misfit - f.explained + 0.01 * math.hypot(*f.nudge[:3]) / step_m, default=None
+    )
+
+
+def _explained(scene: Scene, track: Track, sighting: Sighting, nudge: Floats) -> float:
+    """The share of a sighting that lies in the object's box, once that is nudged."""
+    box = track.upright.transformed(shapes.nudge_pose(track.box.center, nudge))
+    reach_m = np.divide(box.size, 2) + scene.profile.contact_m / 3
+    return float((np.abs(box.local(sighting.surface[:, :3])) < reach_m).all(axis=1).mean())
+
+
+def towards(track: Track, sighting: Sighting) -> Floats:
+    """The shift that puts the object's top, the side most surely seen, on the sighting's."""
+    (x, y, _), (to_x, to_y, _) = track.box.center, sighting.box.center
+    return np.array([to_x - x, to_y - y, sighting.box.top_m - track.box.top_m, 0.0])
+
+
+def _sample(surface: Floats) -> Floats:
+    return np.ascontiguousarray(surface[:: len(surface) // _FIT_POINTS + 1])
