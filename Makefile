@@ -4,15 +4,20 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 SOURCES := pyproject.toml constraints.txt
 
-.PHONY: help setup tools serve demo lint test check-vllm
+# Tests start many processes, and each would otherwise compile every module anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: help setup tools serve demo lint test check-vllm check-deploy viewer-picture
 
 help:
-	@echo "make demo        play a shell game and a robot task in the simulator (no torch)"
-	@echo "make serve       run the service on port 8400, with the detector"
-	@echo "make test        ruff, mypy, the import contract and pytest"
-	@echo "make setup       a .venv with every extra"
-	@echo "make tools       the programs that the tests drive"
-	@echo "make check-vllm  hold our requests against vLLM's own front end"
+	@echo "make demo            play a shell game and a robot task in the simulator (no torch)"
+	@echo "make serve           run the service on port 8400, with the detector"
+	@echo "make test            ruff, mypy, the import contract and pytest"
+	@echo "make setup           a .venv with every extra"
+	@echo "make tools           the programs that the tests drive"
+	@echo "make check-vllm      hold our requests against vLLM's own front end"
+	@echo "make check-deploy    hold the manifests against kube-apiserver, and rehearse the image"
+	@echo "make viewer-picture  redraw the README's picture"
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Chronostream needs Python 3.11 or later: set PYTHON.")'
@@ -46,7 +51,7 @@ lint: setup
 # The kernels are compiled once here, and not by each worker at the same time.
 test: lint tools
 	$(BIN)/python -c 'import chronostream_memory; chronostream_memory.warm_up()'
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(FLAGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(FLAGS)
 
 .venv-vllm/bin/vllm:
 	$(PYTHON) -m venv .venv-vllm
@@ -54,3 +59,14 @@ test: lint tools
 
 check-vllm: setup .venv-vllm/bin/vllm
 	$(BIN)/python -m tests.reasoning.check_vllm .venv-vllm/bin/vllm
+
+.tools/kubernetes/bin/kube-apiserver:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/kubernetes" --channel conda-forge \
+		kubernetes-server kubernetes-client etcd
+
+check-deploy: setup tools .tools/kubernetes/bin/kube-apiserver
+	$(BIN)/python -m tests.deploy.check_kubernetes
+	$(BIN)/python -m tests.deploy.check_image
+
+viewer-picture: setup tools
+	$(BIN)/python -m tests.viewer.readme_picture docs/viewer.png
