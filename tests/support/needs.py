@@ -26,7 +26,7 @@ def shared(relative):
 
 def program(name):
     """A program that `make tools` installed, or else the system's."""
-    folders = [*map(str, sorted(ROOT.glob(".tools/*/bin"))), os.environ["PATH"]]
+    folders = [*map(str, sorted(ROOT.glob(".tools/*/bin"))), os.environ["PATH"], "/usr/sbin"]
     return shutil.which(name, path=os.pathsep.join(folders)) or absent(f"needs {name}: run `make tools`")
 
 
