@@ -32,6 +32,17 @@ def test_a_missing_thing_is_nowhere_now_but_was_last_seen_somewhere(flat):
     assert flat.value("find", object={"conditions": [{"test": "missing"}]}) == flat.cup
 
 
+def test_a_missing_thing_is_not_where_it_was_and_may_be_anywhere_else(flat):
+    flat.edit(flat.cup, state="missing", relations=())
+    assert flat.value("check", object="cup", conditions=[{"test": "on", "to": "table"}]) is False
+    assert flat.ask("check", object="cup", conditions=[{"test": "on", "to": "couch"}]).status == "unknown"
+
+
+def test_a_thing_still_on_the_move_came_from_its_last_rest(flat):
+    flat.edit(flat.cup, velocity_mps=(0.5, 0.0, 0.0))
+    assert flat.value("changes", object="cup", answer="origin") == [0.5, 3, 0.8]
+
+
 def test_positions_and_directions_are_in_the_clients_frame(flat):
     flat.change(client_from_map=Transform.of(invert(upright_from_world((0, 1, 0)))))
     assert flat.value("where", object="cup") == [0.5, 0.8, -3]

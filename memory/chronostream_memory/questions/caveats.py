@@ -2,7 +2,7 @@
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.questions.scene import Scene
-from chronostream_memory.questions.wording import be, duration, listed, sentence, the
+from chronostream_memory.questions.wording import be, duration, is_plural, listed, sentence, the
 
 _MOST_NAMED = 3
 
@@ -16,7 +16,8 @@ def caveat(scene: Scene) -> str:
     if len(unseen) == 1:
         thing = unseen[0]
         ago = f", from {duration(scene.t - thing.last_seen)} ago" if scene.t - thing.last_seen >= 0.05 else ""
-        notes.append(f"{be(the(thing))} {_why_unseen(scene, thing)}, so its position is remembered{ago}")
+        its = "their" if is_plural(the(thing)) else "its"
+        notes.append(f"{be(the(thing))} {_why_unseen(scene, thing)}, so {its} position is remembered{ago}")
     elif unseen:
         names = listed(map(the, unseen)) if len(unseen) <= _MOST_NAMED else f"{len(unseen)} of these"
         notes.append(f"{names} are out of sight, so their positions are remembered")

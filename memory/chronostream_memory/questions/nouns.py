@@ -21,6 +21,7 @@ dresser, chest of drawers;
 counter, countertop, worktop, kitchen counter; sink, basin, washbasin, kitchen sink;
 oven, stove, cooker; microwave, microwave oven; washing machine, washer; toilet, loo, lavatory;
 bathtub, bath, tub; lamp, light; rug, carpet; pillow, cushion; curtain, drape; picture, painting;
+vacuum, vacuum cleaner, hoover;
 door, doorway; radiator, heater; faucet, tap; bicycle, bike; motorcycle, motorbike; car, automobile;
 airplane, aeroplane, plane; truck, lorry; person, human, someone, somebody, anyone, anybody;
 teddy bear, teddy, stuffed animal; hair drier, hair dryer, hairdryer; donut, doughnut; ball, sports ball;

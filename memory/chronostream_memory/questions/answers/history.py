@@ -166,6 +166,8 @@ def _events(scene: Scene, things: Sequence[Object] | None, since: float, types: 
 def changes(scene: Scene, op: Changes) -> Finding:
     things = None if op.object is None else scene.ever(op.object)
     scene.cite(*things or ())
+    if op.answer == "origin" and things and len(things) == 1 and things[0].velocity_mps and things[0].rests:
+        return _last_rest(scene, things[0])
     events = _events(scene, things, scene.since(op.since), op.types or _usual_types(op))
     if not op.types and op.object is None:
         events = [event for event in events if not _was_merged_away(scene, event)]
@@ -199,6 +201,13 @@ def _usual_types(op: Changes) -> tuple[EventType, ...]:
 def _was_merged_away(scene: Scene, event: Event) -> bool:
     """A moved thing may first appear as its own twin."""
     return event.type == "appeared" and event.object not in scene.now.objects
+
+
+def _last_rest(scene: Scene, thing: Object) -> Finding:
+    """A move that is still under way has no event yet."""
+    origin = scene.to_client(thing.rests[-1].box.center)
+    text = f"{wording.be(the(thing))} still moving, and last rested at {wording.position(origin)}"
+    return Finding(sentence(text), origin, "m")
 
 
 def _latest(scene: Scene, op: Changes, events: Sequence[Event], nothing: str) -> Finding:

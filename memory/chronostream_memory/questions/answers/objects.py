@@ -8,6 +8,7 @@ from chronostream_memory.questions import conditions, measures, selection, wordi
 from chronostream_memory.questions.answer import unknown
 from chronostream_memory.questions.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg
 from chronostream_memory.questions.finding import Finding, yes_or_no
+from chronostream_memory.questions.moments import as_known_then
 from chronostream_memory.questions.naming import color_of
 from chronostream_memory.questions.nouns import ANYTHING
 from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
@@ -115,7 +116,24 @@ def _tally(asked: Thing, found: Sequence[Object]) -> str:
     return f"there are {counted(len(found), noun)}{qualifiers(asked)}"
 
 
+def _gone_from_there(scene: Scene, op: Check) -> Object | None:
+    """A missing thing may be anywhere but where it was: that place has been seen empty."""
+    (rule, *others), asked = op.conditions, op.object
+    if others or rule.negated or rule.test not in ("on", "inside", "under"):
+        return None
+    if not isinstance(asked, str | Description) or asked == ME:
+        return None
+    found = scene.matches(asked, missing=True).objects
+    if len(found) != 1 or found[0].state != "missing":
+        return None
+    as_last_seen = as_known_then(scene.past.snapshot(found[0].last_seen), found[0])
+    return found[0] if as_last_seen and conditions.passing(scene, [as_last_seen], rule) else None
+
+
 def check(scene: Scene, op: Check) -> Finding:
+    if gone := _gone_from_there(scene, op):
+        scene.cite(gone)
+        return yes_or_no(False, f"{be(the(gone))} {_STATES['missing']}")
     of_memory = all(rule.test in conditions.TRUE_OF_THE_MISSING for rule in op.conditions)
     if of_memory and isinstance(op.object, str | Description) and op.object != ME:
         spot = Spot.of(scene.thing(op.object, missing=True))

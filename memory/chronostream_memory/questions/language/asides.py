@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chronostream_memory.questions.language.cascade import Layer, Phrase
+from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
 from chronostream_memory.questions.language.tokens import BE, END, MY, I, word_set
 
 ASIDES = Layer()
@@ -61,6 +61,7 @@ ASIDES.drop(
     "is it (true|the case|correct) that",
     "(yes or no|true or false|or not / .)",
     ", (right|correct|yes) / .",
+    ", (can|could|would|will) you [please] / .",
 )
 ASIDES.drop("(is|was) > again")
 ASIDES.idiom(["what", "is"], "what is (this|that) / (on|in|next|behind|near|under|by|to)")
@@ -69,6 +70,15 @@ ASIDES.idiom(
     f"(if|taking|assuming|suppose|treating) (the (direction|way) {I} {BE} [currently] facing|{MY} [current]"
     " (heading|facing direction)) (as|is) / (north|south|east|west)",
 )
+
+
+@ASIDES.rule(
+    f"the room [that] {I} (am|are) [currently] [standing|sitting] in",
+    f"the room (where|in which) {I} (am|are) [standing|sitting] / (.|,|now)",
+)
+def _this_room(_: Match) -> list[Phrase]:
+    return [Phrase(word, word) for word in ("this", "room")]
+
 
 # Benchmarks spell out conventions that the operations follow already.
 ASIDES.drop(

@@ -13,12 +13,15 @@ LEXICON.word(
     "[the] [NOW] [3d|world] (location|position|coordinates|coords|xyz) [of|for]",
     "(in|as) [the] [world|3d|map] (coordinates|frame / .)",
 )
-LEXICON.word(
+LEXICON.words(
     "FIND",
-    None,
-    "(find|locate|(look|search) for|show [me|us]|point ([me] (to|toward|at)|out)|measure|check|compare)",
-    f"{END} > get / the",
+    {
+        "seek": "find|locate|(look|search) for|show [me|us]|point ([me] (to|toward|at)|out)",
+        "measure": "measure",
+        "examine": "check|compare",
+    },
 )
+LEXICON.word("FIND", "seek", f"{END} > get / the")
 LEXICON.word(
     "LOST",
     None,
@@ -67,4 +70,6 @@ LEXICON.word(
     None,
     f"[in] [{WHICH}|the] [chronological] (order|sequence) [in which|that]",
     "(rank|sort|arrange|chronologically)",
+    "put [these|those|them|the following] in [the] [chronological] order [in which|that]",
 )
+LEXICON.drop("(list|name|rank|sort|arrange) > (these|those) / (in|by|from)")

@@ -116,7 +116,8 @@ LEXICON.words(
     {
         "in_view": f"(out of|outside [of]) {_VIEW}|invisible|off screen",
         "in_reach": f"(out of|beyond) {_REACH}|unreachable|too far [away] [for me] to (reach|grab|touch)",
-        "moving": "stationary|static|motionless|at rest|(standing|sitting|staying) still|stopped"
+        "moving": "stationary|static|motionless|at rest|(standing|sitting|staying) still"
+        "|stopped [moving|rolling|walking|driving]|come to (a stop|a halt|rest)"
         f"|still / ({END}|or|NOW)",
         "moved": "(stayed|stay|remained|remain) (put|still|in place|in the same (place|spot))|unmoved"
         f"|[still] (in the same (place|spot|position)|where (it was|they were|{I} left (it|them)))",

@@ -43,6 +43,7 @@ LEXICON.words(
 )
 LEXICON.word("MOVING", None, "(moving|going|walking|traveling|driving|rolling|heading|headed|stepping)")
 LEXICON.word("ORIGIN", None, "((come|came) from / .|(used|use) to be|before (it|they) [was|were|got] moved)")
+LEXICON.word("ORIGIN", None, "before (it|they) (started|began) (moving|rolling|sliding|to (move|roll|slide))")
 LEXICON.word("PUSH", None, "(knocked|bumped|pushed|took|picked up|nudged) [over] / (the|my|it|NOUN)")
 LEXICON.word("CHANGE", None, "(change|changed|changes|changing|different)")
 LEXICON.word("HAPPEN", None, "(happen|happened|happens|(become|became) of|[the] history of|events)")
@@ -79,12 +80,15 @@ LEXICON.word(
     f"(in (the|{MY}) way [of]|blocked|obstructed)",
 )
 LEXICON.word(
-    "CLEAR_AWAY", None, "(remove|lift|take (off|away)|clear [away]|be (taken off|cleared|lifted|removed))"
+    "CLEAR_AWAY",
+    None,
+    "(remove|lift|take (off|away)|come off|clear [away]|be (taken off|cleared|lifted|removed))",
 )
 _IN_ORDER_TO = f"([in order] to|(before|so [that]) {I} can)"
 LEXICON.word(
     "TO_FREE", None, f"{_IN_ORDER_TO} (free|get [at]|access|grab|take|pick up|uncover|retrieve|expose)"
 )
+LEXICON.word("TO_FREE", None, f"(before|so [that]) {I} can (lift [up]|move|(pull|take) out)")
 LEXICON.word("TO_REACH", None, f"{_IN_ORDER_TO} (reach|get to)")
 LEXICON.drop("out of the way")
 

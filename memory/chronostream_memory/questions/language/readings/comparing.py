@@ -120,7 +120,7 @@ def order(clause: Clause) -> Operation:
     clause.allow_stranded()
     clause.take("RELATION", value="near")
     if clause.sight():
-        clause.allow("FIRST", "to", "LAST")
+        clause.allow("FIRST", "to", "LAST", "IT")
         degree = Degree("first_seen", False)
     elif clause.has("DEGREE"):
         degree = _degree(clause)

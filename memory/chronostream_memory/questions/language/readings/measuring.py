@@ -123,6 +123,8 @@ def _dimension(clause: Clause, bounded: bool) -> Any:
         clause.need("AREA")
         return "footprint"
     clause.take("HOW_MUCH", value="m")
+    if not clause.has("DIMENSION") and clause.take("FIND", value="measure"):
+        return "longest"
     return clause.need("DIMENSION").value
 
 
@@ -149,7 +151,7 @@ def fits(clause: Clause) -> Operation:
         clause.allow("THERE", "to", "FIT", "HAVE")
         thing = clause.place("FOR")
     else:
-        require(clause.take("FIT") or (clause.has("CAN") and clause.mine("LEAVE")))
+        require(clause.take("FIT") or _could_be_put(clause))
         clause.allow("CAN", "WILL", "ENOUGH", "to", "get")
         if clause.has("THING"):
             clause.allow("ME")
@@ -166,6 +168,18 @@ def fits(clause: Clause) -> Operation:
         raise Mismatch
     way, target, other = _room(clause)
     return Fits(object=thing, size_m=size_m, way=way, target=target, other=other)
+
+
+def _could_be_put(clause: Clause) -> bool:
+    """As in "can I put it on the shelf", "can we get the bed through" and "could the box go under it"."""
+    if not clause.has("CAN"):
+        return False
+    if clause.mine("LEAVE"):
+        return True
+    if clause.has("ME"):
+        return clause.has("THING") and clause.has("THROUGH") and bool(clause.mine("get", "MOVE", "TAKE"))
+    verb = clause.take("MOVE")
+    return verb is not None and verb.text == "go"
 
 
 def _room(clause: Clause) -> tuple[Any, Place, Place | None]:

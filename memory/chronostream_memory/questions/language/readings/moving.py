@@ -112,7 +112,10 @@ def motion(clause: Clause) -> Operation:
 
 def contact(clause: Clause) -> Operation:
     verb = clause.need("CONTACT", "REACH", "GET_TO")
-    asked = clause.take("HOW_SOON") or (clause.has("WILL") and clause.take("WHEN", value="time"))
+    asked = clause.take("HOW_SOON")
+    if not asked and clause.has("WILL"):
+        asked = clause.take("WHEN", value="time") or clause.take("HOW_MUCH", value="s")
+        clause.allow_stranded()
     require(asked or "time" in verb.text)
     clause.allow("WILL", "WHAT")
     clause.take("HOW_MUCH", value="s")

@@ -21,7 +21,7 @@ def _is_whole(place: Place) -> bool:
 
 def area(clause: Clause) -> Operation:
     asked = clause.take("AREA") or clause.take("HOW_MUCH", value="m2")
-    require(clause.take("DIMENSION", value="longest") or asked)
+    require(clause.take("DIMENSION", value="longest") or asked or clause.take("FIND", value="measure"))
     whole, free = clause.take("WHOLE_MAP"), bool(clause.take("FREE"))
     clause.allow("WHAT", "FIND", "TOTAL", "THERE", "of", "'s", "AREA")
     if clause.take("KNOW", "SEE", "MOVE"):
@@ -42,10 +42,13 @@ def area(clause: Clause) -> Operation:
 
 
 def rooms(clause: Clause) -> Operation:
-    clause.need("ROOM")
+    room = clause.need("ROOM")
     asked = clause.need("COUNT") if clause.has("COUNT") else clause.need("WHAT")
-    if clause.has("ROOM_OF") and asked.kind == "WHAT" and clause.take("RELATION", value="near"):
-        return Rooms(answer="neighbors", place=clause.place("ROOM_OF"))
+    if room.text == "this room":
+        require(asked.kind == "WHAT")
+        return Rooms(answer="which")
+    if clause.has("ROOM_OF", "ROOM", "IT") and asked.kind == "WHAT" and clause.take("RELATION", value="near"):
+        return Rooms(answer="neighbors", place=_room(clause))
     if asked.kind == "COUNT" or not clause.has(
         "THING", "TO", "this", "DEGREE", "CONNECT", "CONDITION", "RELATION"
     ):
@@ -72,7 +75,8 @@ def rooms(clause: Clause) -> Operation:
 
 
 def _room(clause: Clause) -> Place:
-    room = clause.need("HERE", "ROOM", "ROOM_OF", "THING", "TO", "ME")
+    room = clause.need("HERE", "ROOM", "ROOM_OF", "THING", "TO", "ME", "IT")
+    require(room.kind != "IT" or room.text == "this one")
     place: Place = getattr(room.value, "description", ME)
     return place
 

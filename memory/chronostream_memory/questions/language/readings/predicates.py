@@ -10,6 +10,7 @@ from chronostream_memory.questions.references import Condition, Description, Pla
 
 OF_HISTORY = ("seen", "new", "moved")
 
+_STOPPED = Condition(test="moving", negated=True)
 _CONTAINERS = {*KINDS["container"], "drawer", "bag", "backpack", "bucket", "crate", "sink", "can", "cabinet"}
 
 
@@ -26,6 +27,8 @@ def predicates(clause: Clause) -> list[Condition]:
         conditions = [negated(conditions[0])]
     if any(rule.test in (*OF_HISTORY, "missing") for rule in conditions):
         clause.allow("HAVE", "been", "get")
+    if conditions == [_STOPPED]:
+        clause.allow("HAVE")
     if not any(rule.negated for rule in conditions):
         clause.allow("STILL")
     return conditions
@@ -36,6 +39,9 @@ def dated(clause: Clause, conditions: list[Condition]) -> tuple[Condition, ...]:
     if not any(rule.test in OF_HISTORY for rule in conditions):
         return tuple(conditions)
     since = {"since": clause.since()}
+    # What has not been seen yet is not in the memory of that moment, so the answer would always be none.
+    is_unseen = any(rule.negated and rule.test in ("seen", "new") for rule in conditions)
+    require(since["since"] is not None or not (is_unseen and clause.said("SEE")))
     return tuple(dict.fromkeys(r.model_copy(update=since) if r.test in OF_HISTORY else r for r in conditions))
 
 

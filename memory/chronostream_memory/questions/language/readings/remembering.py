@@ -63,6 +63,8 @@ def _event(clause: Clause) -> tuple[Any, tuple[Condition, ...]]:
         return "moved", ()
     if state := clause.condition("in_view", *_EVENTS):
         return _EVENTS.get(state.test, "seen"), ()
+    # "When did it stop" asks for the start of a rest, and not for the last moment of one.
+    require(not any(phrase.text.startswith(("stopped", "come to")) for phrase in clause.left))
     conditions = predicates(clause)
     require(conditions and not any(rule.test in OF_HISTORY for rule in conditions))
     return "holds", tuple(conditions)

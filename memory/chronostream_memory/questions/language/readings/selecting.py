@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from chronostream_memory.questions.language.cascade import Phrase
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
 from chronostream_memory.questions.language.places import INVERSES
 from chronostream_memory.questions.language.readings.predicates import one_of, possession, qualified
@@ -13,8 +14,14 @@ from chronostream_memory.questions.references import ME, Condition, Description,
 _ANY_HOLDER = ("surface", "container")
 
 
+def _seeks(asked: Phrase) -> bool:
+    """To measure, check or compare a thing is not to look for it."""
+    return asked.kind != "FIND" or bool(asked.value == "seek")
+
+
 def where(clause: Clause) -> Operation:
     asked = clause.need("WHERE") if clause.has("WHERE") else clause.need("FIND", "LOST")
+    require(_seeks(asked))
     clause.allow("WHERE", "FIND", "LOST", "WHAT", "ANYWHERE", "again", "'s", "STAND", "IT", "might")
     clause.allow_stranded()
     if not clause.has("THING", "OF"):
@@ -88,6 +95,7 @@ def _held(clause: Clause) -> Mention:
 
 def find(clause: Clause) -> Operation:
     asked = clause.peek("WHICH") or clause.need("WHAT", "FIND", "WHO")
+    require(_seeks(asked) or clause.has("WHAT"))
     lists = asked.kind == "FIND" or (asked.kind == "WHAT" and asked.text not in ("what", "which"))
     clause.allow("WHAT", "FIND")
     relation = _stranded(clause) or _had(clause)
