@@ -11,7 +11,13 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from chronostream_service.gateway.errors import handle_errors
-from chronostream_service.gateway.middleware import BoundedBodies, LocalOnly, Recording, Recovery
+from chronostream_service.gateway.middleware import (
+    BlankIsAbsent,
+    BoundedBodies,
+    LocalOnly,
+    Recording,
+    Recovery,
+)
 from chronostream_service.health import health_router
 from chronostream_service.settings import Settings, is_loopback
 
@@ -49,6 +55,7 @@ def new_service_app(
     handle_errors(app)
     app.include_router(health_router(why_unready))
     # From the innermost outwards.
+    app.add_middleware(BlankIsAbsent)
     app.add_middleware(BoundedBodies, settings)
     if local_only:
         app.add_middleware(LocalOnly, settings)

@@ -130,3 +130,8 @@ def test_with_the_model_down_only_what_needs_it_is_refused(start_server):
         ):
             assert session.post("/query", json=body).status_code == 503, body
         session.close()
+
+
+def test_a_null_takes_its_fields_default(session):
+    unset = dict.fromkeys(["options", "at", "engine", "wait_s", "frames", "context", "force"])
+    assert session.post("/query", json={"question": "how big is the couch", **unset}).json()["value"] == 2

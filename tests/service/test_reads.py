@@ -91,6 +91,12 @@ def test_events_page_and_filter(api):
     assert session.get("/events", type="moved")["events"] == []
 
 
+def test_a_blank_parameter_is_as_good_as_none(api):
+    session = api.create()
+    session.send(boxes(1, cup=[0, 0, 0]))
+    assert session.get("/events", after="", object="", type="", at="", limit="") == session.get("/events")
+
+
 def glimpse(seq, t, **changes):
     return {"type": "frame", "seq": seq, "t": t, "color": {"data": picture()}} | changes
 

@@ -115,3 +115,7 @@ def test_metrics_count_frames_and_name_no_session(api):
         assert counts[1] > counts[0]
     assert sample(after, "chronostream_request_seconds_count", route="get_graph", status="200")
     assert session.id not in after
+
+
+def test_a_ticket_asked_for_with_no_body_may_only_read(api):
+    assert api.create()("POST", "/tickets").json()["scopes"] == ["read"]

@@ -23,6 +23,7 @@ STREAMED_PATHS = ("/v1/imports",)
 """Their routes read the body as it comes, and bound it themselves."""
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+_BLANK = re.compile(rb"[^=]+=")
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b"[]{},"))
 _QUIET_ROUTES = ("healthz", "readyz", "get_metrics")
@@ -122,6 +123,20 @@ def _hostname(host: str) -> str:
         return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
+
+
+class BlankIsAbsent:
+    """An address filled in from a template leaves its unused parameters blank: `?after=&limit=`."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if query := scope.get("query_string"):
+            scope["query_string"] = b"&".join(
+                part for part in query.split(b"&") if not _BLANK.fullmatch(part)
+            )
+        await self._app(scope, receive, send)
 
 
 class BoundedBodies:

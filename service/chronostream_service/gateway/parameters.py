@@ -26,7 +26,7 @@ async def _read(
     wait_s: WaitSeconds = DEFAULT_WAIT_S,
 ) -> Read:
     try:
-        moment = _AT.validate_python(at) if at else None
+        moment = _AT.validate_python(at) if at is not None else None
     except ValidationError:
         raise ProblemError(422, "invalid_request", "at: give a finite t, or a mark's name.") from None
     return await session.read(moment, wait_s)

@@ -117,8 +117,9 @@ def delete_session(session: Owned) -> None:
 
 
 @router.post("/sessions/{session_id}/tickets", status_code=201)
-def create_ticket(session: Owned, creation: Creating, asked: wire.NewTicket) -> wire.Ticket:
+def create_ticket(session: Owned, creation: Creating, asked: wire.NewTicket | None = None) -> wire.Ticket:
     """A short-lived token for this session alone, for a browser or a device."""
+    asked = asked or wire.NewTicket()
     scopes = tuple(dict.fromkeys(asked.scopes))
     claims = Claims(session.id, scopes, creation.register(session.documents) + asked.ttl_s)
     ticket = Ticket.signed(claims, session.config.secret).text

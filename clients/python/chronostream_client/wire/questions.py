@@ -4,7 +4,18 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, Strict, StringConstraints, model_validator
 
-from chronostream_client.wire.base import DEFAULT_WAIT_S, At, Blob, Name, Reading, Reply, Request, Vec3, Wait
+from chronostream_client.wire.base import (
+    DEFAULT_WAIT_S,
+    At,
+    Blob,
+    Name,
+    NullIsAbsent,
+    Reading,
+    Reply,
+    Request,
+    Vec3,
+    Wait,
+)
 
 MAX_QUESTION_CHARS = 8000
 MAX_OPTIONS = 64
@@ -36,14 +47,14 @@ class ObserverPose(Request):
     """Only its part along the floor counts."""
 
 
-class FrameChoice(Request):
+class FrameChoice(NullIsAbsent):
     """Which of the retained frames the model is shown."""
 
     policy: Literal["adaptive", "uniform", "recent", "log_decay", "all"] = "adaptive"
     max: int | None = Field(None, ge=0, le=MAX_FRAMES)
 
 
-class Question(Request):
+class Question(NullIsAbsent):
     """A question in English."""
 
     question: Annotated[
