@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_lab.bench.speed.deployment import Camera, Deployment, camera, deployed
 from chronostream_lab.bench.speed.footage import Footage
 from chronostream_lab.bench.speed.measure import Measure
@@ -36,7 +37,7 @@ class _Load:
     footage: Footage
     frames: int
     readable_ms: list[float] = field(default_factory=list)
-    answered_ms: dict[float, list[float]] = field(default_factory=lambda: {0.0: [], 5.0: []})
+    answered_ms: dict[float, list[float]] = field(default_factory=lambda: {0.0: [], DEFAULT_WAIT_S: []})
     """By `wait_s`."""
 
     async def film(self, source: Camera, first_shot: int, start: float) -> None:
@@ -60,13 +61,18 @@ class _Load:
         self.readable_ms.append(1000 * (time.perf_counter() - captured))
 
     async def ask(self, sources: list[Camera], start: float) -> None:
+        """Each is asked on time, whether or not the last has been answered."""
         rng, waits = random.Random(1000), itertools.cycle(self.answered_ms)
         count = max(len(self.answered_ms), self.frames * QUESTIONS_PER_S // FPS)
-        for number, wait_s in zip(range(count), waits, strict=False):
-            await asyncio.sleep(start + (number + rng.random()) / QUESTIONS_PER_S - time.perf_counter())
-            asked = time.perf_counter()
-            await rng.choice(sources).session.ask(rng.choice(QUESTIONS), engine="geometry", wait_s=wait_s)
-            self.answered_ms[wait_s].append(1000 * (time.perf_counter() - asked))
+        async with asyncio.TaskGroup() as questions:
+            for number, wait_s in zip(range(count), waits, strict=False):
+                await asyncio.sleep(start + (number + rng.random()) / QUESTIONS_PER_S - time.perf_counter())
+                questions.create_task(self._ask(rng.choice(sources), rng.choice(QUESTIONS), wait_s))
+
+    async def _ask(self, source: Camera, question: str, wait_s: float) -> None:
+        asked = time.perf_counter()
+        await source.session.ask(question, engine="geometry", wait_s=wait_s)
+        self.answered_ms[wait_s].append(1000 * (time.perf_counter() - asked))
 
 
 def run(setup: Setup) -> list[Measure]:
@@ -100,7 +106,7 @@ async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measur
         Measure("streams", streams, at_least=6),
         *_percentiles("capture to readable", load.readable_ms, 100),
         *_percentiles("a question, not waiting for frames", load.answered_ms[0], 25),
-        *_percentiles("a question, waiting for them", load.answered_ms[5], 25),
+        *_percentiles("a question, waiting for them", load.answered_ms[DEFAULT_WAIT_S], 25),
         *spent.by_role(streams * load.frames),
         Measure("cores that it needs", sum(spent.cpu_s.values()) * FPS / load.frames),
         Measure("a frame's size", _mean_size_kib(footage), "KiB"),
