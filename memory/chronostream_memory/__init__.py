@@ -1,4 +1,4 @@
-"""Spatial memory as a library: fold inputs with `Memory`, keep its changes in a `History`, read any moment."""
+"""Spatial memory as a library: fold inputs with `Memory`, keep its changes in a `History`, read the past."""
 
 from chronostream_memory.graph.history import History
 from chronostream_memory.graph.memory import Memory
