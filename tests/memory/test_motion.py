@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose
-from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, Robot
+from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, Detection, Frame, Robot
 from tests.support.studio import Studio, looking
 
 
@@ -169,6 +170,15 @@ def test_during_an_action_a_thing_near_its_path_is_knocked_and_a_far_one_is_not(
     studio.play()
     causes = {name: kind for _, name, kind in studio.changes()}
     assert causes == {"red block": "action", "green block": "collision", "blue block": "external"}
+
+
+def test_one_vouched_box_after_the_outcome_ends_the_move():
+    studio = Studio()
+    studio.send(Frame(0), [Detection("block", box3d=Box((0, 0, 0.02), (0.04, 0.04, 0.04)))])
+    studio.send(ActionStart(1, "a1", "block"))
+    studio.send(ActionOutcome(2, "a1", "succeeded"))
+    studio.send(Frame(3), [Detection("block", box3d=Box((0.2, 0, 0.02), (0.04, 0.04, 0.04)))])
+    assert studio.changes() == [("moved", "block", "action")]
 
 
 def test_a_load_in_plain_view_is_carried_by_its_tray():

@@ -84,6 +84,17 @@ def test_slow_drift_moves_nothing(profile):
     assert_nothing_moved(studio, drift(49), within_m=0.025)
 
 
+def test_a_shift_gathered_while_looking_away_moves_nothing():
+    studio, by = furnished(), make_pose((0.03, 0.04, 0), yaw_quaternion(0.05))
+    studio.play(1.6)
+    studio.pose = looking((-0.45, 0.05, 0.45), (-0.9, 0.4, 0))
+    studio.play(1)
+    studio.play(1, edit=misplaced(by))
+    studio.pose = looking((-0.45, 0.05, 0.45))
+    studio.play(2, edit=misplaced(by))
+    assert_nothing_moved(studio, by)
+
+
 def test_a_lost_pose_is_no_evidence():
     studio = furnished()
     studio.play()

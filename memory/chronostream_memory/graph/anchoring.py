@@ -61,6 +61,9 @@ def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> b
     # Leaving the picture contradicts nothing, unless known objects turn up where the camera was heading.
     if look.through + look.nearer < 0.2 and not (probes and look.outside > 0.7):
         return False
+    # A floor fits any pose that is level with it, so the background alone must object more strongly.
+    if not probes and (look.through + look.nearer < 0.6 or _length_m(scene, start) < 4 * least_m):
+        return False
     step_m = min(profile.jump_m, math.dist(expected, before.position) + profile.still_m / 8)
     nudge, left = view.best_nudge(sample, expected, start, np.array([step_m, step_m, step_m, step_m / 2]))
     strayed = _length_m(scene, nudge - start) > 0.7 * _length_m(scene, start)
@@ -147,7 +150,10 @@ def mend_drift(
     if view.misfit(sample) < 0.1:
         return None
     step_m = scene.profile.contact_m
-    starts = [np.zeros(4), *_starts(scene, landmarks, seen if adrift else (), pivot)]
+    starts = [
+        np.zeros(4),
+        *_starts(scene, landmarks, seen if adrift or off == len(landmarks) > 2 else (), pivot),
+    ]
     steps = np.array([step_m, step_m, step_m / 2, 0.02])
     nudge, _ = min((view.best_nudge(sample, pivot, start, steps) for start in starts), key=lambda fit: fit[1])
     if _length_m(scene, nudge) < 0.6 * scene.profile.still_m:

@@ -153,7 +153,12 @@ def settle(scene: Scene, track: Track) -> None:
         # The slower a thing came, the longer it takes to tell that it has stopped.
         speed_mps = departure.path_m / max(departure.still_since - departure.left, 1e-3)
         needed_s = max(needed_s, min(3 * profile.settle_s, 3 * profile.still_m / max(speed_mps, 1e-6)))
-    if still_s >= needed_s:
+    # A client that vouches for the box after its own action's outcome has said where it ended.
+    told = track.vouched and any(
+        action.object == track.id and action.end is not None and departure.left <= action.end <= track.sighted
+        for action in scene.ledger.actions
+    )
+    if told or still_s >= needed_s:
         _arrive(scene, track, departure)
 
 

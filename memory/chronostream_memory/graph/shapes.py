@@ -112,7 +112,8 @@ def _deepened(view: View, track: Track, seen: Box) -> Box:
         behind = np.outer(width_m / 2 + np.array([0.4, 0.8]) * grown_m, away)
         top = (along[:, None] + behind).reshape(-1, 3) + seen.center + (0, 0, 0.4 * height_m)
         look = view.look(surfaces.as_surface(top))
-        if look.nearer >= 0.49 and look.through + look.shown < 0.2:
+        read = np.abs(look.measured - view.position).max(axis=1) > 1e-4
+        if np.count_nonzero(look.classes == NEARER) > 0.8 * max(int(read.sum()), 3):
             return replace(seen.shifted(away * grown_m / 2), size=(length_m, width_m + grown_m, height_m))
     return seen
 
