@@ -11,7 +11,6 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from chronostream_client.wire.inputs import Frame
@@ -23,7 +22,7 @@ from tests.support.service_api import LOOKING_DOWN, PATIENCE_S, block_detection,
 
 EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))
 """For each operation. Raise it for a longer search."""
-CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
+CHECKS = [content_type_conformance, response_schema_conformance]
 SETTINGS = Settings()
 VALID = [
     rgbd(1, detections=[block_detection() | {"box": [1, 2, 30, 40]}], ignore=block_detection()["mask"]),
@@ -128,6 +127,8 @@ def exercise(operation, url, session_id):
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(valid | invalid if operation.body or operation.query else valid)
     def check(case):
-        case.call_and_validate(base_url=url, checks=CHECKS, timeout=PATIENCE_S)
+        response = case.call_and_validate(base_url=url, checks=CHECKS, timeout=PATIENCE_S)
+        # This server has no model, and owes a 503 to whoever insists on one.
+        assert response.status_code < 500 or response.json()["code"] == "model_unavailable"
 
     check()

@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 from chronostream_cli.demo import app
 
 MAIN = """
-import atexit, sys
+import atexit, signal, sys
 from chronostream_cli.main import main
 atexit.register(lambda: print("torch" in sys.modules))
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 main()
 """
 
