@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from chronostream_memory import warm_up
 from chronostream_service import metrics
+from chronostream_service.mapper import warming
 from chronostream_service.mapper.seeing import Sight
 from chronostream_service.mapper.worker import Worker
 from chronostream_service.perception.registry import Perceivers
@@ -24,14 +24,6 @@ EXPIRIES_A_SWEEP = 100
 STOP_PATIENCE_S = 5.0
 
 log = logging.getLogger(__name__)
-
-
-def _warm_up() -> None:
-    """Loads the kernels, or on a first run compiles them, ahead of the first frame and after readiness."""
-    from chronostream_service.perception import geometric
-
-    warm_up()
-    geometric.warm_up()
 
 
 class Mapper:
@@ -57,7 +49,7 @@ class Mapper:
 
     def start(self) -> None:
         self._store.watch(self._on_signal)
-        threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+        warming.start()
         for step, until in (self._claim_and_sweep, self._stopping), (self._renew, self._stopped):
             self._loops.append(threading.Thread(target=self._repeat, args=(step, until), daemon=True))
             self._loops[-1].start()

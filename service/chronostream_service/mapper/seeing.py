@@ -5,6 +5,7 @@ from concurrent.futures import Future
 
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_service.config import SessionConfig
+from chronostream_service.mapper import warming
 from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.perception.registry import Perceivers
 
@@ -23,6 +24,7 @@ class Sight:
         """Raises PerceptionError, under `live` pace also once the deadline has passed."""
         if config.pace == "every_frame":
             return self._call(frame, config)
+        warming.wait()  # Compiling is no fault of the perceiver, and must not cost a new user the first frame.
         if self._overdue and not self._overdue.done():
             raise self._too_slow()
         # A perceiver that hung and then failed gets only a moment, or it would stall the stream each time.
