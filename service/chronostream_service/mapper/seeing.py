@@ -24,7 +24,7 @@ class Sight:
         """Raises PerceptionError, under `live` pace also once the deadline has passed."""
         if config.pace == "every_frame":
             return self._call(frame, config)
-        warming.wait()  # Compiling is no fault of the perceiver, and must not cost a new user the first frame.
+        warming.wait()  # Compiling is not the perceiver's fault, and must not cost the first frame.
         if self._overdue and not self._overdue.done():
             raise self._too_slow()
         # A perceiver that hung and then failed gets only a moment, or it would stall the stream each time.
