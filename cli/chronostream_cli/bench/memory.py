@@ -50,8 +50,8 @@ def run(
         seed_list = parse_seeds(seeds)
     except ValueError as error:
         fail(f"--seeds: {error}")
-    fps = [int(rate) for rate in _choose("--rates", rates, [str(rate) for rate in RATES])]
-    names = list(KINDS) if kinds is None else _choose("--kinds", kinds, list(KINDS))
+    fps = [int(rate) for rate in choose("--rates", rates, [str(rate) for rate in RATES])]
+    names = list(KINDS) if kinds is None else choose("--kinds", kinds, list(KINDS))
     jobs = [(kind, seed, fps, REALISTIC if faults else PERFECT) for kind in names for seed in seed_list]
     with progress_bar() as progress:
         results = list(progress.track(in_workers(play, jobs, workers), len(jobs), description="Episodes"))
@@ -66,7 +66,7 @@ def run(
     print(f"{len(results)} episodes")
 
 
-def _choose(option: str, text: str, allowed: Sequence[str]) -> list[str]:
+def choose(option: str, text: str, allowed: Sequence[str]) -> list[str]:
     chosen = list(dict.fromkeys(word.strip() for word in text.split(",")))
     if unknown := [word for word in chosen if word not in allowed]:
         fail(f"{option}: {unknown[0]!r} is not one of {', '.join(allowed)}")

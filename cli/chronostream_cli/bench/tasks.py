@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from chronostream_cli.bench.memory import _choose
+from chronostream_cli.bench.memory import choose
 from chronostream_cli.client_flags import errors_in_one_line
 from chronostream_cli.console import fail, progress_bar, require_extra
 
@@ -36,8 +36,8 @@ def run(
         seed_list = parse_seeds(seeds)
     except ValueError as error:
         fail(f"--seeds: {error}")
-    task_names = list(TASKS) if tasks is None else _choose("--tasks", tasks, list(TASKS))
-    setting_names = list(SETTINGS) if settings is None else _choose("--settings", settings, list(SETTINGS))
+    task_names = list(TASKS) if tasks is None else choose("--tasks", tasks, list(TASKS))
+    setting_names = list(SETTINGS) if settings is None else choose("--settings", settings, list(SETTINGS))
     pairs = [(setting, task) for setting in setting_names for task in task_names if applies(setting, task)]
     if not pairs:
         fail("color_goal is for the tasks that have a goal image: name one of those, or another setting")
