@@ -113,15 +113,6 @@ def steady(scene: Scene, camera: Camera, view: View) -> View:
     camera.jitter_m += (math.dist(view.position, camera.posed_at or view.position) - camera.jitter_m) / 4
     camera.posed_at = view.position
     steadied = view.seen_from(make_pose(-nudge[:3]) @ view.map_from_camera)
-    if camera.nudges > _STEADY_AFTER and all(_seen_from_elsewhere(scene, track, view) for track in seen):
-        if math.hypot(*camera.mean_nudge_m) > 0.4 * still_m:
-            _shift(scene, view.position, nudge, jumped=False)
-            camera.mean_nudge_m = (0.0, 0.0, 0.0)
-        return steadied
-    # Exact poses are better than our fit, whose own noise is about a millimetre.
-    camera.jitter_m += (math.dist(view.position, camera.posed_at or view.position) - camera.jitter_m) / 4
-    camera.posed_at = view.position
-    steadied = view.seen_from(make_pose(-nudge[:3]) @ view.map_from_camera)
     drifted = camera.nudges > _STEADY_AFTER and math.hypot(*camera.mean_nudge_m) > 0.4 * still_m
     if drifted and left < 0.2 and all(_seen_from_elsewhere(scene, track, view) for track in seen):
         _shift(scene, view.position, nudge, jumped=False)
