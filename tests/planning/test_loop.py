@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
-from chronostream_memory.planning.goals import GoalError
+from chronostream_memory.planning.goals import GoalError, Restore
 from chronostream_memory.planning.loop import MAX_PROPOSALS
 from chronostream_memory.planning.planner import Directive, Hand, Verdict
 from chronostream_memory.planning.search import SearchPlanner
@@ -51,6 +51,82 @@ def test_done_is_never_said_of_something_moved_and_not_seen_since(table):
         assert "The red block has not been seen" in table.next().reason
     table.look()
     assert table.next().status == "done"
+
+
+def alter(table, name, **fields):
+    table.things[table[name].id] = replace(table[name], **fields)
+
+
+def replies(table, **looking):
+    """Over more frames than the loop has patience for."""
+    return {table.look(**looking) and getattr(table.next(), "status", "action") for _ in range(20)}
+
+
+@pytest.mark.parametrize("goal", ["put red to the left of green", "put red beside green", "put red aside"])
+def test_done_is_not_said_of_a_load_that_hangs_over_its_place(goal):
+    table = Table().add("red block", 0.1, -0.3).add("green block").begin(goal)
+    table.carry_out(table.next())
+    table.finish()
+    placed = table["red block"].box
+    table.set_box("red block", placed.shifted((0, 0, 0.12)))
+    assert replies(table) == {"observe"} and "still in the gripper" in table.next().reason
+    table.set_box("red block", placed)
+    assert replies(table) == {"done"}
+
+
+@pytest.mark.parametrize("name", ["red block", "green block"])
+def test_done_is_not_said_while_either_end_of_a_relation_moves(table, name):
+    table.run()
+    alter(table, name, velocity_mps=(0.1, 0.0, 0.0))
+    assert replies(table, settled=False) == {"observe"}
+
+
+def test_done_is_not_said_of_a_place_that_is_only_remembered():
+    table = Table().tower(0, 0, "green", "red")
+    table.look()
+    alter(table, "red block", state="out_of_view")
+    look = table.look
+    table.look = lambda: look(unseen=["red-block"])
+    table.begin("put red on green")
+    assert replies(table) == {"observe"} and table.next().look_at == pytest.approx((0, 0, 0.06))
+    look()
+    assert table.next().status == "done"
+
+
+def test_in_a_restless_scene_done_is_said_unless_the_doubt_is_about_the_goal(table):
+    table.run()
+    assert "done" in replies(table, settled=False)
+    assert replies(table, unseen=["red-block"]) == {"observe"}
+
+
+def test_the_models_done_is_not_taken_while_its_load_is_held(table):
+    proposals = iter([Directive("red-block", "on", ("green-block",))])
+    table.begin("juggle", model=Scripted(lambda situation: next(proposals, Verdict("done", ""))))
+    table.carry_out(table.next())
+    table.finish()
+    alter(table, "red block", state="held")
+    assert replies(table) == {"observe"}
+
+
+def test_a_block_that_leans_on_another_is_not_on_the_one_that_it_overhangs(table):
+    table.add("blue block", 0, -0.058).add("red block", 0, -0.072, z=0.04).look()
+    assert table.next() is table.task.open
+
+
+def test_a_block_above_its_old_place_is_not_back(table):
+    table.begin(Restore(table.t, ("red-block",)))
+    table.add("brown beam", 0, 0.1, 0.3).add("red block", on="brown beam").look()
+    assert replies(table).isdisjoint({"done"})
+
+
+@pytest.mark.parametrize("inside_already", [False, True])
+def test_on_a_cup_is_not_in_it(inside_already):
+    table = Table().add("white cup", size=(0.078, 0.078, 0.08)).add("red block", 0, 0.2)
+    alter(table, "white cup", basin_m=0.075)
+    if inside_already:
+        table.add("red block", on="white cup")
+    reply = table.begin("put the red block on the cup").next()
+    assert reply.status == "blocked" and "The red block would fall into the white cup" in reply.reason
 
 
 def test_a_goal_that_comes_undone_is_taken_up_again(table):

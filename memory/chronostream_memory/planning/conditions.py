@@ -131,21 +131,19 @@ def _touches_as_asked(scene: Scene, condition: Condition, body: Body, targets: l
         case "covers":
             return all(target in scene.covered_by(body) for target in targets)
         case "on":
-            # Off-centre on one narrower support it would fall, so there the support's box is what is wrong.
-            askew = (
-                len(supports) == 1
-                and body.prism.width_m < supports[0].prism.width_m
-                and not supports[0].prism.spans(body.prism.xy)
-            )
-            resting = all(target in supports for target in targets) and not askew
-            return resting and _turned_as_asked(condition, body)
+            resting = all(target in supports for target in targets)
+            upon = len(targets) > 1 or _centered_on(scene, body, targets[0])
+            return resting and upon and _turned_as_asked(condition, body)
         case "inside":
             held = all(_holds_within(scene, target, body) for target in targets)
             return held and _turned_as_asked(condition, body)
         case "at":
             assert condition.position is not None
-            above_m = abs(body.prism.center[2] - condition.position[2])
-            level = above_m <= body.prism.height_m / 2 + height_slack_m(body.prism, condition)
+            slack_m = body.prism.height_m / 2 + height_slack_m(body.prism, condition)
+            # A client's position may be a point of the table. A pose to be restored is the centre itself.
+            if condition.yaw_rad is not None and not all(below.furniture for below in supports):
+                slack_m = min(slack_m, max(condition.tolerance_m, 3 * DEPTH_ERROR_M))
+            level = abs(body.prism.center[2] - condition.position[2]) <= slack_m
             return level and _turned_as_asked(condition, body)
         case "aside":
             return all(below.furniture for below in supports) and not scene.covered_by(body)
@@ -153,6 +151,13 @@ def _touches_as_asked(scene: Scene, condition: Condition, body: Body, targets: l
             return all(
                 below.furniture or below.flat or below in scene.supports(targets[0]) for below in supports
             )
+
+
+def _centered_on(scene: Scene, body: Body, support: Body) -> bool:
+    """A support that is half hidden looks narrower than it is, so it is taken to be as wide as its load."""
+    if support.would_swallow(body) and scene.foot_m(body) < support.prism.top:
+        return False
+    return support.prism.spans(body.prism.xy, min(0.0, support.prism.width_m - body.prism.width_m) / 2)
 
 
 def _holds_within(scene: Scene, container: Body, body: Body) -> bool:

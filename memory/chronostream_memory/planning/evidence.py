@@ -2,14 +2,19 @@
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.planning.conditions import current_id
 from chronostream_memory.planning.planner import Attempt, Verdict
-from chronostream_memory.planning.scene import called, is_moving, measured
+from chronostream_memory.planning.scene import Body, Scene, called, is_moving, measured
 from chronostream_memory.planning.task import Task, Watch
 
 PATIENCE_S = 1.5
 LEAST_LOOKS = 4
 MOST_LOOKS = 12
+ALOFT_M = 0.03
+LAG_S = 0.2
+"""By which one camera's frames may trail another's."""
 
+_IN_THE_GRIPPER = "seems to be still in the gripper. Let go of it, then send a frame."
 _HOW = "with its `detections` if the client supplies them, or else with `keyframe` set"
 
 
@@ -32,7 +37,7 @@ def doubt(task: Task, now: Snapshot) -> Verdict | None:
     """What a few more frames may well settle."""
     last = task.attempts[-1] if task.attempts else None
     thing = now.get(last.directive.object) if last else None
-    if last and thing and not _seen_after(thing, last):
+    if last and thing and (thing.last_seen <= last.t or thing.state in ("held", "missing")):
         return _look_for(thing, last)
     if not is_settled(now):
         reason = "Something in view is moving, or a change is not yet confirmed. Send another frame."
@@ -40,19 +45,51 @@ def doubt(task: Task, now: Snapshot) -> Verdict | None:
     return None
 
 
-def unseen_since_moved(task: Task, now: Snapshot) -> Verdict | None:
-    """A goal is met only if all that was moved for it has been seen since, and none of it is moving."""
-    step = task.steps[task.step_index]
-    subjects = [thing for wish in step.conditions or () if (thing := now.get(wish.subject))]
-    latest = {thing.id: attempt for attempt in task.attempts if (thing := now.get(attempt.directive.object))}
-    for name, attempt in latest.items():
-        thing = now.objects[name]
-        if (step.conditions is None or thing in subjects) and thing.last_seen <= attempt.t:
-            return _look_for(thing, attempt)
-    if moving := next((thing for thing in subjects if is_moving(thing)), None):
-        return Verdict(
-            "observe", f"{_sentence(moving)} is still moving. Send another frame.", moving.box.center
-        )
+def unproven(task: Task, scene: Scene) -> Verdict | None:
+    """Why a step that is met in the memory cannot yet be called met in the world. No patience ends this."""
+    now, wishes = scene.now, task.steps[task.step_index].conditions
+    moves = {thing.id: attempt for attempt in task.attempts if (thing := now.get(attempt.directive.object))}
+    if wishes is None:  # Only the model knows what matters, so all that was moved does.
+        subjects, targets = list(moves), []
+    else:
+        subjects = [current_id(now, wish.subject) for wish in wishes]
+        targets = [current_id(now, name) for wish in wishes for name in wish.targets]
+    for name in subjects:
+        if (attempt := moves.get(name)) and (verdict := _not_put_down(scene, now.objects[name], attempt)):
+            return verdict
+    since_t = task.attempts[-1].t if task.attempts else task.began_t
+    assert since_t is not None
+    for name in dict.fromkeys(subjects + targets):
+        if (body := scene.bodies.get(name)) and (why := _may_have_changed(scene, body, since_t)):
+            return Verdict("observe", f"{_sentence(body.thing)} {why}", body.prism.center)
+    return None
+
+
+def _not_put_down(scene: Scene, thing: Object, attempt: Attempt) -> Verdict | None:
+    if thing.last_seen <= attempt.t or thing.state == "held":
+        return _look_for(thing, attempt)
+    body, ground = scene.bodies.get(thing.id), scene.now.ground
+    if body is None or attempt.end is None or scene.supports(body):
+        return None
+    # With no `robot` messages nothing is ever `held`, and a load that hangs still is at rest.
+    grounded = ground is not None and scene.foot_m(body) == ground.z_m
+    if not grounded and body.prism.center[2] > attempt.end[2] + ALOFT_M:
+        return Verdict("observe", f"{_sentence(thing)} {_IN_THE_GRIPPER}", attempt.end)
+    return None
+
+
+def _may_have_changed(scene: Scene, body: Body, since_t: float) -> str | None:
+    """What is hidden is believed: the goal may itself hide it, and a fixed camera could never do better."""
+    thing, now = body.thing, scene.now
+    if is_moving(thing):
+        return "is still moving. Send another frame."
+    if not measured(thing) or not scene.liftable(body) or scene.covers_of(body):
+        return None
+    if thing.state == "out_of_view" and thing.last_seen < since_t:
+        return "is out of view, and its place is only remembered. Send a frame that shows it."
+    # It stays `visible` while the memory makes sure that its place is empty.
+    if thing.state == "visible" and not now.settled and thing.last_seen < (now.keyframe_t or 0.0) - LAG_S:
+        return "may have left its place. Send another frame."
     return None
 
 
@@ -61,13 +98,9 @@ def out_of_patience(watch: Watch) -> bool:
     return waited or watch.looks > MOST_LOOKS
 
 
-def _seen_after(thing: Object, attempt: Attempt) -> bool:
-    return thing.last_seen > attempt.t and thing.state not in ("held", "missing")
-
-
 def _look_for(thing: Object, attempt: Attempt) -> Verdict:
     if thing.state == "held":
-        reason = f"{_sentence(thing)} seems to be still in the gripper. Let go of it, then send a frame."
+        reason = f"{_sentence(thing)} {_IN_THE_GRIPPER}"
     else:
         reason = f"{_sentence(thing)} has not been seen since it was moved. Send a frame that shows it."
     return Verdict("observe", reason, attempt.end)

@@ -20,7 +20,7 @@ from chronostream_memory.planning.conditions import (
     under_current_ids,
     viewer_heading_rad,
 )
-from chronostream_memory.planning.evidence import doubt, out_of_patience, unseen_since_moved, wanted_frame
+from chronostream_memory.planning.evidence import doubt, out_of_patience, unproven, wanted_frame
 from chronostream_memory.planning.goals import GoalError
 from chronostream_memory.planning.planner import Attempt, Directive, Planner, Refusal, Situation, Verdict
 from chronostream_memory.planning.scene import Scene, listed
@@ -108,8 +108,8 @@ def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Mo
                     turn, past.now, placed.action, f"Put {describe(past.now, placed.directive)}", placed
                 )
             return decided
-        if unseen := unseen_since_moved(task, past.now):
-            return unseen
+        if look := unproven(task, scene):
+            return look
         if task.steps_done < len(task.steps):
             turn.task = replace(task, steps_done=task.steps_done + 1)
             text = f"Step {task.steps_done + 1} of {len(task.steps)}: {situation.wording}"
@@ -228,11 +228,7 @@ def _renamed(now: Snapshot, directive: Directive) -> Directive:
 
 def _gist(now: Snapshot, directive: Directive) -> tuple[str, ...]:
     directive = _renamed(now, _as_told(directive))
-    return (
-        directive.object,
-        directive.relation,
-        *sorted(directive.targets),
-    )
+    return directive.object, directive.relation, *sorted(directive.targets)
 
 
 def _issue(task: Task, now: Snapshot, move: Move, planner: Planner, wall_s: float) -> Task:

@@ -54,6 +54,9 @@ def check_shapes(body: Body, wish: Condition, targets: Sequence[Body]) -> None:
         if wish.relation == "inside" and target.basin_m and not _fits_in(prism, target.area):
             inner = f"{cm(target.area.length_m)} by {cm(target.area.width_m)}"
             raise RefusedError("does_not_fit", f"{body} does not fit in {target}, which is {inner} inside.")
+        if wish.relation == "on" and target.would_swallow(body):
+            reason = f"{body} would fall into {target}, which is open at the top. Ask for it to go inside."
+            raise RefusedError("unstable", reason)
         if wish.relation == "on" and (
             target.rolls or (body.rolls and not target.basin_m and target.prism.width_m < 2 * prism.width_m)
         ):

@@ -66,6 +66,10 @@ class Body:
         wall_m = WALL_M if self.basin_m else 0.0
         return self.prism._replace(half_x=self.prism.half_x - wall_m, half_y=self.prism.half_y - wall_m)
 
+    def would_swallow(self, other: "Body") -> bool:
+        """What is put "on" a tray lies in it, and nobody minds. That cannot be said of a cup."""
+        return self.basin_m > self.prism.width_m / 2 and other.prism.length_m < self.area.width_m
+
     def parts(self) -> list[Prism]:
         """What a finger could hit: the whole, or four walls."""
         prism, half = self.prism, WALL_M / 2
