@@ -13,7 +13,7 @@ from chronostream_memory.planning.loop import MAX_PROPOSALS
 from chronostream_memory.planning.planner import Directive, Hand, Verdict
 from chronostream_memory.planning.search import SearchPlanner
 from chronostream_memory.planning.task import Task
-from chronostream_memory.planning.verifier import verify
+from chronostream_memory.planning.verifier import Verifier
 from tests.support.blocks_world import Table, relations
 
 
@@ -287,7 +287,7 @@ def test_the_verifier_says_why_it_refuses(directive, code, blockers):
         "brown beam", -0.2, 0.2
     )
     table.add("yellow block", 0, -0.25).add("orange box", 0, -0.25)
-    refusal = verify(table.situation(), directive)
+    refusal = Verifier(table.situation()).verify(directive)
     assert (refusal.code, refusal.blockers) == (code, blockers) and refusal.reason.endswith(".")
 
 
@@ -298,5 +298,5 @@ def test_the_verifier_refuses_a_load_that_would_tip_a_beam():
         .add("brown beam", on="red block")
         .add("blue block", 0, 0.2, size=(0.05, 0.05, 0.05))
     )
-    refusal = verify(table.situation(), Directive("blue-block", "at", position=(0.07, 0, 0.09)))
+    refusal = Verifier(table.situation()).verify(Directive("blue-block", "at", position=(0.07, 0, 0.09)))
     assert refusal.code == "unstable" and "topple" in refusal.reason

@@ -23,10 +23,10 @@ from chronostream_memory.planning.conditions import (
 from chronostream_memory.planning.evidence import doubt, out_of_patience, unproven, wanted_frame
 from chronostream_memory.planning.goals import GoalError
 from chronostream_memory.planning.planner import Attempt, Directive, Planner, Refusal, Situation, Verdict
-from chronostream_memory.planning.scene import Scene, listed
+from chronostream_memory.planning.scene import listed
 from chronostream_memory.planning.search import SearchPlanner
 from chronostream_memory.planning.task import MAX_ACTIONS, Action, Task, Watch, staleness
-from chronostream_memory.planning.verifier import Move, scene_of, verify
+from chronostream_memory.planning.verifier import Move, Verifier, scene_of
 
 MAX_PROPOSALS = 12
 """For one move. A planner that is wrong half the time runs out once in 4,096 moves."""
@@ -96,12 +96,13 @@ def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Mo
     placed = _judge_last_attempt(turn, past)
     while True:
         task, situation = turn.task, _situation(turn.task, past)
-        scene = scene_of(situation)
+        verifier = Verifier(situation)
+        scene = verifier.scene
         if situation.conditions is None:
             met = task.steps_done == len(task.steps)
         else:
             met = all(holds(scene, wish) for wish in situation.conditions)
-        decided = Verdict("done", "") if met else _plan(task, situation, scene, model)
+        decided = Verdict("done", "") if met else _plan(task, verifier, model)
         if not (isinstance(decided, Verdict) and decided.status == "done"):
             if placed:
                 _announce(
@@ -163,10 +164,9 @@ def _announce(turn: Turn, now: Snapshot, key: str, text: str, attempt: Attempt |
     turn.inputs[f"{key}:done"] = SubtaskDone(now.as_of, text, moved, action)
 
 
-def _plan(
-    task: Task, situation: Situation, scene: Scene, model: Planner | None
-) -> Verdict | tuple[Move, Planner]:
-    planner = model if task.planner == "model" or situation.conditions is None else SearchPlanner()
+def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tuple[Move, Planner]:
+    situation, scene = verifier.situation, verifier.scene
+    planner = model if task.planner == "model" or situation.conditions is None else SearchPlanner(verifier)
     if planner is None:
         return Verdict(
             "blocked", "This task needs the model, and this gateway has none. Set CHRONOSTREAM_MODEL_URL."
@@ -175,7 +175,7 @@ def _plan(
     for _ in range(MAX_PROPOSALS):
         proposal = planner.propose(dataclasses.replace(situation, refusals=tuple(refusals)))
         if isinstance(proposal, Directive):
-            result = verify(situation, proposal, scene)
+            result = verifier.verify(proposal)
         elif proposal.status == "done" and situation.conditions is not None:
             unmet = [
                 describe(scene.now, directive_for(w)) for w in situation.conditions if not holds(scene, w)

@@ -52,8 +52,9 @@ def check_shapes(body: Body, wish: Condition, targets: Sequence[Body]) -> None:
         if wish.relation == "inside" and not (target.basin_m or target.flat):
             raise RefusedError("does_not_fit", f"{body} cannot go in {target}: no opening was seen in it.")
         if wish.relation == "inside" and target.basin_m and not _fits_in(prism, target.area):
-            inner = f"{cm(target.area.length_m)} by {cm(target.area.width_m)}"
-            raise RefusedError("does_not_fit", f"{body} does not fit in {target}, which is {inner} inside.")
+            own, inner = (f"{cm(each.length_m)} by {cm(each.width_m)}" for each in (prism, target.area))
+            reason = f"{body} ({body.id}) is {own}, and does not fit in {target}, which is {inner} inside."
+            raise RefusedError("does_not_fit", reason)
         if wish.relation == "on" and target.would_swallow(body):
             reason = f"{body} would fall into {target}, which is open at the top. Ask for it to go inside."
             raise RefusedError("unstable", reason)

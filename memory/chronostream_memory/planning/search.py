@@ -22,7 +22,7 @@ from chronostream_memory.planning.planner import Condition, Directive, Refusal, 
 from chronostream_memory.planning.prisms import Prism, as_rows, gap_between
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.scene import Body, Scene
-from chronostream_memory.planning.verifier import Move, present, scene_of, verify
+from chronostream_memory.planning.verifier import Move, Verifier, present
 
 MAX_DIRECTIVES_TRIED = 200
 NUDGE_M = 0.012
@@ -33,10 +33,15 @@ _PRECEDENCE = ("covers", "on", "inside", "at")
 class SearchPlanner:
     name: Literal["search"] = "search"
 
+    def __init__(self, verifier: Verifier | None = None) -> None:
+        """`verifier` is the caller's own, for the situation that it is about to put: they share work."""
+        self._verifier = verifier
+
     def propose(self, situation: Situation) -> Directive | Verdict:
         if situation.conditions is None:
             return Verdict("blocked", "The search planner needs a goal that compiles to relations.")
-        scene = scene_of(situation)
+        verifier = self._verifier or Verifier(situation)
+        scene = verifier.scene
         unmet = [wish for wish in situation.conditions if not holds(scene, wish)]
         if not unmet:
             return Verdict("done", "Every condition holds.")
@@ -45,7 +50,7 @@ class SearchPlanner:
                 _check_possible(scene, wish)
         except RefusedError as refused:
             return Verdict("blocked", refused.reason)
-        found = _Search(situation, scene, unmet).first_move()
+        found = _Search(verifier, unmet).first_move()
         return Verdict("blocked", found.reason) if isinstance(found, Refusal) else found
 
 
@@ -59,13 +64,13 @@ def _check_possible(scene: Scene, wish: Condition) -> None:
 
 
 class _Search:
-    def __init__(self, situation: Situation, scene: Scene, unmet: Sequence[Condition]) -> None:
-        self._situation, self._scene, self._unmet = situation, scene, unmet
-        self._goal = situation.conditions or ()
+    def __init__(self, verifier: Verifier, unmet: Sequence[Condition]) -> None:
+        self._verify, self._verified = verifier.verify, verifier.results
+        self._scene, self._unmet = verifier.scene, unmet
+        self._goal = verifier.situation.conditions or ()
         self._wishes: dict[str, list[Condition]] = {}
         for wish in self._goal:
             self._wishes.setdefault(wish.subject, []).append(wish)
-        self._verified: dict[Directive, Move | Refusal] = {}
         self._dead_ends: dict[Directive, Refusal] = {}
         self._moving = self._must_move()
 
@@ -189,11 +194,6 @@ class _Search:
             and gap_between(end, body.prism) < reach_m
             and _shuts_in(scene, end, body)
         ]
-
-    def _verify(self, directive: Directive) -> Move | Refusal:
-        if directive not in self._verified:
-            self._verified[directive] = verify(self._situation, directive, self._scene)
-        return self._verified[directive]
 
     def _directive(self, wish: Condition) -> Directive:
         return directive_for(wish, f"The goal wants {describe(self._scene.now, directive_for(wish))}.")

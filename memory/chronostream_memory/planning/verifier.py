@@ -58,13 +58,22 @@ def scene_of(situation: Situation) -> Scene:
     return Scene(now, situation.hand, hints)
 
 
-def verify(situation: Situation, directive: Directive, scene: Scene | None = None) -> Move | Refusal:
-    """`scene` saves building it again for each of several directives."""
-    scene = scene or scene_of(situation)
-    try:
-        return _resolve(scene, situation, _well_formed(scene, directive))
-    except RefusedError as refused:
-        return Refusal(directive, refused.code, refused.reason, refused.blockers)
+class Verifier:
+    """For one situation. It remembers its results, since the search's choice is verified once more."""
+
+    def __init__(self, situation: Situation) -> None:
+        self.situation, self.scene = situation, scene_of(situation)
+        self.results: dict[Directive, Move | Refusal] = {}
+
+    def verify(self, directive: Directive) -> Move | Refusal:
+        if directive not in self.results:
+            try:
+                self.results[directive] = _resolve(
+                    self.scene, self.situation, _well_formed(self.scene, directive)
+                )
+            except RefusedError as refused:
+                self.results[directive] = Refusal(directive, refused.code, refused.reason, refused.blockers)
+        return self.results[directive]
 
 
 def present(scene: Scene, name: str) -> Body:
@@ -132,9 +141,8 @@ def _best_pair(
     """The grasp and the place are chosen together, since the fingers must also open where it is put."""
     places = _with_equivalent_turns(body, places)
     pairs = [(grip, place, rank) for rank, place in enumerate(places) for grip in grips]
-    poses = _releases(
-        body, scene.foot_m(body), np.array([p[0] for p in pairs]), np.array([p[1] for p in pairs])
-    )
+    grip_rows, place_rows = np.tile(grips, (len(places), 1)), np.repeat(places, len(grips), axis=0)
+    poses = _releases(body, scene.foot_m(body), grip_rows, place_rows)
     target = scene.bodies[wish.targets[0]] if wish.targets else None
     hidden = [target, *scene.pile_on(target)] if target and wish.relation == "covers" else []
     obstacles = Obstacles(scene.near(places[0, :2], 0.4), but=[body, *hidden])
@@ -146,13 +154,14 @@ def _best_pair(
     if not reached.any():
         raise RefusedError("out_of_reach", f"the place for {body} is outside the robot's workspace.")
     least_m = room_m.min(axis=1, initial=np.inf)
-    usable = np.flatnonzero(reached & (least_m > TOUCH_M))
-    if not len(usable):
+    usable = np.flatnonzero(reached & (least_m > TOUCH_M)).tolist()
+    if not usable:
         blockers = fewest_blockers(obstacles, (room_m <= TOUCH_M)[reached][: 2 * len(grips)])
         raise RefusedError(
             "occupied", f"the gripper would hit {listed(blockers)} as it put {body} down.", blockers
         )
-    best = min(usable, key=lambda i: pairs[i][0].cost + cramp(least_m[i]) + 0.25 * pairs[i][2])
+    clearances_m = least_m.tolist()
+    best = min(usable, key=lambda i: pairs[i][0].cost + cramp(clearances_m[i]) + 0.25 * pairs[i][2])
     return pairs[best][0], Prism(*pairs[best][1].tolist()), poses[best]
 
 
