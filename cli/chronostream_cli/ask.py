@@ -26,6 +26,5 @@ def ask(
 
     with errors_in_one_line(), Session(session_id(session, url), url) as attached:
         answer = attached.ask(" ".join(question), at=at, options=option or None, engine=engine, wait_s=wait)
-    print(answer.model_dump_json() if as_json else answer.text)
-    if answer.pending and not as_json:
-        typer.echo(f"(so far: {answer.pending} inputs are still to be applied)", err=True)
+    caveat = f" (so far; inputs still to be applied: {answer.pending})" if answer.pending else ""
+    print(answer.model_dump_json() if as_json else answer.text + caveat)

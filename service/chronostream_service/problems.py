@@ -1,5 +1,6 @@
 """Refusals that a client is told of."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,9 +12,12 @@ _MENDS = {
     "extra_forbidden": "there is no such field; check its spelling, or leave it out",
     "finite_number": "give a finite number, not NaN or infinity",
     "union_tag_not_found": "give {discriminator}",
+    "union_tag_invalid": "give a {discriminator} from {expected_tags}",
     "json_invalid": "it is not valid JSON ({error})",
     "model_attributes_type": "give a map of fields (in JSON, with Content-Type: application/json)",
 }
+_UNION_MEMBER = re.compile(r".*\[.*|constrained-\w+|[A-Z][a-z]\w*|bool|int|float|str")
+"""Pydantic puts these in a field's path, to say which of its types it was trying."""
 
 
 class ProblemError(Exception):
@@ -29,14 +33,24 @@ class ProblemError(Exception):
 
 def describe_faults(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's errors as a few sentences, each naming a field. The input itself is never echoed."""
-    sentences = dict.fromkeys(f"{_field(error['loc'])}: {_mend(error)}." for error in errors)
-    return " ".join(list(sentences)[:MAX_FAULTS_NAMED])
+    mends: dict[tuple[str, ...], dict[str, None]] = {}
+    for error in errors:
+        mends.setdefault(_path(error), {})[_mend(error)] = None
+    # Of a field's several types, the one that was read furthest is the one that the client meant.
+    passed = {path[:depth] for path in mends for depth in range(len(path))}
+    sentences = [
+        f"{'.'.join(path) or 'the message'}: {', or '.join(said)}."
+        for path, said in mends.items()
+        if path not in passed
+    ]
+    return " ".join(sentences[:MAX_FAULTS_NAMED])
 
 
-def _field(location: Iterable[str | int]) -> str:
-    # Pydantic puts the name of a union's member in the path, as in `function-after[...]`.
-    parts = [str(part)[:MAX_FIELD_CHARS] for part in location if "[" not in str(part)]
-    return ".".join(parts) or "the message"
+def _path(error: Mapping[str, Any]) -> tuple[str, ...]:
+    parts = [str(part)[:MAX_FIELD_CHARS] for part in error["loc"]]
+    # An unknown field may have any name, even a type's.
+    unknown = [parts.pop()] if error["type"] == "extra_forbidden" else []
+    return (*(part for part in parts if not _UNION_MEMBER.fullmatch(part)), *unknown)
 
 
 def _mend(error: Mapping[str, Any]) -> str:

@@ -153,9 +153,10 @@ def test_commits_in_doubt_apply_each_input_once_and_blame_none(tmp_path, monkeyp
         assert [event["id"] for event in session.get("/events")["events"]] == [1, 2, 3]
 
 
-def test_with_redis_away_nothing_is_acknowledged_and_all_resumes_after(start_server, tmp_path):
+def test_with_redis_away_nothing_is_acknowledged_and_all_resumes_after(start_server, tmp_path, monkeypatch):
+    monkeypatch.setattr("chronostream_service.gateway.intake.STORE_PATIENCE_S", 0.2)
     with RedisServer(program("redis-server"), tmp_path, "always") as store:
-        api = Api(start_server(store=store.url, store_patience_s=0.2))
+        api = Api(start_server(store=store.url))
         session = api.create()
         with session.stream(run="a") as stream:
             stream.ask(boxes(1, cup=[0, 0, 0]))
@@ -196,12 +197,13 @@ def test_sessions_spread_to_a_mapper_that_joins_and_idle_ones_are_let_go(redis_u
         assert len({len(session.get("/graph")["marks"]) for session in sessions}) == 1
 
 
-def test_a_client_that_never_reads_is_dropped(tmp_path):
+def test_a_client_that_never_reads_is_dropped(tmp_path, monkeypatch):
     def its_place_is_free():
         with suppress(ConnectionClosed), session.stream(run="a") as stream:
             return stream.next("hello")
 
-    server = Server(Settings(port=0, data=tmp_path, send_patience_s=0.2, max_sockets=1))
+    monkeypatch.setattr("chronostream_service.gateway.stream.SEND_PATIENCE_S", 0.2)
+    server = Server(Settings(port=0, data=tmp_path, max_sockets=1))
     # Small buffers at both ends fill after a few replies, where the usual ones would take megabytes.
     server.listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024)
     with running(server), socket.socket() as deaf:

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from chronostream_service.embedded import embedded_server
+from chronostream_service.gateway import messages
 from chronostream_service.settings import Settings
 from tests.support.needs import ROOT
 from tests.support.service_api import Api, block_detection, boxes, mark, problem, rgbd
@@ -12,7 +13,7 @@ JSON = {"Content-Type": "application/json"}
 
 @pytest.fixture(scope="module")
 def url():
-    limits = {"max_body_bytes": 100_000, "max_values": 500, "max_mask_pixels": 40_000, "max_objects": 2}
+    limits = {"max_body_bytes": 1_000_000, "max_objects": 2}
     limits |= {"max_sockets": 1, "max_sessions": 2, "max_session_bytes": 20_000}
     with embedded_server(api_keys=",".join(f"t{n}:key{n}" for n in range(9)), **limits) as url:
         yield url
@@ -22,13 +23,14 @@ def test_a_body_is_bounded_in_size_values_and_depth(url):
     def post(content):
         return problem(Api(url, "key0")("POST", "/v1/sessions", JSON, content=content))
 
-    assert post(bytes(100_001)) == post(iter([bytes(60_000)] * 2)) == (413, "too_large")
-    assert post(b"[" + b"[]," * 1000 + b"0]") == (413, "too_large")
+    assert post(bytes(1_000_001)) == post(iter([bytes(600_000)] * 2)) == (413, "too_large")
+    assert post(b"[" + b"[]," * messages.MAX_VALUES + b"0]") == (413, "too_large")
     assert post(b"[" * 40 + b"]" * 40) == (422, "too_deep")
     assert Api(url, "key0").create(name='\\"' + "[" * 100).get()["name"].endswith("[" * 100)
 
 
-def test_masks_are_bounded_together_before_any_is_decoded(url):
+def test_masks_are_bounded_together_before_any_is_decoded(url, monkeypatch):
+    monkeypatch.setattr(messages, "MAX_MASK_PIXELS", 40_000)
     response = Api(url, "key1").create().post(rgbd(1, detections=[block_detection()] * 3))
     assert problem(response) == (413, "too_large")
 

@@ -58,8 +58,46 @@ def test_a_patch_changes_only_what_it_names(api):
     session = api.create(name="kitchen", vocabulary=["mug"], ttl_s=900)
     patched = session("PATCH", "", json={"vocabulary": ["keys"]}).json()
     assert (patched["name"], patched["vocabulary"], patched["ttl_s"]) == ("kitchen", ["keys"], 900)
-    assert session("PATCH", "", json={"ttl_s": None}).json()["ttl_s"] is None
+    patched = session("PATCH", "", json={"ttl_s": None, "vocabulary": None}).json()
+    assert (patched["name"], patched["vocabulary"], patched["ttl_s"]) == ("kitchen", ["keys"], None)
     assert problem(session("PATCH", "", json={"up": [0, 1, 0]})) == (422, "invalid_request")
+
+
+def test_null_means_left_out_at_any_depth_unless_it_is_misspelt(api):
+    session = api.create(up=None, retain={"fps": None})
+    session.send(boxes(1, cup=[0, 0, 0], tray=[1, 0, 0]))
+    cup = {"noun": "cup", "among": None, "conditions": [{"test": "seen", "negated": None}]}
+    goal = {"relations": [{"type": "on", "subject": "cup", "object": "tray", "position": None}]}
+    for body in (
+        {"op": "count", "object": cup, "question": None, "wait_s": None, "engine": None},
+        {"op": None, "question": "How many cups are there?", "frames": {"policy": None}},
+    ):
+        assert session("POST", "/query", json=body).json()["value"] == 1
+    unset = {"max_attempts": None, "planner": None, "robot": {"max_width_m": None}}
+    task = session("POST", "/tasks", json={"goal": goal, **unset}).json()
+    assert (task["max_attempts"], task["planner"]) == (3, "auto")
+    assert session("POST", f"/tasks/{task['id']}/next", json={"wait_s": None}).status_code == 200
+    for path, body, named in (
+        ("/query", {"op": "count", "object": {"nuon": None}}, "nuon"),
+        ("/tasks", {"goal": goal, "max_atempts": None}, "max_atempts"),
+        ("/tasks", {"goal": None}, "goal: it is required"),
+        ("/tasks", {"goal": {"restore": "never"}}, "goal.restore: "),
+    ):
+        assert named in session("POST", path, json=body).json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ({"question": "where", "at": True}, ["at"]),
+        ({"question": "where", "observer": {"position": [0, 0, 0]}}, ["observer.forward"]),
+        ({"op": "count", "object": {"among": [{"Noun": "cup"}]}}, ["object.among.0.Noun"]),
+        ({"op": "count", "unit": "ell", "wait_s": -1}, ["unit", "wait_s"]),
+    ],
+)
+def test_a_field_of_several_types_is_named_as_the_client_wrote_it(api, body, named):
+    detail = api.create()("POST", "/query", json=body).json()["detail"]
+    assert [sentence.partition(": ")[0] for sentence in detail.split(". ")] == named
 
 
 def test_sessions_are_paged_newest_first(start_server):

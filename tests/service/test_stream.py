@@ -158,8 +158,9 @@ def test_events_are_pushed_and_resume_after_an_id(api):
         assert [first, *listener.next("events")["events"]] == session.get("/events")["events"]
 
 
-def test_heartbeats_come_and_an_oversized_message_closes_with_1009(start_server):
-    session = Api(start_server(heartbeat_s=0.05, max_message_bytes=1000)).create()
+def test_heartbeats_come_and_an_oversized_message_closes_with_1009(start_server, monkeypatch):
+    monkeypatch.setattr("chronostream_service.gateway.stream.HEARTBEAT_S", 0.05)
+    session = Api(start_server(max_message_bytes=1000)).create()
     assert problem(session.post(rgbd(1))) == (413, "too_large")
     with session.stream(run="a") as stream:
         assert stream.next("hello")["max_message_bytes"] == 1000

@@ -25,10 +25,11 @@ PARTS = ("vsi", "walks", "wordings", "latency")
 
 
 def run(
-    parts: Annotated[str, typer.Option(help="The parts to run, with commas.")] = ",".join(PARTS),
-    data: Annotated[Path, typer.Option(help="The folder of VSI-Bench's questions and boxes.")] = Path(
-        "../shared/questions"
-    ),
+    parts: Annotated[
+        str | None,
+        typer.Option(help=f"Some of {', '.join(PARTS)}, with commas. Default: all; vsi needs --data."),
+    ] = None,
+    data: Annotated[Path | None, typer.Option(help="The folder of VSI-Bench's questions and boxes.")] = None,
     seeds: Annotated[str, typer.Option(help="Of the simulated walks. Tune below 1000.")] = "1000-1009",
     url: Annotated[str | None, typer.Option(help="A running server. Default: one of its own.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
@@ -36,7 +37,8 @@ def run(
     """Score questions in English through the REST API, and time them."""
     from chronostream_service.embedded import embedded_server
 
-    chosen = {name: _part(name, data, seeds) for name in map(str.strip, parts.split(","))}
+    names = parts.split(",") if parts else [name for name in PARTS if data or name != "vsi"]
+    chosen = {name: _part(name, data, seeds) for name in map(str.strip, names)}
     results: dict[str, list[Figure]] = {}
     with (
         errors_in_one_line(),
@@ -56,13 +58,15 @@ def run(
         Console().print(_table(results))
 
 
-def _part(name: str, data: Path, seeds: str) -> Part:
+def _part(name: str, data: Path | None, seeds: str) -> Part:
     """Checks what a part needs before any part runs."""
     if name not in PARTS:
         fail(f"--parts: {name!r} is not one of {', '.join(PARTS)}")
     if name == "vsi":
         from chronostream_lab.bench.questions import vsi
 
+        if data is None:
+            fail("--data: `vsi` needs the folder of VSI-Bench's questions and boxes")
         try:
             return partial(vsi.run, rooms=vsi.load(data))
         except ValueError as error:

@@ -170,7 +170,11 @@ class AsyncSession:
         return (await self._transport.call(OperationList, "GET", "/v1/operations")).operations
 
     async def graph(
-        self, *, at: At | None = None, edges: Literal["all"] | None = None, wait_s: float | None = None
+        self,
+        *,
+        at: At | None = None,
+        edges: Literal["nearest", "all", "none"] | None = None,
+        wait_s: float | None = None,
     ) -> Graph:
         return await self._read(Graph, "GET", "/graph", at=at, edges=edges, wait_s=wait_s)
 

@@ -636,7 +636,7 @@ export interface SessionPage {
   more: boolean;
 }
 
-/** A field left out stays as it is. */
+/** A field left out stays as it is. A null `name` or `ttl_s` clears it. */
 export interface SessionPatch {
   name?: string | null;
   vocabulary?: string[];

@@ -72,7 +72,9 @@ class Keys:
         if not self._digests:
             return OPEN_TENANT
         if not bearer:
-            raise unauthorized("Send a key or a ticket as `Authorization: Bearer`, or a ticket as ?ticket=.")
+            raise unauthorized(
+                "Give a key or a ticket, as `Authorization: Bearer` or in a client's CHRONOSTREAM_API_KEY."
+            )
         # Every key is compared, by digest, so that the time taken tells nothing of any.
         given = _digest(bearer)
         if tenants := [tenant for digest, tenant in self._digests if hmac.compare_digest(digest, given)]:

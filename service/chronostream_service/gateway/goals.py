@@ -48,14 +48,13 @@ def in_turn(goal: wire.Goal) -> list[wire.Goal]:
 
 def goal_of(goal: wire.Goal, session: SessionAccess, now: Snapshot) -> Goal:
     if goal.instruction is not None:
-        session.check_text("goal.instruction", goal.instruction)
         return Instruction(goal.instruction)
     if goal.relations is not None:
         return Relations(tuple(Wanted(r.type, r.subject, r.object, r.position) for r in goal.relations))
     if goal.image is not None:
         return _picture(goal.image, session, now)
     assert goal.restore is not None
-    t = session.time_of(goal.restore) if isinstance(goal.restore, str) else goal.restore
+    t = session.time_of(goal.restore, "goal.restore") if isinstance(goal.restore, str) else goal.restore
     return Restore(t, tuple(goal.objects) if goal.objects else None, goal.tolerance_m or RESTORE_TOLERANCE_M)
 
 

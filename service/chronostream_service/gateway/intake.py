@@ -17,6 +17,7 @@ from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Appended, Entry, StoreError, Table
 
 RETRY_S = 0.25
+STORE_PATIENCE_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Intake:
         It waits for as long as the inbox is full. It raises StoreError once a failing store has outlasted
         its patience.
         """
-        give_up_at = time.monotonic() + self._gateway.settings.store_patience_s
+        give_up_at = time.monotonic() + STORE_PATIENCE_S
         while True:
             try:
                 if replies := await asyncio.to_thread(self._take_some, messages, is_json):
@@ -56,7 +57,7 @@ class Intake:
                 await asyncio.sleep(RETRY_S)
             else:
                 await self._wait_for_room()
-                give_up_at = time.monotonic() + self._gateway.settings.store_patience_s
+                give_up_at = time.monotonic() + STORE_PATIENCE_S
 
     async def _wait_for_room(self) -> None:
         # A commit between the refusal and here is missed, so an inbox that it emptied must not be waited on.
@@ -116,7 +117,7 @@ class Intake:
         clock, caps = self._session.current_head().clock, self._gateway.caps
         detail = (
             f"t: {message.t} is more than {caps.behind_s:g} s behind the session's clock, {clock}, or "
-            "over an hour ahead of it. Give capture times in seconds, on one clock for all writers; after a "
-            "restart, carry on from hello's last_t."
+            "over an hour ahead of it. Give capture times in seconds, on a clock that all writers share "
+            "and that outlasts a restart, such as Unix time."
         )
         return ProblemError(422, "clock_jump", detail)

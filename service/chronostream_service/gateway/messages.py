@@ -30,6 +30,11 @@ from chronostream_service.settings import Settings
 ASPECT_TOLERANCE = 0.02
 MAX_CORRECTION_TILT_DEG = 5.0
 MAX_MAP_FIELDS = 64
+MAX_DETECTIONS = 5000
+MAX_MASK_PIXELS = 2**29
+"""All of a frame's masks together, decoded."""
+MAX_VALUES = 250_000
+"""Numbers, texts, lists and maps in one message or body."""
 
 _POSE_FIELDS = {"pose", "gripper", "new_from_old"}
 
@@ -49,9 +54,13 @@ class Envelope(msgspec.Struct):
         return envelope if abs(envelope.seq or 0) <= MAX_SEQ else cls(None, envelope.type)
 
 
+def is_packed(content_type: str) -> bool:
+    return content_type.partition(";")[0].strip().lower().endswith("msgpack")
+
+
 def parse_packed(packed: bytes, settings: Settings) -> ClientMessage:
     """Raises ProblemError for whatever is wrong with it."""
-    return _validated(_unpack(packed, settings), settings)
+    return _validated(_unpack(packed), settings)
 
 
 def parse_json(text: bytes, settings: Settings) -> ClientMessage:
@@ -63,9 +72,9 @@ def parse_json(text: bytes, settings: Settings) -> ClientMessage:
     return _validated(fields, settings)
 
 
-def _unpack(packed: bytes, settings: Settings) -> object:
+def _unpack(packed: bytes) -> object:
     """A byte of MessagePack can stand for a hundred of Python, so the values are counted as they are made."""
-    values_left = settings.max_values
+    values_left = MAX_VALUES
 
     def counted(container: Sized) -> Sized:
         nonlocal values_left
@@ -79,13 +88,13 @@ def _unpack(packed: bytes, settings: Settings) -> object:
             packed,
             list_hook=counted,
             object_hook=counted,
-            max_array_len=max(2 * settings.max_detections, 2048),
+            max_array_len=2 * MAX_DETECTIONS,
             max_map_len=MAX_MAP_FIELDS,
         )
     except (ValueError, msgpack.UnpackException) as error:
         if "exceeds" in str(error) and Envelope.of(packed).type:
             detail = (
-                f"The message has too many values. Send at most {settings.max_detections} detections, and "
+                f"The message has too many values. Send at most {MAX_DETECTIONS} detections, and "
                 "pictures and depth as binary, not as lists."
             )
             raise ProblemError(413, "too_large", detail) from None
@@ -116,12 +125,12 @@ def check_frame(frame: FrameFields, settings: Settings) -> None:
     if frame.ignore is not None:
         check_picture(frame.ignore, "ignore", settings, png_only=True)
     detections = frame.detections or ()
-    if len(detections) > settings.max_detections:
-        detail = f"detections: a frame may have {settings.max_detections}. Send them over several frames."
+    if len(detections) > MAX_DETECTIONS:
+        detail = f"detections: a frame may have {MAX_DETECTIONS}. Send them over several frames."
         raise ProblemError(413, "too_large", detail)
     masks = sum(found.mask is not None for found in detections)
-    if view_size and masks * math.prod(view_size) > settings.max_mask_pixels:
-        detail = f"detections: the masks exceed {settings.max_mask_pixels} pixels in all. Send some as boxes."
+    if view_size and masks * math.prod(view_size) > MAX_MASK_PIXELS:
+        detail = f"detections: the masks exceed {MAX_MASK_PIXELS} pixels in all. Send some as boxes."
         raise ProblemError(413, "too_large", detail)
     for number, found in enumerate(detections):
         if view_size is None and (found.mask is not None or not found.box3d):

@@ -14,10 +14,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from chronostream_service import logs, metrics
 from chronostream_service.gateway.errors import problem_response
+from chronostream_service.gateway.messages import MAX_VALUES, is_packed
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import KIB, Settings, is_loopback
 
 BODY_PATIENCE_S = 60.0
+MAX_NESTING = 32
 SCAN_ON_LOOP_BYTES = 64 * KIB
 STREAMED_PATHS = ("/v1/imports",)
 """Their routes read the body as it comes, and bound it themselves."""
@@ -151,11 +153,11 @@ class BoundedBodies:
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
         body = await self._read(request)
-        if "msgpack" not in request.headers.get("content-type", ""):
+        if not is_packed(request.headers.get("content-type", "")):
             if len(body) > SCAN_ON_LOOP_BYTES:
-                await asyncio.to_thread(self._check_structure, body)
+                await asyncio.to_thread(_check_structure, body)
             else:
-                self._check_structure(body)
+                _check_structure(body)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
@@ -179,14 +181,14 @@ class BoundedBodies:
             raise ProblemError(408, "too_slow", detail) from None
         return bytes(body)
 
-    def _check_structure(self, body: bytes) -> None:
-        limit = self._settings.max_values
-        # A map's keys are strings too. Those past the count are left in, and so their commas are counted.
-        marks = _JSON_STRING.sub(b"", body, count=2 * limit).translate(None, _ALL_BUT_STRUCTURE)
-        if len(marks) > 2 * limit:
-            detail = f"A body may have {limit} values. Send pictures and depth as base64, not as lists."
-            raise ProblemError(413, "too_large", detail)
-        steps = np.frombuffer(marks.translate(bytes.maketrans(b"[{]},", b"\1\1\xff\xff\0")), np.int8)
-        if marks and steps.cumsum().max() > self._settings.max_nesting:
-            detail = f"The body is nested more than {self._settings.max_nesting} levels deep. Flatten it."
-            raise ProblemError(422, "too_deep", detail)
+
+def _check_structure(body: bytes) -> None:
+    # A map's keys are strings too. Those past the count are left in, and so their commas are counted.
+    marks = _JSON_STRING.sub(b"", body, count=2 * MAX_VALUES).translate(None, _ALL_BUT_STRUCTURE)
+    if len(marks) > 2 * MAX_VALUES:
+        detail = f"A body may have {MAX_VALUES} values. Send pictures and depth as base64, not as lists."
+        raise ProblemError(413, "too_large", detail)
+    steps = np.frombuffer(marks.translate(bytes.maketrans(b"[{]},", b"\1\1\xff\xff\0")), np.int8)
+    if marks and steps.cumsum().max() > MAX_NESTING:
+        detail = f"The body is nested more than {MAX_NESTING} levels deep. Flatten it."
+        raise ProblemError(422, "too_deep", detail)

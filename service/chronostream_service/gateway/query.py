@@ -7,7 +7,7 @@ import operator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from fastapi import APIRouter, Body, Query, Request, Response
-from pydantic import BaseModel, Discriminator, Field, Tag, create_model
+from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, create_model
 
 from chronostream_client.wire import questions as wire
 from chronostream_client.wire.base import DEFAULT_WAIT_S, Wait, as_number
@@ -15,7 +15,7 @@ from chronostream_memory.questions import language, registry
 from chronostream_memory.questions.answer import Answer
 from chronostream_memory.questions.map_picture import map_png
 from chronostream_memory.questions.operations import Operation
-from chronostream_memory.questions.references import Standpoint
+from chronostream_memory.questions.references import Reference, Standpoint
 from chronostream_service.gateway.access import Readable
 from chronostream_service.gateway.model import look_for_nouns, model_answer
 from chronostream_service.gateway.parameters import WaitedRead
@@ -50,6 +50,21 @@ def _as_request(arguments: type[Operation]) -> type[BaseModel]:
     )
 
 
+def _field_names(model: type[BaseModel]) -> set[str]:
+    return set(model.model_fields).union(*map(_field_names, model.__subclasses__()))
+
+
+_FIELDS = _field_names(Reference) | _field_names(wire.Question)
+
+
+def _without_nulls(value: object) -> object:
+    """As in `wire.base.Request`, which operations are not: null means left out, unless it is misspelt."""
+    if isinstance(value, dict):
+        given = ((name, inner) for name, inner in value.items() if inner is not None or name not in _FIELDS)
+        return {name: _without_nulls(inner) for name, inner in given}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+
+
 def _kind(body: object) -> str | None:
     # In brackets, a tag is left out of the field names in error messages.
     return f"[{body.get('op', 'question')}]" if isinstance(body, dict) else None
@@ -68,6 +83,7 @@ else:
             custom_error_type="unknown_operation",
             custom_error_message=f"give `question`, or an `op` from {', '.join(registry.OPERATIONS)}",
         ),
+        BeforeValidator(_without_nulls),
     ]
 
 
@@ -92,7 +108,6 @@ async def query(
 
 
 async def _answer_question(request: Request, session: SessionAccess, asked: wire.Question) -> wire.Answer:
-    session.check_text("question", asked.question)
     read = await session.read(asked.at, asked.wait_s)
     await look_for_nouns(session, asked.question)
     if asked.engine != "model":

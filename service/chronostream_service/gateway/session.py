@@ -96,16 +96,16 @@ class SessionAccess:
         """Blocks, and waits for no input."""
         if head.ttl_s is not None:
             self.gateway.store.touch(self.id)
-        t = self.time_of(at) if isinstance(at, str) else at
+        t = self.time_of(at, "at") if isinstance(at, str) else at
         progress = Progress.of(head.progress)
         past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t)
         final = t is not None and progress.clock is not None and progress.clock > t
         return Read(past, t, final, max(0, self.head.appended - head.applied))
 
-    def time_of(self, mark: str) -> float:
+    def time_of(self, mark: str, field: str) -> float:
         """Blocks."""
         if (t := self.gateway.store.get(self.id, Table.NAMES, [mark])[0]) is None:
-            detail = f"at: this session has no mark named {mark!r}. Give a t, or stream that mark first."
+            detail = f"{field}: this session has no mark named {mark!r}. Give a t, or stream that mark first."
             raise ProblemError(404, "mark_not_found", detail)
         return float(t)
 
@@ -125,11 +125,6 @@ class SessionAccess:
             "Start a new session, or raise CHRONOSTREAM_MAX_SESSION_BYTES."
         )
         return ProblemError(413, "session_full", detail)
-
-    def check_text(self, field: str, text: str | None) -> None:
-        """For a question or an instruction."""
-        if text and len(text) > (limit := self.gateway.settings.max_question_chars):
-            raise ProblemError(422, "too_long", f"{field}: it has more than {limit} characters. Shorten it.")
 
     def nameable(self) -> frozenset[str]:
         """Every label that the server's perception could have given. Blocks.

@@ -15,6 +15,7 @@ from chronostream_client.wire.stream import Ack, Close, Heartbeat, Hello, Reject
 from chronostream_service.gateway.access import Streamable, authorize
 from chronostream_service.gateway.errors import as_problem
 from chronostream_service.gateway.intake import Intake, Refusal
+from chronostream_service.gateway.messages import is_packed
 from chronostream_service.gateway.news import News
 from chronostream_service.gateway.openapi import INPUT_BODY
 from chronostream_service.gateway.session import POLL_S, SessionAccess
@@ -25,6 +26,9 @@ MAX_RUN_CHARS = 128
 MESSAGES_A_BATCH = 8
 INPUT_PATIENCE_S = 30.0
 CLOSE_PATIENCE_S = 2.0
+SEND_PATIENCE_S = 30.0
+HEARTBEAT_S = 15.0
+"""Clients take a long silence for a lost link, so this is part of the protocol."""
 MAX_REASON_BYTES = 123
 
 _CLOSES = {401: Close.CREDENTIALS, 403: Close.CREDENTIALS, 404: Close.SESSION_GONE, 422: Close.REFUSED}
@@ -40,7 +44,7 @@ async def post_input(
 ) -> Ack:
     """Store one message of the stream. A rejection is a problem with the same `code`."""
     body, limit = await request.body(), session.gateway.settings.max_message_bytes
-    is_json = "msgpack" not in request.headers.get("content-type", "")
+    is_json = not is_packed(request.headers.get("content-type", ""))
     if len(body) > (limit * 4 // 3 if is_json else limit):
         raise ProblemError(413, "too_large", f"A message may have {limit} bytes. Scale its pictures down.")
     try:
@@ -106,7 +110,7 @@ class _Stream:
 
     async def _send(self, message: BaseModel) -> None:
         try:
-            async with asyncio.timeout(self._settings.send_patience_s):
+            async with asyncio.timeout(SEND_PATIENCE_S):
                 await self._socket.send_bytes(msgpack.packb(message.model_dump()))
         except TimeoutError:
             raise ProblemError(408, "not_reading", "The client has stopped reading. Reconnect.") from None
@@ -141,11 +145,11 @@ class _Stream:
 
     async def _tell(self) -> None:
         with self._session.gateway.signals.listen(self._session.id, news_only=True) as bell:
-            stale, beat_at = True, time.monotonic() + self._settings.heartbeat_s
+            stale, beat_at = True, time.monotonic() + HEARTBEAT_S
             while (ticket_left_s := self._session.expires_at - time.time()) > 0:
                 if time.monotonic() >= beat_at:
                     await self._send(Heartbeat())
-                    beat_at = time.monotonic() + self._settings.heartbeat_s
+                    beat_at = time.monotonic() + HEARTBEAT_S
                 stale = stale and not await self._send_news()
                 wait_s = min(ticket_left_s, beat_at - time.monotonic())
                 stale |= await bell.wait(min(wait_s, POLL_S) if stale else wait_s)

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 from pydantic import (
     AfterValidator,
@@ -27,17 +27,15 @@ class Request(BaseModel):
     """What a client sends. A misspelt field is refused, never ignored."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-
-class NullIsAbsent(Request):
-    """Many languages write an optional field that is unset as null."""
+    cleared_by_null: ClassVar[frozenset[str]] = frozenset()
 
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, fields: object) -> object:
+        """Many languages write an optional field that is unset as null."""
         if not isinstance(fields, dict) or all(value is not None for value in fields.values()):
             return fields
-        known = cls.model_fields
+        known = cls.model_fields.keys() - cls.cleared_by_null
         return {name: value for name, value in fields.items() if value is not None or name not in known}
 
 
@@ -129,7 +127,7 @@ def _check_rigid(matrix: Any) -> None:
         raise ValueError("matrix is a reflection; convert a left-handed pose to a right-handed one")
 
 
-class Box(NullIsAbsent):
+class Box(Request):
     """`size` is the full length along each of the box's own axes."""
 
     center: Vec3

@@ -10,7 +10,6 @@ from chronostream_client.wire.base import (
     Length,
     Metres,
     Name,
-    NullIsAbsent,
     Number,
     Pose,
     Request,
@@ -78,7 +77,7 @@ class Detection(Request):
         return self
 
 
-class FrameFields(NullIsAbsent):
+class FrameFields(Request):
     """What a camera saw. A goal image has these fields too."""
 
     pose: Pose | None = None

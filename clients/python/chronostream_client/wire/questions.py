@@ -9,7 +9,6 @@ from chronostream_client.wire.base import (
     At,
     Blob,
     Name,
-    NullIsAbsent,
     Reading,
     Reply,
     Request,
@@ -47,14 +46,14 @@ class ObserverPose(Request):
     """Only its part along the floor counts."""
 
 
-class FrameChoice(NullIsAbsent):
+class FrameChoice(Request):
     """Which of the retained frames the model is shown."""
 
     policy: Literal["adaptive", "uniform", "recent", "log_decay", "all"] = "adaptive"
     max: int | None = Field(None, ge=0, le=MAX_FRAMES)
 
 
-class Question(NullIsAbsent):
+class Question(Request):
     """A question in English."""
 
     question: Annotated[

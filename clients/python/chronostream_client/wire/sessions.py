@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import ConfigDict, Field, field_validator
 
-from chronostream_client.wire.base import Name, NullIsAbsent, Number, Reply, Request, Vec3
+from chronostream_client.wire.base import Name, Number, Reply, Request, Vec3
 
 Profile: TypeAlias = Literal["room", "tabletop"]
 Perception: TypeAlias = Literal["auto", "client", "geometric", "detector", "sam3", "none"]
@@ -15,14 +15,14 @@ Vocabulary: TypeAlias = Annotated[list[Name], Field(max_length=2000)]
 Lifetime: TypeAlias = Annotated[Number, Field(gt=0, le=1e9)]
 
 
-class Retain(NullIsAbsent):
+class Retain(Request):
     """Which colour frames are kept: every keyframe, and others at `fps`, thinned with age to fit."""
 
     fps: Number = Field(2.0, ge=0, le=1000)
     max_bytes: int = Field(256 * 2**20, ge=0, le=2**50)
 
 
-class NewSession(NullIsAbsent):
+class NewSession(Request):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"name": "kitchen", "up": [0, 1, 0], "vocabulary": ["mug", "keys"]}]}
     )
@@ -50,9 +50,10 @@ class NewSession(NullIsAbsent):
 
 
 class SessionPatch(Request):
-    """A field left out stays as it is."""
+    """A field left out stays as it is. A null `name` or `ttl_s` clears it."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"vocabulary": ["mug"], "ttl_s": 86400}]})
+    cleared_by_null = frozenset({"name", "ttl_s"})
 
     name: Annotated[str, Field(max_length=200)] | None = None
     vocabulary: Vocabulary = Field(default_factory=list)
@@ -103,7 +104,7 @@ class SessionPage(Reply):
     more: bool
 
 
-class NewTicket(NullIsAbsent):
+class NewTicket(Request):
     model_config = ConfigDict(json_schema_extra={"examples": [{"scopes": ["read"], "ttl_s": 600}]})
 
     scopes: list[Scope] = Field(["read"], min_length=1, max_length=16)
