@@ -146,3 +146,15 @@ def test_an_ignored_arm_occludes_and_never_becomes_an_object():
     studio.put("white arm", -0.1, 0, 0.1, size=(0.1, 0.2, 0.1))
     studio.play(2, ignore=studio.shoot()[1][-1].mask)
     assert [(thing.name, thing.state) for thing in studio.now.objects.values()] == [("red block", "occluded")]
+
+
+def test_what_a_cover_hid_goes_with_it_when_the_cover_is_found_elsewhere():
+    studio = covered(10)
+    studio.t += 10
+    studio.put("blue box", 0.05, -0.15)
+    studio.put("red block", 0.05, -0.15)
+    studio.play(4)
+    block = studio.the("red block")
+    assert (block.state, block.inferred) == ("occluded", True)
+    assert block.box.center == pytest.approx((0.05, -0.15, 0.02), abs=0.01)
+    assert ("moved", "red block", "carried") in studio.changes()

@@ -210,3 +210,20 @@ def test_a_held_thing_follows_the_gripper_with_no_frames(holding):
     studio.put("red block", 0, -0.05)
     studio.play()
     assert (studio.the("red block").state, len(studio.events("moved"))) == ("visible", 1)
+
+
+def test_twins_that_swap_keep_their_ids_though_one_goes_undetected_on_the_way():
+    studio = Studio(fps=2)
+    studio.put("red block 1", 0, 0.08)
+    studio.put("red block 2", 0, -0.08)
+    studio.play(2)
+    left, right = sorted(studio.now.objects.values(), key=lambda thing: -thing.box.center[1])
+    studio.put("red block 1", 0.05, 0.01)
+    studio.put("red block 2", -0.05, -0.01)
+    studio.play(0.5, detect=lambda detections: detections[:1])
+    studio.put("red block 1", 0, -0.08)
+    studio.put("red block 2", 0, 0.08)
+    studio.play(3)
+    assert [studio.now.get(twin.id).box.center[1] for twin in (left, right)] == pytest.approx(
+        [-0.08, 0.08], abs=0.01
+    )

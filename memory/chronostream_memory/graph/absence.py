@@ -106,7 +106,7 @@ def conclude(scene: Scene, track: Track) -> None:
 
 
 def _stays(scene: Scene, view: View, track: Track, look: Look) -> None:
-    if track.vacated and look.agrees < 0.5:
+    if (track.vacated and look.agrees < 0.5) or _may_be_a_twin(scene, view, track):
         return
     track.empty_since, track.empty_keyframes, track.vacated = None, 0, False
     if look.shown > 1.5 * (look.through + look.blank) and (look.through < 0.06 or not track.departure):
@@ -114,6 +114,18 @@ def _stays(scene: Scene, view: View, track: Track, look: Look) -> None:
     if track.inferred and look.agrees > 0.7 and look.through < 0.03:
         motion.found(scene, track)
     scene.save(track)
+
+
+def _may_be_a_twin(scene: Scene, view: View, track: Track) -> bool:
+    """A place just seen empty is filled again. Only a keyframe can tell that from a look-alike's arrival."""
+    return (
+        track.empty_since is not None
+        and view.t - track.empty_since < WATCHED_GAP_S
+        and any(
+            other is not track and other.velocity_mps and _looks_like(scene, track, other)
+            for other in scene.active()
+        )
+    )
 
 
 def _carrier_is_unaccounted_for(scene: Scene, track: Track, looks: dict[int, Look]) -> bool:
@@ -124,12 +136,12 @@ def _carrier_is_unaccounted_for(scene: Scene, track: Track, looks: dict[int, Loo
 
 
 def _may_be(scene: Scene, track: Track, other: Track) -> bool:
-    return (
-        not other.confirmed
-        and other.first_seen >= track.present
-        and track.share_of(other.label) > 0.3
-        and color_gap(track.rgb, other.rgb) < scene.profile.color_tolerance
-    )
+    return not other.confirmed and other.first_seen >= track.present and _looks_like(scene, track, other)
+
+
+def _looks_like(scene: Scene, track: Track, other: Track) -> bool:
+    alike = color_gap(track.rgb, other.rgb) < scene.profile.color_tolerance
+    return alike and track.share_of(other.label) > 0.3
 
 
 def _went_into_hiding(scene: Scene, view: View, track: Track, looks: dict[int, Look]) -> None:

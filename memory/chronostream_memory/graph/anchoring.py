@@ -34,6 +34,7 @@ ADRIFT_S = 10.0
 
 _SAMPLES = 500
 _STEADY_AFTER = 4
+_DRIFT_WINDOW_S = 0.6
 _PROBES, _PROBE_POINTS = 12, 24
 _JUMP = "The pose jumped with no `correction` message. Send one when your tracker relocalises."
 
@@ -108,13 +109,15 @@ def steady(scene: Scene, camera: Camera, view: View) -> View:
     if left > 0.35 or math.hypot(*jitter_m) > 2.5 * still_m:
         return view
     camera.nudges += 1
-    camera.mean_nudge_m = vec3(camera.mean_nudge_m + jitter_m / min(camera.nudges, 12))
+    travelled = all(_seen_from_elsewhere(scene, track, view) for track in seen)
+    # Drift builds up by the second, so at a low frame rate the mean must be over fewer frames.
+    frames = min(12, max(3, _DRIFT_WINDOW_S / max(camera.frame_gap_s, 1e-3))) if travelled else 12
+    camera.mean_nudge_m = vec3(camera.mean_nudge_m + jitter_m / min(camera.nudges, frames))
     # Exact poses are better than our fit, whose own noise is about a millimetre.
     camera.jitter_m += (math.dist(view.position, camera.posed_at or view.position) - camera.jitter_m) / 4
     camera.posed_at = view.position
     steadied = view.seen_from(make_pose(-nudge[:3]) @ view.map_from_camera)
-    drifted = camera.nudges > _STEADY_AFTER and math.hypot(*camera.mean_nudge_m) > 0.4 * still_m
-    if drifted and left < 0.2 and all(_seen_from_elsewhere(scene, track, view) for track in seen):
+    if travelled and camera.nudges > _STEADY_AFTER and math.hypot(*camera.mean_nudge_m) > 0.4 * still_m:
         _shift(scene, view.position, nudge, jumped=False)
         camera.mean_nudge_m = (0.0, 0.0, 0.0)
         return steadied

@@ -128,7 +128,7 @@ class Association:
         else:
             # Under another label, only the same surface at the same size is the same thing.
             fits = mutual > 0.6 and 0.5 < size_ratio(sighting.box, track.box) < 1.6
-        if not fits:
+        if not fits or self._pursuit.is_contested(sighting, track):
             return None
         hinted = sighting.hint is not None and sighting.hint == track.hint
         return 3 - overlap.known - overlap.covered - 0.5 * label + 0.3 * gap - 0.3 * track.confirmed - hinted

@@ -29,6 +29,19 @@ class Pursuit:
             and (_is_emptied(track, look) or look.shown < 0.3 or look.through > 0.3)
         )
 
+    def is_contested(self, sighting: Sighting, track: Track) -> bool:
+        """Whether what fills a place that was seen empty could be a look-alike that was on the move."""
+        return (
+            track.empty_since is not None
+            and self.may_have_left(track)
+            and any(
+                other is not track
+                and (other.velocity_mps or other.empty_since is not None)
+                and self.cost(sighting, other) is not None
+                for other in self._scene.active()
+            )
+        )
+
     def cost(self, sighting: Sighting, track: Track) -> float | None:
         profile, look = self._scene.profile, self._looks.get(track.number)
         gap = color_gap(sighting.rgb, track.rgb) / profile.color_tolerance
@@ -102,9 +115,14 @@ class Pursuit:
 
     def _swerve(self, track: Track, sighting: Sighting) -> float:
         """From 0 to 1.4: things that pass each other between two frames are told apart by their headings."""
-        if track.velocity_mps is None or track.held or track.inferred:
-            return 0.35
         still_m = self._scene.profile.still_m
+        if track.held or track.inferred:
+            return 0.35
+        back = math.dist(sighting.box.center, track.box.center) < track.box.size[1] / 2
+        if back and track.empty_since is not None:
+            return 1.4  # It would have had to go and come back.
+        if track.velocity_mps is None:
+            return 0.35
         (vx, vy, _), (x, y, _), (to_x, to_y, _) = track.velocity_mps, track.box.center, sighting.box.center
         speed_mps, step_m = math.hypot(vx, vy), math.hypot(to_x - x, to_y - y)
         cosine = (vx * (to_x - x) + vy * (to_y - y)) / max(speed_mps * step_m, 1e-9)
@@ -126,7 +144,9 @@ class Pursuit:
         return places
 
     def _watch_s(self) -> float:
-        return max(WATCHED_GAP_S, 1.5 * self._scene.cameras[self._view.camera].frame_gap_s)
+        """At a low frame rate, two missed detections do not end the watch."""
+        gap_s = self._scene.cameras[self._view.camera].frame_gap_s
+        return max(WATCHED_GAP_S, 1.5 * gap_s, min(3.5 * gap_s, 1.5 * WATCHED_GAP_S))
 
 
 def _is_emptied(track: Track, look: Look | None) -> bool:

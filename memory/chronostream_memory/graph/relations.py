@@ -17,10 +17,12 @@ SHOWN_THROUGH_A_WALL = 0.6
 """A cover's wall can lie within the depth margin of what it hides, so this much of that must agree."""
 
 
-def carry_riders(scene: Scene, looks: dict[int, Look], t: float) -> None:
-    """Moves what was not itself seen along with its carrier."""
+def carry_riders(
+    scene: Scene, looks: dict[int, Look], t: float, found_again: list[Track] | None = None
+) -> None:
+    """Moves what was not itself seen along with its carrier: with any that moved, or those `found_again`."""
     before = scene.were
-    movers = [track for track in scene.changed() if track.number in before and track.departure]
+    movers = [track for track in found_again or scene.changed() if track.number in before and track.departure]
     carried: set[int] = set()
     while movers:
         carrier = movers.pop(0)
@@ -29,6 +31,8 @@ def carry_riders(scene: Scene, looks: dict[int, Look], t: float) -> None:
             look = looks.get(rider.number)
             if rider.carrier != carrier.id or rider.number in carried or rider.held or rider.missing:
                 continue
+            if found_again and not rider.enclosed:
+                continue  # It is in plain sight somewhere, and will be found again itself.
             walled_in = (
                 rider.enclosed
                 and footprints.beyond_m(carrier.upright, rider.box.center) < rider.box.size[1] / 2

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
-from chronostream_memory.graph import motion, shapes
+from chronostream_memory.graph import motion, relations, shapes
 from chronostream_memory.graph.appearance import color_gap, size_ratio
 from chronostream_memory.graph.association import assign
 from chronostream_memory.graph.model import Rest
@@ -29,7 +29,7 @@ def confirm(scene: Scene, track: Track) -> None:
     if track.departure and track.departure.origin is None:
         track.rests = ()
     scene.place(track, track.box)
-    scene.emit("appeared", f"{_a(track.name).capitalize()} {track.name} appeared.", track)
+    scene.emit("appeared", f"The {track.name} appeared.", track)
 
 
 def review(scene: Scene, view: View, looks: dict[int, Look], found_any: bool) -> None:
@@ -76,12 +76,15 @@ def reunite(scene: Scene, looks: dict[int, Look]) -> None:
     gone = vacated + missing
     earliest = min(_alone_until(track) for track in gone)
     newcomers = [track for track in newcomers if track.first_seen > earliest]
-    for old, new in assign(gone, newcomers, lambda old, new: _cost_of_reunion(scene, old, new)):
+    reunions = assign(gone, newcomers, lambda old, new: _cost_of_reunion(scene, old, new))
+    for old, new in reunions:
         _move_into(scene, old, new)
         if look := looks.pop(new.number, None):
             looks[old.number] = look
         else:
             looks.pop(old.number, None)
+    if reunions:
+        relations.carry_riders(scene, looks, scene.t, [old for old, _ in reunions])
 
 
 def _is_proved(scene: Scene, track: Track) -> bool:
@@ -219,7 +222,3 @@ def _retire(scene: Scene, keep: Track, drop: Track, same_place: bool = False) ->
     scene.publish(keep)
     if drop.confirmed:
         scene.emit("merged", f"The {drop.name} ({drop.id}) proved to be the {keep.name} ({keep.id}).", keep)
-
-
-def _a(name: str) -> str:
-    return "an" if name[:1].lower() in "aeiou" else "a"
