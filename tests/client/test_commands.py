@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from chronostream_client import Frame
+from chronostream_client import Frame, Session
 from chronostream_client.recordings import in_real_time, pacing
+from chronostream_service.embedded import running
+from chronostream_service.server import Server
+from chronostream_service.settings import Settings
 from tests.support import needs
 from tests.support import recording_writers as writers
 
@@ -53,6 +56,15 @@ def test_stream_tells_what_it_assumed_and_what_it_lost(streamed, session_id):
         [0, 0, 1],
     )
     assert "assumed  up is +z" in streamed.stderr and session_id in streamed.stderr
+
+
+def test_ask_says_when_inputs_are_still_to_be_applied(run, redis_url):
+    with running(Server(Settings(port=0, store=redis_url), "gateway")) as no_mapper:
+        with Session.create(no_mapper.url, perception="none") as session:
+            session.send(Frame(0.0))
+        said = run("ask", "latest", "Where is the cup?", "--wait", 0, "--url", no_mapper.url).stdout
+
+    assert said.endswith(". (so far; inputs still to be applied: 1)\n")
 
 
 def test_ask(run, session_id):

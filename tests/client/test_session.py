@@ -257,6 +257,19 @@ def test_the_servers_mend_reaches_the_caller(session, server_url):
         session.mark("too early")
 
 
+def test_a_writer_of_notes_alone_follows_the_clock_of_the_camera(session, server_url):
+    with Session(session.id, server_url) as controller:
+        for t, name in ((1.0, "first"), (60.0, "second")):
+            session.send(Frame(t))
+            session.flush()
+            controller.mark(name)
+            controller.flush()
+        controller.mark("third", t=70.0)
+        controller.mark("fourth")
+
+        assert controller.graph().marks == {"first": 1, "second": 60, "third": 70, "fourth": 70}
+
+
 def test_async_writers_share_a_session(server_url):
     async def camera(session_id, name):
         async with AsyncSession(session_id, server_url) as session:

@@ -302,12 +302,16 @@ class AsyncSession:
 
     async def _put(self, kind: str, t: float | None, stream: str | None = None, **fields: Any) -> None:
         message: Fields = {"type": kind, "t": await self._now(t), **fields}
-        self._latest_t = message["t"]
+        # One that only sends notes must go on asking for the clock, which another writer moves.
+        if kind == "robot" or self._latest_t is not None:
+            self._latest_t = message["t"]
         await self._writer.put(message, stream)
 
     async def _now(self, t: float | None) -> float:
         t = self._latest_t if t is None else t
-        t = (await self.info(wait_s=DEFAULT_WAIT_S)).as_of if t is None else t
+        if t is None:
+            await self.flush()
+            t = (await self.info(wait_s=DEFAULT_WAIT_S)).as_of
         if t is None:
             raise InputError("give t: nothing has been streamed yet, so the session has no clock")
         return float(t)

@@ -256,7 +256,8 @@ export class Session {
   async #put(type: string, fields: { t: number }, stream?: string): Promise<void> {
     if (!Number.isFinite(fields.t))
       throw new InputError(`t is ${fields.t}: give the capture time in seconds`);
-    this.#latestT = fields.t;
+    // One that only sends notes must go on asking for the clock, which another writer moves.
+    if (type === "frame" || type === "robot" || this.#latestT !== undefined) this.#latestT = fields.t;
     await this.#writer.put({ ...fields, type }, stream);
   }
 
@@ -266,7 +267,9 @@ export class Session {
   }
 
   async #now(): Promise<number> {
-    const t = this.#latestT ?? (await this.info({ wait_s: 10 })).as_of;
+    if (this.#latestT !== undefined) return this.#latestT;
+    await this.flush();
+    const t = (await this.info({ wait_s: 10 })).as_of;
     if (t === null)
       throw new InputError("give t: nothing has been streamed yet, so the session has no clock");
     return t;

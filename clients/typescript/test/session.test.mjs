@@ -27,6 +27,19 @@ test("the memory is read by names that a URL would mangle", async (t) => {
   await assert.rejects(session.object(".."), InputError);
 });
 
+test("a writer of notes alone follows the clock of the camera", async (t) => {
+  const camera = await tabletop(t);
+  const controller = new Session(camera.id);
+  t.after(() => controller.close());
+  await controller.mark("first");
+  await controller.flush();
+  await camera.send({ t: 60 });
+  await camera.flush();
+  await controller.mark("second");
+
+  assert.deepEqual((await controller.graph()).marks, { first: 1, second: 60 });
+});
+
 test("bytes in a JSON body arrive as base64", async (t) => {
   const session = await tabletop(t);
   const png = await session.mapPng();
