@@ -16,7 +16,9 @@ from pydantic import TypeAdapter
 from typer.main import get_command
 
 from chronostream_cli.main import COMMANDS
+from chronostream_client.presets import Preset
 from chronostream_client.wire.stream import Close, ServerMessage
+from chronostream_client.writer import Rejection, StreamStats
 from chronostream_service.embedded import embedded_server
 from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.reasoning.settings import ModelSettings
@@ -24,6 +26,15 @@ from chronostream_service.settings import Settings
 
 RENEW = "python -m tests.surface.pins"
 MODULES = ("chronostream_client", "chronostream_client.recordings", "chronostream_memory")
+INTERNAL = {
+    "Frame": {"in_opencv_axes"},
+    "Intrinsics": {"has_shape_of", "look_up", "points"},
+    "Preset": {"__init__", "bottom_up", "column_major", "integer_scale_m", "least_confidence", "left_handed"},
+    "Recording": {"__init__", "adapt", "loaders", "posed", "resources", "sample"},
+    "Rejection": {"__init__"},
+    "StreamStats": {"__init__"},
+}
+"""What only the client's own modules use. The manual leaves these out, so they may change."""
 
 _HEADER = f"# Each entry is an owner and its names. To pin new names, run: {RENEW}\n"
 
@@ -95,7 +106,8 @@ def _command(parent, name, command):
 
 def python_names():
     """What each public module exports, with the members of its classes and the parameters of its calls."""
-    names = set()
+    # A caller meets these types without importing them.
+    names = {name for kind in (Preset, Rejection, StreamStats) for name in _members(kind.__name__, kind)}
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             names |= {(module.__name__, name), *_members(name, getattr(module, name))}
@@ -109,9 +121,11 @@ def _members(owner, value):
         named = (p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
         yield from ((f"{owner}()", name) for name in named if name not in ("self", "cls"))
     elif inspect.isclass(value):
+        internal = INTERNAL.get(owner, set())
         for ours in (base for base in value.__mro__ if base.__module__.startswith("chronostream")):
-            yield from _members(owner, vars(ours).get("__init__"))
-            for name in {*vars(ours), *inspect.get_annotations(ours)}:
+            if "__init__" not in internal:
+                yield from _members(owner, vars(ours).get("__init__"))
+            for name in {*vars(ours), *inspect.get_annotations(ours)} - internal:
                 if not name.startswith("_"):
                     yield owner, name
                     yield from _members(f"{owner}.{name}", vars(ours).get(name))

@@ -32,7 +32,7 @@ class Detection:
     label: str
     _: KW_ONLY
     score: float | None = None
-    track: str | None = None
+    track: str | int | None = None
     box: ArrayLike | None = None
     mask: Pixels | None = None
     box3d: Box3D | None = None
