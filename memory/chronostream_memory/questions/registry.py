@@ -11,7 +11,7 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.questions import operations as ops
 from chronostream_memory.questions.answer import Answer, Unanswerable
 from chronostream_memory.questions.answers import geometry, handling, history, layout, movement, objects
-from chronostream_memory.questions.caveats import caveat
+from chronostream_memory.questions.caveats import with_caveats
 from chronostream_memory.questions.finding import Finding
 from chronostream_memory.questions.options import choose
 from chronostream_memory.questions.scene import Inquiry, Scene
@@ -110,7 +110,7 @@ def run(
     except Unanswerable as stop:
         evidence = stop.answer.evidence if stop.answer.evidence.objects else inquiry.evidence()
         return replace(stop.answer, evidence=evidence)
-    text, evidence = finding.text + caveat(scene), inquiry.evidence()
+    text, evidence = with_caveats(scene, finding.text), inquiry.evidence()
     choice = choose(scene, finding, options) if options else None
     if options and choice is None:
         return Answer("unknown", f"{text} No one option fits that.", evidence=evidence)

@@ -12,6 +12,7 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Event, Keyframe, Object, Observer
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.questions import (
+    measures,
     moments,
     option_words,
     places,
@@ -201,6 +202,10 @@ class Scene:
         if asked and converted is not None:
             return wording.amount(converted, asked)
         return wording.length(value) if unit == "m" else wording.amount(value, unit)
+
+    def say_size(self, box: Box) -> str:
+        shorter, longer = (self.say(side_m, "m") for side_m in measures.level_sides_m(box))
+        return f"{longer} by {shorter}, and {self.say(box.height_m, 'm')} high"
 
     def say_time(self, t: float) -> str:
         ago = f"{wording.duration(self.t - t)} ago" if self.t - t >= 0.05 else "just now"

@@ -73,8 +73,9 @@ def some(scene: "Scene", thing: Thing, missing: bool) -> list[Object]:
     if gone:
         last = max(gone, key=lambda each: each.last_seen)
         scene.cite(last)
+        them = wording.it(the(last), "object")
         raise unknown(
-            f"{sentence(f'{be(the(last))} missing')} I last saw it {scene.say_time(last.last_seen)} at "
+            f"{sentence(f'{be(the(last))} missing')} I last saw {them} {scene.say_time(last.last_seen)} at "
             f"{wording.position(scene.to_client(last.box.center))}, and have since seen that place empty."
         )
     raise not_seen(scene, thing, matches.certain)
@@ -102,12 +103,16 @@ def only(scene: "Scene", thing: Thing, found: Sequence[Object]) -> Object:
     if len(found) == 1:
         return found[0]
 
+    alike = len({each.name for each in found}) == 1
+
     def candidate(each: Object) -> str:
         placed = [f"{word} {the(other)}" for word, other in relations(scene, each)[:1]]
-        return f"{the(each)} ({', '.join([each.id, *placed, whereabouts(scene, each.box)])})"
+        where = ", ".join([*placed, whereabouts(scene, each.box)])
+        return f"{'one' if alike else the(each)} {where} ({each.id})"
 
     candidates = [candidate(each) if index < MAX_SPOKEN else each.id for index, each in enumerate(found)]
-    text = f"Which {wording.noun_of(thing)} do you mean? I know {len(found)}: {listed(candidates)}."
+    number = wording.counted(len(found), wording.noun_of(thing))
+    text = f"I know of {number}: {listed(candidates)}. Which do you mean?"
     raise Unanswerable("ambiguous", text, tuple(each.id for each in found))
 
 

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.questions.bearings import COMPASS_DEG
 from chronostream_memory.questions.naming import bare, singulars
-from chronostream_memory.questions.nouns import IRREGULAR_PLURALS
-from chronostream_memory.questions.references import ME, Description, Place
+from chronostream_memory.questions.nouns import ANYTHING, IRREGULAR_PLURALS
+from chronostream_memory.questions.references import ME, Condition, Description, Measure, Pick, Place
 from chronostream_memory.questions.units import Unit
 
 MAX_SPOKEN = 12
@@ -17,6 +18,7 @@ _SYMBOLS |= {"degrees": "°", "degrees/s": "° a second"}
 _PLURALS = {one: many for many, one in IRREGULAR_PLURALS.items()} | {"shelf": "shelves", "knife": "knives"}
 
 _TESTS = {
+    "inside": "in {}",
     "supports": "carrying {}",
     "contains": "holding {}",
     "covers": "covering {}",
@@ -29,6 +31,23 @@ _TESTS = {
     "moved": "known to have moved",
     "new": "newly seen",
 } | {word: word for word in ("hidden", "missing", "held", "moving", "seen")}
+_CONVERSES = {"supports": "on", "contains": "in", "covers": "under", "hides": "hidden by"}
+_STATES = ("hidden", "missing", "held", "moving", "new")
+_EXTREMES: dict[Measure, tuple[str, str]] = {
+    "longest": ("smallest", "largest"),
+    "shortest": ("thinnest", "thickest"),
+    "length": ("shortest", "longest"),
+    "width": ("narrowest", "widest"),
+    "height": ("shortest", "tallest"),
+    "top": ("lowest", "highest"),
+    "bottom": ("lowest", "highest"),
+    "distance": ("nearest", "farthest"),
+    "floor_distance": ("nearest", "farthest"),
+    "rightward": ("leftmost", "rightmost"),
+    "speed": ("slowest", "fastest"),
+    "first_seen": ("first to appear", "last to appear"),
+    "last_seen": ("least recently seen", "most recently seen"),
+}
 
 
 def the(thing: Object) -> str:
@@ -46,10 +65,18 @@ def several(things: Sequence[Object]) -> str:
     )
 
 
-def be(subject: str, past: bool = False) -> str:
-    """The subject with its "is" or "are"."""
-    many = subject == "you" or is_plural(subject)
+def be(subject: str, past: bool = False, many: bool = False) -> str:
+    """The subject with its "is" or "are". `many` is for a list, whose last word may be singular."""
+    many = many or subject in ("you", "they") or is_plural(subject)
     return f"{subject} {('were' if many else 'was') if past else ('are' if many else 'is')}"
+
+
+def have(subject: str, many: bool = False) -> str:
+    return f"{subject} {'have' if many or subject == 'you' or is_plural(subject) else 'has'}"
+
+
+def it(subject: str, role: Literal["subject", "object"] = "subject") -> str:
+    return ("they" if role == "subject" else "them") if is_plural(subject) else "it"
 
 
 def is_plural(noun: str) -> bool:
@@ -66,9 +93,9 @@ def plural(noun: str) -> str:
     return start + space + _PLURALS.get(last, last + ending)
 
 
-def singular(noun: str, label: str) -> str:
+def singular(noun: str, label: str = "") -> str:
     """`label` settles whether "glasses" is one thing."""
-    if noun.endswith(bare(label)) or not (is_plural(noun) or noun in IRREGULAR_PLURALS):
+    if (label and noun.endswith(bare(label))) or not (is_plural(noun) or noun in IRREGULAR_PLURALS):
         return noun
     forms = singulars(noun) - {noun}
     return min(forms, key=lambda form: (not form.endswith(bare(label)), len(form), form))
@@ -76,6 +103,14 @@ def singular(noun: str, label: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun if count == 1 else plural(noun)}"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def extreme(by: Measure, descending: bool) -> str:
+    return _EXTREMES.get(by, ("smallest", "largest"))[descending]
 
 
 def sentence(text: str) -> str:
@@ -134,7 +169,7 @@ def condition(test: str, whom: str, other: str | None = None, within_m: float | 
         return "in this room"
     if test in _TESTS:
         return _TESTS[test].format(whom)
-    if test in ("on", "inside", "under", "near", "touching", "between"):
+    if test in ("on", "under", "near", "touching", "between"):
         return f"{test} {whom}" + (f" and {other}" if other else "")
     return toward(test, whom)
 
@@ -158,8 +193,52 @@ def qualifiers(thing: str | Description) -> str:
     return among + (f" {listed(parts)}" if parts else "")
 
 
+def stated(subject: str, rules: Sequence[Condition], many: bool = False) -> str:
+    """That conditions are true of a subject, as a clause."""
+    rule, within = rules[0], " in that time" * (rules[0].since is not None)
+    if len(rules) == 1 and rule.test == "moved":
+        return (f"I haven't seen {subject} move" if rule.negated else f"{have(subject, many)} moved") + within
+    if len(rules) == 1 and rule.test == "seen":
+        never = "n't" * rule.negated
+        return f"I have{never} seen {subject}{within}"
+    if len(rules) == 1 and rule.test in _CONVERSES and not rule.negated and _is_named(rule.to):
+        return f"{be(asked(rule.to))} {_CONVERSES[rule.test]} {subject}"
+    return be(subject, many=many) + qualifiers(Description(conditions=tuple(rules)))
+
+
+def none_of(thing: str | Description) -> str:
+    """That nothing fits a description, as a clause."""
+    noun, rules = noun_of(thing), () if isinstance(thing, str) or thing.among else thing.conditions
+    none = "nothing" if singulars(noun) & ANYTHING else f"no {plural(noun)}"
+    if len(rules) == 1 and rules[0].test in ("moved", "seen") and not rules[0].negated:
+        within = " in that time" * (rules[0].since is not None)
+        return f"I have seen {none}{' move' * (rules[0].test == 'moved')}{within}"
+    if rules and (rules[0].negated or rules[0].test in _STATES):
+        return f"I know of {none} that {'is' if none == 'nothing' else 'are'}{qualifiers(thing)}"
+    return f"I know of {none}{qualifiers(thing)}"
+
+
+def _is_named(place: Place) -> bool:
+    """With nothing after its noun, so that it can head a clause."""
+    return isinstance(place, str) or (
+        isinstance(place, Description) and bool(place.noun) and not qualifiers(place)
+    )
+
+
+def _picked(pick: Pick) -> str:
+    if pick.by == "first_seen":
+        rank = ("first", "last")[pick.descending]
+    else:
+        rank = extreme(pick.by, pick.descending)
+    if pick.nth == 1:
+        return rank
+    nth = {2: "second", 3: "third"}.get(pick.nth, f"number {pick.nth}")
+    return nth if rank == "first" else f"{nth} {rank}"
+
+
 def asked(place: Place) -> str:
     """A place in the words in which it was asked for."""
     if isinstance(place, str | Description):
-        return "you" if place == ME else f"the {noun_of(place)}{qualifiers(place)}"
+        pick = f"{_picked(place.pick)} " if isinstance(place, Description) and place.pick else ""
+        return "you" if place == ME else f"the {pick}{noun_of(place)}{qualifiers(place)}"
     return "that place"

@@ -22,7 +22,7 @@ from chronostream_memory.questions.operations import (
     Sense,
     Size,
 )
-from chronostream_memory.questions.references import ME, Description, Measure, Thing
+from chronostream_memory.questions.references import ME, Description, Thing
 from chronostream_memory.questions.scene import Scene
 from chronostream_memory.questions.spot import Spot, point
 from chronostream_memory.questions.standpoint import heading_of
@@ -43,21 +43,6 @@ _GAPS: dict[str, Callable[[Box, Box], float]] = {
     "line": gap_m,
     "floor": floor_gap_m,
     "vertical": vertical_gap_m,
-}
-_EXTREMES: dict[Measure, tuple[str, str]] = {
-    "longest": ("smallest", "largest"),
-    "shortest": ("thinnest", "thickest"),
-    "length": ("shortest", "longest"),
-    "width": ("narrowest", "widest"),
-    "height": ("shortest", "tallest"),
-    "top": ("lowest", "highest"),
-    "bottom": ("lowest", "highest"),
-    "distance": ("nearest", "farthest"),
-    "floor_distance": ("nearest", "farthest"),
-    "rightward": ("leftmost", "rightmost"),
-    "speed": ("slowest", "fastest"),
-    "first_seen": ("first to appear", "last to appear"),
-    "last_seen": ("longest unseen", "most recently seen"),
 }
 _BY_COMPASS = ("compass", "compass_four", "degrees")
 _FROM_AHEAD = ("four", "three", "side", "front_back", "quadrant", "clock", "degrees")
@@ -80,9 +65,10 @@ def size(scene: Scene, op: Size) -> Finding:
             raise unknown("I haven't seen the ground yet, so I can't tell heights above it.")
         value = max(0.0, value - scene.now.ground.z_m)
     unit = measures.UNITS.get(op.dimension) or "m"
-    return Finding(
-        sentence(f"{be(spot.name)} {_SIZES[op.dimension].format(scene.say(value, unit))}"), value, unit
-    )
+    text = f"{be(spot.name)} {_SIZES[op.dimension].format(scene.say(value, unit))}"
+    if op.dimension == "longest":
+        text += f": {scene.say_size(spot.box)}"
+    return Finding(sentence(text), value, unit)
 
 
 def distance(scene: Scene, op: Distance) -> Finding:
@@ -174,7 +160,7 @@ def same_side(scene: Scene, op: SameSide) -> Finding:
         scene.cite(thing, located=True)
         sides.setdefault(word_for(bearing(thing.box), op.form), []).append(thing)
     facts = "; ".join(
-        f"{listed(map(the, things)) + ' are' if len(things) > 1 else be(the(things[0]))} {toward(side)}"
+        f"{be(listed(map(the, things)), many=len(things) > 1)} {toward(side)}"
         for side, things in sides.items()
     )
     if len(op.objects) == 2:
@@ -200,7 +186,7 @@ def compare(scene: Scene, op: Compare) -> Finding:
         return wording.clock(value - (scene.now.started or 0.0)) if of_time else scene.say(value, unit)
 
     said = [f"{the(thing)} ({say(value)})" for thing, value in ranked[: wording.MAX_SPOKEN]]
-    extreme = _EXTREMES.get(op.by, ("smallest", "largest"))[op.descending]
+    extreme = wording.extreme(op.by, op.descending)
     facts = f"the {extreme} is {', then '.join(said)}"
     details = {"objects": [thing.id for thing in things], "values": [value for _, value in ranked]}
     if op.answer == "holds":
@@ -250,7 +236,8 @@ def _compare_counts(scene: Scene, op: Compare) -> Finding:
         counts.append((wording.noun_of(asked), len(found)))
     sign = -1 if op.descending else 1
     ranked = sorted(counts, key=lambda entry: sign * entry[1])
-    facts = f"there are {listed(wording.counted(number, noun) for noun, number in ranked)}"
+    tallies = [wording.counted(number, wording.singular(noun)) for noun, number in ranked]
+    facts = f"there {'is' if ranked[0][1] == 1 else 'are'} {listed(tallies)}"
     lead = abs(ranked[1][1] - ranked[0][1]) if len(ranked) > 1 else 0
     match op.answer:
         case "holds":

@@ -46,7 +46,8 @@ def fits(scene: Scene, op: Fits) -> Finding:
         sides = [(*sides[0], height_m), (*sides[1], headroom_m)]  # type: ignore[list-item]
     needs, has = (" by ".join(scene.say(side_m, "m") for side_m in each) for each in sides)
     return yes_or_no(
-        level and height_m <= headroom_m, f"{be(name)} {needs}, and there is {has} {op.way} {target.name}"
+        level and height_m <= headroom_m,
+        f"{be(name)} {needs}, and there is room for {has} {op.way} {target.name}",
     )
 
 
@@ -87,7 +88,7 @@ def blockers(scene: Scene, op: Blockers) -> Finding:
     spot = scene.spot(op.object)
     if spot.thing is None:
         raise unknown(f"I can only tell that of an object, not of {spot.name}.")
-    order = _in_the_way(scene, spot.thing)
+    order = in_the_way(scene, spot.thing)
     scene.cite(*order)
     steps = ", then ".join(map(the, order[: wording.MAX_SPOKEN]))
     text = f"move {steps} to free {spot.name}" if order else f"nothing has to be moved to free {spot.name}"
@@ -101,7 +102,7 @@ def blockers(scene: Scene, op: Blockers) -> Finding:
     return Finding(sentence(text), [thing.id for thing in order], things=order, ordered=True)
 
 
-def _in_the_way(scene: Scene, target: Object) -> list[Object]:
+def in_the_way(scene: Scene, target: Object) -> list[Object]:
     """What lies on or over it, or on whatever it is in; from the top down."""
     above: dict[str, list[Object]] = {}
     for thing in scene.now.objects.values():

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Vec2
 from chronostream_memory.graph.model import Event, EventType, Object
-from chronostream_memory.questions import conditions, wording
+from chronostream_memory.questions import conditions, telling, wording
 from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.gaps import floor_gaps_m
@@ -25,14 +25,6 @@ MAX_EVENTS_CITED = 200
 
 _CHANGES: tuple[EventType, ...] = ("appeared", "moved", "missing")
 _VERBS = {"moved": "moved", "missing": "went missing", "occluded": "became hidden"}
-_CAUSES = {
-    "action": "The robot's action did that.",
-    "collision": "It was knocked during an action.",
-    "carried": "It was carried along.",
-    "external": "I saw it happen, and no action of the robot explains it.",
-    "unobserved": "It happened out of my sight, so I don't know who did it.",
-    "viewpoint": "Only the viewpoint changed.",
-}
 
 
 def when(scene: Scene, op: When) -> Finding:
@@ -42,7 +34,9 @@ def when(scene: Scene, op: When) -> Finding:
             False, f"I haven't seen any {wording.noun_of(unmet[0])}{wording.qualifiers(unmet[0])}"
         )
     kinds = [scene.ever(asked) for asked in op.objects]
-    names = listed(the(kind[0]) if len(kind) == 1 else f"a {kind[0].label}" for kind in kinds)
+    names = listed(
+        the(kind[0]) if len(kind) == 1 else f"one of the {wording.plural(kind[0].label)}" for kind in kinds
+    )
     since = scene.since(op.since)
     scene.cite(*(thing for kind in kinds for thing in kind))
     if op.event == "seen":
@@ -59,7 +53,7 @@ def when(scene: Scene, op: When) -> Finding:
     elif op.event == "holds":
         times = _times_holding(scene, op, since)
         state = wording.qualifiers(Description(conditions=op.conditions))
-        did = (f"{names} were" if len(kinds) > 1 else wording.be(names, past=True)) + state
+        did = wording.be(names, past=True, many=len(kinds) > 1) + state
         never = f"I know of no time when {did}"
     else:
         events = _events(scene, [thing for kind in kinds for thing in kind], since, (op.event,))
@@ -178,13 +172,11 @@ def changes(scene: Scene, op: Changes) -> Finding:
     if op.answer in ("cause", "object", "origin"):
         return _latest(scene, op, events, nothing)
     scene.cite_events(*events[-MAX_EVENTS_CITED:])
-    told = " ".join(_told(scene, event) for event in events[-wording.MAX_SPOKEN :])
-    if len(events) > wording.MAX_SPOKEN:
-        told = f"There were {len(events)} events. The latest: {told}"
+    told = telling.all_told(scene, events)
     if op.answer == "whether":
         return Finding(f"Yes. {told}", True) if events else yes_or_no(False, nothing)
     if op.answer == "count":
-        return Finding(f"{sentence(wording.counted(len(events), 'time'))} {told}".strip(), len(events))
+        return Finding(f"{sentence(wording.times(len(events)))} {told}".strip(), len(events))
     changed = {thing.id: thing for event in events if event.object and (thing := scene.now.get(event.object))}
     text = told or sentence(nothing)
     return Finding(text, text, details={"objects": list(changed)}, things=list(changed.values()))
@@ -212,27 +204,25 @@ def _last_rest(scene: Scene, thing: Object) -> Finding:
 
 def _latest(scene: Scene, op: Changes, events: Sequence[Event], nothing: str) -> Finding:
     # A move matters more than a first sighting, which may only mean that the camera turned.
-    telling = [event for event in events if event.type != "appeared"] or events
-    if not telling:
+    notable = [event for event in events if event.type != "appeared"] or events
+    if not notable:
         raise unknown(sentence(nothing))
-    event = telling[-1]
+    event = notable[-1]
     scene.cite_events(event)
-    told = _told(scene, event)
+    told = telling.told(scene, event)
     if op.answer == "origin" and event.origin:
         origin = scene.to_client(event.origin)
-        return Finding(f"{told} It came from {wording.position(origin)}.", origin, "m")
+        mover = scene.now.get(event.object or "")
+        came = f"{wording.it(the(mover)) if mover else 'it'} came from {wording.position(origin)}"
+        return Finding(f"{told} {sentence(came)}", origin, "m")
     if op.answer == "object" and event.object and (thing := scene.now.get(event.object)):
-        others = (scene.now.get(other.object) for other in reversed(telling) if other.object)
+        others = (scene.now.get(other.object) for other in reversed(notable) if other.object)
         changed = {other.id: other for other in others if other}
         return Finding(told, thing.id, details={"objects": list(changed)}, things=list(changed.values()))
     if op.answer == "cause" and event.cause:
         culprit = scene.now.get(event.cause.object) if event.cause.object else None
         scene.cite(*filter(None, [culprit]))
         details = {"action": event.cause.action, "object": event.cause.object}
-        text = f"{told} {_CAUSES[event.cause.kind]}"
+        text = telling.told_with_cause(scene, event)
         return Finding(text, event.cause.kind, details=details, things=[culprit] if culprit else None)
     raise unknown(f"{told} I know no {op.answer} for that.")
-
-
-def _told(scene: Scene, event: Event) -> str:
-    return f"At {wording.clock(event.t - (scene.now.started or 0.0))}: {sentence(event.text)}"

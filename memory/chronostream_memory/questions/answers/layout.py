@@ -128,7 +128,10 @@ def route(scene: Scene, op: Route) -> Finding:
     legs, length_m = routes.legs(shown, me.facing_deg, least_deg), routes.length_m(corners)
     turns = [word_for(leg.turn_deg, "three") for leg in legs if abs(leg.turn_deg) > least_deg]
     steps = ", then ".join(_step(scene, leg) for leg in legs) or "stay where you are"
-    text = f"{sentence(steps)} That is {scene.say(length_m, 'm')} to {goal}."
+    if len(legs) == 1 and op.answer != "length":
+        text = sentence(f"{steps} to reach {goal}")
+    else:
+        text = f"{sentence(steps)} That is {scene.say(length_m, 'm')} to {goal}."
     waypoints = [scene.to_client((x, y, z_m)) for x, y in corners.tolist()]
     details = {"length_m": round(length_m, 3), "turns": turns, "waypoints": waypoints}
     match op.answer:

@@ -50,7 +50,7 @@ def travel(scene: Scene, op: Travel) -> Finding:
         scene.cite_events(*moves)
         start = scene.box_at(thing, since).center
         stops = [start, *(move.position for move in moves[:-1] if move.position), thing.box.center]
-        subject, heading_deg = f"{wording.the(thing)} has", scene.me.facing_deg or 0.0
+        subject, heading_deg = wording.have(wording.the(thing)), scene.me.facing_deg or 0.0
         offset = vec3(np.subtract(thing.box.center, start))
         straight_m, path_m = math.hypot(*offset), sum(map(math.dist, stops, stops[1:]))
     match op.measure:
@@ -58,7 +58,7 @@ def travel(scene: Scene, op: Travel) -> Finding:
             return Finding(sentence(f"{subject} travelled {scene.say(path_m, 'm')}"), path_m, "m")
         case "displacement":
             text = f"{subject} moved {scene.say(straight_m, 'm')}, in a straight line"
-            return Finding(sentence(text), straight_m, "m")
+            return Finding(sentence(text if straight_m else f"{subject} not moved"), straight_m, "m")
         case "rise":
             text = f"{subject} gone {'up' if offset[2] >= 0 else 'down'} {scene.say(abs(offset[2]), 'm')}"
             return Finding(sentence(text), offset[2], "m")
@@ -144,9 +144,9 @@ def visits(scene: Scene, op: Visits) -> Finding:
     where = "here" if spot.is_me else f"{'at' if spot.room is None else 'in'} {spot.name}"
     earlier = stays[:-1] if spot.is_me and there[-1] else stays
     if op.answer == "count":
-        return Finding(f"You have been {where} {wording.counted(len(stays), 'time')}.", len(stays))
+        return Finding(f"You have been {where} {wording.times(len(stays))}.", len(stays))
     if op.answer == "again" and not spot.is_me:
-        return yes_or_no(len(stays) > 1, f"you have been {where} {wording.counted(len(stays), 'time')}")
+        return yes_or_no(len(stays) > 1, f"you have been {where} {wording.times(len(stays))}")
     never = f"you haven't been {where}{' before' * spot.is_me}"
     if op.answer in ("whether", "again"):
         return (

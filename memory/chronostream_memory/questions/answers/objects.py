@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from chronostream_memory.graph.model import Object
 from chronostream_memory.questions import conditions, measures, selection, wording
 from chronostream_memory.questions.answer import unknown
+from chronostream_memory.questions.answers.handling import in_the_way
 from chronostream_memory.questions.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.moments import as_known_then
 from chronostream_memory.questions.naming import color_of
-from chronostream_memory.questions.nouns import ANYTHING
 from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
 from chronostream_memory.questions.options import option_texts
-from chronostream_memory.questions.references import ME, Description, Thing
+from chronostream_memory.questions.references import ME, Condition, Description, Thing
 from chronostream_memory.questions.scene import Scene
 from chronostream_memory.questions.spot import Spot
 from chronostream_memory.questions.wording import be, counted, noun_of, qualifiers, sentence, the
@@ -23,7 +23,7 @@ _STATES = {
     "occluded": "hidden",
     "out_of_view": "out of view",
     "held": "being held",
-    "missing": "missing: I have seen its place empty",
+    "missing": "missing: I have seen the place empty",
 }
 
 
@@ -66,12 +66,10 @@ def find(scene: Scene, op: Find) -> Finding:
     scene.cite(*found, located=len(found) == 1)
     details = {"objects": [thing.id for thing in found]}
     if not found:
-        nothing = "nothing" if noun_of(asked) in ANYTHING else f"no {noun_of(asked)}"
-        return Finding(f"I know of {nothing}{qualifiers(asked)}.", None, details=details, things=[])
+        return Finding(sentence(wording.none_of(asked)), None, details=details, things=[])
     names = wording.several(found)
     if asked.conditions and not asked.pick:
-        text = f"{names} are" if len(found) > 1 else be(names)
-        text += qualifiers(Description(conditions=asked.conditions))
+        text = wording.stated(names, asked.conditions, many=len(found) > 1)
     elif len(found) == 1:
         text = f"it is {names}, {selection.whereabouts(scene, found[0].box)}"
     else:
@@ -104,16 +102,19 @@ def exists(scene: Scene, op: Exists) -> Finding:
     scene.cite(*found, located=len(found) == 1)
     gone = [] if found else scene.matches(op.object, missing=True).objects
     scene.cite(*gone)
+    if found and isinstance(op.object, Description) and op.object.conditions:
+        return yes_or_no(True, wording.stated(wording.several(found), op.object.conditions, len(found) > 1))
     return yes_or_no(bool(found), _tally(op.object, found) + " now, though I saw one earlier" * bool(gone))
 
 
 def _tally(asked: Thing, found: Sequence[Object]) -> str:
-    noun = noun_of(asked)
     if not found:
-        return f"I know of no {wording.plural(noun)}{qualifiers(asked)}"
-    if len(found) == 1:
-        return f"there is 1 {wording.singular(noun, found[0].label)}{qualifiers(asked)}"
-    return f"there are {counted(len(found), noun)}{qualifiers(asked)}"
+        return wording.none_of(asked)
+    many, noun = len(found) > 1, noun_of(asked)
+    number = counted(len(found), noun if many else wording.singular(noun, found[0].label))
+    if isinstance(asked, Description) and asked.conditions and not asked.among:
+        return wording.stated(number, asked.conditions, many)
+    return f"there {'are' if many else 'is'} {number}{qualifiers(asked)}"
 
 
 def _gone_from_there(scene: Scene, op: Check) -> Object | None:
@@ -147,7 +148,17 @@ def check(scene: Scene, op: Check) -> Finding:
         for rule, truth in zip(op.conditions, truths, strict=True)
         if all(truths) or not truth
     ]
-    return yes_or_no(all(truths), be(spot.name) + qualifiers(Description(conditions=tuple(facts))))
+    but = _but(scene, spot.thing, facts[-1]) if spot.thing else ""
+    return yes_or_no(all(truths), wording.stated(spot.name, facts) + but)
+
+
+def _but(scene: Scene, thing: Object, fact: Condition) -> str:
+    """What a bare fact would leave the asker wrong about."""
+    if fact.negated and fact.test in ("on", "inside", "under"):
+        return "".join(f", but {word} {the(other)}" for word, other in selection.relations(scene, thing)[:1])
+    if not fact.negated and fact.test == "in_reach" and (over := in_the_way(scene, thing)):
+        return f", but {be(wording.several(over), many=len(over) > 1)} in the way"
+    return ""
 
 
 def describe(scene: Scene, op: Describe) -> Finding:
@@ -158,7 +169,5 @@ def describe(scene: Scene, op: Describe) -> Finding:
         if (color := color_of(thing)) is None:
             raise unknown(f"I haven't seen the colour of {the(thing)}.")
         return Finding(sentence(f"{be(f'the {thing.label}')} {color}"), color)
-    shorter_m, longer_m = measures.level_sides_m(thing.box)
-    size = " by ".join(scene.say(side_m, "m") for side_m in (longer_m, shorter_m))
-    text = f"It is {the(thing)} ({thing.id}), {size} and {scene.say(thing.box.height_m, 'm')} high."
+    text = sentence(f"{be(wording.it(the(thing)))} {the(thing)} ({thing.id}), {scene.say_size(thing.box)}")
     return Finding(text, thing.name if op.attribute == "name" else thing.label, things=[thing])

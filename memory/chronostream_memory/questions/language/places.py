@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
 from chronostream_memory.questions.language.things import Mention, head_of, place_of
+from chronostream_memory.questions.nouns import COLORS
 from chronostream_memory.questions.references import ME, Condition, Pick, Place
 
 MAX_NESTING = 4
@@ -140,7 +141,9 @@ class Attacher:
             and not mention.description.noun
         ):
             mention = mention.narrowed(noun=self._noun)
-        self._noun = mention.description.noun if self._phrases[start].kind == "THING" else None
+        noun = mention.description.noun if self._phrases[start].kind == "THING" else None
+        # After "the red block", the green one is a block and is not red.
+        self._noun = noun and (" ".join(word for word in noun.split() if word not in COLORS) or noun)
         while at != self._cut and depth < MAX_NESTING:
             found = self._modified(mention, start, at, depth)
             if found is None:

@@ -123,5 +123,7 @@ LEXICON.words(
         f"|[still] (in the same (place|spot|position)|where (it was|they were|{I} left (it|them)))",
     },
 )
+# Neither behind anything nor unmoved. No reading takes it: no operation compares a place with an old one.
+LEXICON.word("RETURNED", None, "back (where (it was|they were)|in [the same|its|their] (place|places|spot))")
 LEXICON.idiom([("IS", "present"), "THERE"], "still there")
 LEXICON.word("EMPTY", None, "(empty|clear / .|bare)")

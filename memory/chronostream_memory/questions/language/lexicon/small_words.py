@@ -49,11 +49,14 @@ LEXICON.word(
 LEXICON.word(
     "LOCATED",
     None,
-    "(located|situated|positioned|placed|lying|resting|parked|stored|kept|stacked|mounted|sits|lies|rests)",
+    "(located|situated|positioned|placed|lying|resting|stored|kept|sits|lies|rests)",
+    # With no place after them these are states of their own, as in "how many blocks are stacked".
+    "(parked|stacked|mounted) / (on|upon|atop|in|inside|under|above|by|at|near|next|beside|behind|to)",
     "(lie|sit|stand|stands|hanging|hangs) / (.|relative|in relation|with respect)",
     "(found|hidden|hiding) / (on|under|underneath|beneath|in|inside)",
     "(end|ended|ends) up",
 )
+LEXICON.word("PARKED", None, "(parked|stacked|mounted)")
 LEXICON.word("THERE", None, "(there|exist|exists|present|around / .|available)")
 LEXICON.word(
     "ANYWHERE",

@@ -45,6 +45,16 @@ def whether(clause: Clause) -> Operation:
     return Check(object=subject.description, conditions=conditions)
 
 
+def whether_left(clause: Clause) -> Operation:
+    """As in "did I leave my keys in the bedroom", which asks where they are."""
+    verb = clause.mine("LEAVE")
+    require(verb and verb.text in ("leave", "left") and clause.is_past and not clause.is_timed)
+    thing, place = clause.thing("THING"), clause.condition("on", "inside", "under", "near", "same_room")
+    if place is None:
+        raise Mismatch
+    return Check(object=thing, conditions=(place,))
+
+
 def whether_i(clause: Clause) -> Operation:
     me = clause.need("ME")
     require(not clause.has("THING", "NOT") and clause.whole[clause.index(me) - 1].kind in ("IS", ".", "WILL"))

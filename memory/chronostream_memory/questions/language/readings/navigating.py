@@ -143,6 +143,13 @@ def _route_answer(clause: Clause) -> Any:
     return "whether" if clause.take("THERE") else None
 
 
+def whether_way_is_clear(clause: Clause) -> Operation:
+    way = clause.need("DIRECTION", "ROUTE")
+    require(way.text in ("the way", "the path", "the route") and clause.need("EMPTY").text == "clear")
+    require(clause.whole[1][::2] == ("IS", "present"))
+    return Route(to=clause.place("TO"), answer="whether")
+
+
 def fill_in_turns(clause: Clause) -> Operation:
     """A list of steps such as "go forward until the door", with blanks for the turns between them."""
     require(clause.has("BLANK"))

@@ -22,7 +22,7 @@ def _seeks(asked: Phrase) -> bool:
 def where(clause: Clause) -> Operation:
     asked = clause.need("WHERE") if clause.has("WHERE") else clause.need("FIND", "LOST")
     require(_seeks(asked))
-    clause.allow("WHERE", "FIND", "LOST", "WHAT", "ANYWHERE", "again", "'s", "STAND", "IT", "might")
+    clause.allow("WHERE", "FIND", "LOST", "WHAT", "ANYWHERE", "again", "'s", "STAND", "IT", "might", "PARKED")
     clause.allow_stranded()
     if not clause.has("THING", "OF"):
         require(asked.kind == "WHERE" and clause.take("ME", "MY"))
@@ -110,6 +110,12 @@ def find(clause: Clause) -> Operation:
     require(everything or found.conditions or found.pick or found.color)
     require(not (found.pick and found.pick.by == "first_seen" and found.conditions and clause.is_past))
     return Find(object=found)
+
+
+def surroundings(clause: Clause) -> Operation:
+    """As in "describe the room"."""
+    require(clause.need("DESCRIBE").text == "describe" and not clause.need("ROOM").text.endswith("rooms"))
+    return Find(object=Description(conditions=(Condition(test="same_room"),)))
 
 
 def _stranded(clause: Clause) -> Condition | None:
