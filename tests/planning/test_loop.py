@@ -99,6 +99,15 @@ def test_in_a_restless_scene_done_is_said_unless_the_doubt_is_about_the_goal(tab
     assert replies(table, unseen=["red-block"]) == {"observe"}
 
 
+def test_done_is_not_said_of_a_pad_that_was_last_detected_before_its_twin_appeared():
+    table = Table().add("pink pad").add("red block", 0, 0.2).begin("put the block on the pad")
+    table.run()
+    table.add("pink pad", 0.06, 0.05, id="twin")
+    assert replies(table) == {"observe"}
+    alter(table, "pink pad", tokens=(replace(table["pink pad"].tokens[0], t=table.t),))
+    assert replies(table) == {"done"}
+
+
 def test_the_models_done_is_not_taken_while_its_load_is_held(table):
     proposals = iter([Directive("red-block", "on", ("green-block",))])
     table.begin("juggle", model=Scripted(lambda situation: next(proposals, Verdict("done", ""))))

@@ -1,5 +1,7 @@
 """When the memory has not seen enough to act on, or to call a goal met, and what would settle it."""
 
+import math
+
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.conditions import current_id
@@ -83,6 +85,8 @@ def _may_have_changed(scene: Scene, body: Body, since_t: float) -> str | None:
     thing, now = body.thing, scene.now
     if is_moving(thing):
         return "is still moving. Send another frame."
+    if body.flat and measured(thing) and any(_has_supplanted(other, body) for other in scene.bodies.values()):
+        return "has not been detected since another like it appeared. Send a frame that shows its place."
     if not measured(thing) or not scene.liftable(body) or scene.covers_of(body):
         return None
     if thing.state == "out_of_view" and thing.last_seen < since_t:
@@ -91,6 +95,16 @@ def _may_have_changed(scene: Scene, body: Body, since_t: float) -> str | None:
     if thing.state == "visible" and not now.settled and thing.last_seen < (now.keyframe_t or 0.0) - LAG_S:
         return "may have left its place. Send another frame."
     return None
+
+
+def _has_supplanted(twin: Body, body: Body) -> bool:
+    """Depth cannot tell a pad from the table, so one that has slid away may stay `visible` where it was."""
+    return (
+        twin.thing.name == body.thing.name
+        and twin.thing.first_seen > body.thing.tokens[-1].t
+        and twin.prism.width_m > 0.8 * body.prism.width_m
+        and math.dist(twin.prism.xy, body.prism.xy) > body.prism.width_m / 4
+    )
 
 
 def out_of_patience(watch: Watch) -> bool:
