@@ -9,14 +9,12 @@ from chronostream_memory.geometry.arrays import Floats, Pose, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import Transform, invert
-from chronostream_memory.graph.codec import decode, encode
+from chronostream_memory.graph import records
 from chronostream_memory.graph.ledger import Camera, Glance, Ledger
 from chronostream_memory.graph.model import Cause, Event, EventType, Notice
 from chronostream_memory.graph.profiles import Profile
 from chronostream_memory.graph.snapshot import Change, TileKey
 from chronostream_memory.graph.track import Track, number_of
-
-_NO_SURFACE = np.zeros((0, 4), np.float32)
 
 
 class Scene:
@@ -26,18 +24,16 @@ class Scene:
     """
 
     def __init__(
-        self, profile: Profile, client_from_map: Pose, records: Mapping[str, bytes], max_objects: int
+        self, profile: Profile, client_from_map: Pose, stored: Mapping[str, bytes], max_objects: int
     ) -> None:
         self.profile = profile
         self._max_objects = max_objects
-        stored = records.get("ledger")
         frame = Transform.of(client_from_map)
-        self.ledger = decode(stored, Ledger) if stored else Ledger(frame, frame)
+        state = records.read(stored) if stored else records.State(Ledger(frame, frame))
+        self.ledger, self.tracks, self.tiles = state.ledger, state.tracks, state.tiles
+        self.cameras, self.keyframes = state.cameras, state.keyframes
         self.map_from_client = invert(self.ledger.client_from_map.matrix)
-        self.tracks: dict[int, Track] = {}
-        self.cameras: dict[str, Camera] = {}
-        self.keyframes: dict[str, Glance] = {}
-        self.tiles: dict[TileKey, bytes] = {}
+        self._writer = records.Writer(state)
         self.change = Change()
         self.were: dict[int, Box] = {}
         """The boxes that the current input has moved or removed, as they were before it."""
@@ -46,9 +42,11 @@ class Scene:
         self._slots: dict[int, int] = {}
         self._active: set[int] = set()
         self._missing: set[int] = set()
-        self._unsaved: set[tuple[str, object]] = set()
+        self._unsaved: set[records.Part] = set()
         self._unpublished: set[int] = set()
-        self._restore(records)
+        for track in self.tracks.values():
+            self._index(track)
+            self._sort_out(track)
 
     @property
     def t(self) -> float:
@@ -211,40 +209,8 @@ class Scene:
         return change
 
     def take_records(self) -> dict[str, bytes | None]:
-        records: dict[str, bytes | None] = {"ledger": encode(self.ledger)}
-        for kind, key in self._unsaved:
-            match kind, key:
-                case "track" | "surface", int(number) if number not in self.tracks:
-                    records[f"{kind}/{number}"] = None
-                case "track", int(number):
-                    records[f"track/{number}"] = encode(replace(self.tracks[number], surface=_NO_SURFACE))
-                case "surface", int(number):
-                    records[f"surface/{number}"] = encode(self.tracks[number].surface)
-                case "camera", str(name):
-                    records[f"camera/{name}"] = encode(self.cameras[name])
-                case "keyframe", str(name):
-                    records[f"keyframe/{name}"] = encode(self.keyframes[name])
-                case "tile", (int(x), int(y)):
-                    records[f"tile/{x},{y}"] = encode(self.tiles[x, y])
-        self._unsaved.clear()
-        return records
-
-    def _restore(self, records: Mapping[str, bytes]) -> None:
-        for key, data in records.items():
-            kind, _, name = key.partition("/")
-            if kind == "track":
-                track = self.tracks[int(name)] = decode(data, Track)
-                if surface := records.get(f"surface/{name}"):
-                    track.surface = decode(surface, np.ndarray)
-                self._index(track)
-                self._sort_out(track)
-            elif kind == "camera":
-                self.cameras[name] = decode(data, Camera)
-            elif kind == "keyframe":
-                self.keyframes[name] = decode(data, Glance)
-            elif kind == "tile":
-                x, y = name.split(",")
-                self.tiles[int(x), int(y)] = decode(data, bytes)
+        unsaved, self._unsaved = self._unsaved, set()
+        return self._writer.write(unsaved)
 
     def _sorted(self, numbers: Iterable[int]) -> list[Track]:
         return [self.tracks[number] for number in sorted(numbers)]

@@ -1,0 +1,106 @@
+"""The fold's state as keyed records, so that a commit writes only what has changed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from chronostream_memory.graph.codec import decode, encode
+from chronostream_memory.graph.ledger import Camera, Glance, Ledger
+from chronostream_memory.graph.snapshot import TileKey
+from chronostream_memory.graph.track import Track
+
+Part: TypeAlias = (
+    tuple[Literal["track", "surface"], int]
+    | tuple[Literal["camera", "keyframe"], str]
+    | tuple[Literal["tile"], TileKey]
+)
+
+_TRACKS_A_ROLL = 32
+_NO_SURFACE = np.zeros((0, 4), np.float32)
+
+
+class _Presence(msgspec.Struct, array_like=True):
+    """What every frame changes about a track in view. It is stored apart, in rolls of many tracks."""
+
+    number: int
+    present: float
+    seen_until: float
+    odometer_m: float
+
+
+@dataclass
+class State:
+    ledger: Ledger
+    tracks: dict[int, Track] = field(default_factory=dict)
+    cameras: dict[str, Camera] = field(default_factory=dict)
+    keyframes: dict[str, Glance] = field(default_factory=dict)
+    tiles: dict[TileKey, bytes] = field(default_factory=dict)
+
+
+def read(records: Mapping[str, bytes]) -> State:
+    state = State(decode(records["ledger"], Ledger))
+    presences: list[_Presence] = []
+    for key, data in records.items():
+        kind, _, name = key.partition("/")
+        if kind == "track":
+            track = state.tracks[int(name)] = decode(data, Track)
+            if surface := records.get(f"surface/{name}"):
+                track.surface = decode(surface, np.ndarray)
+        elif kind == "roll":
+            presences += decode(data, list[_Presence])
+        elif kind == "camera":
+            state.cameras[name] = decode(data, Camera)
+        elif kind == "keyframe":
+            state.keyframes[name] = decode(data, Glance)
+        elif kind == "tile":
+            x, y = name.split(",")
+            state.tiles[int(x), int(y)] = decode(data, bytes)
+    for presence in presences:
+        track = state.tracks[presence.number]
+        track.present, track.odometer_m = presence.present, presence.odometer_m
+        track.spans = (*track.spans[:-1], (track.spans[-1][0], presence.seen_until))
+    return state
+
+
+class Writer:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._last: dict[str, bytes | None] = {}
+
+    def write(self, parts: Iterable[Part]) -> dict[str, bytes | None]:
+        """These parts' records, less those that the last call gave already. None deletes a key."""
+        state, rolls = self._state, set[int]()
+        records: dict[str, bytes | None] = {"ledger": encode(state.ledger)}
+        for part in parts:
+            match part:
+                case "track", int(number):
+                    track = state.tracks.get(number)
+                    records[f"track/{number}"] = encode(_lasting(track)) if track else None
+                    rolls.add(number // _TRACKS_A_ROLL)
+                case "surface", int(number):
+                    track = state.tracks.get(number)
+                    records[f"surface/{number}"] = encode(track.surface) if track else None
+                case "camera", str(name):
+                    records[f"camera/{name}"] = encode(state.cameras[name])
+                case "keyframe", str(name):
+                    records[f"keyframe/{name}"] = encode(state.keyframes[name])
+                case "tile", (int(x), int(y)):
+                    records[f"tile/{x},{y}"] = encode(state.tiles[x, y])
+        records |= {f"roll/{roll}": self._roll(roll) for roll in rolls}
+        last, self._last = self._last, records
+        return {key: data for key, data in records.items() if data is None or data != last.get(key)}
+
+    def _roll(self, roll: int) -> bytes | None:
+        tracks = map(self._state.tracks.get, range(roll * _TRACKS_A_ROLL, (roll + 1) * _TRACKS_A_ROLL))
+        presences = [_Presence(t.number, t.present, t.spans[-1][1], t.odometer_m) for t in tracks if t]
+        return encode(presences) if presences else None
+
+
+def _lasting(track: Track) -> Track:
+    """Without its surface and its presence, which have records of their own."""
+    spans = (*track.spans[:-1], (track.spans[-1][0], 0.0))
+    return replace(track, surface=_NO_SURFACE, present=0.0, odometer_m=0.0, spans=spans)
