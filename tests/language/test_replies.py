@@ -38,6 +38,8 @@ def reply(story, question):
             "No, the keys are not on the table, but on the book. They are out",
         ),
         ("how far have the keys moved", "The keys have not moved."),
+        ("what's around me", "I know of nothing near you. The nearest is the red chair"),
+        ("have you seen my keys", "Yes, I have seen the keys. They are out of view"),
         ("describe the keys", "They are the keys"),
         ("are there more chairs than cups", "Yes, there are 2 chairs and 1 cup."),
         ("where are the chairs", "I know of 2 chairs: the red chair"),

@@ -28,8 +28,9 @@ def with_caveats(scene: Scene, text: str) -> str:
 def _unseen(scene: Scene, thing: Object, text: str, follows_text: bool) -> str:
     """A pronoun will do straight after a reply that is about this thing."""
     name = the(thing)
-    is_subject = text.casefold().removeprefix("yes, ").removeprefix("no, ").startswith(be(name).casefold())
-    subject = be(it(name) if follows_text and is_subject else name)
+    is_subject = text.casefold().removeprefix("yes, ").removeprefix("no, ").startswith(f"{name} ".casefold())
+    is_alone = len(scene.inquiry.objects) == 1 and text.casefold().count("the ") == 1 and name in text
+    subject = be(it(name) if follows_text and (is_subject or is_alone) else name)
     if cover := scene.now.get(thing.hidden_by) if thing.hidden_by else None:
         return f"{subject} hidden" + ("" if the(cover) in text else f" by {the(cover)}")
     return f"{subject} { {'occluded': 'hidden', 'held': 'being held'}.get(thing.state, 'out of view') }"

@@ -13,7 +13,7 @@ from chronostream_memory.questions.moments import as_known_then
 from chronostream_memory.questions.naming import color_of
 from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
 from chronostream_memory.questions.options import option_texts
-from chronostream_memory.questions.references import ME, Condition, Description, Thing
+from chronostream_memory.questions.references import ME, Condition, Description, Pick, Thing
 from chronostream_memory.questions.scene import Scene
 from chronostream_memory.questions.spot import Spot
 from chronostream_memory.questions.wording import be, counted, noun_of, qualifiers, sentence, the
@@ -66,7 +66,8 @@ def find(scene: Scene, op: Find) -> Finding:
     scene.cite(*found, located=len(found) == 1)
     details = {"objects": [thing.id for thing in found]}
     if not found:
-        return Finding(sentence(wording.none_of(asked)), None, details=details, things=[])
+        text = sentence(wording.none_of(asked)) + _nearest_instead(scene, asked)
+        return Finding(text, None, details=details, things=[])
     names = wording.several(found)
     if asked.conditions and not asked.pick:
         text = wording.stated(names, asked.conditions, many=len(found) > 1)
@@ -75,6 +76,16 @@ def find(scene: Scene, op: Find) -> Finding:
     else:
         text = f"I know of {names}"
     return Finding(sentence(text), found[0].id, details=details, things=found)
+
+
+def _nearest_instead(scene: Scene, asked: Description) -> str:
+    """Nearness has a limit that the asker never chose, so what lies just beyond it is worth a word."""
+    if asked.conditions != (Condition(test="near"),) or asked.pick:
+        return ""
+    nearest = scene.matches(asked.model_copy(update={"conditions": (), "pick": Pick(by="distance")})).objects
+    return "".join(
+        f" The nearest is {the(each)}, {selection.whereabouts(scene, each.box)}." for each in nearest
+    )
 
 
 def _by_relevance(scene: Scene, things: list[Object], asked: Description) -> list[Object]:
