@@ -9,14 +9,9 @@ import { coalesced } from "./pacing.js";
 const MAX_HISTORY = 100;
 const AS_SUBJECT = { on: "On", inside: "Inside", covers: "Covers" };
 const AS_OBJECT = { on: "Carries", inside: "Holds", covers: "Under" };
-const CAUSES = {
-  action: "an action",
-  collision: "a collision",
-  carried: "carried along",
-  external: "an outside agent",
-  unobserved: "it was not seen",
-  viewpoint: "the viewpoint changed",
-};
+const CAUSES = { action: "an action", external: "an outside agent", viewpoint: "the viewpoint changed" };
+/** The text of any other event says its cause already. */
+const CAUSE_UNTOLD = ["occluded", "reappeared"];
 
 function factsOf(memory, thing) {
   const nameOf = (id) => memory.find(id)?.name ?? id;
@@ -27,9 +22,12 @@ function factsOf(memory, thing) {
       );
       return [word, relations.map((relation) => nameOf(relation[other])).join(", ")];
     });
+  const isUnderHider = memory.shown.relations.some(
+    ({ type, subject, object }) => type === "covers" && subject === thing.hidden_by && object === thing.id,
+  );
   return [
     ["State", stateInWords(thing)],
-    ["Hidden by", thing.hidden_by && nameOf(thing.hidden_by)],
+    ["Hidden by", thing.hidden_by && !isUnderHider && nameOf(thing.hidden_by)],
     ...related(AS_SUBJECT, "subject", "object"),
     ...related(AS_OBJECT, "object", "subject"),
     ["Position", format.position(thing.box.center)],
@@ -39,12 +37,14 @@ function factsOf(memory, thing) {
   ].filter(([, value]) => value);
 }
 
-function historyItem(memory, { t, text, cause }) {
+function historyItem(memory, event) {
+  const { t, type } = event;
+  const cause = CAUSE_UNTOLD.includes(type) ? event.cause : null;
   const culprit = memory.find(cause?.object)?.name;
   const why = cause && `Cause: ${CAUSES[cause.kind] ?? cause.kind}${culprit ? ` (${culprit})` : ""}`;
   const parts = [
     element("time", {}, memory.clock(t)),
-    text,
+    format.eventText(event),
     why && element("span", { className: "quiet" }, why),
   ];
   return element(

@@ -10,6 +10,7 @@ const PX2_A_TAG = 60_000;
 const MAX_LIT_TAGS = 40;
 const SPARED_PIXELS = 100;
 const FINGER_M = 0.05;
+const RANKS = { accent: 4000, evidence: 2000 };
 
 /** Gives the grid's spacing, in metres. */
 export function drawFloor(pen, { target, span_m }, z_m) {
@@ -159,7 +160,7 @@ function pixelsAlong(pen, memory) {
   return points.slice(1).flatMap(leg).filter(Boolean);
 }
 
-/** What matters most comes first: lit objects, then those in an unusual state, then those that look largest. */
+/** The picked object comes first, then the evidence, those in an unusual state, and those that look largest. */
 function objectTags(pen, { objects, relations }, lit, eye) {
   const looming = ({ corners, middle }) => distance(corners[0], corners[7]) / distance(middle, eye);
   const below = new Set(relations.filter(({ type }) => type === "on").map(({ object }) => object));
@@ -170,13 +171,13 @@ function objectTags(pen, { objects, relations }, lit, eye) {
     tone: lit.get(thing) ?? thing.look.tone,
     strong: lit.has(thing),
     prefer: thing.hidden_by ? "below" : below.has(thing.id) ? "beside" : "above",
-    rank: (lit.has(thing) ? 2000 : 0) + (thing.look.usual ? 0 : 1000) + looming(thing),
+    rank: (RANKS[lit.get(thing)] ?? 0) + (thing.look.usual ? 0 : 1000) + looming(thing),
   }));
   return tags.filter((tag) => tag.around).sort((a, b) => b.rank - a.rank);
 }
 
 /** Gives what can be tapped, as {thing, place}: tags, then boxes from the smallest. */
-export function drawMemory(pen, memory, view, { reach_m, labels }) {
+export function drawMemory(pen, memory, view, { reach_m, labels, covered }) {
   const { objects, scene } = memory.shown;
   const lit = new Map((memory.finding?.objects ?? []).map((id) => [memory.find(id), "evidence"]));
   lit.set(memory.picked, "accent").delete(undefined);
@@ -191,7 +192,7 @@ export function drawMemory(pen, memory, view, { reach_m, labels }) {
   const drawn = pen.tags(
     [...findingTags, ...strong, ...(labels ? [...cameraTags, ...gripperTags, ...plain] : [])],
     most,
-    pixelsAlong(pen, memory),
+    [...covered, ...pixelsAlong(pen, memory).map(([x, y]) => [x, y, x, y])],
   );
 
   const breadth = ({ place: [left, top, right, bottom] }) => right - left + bottom - top;

@@ -21,4 +21,6 @@ export function size(sides_m) {
 export const position = (point) =>
   `${point.map((x) => (Math.round(100 * x) / 100 + 0).toFixed(2)).join(", ")} m`;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** A task's action has the task's long id, then its number. The number is enough to tell it by. */
+export const eventText = ({ text }) => text.replace(/(?<=\baction )[0-9a-f]{20}-(?=\d)/gi, "");
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);

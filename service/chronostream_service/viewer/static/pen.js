@@ -91,7 +91,7 @@ const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 
 
 /**
  * Sets each {text, tone, strong, around} against a side of its rectangle `around`, the first ones first, and
- * leaves out those that find no room. None covers a pixel in `spared`. Gives those drawn, each with its `place`.
+ * leaves out those that find no room. None meets a rectangle in `spared`. Gives those drawn, with their `place`.
  */
 export function drawTags(context, tags, most, { width: stage_width, height: stage_height }, spared = []) {
   const drawn = [];
@@ -101,7 +101,7 @@ export function drawTags(context, tags, most, { width: stage_width, height: stag
     place[2] <= stage_width &&
     place[3] <= stage_height &&
     !drawn.some((other) => overlap(place, other.place)) &&
-    !spared.some((pixel) => contains(place, ...pixel));
+    !spared.some((other) => overlap(place, other));
   Object.assign(context, { globalAlpha: 1, lineWidth: 1 }).setLineDash([]);
   for (const tag of tags) {
     if (drawn.length >= most) break;

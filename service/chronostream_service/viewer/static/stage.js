@@ -21,6 +21,15 @@ const SCALES = {
 const MARGIN_M = { above: 0.3, below: 0.08 };
 const GLIDE_MS = 70;
 
+/** The parts of the stage that the page's own controls lie over. */
+function coveredPlaces() {
+  const { x, y } = byId("stage").getBoundingClientRect();
+  return [...document.querySelectorAll(".tools, #legend, #detail")].map((panel) => {
+    const { left, top, right, bottom } = panel.getBoundingClientRect();
+    return [left - x, top - y, right - x, bottom - y];
+  });
+}
+
 class Stage {
   #memory;
   #orbit = new Orbit();
@@ -184,7 +193,8 @@ class Stage {
       "faded",
       Boolean(this.#memory.finding?.objects.length || this.#memory.picked),
     );
-    const options = { reach_m: this.#scale.camera_m, labels: isPressed(byId("show-labels")) };
+    const labels = isPressed(byId("show-labels"));
+    const options = { reach_m: this.#scale.camera_m, labels, covered: coveredPlaces() };
     this.#targets = drawMemory(new Pen(byId("overlay"), view), this.#memory, view, options);
     const contents = `${counted(objects.length, "object")} and ${counted(this.#cloud.count, "point")}`;
     byId("overlay").ariaLabel = `3D view of ${contents}`;

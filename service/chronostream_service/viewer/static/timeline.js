@@ -1,7 +1,7 @@
 // The timeline: events and marks along the session's span, and the choice of a moment.
 
 import { byId, element, fill, isPressed, onToggle, press, setText } from "./dom.js";
-import { clock } from "./format.js";
+import { clock, eventText } from "./format.js";
 import { freshContext } from "./pen.js";
 import { onThemeChange, tone } from "./theme.js";
 
@@ -89,7 +89,7 @@ function showPosition(memory) {
   const total = element("span", { className: "quiet" }, ` / ${memory.clock(memory.ended, 1)}`);
   byId("clock").replaceChildren(memory.clock(t, 1), total);
   const latest = memory.events.findLast((event) => event.t <= t);
-  setText(byId("latest-event"), latest ? `${memory.clock(latest.t)} · ${latest.text}` : "");
+  setText(byId("latest-event"), latest ? `${memory.clock(latest.t)} · ${eventText(latest)}` : "");
 }
 
 /** At the speed of capture, and on into live. Gives the function that stops it. */
