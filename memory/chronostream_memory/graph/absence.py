@@ -177,9 +177,12 @@ def _hiding_places(scene: Scene, track: Track) -> list[tuple[Vec3, Track | None]
             continue
         if outer.size[2] + contact_m < box.size[2] or box.top_m < outer.bottom_m:
             continue
+        if scene.profile.name == "room" and shapes.is_furniture(other):
+            continue  # Its box is roomy, but holds nothing.
         if track.departure and (not track.inferred or track.carrier == other.id):  # It came to the container.
             gap_m = min(footprints.beyond_m(outer, place) for place in path)
-        elif other.departure and outer.bottom_m < box.center[2]:  # The cover came to it, and went on.
+        elif other.departure and box.bottom_m - 2 * contact_m < outer.bottom_m < box.center[2]:
+            # A cover came to it along the same surface, and went on.
             trail = [place for _, place in other.departure.fixes]
             gap_m = causes.distance_to_segment_m(box.center, trail[0], trail[-1]) - outer.size[1] / 2
         else:
@@ -189,5 +192,7 @@ def _hiding_places(scene: Scene, track: Track) -> list[tuple[Vec3, Track | None]
             places.append((gap_m, (*outer.center[:2], z_m), other))
     places.sort(key=lambda place: place[0])
     lowest_m = -math.inf if scene.ground_z_m is None else scene.ground_z_m + box.size[2] / 2 - contact_m
-    behind = [(place, None) for place in path[1:] if track.velocity_mps and place[2] > lowest_m]
+    # A box that only wandered has a velocity too.
+    under_way = track.velocity_mps and track.departure and track.departure.path_m > scene.profile.min_move_m
+    behind = [(place, None) for place in path[1:] if under_way and place[2] > lowest_m]
     return [*((place, container) for _, place, container in places), *behind]

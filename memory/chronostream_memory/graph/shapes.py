@@ -64,7 +64,7 @@ def nudge_pose(pivot: Vec3, nudge: Floats) -> Pose:
     return pose
 
 
-def _is_furniture(track: Track) -> bool:
+def is_furniture(track: Track) -> bool:
     return track.label.lower().rpartition(" ")[2] in _STANDS_ON_THE_FLOOR
 
 
@@ -77,7 +77,7 @@ def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
         seen = _deepened(view, track, seen)
     box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)
     if track.departure is None:
-        track.basin_m = 0.0 if _is_furniture(track) else _basin_m(scene, view, track, agreed, box)
+        track.basin_m = 0.0 if is_furniture(track) else _basin_m(scene, view, track, agreed, box)
         if track.rests:
             track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
     scene.place(track, box, surface)
@@ -125,7 +125,7 @@ def _bottom_m(scene: Scene, view: View, track: Track, seen: Box) -> float:
     if track.whole_size:
         lowest_m = seen.top_m - track.whole_size[2]
         bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
-    if scene.profile.name == "room" and ground_m is not None and _is_furniture(track):
+    if scene.profile.name == "room" and ground_m is not None and is_furniture(track):
         return min(ground_m, bottom_m) if bottom_m - ground_m < _LONGEST_LEGS_M else bottom_m
     support_m = _support_m(scene, track, seen, bottom_m)
     if support_m is None:
