@@ -82,7 +82,7 @@ class SessionAccess:
             return head
         with self.gateway.signals.listen(self.id) as bell:
             while True:
-                head = await asyncio.to_thread(self.current_head)
+                head = await self.gateway.signals.look(self.id, self.current_head)
                 if head.applied >= appended or (left_s := deadline - time.monotonic()) <= 0:
                     return head
                 await bell.wait(min(left_s, POLL_S))
