@@ -1,0 +1,64 @@
+"""What any release stored opens whole, and carries on. A specimen is never edited or made again."""
+
+import json
+
+import pytest
+
+from chronostream_service.reasoning.settings import ModelSettings
+from chronostream_service.store.values import FORMAT_VERSION
+from tests.formats import specimens
+from tests.formats.make import frame, posted
+from tests.support.service_api import Api, mark
+
+VERSIONS = range(1, FORMAT_VERSION + 1)
+
+
+def assert_holds(found, stored, path):
+    """A later release may add fields."""
+    if isinstance(stored, dict):
+        for name, value in stored.items():
+            assert_holds(found[name], value, f"{path}.{name}")
+    elif isinstance(stored, list):
+        for place, pair in enumerate(zip(found, stored, strict=True)):
+            assert_holds(*pair, f"{path}[{place}]")
+    else:
+        assert found == (pytest.approx(stored, abs=1e-5) if isinstance(stored, float) else stored), path
+
+
+def assert_whole(session, specimen, model):
+    assert session.get()["name"] == "specimen"
+    for path, stored in specimen["reads"].items():
+        found = session("GET", path).text.replace(session.id, specimen["id"])
+        assert_holds(json.loads(found), stored, path)
+    assert session("GET", "/frames/0.jpg").content == specimen["picture"]
+    assert session.post(mark(600, 7)).json()["duplicate"]
+
+    posted(session, "/query", {"question": "And when?", "engine": "model", "conversation": "c"})
+    assert "A carpenter." in model.requests[-1].text
+
+    before = {thing["id"] for thing in session.get("/graph")["objects"]}
+    posted(session, f"/actions/{specimen['action']}/outcome", {"t": 9, "status": "failed"})
+    session.send(*(frame(700 + n, 9 + n / 2, -0.1) for n in range(3)))
+    assert {thing["id"] for thing in session.get("/graph")["objects"]} == before
+    assert posted(session, f"/tasks/{specimen['task']}/next", {})["action"]["id"] != specimen["action"]
+    assert not session.warnings()
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_store_opens_whole_and_carries_on(version, store_settings, start_server, start_model):
+    kind = "sqlite" if "data" in store_settings else "redis"
+    specimen, model = specimens.load(specimens.FOLDER / f"format-{version}/{kind}.zst"), start_model("May.")
+    specimens.restore(store_settings, specimen["contents"])
+    api = Api(start_server(model=ModelSettings(model_url=model.url), **store_settings))
+    assert [found["id"] for found in api("GET", "/v1/sessions").json()["sessions"]] == [specimen["id"]]
+    session = api.session(specimen["id"])
+    assert session.get("/graph", at="waiting")["as_of"] == 8
+    assert_whole(session, specimen, model)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_archive_imports_whole_and_carries_on(version, start_server, start_model):
+    specimen, model = specimens.load(specimens.FOLDER / f"format-{version}/archive.zst"), start_model("May.")
+    api = Api(start_server(model=ModelSettings(model_url=model.url)))
+    imported = api("POST", "/v1/imports", content=specimen["contents"]).raise_for_status().json()
+    assert_whole(api.session(imported["id"]), specimen, model)
