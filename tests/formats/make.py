@@ -37,7 +37,7 @@ def posted(session, path, body):
 
 
 def fill(session):
-    """Sealed pages, a checkpoint and a tail; frames and a map; a conversation; a task with a move under way."""
+    """Sealed pages, a checkpoint and a tail; frames and a map; a conversation; a task under way."""
     session.send(*(frame(n, n / 2, 0.1 if n < 3 else -0.1) for n in range(8)))
     session.send(*(mark(10 + n, 4 + n / 1000) for n in range(PAGE)))
     session.send(

@@ -69,9 +69,6 @@ class Thing:
         """A twin: the same in all but its true identity."""
         return replace(self, id=id)
 
-    def acting_as(self, role: Role) -> "Thing":
-        return replace(self, role=role)
-
     @property
     def is_object(self) -> bool:
         return self.role not in ("scenery", "hand")
