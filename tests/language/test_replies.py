@@ -40,6 +40,7 @@ def reply(story, question):
         ("how far have the keys moved", "The keys have not moved."),
         ("what's around me", "I know of nothing near you. The nearest is the red chair"),
         ("have you seen my keys", "Yes, I have seen the keys. They are out of view"),
+        ("what happened to my keys", "At 0:10 I first saw the keys."),
         ("describe the keys", "They are the keys"),
         ("are there more chairs than cups", "Yes, there are 2 chairs and 1 cup."),
         ("where are the chairs", "I know of 2 chairs: the red chair"),

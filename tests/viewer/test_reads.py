@@ -92,6 +92,15 @@ def test_points_are_as_of_the_moment_and_leave_no_ghost(api):
     assert not len(points_of(session, at=0.05))
 
 
+def test_a_speck_of_depth_amid_holes_gives_no_points(api):
+    depth_mm = np.full_like(block_depth_mm(), 600)
+    depth_mm[:40], depth_mm[10:13, 10:13] = 0, 300
+    session = api.create(profile="tabletop")
+    session.send(rgbd(1, detections=[], depth=depth(data=depth_mm.tobytes())))
+    heights_m = points_of(session)["position"][:, 2]
+    assert len(heights_m) == depth_mm[40:].size and heights_m.max() < 0.01
+
+
 def test_points_and_cameras_meet_the_boxes_whatever_is_up_and_after_a_correction(api):
     y_up = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]]) @ LOOKING_DOWN["matrix"]
     jump = {"position": [3, 0, 1], "quaternion_xyzw": [0, 0.6, 0, 0.8]}

@@ -28,6 +28,7 @@ COARSER = 1.4
 """Where a surface has been seen from near, points spaced this much wider are left out."""
 PATCH_SPACINGS = 4
 """The side of the cells in which that is judged, in median spacings."""
+LEAST_PATCH_POINTS = 24
 
 POINT = np.dtype(
     [("position", "<f4", 3), ("rgb", "u1", 3), ("spacing_mm", "u1"), ("normal", "i1", 3), ("unused", "u1")]
@@ -136,7 +137,7 @@ def _lift(depth: KeptDepth, map_from_camera: Pose, range_m: float, step: int) ->
         return np.zeros(0, POINT)
     rows, columns = np.indices(depth_m.shape) * step
     grid = lens.unproject(columns, rows, depth_m).astype(np.float32)
-    kept = (depth_m > 0) & (depth_m <= range_m) & ~_is_adrift(depth_m, step / lens.fx)
+    kept = _without_specks((depth_m > 0) & (depth_m <= range_m) & ~_is_adrift(depth_m, step / lens.fx))
     points, normals, rotation = grid[kept], _normals(grid, kept)[kept], map_from_camera[:3, :3]
     # Points lie farther apart on a surface that is seen at a slant.
     facing = (-(normals * points).sum(axis=1) / np.linalg.norm(points, axis=1)).clip(0.4, 1)
@@ -153,6 +154,13 @@ def _is_adrift(depth_m: DepthImage, step_rad: float) -> NDArray[np.bool_]:
     gap_m = np.minimum(cv2.dilate(depth_m, near) - depth_m, depth_m - cv2.erode(depth_m, near))
     adrift: NDArray[np.bool_] = gap_m > 5 * step_rad * depth_m
     return adrift
+
+
+def _without_specks(kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A few readings amid holes are noise, and would hang about the room as blots."""
+    _, patch_of, stats, _ = cv2.connectedComponentsWithStats(kept.astype(np.uint8), connectivity=4)
+    whole: NDArray[np.bool_] = kept & (stats[:, cv2.CC_STAT_AREA] >= LEAST_PATCH_POINTS)[patch_of.astype(int)]
+    return whole
 
 
 def _normals(grid: Points, kept: NDArray[np.bool_]) -> Points:

@@ -44,7 +44,8 @@ function historyItem(memory, event) {
   const why = cause && `Cause: ${CAUSES[cause.kind] ?? cause.kind}${culprit ? ` (${culprit})` : ""}`;
   const parts = [
     element("time", {}, memory.clock(t)),
-    format.eventText(event),
+    // The log has the first guess at its name, which may since have changed.
+    type === "appeared" ? "First seen." : format.eventText(event),
     why && element("span", { className: "quiet" }, why),
   ];
   return element(
