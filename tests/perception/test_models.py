@@ -8,22 +8,25 @@ import numpy as np
 import pytest
 
 from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
-from chronostream_memory.graph.inputs import Color, Frame
+from chronostream_memory.graph.inputs import Color, Detection, Frame
 from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.perception.pixels import box_of, box_overlap
+from chronostream_service.perception.refiner import Refiner
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.perception.settings import PerceptionSettings
 from tests.support import needs
+from tests.support.random_sam3 import TINY, save_random_sam3
 
 needs.module("transformers")
 pytestmark = pytest.mark.xdist_group("perception models")
 UP = (0, 1, 0)
 COUCH = 174
 """A frame of the walk that shows it."""
+COUCH_BOX = (0, 162, 460, 360)
 
 
-def perceiver(name, **settings):
-    return Perceivers(PerceptionSettings(device="cpu", **settings)).get(name)
+def perceiver(name, device="cpu", **settings):
+    return Perceivers(PerceptionSettings(device=device, **settings)).get(name)
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +75,7 @@ def test_each_fault_names_its_mend(couch_frame, tmp_path):
     with pytest.raises(PerceptionError, match="CHRONOSTREAM_DETECTOR_MODEL"):
         perceiver("detector", detector_model=str(tmp_path)).perceive(couch_frame, UP, ())
     with pytest.raises(PerceptionError, match="CHRONOSTREAM_DEVICE"):
-        Perceivers(PerceptionSettings(device="cuda:99")).get("detector").perceive(couch_frame, UP, ())
+        perceiver("detector", "cuda:99").perceive(couch_frame, UP, ())
 
 
 def test_folding_batch_norms_changes_no_output():
@@ -115,41 +118,7 @@ def test_sam2_outlines_the_couch_inside_its_box(couch_frame):
 
 @pytest.fixture(scope="module")
 def tiny_sam3(tmp_path_factory):
-    import torch
-    from transformers import CLIPTokenizer, Sam3Config, Sam3ImageProcessor, Sam3Model, Sam3Processor
-
-    folder = tmp_path_factory.mktemp("sam3")
-    letters = [letter + end for letter in string.ascii_lowercase for end in ("", "</w>")]
-    vocabulary = {token: index for index, token in enumerate([*letters, "<|startoftext|>", "<|endoftext|>"])}
-    pictures = Sam3ImageProcessor(size={"height": 112, "width": 112})
-    Sam3Processor(pictures, CLIPTokenizer(vocab=vocabulary, merges=[])).save_pretrained(folder)
-    layers = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}
-    backbone = {
-        **layers,
-        "model_type": "sam3_vit_model",
-        "num_hidden_layers": 2,
-        "image_size": 112,
-        "window_size": 4,
-        "global_attn_indexes": [1],
-    }
-    config = Sam3Config(
-        vision_config={"backbone_config": backbone, "fpn_hidden_size": 32},
-        text_config={
-            **layers,
-            "num_hidden_layers": 1,
-            "vocab_size": 54,
-            "max_position_embeddings": 32,
-            "bos_token_id": 52,
-            "eos_token_id": 53,
-        },
-        geometry_encoder_config={**layers, "num_layers": 1},
-        detr_encoder_config={**layers, "num_layers": 1},
-        detr_decoder_config={**layers, "num_layers": 1, "num_queries": 4},
-        mask_decoder_config={"hidden_size": 32, "num_attention_heads": 2},
-    )
-    torch.manual_seed(0)
-    Sam3Model(config).save_pretrained(folder)
-    return str(folder)
+    return save_random_sam3(tmp_path_factory.mktemp("sam3"), **TINY)
 
 
 NOISE = Frame(0.0, color=Color(np.random.default_rng(0).integers(0, 255, (60, 80, 3), np.uint8)))
@@ -185,3 +154,65 @@ def test_sam3_encodes_a_picture_once_a_frame_and_a_phrase_once_ever(tiny_sam3):
         assert all(
             (each.mask & other.mask).sum() <= 0.7 * (each.mask | other.mask).sum() for other in first[:index]
         )
+
+
+def mask_overlap(first, second):
+    return (first.mask & second.mask).sum() / (first.mask | second.mask).sum()
+
+
+def test_sam3_keeps_its_masks_in_bf16(tiny_sam3):
+    import torch
+
+    settings = {"sam3_model": tiny_sam3, "sam3_threshold": 0, "sam3_phrases": ","}
+    exact = perceiver("sam3", **settings).perceive(NOISE, UP, ["mug"])[0]
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        rounded = perceiver("sam3", **settings).perceive(NOISE, UP, ["mug"])
+    assert rounded[0].score == pytest.approx(exact.score, abs=0.01)
+    assert max(mask_overlap(exact, each) for each in rounded) > 0.9
+
+
+def test_on_cuda_the_detector_finds_what_it_does_on_the_cpu(cuda, couch_frame):
+    on_cpu, on_gpu = (
+        perceiver("detector", device, detector_short_side_px=800).perceive(couch_frame, UP, ())
+        for device in ("cpu", "cuda")
+    )
+    assert sorted(each.label for each in on_gpu) == sorted(each.label for each in on_cpu)
+    assert couch_in(on_gpu).score == pytest.approx(couch_in(on_cpu).score, abs=0.01)
+    assert couch_in(on_gpu).box == pytest.approx(couch_in(on_cpu).box, abs=1)
+
+
+def test_on_cuda_sam2_draws_the_outline_that_it_does_on_the_cpu(cuda, couch_frame):
+    boxed = [Detection("couch", 1.0, box=COUCH_BOX)]
+    [on_cpu], [on_gpu] = (
+        Refiner("facebook/sam2.1-hiera-tiny", device).with_masks(couch_frame.color.rgb, boxed)
+        for device in ("cpu", "cuda")
+    )
+    assert mask_overlap(on_cpu, on_gpu) > 0.97
+
+
+def test_on_cuda_sam3_computes_in_bf16_and_agrees_with_the_cpu(cuda, tiny_sam3):
+    import torch
+    from torch.nn.modules.module import register_module_forward_hook
+
+    def note(module, _inputs, output):
+        if isinstance(module, torch.nn.Linear):
+            computed.add((output.device.type, output.dtype))
+
+    computed, settings = set(), {"sam3_model": tiny_sam3, "sam3_threshold": 0, "sam3_phrases": ","}
+    on_cpu = perceiver("sam3", **settings).perceive(NOISE, UP, ["mug"])
+    with register_module_forward_hook(note):
+        on_gpu = perceiver("sam3", "auto", **settings).perceive(NOISE, UP, ["mug"])
+    assert computed == {("cuda", torch.bfloat16)}
+    assert on_gpu[0].score == pytest.approx(on_cpu[0].score, abs=0.01)
+    assert max(mask_overlap(on_cpu[0], each) for each in on_gpu) > 0.9
+
+
+def test_on_cuda_a_full_gpu_is_an_outage_that_passes(cuda, tiny_sam3, request):
+    sam3 = perceiver("sam3", "cuda", sam3_model=tiny_sam3, sam3_threshold=0)
+    large = Frame(0.0, color=Color(np.zeros((2160, 3840, 3), np.uint8)))
+    before = sam3.perceive(NOISE, UP, ())
+    free = request.getfixturevalue("full_gpu")
+    with pytest.raises(PerceptionError, match=r"out of memory.*Free the GPU"):
+        sam3.perceive(large, UP, ())
+    free()
+    assert [each.score for each in sam3.perceive(NOISE, UP, ())] == [each.score for each in before]

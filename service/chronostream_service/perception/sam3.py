@@ -69,7 +69,9 @@ class Sam3(ModelPerceiver):
             attention_mask=attention,
         )
         return processor.post_process_instance_segmentation(
-            outputs, threshold=self._settings.sam3_threshold, target_sizes=[shape] * len(phrases)
+            _best_in_fp32(outputs),
+            threshold=self._settings.sam3_threshold,
+            target_sizes=[shape] * len(phrases),
         )
 
     def _encode(self, phrase: str) -> tuple[Any, Any]:
@@ -95,9 +97,22 @@ class Sam3(ModelPerceiver):
             return pretrained(Sam3Processor, self._name), pretrained_weights(Sam3Model, self._name, device)
 
 
+def _best_in_fp32(outputs: Any) -> Any:
+    """Only these are enlarged to the picture's size. In bf16, a sigmoid near its threshold rounds to it."""
+    import torch
+
+    logits = outputs.pred_logits
+    best = logits.topk(min(_MOST_PER_PHRASE, logits.shape[1])).indices
+    phrases = torch.arange(len(best), device=best.device)[:, None]
+    fields = ("pred_logits", "pred_boxes", "pred_masks")
+    return type(outputs)(
+        **{field: outputs[field][phrases, best].float() for field in fields},
+        presence_logits=outputs.presence_logits.float(),
+    )
+
+
 def _detections(label: str, result: Any) -> list[Detection]:
-    best = result["scores"].argsort(descending=True)[:_MOST_PER_PHRASE]
-    scores, masks = result["scores"][best].float().tolist(), result["masks"][best].bool().cpu().numpy()
+    scores, masks = result["scores"].tolist(), result["masks"].bool().cpu().numpy()
     return [
         Detection(label, score, box=box_of(mask), mask=mask)
         for score, mask in zip(scores, masks, strict=True)
