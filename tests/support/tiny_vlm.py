@@ -21,28 +21,33 @@ TEMPLATE = (
 )
 
 
-def save_tiny_qwen(folder):
-    """Its tokeniser has one token for each byte."""
-    import torch
+def save_processor(folder, most_pixels):
+    """Its tokeniser has one token for each byte. Returns what a model's configuration must know of it."""
     import transformers as hf
     from tokenizers.pre_tokenizers import ByteLevel
 
     vocabulary = {byte: id for id, byte in enumerate(sorted(ByteLevel.alphabet()))}
     tokenizer = hf.Qwen2Tokenizer(vocab=vocabulary, merges=[], extra_special_tokens=CONTROL_TOKENS)
-    pictures = hf.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 32**2, "longest_edge": 128**2})
+    size = {"shortest_edge": 32**2, "longest_edge": most_pixels}
+    pictures = hf.Qwen2VLImageProcessor(patch_size=16, size=size)
     hf.Qwen3VLProcessor(pictures, tokenizer, hf.Qwen3VLVideoProcessor(), TEMPLATE).save_pretrained(folder)
-    start, end, image, video = tokenizer.convert_tokens_to_ids(CONTROL_TOKENS[2:])
+    names = (f"{name}_token_id" for name in ("vision_start", "vision_end", "image", "video"))
+    return len(tokenizer), dict(zip(names, tokenizer.convert_tokens_to_ids(CONTROL_TOKENS[2:]), strict=True))
+
+
+def save_tiny_qwen(folder):
+    import torch
+    import transformers as hf
+
+    vocabulary_size, token_ids = save_processor(folder, 128**2)
     layers = {"hidden_size": 16, "intermediate_size": 32, "initializer_range": 0.2}
     rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1], "mrope_interleaved": True}
     text = {"num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 8}
     vision = {"depth": 2, "num_heads": 2, "out_hidden_size": 16, "num_position_embeddings": 16}
     config = hf.Qwen3VLConfig(
-        text_config=layers | text | {"vocab_size": len(tokenizer), "rope_parameters": rope},
+        text_config=layers | text | {"vocab_size": vocabulary_size, "rope_parameters": rope},
         vision_config=layers | vision | {"deepstack_visual_indexes": [0]},
-        vision_start_token_id=start,
-        vision_end_token_id=end,
-        image_token_id=image,
-        video_token_id=video,
+        **token_ids,
     )
     torch.manual_seed(0)
     hf.Qwen3VLForConditionalGeneration(config).save_pretrained(folder)
@@ -111,7 +116,7 @@ def gradient(accelerator, recipe, examples, batch=slice(None)):
 
 
 def flat(tensors):
-    return np.concatenate([tensor.detach().numpy().ravel() for tensor in tensors if tensor is not None])
+    return np.concatenate([tensor.detach().cpu().numpy().ravel() for tensor in tensors if tensor is not None])
 
 
 class Interrupted(Exception):

@@ -21,3 +21,16 @@ def episode_files(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("episodes")
     return [write_lines(folder / f"{scene}.jsonl", mixed_episodes(scene)) for scene in ("kitchen", "hall")]
+
+
+@pytest.fixture
+def train_on(monkeypatch):
+    """The CPU, until this is called with "cuda". accelerate keeps one device and precision for a process."""
+    from accelerate.state import AcceleratorState
+
+    def choose(device):
+        AcceleratorState._reset_state(reset_partial_state=True)
+        monkeypatch.setenv("ACCELERATE_USE_CPU", str(device == "cpu"))
+
+    choose("cpu")
+    return choose

@@ -24,6 +24,7 @@ from chronostream_lab.training.objective import Scored, turn_weights
 from chronostream_service.reasoning.pictures import Painter
 from tests.support.tiny_vlm import flat, gradient, tiny_recipe
 
+pytestmark = pytest.mark.usefixtures("train_on")
 ANSWERS = {
     "B": (0, 1),
     "yes": (1, 1),
@@ -84,9 +85,9 @@ def by_hand(tiny_qwen, examples):
     return work_out
 
 
-def assert_same(found, expected):
-    assert found[0] == pytest.approx(expected[0], rel=1e-5)
-    assert np.linalg.norm(found[1] - expected[1]) < 1e-4 * np.linalg.norm(expected[1])
+def assert_same(found, expected, loss_share=1e-5, gradient_share=1e-4):
+    assert found[0] == pytest.approx(expected[0], rel=loss_share)
+    assert np.linalg.norm(found[1] - expected[1]) < gradient_share * np.linalg.norm(expected[1])
 
 
 def on_one_rank(model, examples, batch=slice(None), **changes):
@@ -111,6 +112,13 @@ def test_every_split_of_a_batch_gives_the_published_loss_and_gradient(
 )
 def test_the_controls_weigh_as_they_say(tiny_qwen, examples, by_hand, changes, formula):
     assert_same(on_one_rank(tiny_qwen, examples, **changes), by_hand(formula))
+
+
+def test_on_cuda_bf16_keeps_near_the_published_loss_and_gradient(
+    cuda, train_on, tiny_qwen, examples, by_hand
+):
+    train_on("cuda")
+    assert_same(on_one_rank(tiny_qwen, examples, precision="bf16"), by_hand(balanced), 0.01, 0.1)
 
 
 def test_an_epochs_batches_average_to_the_objective_though_each_lacks_a_family(tiny_qwen, examples, by_hand):
@@ -144,6 +152,7 @@ def test_two_ranks_agree_with_the_formula_and_with_one_rank(
                 assert_same((found["loss"], found["gradient"]), expected)
 
     assert (tmp_path / "whole/adapter").exists() and (tmp_path / "cut/checkpoint-2").exists()
+    assert (tmp_path / "sharded/model").exists()
     recipe, unseen = tiny_recipe(tiny_qwen, lora_rank=4), read_examples(episode_files[1:])
     alone, whole, resumed = (
         run.train(run.new_accelerator(recipe), recipe, examples, unseen, tmp_path / name, resume=True)
@@ -157,3 +166,13 @@ def test_two_ranks_agree_with_the_formula_and_with_one_rank(
         assert record.losses == pytest.approx(alone.losses, rel=1e-4)
         assert record.after.families == pytest.approx(alone.after.families, rel=1e-4)
         assert weights[name] == pytest.approx(weights["alone"], abs=1e-3)
+
+    recipe = tiny_recipe(tiny_qwen)
+    plain, sharded = (
+        run.train(run.new_accelerator(recipe), recipe, examples, unseen, tmp_path / name, resume=True)
+        for name in ("plain", "sharded")
+    )
+    assert sharded.losses == pytest.approx(plain.losses, rel=1e-4)
+    assert sharded.after.families == pytest.approx(plain.after.families, rel=1e-4)
+    first, second = (load_file(tmp_path / name / "model/model.safetensors") for name in ("plain", "sharded"))
+    assert flat(second.values()) == pytest.approx(flat(first.values()), abs=1e-3)

@@ -3,7 +3,10 @@
 # ruff: noqa: E402
 import json
 import shutil
+import subprocess
+import sys
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -17,6 +20,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from chronostream_cli.train import app
+from chronostream_lab.bench.processes import free_port
 from chronostream_lab.training import run
 from chronostream_lab.training.controls import controlled
 from chronostream_lab.training.encoding import Encoder
@@ -24,7 +28,9 @@ from chronostream_lab.training.errors import TrainingError
 from chronostream_lab.training.files import read_examples
 from chronostream_lab.training.model import load_processor
 from chronostream_service.reasoning.launch import serve_arguments
-from tests.support.tiny_vlm import Interrupted, episode, interrupt_at, tiny_recipe, turn, write_lines
+from tests.support.tiny_vlm import Interrupted, episode, flat, interrupt_at, tiny_recipe, turn, write_lines
+
+pytestmark = pytest.mark.usefixtures("train_on")
 
 
 @pytest.fixture
@@ -97,6 +103,49 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(train, tmp_path):
     assert resumed == whole
     first, second = (load_file(tmp_path / name / "model/model.safetensors") for name in ("whole", "cut"))
     assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.mark.parametrize(("lora_rank", "result"), [(0, "model"), (4, "adapter")])
+def test_on_cuda_a_run_in_bf16_learns_and_resumes(cuda, train_on, train, tmp_path, lora_rank, result):
+    train_on("cuda")
+    changes = {"precision": "bf16", "lora_rank": lora_rank, "epochs": 4, "save_every": 2}
+    whole = train("whole", changes=changes)
+    assert all(whole.after.families[name] < loss for name, loss in whole.before.families.items())
+    with pytest.raises(Interrupted):
+        train("cut", changes=changes, progress=interrupt_at(5))
+    assert train("cut", changes=changes, resume=True).losses == pytest.approx(whole.losses, rel=0.01)
+    [weights] = (tmp_path / "cut" / result).glob("*.safetensors")
+    assert all(each.isfinite().all() for each in load_file(weights).values())
+
+
+def test_on_cuda_the_sharded_launch_trains_as_a_plain_one(
+    cuda, train_on, train, tiny_qwen, episode_files, tmp_path
+):
+    recipe, out = tmp_path / "mine.toml", tmp_path / "sharded"
+    recipe.write_text("batch = 2\nframe_pixels = 4096\nlearning_rate = 0.01\n")
+    command = [sys.executable, "-m", "accelerate.commands.launch", "--mixed_precision", "bf16"]
+    command += ["--num_processes", min(2, torch.cuda.device_count()), "--main_process_port", free_port()]
+    command += ["--use_fsdp", "--fsdp_version", 2, "--fsdp_auto_wrap_policy", "TRANSFORMER_BASED_WRAP"]
+    command += ["-m", "chronostream_cli.train", episode_files[0], "--validation", episode_files[1]]
+    command += ["--recipe", recipe, "--model", tiny_qwen, "--out", out]
+    train_on("cuda")
+    subprocess.run(list(map(str, command)), check=True)
+
+    plain, sharded = train(changes={"precision": "bf16"}), json.loads((out / "run.json").read_text())
+    assert sharded["losses"] == pytest.approx(plain.losses, rel=0.02)
+    assert sharded["after"]["families"] == pytest.approx(plain.after.families, rel=0.02)
+    untuned, *tuned = (
+        load_file(folder / "model.safetensors")
+        for folder in (tiny_qwen, out / "model", tmp_path / "run/model")
+    )
+    first, second = (flat(each[name] - untuned[name] for name in untuned) for each in tuned)
+    assert np.corrcoef(first, second)[0, 1] > 0.9
+
+
+def test_on_cuda_running_out_of_memory_names_the_mends(full_gpu, train_on, train):
+    train_on("cuda")
+    with pytest.raises(TrainingError, match=r"out of memory.*micro_batch"):
+        train(changes={"lora_rank": 512})
 
 
 def test_a_scene_on_both_sides_is_refused(train, episode_files):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from accelerate import DistributedType, FullyShardedDataParallelPlugin, PartialState
 
 from chronostream_lab.bench.processes import free_port
 from chronostream_lab.training import run
@@ -26,7 +27,24 @@ def work(rank, model, training, validation, out):
     run.train(accelerator, recipe, examples, unseen, out / "whole")
     with suppress(Interrupted):
         run.train(accelerator, recipe, examples, unseen, out / "cut", progress=interrupt_at(2))
+
+    shard(accelerator)
+    recipe = tiny_recipe(model, save_every=1)
+    with suppress(Interrupted):
+        run.train(accelerator, recipe, examples, unseen, out / "sharded", progress=interrupt_at(2))
+    accelerator.free_memory()
+    run.train(accelerator, recipe, examples, unseen, out / "sharded", resume=True)
+    assert isinstance(accelerator._models[-1], torch.distributed.fsdp.FSDPModule)
     accelerator.end_training()
+
+
+def shard(accelerator):
+    """accelerate's launcher offers FSDP on GPUs alone, though torch runs it on CPUs too."""
+    accelerator.free_memory()
+    PartialState().distributed_type = accelerator.state.distributed_type = DistributedType.FSDP
+    accelerator.state.fsdp_plugin = FullyShardedDataParallelPlugin(
+        fsdp_version=2, auto_wrap_policy="transformer_based_wrap", cpu_ram_efficient_loading=False
+    )
 
 
 if __name__ == "__main__":

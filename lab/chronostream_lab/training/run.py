@@ -2,10 +2,12 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import torch
 from accelerate import Accelerator, DistributedType
 from accelerate.utils import set_seed
 from torch.distributed.checkpoint.state_dict import StateDictOptions, get_model_state_dict
@@ -36,6 +38,18 @@ def new_accelerator(recipe: Recipe) -> Accelerator:
     return accelerator
 
 
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise TrainingError(
+            "the GPU is out of memory. Lower micro_batch and --resume, or start again with fewer frames in "
+            "an episode. Full tuning takes 16 bytes a weight: shard it with FSDP, or give --lora-rank"
+        ) from error
+
+
+@_within_memory()
 def train(
     accelerator: Accelerator,
     recipe: Recipe,
