@@ -196,3 +196,14 @@ def test_odd_frames_and_detections_are_no_evidence(shape):
     for t, depth_m in enumerate((0, 0, 50, 50)):
         studio.send(Frame(t, studio.pose, Depth(np.full(shape, depth_m, np.float32), lens)), odd)
     assert not studio.now.objects
+
+
+def test_a_nameless_glimpse_becomes_the_whole_thing_once_that_shows():
+    studio = Studio()
+    studio.put("red tray", 0.1, 0, size=(0.14, 0.14, 0.025), hollow=True)
+    studio.put("white book", -0.02, 0.05, size=(0.02, 0.14, 0.25))
+    studio.play(2, detect=lambda found: [replace(d, label="object") for d in found if d.label == "tray"])
+    glimpsed = studio.the("red object")
+    del studio.things["white book"]
+    studio.play(4)
+    assert [(thing.id, thing.label) for thing in studio.now.objects.values()] == [(glimpsed.id, "tray")]

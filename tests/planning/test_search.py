@@ -211,3 +211,18 @@ def test_two_blocks_wanted_on_one_small_block_do_not_chase_each_other():
         relations(("red block", "on", "blue block"), ("green block", "on", "blue block"))
     ).run()
     assert verdict.status == "blocked" and "taken by the red block" in verdict.reason and len(moves) == 1
+
+
+@pytest.mark.parametrize("proves_a_tray", [True, False])
+def test_a_thing_too_hidden_to_name_is_filled_only_once_it_shows_an_opening(proves_a_tray):
+    table = Table().tower(0, 0, "red", "blue").add("blue tray", 0.2, 0.2)
+    table.add("red object", 0.2, -0.2, size=(0.13, 0.03, 0.022))
+    table.begin("put each block in the tray of its colour")
+    table.carry_out(table.next())
+    table.finish()
+    if proves_a_tray:
+        table.add("red tray", 0.2, -0.2, id="red-object")
+    table.look()
+    verdict, moves = table.run()
+    expected = ("done", [("red block", "inside")]) if proves_a_tray else ("blocked", [])
+    assert (verdict.status, moves) == expected

@@ -31,6 +31,8 @@ EventType: TypeAlias = Literal[
 ]
 CauseKind: TypeAlias = Literal["action", "collision", "carried", "external", "unobserved", "viewpoint"]
 
+NAMELESS = "object"
+"""The label of a thing that perception cannot name."""
 GRID_CELLS = 16
 
 

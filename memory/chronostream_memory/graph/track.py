@@ -8,7 +8,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import COLOR_NAMES, color_name
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
-from chronostream_memory.graph.model import Object, Relation, Rest, State, Token
+from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token
 
 MAX_SPANS = 48
 MAX_RESTS = 16
@@ -152,7 +152,9 @@ class Track(msgspec.Struct, omit_defaults=True):
             del self.votes[min(self.votes, key=self.votes.__getitem__)]
 
     def share_of(self, label: str) -> float:
-        return self.votes.get(label, 0.0) / max(self.votes.values())
+        """From 0 to 1. What was too hidden to be named may prove to be anything."""
+        most = max(self.votes.values())
+        return max(self.votes.get(label, 0.0) / most, 0.5 if self.votes.get(NAMELESS) == most else 0.0)
 
     def published(self) -> Object:
         color = self.color

@@ -8,7 +8,7 @@ from chronostream_memory.geometry.arrays import Points
 from chronostream_memory.geometry.depth_test import NEARER
 from chronostream_memory.geometry.lifting import IGNORED_M
 from chronostream_memory.graph import causes
-from chronostream_memory.graph.model import State
+from chronostream_memory.graph.model import Relation, State
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.track import Track, joined
@@ -63,25 +63,27 @@ def announce(scene: Scene, view: View, track: Track) -> None:
             track.told_hidden = True
             hider = scene.get(track.hidden_by)
             cause = causes.of_hiding(scene, hider, track.hidden_since, _camera_moved(scene, view, track))
-            where = (
-                "in"
-                if hider and track.enclosed and not hider.relations
-                else "under"
-                if track.enclosed
-                else "behind"
-            )
-            text = f"is hidden {where} the {hider.name}" if hider else "is hidden"
-            scene.emit("occluded", f"The {track.name} {text}.", track, cause)
+            where = f" {_preposition(track, hider)} the {hider.name}" if hider else ""
+            scene.emit("occluded", f"The {track.name} went out of sight{where}.", track, cause)
         return
     track.hidden_since = None
     if track.state == "visible" and track.told_hidden and track.spans[-1][1] == view.t:
         track.told_hidden = False
         cause = causes.of_hiding(scene, scene.get(track.hidden_by), view.t, _camera_moved(scene, view, track))
         scene.emit(
-            "reappeared", f"The {track.name} is in sight again.", track, cause if track.hidden_by else None
+            "reappeared",
+            f"The {track.name} came into sight again.",
+            track,
+            cause if track.hidden_by else None,
         )
     if track.state == "visible":
         track.hidden_by = None
+
+
+def _preposition(track: Track, hider: Track) -> str:
+    if not track.enclosed:
+        return "behind"
+    return "under" if Relation("covers", hider.id, track.id) in hider.relations else "in"
 
 
 def _state_in(track: Track, look: Look | None, before: State) -> State:

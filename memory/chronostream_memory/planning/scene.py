@@ -9,7 +9,7 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Mask, Points
 from chronostream_memory.geometry.poses import transform
-from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.planner import Condition, Hand
 from chronostream_memory.planning.prisms import BOTTOM, HALF_X, HALF_Y, TOP, Prism, as_rows, plan_gaps
@@ -42,6 +42,11 @@ class Body:
     def floor_m(self) -> float:
         """The height at which something put on or in it would stand."""
         return self.prism.top - self.basin_m
+
+    @property
+    def nameless(self) -> bool:
+        """Perception could not say what it is, as when most of it is hidden."""
+        return self.thing.label == NAMELESS and not self.thing.named
 
     @property
     def furniture(self) -> bool:

@@ -58,7 +58,8 @@ def _check_possible(scene: Scene, wish: Condition) -> None:
     """So that nothing is taken apart for a goal that could never be finished."""
     body, targets = present(scene, wish.subject), [present(scene, name) for name in wish.targets]
     check_fits_hand(body, scene.hand)
-    check_shapes(body, wish, targets)
+    if not any(target.nameless for target in targets):  # Other moves may yet show its shape.
+        check_shapes(body, wish, targets)
     if not scene.reaches(np.array([body.prism.center, (body.prism.x, body.prism.y, body.prism.top)])).any():
         raise RefusedError("out_of_reach", f"{body} is outside the robot's workspace.")
 

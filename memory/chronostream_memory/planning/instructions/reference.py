@@ -125,7 +125,7 @@ class Resolver:
             # "Red" is the red block and not the red tray, unless something is to go in it.
             found = suited or found
         if noun.matching:
-            found, words = self._of_its_color(noun, found, color_of)
+            found, words = self._of_its_color(noun, found, color_of, hollow)
         if noun.where:
             found = self._at(found, noun.where)
         barred = [*(self.mentions.every if noun.other else ()), *self.things(noun.besides)]
@@ -154,11 +154,16 @@ class Resolver:
             return found
         return [_only(self.scene, words, found)]
 
-    def _of_its_color(self, noun: Noun, found: list[Body], subject: Body | None) -> tuple[list[Body], str]:
+    def _of_its_color(
+        self, noun: Noun, found: list[Body], subject: Body | None, hollow: bool
+    ) -> tuple[list[Body], str]:
         color = subject and color_of(subject)
         if not color:
             raise UnboundError(f"The colour of {subject or 'the thing to be matched'} is not known.")
         matching = [body for body in found if body is not subject and color_of(body) == color]
+        nameless = [body for body in self.scene.bodies.values() if body.nameless and body is not subject]
+        # The verifier puts nothing into it until it has been seen to be hollow.
+        matching = matching or [body for body in nameless if hollow and color_of(body) == color]
         if not matching:
             raise UnboundError(
                 f"{str(subject).capitalize()} has no match: no {color} {noun.words} has been seen."
