@@ -16,7 +16,8 @@ from chronostream_memory.graph.history import extends_trail
 from chronostream_memory.graph.model import Notice, Observer
 from chronostream_memory.graph.snapshot import Change
 
-PAGE = 256
+PAGE = 64
+"""A read of the past decodes a whole page, so pages are small."""
 TRAIL_ENDS = "trail_ends"
 """In `Table.TAIL`: the last sealed point of each camera's trail."""
 

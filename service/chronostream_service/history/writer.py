@@ -21,7 +21,7 @@ from chronostream_service.history.reader import HistoryReader
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table, Writes
 
-MAX_PAGES_BETWEEN_CHECKPOINTS = 8
+MAX_PAGES_BETWEEN_CHECKPOINTS = 32
 
 
 class HistoryWriter:
