@@ -72,7 +72,7 @@ def everything(past, t):
 
 def test_it_reads_as_the_plain_history_through_seals_checkpoints_and_reloads(store):
     rng, plain, scribe, warm = random.Random(1), History(), Scribe(store), Histories(store, 1)
-    changes = list(random_changes(5 * PAGE + 17, rng, objects=600))
+    changes = list(random_changes(20 * PAGE + 17, rng, objects=600))
     while changes:
         size = rng.choice([1, 3, 40, 200, PAGE - scribe.progress.changes % PAGE])
         batch, changes = changes[:size], changes[size:]
@@ -91,10 +91,10 @@ def test_it_reads_as_the_plain_history_through_seals_checkpoints_and_reloads(sto
 
 def test_a_reader_that_is_overtaken_by_a_seal_still_reads_its_moment(store):
     scribe, changes = Scribe(store), list(random_changes(PAGE + 9, random.Random(2)))
-    scribe.write(changes[:100])
+    scribe.write(changes[:40])
     seen = scribe.stored()
-    scribe.write(changes[100:])
-    assert Histories(store, 1).past("s", seen).now.as_of == changes[99].clock
+    scribe.write(changes[40:])
+    assert Histories(store, 1).past("s", seen).now.as_of == changes[39].clock
 
 
 def test_a_cache_is_dropped_when_a_crash_has_rewritten_what_it_holds(store):
