@@ -227,3 +227,19 @@ def test_twins_that_swap_keep_their_ids_though_one_goes_undetected_on_the_way():
     assert [studio.now.get(twin.id).box.center[1] for twin in (left, right)] == pytest.approx(
         [-0.08, 0.08], abs=0.01
     )
+
+
+@pytest.mark.parametrize("undetected_s", [0.1, 0.3])
+def test_a_block_pushed_away_by_another_that_takes_its_place_keeps_its_id(undetected_s):
+    studio = Studio()
+    studio.put("red block", 0, 0)
+    studio.put("blue block", 0, 0.06)
+    studio.play()
+    red = studio.the("red block").id
+    studio.put("blue block", 0, 0.003)
+    studio.put("red block", 0.01, -0.06)
+    studio.play(undetected_s, detect=lambda detections: detections[:1])
+    studio.play(4)
+    assert studio.the("red block").id == red
+    assert studio.the("red block").box.center[:2] == pytest.approx((0.01, -0.06), abs=0.01)
+    assert not studio.events("missing")

@@ -155,26 +155,26 @@ class Association:
         return bool(apart)
 
     def _note_supplanted(self, unmatched: list[Sighting], tracks: list[Track]) -> None:
-        if (
-            self._scene.profile.name == "room"
-        ):  # With no check of colour there, each keyframe must say so anew.
-            for number in self._looks:
-                if (track := self._scene.tracks[number]).supplanted:
-                    track.supplanted = False
-                    self._scene.save(track)
+        # With no check of colour in a room, each keyframe must say so anew.
+        for number in self._looks if self._scene.profile.name == "room" else ():
+            if (track := self._scene.tracks[number]).supplanted:
+                track.supplanted = False
+                self._scene.save(track)
         for track in tracks:
-            for sighting in unmatched:
-                overlap = self._overlaps.get((id(sighting), track.number))
-                if (
-                    overlap
-                    and track.number not in self._matched
-                    and not track.enclosed
-                    and 0.6 < size_ratio(sighting.box, track.box) < 1.6
-                    and min(overlap.known, overlap.covered) > 0.7
-                    and color_gap(sighting.rgb, track.rgb) > 1.3 * self._scene.profile.color_tolerance
-                ):
-                    track.supplanted = True
-                    self._scene.save(track)
+            if track.number in self._matched or track.enclosed:
+                continue
+            if any(self._supplants(sighting, track) for sighting in unmatched):
+                track.supplanted = True
+                self._scene.save(track)
+
+    def _supplants(self, sighting: Sighting, track: Track) -> bool:
+        """Whether it is of another colour, and has the object's surface or its very space."""
+        overlap, ratio = self._overlaps.get((id(sighting), track.number)), size_ratio(sighting.box, track.box)
+        if overlap is None or color_gap(sighting.rgb, track.rgb) <= 1.3 * self._scene.profile.color_tolerance:
+            return False
+        if 0.6 < ratio < 1.6 and min(overlap.known, overlap.covered) > 0.7:
+            return True
+        return 0.8 < ratio < 1.2 and not track.basin_m and _share_boxed(track.upright, sighting.box) > 0.6
 
     def _is_a_piece(self, sighting: Sighting, matches: list[tuple[Sighting, Track]]) -> bool:
         """Whether it is the rest of an object that another detection matched. If so, the two are joined."""

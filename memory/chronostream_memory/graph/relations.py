@@ -8,6 +8,7 @@ from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph import motion, shapes
+from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.model import Relation, RelationType
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.track import Track
@@ -135,47 +136,49 @@ def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> Re
     contact_m, box, outer = scene.profile.contact_m, track.upright, other.upright
     if box.bottom_m > outer.top_m + 1.5 * contact_m or box.center[2] < outer.bottom_m:
         return None
-    shared_m2 = footprints.shared_area_m2(box, outer)
-    thin_m = min(1.5 * contact_m, box.size[2] / 2)
-    if box.bottom_m > outer.top_m - thin_m and box.top_m > outer.top_m:
-        bears = shared_m2 > 0.2 * min(footprints.area_m2(box), footprints.area_m2(outer))
-        too_wide = (
-            1 if box.size[2] < contact_m else 2 if scene.profile.name == "room" else 20
-        ) * footprints.area_m2(outer)
-        return (
-            "on"
-            if bears and footprints.area_m2(box) < too_wide and not other.held and other.carrier != track.id
-            else None
-        )
-    if shared_m2 < 0.6 * footprints.area_m2(box) or not could_hold(outer, box, contact_m):
+    share = footprints.shared_area_m2(box, outer) / footprints.area_m2(box)
+    if box.bottom_m > outer.top_m - min(1.5 * contact_m, box.size[2] / 2) and box.top_m > outer.top_m:
+        return "on" if _bears(scene, other, track, share) else None
+    if share < 0.6 or not could_hold(outer, box, contact_m):
         return None
     if _covered_by(track, other) and not (look and look.sighted):
         return "covers"
     if other.basin_m or Relation("inside", track.id, other.id) in track.relations:
         return "inside"
-    under_its_top = box.top_m < outer.top_m + contact_m / 2
-    same_floor = box.bottom_m < outer.bottom_m + max(contact_m, 0.0)
     if track.vouched or other.vouched:
-        if under_its_top and shared_m2 > 0.9 * footprints.area_m2(box):
-            return "covers" if box.bottom_m < outer.bottom_m + contact_m / 4 else "inside"
-        return (
-            "inside"
-            if box.bottom_m < outer.center[2] and outer.size[2] < box.size[2]
-            else None
-            if same_floor
-            else "on"
-        )
-    on_show = look.sighted or look.shown > SHOWN_THROUGH_A_WALL if look else track.state == "visible"
-    # A chair tucked under a table is out of sight too, but nothing has been put over it.
-    came = other.departure or track.departure or (other.first_seen > track.sighted and other.sightings < 6)
-    if (
-        under_its_top
-        and (same_floor or (not track.departure and scene.profile.name == "tabletop"))
-        and came
-        and not on_show
-        and track.state != "out_of_view"
-    ):
+        return _as_given(box, outer, share, contact_m)
+    under_its_top = box.top_m < outer.top_m + contact_m / 2
+    same_floor = box.bottom_m < outer.bottom_m + contact_m
+    stayed = not track.departure and scene.profile.name == "tabletop"
+    if under_its_top and (same_floor or stayed) and _was_put_over(other, track, look):
         return "covers"
     if not same_floor:  # On a seat or a shelf, below the top of what holds it.
         return "on" if box.volume_m3 < 0.3 * outer.volume_m3 and not other.departure else None
     return "inside" if not under_its_top and contact_m < outer.size[2] < 6 * contact_m else None
+
+
+def _bears(scene: Scene, below: Track, above: Track, share: float) -> bool:
+    """`share` is of the upper footprint. A block bears a long beam, but no sheet, and no stool a table."""
+    breadth = footprints.area_m2(above.upright) / footprints.area_m2(below.upright)
+    flat = above.upright.size[2] < scene.profile.contact_m
+    widest = 1 if flat else 2 if scene.profile.name == "room" else 20
+    free = not below.held and below.carrier != above.id
+    return free and breadth < widest and share * max(breadth, 1) > 0.2
+
+
+def _as_given(box: Box, outer: Box, share: float, contact_m: float) -> RelationType | None:
+    """From nested boxes alone, where a client gave one and no surface shows an opening."""
+    if box.top_m < outer.top_m + contact_m / 2 and share > 0.9:
+        return "covers" if box.bottom_m < outer.bottom_m + contact_m / 4 else "inside"
+    if box.bottom_m < outer.center[2] and outer.size[2] < box.size[2]:
+        return "inside"
+    return None if box.bottom_m < outer.bottom_m + contact_m else "on"
+
+
+def _was_put_over(cover: Track, track: Track, look: Look | None) -> bool:
+    on_show = look.sighted or look.shown > SHOWN_THROUGH_A_WALL if look else track.state == "visible"
+    # A chair tucked under a table is out of sight too, but nothing has been put over it.
+    came = cover.departure or track.departure or (cover.first_seen > track.sighted and cover.sightings < 6)
+    # A thing of its own size has pushed it away.
+    larger = size_ratio(cover.box, track.box) > 1.2
+    return bool(came) and larger and not on_show and track.state != "out_of_view"

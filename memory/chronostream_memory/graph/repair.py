@@ -74,7 +74,7 @@ def reunite(scene: Scene, looks: dict[int, Look]) -> None:
         if not track.gone and (track.confirmed or track.sightings >= 2) and track.empty_since is None
     ]
     gone = vacated + missing
-    earliest = min(_alone_until(track) for track in gone)
+    earliest = min(_alone_until(scene, track) for track in gone)
     newcomers = [track for track in newcomers if track.first_seen > earliest]
     reunions = assign(gone, newcomers, lambda old, new: _cost_of_reunion(scene, old, new))
     for old, new in reunions:
@@ -97,17 +97,21 @@ def _is_proved(scene: Scene, track: Track) -> bool:
     return sure and track.sightings >= max(needed, FAIR_SHARE * track.chances)
 
 
-def _alone_until(track: Track) -> float:
-    """A look-alike first seen by then is another object. In a fast move, one thing can briefly seem two."""
-    return (
-        track.departure.left
-        if track.departure and track.departure.watched and not track.missing
-        else track.present
-    )
+def _alone_until(scene: Scene, track: Track) -> float:
+    """A look-alike first seen by then is another object."""
+    if track.departure and track.departure.watched and not track.missing:
+        return min(track.departure.left, _surely_there(scene, track))  # In a fast move, one can seem two.
+    return _surely_there(scene, track)
+
+
+def _surely_there(scene: Scene, track: Track) -> float:
+    """Whatever pushes a thing away fills its place for a moment, and depth cannot tell them apart."""
+    return min(track.present, max(track.sighted, track.present - 2 * scene.profile.absent_s))
 
 
 def _cost_of_reunion(scene: Scene, old: Track, new: Track) -> float | None:
-    if new.first_seen <= _alone_until(old) or new.sighted <= old.sighted or (new.confirmed and not old.gone):
+    came_later = new.first_seen > _alone_until(scene, old) and new.sighted > old.sighted
+    if not came_later or (new.confirmed and not old.gone):
         return None
     gap = color_gap(old.rgb, new.rgb) / scene.profile.color_tolerance
     ratio = size_ratio(new.box, old.whole_size or old.box)

@@ -11,6 +11,7 @@ LABELS = frozenset({"block", "box", "tray", "pad", "cup", "bowl", "ball", "cylin
 BLOCK_M = 0.065
 """A block's section is at most this. A larger cuboid is a box."""
 _PAD_M = 0.011
+_WALL_M = 0.014
 _SAMPLE = 400
 _HEADINGS = np.array([(math.cos(angle), math.sin(angle)) for angle in np.radians(np.arange(0, 180, 5))])
 
@@ -30,9 +31,15 @@ def label_of(piece: Piece) -> str:
     if is_round(piece):
         diameter_m = piece.footprint.length_m
         return "cup" if 0.062 < diameter_m < 0.13 and 0.6 < height_m / diameter_m < 1.7 else "cylinder"
-    if not _is_cuboid(piece, points):
+    if _is_a_wall(piece) or not _is_cuboid(piece, points):
         return "object"
     return "block" if _is_block_sized(points, height_m) else "box"
+
+
+def _is_a_wall(piece: Piece) -> bool:
+    """Long and thinner than any block: one side of a tray that is mostly hidden."""
+    outline, height_m = piece.footprint, piece.top_m - piece.bottom_m
+    return outline.width_m < _WALL_M and height_m < 0.5 * outline.length_m
 
 
 def _is_cuboid(piece: Piece, points: Floats) -> bool:
