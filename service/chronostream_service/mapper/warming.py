@@ -1,6 +1,7 @@
 """Loading the kernels, or on a first run compiling them, after readiness and ahead of the first frame."""
 
 import functools
+import gc
 import threading
 
 from chronostream_memory import warm_up
@@ -24,3 +25,5 @@ def _warm_up() -> None:
 
     warm_up()
     geometric.warm_up()
+    if gc.get_freeze_count():  # This process shields its lasting objects, and numba has just made many more.
+        gc.freeze()
