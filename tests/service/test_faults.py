@@ -15,6 +15,7 @@ from chronostream_lab.bench.processes import RedisServer
 from chronostream_memory import Memory
 from chronostream_memory.graph.inputs import Detection
 from chronostream_service.embedded import running
+from chronostream_service.mapper import warming
 from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.server import Server
@@ -83,7 +84,7 @@ def test_live_goes_on_without_its_perceiver_and_takes_it_back(start_server, eyes
 
 
 def test_a_live_backlog_skips_perception_but_no_flagged_keyframe(start_server, eyes, monkeypatch):
-    monkeypatch.setattr("chronostream_service.mapper.worker.BEHIND_S", -1)
+    monkeypatch.setattr("chronostream_service.mapper.pacing.SKIP_PERCEPTION_AFTER_S", 0)
     monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame: True)
     session = seeing(start_server(perceivers=eyes, live_deadline_s=PATIENCE_S), "live")
     eyes.awake.clear()
@@ -93,6 +94,24 @@ def test_a_live_backlog_skips_perception_but_no_flagged_keyframe(start_server, e
     eyes.awake.set()
     assert session.get()["frames"]["applied"] == 7
     assert [t for t, _ in eyes.calls] == [0, 0.3, 0.6]
+
+
+@pytest.mark.parametrize(("pace", "examined"), [("live", [0, 3, 5, 8, 9]), ("every_frame", list(range(10)))])
+def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes, monkeypatch, pace, examined):
+    monkeypatch.setattr("chronostream_service.mapper.pacing.THIN_AFTER_S", 0)
+    monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame: frame.t == 0)
+    warming.wait()  # Its rehearsal folds frames too.
+    frames, apply = [], Memory.apply
+    session = seeing(start_server(perceivers=eyes, live_deadline_s=PATIENCE_S), pace)
+    eyes.awake.clear()
+    session.send(rgbd(0))
+    until(lambda: eyes.calls)
+    monkeypatch.setattr(Memory, "apply", lambda *given: frames.append(given[1]) or apply(*given))
+    session.send(*(rgbd(seq, seq / 30, keyframe=seq == 5) for seq in range(1, 10)))
+    eyes.awake.set()
+    assert session.get()["frames"]["applied"] == 10
+    assert [round(frame.t * 30) for frame in frames if frame.depth] == examined
+    assert all(frame.world_from_camera is not None for frame in frames)
 
 
 def test_a_stuck_session_keeps_no_other_waiting(start_server, eyes):

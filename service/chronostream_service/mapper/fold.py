@@ -14,7 +14,7 @@ from chronostream_service.config import SessionConfig
 from chronostream_service.history.frames import View
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.writer import HistoryWriter
-from chronostream_service.mapper import decode
+from chronostream_service.mapper import decode, pacing
 from chronostream_service.mapper.retention import Retention
 from chronostream_service.mapper.seeing import Sight
 from chronostream_service.perception.perceiver import PerceptionError
@@ -38,15 +38,19 @@ class SessionFold:
         self._history = HistoryWriter(store, head.id, progress)
         self._retention = Retention(store, head.id, config, progress)
         self._sight = sight
+        self._thinner = pacing.DepthThinner()
         self._writes: Writes = {}
         self._told = progress.last_event, progress.warnings
 
-    def consume(self, waiting: Waiting, *, behind: bool, before_perception: Callable[[], object]) -> None:
-        """Raises PerceptionError, having consumed nothing, where the session is to wait for its perceiver."""
+    def consume(self, waiting: Waiting, *, late_s: float, before_perception: Callable[[], object]) -> None:
+        """`late_s` is how long it has waited, if more inputs are behind it.
+
+        Raises PerceptionError, having consumed nothing, where the session is to wait for its perceiver.
+        """
         message = inbox.unwrap(waiting.data)
         if isinstance(message, wire.Frame):
             try:
-                self._apply_frame(message, behind, before_perception)
+                self._apply_frame(message, late_s if self.config.pace == "live" else 0.0, before_perception)
             except decode.DecodeError as error:
                 self._fail_frame()
                 self._warn("frame_failed", f"The frame at t={message.t} failed. {error.detail}")
@@ -87,14 +91,17 @@ class SessionFold:
         return change
 
     def _apply_frame(
-        self, message: wire.Frame, behind: bool, before_perception: Callable[[], object]
+        self, message: wire.Frame, late_s: float, before_perception: Callable[[], object]
     ) -> None:
+        if thinned := self._thinner.thinned(message, late_s):
+            message = thinned
+            metrics.DEPTH_SKIPPED.inc()
         with metrics.STAGES.labels("decode").time():
             frame, detections = decode.decode_frame(message), decode.decode_detections(message)
             if detections is not None:
                 frame = decode.with_color(frame, message)
                 metrics.KEYFRAMES.labels("client").inc()
-        if detections is None and self._wants_perception(frame, message, behind):
+        if detections is None and not thinned and self._wants_perception(frame, message, late_s):
             frame = decode.with_color(frame, message)
             before_perception()
             detections = self._perceive(frame)
@@ -110,14 +117,14 @@ class SessionFold:
         self._progress.frames_applied += 1
         metrics.FRAMES.labels("applied").inc()
 
-    def _wants_perception(self, frame: Frame, message: wire.Frame, behind: bool) -> bool:
+    def _wants_perception(self, frame: Frame, message: wire.Frame, late_s: float) -> bool:
         if self.config.perception in ("client", "none") or not (message.color or message.depth):
             return False
         if frame.keyframe:
             return True
         if not self._memory.wants_keyframe(frame):
             return False
-        if skipped := behind and self.config.pace == "live":
+        if skipped := late_s > pacing.SKIP_PERCEPTION_AFTER_S:
             metrics.KEYFRAMES.labels("skipped").inc()
         return not skipped
 

@@ -20,8 +20,6 @@ BATCH_INPUTS = 32
 BATCH_BYTES = 4 * MIB
 COMMIT_EVERY_S = 0.05
 MAX_ATTEMPTS = 4
-BEHIND_S = 1.0
-"""A live session whose input has waited this long, with more behind it, skips perception."""
 RETRY_S = 0.5
 
 log = logging.getLogger(__name__)
@@ -153,8 +151,8 @@ class Worker(threading.Thread):
             if time.monotonic() - self._committed_at > COMMIT_EVERY_S:
                 publish()
             waited_s = time.time() - max(waiting.received_us / 1e6, self._started_at)
-            behind = waited_s > BEHIND_S and position < head.appended
-            fold.consume(waiting, behind=behind, before_perception=publish)
+            late_s = waited_s if position < head.appended else 0.0
+            fold.consume(waiting, late_s=late_s, before_perception=publish)
 
     def _commit(self, fold: SessionFold, attempts: int) -> int:
         consumed = fold.consumed

@@ -92,6 +92,7 @@ async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measur
         await asyncio.gather(*(s.pour(footage.play(0, n)) for s, n in zip(sources, first_shots, strict=True)))
         for source, question in itertools.product(sources, QUESTIONS):
             await source.session.ask(question, engine="geometry")
+        thinned = _thinned(deployment)
         before, start = deployment.spent(), time.perf_counter()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(load.ask(sources, start))
@@ -102,15 +103,21 @@ async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measur
                 tasks.create_task(load.follow(source, own_start))
         await asyncio.gather(*(source.pour(()) for source in sources))
         spent = deployment.spent() - before
+    frames = streams * load.frames
     return [
         Measure("streams", streams, at_least=6),
         *_percentiles("capture to readable", load.readable_ms, 100),
         *_percentiles("a question, not waiting for frames", load.answered_ms[0], 25),
         *_percentiles("a question, waiting for them", load.answered_ms[DEFAULT_WAIT_S], 25),
-        *spent.by_role(streams * load.frames),
+        Measure("frames whose depth was left out", 100 * (_thinned(deployment) - thinned) / frames, "%"),
+        *spent.by_role(frames),
         Measure("cores that it needs", sum(spent.cpu_s.values()) * FPS / load.frames),
         Measure("a frame's size", _mean_size_kib(footage), "KiB"),
     ]
+
+
+def _thinned(deployment: Deployment) -> float:
+    return sum(deployment.metric(one, "chronostream_depth_skipped_total") for one in deployment.mappers)
 
 
 def _percentiles(name: str, taken_ms: list[float], target_ms: float) -> list[Measure]:

@@ -1,0 +1,26 @@
+"""What a `live` session leaves out in order to catch up. An `every_frame` session leaves out nothing."""
+
+from chronostream_client.wire.inputs import Frame
+
+THIN_AFTER_S = 0.05
+"""An input that has waited this long, with more behind it, may have its depth left out."""
+DEPTH_EVERY_S = 0.09
+"""Of capture time. The memory does as well on 10 depth images a second as on 30."""
+SKIP_PERCEPTION_AFTER_S = 1.0
+
+
+class DepthThinner:
+    def __init__(self) -> None:
+        self._examined_t: dict[str, float] = {}
+
+    def thinned(self, message: Frame, late_s: float) -> Frame | None:
+        """The frame less its depth, or None where it is to be taken whole."""
+        if message.depth is None:
+            return None
+        since_s = message.t - self._examined_t.get(message.camera, -float("inf"))
+        needed = message.keyframe or message.detections is not None or not 0 <= since_s < DEPTH_EVERY_S
+        if needed or late_s <= THIN_AFTER_S:
+            self._examined_t[message.camera] = message.t
+            return None
+        pose = message.pose or message.depth.pose
+        return message.model_copy(update={"depth": None, "ignore": None, "pose": pose})
