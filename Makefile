@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Compiling every module of every package ahead would take longer than the rest of the install.
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 SOURCES := pyproject.toml constraints.txt
 
 # Tests start many processes, and each would otherwise compile every module anew.
