@@ -8,7 +8,7 @@ SOURCES := pyproject.toml constraints.txt
 # Tests start many processes, and each would otherwise compile every module anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup tools serve demo lint test check-vllm check-deploy viewer-picture
+.PHONY: help setup tools serve demo lint kernels test check-vllm check-deploy viewer-picture
 
 help:
 	@echo "make demo            play a shell game and a robot task in the simulator (no torch)"
@@ -50,8 +50,11 @@ lint: setup
 	$(BIN)/lint-imports
 
 # The kernels are compiled once here, and not by each worker at the same time.
-test: lint tools
-	$(BIN)/python -c 'import chronostream_memory; chronostream_memory.warm_up()'
+kernels: setup
+	$(BIN)/python -c 'from chronostream_service.mapper import warming; warming.start().join()'
+
+test:
+	@$(MAKE) --no-print-directory --jobs 2 tools lint kernels
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(FLAGS)
 
 .venv-vllm/bin/vllm:
