@@ -175,7 +175,10 @@ def test_an_empty_server_shows_how_to_start_and_then_lists_sessions_as_text(star
 
     session = api.create(name=markup)
     broken = {"type": "frame", "seq": 3, "t": 3, "detections": [], "color": {"data": unreadable_png()}}
-    session.send(boxes(1, **{markup: [0, 0, 0]}), mark(2, name=markup), broken)
+    first, *later = (boxes(seq, **{markup: [min(seq - 1, 1), 0, 0]}) for seq in (1, 4, 5, 6))
+    for frame in (first, *later):
+        frame["detections"][0]["track"] = "same"
+    session.send(first, mark(2, name=markup), broken, *later)
     (warning,) = session.get()["warnings"]
     expect(page.locator("#session-list")).to_contain_text(warning["message"])
     page.get_by_role("link", name=markup).click()

@@ -64,7 +64,7 @@ def announce(scene: Scene, view: View, track: Track) -> None:
             hider = scene.get(track.hidden_by)
             cause = causes.of_hiding(scene, hider, track.hidden_since, _camera_moved(scene, view, track))
             where = f" {_preposition(track, hider)} the {hider.name}" if hider else ""
-            scene.emit("occluded", f"The {track.name} went out of sight{where}.", track, cause)
+            scene.emit("occluded", f"The {track.name} became hidden{where}.", track, cause)
         return
     track.hidden_since = None
     if track.state == "visible" and track.told_hidden and track.spans[-1][1] == view.t:

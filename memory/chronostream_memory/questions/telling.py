@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from chronostream_memory.graph.model import Event
 from chronostream_memory.questions.scene import Scene
-from chronostream_memory.questions.wording import MAX_SPOKEN, be, clock, counted, sentence, several, the
+from chronostream_memory.questions.wording import MAX_SPOKEN, clock, counted, sentence, several, the
 
 _CAUSES = {
     "action": "The robot's action did that.",
@@ -19,8 +19,6 @@ def told(scene: Scene, event: Event) -> str:
     thing = scene.now.get(event.object or "")
     if thing and event.type == "appeared":  # The log has the first guess at its name.
         text = f"I first saw {the(thing)}"
-    if thing and event.type in ("occluded", "reappeared"):
-        text = text.replace(f"{thing.name} is ", f"{be(thing.name, past=True)} ", 1)
     if event.cause and event.cause.action and (what := _description(scene, event.cause.action)):
         text = text.replace(f"action {event.cause.action}", f"the action “{what}”")
     return sentence(f"at {_clock(scene, event)} {'the' + text[3:] if text.startswith('The ') else text}")

@@ -55,7 +55,7 @@ class Envelope(msgspec.Struct):
 
 
 def is_packed(content_type: str) -> bool:
-    return content_type.partition(";")[0].strip().lower().endswith("msgpack")
+    return "msgpack" in content_type.partition(";")[0].lower()
 
 
 def parse_packed(packed: bytes, settings: Settings) -> ClientMessage:
