@@ -243,3 +243,12 @@ def test_a_block_pushed_away_by_another_that_takes_its_place_keeps_its_id(undete
     assert studio.the("red block").id == red
     assert studio.the("red block").box.center[:2] == pytest.approx((0.01, -0.06), abs=0.01)
     assert not studio.events("missing")
+
+
+def test_a_grasp_reported_after_the_lift_does_not_take_the_mat_below():
+    studio = Studio()
+    studio.put("green mat", 0, 0, size=(0.14, 0.14, 0.004))
+    studio.put("red block", 0, 0, 0.004)
+    studio.play()
+    studio.send(Robot(studio.t, make_pose((0, 0, 0.09), (1, 0, 0, 0)), 0.04, True))
+    assert studio.the("green mat").state == "visible"

@@ -59,7 +59,8 @@ def _grasped(scene: Scene, robot: Robot, pose: Pose, load: Track | None) -> Trac
         across_m = float(np.abs(pose[:3, 1] @ track.box.axes) @ track.box.size)
         # With no word from the client, fingers as far apart as the object is wide have closed on it.
         pinched = gap_m == 0 and abs(across_m - robot.width_m) < contact_m / 2
-        if track.confirmed and not track.missing and not track.enclosed and (robot.holding or pinched):
+        gripped = pinched or (robot.holding and gap_m <= 2 * contact_m)
+        if gripped and track.confirmed and not track.missing and not track.enclosed:
             between.append((gap_m + abs(across_m - robot.width_m) - contact_m * (track.id in meant), track))
     return min(between, key=lambda pair: pair[0])[1] if between else None
 
