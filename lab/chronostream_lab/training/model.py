@@ -24,7 +24,7 @@ def load_processor(recipe: Recipe) -> Any:
 def load_model(recipe: Recipe) -> Any:
     """Weights that learn are 32-bit, since an update of 2e-6 rounds to nothing in bf16."""
     dtype = _stored(recipe) if recipe.lora_rank else torch.float32
-    model = _load(AutoModelForImageTextToText, recipe, dtype=dtype)
+    model = _load_weights(recipe, dtype)
     if recipe.gradient_checkpointing:
         model.activation_checkpointing_enable({"use_reentrant": False})
     if recipe.lora_rank:
@@ -36,7 +36,7 @@ def load_model(recipe: Recipe) -> Any:
 
 def save_result(trained: dict[str, Any], processor: Any, recipe: Recipe, out: Path, merge: bool) -> None:
     """The weights go into a fresh copy of the model, which knows nothing of ranks and shards."""
-    model = _load(AutoModelForImageTextToText, recipe, dtype=_stored(recipe))
+    model = _load_weights(recipe, _stored(recipe))
     model = _with_adapter(model, recipe) if recipe.lora_rank else model
     if strays := model.load_state_dict(trained, strict=False).unexpected_keys:
         raise TrainingError(f"the model has no place for {strays[0]}. Resume on one process, to write it")
@@ -53,6 +53,11 @@ def save_result(trained: dict[str, Any], processor: Any, recipe: Recipe, out: Pa
 
 def _stored(recipe: Recipe) -> Any:
     return torch.bfloat16 if recipe.precision == "bf16" else torch.float32
+
+
+def _load_weights(recipe: Recipe, dtype: Any) -> Any:
+    # Kernels from the hub would be code that the recipe's revision does not pin.
+    return _load(AutoModelForImageTextToText, recipe, dtype=dtype, use_kernels=False)
 
 
 def _load(loader: Any, recipe: Recipe, **settings: Any) -> Any:

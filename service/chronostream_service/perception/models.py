@@ -107,7 +107,10 @@ def pretrained_weights(loader: Any, model: str, device: Any) -> Any:
     transformers_logging.set_verbosity_error()
     if not sys.stderr.isatty():
         transformers_logging.disable_progress_bar()
-    network, report = pretrained(loader, model, dtype=torch.float32, output_loading_info=True)
+    # Left to itself, transformers downloads compiled kernels from the hub, and runs them.
+    network, report = pretrained(
+        loader, model, dtype=torch.float32, output_loading_info=True, use_kernels=False
+    )
     if missing := sorted(report["missing_keys"]):
         log.warning("%s lacks %d weights, such as %s. They are random.", model, len(missing), missing[0])
     return network.eval().to(device)
