@@ -252,3 +252,15 @@ def test_a_grasp_reported_after_the_lift_does_not_take_the_mat_below():
     studio.play()
     studio.send(Robot(studio.t, make_pose((0, 0, 0.09), (1, 0, 0, 0)), 0.04, True))
     assert studio.the("green mat").state == "visible"
+
+
+def test_a_glimpse_of_its_side_does_not_sink_a_block_into_the_one_below():
+    studio = Studio(fps=2)
+    studio.put("blue block", 0, 0)
+    studio.put("red block", 0, -0.015, 0.04)
+    studio.play(2)
+    studio.put("red block", 0, 0.005, 0.04)
+    studio.play(0.5)
+    studio.put("green beam", -0.012, 0.005, 0.08, size=(0.06, 0.16, 0.025))
+    studio.play(3)
+    assert studio.the("red block").box.center == pytest.approx((0, 0.005, 0.06), abs=0.008)

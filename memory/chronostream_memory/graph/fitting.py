@@ -94,7 +94,7 @@ class _Fit(NamedTuple):
 
 
 def _best_fit(scene: Scene, view: View, track: Track, sighting: Sighting) -> _Fit | None:
-    """The best of a few searches that takes in the sighting, and stays above the ground."""
+    """The best of a few searches that takes in the sighting, and stays above its support."""
     box, sample, profile = track.upright, _sample(track.surface), scene.profile
     step_m = max(profile.contact_m, box.radius_m / 3)
     steps = np.array([step_m, step_m, step_m / 4, 0.2])
@@ -104,18 +104,29 @@ def _best_fit(scene: Scene, view: View, track: Track, sighting: Sighting) -> _Fi
     turn = (sighting.box.yaw_rad - box.yaw_rad + math.pi / 2) % math.pi - math.pi / 2
     if abs(turn) > 0.3:
         starts.append(starts[-1] + (0, 0, 0, turn))
-    deepest_m = (
-        -math.inf if scene.ground_z_m is None else min(scene.ground_z_m - box.bottom_m, 0) - profile.contact_m
-    )
     fits = []
     for start in starts:
         nudge, misfit = view.best_nudge(sample, box.center, start, steps)
-        if nudge[2] > deepest_m and (explained := _explained(scene, track, sighting, nudge)) > 0.7:
+        if not _sinks(scene, track, nudge) and (explained := _explained(scene, track, sighting, nudge)) > 0.7:
             fits.append(_Fit(nudge, misfit, explained))
     # A tie goes to the least change.
     return min(
         fits, key=lambda f: f.misfit - f.explained + 0.01 * math.hypot(*f.nudge[:3]) / step_m, default=None
     )
+
+
+def _sinks(scene: Scene, track: Track, nudge: Floats) -> bool:
+    """Depth never contradicts what is buried in the ground or in its own support, so such a fit would win."""
+    box, support = track.upright, scene.get(track.carrier)
+    floor_m, slack_m = scene.ground_z_m, scene.profile.contact_m
+    if (
+        support
+        and not (support.basin_m or support.departure or track.enclosed)
+        and size_ratio(support.box, box) > 0.8  # A cover may come down over something smaller.
+        and footprints.beyond_m(support.upright, box.shifted(nudge[:3]).center) < 0
+    ):
+        floor_m, slack_m = support.box.top_m, slack_m / 2
+    return floor_m is not None and bool(nudge[2] <= min(floor_m - box.bottom_m, 0) - slack_m)
 
 
 def _explained(scene: Scene, track: Track, sighting: Sighting, nudge: Floats) -> float:
