@@ -309,3 +309,15 @@ def test_the_verifier_refuses_a_load_that_would_tip_a_beam():
     )
     refusal = Verifier(table.situation()).verify(Directive("blue-block", "at", position=(0.07, 0, 0.09)))
     assert refusal.code == "unstable" and "topple" in refusal.reason
+
+
+def test_a_thing_first_seen_by_half_is_restored_to_where_all_of_it_was():
+    table = Table().add("pink pad", 0.1, 0.1, size=(0.09, 0.045, 0.004)).add("red block", 0, -0.1)
+    table.look()
+    table.begin(Restore(table.t))
+    assert table.task.steps
+    whole = Table().add("pink pad", 0.1, 0.1225, size=(0.09, 0.09, 0.004))["pink pad"].box
+    alter(table, "pink pad", box=whole, rests=(replace(table["pink pad"].rests[0], box=whole),))
+    table.add("red block", -0.1, -0.1).look()
+    verdict, moves = table.run()
+    assert (verdict.status, moves) == ("done", [("red block", "at")])

@@ -1,15 +1,16 @@
 """An arrangement seen at an earlier moment, or in a goal image, as conditions on the objects of now."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.history import Past
-from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.model import Object, Rest
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.goals import UnboundError
 from chronostream_memory.planning.planner import Condition, Hand
+from chronostream_memory.planning.prisms import Prism
 from chronostream_memory.planning.scene import Body, Scene, measured
 
 CLOCK_SLACK_S = 1.0
@@ -40,9 +41,20 @@ def restoring(past: Past, t: float, only: Collection[str] | None, tolerance_m: f
                 "position": body.prism.center,
                 "yaw_rad": body.prism.long_yaw,
                 "tolerance_m": tolerance_m,
+                "rest": _rest_of(body.thing),
             }
             conditions += [replace(wish, **exact) for wish in relations_of(then, body, ids)]
     return conditions
+
+
+def with_hindsight(now: Snapshot, conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """The work itself may uncover the rest of a thing, whose place was then only half known."""
+
+    def mended(wish: Condition) -> Condition:
+        box = _better_seen(now, wish.subject, wish.rest)
+        return replace(wish, position=box.center, yaw_rad=Prism.around(box).long_yaw) if box else wish
+
+    return tuple(map(mended, conditions))
 
 
 def relations_of(scene: Scene, body: Body, ids: Mapping[str, str]) -> list[Condition]:
@@ -68,13 +80,22 @@ def _as_it_was(past: Past, t: float) -> Snapshot:
         for thing in past.now.objects.values()
         if thing.id not in known and thing.first_seen <= t
     }
-    better = {name: replace(thing, box=_best_box(past.now, thing)) for name, thing in then.objects.items()}
-    return replace(then, objects=better | late, ground=then.ground or past.now.ground)
+    better = {
+        name: replace(thing, box=box)
+        for name, thing in then.objects.items()
+        if (box := _better_seen(past.now, name, _rest_of(thing)))
+    }
+    return replace(then, objects={**then.objects, **better, **late}, ground=then.ground or past.now.ground)
 
 
-def _best_box(now: Snapshot, then: Object) -> Box:
+def _rest_of(thing: Object) -> Rest | None:
+    return thing.rests[-1] if thing.rests and thing.box == thing.rests[-1].box else None
+
+
+def _better_seen(now: Snapshot, name: str, rest: Rest | None) -> Box | None:
     """Later views of the same rest show the sides that were hidden at first."""
-    thing = now.get(then.id)
-    rests = thing.rests if thing and measured(thing) and then.rests and then.box == then.rests[-1].box else ()
-    box = next((rest.box for rest in rests if rest.since == then.rests[-1].since), then.box)
-    return box if box.volume_m3 > GROWN * then.box.volume_m3 else then.box
+    thing = now.get(name)
+    if rest is None or thing is None or not measured(thing):
+        return None
+    box = next((later.box for later in thing.rests if later.since == rest.since), rest.box)
+    return box if box.volume_m3 > GROWN * rest.box.volume_m3 else None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.inputs import ActionOutcome, SubtaskDone
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.planning.arrangements import with_hindsight
 from chronostream_memory.planning.binding import bind
 from chronostream_memory.planning.conditions import (
     condition_for,
@@ -123,7 +124,7 @@ def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Mo
 def _situation(task: Task, past: Past) -> Situation:
     step, now = task.steps[task.step_index], past.now
     later = [wish for coming in task.steps[task.step_index + 1 :] for wish in coming.conditions or ()]
-    conditions = None if step.conditions is None else under_current_ids(now, step.conditions)
+    conditions = step.conditions and with_hindsight(now, under_current_ids(now, step.conditions))
     assert task.began_t is not None
     return Situation(
         past,
@@ -134,7 +135,7 @@ def _situation(task: Task, past: Past) -> Situation:
         step.picture,
         task.attempts,
         (),
-        under_current_ids(now, later),
+        with_hindsight(now, under_current_ids(now, later)),
     )
 
 

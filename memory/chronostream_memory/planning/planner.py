@@ -8,6 +8,7 @@ import msgspec
 from chronostream_memory.geometry.arrays import RgbImage, Vec3
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.history import Past
+from chronostream_memory.graph.model import Rest
 
 Side: TypeAlias = Literal["left_of", "right_of", "in_front_of", "behind"]
 Placing: TypeAlias = Literal["on", "inside", "covers", "beside", "at", "aside"] | Side
@@ -79,6 +80,8 @@ class Condition(Stored, frozen=True):
     """For a side: the way the viewer faced."""
     span_m: float | None = None
     """For `beside`: the distance between the centres, where it matters."""
+    rest: Rest | None = None
+    """For a place to be restored: as much of the subject as had been seen there when the goal was set."""
 
 
 class Hand(Stored, frozen=True):
