@@ -86,7 +86,7 @@ UNDERSTOOD = {
         "hide the top block under the box and uncover it again",
         "cover the topmost block with the orange box, then remove the box",
     ],
-    "blue on pad | box covers blue | box right_of blue | blue on green": [
+    "blue on pad | blue on pad, box covers blue | box right_of blue | blue on green": [
         "move the top block to the pad, cover it with the box, move the box to the right, "
         "and put blue back on green",
     ],

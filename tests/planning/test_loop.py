@@ -8,7 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
-from chronostream_memory.planning.goals import GoalError, Restore
+from chronostream_memory.planning.binding import admit
+from chronostream_memory.planning.goals import GoalError, Instruction, Picture, Restore
 from chronostream_memory.planning.loop import MAX_PROPOSALS
 from chronostream_memory.planning.planner import Directive, Hand, Verdict
 from chronostream_memory.planning.search import SearchPlanner
@@ -321,3 +322,34 @@ def test_a_thing_first_seen_by_half_is_restored_to_where_all_of_it_was():
     table.add("red block", -0.1, -0.1).look()
     verdict, moves = table.run()
     assert (verdict.status, moves) == ("done", [("red block", "at")])
+
+
+def test_back_means_as_when_the_task_was_made_though_binding_had_to_wait():
+    table = Table().add("red block", 0, 0.1).add("green block", 0, -0.1)
+    table.look(settled=False)
+    goal = Instruction("put red on green, then put everything back")
+    task = Task("task", (goal,), table.hand, "auto", 3, 30.0)
+    table.model, table.task = None, admit(task, table.history.at(), model_at_hand=False)
+    assert not table.task.steps
+    table.add("green block", 0.1, -0.1).add("blue block", 0.2, 0.2).look(settled=True)
+    assert table.run()[0].status == "done"
+    assert table["green block"].box.center[:2] == pytest.approx((0, -0.1), abs=0.002)
+    assert "blue-block" in {wish.subject for wish in table.task.steps[-1].conditions}
+
+
+@pytest.mark.parametrize(("side_m", "status"), [(0.09, "done"), (0.05, "blocked")])
+def test_a_thing_is_hidden_where_it_was_put_or_not_at_all(side_m, status):
+    table = Table().add("pink board", 0.1, 0.1, size=(side_m, side_m, 0.02)).add("red block", 0, -0.1)
+    table.add("orange box", -0.1, 0.1, size=(0.07, 0.07, 0.06))
+    table.begin("put the red block on the board and hide it under the box")
+    assert table.run()[0].status == status
+    assert table.stands_on("red block", "pink board")
+
+
+def test_a_tray_that_only_the_goal_image_shows_whole_is_left_where_it_is():
+    shown = Table().add("purple tray", 0, 0, size=(0.13, 0.13, 0.022)).add("red block", on="purple tray")
+    table = Table().add("purple tray", 0, 0.03, size=(0.13, 0.07, 0.022)).add("red block", 0.2, 0.2)
+    table.begin(Picture(None, shown.look().now, None, None))
+    assert [(wish.subject, wish.relation) for wish in table.task.steps[0].conditions] == [
+        ("red-block", "inside")
+    ]

@@ -18,14 +18,19 @@ CLOCK_SLACK_S = 1.0
 GROWN = 1.3
 
 
-def restoring(past: Past, t: float, only: Collection[str] | None, tolerance_m: float) -> list[Condition]:
-    """The poses and relations of a moment. `only` holds current ids."""
+def restoring(
+    past: Past, t: float, only: Collection[str] | None, tolerance_m: float, *, latecomers: bool = False
+) -> list[Condition]:
+    """The poses and relations of a moment. `only` holds current ids.
+
+    With `latecomers`, what was first seen since then is taken to have been there already.
+    """
     first_t, last_t = past.now.started or 0.0, past.now.as_of or 0.0
     if not first_t - CLOCK_SLACK_S <= t <= last_t + CLOCK_SLACK_S:
         raise UnboundError(
             f"The session runs from t={first_t} to t={last_t}. Name a moment within that, not {t}."
         )
-    then = Scene(_as_it_was(past, max(t, first_t)), Hand())
+    then = Scene(_as_it_was(past, max(t, first_t), latecomers), Hand())
     ids = {name: thing.id for name in then.bodies if (thing := past.now.get(name))}
     if absent := [name for name in only or () if name not in ids.values()]:
         raise UnboundError(
@@ -69,7 +74,7 @@ def relations_of(scene: Scene, body: Body, ids: Mapping[str, str]) -> list[Condi
     return [Condition(subject, "inside" if inside else "on", tuple(ids[other.id] for other in below))]
 
 
-def _as_it_was(past: Past, t: float) -> Snapshot:
+def _as_it_was(past: Past, t: float, latecomers: bool) -> Snapshot:
     """With hindsight: something in sight by then counts, though it took a few more frames to be confirmed."""
     then = past.snapshot(t)
     known = {thing.id for name in then.objects if (thing := past.now.get(name))}
@@ -78,7 +83,7 @@ def _as_it_was(past: Past, t: float) -> Snapshot:
             thing, state="visible", box=thing.rests[0].box if thing.rests else thing.box, relations=()
         )
         for thing in past.now.objects.values()
-        if thing.id not in known and thing.first_seen <= t
+        if thing.id not in known and (latecomers or thing.first_seen <= t)
     }
     better = {
         name: replace(thing, box=box)

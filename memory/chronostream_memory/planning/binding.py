@@ -29,12 +29,14 @@ from chronostream_memory.planning.instructions.reference import TABLE_WORDS, by_
 from chronostream_memory.planning.pictures import conditions_shown
 from chronostream_memory.planning.placement import longest_span_m
 from chronostream_memory.planning.planner import Condition
-from chronostream_memory.planning.scene import Scene, listed
+from chronostream_memory.planning.scene import Scene, is_moving, listed
 from chronostream_memory.planning.task import Task
 from chronostream_memory.questions import naming
 from chronostream_memory.questions.language.names import Names
 
 SPAN_TOLERANCE_M = 0.015
+WANDER_MPS = 0.05
+"""The box of a thing at rest may move this fast, as its first views come in."""
 
 
 def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
@@ -45,6 +47,9 @@ def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
         for goal in task.goals:
             if isinstance(goal, Instruction):
                 parse(goal.text, Names.of(now))
+    speeds_mps = (math.hypot(*thing.velocity_mps or ()) for thing in now.objects.values() if is_moving(thing))
+    if now.keyframe_t is not None and max(speeds_mps, default=0.0) < WANDER_MPS:
+        task = replace(task, asked_t=now.as_of)
     if now.keyframe_t is None or not is_settled(now):
         return task
     try:
@@ -60,7 +65,7 @@ def bind(task: Task, past: Past, *, model_at_hand: bool) -> Task:
     steps: list[Step] = []
     for goal in task.goals:
         try:
-            steps += [_sound(scene, step) for step in _steps(goal, past, scene, steps)]
+            steps += [_sound(scene, step) for step in _steps(goal, past, scene, steps, task.asked_t)]
         except GoalError:
             if not (model_at_hand and task.planner != "search" and isinstance(goal, Instruction | Picture)):
                 raise
@@ -75,10 +80,12 @@ def bind(task: Task, past: Past, *, model_at_hand: bool) -> Task:
 _AS_PICTURED = "arrange things as in the goal image"
 
 
-def _steps(goal: Goal, past: Past, scene: Scene, earlier: Sequence[Step]) -> list[Step]:
+def _steps(
+    goal: Goal, past: Past, scene: Scene, earlier: Sequence[Step], asked_t: float | None
+) -> list[Step]:
     match goal:
         case Instruction():
-            return compile_instruction(goal.text, past, scene, earlier)
+            return compile_instruction(goal.text, past, scene, earlier, asked_t)
         case Relations():
             wishes = _bridged([_condition(scene, wanted) for wanted in goal.wanted])
             return [Step(f"put {listed(describe(past.now, directive_for(wish)) for wish in wishes)}", wishes)]

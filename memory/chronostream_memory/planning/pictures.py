@@ -32,7 +32,11 @@ def conditions_shown(picture: Picture, scene: Scene) -> list[Condition]:
     if not ids:
         raise UnboundError("No object of the scene was found in the goal image.")
     conditions = [wish for name in ids for wish in _wishes(shown, shown.bodies[name], scene, ids)]
-    return _without_fixtures(scene, conditions) + _hidden(scene, conditions, ids)
+    fixtures = {
+        own for name, own in ids.items() if _is_a_fixture(scene, scene.bodies[own], shown.bodies[name])
+    }
+    wanted = [wish for wish in conditions if wish.relation != "at" or wish.subject not in fixtures]
+    return wanted + _hidden(scene, conditions, ids)
 
 
 def _in_the_map_of(scene: Scene, lifted: Snapshot) -> Snapshot:
@@ -57,11 +61,12 @@ def _wishes(shown: Scene, body: Body, scene: Scene, ids: Mapping[str, str]) -> l
     return [replace(wishes[0], position=position, yaw_rad=yaw_rad, tolerance_m=PICTURE_TOLERANCE_M)]
 
 
-def _without_fixtures(scene: Scene, conditions: Sequence[Condition]) -> list[Condition]:
-    """Trays and pads that the gripper cannot lift are where they are, however the picture shows them."""
-    return [
-        wish for wish in conditions if wish.relation != "at" or scene.liftable(scene.bodies[wish.subject])
-    ]
+def _is_a_fixture(scene: Scene, own: Body, pictured: Body) -> bool:
+    """Trays and pads that the gripper cannot lift are where they are, however the picture shows them.
+
+    Either view may show only half of one.
+    """
+    return not scene.liftable(own) or pictured.prism.width_m > 1.2 * scene.hand.max_width_m
 
 
 def _hidden(scene: Scene, conditions: Sequence[Condition], ids: Mapping[str, str]) -> list[Condition]:

@@ -210,14 +210,10 @@ def _over(scene: Scene, body: Body, target: Body, goal: Sequence[Condition]) -> 
     yaw = body.prism.yaw + turn_to(body.prism, target.prism.long_yaw)
     place = body.prism.copies(target.prism.xy, yaw, floor_m)
     for below in scene.supports(target):
-        rim = Prism(*place[0])
-        if (
-            not below.flat
-            and (
-                np.abs(below.area.local(rim.xy)) + rim.halves_along(below.area.yaw)
-                > (below.area.half_x, below.area.half_y)
-            ).any()
-        ):
+        rim, area = Prism(*place[0]), below.area
+        # Its corners may overhang a top, but in a tray they would meet the walls.
+        reach_m = rim.halves_along(area.yaw) if below.basin_m else rim.width_m / 2
+        if not below.flat and (np.abs(area.local(rim.xy)) + reach_m > (area.half_x, area.half_y)).any():
             raise RefusedError(
                 "unstable", f"{body} would have nothing to stand on while {target} is on {below}.", [target]
             )

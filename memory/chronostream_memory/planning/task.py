@@ -51,6 +51,8 @@ class Task(Stored, frozen=True):
     planner: Literal["auto", "search", "model"]
     max_attempts: int
     action_ttl_s: float
+    asked_t: float | None = None
+    """When it was created, if the scene was in sight and at rest then. Binding may have to wait."""
     began_t: float | None = None
     steps: tuple[Step, ...] = ()
     steps_done: int = 0

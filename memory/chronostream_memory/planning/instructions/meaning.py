@@ -32,13 +32,15 @@ from chronostream_memory.planning.scene import Body, Scene, listed
 from chronostream_memory.questions.language.names import Names
 
 
-def compile_instruction(text: str, past: Past, scene: Scene, earlier: Sequence[Step] = ()) -> list[Step]:
-    """`earlier` are the steps of the same task that come before it."""
+def compile_instruction(
+    text: str, past: Past, scene: Scene, earlier: Sequence[Step] = (), asked_t: float | None = None
+) -> list[Step]:
+    """`earlier` are the steps of the same task that come before it. "Back" means as at `asked_t`, or now."""
     steps: list[Step] = []
     mentions = Mentions()
     lifted: _Reading | None = None
     for clause in parse(text, Names.of(past.now)):
-        reading = _choose(clause, past, scene, [*earlier, *steps], mentions)
+        reading = _choose(clause, past, scene, [*earlier, *steps], mentions, asked_t)
         mentions = reading.mentions
         if lifted and not {body.id for body in lifted.in_hand} <= {
             wish.subject for wish in reading.conditions
@@ -53,7 +55,7 @@ def compile_instruction(text: str, past: Past, scene: Scene, earlier: Sequence[S
                 Step(f"{last.wording} and {clause.text}", (*(last.conditions or ()), *reading.conditions))
             )
         else:
-            steps.append(Step(clause.text, tuple(reading.conditions)))
+            steps.append(Step(clause.text, (*_left_in_place(steps, reading.conditions), *reading.conditions)))
     return [*steps, lifted.put_down()] if lifted else steps
 
 
@@ -63,14 +65,31 @@ def _go_together(first: Sequence[Condition], second: Sequence[Condition]) -> boo
     return building and not {wish.subject for wish in first} & {wish.subject for wish in second}
 
 
+def _left_in_place(steps: Sequence[Step], conditions: Sequence[Condition]) -> list[Condition]:
+    """What has just been put somewhere is to be hidden there, and not wherever a cover fits best."""
+    moved = {wish.subject for wish in conditions}
+    hidden = {name for wish in conditions if wish.relation == "covers" for name in wish.targets} - moved
+    before = (steps[-1].conditions or ()) if steps else ()
+    return [
+        wish
+        for wish in before
+        if wish.subject in hidden and wish.relation == "on" and moved.isdisjoint(wish.targets)
+    ]
+
+
 def _choose(
-    clause: Clause, past: Past, scene: Scene, earlier: Sequence[Step], mentions: Mentions
+    clause: Clause,
+    past: Past,
+    scene: Scene,
+    earlier: Sequence[Step],
+    mentions: Mentions,
+    asked_t: float | None,
 ) -> "_Reading":
     """The one meaning that the scene allows."""
     meanings: dict[frozenset[Condition], _Reading] = {}
     errors = []
     for commands in clause.readings:
-        reading = _Reading(clause.text, past, scene, earlier, mentions.copy())
+        reading = _Reading(clause.text, past, scene, earlier, mentions.copy(), asked_t)
         try:
             for command in commands:
                 reading.follow(command)
@@ -99,6 +118,7 @@ class _Reading:
     scene: Scene
     earlier: Sequence[Step]
     mentions: Mentions
+    asked_t: float | None
     conditions: list[Condition] = field(default_factory=list)
     in_hand: list[Body] = field(default_factory=list)
     """Picked up, with the next clause perhaps to say where they go."""
@@ -259,12 +279,17 @@ class _Reading:
         now = self.past.now
         if back.mark is None and not self.earlier:
             raise GoalError(f'"{self.text}" does not say back to when. Name a mark, or use a `restore` goal.')
-        t = now.as_of if back.mark is None else now.marks.get(back.mark, now.started)
+        begun_t = now.as_of if self.asked_t is None else self.asked_t
+        t = begun_t if back.mark is None else now.marks.get(back.mark, now.started)
         assert t is not None
         everything = back.things in ((), (Noun("objects", count="all"),))
         bodies = [] if everything else self._subjects(back)
         self.conditions += restoring(
-            self.past, t, None if everything else [b.id for b in bodies], RESTORE_TOLERANCE_M
+            self.past,
+            t,
+            None if everything else [b.id for b in bodies],
+            RESTORE_TOLERANCE_M,
+            latecomers=back.mark is None,
         )
         self.mentions.last, self.mentions.restacked = bodies, not everything and self.mentions.restacked
 
