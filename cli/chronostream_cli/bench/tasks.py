@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def run(
-    seeds: Annotated[str, typer.Option(help="Each task is run with each. Tune below 1000.")] = "4000-4024",
+    seeds: Annotated[str, typer.Option(help="Each task is run with each. Tune below 1000.")] = "5000-5024",
     tasks: Annotated[str | None, typer.Option(help="With commas. Default: all eight.")] = None,
     settings: Annotated[str | None, typer.Option(help="With commas. Default: all.")] = None,
     url: Annotated[str | None, typer.Option(help="A running service. Default: one of its own.")] = None,

@@ -112,7 +112,8 @@ def slid(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look,
     if profile.name == "room":
         doubted = look.through >= max(0.1, look.blank, 0.25 * look.agrees)
     else:
-        doubted = look.through >= 0.06 or fitting.is_offset(scene, track, sighting)
+        # What is half hidden always seems offset, and fits better once it is slid out from behind.
+        doubted = look.through >= 0.06 or (look.nearer < 0.4 and fitting.is_offset(scene, track, sighting))
     nudge = fitting.shift(scene, view, track, sighting) if doubted or advanced else None
     travel_m = 0.0 if nudge is None else fitting.travel_m(track, nudge, look)
     slight = travel_m < 0.6 * profile.min_move_m
@@ -182,8 +183,11 @@ def _arrive(scene: Scene, track: Track, departure: Departure) -> None:
 
 
 def _displaced(scene: Scene, track: Track, departure: Departure) -> bool:
-    assert departure.origin is not None
-    return math.dist(departure.origin.center, track.box.center) >= scene.profile.min_move_m
+    """A centre also shifts when more or less of a thing is seen, by up to half the change in its size."""
+    origin, box = departure.origin, track.box
+    assert origin is not None
+    resized_m = math.dist(sorted(origin.size[:2]), sorted(box.size[:2]))
+    return math.dist(origin.center, box.center) - resized_m / 2 >= scene.profile.min_move_m
 
 
 def hovers(scene: Scene, track: Track) -> bool:
