@@ -41,3 +41,8 @@ def test_seeds_are_listed_once_each_and_workers_keep_their_order():
     seeds = parse_seeds("3, 0-4,7")
     assert seeds == [3, 0, 1, 2, 4, 7]
     assert list(in_workers(pow, [(seed, 2) for seed in seeds], workers=2)) == [9, 0, 1, 4, 16, 49]
+
+
+def test_things_that_a_moving_camera_brings_out_from_behind_a_book_have_not_moved():
+    counts = play("viewpoint", 4005, [10]).scores["memory", 10].counts
+    assert counts["still/false"] == 0 < counts["reappeared/found"]
