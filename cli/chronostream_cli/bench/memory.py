@@ -28,7 +28,7 @@ TARGETS = {
 
 
 def run(
-    seeds: Annotated[str, typer.Option(help="Each kind is played with each. Tune below 1000.")] = "5000-5006",
+    seeds: Annotated[str, typer.Option(help="Each kind is played with each. Tune below 1000.")] = "6000-6006",
     kinds: Annotated[str | None, typer.Option(help="Kinds of episode, with commas. Default: all.")] = None,
     rates: Annotated[str, typer.Option(help="Frames a second, of 1, 2, 5, 10 and 30.")] = "2,10,30",
     faults: Annotated[bool, typer.Option(help="Whether the sensor and the detections have faults.")] = True,

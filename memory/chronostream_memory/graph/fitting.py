@@ -20,9 +20,12 @@ _FIT_POINTS = 96
 
 def has_stopped(scene: Scene, view: View, track: Track, sighting: Sighting, look: Look) -> bool:
     """Whether the depth shows it just where it last was. A single sighting's box wanders more than that."""
+    if look.through > 0.12 or track.inferred or track.vouched:
+        return False
+    if look.nearer > 0.15 and look.through < 0.04 and _explained(scene, track, sighting, np.zeros(4)) > 0.75:
+        return True  # Fitting would drag what is half hidden towards the half that shows.
     still_m = scene.profile.still_m
-    near = math.hypot(*towards(track, sighting)[:3]) < 2 * still_m
-    if not near or look.through > 0.12 or look.shown < 0.5 or track.inferred or track.vouched:
+    if math.hypot(*towards(track, sighting)[:3]) >= 2 * still_m or look.shown < 0.5:
         return False
     nudge = shift(scene, view, track, sighting) if is_offset(scene, track, sighting) else None
     return nudge is None or math.hypot(*nudge[:3]) < 0.4 * still_m
