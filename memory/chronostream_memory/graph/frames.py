@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Pose
-from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.arrays import Mask, Points
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph import (
@@ -23,7 +22,7 @@ from chronostream_memory.graph import (
 from chronostream_memory.graph.appearance import color_gap
 from chronostream_memory.graph.association import Association
 from chronostream_memory.graph.inputs import Detection, Frame
-from chronostream_memory.graph.model import Glimpse, Keyframe
+from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.sightings import Sighting
 from chronostream_memory.graph.track import Track
@@ -185,21 +184,30 @@ class FrameStep:
         seen = {track.number for track in vouched_for.values()}
         for track in vouched_for.values():
             visibility.report(scene, track, frame.camera, frame.t, "visible", in_sight=True)
-        for track in scene.active():
-            if frame.camera not in track.views or track.number in seen:
-                continue
-            unlisted = track.vouched and self._is_keyframe
-            if unlisted or (
-                observer and not _in_frame(track, observer.map_from_camera.matrix, observer.intrinsics)
-            ):
+        watched = [
+            track for track in scene.active() if frame.camera in track.views and track.number not in seen
+        ]
+        framed = _in_frame(watched, observer) if observer and watched else [True] * len(watched)
+        for track, in_frame in zip(watched, framed, strict=True):
+            if not in_frame or (track.vouched and self._is_keyframe):
                 visibility.report(scene, track, frame.camera, frame.t, "out_of_view", in_sight=False)
         relations.update(scene, {})
 
 
-def _in_frame(track: Track, map_from_camera: Pose, intrinsics: Intrinsics | None) -> bool:
-    points = transform(invert(map_from_camera), np.vstack([track.box.corners(), track.box.center]))
-    points = points[points[:, 2] > 0]
-    if intrinsics is None:
-        return len(points) > 0
-    pixels = intrinsics.project(points)
-    return bool(((pixels >= 0) & (pixels < (intrinsics.width, intrinsics.height))).all(axis=1).any())
+def _in_frame(tracks: list[Track], observer: Observer) -> list[bool]:
+    """Whether the centre or a corner of each is in the picture, or ahead of a camera with no intrinsics."""
+    camera_from_map, lens = invert(observer.map_from_camera.matrix), observer.intrinsics
+
+    def shown(points: Points) -> Mask:
+        points = transform(camera_from_map, points)
+        inside: Mask = points[:, 2] > 0
+        if lens:
+            pixels = lens.project(points)
+            inside &= ((pixels >= 0) & (pixels < (lens.width, lens.height))).all(axis=1)
+        return inside
+
+    centers = shown(np.array([track.box.center for track in tracks])).tolist()
+    return [
+        center or bool(shown(track.box.corners()).any())
+        for track, center in zip(tracks, centers, strict=True)
+    ]

@@ -69,10 +69,11 @@ def read(records: Mapping[str, bytes]) -> State:
 class Writer:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._last: dict[str, bytes | None] = {}
+        self._written: dict[str, int] = {}
+        """A hash of each record as it was last given."""
 
     def write(self, parts: Iterable[Part]) -> dict[str, bytes | None]:
-        """These parts' records, less those that the last call gave already. None deletes a key."""
+        """These parts' records, less those that have not changed. None deletes a key."""
         state, rolls = self._state, set[int]()
         records: dict[str, bytes | None] = {"ledger": encode(state.ledger)}
         for part in parts:
@@ -91,8 +92,13 @@ class Writer:
                 case "tile", (int(x), int(y)):
                     records[f"tile/{x},{y}"] = encode(state.tiles[x, y])
         records |= {f"roll/{roll}": self._roll(roll) for roll in rolls}
-        last, self._last = self._last, records
-        return {key: data for key, data in records.items() if data is None or data != last.get(key)}
+        return {key: data for key, data in records.items() if self._is_new(key, data)}
+
+    def _is_new(self, key: str, data: bytes | None) -> bool:
+        before = self._written.pop(key, None)
+        if data is not None:
+            self._written[key] = hash(data)
+        return data is None or hash(data) != before
 
     def _roll(self, roll: int) -> bytes | None:
         tracks = map(self._state.tracks.get, range(roll * _TRACKS_A_ROLL, (roll + 1) * _TRACKS_A_ROLL))
