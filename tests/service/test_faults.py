@@ -15,7 +15,9 @@ from chronostream_lab.bench.processes import RedisServer
 from chronostream_memory import Memory
 from chronostream_memory.graph.inputs import Detection
 from chronostream_service.embedded import running
+from chronostream_service.inbox import CLIENT_MESSAGES
 from chronostream_service.mapper import warming
+from chronostream_service.mapper.pacing import DepthThinner
 from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.server import Server
@@ -99,6 +101,7 @@ def test_a_live_backlog_skips_perception_but_no_flagged_keyframe(start_server, e
 @pytest.mark.parametrize(("pace", "examined"), [("live", [0, 3, 5, 8, 9]), ("every_frame", list(range(10)))])
 def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes, monkeypatch, pace, examined):
     monkeypatch.setattr("chronostream_service.mapper.pacing.THIN_AFTER_S", 0)
+    monkeypatch.setattr("chronostream_service.mapper.pacing.DEPTH_EVERY_S", (0.09, 0.09))
     monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame: frame.t == 0)
     warming.wait()  # Its rehearsal folds frames too.
     frames, apply = [], Memory.apply
@@ -112,6 +115,13 @@ def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes,
     assert session.get()["frames"]["applied"] == 10
     assert [round(frame.t * 30) for frame in frames if frame.depth] == examined
     assert all(frame.world_from_camera is not None for frame in frames)
+
+
+@pytest.mark.parametrize(("late_s", "examined"), [(0.0, 60), (0.06, 20), (0.12, 9), (5.0, 5)])
+def test_the_further_behind_the_less_depth_is_taken(late_s, examined):
+    thinner = DepthThinner()
+    frames = (CLIENT_MESSAGES.validate_python(rgbd(seq, seq / 30)) for seq in range(60))
+    assert sum(thinner.thinned(frame, late_s) is None for frame in frames) == examined
 
 
 def test_a_stuck_session_keeps_no_other_waiting(start_server, eyes):

@@ -4,8 +4,8 @@ from chronostream_client.wire.inputs import Frame
 
 THIN_AFTER_S = 0.05
 """An input that has waited this long, with more behind it, may have its depth left out."""
-DEPTH_EVERY_S = 0.09
-"""Of capture time. The memory does as well on 10 depth images a second as on 30."""
+DEPTH_EVERY_S = (0.09, 0.45)
+"""Of capture time, from a little behind to far behind. The memory meets its targets from 30 fps down to 2."""
 SKIP_PERCEPTION_AFTER_S = 1.0
 
 
@@ -18,7 +18,8 @@ class DepthThinner:
         if message.depth is None:
             return None
         since_s = message.t - self._examined_t.get(message.camera, -float("inf"))
-        needed = message.keyframe or message.detections is not None or not 0 <= since_s < DEPTH_EVERY_S
+        every_s = min(max(DEPTH_EVERY_S[0], 3 * (late_s - THIN_AFTER_S)), DEPTH_EVERY_S[1])
+        needed = message.keyframe or message.detections is not None or not 0 <= since_s < every_s
         if needed or late_s <= THIN_AFTER_S:
             self._examined_t[message.camera] = message.t
             return None
