@@ -4,6 +4,7 @@ It trusts the sizes that `gateway.messages.check_frame` has checked.
 """
 
 import dataclasses
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -19,6 +20,8 @@ from chronostream_memory.geometry.poses import Transform, make_pose
 from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
 from chronostream_service.problems import ProblemError
 
+Decoded: TypeAlias = tuple[Frame, list[Detection] | None]
+
 NO_READING = 65535
 MAX_DEPTH_M = 1e5
 
@@ -33,7 +36,7 @@ class DecodeError(ProblemError):
         )
 
 
-def decode_whole(fields: wire.FrameFields) -> tuple[Frame, list[Detection] | None]:
+def decode_whole(fields: wire.FrameFields) -> Decoded:
     """Everything in a frame or a goal image."""
     return with_color(decode_frame(fields), fields), decode_detections(fields)
 

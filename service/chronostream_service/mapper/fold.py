@@ -15,6 +15,7 @@ from chronostream_service.history.frames import View
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.mapper import decode, pacing
+from chronostream_service.mapper.read_ahead import Opened
 from chronostream_service.mapper.retention import Retention
 from chronostream_service.mapper.seeing import Sight
 from chronostream_service.perception.perceiver import PerceptionError
@@ -42,21 +43,22 @@ class SessionFold:
         self._writes: Writes = {}
         self._told = progress.last_event, progress.warnings
 
-    def consume(self, waiting: Waiting, *, late_s: float, before_perception: Callable[[], object]) -> None:
+    def consume(self, opened: Opened, *, late_s: float, before_perception: Callable[[], object]) -> None:
         """`late_s` is how long it has waited, if more inputs are behind it.
 
         Raises PerceptionError, having consumed nothing, where the session is to wait for its perceiver.
         """
-        message = inbox.unwrap(waiting.data)
+        message = opened.message
         if isinstance(message, wire.Frame):
+            late_s = late_s if self.config.pace == "live" else 0.0
             try:
-                self._apply_frame(message, late_s if self.config.pace == "live" else 0.0, before_perception)
+                self._apply_frame(message, opened.decoded, late_s, before_perception)
             except decode.DecodeError as error:
                 self._fail_frame()
                 self._warn("frame_failed", f"The frame at t={message.t} failed. {error.detail}")
         else:
             self._apply(decode.decode_note(message) if isinstance(message, wire.Message) else message)
-        self.consumed.append(waiting)
+        self.consumed.append(opened.waiting)
 
     def set_aside(self, waiting: Waiting) -> None:
         if inbox.holds_frame(waiting.data):
@@ -91,17 +93,19 @@ class SessionFold:
         return change
 
     def _apply_frame(
-        self, message: wire.Frame, late_s: float, before_perception: Callable[[], object]
+        self,
+        message: wire.Frame,
+        decoded: decode.Decoded | None,
+        late_s: float,
+        before_perception: Callable[[], object],
     ) -> None:
         if thinned := self._thinner.thinned(message, late_s):
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
-        with metrics.STAGES.labels("decode").time():
-            frame, detections = decode.decode_frame(message), decode.decode_detections(message)
-            if detections is not None:
-                frame = decode.with_color(frame, message)
-                metrics.KEYFRAMES.labels("client").inc()
-        if detections is None and not thinned and self._wants_perception(frame, message, late_s):
+        frame, detections = decoded or _decode(message)
+        if detections is not None:
+            metrics.KEYFRAMES.labels("client").inc()
+        elif not thinned and self._wants_perception(frame, message, late_s):
             frame = decode.with_color(frame, message)
             before_perception()
             detections = self._perceive(frame)
@@ -158,6 +162,13 @@ class SessionFold:
     def _fail_frame(self) -> None:
         self._progress.frames_failed += 1
         metrics.FRAMES.labels("failed").inc()
+
+
+def _decode(message: wire.Frame) -> decode.Decoded:
+    with metrics.STAGES.labels("decode").time():
+        if message.detections is None:
+            return decode.decode_frame(message), None
+        return decode.decode_whole(message)
 
 
 def _registration_doubt(color: Color, depth: Depth) -> str | None:

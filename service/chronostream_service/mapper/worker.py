@@ -10,6 +10,7 @@ from chronostream_memory.graph import codec
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.mapper.fold import SessionFold
+from chronostream_service.mapper.read_ahead import read_ahead
 from chronostream_service.mapper.seeing import Sight
 from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.settings import MIB, Settings
@@ -145,14 +146,14 @@ class Worker(threading.Thread):
             if fold.consumed:
                 self._commit(fold, attempts=1)
 
-        for position, waiting in enumerate(batch, head.applied + 1):
+        for position, opened in enumerate(read_ahead(batch), head.applied + 1):
             if self._leaving.is_set():
                 return
             if time.monotonic() - self._committed_at > COMMIT_EVERY_S:
                 publish()
-            waited_s = time.time() - max(waiting.received_us / 1e6, self._started_at)
+            waited_s = time.time() - max(opened.waiting.received_us / 1e6, self._started_at)
             late_s = waited_s if position < head.appended else 0.0
-            fold.consume(waiting, late_s=late_s, before_perception=publish)
+            fold.consume(opened, late_s=late_s, before_perception=publish)
 
     def _commit(self, fold: SessionFold, attempts: int) -> int:
         consumed = fold.consumed
