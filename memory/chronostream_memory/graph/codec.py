@@ -25,8 +25,13 @@ def decode(data: bytes, kind: type[T]) -> T:
             f"The stored memory has format {data[0] if data else 'none'}, and this release reads format "
             f"{FORMAT_VERSION}. Upgrade Chronostream to the release that wrote it."
         )
+    return decode_part(memoryview(data)[1:], kind)
+
+
+def decode_part(data: msgspec.Raw | memoryview, kind: type[T]) -> T:
+    """What `decode` was asked to leave raw."""
     try:
-        value: T = _decoder(kind).decode(memoryview(data)[1:])  # type: ignore[arg-type]
+        value: T = _decoder(kind).decode(data)  # type: ignore[arg-type]
     except msgspec.DecodeError as error:
         raise FormatError(f"The stored memory is damaged ({error}). Restore it from a backup.") from error
     return value

@@ -17,7 +17,7 @@ from chronostream_memory.graph.model import Notice, Observer
 from chronostream_memory.graph.snapshot import Change
 
 PAGE = 64
-"""A read of the past decodes a whole page, so pages are small."""
+"""A read of the past unpacks a whole page, so pages are small."""
 TRAIL_ENDS = "trail_ends"
 """In `Table.TAIL`: the last sealed point of each camera's trail."""
 

@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
 
+import msgspec
 from cachetools import LRUCache
 
 from chronostream_memory.graph import codec
@@ -37,7 +38,7 @@ class HistoryReader:
         self.session = session
         self._progress = progress
         self._lock = threading.RLock()
-        self._pages: LRUCache[int, list[Change]] = LRUCache(CACHED_PAGES)
+        self._pages: LRUCache[int, list[Change | msgspec.Raw]] = LRUCache(CACHED_PAGES)
         self._snapshots: LRUCache[int, Snapshot] = LRUCache(CACHED_SNAPSHOTS)
         self._ledgers: dict[str, _Ledger] = {}
         self._frames: list[FrameEntry] = []
@@ -59,8 +60,12 @@ class HistoryReader:
         if _clock(progress) <= t:
             return progress.changes
         page = bisect.bisect_right(self.ledger("index", PageEntry, progress.changes), t, key=_clock)
-        changes = self.changes(page * PAGE, min(progress.changes, (page + 1) * PAGE))
-        return page * PAGE + bisect.bisect_right(changes, t, key=_clock)
+        length = min(PAGE, progress.changes - page * PAGE)
+        with self._lock:
+            held = self._page(page, length)
+            return page * PAGE + bisect.bisect_right(
+                range(length), t, key=lambda n: _clock(_decoded(held, n))
+            )
 
     def snapshot(self, count: int) -> Snapshot:
         with self._lock:
@@ -85,12 +90,13 @@ class HistoryReader:
             while start < stop:
                 page, first = divmod(start, PAGE)
                 length = min(PAGE, stop - page * PAGE)
-                changes += self._page(page, length)[first:length]
+                held = self._page(page, length)
+                changes += [_decoded(held, place) for place in range(first, length)]
                 start = page * PAGE + length
         return changes
 
-    def _page(self, page: int, length: int) -> list[Change]:
-        """At least its first `length` changes."""
+    def _page(self, page: int, length: int) -> list[Change | msgspec.Raw]:
+        """At least its first `length` changes. Decoding is the cost of a read, so each is left until used."""
         changes = self._pages.setdefault(page, [])
         if len(changes) < length and page >= self._progress.changes // PAGE:
             keys = [str(page * PAGE + place) for place in range(len(changes), length)]
@@ -99,7 +105,7 @@ class HistoryReader:
             if len(found) == len(keys):
                 changes += [codec.decode(data, Change) for data in found]
         if len(changes) < length:
-            changes[:] = self._sealed("changes", page, list[Change])
+            changes += self._sealed("changes", page, list[msgspec.Raw])[len(changes) :]
         return changes
 
     def _sealed(self, kind: str, page: int, value_type: type[T]) -> T:
@@ -138,6 +144,13 @@ class HistoryReader:
                 self._frames += read_frame_index(self.store, self.session, new)
             self._frames_as_of = progress
             return self._frames[: bisect.bisect_left(self._frames, count, key=lambda entry: entry.change)]
+
+
+def _decoded(page: list[Change | msgspec.Raw], place: int) -> Change:
+    change = page[place]
+    if not isinstance(change, Change):
+        change = page[place] = codec.decode_part(change, Change)
+    return change
 
 
 def _clock(clocked: Progress | PageEntry | Change) -> float:
