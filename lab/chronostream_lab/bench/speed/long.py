@@ -1,9 +1,11 @@
-"""One stream, measured as it passes 48 minutes and again at 8 hours."""
+"""One stream, measured as it passes 48 minutes and again at 8 hours, and then read beside a young one."""
 
 import asyncio
+import itertools
 import random
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from chronostream_client.encoding import Fields
@@ -19,6 +21,7 @@ FRAMES_A_KEYFRAME = 3
 RETAIN_BYTES = 32 * MIB
 """Small enough to be full, and so to be thinned, at both moments."""
 READS = 100
+WHENS = ("now", "the past")
 QUESTIONS = ("How far is the couch from me?", "How many chairs are there?", "When did I last see the couch?")
 
 
@@ -41,36 +44,47 @@ async def _stream(deployment: Deployment, footage: Footage, frames: int) -> list
 
     # Whole laps, so that both moments are timed on the same pictures.
     timed = min(FRAMES_A_KEYFRAME * footage.lap, frames // 10)
-    moments, done = [], 0
-    async with camera(deployment.url, up=footage.up, retain={"max_bytes": RETAIN_BYTES}) as source:
-        for stop in (frames // 10, frames):
-            await source.pour(stretch(done, stop - timed))
-            spent = await timed_pour(deployment, source, stretch(stop - timed, stop))
+    moments, done, stops = [], 0, (frames // 10, frames)
+    settings = {"up": footage.up, "retain": {"max_bytes": RETAIN_BYTES}}
+    async with camera(deployment.url, **settings) as old:
+        for stop in stops:
+            await old.pour(stretch(done, stop - timed))
+            spent = await timed_pour(deployment, old, stretch(stop - timed, stop))
             pace = [
                 Measure("time a frame", 1000 * spent.wall_s / timed, "ms"),
                 Measure("CPU a frame", 1000 * spent.service_cpu_s / timed, "ms"),
             ]
-            moments.append([*pace, *await _state(deployment, source, stop * PERIOD_S)])
+            moments.append([*pace, *await _sizes(deployment, old)])
             done = stop
-    return moments
+        async with camera(deployment.url, **settings) as young:
+            await young.pour(stretch(0, stops[0]))
+            reads = await _read_by_turns({young: stops[0] * PERIOD_S, old: stops[1] * PERIOD_S})
+    return [[*moment, *read] for moment, read in zip(moments, reads, strict=True)]
 
 
-async def _state(deployment: Deployment, source: Camera, age_s: float) -> list[Measure]:
-    rng, session = random.Random(1000), source.session
-
-    async def read_ms(number: int, at: float | None) -> float:
-        started = time.perf_counter()
-        await session.ask(QUESTIONS[number % len(QUESTIONS)], engine="geometry", at=at)
-        return 1000 * (time.perf_counter() - started)
-
-    now_ms = [await read_ms(number, None) for number in range(READS)]
-    past_ms = [await read_ms(number, rng.uniform(0, age_s)) for number in range(READS)]
+async def _sizes(deployment: Deployment, source: Camera) -> list[Measure]:
     resident = deployment.metric(deployment.mappers[0], "process_resident_memory_bytes")
     budget = Settings.model_fields["max_session_bytes"].default
     return [
-        Measure("a question about now", statistics.median(now_ms), "ms"),
-        Measure("a question about the past", statistics.median(past_ms), "ms"),
         Measure("mapper memory", resident / MIB, "MiB"),
-        Measure("stored", (await session.info()).stored_bytes / MIB, "MiB", at_most=budget / MIB),
-        Measure("objects", len((await session.graph()).objects)),
+        Measure("stored", (await source.session.info()).stored_bytes / MIB, "MiB", at_most=budget / MIB),
+        Measure("objects", len((await source.session.graph()).objects)),
+    ]
+
+
+async def _read_by_turns(ages_s: dict[Camera, float]) -> list[list[Measure]]:
+    """Reads are too brief to average out a change in the machine's speed, so it must meet both sessions."""
+    rng = random.Random(1000)
+    taken_ms: defaultdict[tuple[Camera, str], list[float]] = defaultdict(list)
+    for when, number, source in itertools.product(WHENS, range(READS), ages_s):
+        at = None if when == "now" else rng.uniform(0, ages_s[source])
+        started = time.perf_counter()
+        await source.session.ask(QUESTIONS[number % len(QUESTIONS)], engine="geometry", at=at)
+        taken_ms[source, when].append(1000 * (time.perf_counter() - started))
+    return [
+        [
+            Measure(f"a question about {when}", statistics.median(taken_ms[source, when]), "ms")
+            for when in WHENS
+        ]
+        for source in ages_s
     ]
