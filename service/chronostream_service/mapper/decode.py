@@ -18,6 +18,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, make_pose
 from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
+from chronostream_service import metrics
 from chronostream_service.problems import ProblemError
 
 Decoded: TypeAlias = tuple[Frame, list[Detection] | None]
@@ -34,6 +35,14 @@ class DecodeError(ProblemError):
         super().__init__(
             422, code, f"{field}: {cause}. Check how it was encoded, and that it was sent whole."
         )
+
+
+def decode_needed(message: wire.Frame) -> Decoded:
+    """What the fold is sure to use. A frame that brings detections is a keyframe, and so needs its colour."""
+    with metrics.STAGES.labels("decode").time():
+        if message.detections is None:
+            return decode_frame(message), None
+        return decode_whole(message)
 
 
 def decode_whole(fields: wire.FrameFields) -> Decoded:

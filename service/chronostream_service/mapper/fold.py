@@ -102,7 +102,7 @@ class SessionFold:
         if thinned := self._thinner.thinned(message, late_s):
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
-        frame, detections = decoded or _decode(message)
+        frame, detections = decoded or decode.decode_needed(message)
         if detections is not None:
             metrics.KEYFRAMES.labels("client").inc()
         elif not thinned and self._wants_perception(frame, message, late_s):
@@ -162,13 +162,6 @@ class SessionFold:
     def _fail_frame(self) -> None:
         self._progress.frames_failed += 1
         metrics.FRAMES.labels("failed").inc()
-
-
-def _decode(message: wire.Frame) -> decode.Decoded:
-    with metrics.STAGES.labels("decode").time():
-        if message.detections is None:
-            return decode.decode_frame(message), None
-        return decode.decode_whole(message)
 
 
 def _registration_doubt(color: Color, depth: Depth) -> str | None:

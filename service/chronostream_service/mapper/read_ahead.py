@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from chronostream_client.wire import inputs as wire
-from chronostream_service import inbox, metrics
-from chronostream_service.mapper.decode import Decoded, DecodeError, decode_whole
+from chronostream_service import inbox
+from chronostream_service.mapper.decode import Decoded, DecodeError, decode_needed
 from chronostream_service.store.values import Waiting
 
 # One is enough: decoding is cheaper than folding, and all of a process's folds share one core.
@@ -37,6 +37,6 @@ def _open_whole(waiting: Waiting) -> Opened:
     # How much of a frame without detections is needed depends on the fold, and on how late it is by then.
     if isinstance(message, wire.Frame) and message.detections is not None:
         # The fold meets the error again, and reports it.
-        with suppress(DecodeError), metrics.STAGES.labels("decode").time():
-            return Opened(waiting, message, decode_whole(message))
+        with suppress(DecodeError):
+            return Opened(waiting, message, decode_needed(message))
     return Opened(waiting, message)
