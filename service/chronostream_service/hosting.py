@@ -24,6 +24,10 @@ from chronostream_service.settings import Settings, is_loopback
 SHUTDOWN_PATIENCE_S = 15
 KEEP_ALIVE_S = 75
 """Longer than a load balancer's, so that it never reuses a connection that is just being closed."""
+PING_S = 150
+"""A stream's heartbeats keep proxies and clients content. Pings only find the clients that have vanished,
+each of which holds no more than one of its tenant's sockets."""
+PONG_PATIENCE_S = 30
 
 
 class StartupError(Exception):
@@ -100,6 +104,8 @@ def new_uvicorn(app: FastAPI, settings: Settings) -> uvicorn.Server:
         server_header=False,
         ws_max_size=settings.max_message_bytes,
         ws_per_message_deflate=False,
+        ws_ping_interval=PING_S,
+        ws_ping_timeout=PONG_PATIENCE_S,
         timeout_keep_alive=KEEP_ALIVE_S,
         timeout_lame_duck=settings.drain_s,
         timeout_graceful_shutdown=SHUTDOWN_PATIENCE_S,

@@ -139,6 +139,20 @@ def test_lost_answers_and_cut_connections_lose_and_repeat_nothing(link, server_u
         assert session.stats.reconnects >= 1
 
 
+def test_a_link_that_falls_silent_is_given_up_for_a_new_one(link, monkeypatch):
+    monkeypatch.setattr("chronostream_client.transport._SILENCE_S", 1.0)
+    monkeypatch.setattr("chronostream_service.gateway.stream.HEARTBEAT_S", 0.05)
+    with Session.create(link.url, perception="none") as session:
+        session.send(wall(0.0))
+        session.flush()
+        link.deaf = True
+        session.send(wall(1.0))
+        wait_until(lambda: session.stats.reconnects)
+        link.deaf = False
+
+        assert session.settle().frames.applied == 2
+
+
 def test_what_waits_out_an_outage_is_sent_afterwards(link):
     with Session.create(link.url, perception="none", patience_s=0.2) as session:
         link.down = True

@@ -1,13 +1,16 @@
 import base64
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
 import zstandard
+from websockets.exceptions import ConnectionClosed
 
 from chronostream_service.embedded import running
 from chronostream_service.server import Server
 from chronostream_service.settings import Settings
+from tests.support.client_fixtures import Link
 from tests.support.service_api import (
     INTRINSICS,
     Api,
@@ -167,6 +170,16 @@ def test_heartbeats_come_and_an_oversized_message_closes_with_1009(start_server,
         stream.next("heartbeat")
         stream.send(bytes(1001))
         assert stream.close_code() == 1009
+
+
+def test_a_client_that_answers_no_ping_is_let_go(start_server, monkeypatch):
+    monkeypatch.setattr("chronostream_service.hosting.PING_S", 0.05)
+    monkeypatch.setattr("chronostream_service.hosting.PONG_PATIENCE_S", 1)
+    with closing(Link(start_server())) as link, Api(link.url).create().stream() as stream:
+        stream.next("hello")
+        link.deaf = True
+        with pytest.raises(ConnectionClosed):
+            stream.next()
 
 
 def test_acks_wait_for_a_full_inbox_while_the_socket_is_still_read(redis_url):

@@ -26,6 +26,8 @@ DEFAULT_PATIENCE_S = 60.0
 _CONNECT_S = 10.0
 _REPLY_S = 600.0
 """Above the longest `wait_s` and a slow model's answer together."""
+_SILENCE_S = 60.0
+"""More than two of the server's heartbeats."""
 _MAX_SERVER_MESSAGE_BYTES = 64 << 20
 _FINAL_CLOSES: dict[int, tuple[int, str]] = {
     Close.CREDENTIALS: (401, "unauthorized"),
@@ -117,6 +119,7 @@ class Transport:
                 compression=None,  # Pictures are compressed already.
                 max_size=_MAX_SERVER_MESSAGE_BYTES,
                 open_timeout=_CONNECT_S,
+                ping_interval=None,  # Heartbeats show that the link lives: see `receive`.
                 close_timeout=2,
                 proxy=None if self._direct else True,
                 ssl=self._tls,
@@ -132,6 +135,16 @@ class Transport:
 
     async def aclose(self) -> None:
         await self._http.aclose()
+
+
+async def receive(socket: ClientConnection) -> str | bytes:
+    """The next message. Raises `ConnectionClosed` also where the server has fallen silent."""
+    # A polite close would wait behind whatever a dead link has left unsent.
+    watchdog = asyncio.get_running_loop().call_later(_SILENCE_S, socket.transport.abort)
+    try:
+        return await socket.recv()
+    finally:
+        watchdog.cancel()
 
 
 def raise_if_final(error: Exception) -> None:

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 
 from websockets.exceptions import ConnectionClosed
 
-from chronostream_client.transport import Transport, raise_if_final
+from chronostream_client.transport import Transport, raise_if_final, receive
 from chronostream_client.wire.graph import Event, EventPage
 
 
@@ -17,7 +17,8 @@ async def follow(
     while True:
         try:
             async with await transport.connect(path) as socket:
-                async for _ in socket:
+                while True:
+                    await receive(socket)
                     backoff.reset()
                     more = True
                     while more:
@@ -25,7 +26,6 @@ async def follow(
                         cursor, more = page.cursor, page.more
                         for event in page.events:
                             yield event
-                await socket.recv()  # Raises the close, which a plain one does not do above.
         except (ConnectionClosed, OSError) as error:
             raise_if_final(error)
             await backoff.pause(error)

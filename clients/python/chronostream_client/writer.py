@@ -16,7 +16,7 @@ from chronostream_client.encoding import Fields, detached, frame_message, plain
 from chronostream_client.errors import ApiError, InputError, ServerUnreachable
 from chronostream_client.frames import Frame
 from chronostream_client.outbox import Outbox, Outgoing
-from chronostream_client.transport import Transport, raise_if_final
+from chronostream_client.transport import Transport, raise_if_final, receive
 from chronostream_client.wire.stream import PROTOCOL, Close, Hello
 
 _READY_AHEAD = 2
@@ -174,7 +174,7 @@ class Writer:
 
     async def _receive(self, socket: ClientConnection, on_progress: Callable[[], None]) -> None:
         while True:
-            message = msgpack.unpackb(await socket.recv())
+            message = msgpack.unpackb(await receive(socket))
             if message["type"] == "warning":
                 log.warning("%s (%s)", message["message"], message["code"])
             # Answers come in order, so one that could not name its message is of the oldest.

@@ -5,7 +5,7 @@ import type { Ack, Events, Heartbeat, Hello, Rejected, StreamWarning } from "./w
 
 export type ServerMessage = Hello | Ack | Rejected | Events | StreamWarning | Heartbeat;
 
-/** Four heartbeats. A page cannot ping, so only silence shows that a link has died. */
+/** More than two heartbeats. A page cannot ping, so only silence shows that a link has died. */
 const SILENCE_MS = 60_000;
 const MAX_UNREAD = 10_000;
 const ABNORMAL = 1006;

@@ -1,6 +1,7 @@
 """The WebSocket stream, and `/inputs`, which takes one of its messages over HTTP."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from contextlib import suppress
@@ -27,10 +28,15 @@ MESSAGES_A_BATCH = 8
 INPUT_PATIENCE_S = 30.0
 CLOSE_PATIENCE_S = 2.0
 SEND_PATIENCE_S = 30.0
-HEARTBEAT_S = 15.0
-"""Clients take a long silence for a lost link, so this is part of the protocol."""
+LONGEST_SLEEP_S = 300.0
+"""A ticket runs out by the wall clock, which may be set while a stream sleeps."""
+HEARTBEAT_S = 25.0
+"""Clients take 60 s of silence for a lost link, and some proxies 30 s, so this is part of the protocol."""
+BATCHES_A_HEARTBEAT = 25
+"""Waking the process costs more than a beat does, so streams beat together: but too few to hold up a read."""
 MAX_REASON_BYTES = 123
 
+_HEARTBEAT = msgpack.packb(Heartbeat().model_dump())
 _CLOSES = {401: Close.CREDENTIALS, 403: Close.CREDENTIALS, 404: Close.SESSION_GONE, 422: Close.REFUSED}
 
 router = APIRouter(tags=["streaming"])
@@ -101,7 +107,7 @@ class _Stream:
         await self._send(Hello(window=window, max_message_bytes=limit, last_seq=last_seq, last_t=last_t))
         try:
             async with asyncio.TaskGroup() as tasks:
-                for part in (self._read, self._answer, self._tell):
+                for part in (self._read, self._answer, self._tell, self._beat):
                     tasks.create_task(part())
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
@@ -109,9 +115,12 @@ class _Stream:
             self._session.gateway.quotas.free(sum(map(len, self._unanswered)))
 
     async def _send(self, message: BaseModel) -> None:
+        await self._send_packed(msgpack.packb(message.model_dump()))
+
+    async def _send_packed(self, data: bytes) -> None:
         try:
             async with asyncio.timeout(SEND_PATIENCE_S):
-                await self._socket.send_bytes(msgpack.packb(message.model_dump()))
+                await self._socket.send_bytes(data)
         except TimeoutError:
             raise ProblemError(408, "not_reading", "The client has stopped reading. Reconnect.") from None
         except RuntimeError:
@@ -145,14 +154,10 @@ class _Stream:
 
     async def _tell(self) -> None:
         with self._session.gateway.signals.listen(self._session.id, news_only=True) as bell:
-            stale, beat_at = True, time.monotonic() + HEARTBEAT_S
+            stale = True
             while (ticket_left_s := self._session.expires_at - time.time()) > 0:
-                if time.monotonic() >= beat_at:
-                    await self._send(Heartbeat())
-                    beat_at = time.monotonic() + HEARTBEAT_S
                 stale = stale and not await self._send_news()
-                wait_s = min(ticket_left_s, beat_at - time.monotonic())
-                stale |= await bell.wait(min(wait_s, POLL_S) if stale else wait_s)
+                stale |= await bell.wait(min(ticket_left_s, POLL_S if stale else LONGEST_SLEEP_S))
         raise ProblemError(401, "unauthorized", "The ticket has expired. Reconnect with a new one.")
 
     async def _send_news(self) -> bool:
@@ -163,3 +168,9 @@ class _Stream:
         for message in messages:
             await self._send(message)
         return True
+
+    async def _beat(self) -> None:
+        while True:
+            past_batch_s = math.remainder(time.monotonic(), HEARTBEAT_S / BATCHES_A_HEARTBEAT)
+            await asyncio.sleep(HEARTBEAT_S - past_batch_s)
+            await self._send_packed(_HEARTBEAT)

@@ -4,16 +4,18 @@ import asyncio
 import resource
 from contextlib import AsyncExitStack
 
-from chronostream_client import AsyncSession, Box3D, Detection, Frame
-from chronostream_client.encoding import frame_message
-from chronostream_lab.bench.speed.deployment import Camera, Deployment, deployed, open_socket
+import numpy as np
+
+from chronostream_client import AsyncSession, Box3D, Detection, Frame, Intrinsics
+from chronostream_lab.bench.speed.deployment import Deployment, deployed
 from chronostream_lab.bench.speed.measure import Measure
 from chronostream_lab.bench.speed.setup import Setup
+from chronostream_service.hosting import PING_S
 
 SESSIONS = 1000
-CONNECTED_S = 20
-"""One round of the sockets' pings, so that where the window falls does not matter."""
-DISCONNECTED_S = 5
+CONNECTED_S = PING_S
+"""One round of the server's pings, and whole rounds of heartbeats, so that where the window falls does not matter."""
+DISCONNECTED_S = 10
 LET_GO_S = 1
 """In place of the 20 s after which a mapper lets a quiet session go, which would only be waited out."""
 
@@ -27,16 +29,16 @@ def run(setup: Setup) -> list[Measure]:
 
 
 async def _run(deployment: Deployment, count: int, setup: Setup) -> list[Measure]:
-    frame = frame_message(Frame(0.0, detections=[Detection("crate", box3d=Box3D((0, 0, 0), (1, 1, 1)))]))
+    frame = Frame(0.0, detections=[Detection("crate", box3d=Box3D((0, 0, 0), (1, 1, 1)))])
+    await _wait_for_kernels(deployment)
     async with AsyncExitStack() as stack:
         for _ in range(count):
             created = deployment.http.post(f"{deployment.url}/v1/sessions", json={"perception": "client"})
             id = created.raise_for_status().json()["id"]
-            socket = await stack.enter_async_context(open_socket(deployment.url, id))
-            source = Camera(await stack.enter_async_context(AsyncSession(id, deployment.url)), socket)
-            await source.send(frame)
-            await source.acknowledgement()
-        await source.pour(())
+            session = await stack.enter_async_context(AsyncSession(id, deployment.url))
+            await session.send(frame)
+            await session.flush()
+        await session.settle()
         while deployment.metric(deployment.mappers[0], "chronostream_leases"):
             await asyncio.sleep(LET_GO_S)
         connected = await _percent_of_a_core(deployment, setup.scaled(CONNECTED_S))
@@ -47,6 +49,18 @@ async def _run(deployment: Deployment, count: int, setup: Setup) -> list[Measure
         Measure("of a core, with no client connected", disconnected, "%", at_most=2),
         Measure("of a core, each with its stream open", connected, "%", at_most=2),
     ]
+
+
+async def _wait_for_kernels(deployment: Deployment) -> None:
+    """A new installation is busy compiling them, and a frame that needs perception waits for that."""
+    async with await AsyncSession.create(deployment.url, perception="geometric") as session:
+        lens = Intrinsics(8, 8, 3.5, 3.5, 8, 8)
+        wall = np.full((8, 8), 2000, np.uint16)
+        await session.send(
+            Frame(0.0, pose=np.eye(4), axes="opencv", depth=wall, depth_scale_m=0.001, intrinsics=lens)
+        )
+        await session.settle()
+        await session.delete()
 
 
 async def _percent_of_a_core(deployment: Deployment, seconds: float) -> float:
