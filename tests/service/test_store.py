@@ -5,6 +5,7 @@ import queue
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from typing import get_args
 
 import pytest
 import redis
@@ -18,6 +19,7 @@ from chronostream_service.store.values import (
     Head,
     LeaseLost,
     SessionGone,
+    Signal,
     StoreError,
     StoreFull,
     Table,
@@ -95,6 +97,7 @@ def test_a_name_is_taken_once_and_a_refusal_leaves_no_trace(store):
     before = store.head("s")
     assert append(store, run="a", seq=2, t=0.2, name="né", is_frame=True) == "name_taken"
     assert store.head("s") == before
+    assert store.freeze("s", []).inbox == [b"x"]
     assert store.items("s", Table.NAMES) == {"né": b"0.1"}
     assert append(store, run="a", seq=2, t=0.2) == "stored"
 
@@ -190,7 +193,7 @@ def test_documents_and_config_change_only_from_what_was_expected(store):
 
 def test_watchers_hear_of_each_step(store):
     heard = queue.Queue()
-    store.watch(lambda *signal: heard.put(signal))
+    store.watch(lambda *signal: heard.put(signal), get_args(Signal))
     if isinstance(store, RedisStore):
         assert heard.get(timeout=PATIENCE_S) == ("unknown", "")
     create(store)
@@ -206,6 +209,48 @@ def test_watchers_hear_of_each_step(store):
     store.delete("s")
     expected = ["ready", "applied", "ready", "news", "ready", "applied", "input", "ready", "deleted"]
     assert [heard.get(timeout=PATIENCE_S) for _ in expected] == [(kind, "s") for kind in expected]
+
+
+def test_an_input_wakes_only_the_holder_of_its_lease_and_a_watcher_hears_only_what_it_asked(redis_url):
+    with closing(RedisStore(redis_url)) as holder, closing(RedisStore(redis_url)) as peer:
+        heard = {holder: queue.Queue(), peer: queue.Queue()}
+        for store, signals in heard.items():
+            store.watch(lambda signal, _, put=signals.put: put(signal), ("input", "deleted"))
+            assert signals.get(timeout=PATIENCE_S) == "unknown"
+        create(peer)
+        append(peer)
+        lease = holder.claim(LONG_S)
+        holder.commit(lease, commit_of(holder, lease))
+        append(peer)
+        peer.delete("s")
+        assert [heard[holder].get(timeout=PATIENCE_S) for _ in range(2)] == ["input", "deleted"]
+        assert heard[peer].get(timeout=PATIENCE_S) == "deleted"
+
+
+def test_dropped_connections_and_forgotten_scripts_cost_no_call_and_no_watcher(redis_url):
+    with closing(RedisStore(redis_url)) as store, redis.Redis.from_url(redis_url) as admin:
+        heard = queue.Queue()
+        store.watch(lambda signal, _: heard.put(signal), ("ready",))
+        assert heard.get(timeout=PATIENCE_S) == "unknown"
+        create(store)
+        admin.script_flush()
+        for kind in ("normal", "pubsub"):
+            admin.client_kill_filter(_type=kind)
+        assert heard.get(timeout=PATIENCE_S) == "unknown"
+        assert append(store) == "stored"
+        assert heard.get(timeout=PATIENCE_S) == "ready"
+
+
+def test_a_subscription_outlasts_a_silence(redis_url, monkeypatch):
+    with closing(RedisStore(redis_url)) as writer, redis.Redis.from_url(redis_url) as admin:
+        monkeypatch.setattr("chronostream_service.store.redis_link.TIMEOUT_S", 0.3)
+        with closing(RedisStore(redis_url)) as store:
+            heard = queue.Queue()
+            store.watch(lambda signal, _: heard.put(signal), ("ready",))
+            until(lambda: any(client["cmd"] == "ping" for client in admin.client_list("pubsub")))
+            create(writer)
+            append(writer)
+            until(lambda: heard.get(timeout=PATIENCE_S) == "ready")
 
 
 def test_a_delete_leaves_nothing_even_to_a_mapper_at_work(store, store_settings):
@@ -258,6 +303,7 @@ def test_a_full_redis_refuses_inputs_and_can_still_be_drained(redis_url):
         try:
             with pytest.raises(StoreFull):
                 append(store)
+            assert admin.llen("chronostream:{s}:inbox") == 1
             drain(store, writes={(Table.TAIL, "0"): b"change"})
             assert store.freeze("s", [Table.TAIL]).head.applied == 1
             store.delete("s")

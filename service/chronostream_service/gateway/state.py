@@ -31,7 +31,7 @@ class Gateway:
         self.signals = Signals()
         self.histories = Histories(store, settings.cached_sessions)
         self.caps = Caps(settings.max_inbox_bytes, settings.max_all_inboxes_bytes, settings.max_session_bytes)
-        store.watch(self._on_signal)
+        store.watch(self._on_signal, ("applied", "news", "deleted"))
 
     async def aclose(self) -> None:
         """Called once, after the last request."""

@@ -48,7 +48,7 @@ class Mapper:
         return not self._stopping.is_set() and time.monotonic() - self._renewed_at < self._settings.lease_s
 
     def start(self) -> None:
-        self._store.watch(self._on_signal)
+        self._store.watch(self._on_signal, ("ready", "input", "deleted"))
         warming.start()
         for step, until in (self._claim_and_sweep, self._stopping), (self._renew, self._stopped):
             self._loops.append(threading.Thread(target=self._repeat, args=(step, until), daemon=True))

@@ -25,8 +25,8 @@ Watcher: TypeAlias = Callable[[Signal, str], None]
 class Store(Protocol):
     def ping(self) -> None: ...
 
-    def watch(self, watcher: Watcher) -> None:
-        """However many watch, a process holds one subscription."""
+    def watch(self, watcher: Watcher, signals: Collection[Signal]) -> None:
+        """For all sessions at once. The watcher hears these signals, and `unknown`."""
 
     def close(self) -> None: ...
 

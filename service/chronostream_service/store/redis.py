@@ -1,20 +1,16 @@
 """The store of a deployment. Its atomic steps are in scripts.lua."""
 
 import dataclasses
+import functools
 import logging
 import secrets
-import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
 from importlib.resources import files
 from itertools import chain
 from typing import Any, cast
 
-import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
-
 from chronostream_service.store.interface import Store, Watcher
+from chronostream_service.store.redis_link import Argument, Command, Link
 from chronostream_service.store.values import (
     FORMAT_VERSION,
     STAGING_S,
@@ -30,19 +26,16 @@ from chronostream_service.store.values import (
     SessionGone,
     Signal,
     StoreError,
-    StoreFull,
     Table,
     Waiting,
     Writes,
     format_error,
 )
 
-TIMEOUT_S = 5.0
-MAX_CONNECTIONS = 128
-RESUBSCRIBE_S = 0.5
+SESSIONS_WITH_KEYS_AT_HAND = 1024
 
 _PREFIX = "chronostream:"
-_SHARED_KEYS = [_PREFIX + name for name in ("due", "leases", "expiries", "totals", "mappers")]
+_SHARED_KEYS = tuple(_PREFIX + name for name in ("due", "leases", "expiries", "totals", "mappers"))
 _SESSION_PARTS = ("head", "inbox", "stamps", *Table)
 _TABLE_NUMBERS = {table: number for number, table in enumerate(Table)}
 _COUNTS = ("appended", "applied", "stored_bytes", "frames_stored", "frames_rejected", "attempts")
@@ -52,105 +45,49 @@ log = logging.getLogger(__name__)
 
 class RedisStore(Store):
     def __init__(self, url: str) -> None:
-        try:
-            # No retries here: only a caller knows whether its write may safely happen twice.
-            pool = redis.BlockingConnectionPool.from_url(
-                url,
-                max_connections=MAX_CONNECTIONS,
-                timeout=TIMEOUT_S,
-                socket_timeout=TIMEOUT_S,
-                socket_connect_timeout=TIMEOUT_S,
-                retry=Retry(NoBackoff(), 0),
-                protocol=2,
-            )
-        except ValueError:
-            raise StoreError("The store's URL is not one of Redis. Give redis://HOST:PORT.") from None
-        self._redis: Any = redis.Redis.from_pool(pool)
-        options = pool.connection_kwargs
-        self._address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
+        self._link = Link(url)
         # Channels, unlike keys, are shared by all of a server's databases.
-        self._channel = f"{_PREFIX}signals:{options.get('db', 0)}"
-        self._scripts: dict[str, Any] = {
-            name: self._redis.register_script(text) for name, text in _read_scripts()
-        }
-        self._watchers: list[Watcher] = []
-        self._closed = threading.Event()
+        self._channels = f"{_PREFIX}signals:{self._link.database}:"
+        self._holder = secrets.token_hex(8)
+        """It begins the token of each lease claimed here, which tells an append whom to wake."""
+        self._scripts = dict(_read_scripts())
         self._check_server()
 
     def _check_server(self) -> None:
-        with self._errors():
-            if (found := self._redis.get(_PREFIX + "format")) is None:
-                self._redis.set(_PREFIX + "format", FORMAT_VERSION, nx=True)
-            elif found != b"%d" % FORMAT_VERSION:
-                raise format_error(found.decode(errors="replace"))
-            info = self._redis.info()
-        if int(str(info["redis_version"]).partition(".")[0]) < 7:
-            raise StoreError(f"Redis at {self._address} is version {info['redis_version']}. Use 7 or later.")
+        if (found := self._link.call("GET", _PREFIX + "format")) is None:
+            self._link.call("SET", _PREFIX + "format", FORMAT_VERSION, "NX")
+        elif found != b"%d" % FORMAT_VERSION:
+            raise format_error(found.decode(errors="replace"))
+        lines = self._link.call("INFO").decode(errors="replace").splitlines()
+        info = dict(line.split(":", 1) for line in lines if ":" in line)
+        if int((version := info["redis_version"]).partition(".")[0]) < 7:
+            raise StoreError(f"Redis at {self._link.address} is version {version}. Use 7 or later.")
         if info.get("maxmemory_policy", "noeviction") != "noeviction":
             log.warning("Redis may evict parts of sessions. Set its maxmemory-policy to noeviction.")
-        if not info.get("aof_enabled", True):
+        if info.get("aof_enabled") == "0":
             log.warning("Redis will lose recent inputs if it restarts. Set its appendonly to yes.")
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except redis.OutOfMemoryError as error:
-            raise StoreFull("Redis is full. Delete sessions, or raise its maxmemory.") from error
-        except redis.RedisError as error:
-            raise StoreError(
-                f"Redis at {self._address} cannot be used ({str(error).rstrip('.')}). "
-                "Check that it is running, and the store's URL."
-            ) from error
+    def _script(self, name: str, session: str, *arguments: Argument, tenant: str | None = None) -> Command:
+        """Sent whole, since Redis may have forgotten its hash, and a transaction could not recover."""
+        keys = _keys(session) if tenant is None else (*_keys(session), _tenant_key(tenant))
+        return "EVAL", self._scripts[name], len(keys), *keys, self._channels, session, *arguments
 
-    def _run(self, script: str, session: str, *arguments: object, tenant: str | None = None) -> Any:
-        keys = _SHARED_KEYS + [_key(session, part) for part in _SESSION_PARTS if session]
-        if tenant is not None:
-            keys.append(_tenant_key(tenant))
-        with self._errors():
-            reply = self._scripts[script](keys, (self._channel, session, *arguments))
-        if reply == b"gone":
-            raise SessionGone(session)
-        if reply == b"lost":
-            raise LeaseLost(session)
-        return reply
+    def _run(self, name: str, session: str, *arguments: Argument, tenant: str | None = None) -> Any:
+        return _checked(self._link.call(*self._script(name, session, *arguments, tenant=tenant)), session)
 
     def ping(self) -> None:
-        with self._errors():
-            self._redis.ping()
+        self._link.call("PING")
 
-    def watch(self, watcher: Watcher) -> None:
-        self._watchers.append(watcher)
-        if len(self._watchers) == 1:
-            threading.Thread(target=self._subscribe, name="signals", daemon=True).start()
+    def watch(self, watcher: Watcher, signals: Collection[Signal]) -> None:
+        def hear(message: bytes | None) -> None:
+            signal, _, session = (message or b"unknown").decode().partition(" ")
+            watcher(cast(Signal, signal), session)
 
-    def _subscribe(self) -> None:
-        while not self._closed.is_set():
-            try:
-                with self._redis.pubsub() as subscription:
-                    subscription.subscribe(self._channel)
-                    self._listen(subscription)
-            # Closing the pool under a blocked read surfaces as any of these.
-            except (redis.RedisError, OSError, ValueError, AttributeError):
-                self._closed.wait(RESUBSCRIBE_S)
-
-    def _listen(self, subscription: Any) -> None:
-        pinged = False
-        while not self._closed.is_set():
-            message = subscription.get_message(timeout=TIMEOUT_S)
-            if message is None and pinged:
-                return  # The connection died without a word.
-            if pinged := message is None:
-                subscription.ping()
-            elif message["type"] != "pong":
-                text = message["data"].decode() if message["type"] == "message" else "unknown "
-                signal, _, session = text.partition(" ")
-                for watcher in self._watchers:
-                    watcher(cast(Signal, signal), session)
+        names = [self._holder if signal == "input" else signal for signal in signals]
+        self._link.subscribe([self._channels + name for name in names], hear)
 
     def close(self) -> None:
-        self._closed.set()
-        self._redis.close()
+        self._link.close()
 
     def create(self, head: Head, max_sessions: int) -> Created:
         fields = {name: _optional(value) for name, value in dataclasses.asdict(head).items()}
@@ -159,17 +96,14 @@ class RedisStore(Store):
         return cast(Created, reply.decode())
 
     def head(self, session: str) -> Head | None:
-        with self._errors():
-            fields = self._redis.hgetall(_key(session, "head"))
+        fields = self._link.call("HGETALL", _key(session, "head"))
         return _head(fields) if fields else None
 
     def heads(self, tenant: str, before_rank: str | None, limit: int) -> list[Head]:
-        with self._errors():
-            start = f"({before_rank}" if before_rank else "+"
-            pipeline = self._redis.pipeline(transaction=False)
-            for rank in self._redis.zrevrangebylex(_tenant_key(tenant), start, "-", 0, limit):
-                pipeline.hgetall(_key(rank.decode().partition("-")[2], "head"))
-            return [_head(fields) for fields in pipeline.execute() if fields]
+        start = f"({before_rank}" if before_rank else "+"
+        ranks = self._link.call("ZREVRANGEBYLEX", _tenant_key(tenant), start, "-", "LIMIT", 0, limit)
+        reads = [("HGETALL", _key(rank.decode().partition("-")[2], "head")) for rank in ranks]
+        return [_head(fields) for fields in self._link.pipeline(*reads) if fields]
 
     def reconfigure(self, session: str, expected: bytes, config: bytes, ttl_s: float | None) -> bool:
         return bool(self._run("reconfigure", session, expected, config, _optional(ttl_s)))
@@ -193,26 +127,20 @@ class RedisStore(Store):
         return sum(self._delete(session.decode(), only_expired=True) for session in expired)
 
     def get(self, session: str, table: Table, keys: Sequence[str]) -> list[bytes | None]:
-        with self._errors():
-            return self._redis.hmget(_key(session, table), keys) if keys else []
+        return self._link.call("HMGET", _key(session, table), *keys) if keys else []
 
     def keys(self, session: str, table: Table) -> list[str]:
-        with self._errors():
-            return [key.decode() for key in self._redis.hkeys(_key(session, table))]
+        return [key.decode() for key in self._link.call("HKEYS", _key(session, table))]
 
     def items(self, session: str, table: Table) -> dict[str, bytes]:
-        with self._errors():
-            return _with_text_keys(self._redis.hgetall(_key(session, table)))
+        return _with_text_keys(self._link.call("HGETALL", _key(session, table)))
 
     def swap(self, session: str, key: str, expected: bytes | None, new: bytes | None) -> bool:
         return bool(self._run("swap", session, key, *_flagged(expected), *_flagged(new)))
 
     def freeze(self, session: str, tables: Collection[Table]) -> Frozen:
-        with self._errors():
-            transaction = self._redis.pipeline().lrange(_key(session, "inbox"), 0, -1)
-            for part in ("head", *tables):
-                transaction.hgetall(_key(session, part))
-            inbox, head, *contents = transaction.execute()
+        reads = [("HGETALL", _key(session, part)) for part in ("head", *tables)]
+        inbox, head, *contents = self._link.transaction(("LRANGE", _key(session, "inbox"), 0, -1), *reads)
         if not head:
             raise SessionGone(session)
         return Frozen(_head(head), dict(zip(tables, map(_with_text_keys, contents), strict=True)), inbox)
@@ -223,10 +151,15 @@ class RedisStore(Store):
     def append(self, session: str, entry: Entry, caps: Caps) -> Appended:
         about = map(_optional, (entry.run, entry.seq, entry.t, entry.name, int(entry.is_frame)))
         limits = caps.inbox_bytes, caps.all_inboxes_bytes, caps.stored_bytes, caps.behind_s, caps.ahead_s
-        return cast(Appended, self._run("append", session, entry.data, *about, *limits).decode())
+        # Lua would copy and hash the whole input, so it is pushed first and the script takes it back or not.
+        _, outcome = self._link.transaction(
+            ("RPUSH", _key(session, "inbox"), entry.data),
+            self._script("append", session, len(entry.data), *about, *limits),
+        )
+        return cast(Appended, _checked(outcome, session).decode())
 
     def claim(self, lease_s: float) -> Lease | None:
-        token = secrets.token_hex(8)
+        token = f"{self._holder}.{secrets.token_hex(8)}"
         session = self._run("claim", "", token, lease_s)
         return Lease(session.decode(), token) if session else None
 
@@ -242,14 +175,15 @@ class RedisStore(Store):
         self._run("release", lease.session, lease.token)
 
     def fetch(self, lease: Lease, max_inputs: int, max_bytes: int) -> tuple[Head, list[Waiting]]:
-        fields, received = self._run("fetch", lease.session, lease.token, max_inputs, max_bytes)
-        # Apart from the script, which would copy every input into Lua. The commit's fence covers the gap.
-        with self._errors():
-            inputs = (
-                self._redis.lrange(_key(lease.session, "inbox"), 0, len(received) - 1) if received else []
-            )
+        # The inputs are read apart from the script, to spare Lua. The commit's fence covers the gap.
+        inbox = _key(lease.session, "inbox")
+        script = self._script("fetch", lease.session, lease.token, max_inputs, max_bytes)
+        reply, inputs = self._link.pipeline(script, ("LRANGE", inbox, 0, 0))
+        fields, received = _checked(reply, lease.session)
+        if inputs and len(received) > 1:
+            inputs += self._link.call("LRANGE", inbox, 1, len(received) - 1)
         waiting = [Waiting(data, int(stamp)) for data, stamp in zip(inputs, received, strict=False)]
-        return _head(dict(zip(fields[::2], fields[1::2], strict=True))), waiting
+        return _head(fields), waiting
 
     def commit(self, lease: Lease, commit: Commit) -> int:
         fence = lease.token, commit.expected_applied, commit.consumed, commit.last_received_us
@@ -257,12 +191,25 @@ class RedisStore(Store):
         return int(self._run("commit", lease.session, *fence, *state, *_flattened(commit.writes)))
 
 
-def _read_scripts() -> Iterator[tuple[str, str]]:
+def _read_scripts() -> Iterator[tuple[str, bytes]]:
     prelude, *sections = (files(__package__) / "scripts.lua").read_text("utf-8").split("\n--- ")
     for section in sections:
         title, _, body = section.partition("\n")
         name, _, flags = title.partition(" ")
-        yield name, f"#!lua{flags and ' flags=' + flags}\n{prelude}\n{body}"
+        yield name, f"#!lua{flags and ' flags=' + flags}\n{prelude}\n{body}".encode()
+
+
+def _checked(reply: Any, session: str) -> Any:
+    if reply == b"gone":
+        raise SessionGone(session)
+    if reply == b"lost":
+        raise LeaseLost(session)
+    return reply
+
+
+@functools.lru_cache(SESSIONS_WITH_KEYS_AT_HAND)
+def _keys(session: str) -> tuple[str, ...]:
+    return *_SHARED_KEYS, *(_key(session, part) for part in _SESSION_PARTS if session)
 
 
 def _key(session: str, part: str) -> str:
@@ -273,7 +220,7 @@ def _tenant_key(tenant: str) -> str:
     return f"{_PREFIX}tenant:{tenant}"
 
 
-def _optional(value: object) -> object:
+def _optional(value: Argument | None) -> Argument:
     return "" if value is None else value
 
 
@@ -281,23 +228,24 @@ def _flagged(value: bytes | None) -> tuple[int, bytes]:
     return int(value is not None), value or b""
 
 
-def _flattened(writes: Writes) -> Iterator[object]:
+def _flattened(writes: Writes) -> Iterator[Argument]:
     for (table, key), value in writes.items():
         yield from (_TABLE_NUMBERS[table], key, *_flagged(value))
 
 
-def _with_text_keys(fields: Mapping[bytes, bytes]) -> dict[str, bytes]:
-    return {key.decode(): value for key, value in fields.items()}
+def _with_text_keys(pairs: list[bytes]) -> dict[str, bytes]:
+    return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
 
 
-def _head(fields: Mapping[bytes, bytes]) -> Head:
+def _head(pairs: list[bytes]) -> Head:
+    fields = _with_text_keys(pairs)
     return Head(
-        id=fields[b"id"].decode(),
-        tenant=fields[b"tenant"].decode(),
-        created_at=float(fields[b"created_at"]),
-        config=fields[b"config"],
-        ttl_s=float(fields[b"ttl_s"]) if fields[b"ttl_s"] else None,
-        progress=fields[b"progress"],
-        clock=float(fields[b"clock"]) if fields[b"clock"] else None,
-        **{name: int(fields[name.encode()]) for name in _COUNTS},
+        id=fields["id"].decode(),
+        tenant=fields["tenant"].decode(),
+        created_at=float(fields["created_at"]),
+        config=fields["config"],
+        ttl_s=float(fields["ttl_s"]) if fields["ttl_s"] else None,
+        progress=fields["progress"],
+        clock=float(fields["clock"]) if fields["clock"] else None,
+        **{name: int(fields[name]) for name in _COUNTS},
     )

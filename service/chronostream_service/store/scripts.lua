@@ -5,12 +5,13 @@
 local DUE, LEASES, EXPIRIES, TOTALS, MAPPERS = unpack(KEYS, 1, 5)
 local HEAD, INBOX, STAMPS, RUNS, NAMES, DOCUMENTS = unpack(KEYS, 6, 11)
 local FIRST_TABLE = 9
-local CHANNEL, SESSION = ARGV[1], ARGV[2]
+local CHANNELS, SESSION = ARGV[1], ARGV[2]
 local time = redis.call('TIME')
 local now = time[1] + time[2] / 1e6
 
-local function signal(kind, session)
-  redis.call('PUBLISH', CHANNEL, kind .. ' ' .. session)
+-- Each kind has its own channel, unless the signal is for one listener alone.
+local function signal(kind, listener)
+  redis.call('PUBLISH', CHANNELS .. (listener or kind), kind .. ' ' .. SESSION)
 end
 
 local function gone()
@@ -24,16 +25,9 @@ end
 
 -- Writes one field (false deletes it), and returns by how many bytes the table grew.
 local function put(table_key, field, value)
-  local before = 0
-  if redis.call('HEXISTS', table_key, field) == 1 then
-    before = #field + redis.call('HSTRLEN', table_key, field)
-  end
-  if not value then
-    redis.call('HDEL', table_key, field)
-    return 0 - before
-  end
-  redis.call('HSET', table_key, field, value)
-  return #field + #value - before
+  local before = redis.call('HSTRLEN', table_key, field)
+  if not value then return 0 - before - #field * redis.call('HDEL', table_key, field) end
+  return #value - before + #field * redis.call('HSET', table_key, field, value)
 end
 
 -- Writes come in fours: the table's number, the field, whether it has a value, the value.
@@ -92,7 +86,7 @@ redis.call('ZREM', tenant_index, rank)
 redis.call('ZREM', EXPIRIES, SESSION)
 redis.call('ZREM', DUE, SESSION)
 redis.call('HDEL', LEASES, SESSION)
-signal('deleted', SESSION)
+signal('deleted')
 return 1
 
 --- swap
@@ -107,35 +101,45 @@ if not gone() then return end
 redis.call('ZADD', EXPIRIES, now + ARGV[3], SESSION)
 put_all(4)
 
---- append
-local data, run, seq, t_text, name, is_frame = unpack(ARGV, 3, 8)
+--- append allow-oom
+-- The input has just been pushed, in the same transaction, which a full store refuses whole. This script
+-- must then be let run, to take the input back if it is not wanted.
+local run, seq, t_text, name, is_frame = unpack(ARGV, 4, 8)
 local inbox_cap, all_inboxes_cap, stored_cap, behind_s, ahead_s = unpack(ARGV, 9, 13)
-if gone() then return 'gone' end
-if run ~= '' and tonumber(seq) <= (tonumber(redis.call('HGET', RUNS, run)) or -1) then return 'duplicate' end
-
+local size, t = tonumber(ARGV[3]), tonumber(t_text)
 local head = redis.call('HMGET', HEAD, 'clock', 'clock_wall', 'stored_bytes', 'inbox_bytes')
-local t, clock = tonumber(t_text), tonumber(head[1])
-if t and clock and (t < clock - behind_s or t > clock + math.max(0, now - head[2]) + ahead_s) then
-  return 'clock_jump'
-end
-if name ~= '' and redis.call('HEXISTS', NAMES, name) == 1 then return 'name_taken' end
-if tonumber(head[3]) >= tonumber(stored_cap) then return 'session_full' end
-local waiting, all_waiting = tonumber(head[4]) or 0, redis.call('HGET', TOTALS, 'inbox_bytes') or 0
-if waiting > 0 and (waiting + #data > tonumber(inbox_cap) or all_waiting + #data > tonumber(all_inboxes_cap)) then
-  return 'inbox_full'
+local clock = tonumber(head[1])
+
+local function refusal()
+  if not head[3] then return 'gone' end
+  if run ~= '' and tonumber(seq) <= (tonumber(redis.call('HGET', RUNS, run)) or -1) then return 'duplicate' end
+  if t and clock and (t < clock - behind_s or t > clock + math.max(0, now - head[2]) + ahead_s) then
+    return 'clock_jump'
+  end
+  if name ~= '' and redis.call('HEXISTS', NAMES, name) == 1 then return 'name_taken' end
+  if tonumber(head[3]) >= tonumber(stored_cap) then return 'session_full' end
+  local waiting, all_waiting = tonumber(head[4]) or 0, redis.call('HGET', TOTALS, 'inbox_bytes') or 0
+  if waiting > 0 and (waiting + size > tonumber(inbox_cap) or all_waiting + size > tonumber(all_inboxes_cap)) then
+    return 'inbox_full'
+  end
 end
 
+local refused = refusal()
+if refused then
+  redis.call('LTRIM', INBOX, 0, -2)
+  return refused
+end
 local grown = (run ~= '' and put(RUNS, run, seq) or 0) + (name ~= '' and put(NAMES, name, t_text) or 0)
 if grown ~= 0 then redis.call('HINCRBY', HEAD, 'stored_bytes', grown) end
 if t and (not clock or t > clock) then redis.call('HSET', HEAD, 'clock', t_text, 'clock_wall', now) end
 if is_frame == '1' then redis.call('HINCRBY', HEAD, 'frames_stored', 1) end
 redis.call('HINCRBY', HEAD, 'appended', 1)
-count_inbox_bytes(#data)
+count_inbox_bytes(size)
 touch()
-redis.call('RPUSH', STAMPS, string.format('%s%06d %d', time[1], time[2], #data))
-if redis.call('RPUSH', INBOX, data) == 1 then
+if redis.call('RPUSH', STAMPS, string.format('%s%06d %d', time[1], time[2], size)) == 1 then
   redis.call('ZADD', DUE, 'NX', now, SESSION)
-  signal(redis.call('HEXISTS', LEASES, SESSION) == 1 and 'input' or 'ready', SESSION)
+  local token = redis.call('HGET', LEASES, SESSION)
+  if token then signal('input', string.match(token, '^%x+')) else signal('ready') end
 end
 return 'stored'
 
@@ -176,7 +180,7 @@ if redis.call('HGET', LEASES, SESSION) ~= ARGV[3] then return end
 redis.call('HDEL', LEASES, SESSION)
 if redis.call('LLEN', INBOX) == 0 then return redis.call('ZREM', DUE, SESSION) end
 redis.call('ZADD', DUE, now, SESSION)
-signal('ready', SESSION)
+signal('ready')
 
 --- fetch allow-oom
 if redis.call('HGET', LEASES, SESSION) ~= ARGV[3] then return 'lost' end
@@ -207,5 +211,5 @@ if consumed > 0 then
 end
 redis.call('HINCRBY', HEAD, 'stored_bytes', put_all(10))
 redis.call('HSET', HEAD, 'progress', progress, 'attempts', attempts)
-signal(kind, SESSION)
+signal(kind)
 return redis.call('LLEN', INBOX)

@@ -57,7 +57,7 @@ class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.Lock()
-        self._watchers: list[Watcher] = []
+        self._watchers: list[tuple[Watcher, Collection[Signal]]] = []
         self._tokens: dict[str, str] = {}
         self._mappers: dict[str, tuple[float, int]] = {}
         try:
@@ -83,15 +83,16 @@ class SqliteStore(Store):
             raise StoreError(f"The store {self._path.name} cannot be used ({error}).") from error
 
     def _signal(self, signal: Signal, session: str) -> None:
-        for watcher in self._watchers:
-            watcher(signal, session)
+        for watcher, signals in self._watchers:
+            if signal in signals:
+                watcher(signal, session)
 
     def ping(self) -> None:
         with self._transaction() as db:
             db.execute("SELECT 1 FROM sessions LIMIT 1").fetchall()
 
-    def watch(self, watcher: Watcher) -> None:
-        self._watchers.append(watcher)
+    def watch(self, watcher: Watcher, signals: Collection[Signal]) -> None:
+        self._watchers.append((watcher, signals))
 
     def close(self) -> None:
         with self._lock:

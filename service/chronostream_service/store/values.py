@@ -149,7 +149,7 @@ class Frozen:
 
 
 Signal: TypeAlias = Literal["ready", "input", "applied", "news", "deleted", "unknown"]
-"""An inbox that stops being empty gives `ready`, or `input` if it is leased. `news` implies `applied`.
+"""An inbox that stops being empty gives `ready`, or `input` to the store that claimed its lease.
 
-`unknown` names no session: signals may have been missed.
+`news` implies `applied`. `unknown` names no session: signals may have been missed.
 """
