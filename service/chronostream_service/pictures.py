@@ -1,6 +1,7 @@
-"""What a JPEG or PNG says of itself, read without decoding a pixel."""
+"""What a JPEG or PNG says of itself, read and restated without decoding a pixel."""
 
 import struct
+import zlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,6 +36,26 @@ def read_header(data: bytes) -> PictureHeader:
     if header is None or 0 in header.size:
         raise ValueError("the picture is cut short or damaged")
     return header
+
+
+def eight_pixels_as_one(data: bytes) -> tuple[bytes, int] | None:
+    """A plain black-and-white PNG as a grey one whose pixels are its bytes, and its true width.
+
+    PNG filters whole bytes at either depth, so only the header differs. None for any other picture.
+    """
+    if len(data) < len(_PNG_START) + 8:
+        return None
+    width, height = struct.unpack_from(">II", data, len(_PNG_START))
+    start = _gray_png_start(width, height, bits=1)
+    # Chunks before the pixels may change their meaning, as one for transparency does.
+    if not (data.startswith(start) and data.startswith(b"IDAT", len(start) + 4)):
+        return None
+    return _gray_png_start((width + 7) // 8, height, bits=8) + data[len(start) :], width
+
+
+def _gray_png_start(width: int, height: int, bits: int) -> bytes:
+    fields = struct.pack(">IIB4x", width, height, bits)
+    return _PNG_START + fields + struct.pack(">I", zlib.crc32(b"IHDR" + fields))
 
 
 def _png_header(data: bytes) -> PictureHeader | None:

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import zstandard
@@ -6,7 +7,7 @@ from chronostream_client.wire.inputs import Frame
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph import codec
 from chronostream_service.history.frames import View
-from chronostream_service.mapper.decode import decode_frame, decode_whole
+from chronostream_service.mapper.decode import DecodeError, decode_frame, decode_whole
 from tests.support.service_api import (
     INTRINSICS,
     block_depth_mm,
@@ -51,6 +52,24 @@ def test_masks_as_libraries_save_them_all_mean_the_same():
     ]
     _, detections = decoded(detections=[{"label": "a", "mask": encoded(pixels)} for pixels in saved])
     assert [np.array_equal(found.mask, mask > 0) for found in detections] == [True] * len(saved)
+
+
+@pytest.mark.parametrize("width", [1, 7, 8, 9, 163])
+@pytest.mark.parametrize("row_filter", ["NONE", "SUB", "UP", "AVG", "PAETH"])
+def test_a_black_and_white_mask_of_any_width_and_filter_comes_back_whole(width, row_filter):
+    mask = np.random.default_rng(width).random((11, width)) < 0.5
+    flags = (
+        cv2.IMWRITE_PNG_BILEVEL,
+        1,
+        cv2.IMWRITE_PNG_FILTER,
+        getattr(cv2, f"IMWRITE_PNG_FILTER_{row_filter}"),
+    )
+    png = cv2.imencode(".png", mask.astype(np.uint8) * 255, flags)[1].tobytes()
+    _, (found,) = decoded(detections=[{"label": "a", "mask": png}])
+    assert found.mask.dtype == bool and found.mask.flags.c_contiguous
+    assert np.array_equal(found.mask, mask)
+    with pytest.raises(DecodeError, match=r"detections\.0\.mask"):
+        decoded(detections=[{"label": "a", "mask": png[:43] + png[-12:]}])
 
 
 def test_colour_is_left_for_keyframes_and_its_intrinsics_are_rescaled():

@@ -19,6 +19,7 @@ from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, make_pose
 from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
 from chronostream_service import metrics
+from chronostream_service.pictures import eight_pixels_as_one
 from chronostream_service.problems import ProblemError
 
 Decoded: TypeAlias = tuple[Frame, list[Detection] | None]
@@ -147,6 +148,10 @@ def _intrinsics(given: wire.Intrinsics) -> Intrinsics:
 def _mask(data: bytes | None, field: str) -> Mask | None:
     if data is None:
         return None
+    if narrowed := eight_pixels_as_one(data):  # libpng spreads bits into bytes many times slower than numpy.
+        png, width = narrowed
+        bits = decode_picture(png, field, cv2.IMREAD_UNCHANGED)
+        return np.unpackbits(bits, axis=1, count=width).view(np.bool_)
     mask: Mask = decode_picture(data, field, cv2.IMREAD_UNCHANGED) != 0
     if mask.ndim == 2:
         return mask
@@ -159,13 +164,12 @@ def _depth_m(depth: wire.Depth) -> DepthImage:
     raw = _raw_depth(depth)
     with np.errstate(all="ignore"):
         depth_m: DepthImage = np.multiply(raw, depth.scale_m, dtype=np.float32)
-    unread = raw == NO_READING
     if raw.dtype.kind == "f":
-        unread |= ~((depth_m > 0) & (depth_m < MAX_DEPTH_M))
+        np.putmask(depth_m, (raw == NO_READING) | ~((depth_m > 0) & (depth_m < MAX_DEPTH_M)), 0)
+    elif raw.max() == NO_READING:
+        np.putmask(depth_m, raw == NO_READING, 0)
     if (trusted := _mask(depth.confidence, "depth.confidence")) is not None:
-        unread |= ~trusted
-    if unread.any():
-        np.putmask(depth_m, unread, 0)
+        np.putmask(depth_m, ~trusted, 0)
     return depth_m
 
 
