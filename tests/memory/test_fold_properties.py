@@ -62,14 +62,16 @@ def stream(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_resuming_after_every_input_gives_the_same_changes(seed):
-    unbroken, records = Memory("tabletop"), {}
+def test_resuming_after_every_input_gives_the_same_changes_and_records(seed):
+    unbroken, records, unbroken_records = Memory("tabletop"), {}, {}
     for input, detections in stream(seed):
         resumed = Memory("tabletop", records=records)
         if isinstance(input, Frame):
             assert resumed.wants_keyframe(input) == unbroken.wants_keyframe(input)
         assert encode(resumed.apply(input, detections)) == encode(unbroken.apply(input, detections))
         records = {key: data for key, data in (records | resumed.take_records()).items() if data is not None}
+        unbroken_records |= unbroken.take_records()
+        assert {key: data for key, data in unbroken_records.items() if data is not None} == records
 
 
 @functools.cache
