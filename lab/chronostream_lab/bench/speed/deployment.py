@@ -22,6 +22,8 @@ from chronostream_lab.bench.speed.footage import packed
 from chronostream_lab.bench.speed.measure import Measure
 
 WINDOW = 16
+MAX_UNREAD = 4096
+"""Events pile up while a camera waits for its frames to be applied. With no room, it would miss pings."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class Camera:
 @asynccontextmanager
 async def camera(url: str, **settings: Any) -> AsyncIterator[Camera]:
     session = await AsyncSession.create(url, perception="client", **settings)
-    async with session, open_socket(url, session.id, ping_timeout=None) as socket:
+    async with session, open_socket(url, session.id, ping_timeout=None, max_queue=MAX_UNREAD) as socket:
         yield Camera(session, socket)
 
 

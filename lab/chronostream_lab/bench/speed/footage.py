@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgpack
+import msgspec
 import numpy as np
 
 from chronostream_client import Detection, Frame
@@ -43,8 +43,7 @@ class Footage:
 
 
 def packed(fields: Fields, seq: int) -> bytes:
-    data: bytes = msgpack.packb({"seq": seq, **fields})
-    return data
+    return msgspec.msgpack.encode({"seq": seq, **fields})
 
 
 def on_the_wire(fields: Fields) -> wire.Frame:

@@ -4,12 +4,13 @@ import asyncio
 import itertools
 import random
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from chronostream_client.wire.base import DEFAULT_WAIT_S
+from chronostream_lab.bench.speed.caller import Caller
 from chronostream_lab.bench.speed.deployment import Camera, Deployment, camera, deployed
 from chronostream_lab.bench.speed.footage import Footage
 from chronostream_lab.bench.speed.measure import Measure
@@ -36,6 +37,7 @@ QUESTIONS = (
 class _Load:
     footage: Footage
     frames: int
+    caller: Caller
     readable_ms: list[float] = field(default_factory=list)
     answered_ms: dict[float, list[float]] = field(default_factory=lambda: {0.0: [], DEFAULT_WAIT_S: []})
     """By `wait_s`."""
@@ -57,7 +59,7 @@ class _Load:
                     probes.create_task(self._probe(source, start + number / FPS))
 
     async def _probe(self, source: Camera, captured: float) -> None:
-        await source.session.info(wait_s=PROBE_PATIENCE_S)
+        await self.caller.call("GET", f"/v1/sessions/{source.session.id}?wait_s={PROBE_PATIENCE_S}")
         self.readable_ms.append(1000 * (time.perf_counter() - captured))
 
     async def ask(self, sources: list[Camera], start: float) -> None:
@@ -71,13 +73,15 @@ class _Load:
 
     async def _ask(self, source: Camera, question: str, wait_s: float) -> None:
         asked = time.perf_counter()
-        await source.session.ask(question, engine="geometry", wait_s=wait_s)
+        fields = {"question": question, "engine": "geometry", "wait_s": wait_s}
+        await self.caller.call("POST", f"/v1/sessions/{source.session.id}/query", fields)
         self.answered_ms[wait_s].append(1000 * (time.perf_counter() - asked))
 
 
 def run(setup: Setup) -> list[Measure]:
-    load = _Load(setup.desk, setup.scaled(SECONDS * FPS))
+    footage = setup.desk
     with deployed(setup.redis_server, MAPPERS) as deployment:
+        load = _Load(footage, setup.scaled(SECONDS * FPS), Caller(deployment.url))
         return asyncio.run(_run(deployment, load, setup.streams))
 
 
@@ -86,6 +90,7 @@ async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measur
     # Each camera has already seen the room, and starts from another place in it.
     first_shots = [footage.lap // 2 + number * footage.lap // (2 * streams) for number in range(streams)]
     async with AsyncExitStack() as stack:
+        stack.enter_context(closing(load.caller))
         sources = [
             await stack.enter_async_context(camera(deployment.url, up=footage.up)) for _ in first_shots
         ]
