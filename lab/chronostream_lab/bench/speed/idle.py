@@ -14,7 +14,7 @@ from chronostream_service.hosting import PING_S
 
 SESSIONS = 1000
 CONNECTED_S = PING_S
-"""One round of the server's pings, and whole rounds of heartbeats, so that where the window falls does not matter."""
+"""Whole rounds of the server's pings and heartbeats, so that where the window falls does not matter."""
 DISCONNECTED_S = 10
 LET_GO_S = 1
 """In place of the 20 s after which a mapper lets a quiet session go, which would only be waited out."""
