@@ -1,3 +1,6 @@
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +12,7 @@ from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.colors import color_name
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.inputs import Color, Depth, Frame
-from chronostream_service.perception.geometric import GeometricPerceiver, warm_up
+from chronostream_service.perception.geometric import GeometricPerceiver
 from tests.support import needs
 from tests.support.tabletop_pictures import BLUE, GREEN, RED, UP, VGA, YELLOW, Slab, matches, picture, tray
 
@@ -180,13 +183,22 @@ def test_any_picture_gives_masks_that_are_not_empty_and_do_not_overlap(height, w
 
 
 def test_warming_up_compiles_every_loop_that_a_frame_needs(scene):
-    from chronostream_service.perception.geometric import holes, joining, patches, supports, view
+    """In a process of its own, since other tests have run the loops in this one."""
+    script = """
+import pickle, sys
+from numba.extending import is_jitted
+from chronostream_service.perception import geometric
 
-    warm_up()
-    loops = [view._smoothed, view._reproject, supports._mark, patches._grow, holes.filled, joining._contacts]
-    assert all(loop.signatures for loop in loops)
-    perceive(scene[0])
-    assert all(len(loop.signatures) == 1 for loop in loops)
+modules = [module for name, module in sys.modules.items() if name.startswith(geometric.__name__)]
+loops = {each for module in modules for each in vars(module).values() if is_jitted(each)}
+geometric.warm_up()
+warmed = {loop: list(loop.signatures) for loop in loops}
+# A loop that only another loop calls is part of that one once they load from disk.
+assert {loop.__name__ for loop in loops if len(loop.signatures) != 1} <= {"_is_even"}, warmed
+geometric.GeometricPerceiver().perceive(pickle.load(sys.stdin.buffer), (0, 0, 1), ())
+assert warmed == {loop: loop.signatures for loop in loops}
+"""
+    subprocess.run([sys.executable, "-c", script], input=pickle.dumps(scene[0]), check=True)
 
 
 @pytest.mark.parametrize("rig", ["VGA", "320×240", "chequered table, JPEG"])

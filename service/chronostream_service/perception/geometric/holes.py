@@ -9,37 +9,51 @@ from chronostream_memory.geometry.compiled import kernel
 _WIDEST_HOLE_PX = 30
 
 
-@kernel
 def filled(depth_m: DepthImage, patches: NDArray[np.int32], wanted: Mask) -> DepthImage:
     """Each hole is bridged along its row or its column, whichever is shorter."""
     full = depth_m.copy()
-    spans = np.full(depth_m.shape, _WIDEST_HOLE_PX + 1, np.uint8)
-    for row in range(depth_m.shape[0]):
-        _fill_line(depth_m[row], patches[row], wanted, full[row], spans[row])
-    for column in range(depth_m.shape[1]):
-        _fill_line(depth_m[:, column], patches[:, column], wanted, full[:, column], spans[:, column])
+    holes = np.flatnonzero(depth_m == 0)
+    holes = holes[wanted.take(patches.take(holes))]
+    spans = np.full(depth_m.size, _WIDEST_HOLE_PX + 1, np.uint8)
+    height, width = depth_m.shape
+    rows = holes // width
+    columns = holes - rows * width
+    for places, length, stride in ((columns, width, 1), (rows, height, width)):
+        _bridge(depth_m.ravel(), patches.ravel(), holes, places, length, stride, full.ravel(), spans)
     return full
 
 
 @kernel
-def _fill_line(depth_m: Floats, patches: Ints, wanted: Mask, full: Floats, spans: Ints) -> None:
-    end = 2
-    while end < len(depth_m) - 2:
-        start, patch = end, patches[end]
-        end += 1
-        if depth_m[start] > 0 or not wanted[patch]:
+def _bridge(
+    depth_m: Floats,
+    patches: Ints,
+    holes: Ints,
+    places: Ints,
+    length: int,
+    stride: int,
+    full: Floats,
+    spans: Ints,
+) -> None:
+    """Along lines of `length` pixels that lie `stride` apart. `places` are the holes' in their lines."""
+    for hole in range(len(holes)):
+        start, place = holes[hole], places[hole]
+        patch, before = patches[start], start - stride
+        if not 2 <= place < length - 2 or (place > 2 and depth_m[before] == 0 and patches[before] == patch):
             continue
-        while end < len(depth_m) - 2 and depth_m[end] == 0 and patches[end] == patch:
-            end += 1
-        before_m = depth_m[start - 1] if patches[start - 1] == patch else 0
-        after_m = depth_m[end] if patches[end] == patch else 0
+        span, after = 1, start + stride
+        while place + span < length - 2 and depth_m[after] == 0 and patches[after] == patch:
+            span, after = span + 1, after + stride
+        before_m = depth_m[before] if patches[before] == patch else 0.0
+        after_m = depth_m[after] if patches[after] == patch else 0.0
         if before_m and after_m:
-            for index in range(start, end):
-                if end - start < spans[index]:
-                    spans[index] = end - start
-                    full[index] = before_m + (after_m - before_m) * (index - start + 1) / (end - start + 1)
+            for index in range(span):
+                pixel = start + index * stride
+                if span < spans[pixel]:
+                    spans[pixel] = span
+                    full[pixel] = before_m + (after_m - before_m) * (index + 1) / (span + 1)
         elif before_m or after_m:
             # At the patch's edge, its slope is carried on for one pixel.
-            index, inner = (start, start - 2) if before_m else (end - 1, end + 1)
-            if full[index] == 0 and patches[inner] == patch and depth_m[inner] > 0:
-                full[index] = 2 * (before_m + after_m) - depth_m[inner]
+            pixel = start if before_m else after - stride
+            inner = before - stride if before_m else after + stride
+            if full[pixel] == 0 and patches[inner] == patch and depth_m[inner] > 0:
+                full[pixel] = 2 * (before_m + after_m) - depth_m[inner]

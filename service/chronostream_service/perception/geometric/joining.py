@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask
 from chronostream_memory.geometry.compiled import kernel
@@ -37,16 +35,16 @@ class _Borders:
 
     def joining(self, sets: Ints, chosen: Mask) -> Ints:
         """Each patch's set, once the sets on the two sides of each chosen border are one."""
-        pairs = (sets[self.patch[chosen]], sets[self.other[chosen]])
-        if not (pairs[0] != pairs[1]).any():
-            return sets
-        links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(sets), len(sets)))
-        return np.asarray(connected_components(links, directed=False)[1][sets], int)
+        roots = np.arange(len(sets))
+        _unite(sets, self.patch[chosen], self.other[chosen], roots)
+        return roots[sets]
 
 
-def joined(view: View, patches: Patches, kept: Mask, depth_m: DepthImage) -> list[Ints]:
-    """Sets of kept patches, the largest first."""
-    codes, lengths = np.unique(_contacts(patches.image, depth_m, kept, view.step), return_counts=True)
+def joined(view: View, patches: Patches, kept: Mask, depth_m: DepthImage) -> Ints:
+    """For each patch, the place of its set among the sets of kept patches, the largest first. Or -1."""
+    codes = np.empty(4 * patches.sizes[kept].sum(), int)
+    count = _contacts(patches.image.ravel(), depth_m.ravel(), depth_m.shape[1], kept, view.step, codes)
+    codes, lengths = np.unique(codes[:count], return_counts=True)
     patch, other = np.divmod(codes, len(kept))
     borders = _Borders(
         patch, other, lengths, (patches.kinds[patch] == RAISED) & (patches.kinds[other] == RAISED)
@@ -60,19 +58,17 @@ def joined(view: View, patches: Patches, kept: Mask, depth_m: DepthImage) -> lis
     fixed = borders.outline(sets, borders.flush & ~kept[other]) > 0.4 * outline
     seam = (counts < 0.85 * outline) & (borders.outline(sets, borders.flush) > 0.35 * outline)
     counts *= (np.bincount(sets, kept, len(sets)) > 0) & ~fixed & ~seam & (areas_m2 > _SCRAP_M2 / 4)
-    return [np.flatnonzero(sets == each) for each in np.argsort(-counts)[: np.count_nonzero(counts)]]
+    places = np.full(len(sets), -1)
+    found = counts.nonzero()[0]
+    places[found[np.argsort(-counts[found], kind="stable")]] = np.arange(len(found))
+    return places[sets]
 
 
-def alike(first: Floats, second: Floats) -> Mask:
-    """Whether colours (…×3) could be one paint under different light."""
-    saturations = np.hypot(first[..., 0], first[..., 1]), np.hypot(second[..., 0], second[..., 1])
-    dimmer, brighter = np.minimum(first[..., 2], second[..., 2]), np.maximum(first[..., 2], second[..., 2])
-    same_hue = (first[..., :2] * second[..., :2]).sum(axis=-1) > _SAME_HUE * saturations[0] * saturations[1]
-    same_saturation = np.abs(saturations[0] - saturations[1]) < np.where(dimmer < DARK, 0.5, 0.2)
-    colored = np.minimum(*saturations) > 0.2
-    same_tint = np.hypot(first[..., 0] - second[..., 0], first[..., 1] - second[..., 1]) < SAME_TINT
-    alike: Mask = np.where(colored, same_hue & same_saturation, same_tint & (brighter < 3 * (dimmer + 8)))
-    return alike
+def compared(colors: Floats, first: Ints, second: Ints) -> tuple[Mask, Floats]:
+    """For pairs of `colors`: whether they could be one paint in different light, and their tints' gap."""
+    alike, gaps = np.empty(len(first), bool), np.empty(len(first), np.float32)
+    _compare(colors, first, second, alike, gaps)
+    return alike, gaps
 
 
 def _sizes(sets: Ints, patches: Patches, view: View) -> tuple[Floats, Floats]:
@@ -86,11 +82,11 @@ def _sizes(sets: Ints, patches: Patches, view: View) -> tuple[Floats, Floats]:
 
 def _one_paint(borders: _Borders, patches: Patches) -> Mask:
     """A thin patch may be two colours blurred together. It must not bridge them, so it picks a side."""
-    first, second = patches.colors[borders.patch], patches.colors[borders.other]
     thin = patches.counts < 1.3 * borders.outline(np.arange(len(patches.counts)))
-    same = alike(first, second) & (borders.other > 0)
-    gaps = np.where(same, np.hypot(*(first - second)[:, :2].T), np.inf)
-    nearest = np.full(len(thin), np.inf)
+    same, gaps = compared(patches.colors, borders.patch, borders.other)
+    same &= borders.other > 0
+    gaps[~same] = np.inf
+    nearest = np.full(len(thin), np.inf, np.float32)
     np.minimum.at(nearest, borders.patch, gaps)
     chosen = gaps <= np.maximum(nearest[borders.patch], SAME_TINT / 2)
     one_paint: Mask = same & np.where(thin[borders.patch], chosen, ~thin[borders.other])
@@ -127,17 +123,49 @@ def _patterned(borders: _Borders, paints: Ints, patches: Patches, view: View) ->
 
 
 @kernel
-def _contacts(image: Ints, depth_m: DepthImage, kept: Mask, step: float) -> Ints:
+def _contacts(image: Ints, depth_m: Floats, width: int, kept: Mask, step: float, codes: Ints) -> int:
     """For each pixel side on a kept patch's outline: patch × N + the patch it touches in 3D, or + 0."""
-    codes = []
-    for row in range(1, image.shape[0] - 1):
-        for column in range(1, image.shape[1] - 1):
-            patch, z = image[row, column], depth_m[row, column]
-            if not kept[patch] or z == 0:
-                continue
-            for i, j in ((row, column + 1), (row, column - 1), (row + 1, column), (row - 1, column)):
-                if image[i, j] != patch:
-                    codes.append(
-                        patch * len(kept) + (image[i, j] if abs(depth_m[i, j] - z) < step * z else 0)
-                    )
-    return np.array(codes)
+    count = 0
+    for pixel in range(len(image)):
+        patch, z = image[pixel], depth_m[pixel]
+        if not kept[np.uint32(patch)] or z == 0:
+            continue
+        for offset in (1, -1, width, -width):
+            near = np.uint32(pixel + offset)
+            if image[near] != patch:
+                codes[count] = patch * len(kept) + image[near] * (abs(depth_m[near] - z) < step * z)
+                count += 1
+    return count
+
+
+@kernel
+def _compare(colors: Floats, first: Ints, second: Ints, alike: Mask, gaps: Floats) -> None:
+    for pair in range(len(first)):
+        i, j = first[pair], second[pair]
+        x, y, other_x, other_y = colors[i, 0], colors[i, 1], colors[j, 0], colors[j, 1]
+        saturation, other_saturation = (
+            math.sqrt(x * x + y * y),
+            math.sqrt(other_x * other_x + other_y * other_y),
+        )
+        dimmer, brighter = min(colors[i, 2], colors[j, 2]), max(colors[i, 2], colors[j, 2])
+        gaps[pair] = math.sqrt((x - other_x) ** 2 + (y - other_y) ** 2)
+        if min(saturation, other_saturation) > 0.2:
+            same_hue = x * other_x + y * other_y > _SAME_HUE * saturation * other_saturation
+            alike[pair] = same_hue & (abs(saturation - other_saturation) < (0.5 if dimmer < DARK else 0.2))
+        else:
+            alike[pair] = (gaps[pair] < SAME_TINT) & (brighter < 3 * (dimmer + 8))
+
+
+@kernel
+def _unite(sets: Ints, first: Ints, second: Ints, roots: Ints) -> None:
+    """Union-find on the sets of pairs of patches. Each set's root ends as the lowest that it is linked to."""
+    for pair in range(len(first)):
+        one, other = sets[first[pair]], sets[second[pair]]
+        while roots[one] != roots[other]:
+            if roots[one] < roots[other]:
+                one, other = other, one
+            parent = roots[one]
+            roots[one] = roots[other]
+            one = parent
+    for index in range(len(roots)):
+        roots[index] = roots[roots[index]]

@@ -41,21 +41,31 @@ class Patches:
     depth_m: Floats
     bounds: Ints
     """N×4: first row, first column, last row, last column."""
+    sizes: Ints
+    """Its pixels in `image`, which are those of `counts` and its fringe."""
 
 
 def find_patches(view: View, supports: list[Support], kinds: NDArray[np.int8], rise_m: DepthImage) -> Patches:
     rgb = view.rgb if view.rgb is not None else _relief(view, supports, kinds, rise_m)
-    colors = _colors(np.require(rgb, requirements=("C", "W")).reshape(-1))
+    colors = np.empty((kinds.size, 3), np.float32)
+    _colors(np.require(rgb, requirements=("C", "W")).reshape(-1), colors.reshape(-1))
     image = np.zeros(kinds.shape, np.int32)
     image[view.ignored] = _BARRED
     # A barred border spares the loops every test of bounds.
     image[[0, -1]] = image[:, [0, -1]] = _BARRED
     pixels = (image.reshape(-1), view.depth_m.reshape(-1), colors, kinds.shape[1], np.float32(view.step))
-    table = _grow(*pixels, kinds.reshape(-1), rise_m.reshape(-1))
-    _claim_fringes(*pixels, table, np.flatnonzero((image == _FREE) | (image == _DISSOLVED)))
-    np.maximum(image, 0, out=image)
+    table = np.empty((kinds.size // _LEAST_PIXELS + 2, 7), np.float32)
+    table[0] = 0
+    stack, reached_m = np.empty(kinds.size, np.uint32), np.empty(kinds.size, np.float32)
+    first_few = np.empty(_LEAST_PIXELS, np.uint32)
+    table = table[: _grow(*pixels, kinds.reshape(-1), rise_m.reshape(-1), stack, reached_m, first_few, table)]
+    loose = np.flatnonzero((image == _FREE) | (image == _DISSOLVED))
+    _claim_fringes(*pixels, table, loose, np.empty(len(loose), np.int32))
+    bounds, sizes = np.zeros((len(table), 4), int), np.zeros(len(table), int)
+    bounds[:, :2] = image.size
+    _measure(image, bounds, sizes)
     kind, count, rise, depth = table[:, 3:].T
-    return Patches(image, kind.astype(int), table[:, :3], count, rise, depth, _bounds(image, len(table)))
+    return Patches(image, kind.astype(int), table[:, :3].copy(), count, rise, depth, bounds, sizes)
 
 
 def _relief(view: View, supports: list[Support], kinds: NDArray[np.int8], rise_m: DepthImage) -> RgbImage:
@@ -68,25 +78,24 @@ def _relief(view: View, supports: list[Support], kinds: NDArray[np.int8], rise_m
 
 
 @kernel
-def _bounds(image: NDArray[np.int32], count: int) -> Ints:
-    """For each label above 0, its first row and column and its last."""
-    bounds = np.zeros((count, 4), np.int64)
-    bounds[:, :2] = image.size
+def _measure(image: NDArray[np.int32], bounds: Ints, sizes: Ints) -> None:
+    """Gives patch 0 the pixels that are in no other, and finds the bounds and sizes of the rest."""
     for row in range(image.shape[0]):
-        start = 0
-        for column in range(1, image.shape[1]):
-            label = image[row, start]
-            if image[row, column] != label:
+        line, start = image[row], 0
+        for column in range(len(line)):
+            line[column] = max(line[column], 0)
+        for column in range(len(line)):
+            label = line[start]
+            if line[column] != label:
                 bounds[label, 0], bounds[label, 1] = min(bounds[label, 0], row), min(bounds[label, 1], start)
                 bounds[label, 2], bounds[label, 3] = row, max(bounds[label, 3], column - 1)
+                sizes[label] += column - start
                 start = column
-    return bounds
 
 
 @kernel
-def _colors(rgb: RgbImage) -> Floats:
-    colors = np.empty((len(rgb) // 3, 3), np.float32)
-    for pixel in range(len(colors)):
+def _colors(rgb: RgbImage, colors: Floats) -> None:
+    for pixel in range(len(rgb) // 3):
         red, green, blue = (
             np.float32(rgb[3 * pixel]),
             np.float32(rgb[3 * pixel + 1]),
@@ -94,27 +103,33 @@ def _colors(rgb: RgbImage) -> Floats:
         )
         brightness = max(red, green, blue)
         scale = np.float32(1) / max(brightness, np.float32(DARK))
-        colors[pixel, 0] = (red - np.float32(0.5) * (green + blue)) * scale
-        colors[pixel, 1] = np.float32(math.sqrt(0.75)) * (green - blue) * scale
-        colors[pixel, 2] = brightness
-    return colors
+        colors[3 * pixel] = (red - np.float32(0.5) * (green + blue)) * scale
+        colors[3 * pixel + 1] = np.float32(math.sqrt(0.75)) * (green - blue) * scale
+        colors[3 * pixel + 2] = brightness
 
 
 @kernel
 def _grow(
-    image: Ints, depth_m: Floats, colors: Floats, width: int, step: np.float32, kinds: Ints, rise_m: Floats
-) -> Floats:
-    """Floods from each even spot. Returns a row a patch: colour (3), kind, pixels, mean rise, mean depth.
+    image: Ints,
+    depth_m: Floats,
+    colors: Floats,
+    width: int,
+    step: np.float32,
+    kinds: Ints,
+    rise_m: Floats,
+    stack: Ints,
+    reached_m: Floats,
+    first_few: Ints,
+    table: Floats,
+) -> int:
+    """Floods from each even spot, and returns how many rows of `table` that fills.
 
+    A row is a patch: colour (3), kind, pixels, mean rise, mean depth.
     A pixel is compared with the patch's mean and not with its neighbour, so no blurred edge leads across.
     """
-    table = np.empty((len(image) // _LEAST_PIXELS + 2, 7), np.float32)
-    table[0] = 0
-    stack, reached_m = np.empty(len(image), np.uint32), np.empty(len(image), np.float32)
-    first_few = np.empty(_LEAST_PIXELS, np.uint32)
     label = 1
     for seed in range(len(image)):
-        if image[seed] != _FREE or not _is_even(seed, depth_m, colors, width, step):
+        if image[seed] != _FREE or depth_m[seed] == 0 or not _is_even(seed, depth_m, colors, width, step):
             continue
         kind, image[seed], stack[0], reached_m[0] = kinds[seed], label, seed, depth_m[seed]
         x = y = brightness = brightness_range = np.float32(0)
@@ -157,11 +172,10 @@ def _grow(
             for index in range(size):
                 image[first_few[index]] = _DISSOLVED
             continue
-        row = table[label]
-        row[0], row[1], row[2], row[3] = x, y, brightness, kind
-        row[4], row[5], row[6] = size, sum_rise / size, sum_depth / size
+        table[label, 0], table[label, 1], table[label, 2], table[label, 3] = x, y, brightness, kind
+        table[label, 4], table[label, 5], table[label, 6] = size, sum_rise / size, sum_depth / size
         label += 1
-    return table[:label].copy()
+    return label
 
 
 @kernel
@@ -176,23 +190,36 @@ def _is_even(pixel: int, depth_m: Floats, colors: Floats, width: int, step: np.f
 
 @kernel
 def _claim_fringes(
-    image: Ints, depth_m: Floats, colors: Floats, width: int, step: np.float32, table: Floats, loose: Ints
+    image: Ints,
+    depth_m: Floats,
+    colors: Floats,
+    width: int,
+    step: np.float32,
+    table: Floats,
+    loose: Ints,
+    claims: Ints,
 ) -> None:
     """Gives each loose pixel to the touching patch of the nearest colour, the surest pixels first."""
-    claims = np.zeros(len(loose), np.int32)
+    count = len(loose)
     for turn in range(2 * _FRINGE_PX):
-        for index, pixel in enumerate(loose):
-            if image[pixel] > 0:
-                continue
-            best, z = 0.25**2 if turn < _FRINGE_PX else 0.6**2, depth_m[pixel]
-            for near in (pixel + 1, pixel - 1, pixel + width, pixel - width):
+        for index in range(count):
+            pixel = np.uint32(loose[index])
+            best, z, claim = 0.25**2 if turn < _FRINGE_PX else 0.6**2, depth_m[pixel], np.int32(0)
+            for offset in (1, -1, width, -width):
+                near = np.uint32(pixel + offset)
                 patch = image[near]
                 if patch <= 0 or (z > 0 and abs(depth_m[near] - z) >= step * z):
                     continue
                 gap = (colors[pixel, 0] - table[patch, 0]) ** 2 + (colors[pixel, 1] - table[patch, 1]) ** 2
                 gap += ((colors[pixel, 2] - table[patch, 2]) / 512) ** 2
                 if gap < best:
-                    best, claims[index] = gap, patch
-        for index, pixel in enumerate(loose):
+                    best, claim = gap, patch
+            claims[index] = claim
+        unclaimed = 0
+        for index in range(count):
             if claims[index]:
-                image[pixel] = claims[index]
+                image[loose[index]] = claims[index]
+            else:
+                loose[unclaimed] = loose[index]
+                unclaimed += 1
+        count = unclaimed

@@ -1,27 +1,26 @@
-"""From a frame to masks: the stages in order, and what is too slight or too large to be a thing."""
+"""From a frame to masks: the stages in order, and what is too slight to be a thing."""
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats, Ints, Points, Vec3
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Vec3
 from chronostream_memory.geometry.camera import Intrinsics
-from chronostream_memory.geometry.poses import make_pose, transform
-from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame
-from chronostream_service.perception.geometric.groups import LARGEST_M, Group, find_groups
+from chronostream_memory.geometry.compiled import kernel
+from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, PixelBox
+from chronostream_service.perception.geometric.groups import find_groups
 from chronostream_service.perception.geometric.patches import find_patches
 from chronostream_service.perception.geometric.pieces import Piece
+from chronostream_service.perception.geometric.placing import placed
 from chronostream_service.perception.geometric.reunion import reunited
 from chronostream_service.perception.geometric.shapes import LABELS, label_of
 from chronostream_service.perception.geometric.splitting import split, unstacked
-from chronostream_service.perception.geometric.supports import FLAT_M, Support, classify, find_supports
+from chronostream_service.perception.geometric.supports import FLAT_M, classify, find_supports
 from chronostream_service.perception.geometric.view import View, view_of
 from chronostream_service.perception.pixels import box_of, resized_mask
 
-_LEAST_PIXELS = 14
 _SMALLEST_M = 0.014
-_HIGHEST_BOTTOM_M = 0.6
 
 
 class GeometricPerceiver:
@@ -36,18 +35,17 @@ class GeometricPerceiver:
         if not supports:
             return []
         kinds, rise_m = classify(view, supports)
-        pieces = []
-        for group in find_groups(view, supports, find_patches(view, supports, kinds, rise_m), kinds, rise_m):
-            if piece := _piece_of(group, view, supports):
-                pieces += split(piece)
+        groups = find_groups(view, supports, find_patches(view, supports, kinds, rise_m), kinds, rise_m)
+        pieces = [part for piece in placed(groups, view, supports) for part in split(piece)]
         things = (thing for whole in reunited(pieces, view) for thing in unstacked(whole))
         return [_detection(thing, view) for thing in things if _is_substantial(thing)]
 
 
 def warm_up() -> None:
-    """Compiles the pixel loops, or loads them from disk, so that no first frame waits for that."""
+    """Compiles the loops, or loads them from disk, so that no first frame waits for that."""
     depth_m = np.ones((48, 64), np.float32)
-    depth_m[20:28, 28:36] = 0.96
+    # It is long, wide and low, so every test of shape has to look at it.
+    depth_m[18:30, 22:42] = 0.96
     lens, looking_down = Intrinsics(200, 200, 31.5, 23.5, 64, 48), np.diag((1.0, -1.0, -1.0, 1.0))
     color = Color(np.zeros((48, 64, 3), np.uint8), lens)
     depth = Depth(depth_m, lens, looking_down @ make_pose((0.001, 0, 0)))
@@ -58,51 +56,6 @@ def _up_in_camera(frame: Frame, up: Vec3) -> Floats | None:
     if frame.world_from_camera is None or frame.tracking_lost:
         return None
     return np.asarray(np.asarray(up) @ frame.world_from_camera[:3, :3] / np.linalg.norm(up))
-
-
-def _piece_of(group: Group, view: View, supports: list[Support]) -> Piece | None:
-    """None for what is part of the room: walls, a table's legs and edges, things over no support."""
-    read = group.depth_m > 0
-    if read.sum() < _LEAST_PIXELS or (group.like_support and _is_fringe(group)):
-        return None
-    rows, columns, depth_m = group.rows[read], group.columns[read], group.depth_m[read]
-    points_camera = view.intrinsics.unproject(columns.astype(np.float32), rows.astype(np.float32), depth_m)
-    center = points_camera[:: 1 + len(rows) // 64].mean(axis=0)
-    overhead = False
-    for support in supports:
-        local = transform(support.plane_from_camera, center)
-        noise_m = float(support.noise * center[2])
-        if local[2] < -0.001 - noise_m:
-            overhead |= support.spans(local, margin_m=0.1)
-        elif support.spans(local):
-            points: Points = transform(support.plane_from_camera.astype(np.float32), points_camera)
-            pixels = np.column_stack([rows, columns])
-            piece = Piece(
-                pixels, points, support, group.color, float(center[2]) / view.intrinsics.fx, noise_m
-            )
-            return None if _is_structure(piece, overhead, _is_cut_off(rows, columns, view)) else piece
-    return None
-
-
-def _is_fringe(group: Group) -> bool:
-    rows, columns = group.rows - group.rows.min() + 1, group.columns - group.columns.min() + 1
-    mask = np.zeros((rows.max() + 2, columns.max() + 2), np.uint8)
-    mask[rows, columns] = 1
-    return bool(cv2.erode(mask, np.ones((4, 4), np.uint8)).sum() < 0.1 * len(rows))
-
-
-def _is_cut_off(rows: Ints, columns: Ints, view: View) -> bool:
-    lens = view.intrinsics
-    return bool(min(rows[0], columns.min(), lens.height - 1 - rows[-1], lens.width - 1 - columns.max()) <= 2)
-
-
-def _is_structure(piece: Piece, under_a_support: bool, cut_off: bool) -> bool:
-    longest_m = max(piece.footprint.length_m, piece.top_m - piece.bottom_m)
-    if longest_m > LARGEST_M or piece.bottom_m > _HIGHEST_BOTTOM_M:
-        return True
-    if under_a_support:
-        return piece.top_m > 0.15
-    return cut_off and longest_m > 0.4
 
 
 def _is_substantial(piece: Piece) -> bool:
@@ -121,9 +74,22 @@ def _is_substantial(piece: Piece) -> bool:
 
 
 def _detection(piece: Piece, view: View) -> Detection:
-    pixels = piece.pixels[:, 0] * view.intrinsics.width + piece.pixels[:, 1]
-    sound = (view.depth_m.take(pixels) > 0) | view.unread.take(pixels)
     mask = np.zeros(view.depth_m.shape, bool)
-    mask.reshape(-1)[pixels[sound]] = True
-    mask = resized_mask(mask, view.mask_shape)
-    return Detection(label_of(piece), box=box_of(mask), mask=mask)
+    box = _paint(piece.pixels, view.depth_m, view.unread, mask)
+    if mask.shape != view.mask_shape:
+        mask = resized_mask(mask, view.mask_shape)
+        box = box_of(mask)
+    return Detection(label_of(piece), box=box, mask=mask)
+
+
+@kernel
+def _paint(pixels: Ints, depth_m: DepthImage, unread: Mask, mask: Mask) -> PixelBox:
+    """Sets the pixels that had no wrong reading, and returns their box."""
+    top, left, bottom, right = mask.shape[0], mask.shape[1], 0, 0
+    for index in range(len(pixels)):
+        row, column = pixels[index, 0], pixels[index, 1]
+        if depth_m[row, column] > 0 or unread[row, column]:
+            mask[row, column] = True
+            top, left = min(top, row), min(left, column)
+            bottom, right = max(bottom, row + 1), max(right, column + 1)
+    return float(min(left, right)), float(min(top, bottom)), float(right), float(bottom)

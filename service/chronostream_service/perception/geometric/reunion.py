@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from chronostream_service.perception.geometric.joining import alike
-from chronostream_service.perception.geometric.pieces import Outline, Piece
+from chronostream_memory.geometry.arrays import Ints
+from chronostream_service.perception.geometric.joining import compared
+from chronostream_service.perception.geometric.outlines import Outline
+from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.shapes import BLOCK_M
 from chronostream_service.perception.geometric.supports import FLAT_M
 from chronostream_service.perception.geometric.view import View
@@ -17,29 +19,32 @@ _STAINED_TINT = 0.45
 
 
 def reunited(pieces: list[Piece], view: View) -> list[Piece]:
-    colors = np.array([piece.color for piece in pieces]).reshape(-1, 3)
-    same = alike(colors[:, None], colors)
-    akin = same | (np.linalg.norm(colors[:, None, :2] - colors[:, :2], axis=2) < _STAINED_TINT)
+    colors = np.array([piece.color for piece in pieces], np.float32).reshape(-1, 3)
+    alike, gaps = compared(colors, *np.indices((len(pieces),) * 2).reshape(2, -1))
+    same, akin = (
+        each.reshape(len(pieces), len(pieces)).tolist() for each in (alike, alike | (gaps < _STAINED_TINT))
+    )
     wholes: dict[int, Piece] = {}
     for index, piece in enumerate(pieces):
-        matches = (
-            key for key in wholes if akin[index, key] and _are_one(wholes[key], piece, same[index, key], view)
-        )
-        key = next(matches, index)
-        wholes[key] = piece if key == index else wholes[key].joined(piece)
+        for key, whole in wholes.items():
+            if akin[index][key] and _are_one(whole, piece, same[index][key], view):
+                wholes[key] = whole.joined(piece)
+                break
+        else:
+            wholes[index] = piece
     return list(wholes.values())
 
 
 def _are_one(first: Piece, second: Piece, same_color: bool, view: View) -> bool:
-    small, large = sorted((first, second), key=lambda piece: len(piece.pixels))
-    reach_m = (large.footprint.length_m + small.footprint.length_m) / 2 + _WIDEST_GAP_M * same_color
-    if (
-        first.support is not second.support
-        or math.dist(large.footprint.center, small.footprint.center) > reach_m
-    ):
+    small, large = (first, second) if len(first.pixels) <= len(second.pixels) else (second, first)
+    could_be_a_chip = _could_be_a_chip_of(large, small)
+    if first.support is not second.support or not (same_color or could_be_a_chip):
         return False
-    both = Outline.of(np.concatenate([large.footprint.hull, small.footprint.hull]))
-    if _is_chip_of(large, small, both):
+    reach_m = (large.footprint.length_m + small.footprint.length_m) / 2 + _WIDEST_GAP_M * same_color
+    if math.dist(large.footprint.center, small.footprint.center) > reach_m:
+        return False
+    both = Outline(np.concatenate([large.footprint.hull, small.footprint.hull]))
+    if could_be_a_chip and _is_chip_of(large, small, both):
         return True
     return same_color and (
         _fit_in_one_cube(large, small, both)
@@ -51,15 +56,20 @@ def _are_one(first: Piece, second: Piece, same_color: bool, view: View) -> bool:
     )
 
 
+def _could_be_a_chip_of(large: Piece, small: Piece) -> bool:
+    """By size and height, which are known without an outline."""
+    return (
+        len(small.pixels) < 0.25 * len(large.pixels)
+        and large.bottom_m - _slack_m(large) < small.bottom_m
+        and small.top_m < large.top_m + _slack_m(large)
+    )
+
+
 def _is_chip_of(large: Piece, small: Piece, both: Outline) -> bool:
     """A scrap within the larger's bounds, which a hole, a steep angle or a neighbour's colour cut loose."""
     slack_m = _slack_m(large)
-    return (
-        len(small.pixels) < 0.25 * len(large.pixels)
-        and large.bottom_m - slack_m < small.bottom_m
-        and small.top_m < large.top_m + slack_m
-        and both.diameter_m < large.footprint.diameter_m + 2 * slack_m
-        and (not small.has_lid or small.footprint.width_m < _WIDEST_CHIP_M + slack_m / 2)
+    return both.diameter_m < large.footprint.diameter_m + 2 * slack_m and (
+        small.footprint.width_m < _WIDEST_CHIP_M + slack_m / 2 or not small.has_lid
     )
 
 
@@ -105,7 +115,7 @@ def _share_a_rim(large: Piece, small: Piece) -> bool:
     if large.has_lid or not _level(large, small) or large.footprint.length_m < BLOCK_M:
         return False
     crowns = (large.crown, small.crown)
-    rim = Outline.of(np.concatenate(crowns))
+    rim = Outline(np.concatenate(crowns))
     on_rim = all((rim.inset_m(crown) < 0.008 + _slack_m(large)).mean() > 0.85 for crown in crowns)
     return on_rim and rim.width_m > BLOCK_M
 
@@ -117,19 +127,24 @@ def _is_whole_cube(piece: Piece) -> bool:
 
 def _gap_is_hidden(first: Piece, second: Piece, view: View) -> bool:
     """In the picture, the shortest way between them runs behind something, and not through air."""
-    if first.has_lid and second.has_lid:
-        first, second = (
-            each.part(each.points[:, 2] > each.top_m - each.tolerance_m) for each in (first, second)
-        )
-    samples = (piece.pixels[:: 1 + len(piece.pixels) // 150] for piece in (first, second))
-    here, there = (pixels[view.depth_m[pixels[:, 0], pixels[:, 1]] > 0] for pixels in samples)
+    lids_only = first.has_lid and second.has_lid
+    here, there = (_sample(piece, lids_only, view) for piece in (first, second))
     if not (len(here) and len(there)):
         return False
-    distances = np.abs(here[:, :1] - there[:, 0]) + np.abs(here[:, 1:] - there[:, 1])
-    start, end = np.unravel_index(distances.argmin(), distances.shape)
-    rows, columns = np.linspace(here[start], there[end], distances.min() + 2).round().astype(int).T
+    distances = np.abs(here[:, :1] - there[:, 0].copy()) + np.abs(here[:, 1:] - there[:, 1].copy())
+    start, end = divmod(int(distances.argmin()), len(there))
+    shares = np.arange(distances[start, end] + 2) / (distances[start, end] + 1)
+    rows, columns = np.rint(here[start] + shares[:, None] * (there[end] - here[start])).astype(int).T
     depth_m = view.depth_m[rows, columns]
-    expected_m = np.linspace(depth_m[0], depth_m[-1], len(depth_m))
+    expected_m = depth_m[0] + shares * (depth_m[-1] - depth_m[0])
     in_front = view.ignored[rows, columns] | ((depth_m > 0) & (depth_m < expected_m * (1 - view.step / 2)))
     behind = depth_m > expected_m * (1 + view.step)
-    return bool(in_front.sum() >= 2 and behind.sum() <= 1)
+    return bool(np.count_nonzero(in_front) >= 2 and np.count_nonzero(behind) <= 1)
+
+
+def _sample(piece: Piece, lid_only: bool, view: View) -> Ints:
+    pixels = piece.pixels
+    if lid_only:
+        pixels = pixels.compress(piece.points[:, 2] > piece.top_m - piece.tolerance_m, axis=0)
+    pixels = pixels[:: 1 + len(pixels) // 150]
+    return pixels.compress(view.depth_m[pixels[:, 0], pixels[:, 1]] > 0, axis=0)

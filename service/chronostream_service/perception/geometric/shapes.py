@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats
+from chronostream_memory.geometry.arrays import Floats, Points, Vec3
 from chronostream_service.perception.geometric.pieces import Piece
 
 LABELS = frozenset({"block", "box", "tray", "pad", "cup", "bowl", "ball", "cylinder", "object"})
@@ -13,7 +13,10 @@ BLOCK_M = 0.065
 _PAD_M = 0.011
 _WALL_M = 0.014
 _SAMPLE = 400
-_HEADINGS = np.array([(math.cos(angle), math.sin(angle)) for angle in np.radians(np.arange(0, 180, 5))])
+_STAY_SOLVABLE = 1e-12 * np.eye(3)
+_HEADINGS = np.array(
+    [(math.cos(angle), math.sin(angle)) for angle in np.radians(np.arange(0, 180, 5))], np.float32
+)
 
 
 def label_of(piece: Piece) -> str:
@@ -25,7 +28,7 @@ def label_of(piece: Piece) -> str:
         if piece.top.is_round:
             return "bowl" if shallow else "cup"
         return "tray" if shallow else "box"
-    points = piece.points[:: 1 + len(piece.points) // _SAMPLE].astype(np.float64)
+    points = piece.points[:: 1 + len(piece.points) // _SAMPLE].copy()
     if not piece.has_lid and _is_ball(piece, points):
         return "ball"
     if is_round(piece):
@@ -44,11 +47,11 @@ def _is_a_wall(piece: Piece) -> bool:
 
 def _is_cuboid(piece: Piece, points: Floats) -> bool:
     """What is not its level top lies in two upright faces."""
-    sides = points[np.abs(points[:, 2] - piece.top_m) > piece.tolerance_m, :2]
+    sides = points.compress(np.abs(points[:, 2] - piece.top_m) > piece.tolerance_m, axis=0)
     if len(sides) < max(8, 0.15 * len(points)):
         return piece.has_lid
     allowed_m = 1.5 * piece.noise_m + 0.5 * piece.pixel_m + 0.025 * piece.footprint.length_m
-    return _corner_error_m(sides, piece.support.eye[:2]) < allowed_m
+    return _corner_error_m(sides, piece.support.eye) < allowed_m
 
 
 def _is_hollow(piece: Piece) -> bool:
@@ -59,61 +62,69 @@ def _is_hollow(piece: Piece) -> bool:
     if top.width_m < 0.04 or top.width_m < 0.75 * piece.footprint.width_m:
         return False
     middle_m = min(0.25 * top.width_m, 0.025)
-    if (top.inset_m(piece.crown) > middle_m).mean() > 0.08:
+    if np.count_nonzero(top.inset_m(piece.crown) > middle_m) > 0.08 * len(piece.crown):
         return False
+    if top.is_round or top.width_m > BLOCK_M:
+        return True
     # The top edges of two faces are a rim too. But a block has nothing inside it, nor a far wall.
-    inner = (top.inset_m(piece.points[:, :2]) > middle_m) & (
-        piece.points[:, 2] < piece.top_m - piece.tolerance_m
-    )
-    return top.is_round or top.width_m > BLOCK_M or bool(inner.mean() > 0.15)
+    inner = (top.inset_m(piece.points) > middle_m) & (piece.points[:, 2] < piece.top_m - piece.tolerance_m)
+    return bool(np.count_nonzero(inner) > 0.15 * len(inner))
 
 
 def _is_ball(piece: Piece, points: Floats) -> bool:
     """A sphere fits it better than a can or a cube, each with a flat top, would."""
-    radius_m, gaps_m = _round_fit(points)
+    radius_m, gap_m = _round_fit(points, 3)
     fits_width = 0.75 < 2 * radius_m / max(piece.footprint.diameter_m, 1e-6) < 1.25
-    if not fits_width or gaps_m.mean() > 0.05 * radius_m + 1.5 * piece.noise_m:
+    if not fits_width or gap_m > 0.05 * radius_m + 1.5 * piece.noise_m:
         return False
     lid_gaps_m = np.abs(points[:, 2] - piece.top_m)
-    sides = lid_gaps_m > piece.tolerance_m
-    if sides.sum() < 0.25 * len(points):
+    below = lid_gaps_m > piece.tolerance_m
+    sides = points.compress(below, axis=0)
+    if len(sides) < 0.25 * len(points):
         return False
-    xy = points[sides, :2]
-    upright_m = min(_round_fit(xy)[1].sum(), _corner_error_m(xy, piece.support.eye[:2]) * len(xy))
-    return bool(gaps_m.sum() < 0.85 * (upright_m + lid_gaps_m[~sides].sum()))
+    # What the sides would have to miss their upright shape by, on average.
+    least_m = (gap_m * len(points) / 0.85 - float(lid_gaps_m[~below].sum())) / len(sides)
+    return _round_fit(sides, 2)[1] > least_m and _corner_error_m(sides, piece.support.eye) > least_m
 
 
 def is_round(piece: Piece) -> bool:
     """From above. A small top's corners blur, so there the sides decide: an arc, or two faces."""
-    top, below_m = piece.top, piece.top_m - piece.tolerance_m - piece.points[:, 2]
+    top = piece.top
     if top.length_m > 1.5 * top.width_m and piece.has_lid:
         return False
-    sides = piece.points[(below_m > 0) & (below_m < 0.025) & (piece.points[:, 2] > piece.tolerance_m), :2]
-    if len(sides) < 30 or (piece.has_lid and top.width_m > 30 * piece.pixel_m):
+    if top.width_m > 30 * piece.pixel_m and piece.has_lid:
+        return top.is_round
+    heights_m, under_top_m = piece.points[:, 2].copy(), piece.top_m - piece.tolerance_m
+    below = ((heights_m < under_top_m) & (heights_m > max(under_top_m - 0.025, piece.tolerance_m))).nonzero()[
+        0
+    ]
+    if len(below) < 30:
         return top.is_round and top.width_m > 12 * piece.pixel_m
-    sides = sides[:: 1 + len(sides) // 200].astype(np.float64)
-    radius_m, gaps_m = _round_fit(sides)
+    sides = piece.points.take(below[:: 1 + len(below) // 200], axis=0)
+    radius_m, gap_m = _round_fit(sides, 2)
     fits_width = 0.75 < 2 * radius_m / max(top.diameter_m, 1e-6) < 1.25
     # At the size of a block, it takes clear evidence not to be one.
     small = piece.top_m - piece.bottom_m < BLOCK_M and top.width_m < BLOCK_M
     margin = (1.1 if top.is_round else 0.85) - 0.25 * small
-    return fits_width and bool(gaps_m.mean() < margin * _corner_error_m(sides, piece.support.eye[:2]))
+    return fits_width and gap_m < margin * _corner_error_m(sides, piece.support.eye)
 
 
-def _corner_error_m(xy: Floats, eye: Floats) -> float:
-    """The points' mean distance from the best two faces at a right angle that `eye` could see."""
-    centered = xy - xy.mean(axis=0)
-    normals = _HEADINGS * np.sign(_HEADINGS @ (eye - xy.mean(axis=0)) + 1e-12)[:, None]
-    reach = normals @ centered.T
-    gaps = np.abs(reach - np.sort(reach, axis=1)[:, len(xy) * 87 // 100, None])
-    return float(np.minimum(*np.split(gaps, 2)).mean(axis=1).min())
+def _corner_error_m(points: Points, eye: Vec3) -> float:
+    """The points' mean distance from the best two upright faces at a right angle that `eye` could see."""
+    xy = points[:, :2].T.copy()
+    sight = np.array(eye[:2]) - xy.sum(axis=1) / len(points)
+    reach = np.where(_HEADINGS @ sight < 0, -_HEADINGS.T, _HEADINGS.T).T @ xy
+    reach -= np.sort(reach)[:, len(points) * 87 // 100, None]
+    gaps = np.abs(reach, out=reach).reshape(2, -1, len(points))
+    return float(np.minimum(gaps[0], gaps[1]).sum(axis=1).min()) / len(points)
 
 
 def _is_block_sized(points: Floats, height_m: float) -> bool:
     """A cube of a few centimetres, or a bar of such a section."""
-    reach = np.sort(_HEADINGS @ points[:, :2].T, axis=1)
+    reach = _HEADINGS @ points[:, :2].T
+    reach.sort()
     trim = len(points) // 100
-    across, along = np.split(reach[:, -1 - trim] - reach[:, trim], 2)
+    across, along = (reach[:, -1 - trim] - reach[:, trim]).reshape(2, -1)
     # Of the rectangles round two visible faces, the one along them has the shortest diagonal.
     best = np.hypot(across, along).argmin()
     width_m, length_m = sorted((across[best], along[best]))
@@ -123,12 +134,14 @@ def _is_block_sized(points: Floats, height_m: float) -> bool:
     return bool(longest_m < BLOCK_M or max(height_m, width_m) < BLOCK_M - 0.01)
 
 
-def _round_fit(points: Floats) -> tuple[float, Floats]:
-    """The radius of the best circle or sphere, and each point's distance from it."""
-    centered = points - points.mean(axis=0)
-    squares = np.einsum("ij,ij->i", centered, centered)
-    center = np.linalg.solve(
-        centered.T @ centered + 1e-12 * np.eye(points.shape[1]), centered.T @ squares / 2
-    )
-    radius_m = math.sqrt(squares.mean() + center @ center)
-    return radius_m, np.abs(np.linalg.norm(centered - center, axis=1) - radius_m)
+def _round_fit(points: Points, axes: int) -> tuple[float, float]:
+    """The radius of the best circle (2 axes) or sphere (3), and the points' mean distance from it."""
+    centered = points[:, :axes].T.astype(np.float64, order="C")
+    centered -= centered.sum(axis=1, keepdims=True) / len(points)
+    squares = (centered * centered).sum(axis=0)
+    equations = centered @ centered.T + _STAY_SOLVABLE[:axes, :axes]
+    center = np.linalg.solve(equations, centered @ squares / 2)
+    shift_m2 = float(center @ center)
+    radius_m = math.sqrt(squares.sum() / len(points) + shift_m2)
+    distances_m = np.sqrt(np.abs(squares - 2 * center @ centered + shift_m2))
+    return radius_m, float(np.abs(distances_m - radius_m).sum()) / len(points)

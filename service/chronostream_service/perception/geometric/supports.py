@@ -1,15 +1,18 @@
 """The level surfaces that things rest on, and which pixels lie in them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Mask, Points, Pose
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Mask, Points, Pose, Vec3, vec3
 from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import transform, upright_from_world
+from chronostream_service.perception.geometric.outlines import hull_of
 from chronostream_service.perception.geometric.view import View
 
 RAISED, NO_DEPTH = -1, -2
@@ -37,13 +40,14 @@ class Support:
     noise: float
     """The standard deviation of its heights, as a share of the depth."""
 
-    @property
-    def eye(self) -> Floats:
-        return self.plane_from_camera[:3, 3]
+    @cached_property
+    def eye(self) -> Vec3:
+        return vec3(self.plane_from_camera[:3, 3])
 
-    def spans(self, point: Floats, margin_m: float = 0.0) -> bool:
+    def spans(self, point: Sequence[float], margin_m: float = 0.0) -> bool:
         """Whether a point in its frame is over or under it."""
-        return all(abs(point[axis]) < self.half_size_m[axis] + margin_m for axis in (0, 1))
+        half_x_m, half_y_m = self.half_size_m
+        return abs(point[0]) < half_x_m + margin_m and abs(point[1]) < half_y_m + margin_m
 
 
 def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
@@ -51,32 +55,35 @@ def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
     points, normals = _surface_samples(view)
     if up_camera is None:
         up_camera = _commonest_normal(normals.reshape(-1, 3))
-    free = normals @ up_camera > _LEVEL
+    free = (normals.reshape(-1, 3) @ up_camera > _LEVEL).reshape(points.shape[:2])
+    flat, depth_m = points.reshape(-1, 3), points[..., 2].copy()
     found: list[tuple[Support, bool]] = []
     for _ in range(_MOST_SUPPORTS):
-        if free.sum() < 0.01 * _SAMPLES:
+        chosen = np.flatnonzero(free)
+        if len(chosen) < 0.01 * _SAMPLES:
             break
-        normal, offset_m, noise = _largest_plane(points[free][:: 1 + free.sum() // 1500], up_camera)
-        near = free & (np.abs(points @ normal + offset_m) < 0.004 + 4 * noise * points[..., 2])
-        free &= np.abs(points @ normal + offset_m) > 0.01 + 6 * noise * points[..., 2]
+        normal, offset_m, noise = _largest_plane(
+            flat.take(chosen[:: 1 + len(chosen) // 1500], axis=0), up_camera
+        )
+        gaps_m = np.abs(flat @ normal + offset_m).reshape(free.shape)
+        near = free & (gaps_m < 0.004 + 4 * noise * depth_m)
+        free &= gaps_m > 0.01 + 6 * noise * depth_m
         if offset_m <= 0 or normal @ up_camera < (_PARALLEL if found else _PLUMB):
             continue
         # A ray lands on more of a level surface the farther and the flatter it is.
-        areas_m2 = near * points[..., 2] ** 3 / offset_m * (_stride(view) / view.intrinsics.fx) ** 2
+        areas_m2 = near * depth_m**3 / offset_m * (_stride(view) / view.intrinsics.fx) ** 2
         solid = _broad_parts(near, areas_m2)
         if solid.sum() >= 0.01 * _SAMPLES:
             is_large = areas_m2[solid].sum() > _LEAST_AREA_M2 or solid.mean() > 0.4
             up_camera = up_camera if found else normal
-            found.append((_support(points[solid], normal, offset_m, noise), is_large))
+            found.append((_support(flat.compress(solid.ravel(), axis=0), normal, offset_m, noise), is_large))
     found.sort(key=lambda each: each[0].eye[2])
     return [each for each, is_large in found if is_large or each is found[-1][0]]
 
 
 def classify(view: View, supports: list[Support]) -> tuple[NDArray[np.int8], DepthImage]:
     """What each pixel is, and for one that lies in a support its height above that support."""
-    lens = view.intrinsics
-    across = ((np.arange(lens.width) - lens.cx) / lens.fx).astype(np.float32)
-    down = ((np.arange(lens.height) - lens.cy) / lens.fy).astype(np.float32)
+    across, down = view.rays()
     kinds = np.full(view.depth_m.shape, RAISED, np.int8)
     rise_m = np.zeros_like(view.depth_m)
     for index, support in enumerate(supports):
@@ -90,8 +97,8 @@ def classify(view: View, supports: list[Support]) -> tuple[NDArray[np.int8], Dep
 def _surface_samples(view: View) -> tuple[Points, Floats]:
     """A coarse grid of points, and their unit normals towards the camera (0 where unknown)."""
     stride = _stride(view)
-    rows, columns = np.mgrid[0 : view.intrinsics.height : stride, 0 : view.intrinsics.width : stride]
-    depth_m = view.depth_m[::stride, ::stride]
+    rows, columns = np.ogrid[0 : view.intrinsics.height : stride, 0 : view.intrinsics.width : stride]
+    depth_m = view.depth_m[::stride, ::stride].copy()
     points = view.intrinsics.unproject(columns, rows, depth_m).astype(np.float32)
     normals = np.cross(points[2:, 1:-1] - points[:-2, 1:-1], points[1:-1, 2:] - points[1:-1, :-2])
     seen = depth_m > 0
@@ -111,18 +118,19 @@ def _commonest_normal(normals: Floats) -> Floats:
 def _largest_plane(points: Points, up: Floats) -> tuple[Floats, float, float]:
     """Its unit normal, the camera's height above it, and its noise. It may lean, as poses do."""
     level_from_camera = upright_from_world(up)[:3, :3]
-    level = points @ level_from_camera.T
-    heights, depth_m = level[:, 2], points[:, 2]
+    design = level_from_camera @ points.T
+    heights, depth_m = design[2].copy(), points[:, 2].copy()
+    design[2] = 1
     ordered = np.sort(heights)
     start = ordered[(np.searchsorted(ordered, ordered + 0.01) - np.arange(len(ordered))).argmax()]
-    design = np.column_stack([level[:, :2], np.ones(len(level))])
-    slope, noise = np.array([0, 0, start + 0.005]), 0.0
-    near: Mask = np.abs(heights - slope[2]) <= 0.015
+    near: Mask = np.abs(heights - (start + 0.005)) <= 0.015
+    weights = 1 / depth_m**2
     for _ in range(4):
-        weighted = design.T * (near / depth_m**2)
-        slope = np.linalg.solve(weighted @ design + _STAY_LEVEL, weighted @ heights)
-        errors = np.abs(heights - design @ slope) / depth_m
-        noise = 1.48 * float(np.sort(errors[near])[near.sum() // 2])
+        weighted = design * (near * weights)
+        slope = np.linalg.solve(weighted @ design.T + _STAY_LEVEL, weighted @ heights)
+        errors = np.abs(heights - slope @ design) / depth_m
+        ordered = np.sort(errors[near])
+        noise = 1.48 * float(ordered[len(ordered) // 2])
         near = errors <= 3 * noise + 5e-4
     normal = np.array([-slope[0], -slope[1], 1])
     length = np.linalg.norm(normal)
@@ -132,7 +140,7 @@ def _largest_plane(points: Points, up: Floats) -> tuple[Floats, float, float]:
 def _support(points: Points, normal: Floats, offset_m: float, noise: float) -> Support:
     level_from_camera = upright_from_world(normal)
     level_from_camera[2, 3] = offset_m
-    outline = transform(level_from_camera, points)[:, :2].astype(np.float32)
+    outline = hull_of(transform(level_from_camera, points).astype(np.float32))
     center, (length, width), angle_deg = cv2.minAreaRect(outline)
     plane_from_level = np.eye(4)
     plane_from_level[:2, :2] = cv2.getRotationMatrix2D((0, 0), angle_deg, 1)[:, :2]

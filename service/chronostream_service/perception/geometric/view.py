@@ -32,6 +32,15 @@ class View:
     """Neighbours on one surface differ in depth by less than this share of it."""
     mask_shape: tuple[int, ...]
 
+    def rays(self) -> tuple[Floats, Floats]:
+        """The camera's x in each column and its y in each row, at a depth of 1."""
+        lens = self.intrinsics
+        across, down = (
+            (np.arange(lens.width) - lens.cx) / lens.fx,
+            (np.arange(lens.height) - lens.cy) / lens.fy,
+        )
+        return across.astype(np.float32), down.astype(np.float32)
+
 
 def view_of(frame: Frame, depth: Depth) -> View:
     rgb = frame.color.rgb if frame.color else None
@@ -79,12 +88,12 @@ def _lens(intrinsics: Intrinsics) -> Floats:
 
 def _noise_share(depth_m: DepthImage) -> float:
     """The noise from pixel to pixel, as a share of the depth."""
-    left, middle, right = (depth_m[::8, start : start - 2 or None : 4] for start in range(3))
+    left, middle, right = (depth_m[::8, start : start - 2 or None : 4].copy() for start in range(3))
     valid = (left > 0) & (middle > 0) & (right > 0)
     if not valid.any():
         return 0.0
-    bends = np.abs(left + right - 2 * middle)[valid] / middle[valid]
-    return float(np.median(bends)) * 1.48 / math.sqrt(6)
+    bends = np.sort(np.abs(left + right - 2 * middle)[valid] / middle[valid])
+    return float(bends[len(bends) // 2] + bends[(len(bends) - 1) // 2]) / 2 * 1.48 / math.sqrt(6)
 
 
 @kernel
