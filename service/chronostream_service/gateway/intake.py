@@ -13,6 +13,7 @@ from chronostream_client.wire.stream import Ack
 from chronostream_service import inbox, metrics
 from chronostream_service.gateway.messages import Envelope, check_correction, parse_json, parse_packed
 from chronostream_service.gateway.session import POLL_S, SessionAccess
+from chronostream_service.gateway.threads import in_thread
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Appended, Entry, StoreError, Table
 
@@ -48,7 +49,7 @@ class Intake:
         give_up_at = time.monotonic() + STORE_PATIENCE_S
         while True:
             try:
-                if replies := await asyncio.to_thread(self._take_some, messages, is_json):
+                if replies := await in_thread(self._take_some, messages, is_json):
                     return replies
             except StoreError:
                 metrics.STORE_ERRORS.inc()
@@ -62,7 +63,7 @@ class Intake:
     async def _wait_for_room(self) -> None:
         # A commit between the refusal and here is missed, so an inbox that it emptied must not be waited on.
         with self._gateway.signals.listen(self._session.id) as bell, suppress(StoreError):
-            head = await asyncio.to_thread(self._session.current_head)
+            head = await in_thread(self._session.current_head)
             if head.applied < head.appended:
                 await bell.wait(POLL_S)
 

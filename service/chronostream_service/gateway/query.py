@@ -1,6 +1,5 @@
 """Questions, typed or in English; the list of operations; and the map."""
 
-import asyncio
 import dataclasses
 import functools
 import operator
@@ -99,19 +98,20 @@ async def query(
     operation = body if at is None else body.model_copy(update={"at": None})
     if isinstance(at, str) and (t := as_number(at)) is not None and abs(t) < float("inf"):
         at = t
-    read = await session.read(at, body.wait_s)
 
-    def run() -> Answer:
+    def run(read: Read) -> Answer:
         return registry.run(operation, read.past, options=_texts(body.options), nameable=session.nameable())
 
-    return _reply(await asyncio.to_thread(run), read)
+    return _reply(*await session.read_with(run, at, body.wait_s))
 
 
 async def _answer_question(request: Request, session: SessionAccess, asked: wire.Question) -> wire.Answer:
-    read = await session.read(asked.at, asked.wait_s)
+    def by_geometry(read: Read) -> Answer | None:
+        return None if asked.engine == "model" else _by_geometry(session, read, asked)
+
+    answer, read = await session.read_with(by_geometry, asked.at, asked.wait_s)
     await look_for_nouns(session, asked.question)
-    if asked.engine != "model":
-        answer = await asyncio.to_thread(_by_geometry, session, read, asked)
+    if answer:
         model_may_help = answer.status in ("unknown", "unsupported") and session.gateway.reasoner is not None
         if asked.engine == "geometry" or not model_may_help:
             return _reply(answer, read)

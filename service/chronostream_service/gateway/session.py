@@ -1,11 +1,10 @@
 """What a route can do with a session that its caller is allowed."""
 
-import asyncio
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from chronostream_memory.graph import codec
 from chronostream_service import inbox
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
 from chronostream_service.gateway.state import Gateway
+from chronostream_service.gateway.threads import in_thread
 from chronostream_service.history.frames import Frames
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.past import StoredPast
@@ -27,6 +27,8 @@ DOCUMENTS_SHARE = 1.1
 """Of the limit on stored bytes: a session too full for inputs can still hold a conversation."""
 POLL_S = 1.0
 """A wait looks again this often, in case a signal was lost."""
+
+T = TypeVar("T")
 
 
 class ReadFields(TypedDict):
@@ -90,7 +92,14 @@ class SessionAccess:
     async def read(self, at: float | str | None = None, wait_s: float = DEFAULT_WAIT_S) -> Read:
         """It also waits for whatever this request has appended."""
         head = await self.settle(wait_s)
-        return await asyncio.to_thread(self.read_now, head, at)
+        return await in_thread(self.read_now, head, at)
+
+    async def read_with(
+        self, work: Callable[[Read], T], at: float | str | None, wait_s: float
+    ) -> tuple[T, Read]:
+        """As `read`, and then `work` on the same thread: each return to the loop is a wait under load."""
+        head = await self.settle(wait_s)
+        return await in_thread(lambda: (work(read := self.read_now(head, at)), read))
 
     def read_now(self, head: Head, at: float | str | None = None) -> Read:
         """Blocks, and waits for no input."""
@@ -113,10 +122,10 @@ class SessionAccess:
         """False where an input with the same `once` is already stored. It never waits for room."""
         entry = Entry(inbox.wrap_action(action), run=once and f"once:{once}")
         caps = self.gateway.caps.without_waiting()
-        outcome = await asyncio.to_thread(self.gateway.store.append, self.id, entry, caps)
+        outcome = await in_thread(self.gateway.store.append, self.id, entry, caps)
         if outcome == "session_full":
             raise self.full()
-        self.head = await asyncio.to_thread(self.current_head)
+        self.head = await in_thread(self.current_head)
         return outcome == "stored"
 
     def full(self) -> ProblemError:
@@ -147,7 +156,7 @@ class SessionAccess:
             return replace(config, extra_phrases=extra), ttl_s
 
         if new:
-            await asyncio.to_thread(self.reconfigure, extended)
+            await in_thread(self.reconfigure, extended)
 
     def reconfigure(
         self, change: Callable[[SessionConfig, float | None], tuple[SessionConfig, float | None]]

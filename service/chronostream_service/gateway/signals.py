@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from chronostream_service.gateway.threads import in_thread
 from chronostream_service.store.values import Head, Signal
 
 
@@ -46,7 +47,7 @@ class Signals:
     async def look(self, session: str, fetch: Callable[[], Head]) -> Head:
         """A head no older than the last signal, for a listener. All whom one signal wakes share one fetch."""
         if (look := self._looks.get(session)) is None or look.done():
-            look = self._looks[session] = asyncio.ensure_future(asyncio.to_thread(fetch))
+            look = self._looks[session] = asyncio.ensure_future(in_thread(fetch))
             # Its error is read here too, in case every listener has left.
             look.add_done_callback(lambda done: done.cancelled() or done.exception())
         return await asyncio.shield(look)
