@@ -1,10 +1,10 @@
-"""Opening a session's next input on another core, while the present one is folded."""
+"""Decoding a session's next keyframe on another core, while the present input is folded."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import TypeAlias
 
 from chronostream_client.wire import inputs as wire
 from chronostream_service import inbox
@@ -13,6 +13,8 @@ from chronostream_service.store.values import Waiting
 
 # One is enough: decoding is cheaper than folding, and all of a process's folds share one core.
 _DECODER = ThreadPoolExecutor(1, "read-ahead")
+
+_Begun: TypeAlias = tuple[wire.ClientMessage | inbox.ActionInput, Future[Decoded | None] | None]
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,29 @@ class Opened:
 
 def read_ahead(batch: Sequence[Waiting]) -> Iterator[Opened]:
     """In order, and never more than one ahead. What an input raises is raised when its turn comes."""
-    opening: Future[Opened] | None = None
+    begun: _Begun | None = None
     for waiting, following in zip_longest(batch, batch[1:]):
+        message, decoding = begun or (inbox.unwrap(waiting.data), None)
         # A decoder that has not begun is busy with another session, and is not waited for.
-        begun = opening if opening and not opening.cancel() else None
-        opening = _DECODER.submit(_open_whole, following) if following else None
-        yield begun.result() if begun else Opened(waiting, inbox.unwrap(waiting.data))
+        under_way = decoding if decoding and not decoding.cancel() else None
+        begun = _begin(following) if following else None
+        yield Opened(waiting, message, under_way.result() if under_way else None)
 
 
-def _open_whole(waiting: Waiting) -> Opened:
-    message = inbox.unwrap(waiting.data)
+def _begin(waiting: Waiting) -> _Begun | None:
+    """None for an input that cannot be opened."""
+    try:
+        message = inbox.unwrap(waiting.data)
+    except Exception:
+        return None
     # How much of a frame without detections is needed depends on the fold, and on how late it is by then.
     if isinstance(message, wire.Frame) and message.detections is not None:
-        # The fold meets the error again, and reports it.
-        with suppress(DecodeError):
-            return Opened(waiting, message, decode_needed(message))
-    return Opened(waiting, message)
+        return message, _DECODER.submit(_decode, message)
+    return message, None
+
+
+def _decode(message: wire.Frame) -> Decoded | None:
+    try:
+        return decode_needed(message)
+    except DecodeError:
+        return None  # The fold meets the error again, and reports it.
