@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -49,10 +49,13 @@ def gaps_m(boxes: Sequence[Box], other: Box, *, exact_to_m: float = math.inf) ->
             return gaps
     # Whether two convex solids are apart or overlap, some nearest pair of points has one on an edge.
     other_from_boxes = other.axes.T @ axes
-    gaps[close] = np.minimum(
-        _edges_to_box(offsets[close] @ other.axes, other_from_boxes * halves[:, None], other_half[None]),
-        _edges_to_box(other_in_boxes, other_from_boxes.swapaxes(1, 2) * other_half, halves),
+    # Both ways in one call, since for a few boxes the cost is all in numpy's overheads.
+    both_ways = _edges_to_box(
+        np.concatenate([offsets[close] @ other.axes, other_in_boxes]),
+        np.concatenate([other_from_boxes * halves[:, None], other_from_boxes.swapaxes(1, 2) * other_half]),
+        np.concatenate([np.broadcast_to(other_half, halves.shape), halves]),
     )
+    gaps[close] = both_ways.reshape(2, -1).min(axis=0)
     return gaps
 
 
@@ -62,7 +65,7 @@ def _outside(points: Floats, half: Floats) -> Floats:
 
 
 def _edges_to_box(centers: Floats, half_axes: Floats, half: Floats) -> Floats:
-    """The least distance from the edges of each of N boxes to an axis-aligned box at the origin.
+    """The least distance from the edges of each of N boxes to its own axis-aligned box at the origin.
 
     Along an edge the squared distance is convex, and its slope is linear between the points where the
     edge crosses the planes of the faces. So the least lies where the slope, interpolated, is zero.
@@ -117,9 +120,25 @@ def gap_ends(first: Box, second: Box, along: str) -> tuple[Vec3, Vec3]:
         first, second = (
             Box((*box.center[:2], z_m), box.size, box.quaternion_xyzw) for box in (first, second)
         )
-    end = np.add(first.center, second.center) / 2
+    on_first, on_second = _nearest_on(first), _nearest_on(second)
+    end = vec3(np.add(first.center, second.center) / 2)
     for _ in range(_END_ROUNDS):
-        start, before = first.nearest_to(end), end
-        if math.dist(end := second.nearest_to(start), before) < 1e-4:
+        start, before = on_first(end), end
+        if math.dist(end := on_second(start), before) < 1e-4:
             break
-    return vec3(start), vec3(end)
+    return start, end
+
+
+def _nearest_on(box: Box) -> Callable[[Vec3], Vec3]:
+    """`Box.nearest_to` for one point at a time, where plain numbers are several times quicker than arrays."""
+    axes, (cx, cy, cz) = list(zip(box.axes.T.tolist(), box.size, strict=True)), box.center
+
+    def nearest(point: Vec3) -> Vec3:
+        x, y, z = cx, cy, cz
+        for (ax, ay, az), side_m in axes:
+            along_m = (point[0] - cx) * ax + (point[1] - cy) * ay + (point[2] - cz) * az
+            along_m = min(max(along_m, -side_m / 2), side_m / 2)
+            x, y, z = x + along_m * ax, y + along_m * ay, z + along_m * az
+        return x, y, z
+
+    return nearest
