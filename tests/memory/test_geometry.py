@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from chronostream_memory.geometry import footprints, poses, surfaces
+from chronostream_memory.geometry import box_fitting, footprints, poses, surfaces
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 
@@ -52,7 +52,7 @@ def test_a_box_is_recovered_from_two_of_its_sides(rng):
     box = random_box(rng)
     local = rng.uniform(-0.5, 0.5, (380, 3))
     local[:190, 0], local[190:, 1] = 0.5, 0.5
-    fitted = surfaces.fit_box(surfaces.as_surface((local * box.size) @ box.axes.T + box.center), 0.0)
+    fitted = box_fitting.fit_box(surfaces.as_surface((local * box.size) @ box.axes.T + box.center), 0.0)
     assert fitted.center == pytest.approx(box.center, abs=0.04)
     assert sorted(fitted.size) == pytest.approx(sorted(box.size), abs=0.08)
 
@@ -60,9 +60,9 @@ def test_a_box_is_recovered_from_two_of_its_sides(rng):
 @given(generators)
 def test_fusing_stays_bounded_and_near_every_point(rng):
     points = rng.normal(size=(int(rng.integers(1, 3000)), 3)) * rng.uniform(0.001, 2)
-    surface, voxel_m = surfaces.thin(points, 0.003)
+    surface, voxel_m = surfaces.thin(surfaces.as_surface(points), 0.003)
     for _ in range(10):
         surface, voxel_m = surfaces.fuse(surface, surfaces.as_surface(points), voxel_m)
     assert len(surface) <= surfaces.MAX_POINTS
     assert surface[:, 3].max() <= surfaces.MAX_WEIGHT
-    assert surfaces.touching(surfaces.as_surface(points), surface, 1.8 * voxel_m)[0].all()
+    assert surfaces.touching(surfaces.as_surface(points), surface, 1.8 * voxel_m)[0] == 1

@@ -52,11 +52,13 @@ class Box(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def bottom_m(self) -> float:
-        return self.center[2] - self.height_m / 2
+        x, y, _, _ = self.quaternion_xyzw
+        return self.center[2] - (self.height_m if x or y else self.size[2]) / 2
 
     @property
     def top_m(self) -> float:
-        return self.center[2] + self.height_m / 2
+        x, y, _, _ = self.quaternion_xyzw
+        return self.center[2] + (self.height_m if x or y else self.size[2]) / 2
 
     @property
     def radius_m(self) -> float:

@@ -4,8 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numpy.typing import NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+LANES = 32
+"""A hot loop's arrays are padded to a multiple of this, so that it does not end in single steps."""
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -16,3 +22,16 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # A read-only installation with no home has nowhere to cache.
         return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def subroutine(function: F) -> F:
+    """A part of the kernels in its own file, which allocates nothing, and which Python cannot call.
+
+    It counts no references to its arrays. In an inner loop that would cost more than the work itself.
+    """
+    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def plain(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
+    """A caller's array as the kernels were compiled for it. Any other kind would stall a frame to compile."""
+    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")

@@ -4,18 +4,22 @@ A *surface* is an N×4 float32 array of x, y, z and weight. A *lens* is what `ma
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Pose
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, Vec3
 from chronostream_memory.geometry.camera import Intrinsics
-from chronostream_memory.geometry.compiled import kernel
+from chronostream_memory.geometry.compiled import kernel, subroutine
 
 OUTSIDE, BLANK, AGREES, FLUSH, NEARER, THROUGH = range(6)
 """FLUSH agrees too, but lies so close to the support that the bare support would agree as well."""
 
 NO_BODY = np.array([0.0, 0.0, -1e9, -1e9, -1e9, -1e9, 1.0, 0.0])
 """For points that belong to no one object."""
+
+_Columns: TypeAlias = tuple[Vec3, Vec3, Vec3, Vec3]
+_Pinhole: TypeAlias = tuple[float, float, float, float]
 
 _NEAREST_M = 0.02
 _COST_UNKNOWN, _COST_NEARER, _COST_THROUGH = 0.5, 0.6, 1.0
@@ -28,17 +32,38 @@ def make_lens(
     return np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy, *along, *across], np.float64)
 
 
-@kernel
-def _in_camera(pose: Pose, x: float, y: float, z: float) -> tuple[float, float, float]:
-    x, y, z = x - pose[0, 3], y - pose[1, 3], z - pose[2, 3]
+@subroutine
+def _columns(pose: Pose) -> _Columns:
+    """As values, which stay in registers where an array would be read again after every write."""
     return (
-        pose[0, 0] * x + pose[1, 0] * y + pose[2, 0] * z,
-        pose[0, 1] * x + pose[1, 1] * y + pose[2, 1] * z,
-        pose[0, 2] * x + pose[1, 2] * y + pose[2, 2] * z,
+        (pose[0, 0], pose[1, 0], pose[2, 0]),
+        (pose[0, 1], pose[1, 1], pose[2, 1]),
+        (pose[0, 2], pose[1, 2], pose[2, 2]),
+        (pose[0, 3], pose[1, 3], pose[2, 3]),
     )
 
 
-@kernel
+@subroutine
+def _in_camera(pose: _Columns, x: float, y: float, z: float) -> Vec3:
+    right, down, ahead, eye = pose
+    x, y, z = x - eye[0], y - eye[1], z - eye[2]
+    return (
+        right[0] * x + right[1] * y + right[2] * z,
+        down[0] * x + down[1] * y + down[2] * z,
+        ahead[0] * x + ahead[1] * y + ahead[2] * z,
+    )
+
+
+@subroutine
+def _pixel(point: Vec3, pinhole: _Pinhole, shape: tuple[int, int]) -> tuple[bool, int, int]:
+    """Whether a point in the camera's frame is in the picture, and its row and column: 0 if not."""
+    x, y, z = point
+    column, row = x / z * pinhole[0] + pinhole[2] + 0.5, y / z * pinhole[1] + pinhole[3] + 0.5
+    inside = (z > _NEAREST_M) & (row >= 0) & (row < shape[0]) & (column >= 0) & (column < shape[1])
+    return inside, int(row if inside else 0.0), int(column if inside else 0.0)
+
+
+@subroutine
 def _is_clear_around(
     depth_m: DepthImage,
     row: int,
@@ -71,56 +96,71 @@ def _is_clear_around(
 
 @kernel
 def classify(
-    surface: Floats, body: Floats, slack_m: float, depth_m: DepthImage, map_from_camera: Pose, lens: Floats
-) -> tuple[Ints, Floats, Floats]:
-    """Each point's class, the point that the camera measured on its ray, and each class's share of weight.
+    surface: Floats,
+    body: Floats,
+    slack_m: float,
+    depth_m: DepthImage,
+    map_from_camera: Pose,
+    lens: Floats,
+    classes: Ints,
+    measured: Floats,
+) -> tuple[float, float, float, float, float, float]:
+    """Fills in each point's class, and the point measured on its ray. Gives each class's share of the weight.
 
     `body` is the points' upright box (centre, half sizes, cosine and sine of yaw): a nearer reading inside
     it is the object hiding its own far side, and so agrees.
     """
-    classes = np.zeros(len(surface), np.uint8)
-    measured = np.zeros((len(surface), 3), np.float32)
-    shares = np.zeros(6)
-    eye = map_from_camera[:3, 3]
-    total = 1e-9
+    pose, pinhole, shape = _columns(map_from_camera), (lens[0], lens[1], lens[2], lens[3]), depth_m.shape
+    # The readings are fetched first, in a loop with no branch, so that the waits for memory overlap.
     for i in range(len(surface)):
-        px, py, pz = float(surface[i, 0]), float(surface[i, 1]), float(surface[i, 2])
-        x, y, z = _in_camera(map_from_camera, px, py, pz)
-        kind = OUTSIDE
-        column, row = x / z * lens[0] + lens[2] + 0.5, y / z * lens[1] + lens[3] + 0.5
-        if z > _NEAREST_M and 0 <= row < depth_m.shape[0] and 0 <= column < depth_m.shape[1]:
-            reading = depth_m[int(row), int(column)]
-            margin = lens[4] + (lens[5] + lens[6] * z) * z + slack_m
-            scale = reading / z
+        point = _in_camera(pose, surface[i, 0], surface[i, 1], surface[i, 2])
+        inside, row, column = _pixel(point, pinhole, shape)
+        measured[i, 0], classes[i] = depth_m[row, column], BLANK if inside else OUTSIDE
+    eye, bottom_m, weights = pose[3], body[2] - body[5], np.zeros(6)
+    for i in range(len(surface)):
+        kind, mx, my, mz = classes[i], 0.0, 0.0, 0.0
+        if kind != OUTSIDE:
+            px, py, pz, reading = surface[i, 0], surface[i, 1], surface[i, 2], measured[i, 0]
+            point = _in_camera(pose, px, py, pz)
+            z = point[2]
+            margin, scale = lens[4] + (lens[5] + lens[6] * z) * z + slack_m, reading / z
             mx, my = eye[0] + (px - eye[0]) * scale, eye[1] + (py - eye[1]) * scale
             mz = eye[2] + (pz - eye[2]) * scale
-            measured[i, 0], measured[i, 1], measured[i, 2] = mx, my, mz
             if reading <= 0:
                 kind = BLANK
             elif reading > z + margin:
+                _, row, column = _pixel(point, pinhole, shape)
                 reach = max(1, int(((lens[7] + slack_m) / z + lens[8]) * lens[0] + 0.5))
-                above_m = min(body[2] - body[5] + margin / 2, pz - margin / 2)
+                above_m = min(bottom_m + margin / 2, pz - margin / 2)
                 clear = _is_clear_around(
-                    depth_m, int(row), int(column), reach, z + margin / 2, above_m, map_from_camera, lens
+                    depth_m, row, column, reach, z + margin / 2, above_m, map_from_camera, lens
                 )
                 kind = THROUGH if clear else BLANK
             elif reading >= z - margin:
-                rise = pz - (body[2] - body[5])
-                kind = FLUSH if rise * z < 1.5 * margin * abs(eye[2] - pz) else AGREES
+                kind = FLUSH if (pz - bottom_m) * z < 1.5 * margin * abs(eye[2] - pz) else AGREES
             else:
                 dx, dy, pad = mx - body[0], my - body[1], margin / 2
                 own = (
-                    abs(dx * body[6] + dy * body[7]) < body[3] + pad
-                    and abs(dy * body[6] - dx * body[7]) < body[4] + pad
-                    and abs(mz - body[2]) < body[5] + pad
+                    (abs(dx * body[6] + dy * body[7]) < body[3] + pad)
+                    & (abs(dy * body[6] - dx * body[7]) < body[4] + pad)
+                    & (abs(mz - body[2]) < body[5] + pad)
                 )
                 kind = AGREES if own else NEARER
-        classes[i] = kind
-        shares[kind] += surface[i, 3]
-        total += surface[i, 3]
-    for kind in range(6):
-        shares[kind] /= total
-    return classes, measured, shares
+        classes[i], measured[i, 0], measured[i, 1], measured[i, 2] = kind, mx, my, mz
+        weights[kind] += surface[i, 3]
+    w = weights
+    total = w[0] + w[1] + w[2] + w[3] + w[4] + w[5] + 1e-9
+    return w[0] / total, w[1] / total, w[2] / total, w[3] / total, w[4] / total, w[5] / total
+
+
+@kernel
+def share_on_show(classes: Ints, chosen: Mask) -> float:
+    """The chosen share of the points that agree. If under a fifth agree, it is a share of a fifth."""
+    on_show = both = 0
+    for i in range(len(classes)):
+        agrees = (classes[i] == AGREES) | (classes[i] == FLUSH)
+        on_show, both = on_show + agrees, both + (agrees & chosen[i])
+    return both / max(on_show, 0.2 * len(classes))
 
 
 @kernel
@@ -128,24 +168,22 @@ def misfit(
     surface: Floats, pivot: Floats, nudge: Floats, depth_m: DepthImage, map_from_camera: Pose, lens: Floats
 ) -> float:
     """From 0 (the depth shows just these points) to 1, once nudged by x, y, z and a yaw about `pivot`."""
+    pose, pinhole = _columns(map_from_camera), (lens[0], lens[1], lens[2], lens[3])
     cosine, sine = math.cos(nudge[3]), math.sin(nudge[3])
     cost, total = 0.0, 1e-9
     for i in range(len(surface)):
         dx, dy = surface[i, 0] - pivot[0], surface[i, 1] - pivot[1]
-        x, y, z = _in_camera(
-            map_from_camera,
+        point = _in_camera(
+            pose,
             pivot[0] + nudge[0] + cosine * dx - sine * dy,
             pivot[1] + nudge[1] + sine * dx + cosine * dy,
             surface[i, 2] + nudge[2],
         )
-        point_cost = _COST_UNKNOWN
-        column, row = x / z * lens[0] + lens[2] + 0.5, y / z * lens[1] + lens[3] + 0.5
-        if z > _NEAREST_M and 0 <= row < depth_m.shape[0] and 0 <= column < depth_m.shape[1]:
-            reading = depth_m[int(row), int(column)]
-            if reading > 0:
-                error = (reading - z) / (lens[4] + (lens[5] + lens[6] * z) * z)
-                point_cost = (_COST_THROUGH if error > 0 else _COST_NEARER) * error**2 / (1 + error**2)
-        cost += point_cost * surface[i, 3]
+        inside, row, column = _pixel(point, pinhole, depth_m.shape)
+        reading, z = depth_m[row, column], point[2]
+        gap, margin = reading - z, lens[4] + (lens[5] + lens[6] * z) * z
+        known = (_COST_THROUGH if gap > 0 else _COST_NEARER) * gap * gap / (margin * margin + gap * gap)
+        cost += (known if inside & (reading > 0) else _COST_UNKNOWN) * surface[i, 3]
         total += surface[i, 3]
     return cost / total
 
@@ -186,9 +224,9 @@ def best_nudge(
 def spheres_in_view(spheres: Floats, map_from_camera: Pose, lens: Floats, size: Floats) -> Ints:
     """The rows of x, y, z and radius that may reach into a picture of `size` (width, height, range)."""
     found = np.empty(len(spheres), np.int64)
-    count = 0
+    pose, count = _columns(map_from_camera), 0
     for i in range(len(spheres)):
-        x, y, z = _in_camera(map_from_camera, spheres[i, 0], spheres[i, 1], spheres[i, 2])
+        x, y, z = _in_camera(pose, spheres[i, 0], spheres[i, 1], spheres[i, 2])
         radius = spheres[i, 3]
         if radius < 0 or not -radius < z < size[2] + radius:
             continue

@@ -13,11 +13,11 @@ from typing import TypeAlias
 
 import numpy as np
 import zstandard
-from numba import njit
 from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import DepthImage, Floats, Pose
 from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.compiled import kernel, subroutine
 
 TileKey: TypeAlias = tuple[int, int]
 
@@ -126,7 +126,7 @@ def _keys(first: TileKey, last: TileKey) -> Iterable[TileKey]:
     return ((x, y) for x in range(first[0], last[0] + 1) for y in range(first[1], last[1] + 1))
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel
 def _cast(
     depth_m: DepthImage,
     stride: int,
@@ -144,20 +144,24 @@ def _cast(
     hits, count = np.empty((free_until.size, 3), np.int64), 0
     x0, y0, x1, y1 = eye[0], eye[1], eye[0], eye[1]
     jump = max(0.02, _STEEPEST * stride / lens[0])
-    for row in range(0, height, stride):
-        for column in range(0, width, stride):
+    for i in range(free_until.shape[0]):
+        row = i * stride
+        v = (row - lens[3]) / lens[1]
+        for j in range(free_until.shape[1]):
+            column = j * stride
             if depth_m[row, column] <= 0:
                 continue
             depth = depth_m[row, column] * cells_per_m
-            u, v = (column - lens[2]) / lens[0], (row - lens[3]) / lens[1]
-            reach = min(depth, RANGE_CELLS / math.sqrt(1 + u * u + v * v))
+            u = (column - lens[2]) / lens[0]
+            slant = 1 + u * u + v * v
+            reach = depth if depth * depth * slant <= RANGE_CELLS**2 else RANGE_CELLS / math.sqrt(slant)
             x = eye[0] + reach * (rotation[0, 0] * u + rotation[0, 1] * v + rotation[0, 2])
             y = eye[1] + reach * (rotation[1, 0] * u + rotation[1, 1] * v + rotation[1, 2])
             z = eye[2] + reach * (rotation[2, 0] * u + rotation[2, 1] * v + rotation[2, 2])
             x0, y0, x1, y1 = min(x0, x), min(y0, y), max(x1, x), max(y1, y)
             on_ground = abs(z - ground) < FLOOR_CELLS + 0.01 * reach
             margin = 0.0 if on_ground else 1.5 + 0.025 * reach
-            free_until[row // stride, column // stride] = max(reach - margin, 1e-3)
+            free_until[i, j] = max(reach - margin, 1e-3)
             if reach == depth and low <= z <= high and not _is_smear(depth_m, row, column, stride, jump):
                 hits[count, 0], hits[count, 1] = math.floor(x), math.floor(y)
                 hits[count, 2] = math.floor((ground if on_ground else z) / LAYER_CELLS) % LAYERS
@@ -165,7 +169,7 @@ def _cast(
     return hits[:count], free_until, (x0, y0, x1, y1)
 
 
-@njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
+@subroutine
 def _is_smear(depth_m: DepthImage, row: int, column: int, step: int, jump: float) -> bool:
     """Sensors smear readings across an outline, which would hang obstacles in mid air.
 
@@ -181,18 +185,20 @@ def _is_smear(depth_m: DepthImage, row: int, column: int, step: int, jump: float
     return False
 
 
-@njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
+@subroutine
 def _is_free(
     free_until: Floats, lens: Floats, rotation: Floats, x: float, y: float, z: float, radius: float
 ) -> bool:
     """Whether every ray within `radius` of a point, given from the camera, passes beyond it."""
     depth = rotation[0, 2] * x + rotation[1, 2] * y + rotation[2, 2] * z
-    if depth < 2:
-        return False
-    u = (rotation[0, 0] * x + rotation[1, 0] * y + rotation[2, 0] * z) / depth * lens[0] + lens[2] + 0.5
-    v = (rotation[0, 1] * x + rotation[1, 1] * y + rotation[2, 1] * z) / depth * lens[1] + lens[3] + 0.5
+    u = (rotation[0, 0] * x + rotation[1, 0] * y + rotation[2, 0] * z) * lens[0] + (lens[2] + 0.5) * depth
+    v = (rotation[0, 1] * x + rotation[1, 1] * y + rotation[2, 1] * z) * lens[1] + (lens[3] + 0.5) * depth
     rows, columns = free_until.shape
-    if not (0 <= u < columns and 0 <= v < rows) or free_until[int(v), int(u)] <= depth:
+    # Most cells are out of the picture, which shows before any division.
+    if not ((depth >= 2) & (u >= 0) & (u < columns * depth) & (v >= 0) & (v < rows * depth)):
+        return False
+    u, v = u / depth, v / depth
+    if free_until[min(int(v), rows - 1), min(int(u), columns - 1)] <= depth:
         return False
     reach = min(radius * lens[0] / depth, 4.0)
     for row in range(max(int(v - reach), 0), min(int(v + reach) + 1, rows)):
@@ -202,7 +208,7 @@ def _is_free(
     return True
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel
 def _carve(
     voxels: NDArray[np.uint32],
     seen_through: NDArray[np.uint8],
@@ -233,7 +239,7 @@ def _carve(
             voxels[i, j] = column
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel
 def _mark(voxels: NDArray[np.uint32], hits: NDArray[np.int64], corner: NDArray[np.int64]) -> None:
     for hit in range(len(hits)):
         voxels[hits[hit, 0] - corner[0], hits[hit, 1] - corner[1]] |= 1 << hits[hit, 2]

@@ -2,10 +2,12 @@
 
 import math
 
-import cv2
-
-from chronostream_memory.geometry.arrays import Vec2, Vec3
+from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.compiled import kernel, subroutine
+
+_THINNEST_M = 1e-4
+"""A face seen edge on still has a footprint."""
 
 
 def levelled(box: Box) -> Box:
@@ -26,11 +28,14 @@ def area_m2(box: Box) -> float:
 
 def shared_area_m2(first: Box, second: Box) -> float:
     """Of two upright boxes' footprints."""
-    offset = (second.center[0] - first.center[0], second.center[1] - first.center[1])
-    if math.hypot(*offset) > (math.hypot(*first.size[:2]) + math.hypot(*second.size[:2])) / 2:
+    (x, y, _), (length, width, _) = first.center, first.size
+    (other_x, other_y, _), (other_length, other_width, _) = second.center, second.size
+    dx, dy = float(other_x - x), float(other_y - y)
+    if 2 * math.hypot(dx, dy) > math.hypot(length, width) + math.hypot(other_length, other_width):
         return 0.0
-    _, corners = cv2.rotatedRectangleIntersection(_in_mm(first, (0, 0)), _in_mm(second, offset))
-    return 0.0 if corners is None or len(corners) < 3 else cv2.contourArea(cv2.convexHull(corners)) / 1e6
+    return _shared_area(
+        dx, dy, length / 2, width / 2, first.yaw_rad, other_length / 2, other_width / 2, second.yaw_rad
+    )
 
 
 def shared_volume_m3(first: Box, second: Box) -> float:
@@ -51,7 +56,37 @@ def spanning(box: Box, bottom_m: float, top_m: float) -> Box:
     return Box(center, (box.size[0], box.size[1], max(top_m - bottom_m, 0.0)), box.quaternion_xyzw)
 
 
-def _in_mm(box: Box, center: Vec2) -> tuple[Vec2, Vec2, float]:
-    # OpenCV's tolerances suit pixels, which are nearer to millimetres than to metres.
-    size = (max(box.size[0] * 1e3, 0.1), max(box.size[1] * 1e3, 0.1))
-    return (center[0] * 1e3, center[1] * 1e3), size, math.degrees(box.yaw_rad)
+@kernel
+def _shared_area(
+    dx: float,
+    dy: float,
+    reach_x: float,
+    reach_y: float,
+    yaw: float,
+    other_x: float,
+    other_y: float,
+    other_yaw: float,
+) -> float:
+    """Green's theorem around the second rectangle, with its outline squeezed into the first."""
+    reach_x, reach_y = max(reach_x, _THINNEST_M / 2), max(reach_y, _THINNEST_M / 2)
+    along, across = max(other_x, _THINNEST_M / 2), max(other_y, _THINNEST_M / 2)
+    x, y = dx * math.cos(yaw) + dy * math.sin(yaw), dy * math.cos(yaw) - dx * math.sin(yaw)
+    ux, uy, area = math.cos(other_yaw - yaw), math.sin(other_yaw - yaw), 0.0
+    for _ in range(4):
+        x0, y0 = x + along * ux + across * uy, y + along * uy - across * ux
+        run, rise = -2 * across * uy, 2 * across * ux
+        start, stop = min(max(x0, -reach_x), reach_x), min(max(x0 + run, -reach_x), reach_x)
+        if start != stop:
+            ends = y0 + rise * (start - x0) / run, y0 + rise * (stop - x0) / run
+            area -= (stop - start) * _mean_clamped(ends[0], ends[1], reach_y)
+        ux, uy, along, across = -uy, ux, across, along
+    return area if area > _THINNEST_M**2 / 100 else 0.0
+
+
+@subroutine
+def _mean_clamped(first: float, last: float, reach: float) -> float:
+    """The mean of a straight run of values, each held within `reach` of zero."""
+    low, high = min(max(first, -reach), reach), min(max(last, -reach), reach)
+    if low == high:
+        return low
+    return ((low - first) * low + (high - low) * (low + high) / 2 + (last - high) * high) / (last - first)

@@ -3,27 +3,19 @@
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
-from chronostream_memory.geometry.lifting import connected_parts
+from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.planes import flat_cells, levels
 
 
 def within_mask(depths: Floats, masked: Mask, gap: tuple[float, float], span: float) -> Mask:
     """A mask less what it spilled onto things far before or behind. `span` is its size in radians."""
-    parts, count = connected_parts(depths, masked, *gap)
-    if count <= 1:
-        return masked
-    sizes, part_depths = _sizes_and_depths(parts, depths)
-    main = int(sizes.argmax())
-    kept = (np.abs(part_depths - part_depths[main]) < 0.8 * span * part_depths[main]) & (
-        sizes >= min(sizes[main], max(3, 0.04 * sizes[main]))
-    )
-    chosen: Mask = kept[parts]
-    return chosen
+    parts, sizes, part_depths = _connected_parts(depths, masked, *gap)
+    return masked if len(sizes) <= 2 else _near_the_largest(parts, sizes, part_depths, span)
 
 
 def top_within_box(points: Floats, depths: Floats, boxed: Mask, tolerance_m: float) -> Mask:
     """A table in a box: its top alone, since the box is full of the chairs around it and the things on it."""
-    flat = flat_cells(points, depths > 0) & boxed
+    flat = flat_cells(points, depths) & boxed
     tops = levels(points[flat], tolerance_m, max(8, int(0.05 * boxed.sum())), 1)
     on_top: Mask = boxed & (np.abs(points[..., 2] - tops[0].z_m) < tolerance_m) if tops else boxed
     return on_top
@@ -31,7 +23,7 @@ def top_within_box(points: Floats, depths: Floats, boxed: Mask, tolerance_m: flo
 
 def without_supports(points: Floats, depths: Floats, free: Mask, around: Mask, tolerance_m: float) -> Mask:
     """`free` less the level surfaces that run on into `around`, a band outside the box."""
-    flat = flat_cells(points, depths > 0)
+    flat = flat_cells(points, depths)
     for support in levels(points[flat & around & free], tolerance_m, int(0.06 * around.sum()) + 4, 2):
         free = free & (np.abs(points[..., 2] - support.z_m) > tolerance_m)
     return free
@@ -44,8 +36,8 @@ def middle_of(boxed: Mask) -> Mask:
 def within_box(depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: tuple[float, float]) -> Mask:
     """The connected part of `standing` that is near, central, and ends at the box's edges."""
     centrality = _centrality(boxed)
-    parts, count = connected_parts(depths, standing, *gap)
-    if count == 0:
+    parts, sizes, _ = _connected_parts(depths, standing, *gap)
+    if (count := len(sizes) - 1) == 0:
         return standing
     inner = np.where(boxed, parts, 0)
     sizes, part_depths = _sizes_and_depths(inner, depths, count)
@@ -58,7 +50,63 @@ def within_box(depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: t
     return chosen
 
 
-def _sizes_and_depths(parts: Ints, depths: Floats, count: int = 0) -> tuple[Ints, Floats]:
+@kernel
+def _connected_parts(depths: Floats, keep: Mask, gap_m: float, gap_per_m: float) -> tuple[Ints, Ints, Floats]:
+    """Numbers, from 1, the parts whose neighbouring depths run on. Also gives their sizes and mean depths."""
+    height, width = depths.shape
+    # In one row with a border, so that a neighbour is an offset. What is out, or taken, is infinitely far.
+    pitch = width + 1
+    waiting = np.empty((height + 2) * pitch + 1, np.float32)
+    for place in range(len(waiting)):
+        waiting[place] = np.inf
+    for row in range(height):
+        for column in range(width):
+            waiting[(row + 1) * pitch + column + 1] = depths[row, column] if keep[row, column] else np.inf
+    numbers, sizes, means = (
+        np.zeros(len(waiting), np.int64),
+        np.zeros(keep.size + 1, np.int64),
+        np.zeros(keep.size + 1),
+    )
+    queue, queued_m, count = np.empty(keep.size + 1, np.int64), np.empty(keep.size + 1, np.float32), 0
+    for seed in range(len(waiting)):
+        if waiting[seed] == np.inf:
+            continue
+        count += 1
+        queue[0], queued_m[0], waiting[seed] = seed, waiting[seed], np.inf
+        done, size, total_m = 0, 1, 0.0
+        while done < size:
+            place, depth = queue[done], queued_m[done]
+            numbers[place], reach_m = count, gap_m + gap_per_m * depth
+            done, total_m = done + 1, total_m + depth
+            for offset in (-pitch - 1, -pitch, -pitch + 1, -1, 1, pitch - 1, pitch, pitch + 1):
+                beside = np.uint64(place + offset)
+                if abs(waiting[beside] - depth) < reach_m:
+                    queue[size], queued_m[size], waiting[beside] = beside, waiting[beside], np.inf
+                    size += 1
+        sizes[count], means[count] = size, total_m / size
+    parts = np.empty((height, width), np.int64)
+    for row in range(height):
+        for column in range(width):
+            parts[row, column] = numbers[(row + 1) * pitch + column + 1]
+    return parts, sizes[: count + 1], means[: count + 1]
+
+
+@kernel
+def _near_the_largest(parts: Ints, sizes: Ints, depths: Floats, span: float) -> Mask:
+    main = 0
+    for part in range(len(sizes)):
+        main = part if sizes[part] > sizes[main] else main
+    fewest, kept = min(sizes[main], max(3, 0.04 * sizes[main])), np.zeros(parts.shape, np.bool_)
+    for row in range(parts.shape[0]):
+        for column in range(parts.shape[1]):
+            part = parts[row, column]
+            kept[row, column] = (sizes[part] >= fewest) & (
+                abs(depths[part] - depths[main]) < 0.8 * span * depths[main]
+            )
+    return kept
+
+
+def _sizes_and_depths(parts: Ints, depths: Floats, count: int) -> tuple[Ints, Floats]:
     sizes = np.bincount(parts.ravel(), minlength=count + 1)
     part_depths = np.bincount(parts.ravel(), depths.ravel(), count + 1) / np.maximum(sizes, 1)
     sizes[0] = 0

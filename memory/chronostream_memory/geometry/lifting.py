@@ -1,21 +1,17 @@
 """From depth pixels to points, on a sparse grid."""
 
-import math
-
 import numpy as np
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose
-from chronostream_memory.geometry.compiled import kernel
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, RgbImage
+from chronostream_memory.geometry.compiled import kernel, subroutine
 
 IGNORED_M = 1e-3
 """The reading given to the robot's own pixels: nearer than anything, so it occludes, and is never lifted."""
 
 
-@kernel
+@subroutine
 def _between(before: float, reading: float, after: float, step_m: float) -> bool:
-    if before <= 0 or after <= 0:
-        return False
-    return min(abs(reading - before), abs(reading - after)) > step_m
+    return (before > 0) & (after > 0) & (abs(reading - before) > step_m) & (abs(reading - after) > step_m)
 
 
 @kernel
@@ -26,92 +22,58 @@ def lift_grid(
     points = np.zeros((len(rows), len(columns), 3), np.float32)
     depths = np.zeros((len(rows), len(columns)), np.float32)
     m, last_row, last_column = map_from_camera, depth_m.shape[0] - 1, depth_m.shape[1] - 1
+    per_fx, cx = 1 / lens[0], lens[2]
+    step_0, step_1, step_2 = lens[4] / 2, lens[5] / 2 + 3 / lens[0], lens[6] / 2
+    eye, across = (m[0, 3], m[1, 3], m[2, 3]), (m[0, 0], m[1, 0], m[2, 0])
     for i in range(len(rows)):
-        r = rows[i]
+        r, v = rows[i], (rows[i] - lens[3]) / lens[1]
+        above, line, below = depth_m[max(r - 1, 0)], depth_m[r], depth_m[min(r + 1, last_row)]
+        ahead = (m[0, 1] * v + m[0, 2], m[1, 1] * v + m[1, 2], m[2, 1] * v + m[2, 2])
         for j in range(len(columns)):
             c = columns[j]
-            z = depth_m[r, c]
-            if not 2 * IGNORED_M < z < range_m:
-                continue
+            z, u = line[c], (c - cx) * per_fx
             # A flying pixel is far from its neighbours on both sides; a surface's edge is far from one.
-            step_m = (lens[4] + (lens[5] + lens[6] * z) * z) / 2 + 3 * z / lens[0]
-            if _between(depth_m[r, max(c - 1, 0)], z, depth_m[r, min(c + 1, last_column)], step_m):
-                continue
-            if _between(depth_m[max(r - 1, 0), c], z, depth_m[min(r + 1, last_row), c], step_m):
-                continue
-            x, y = (c - lens[2]) / lens[0] * z, (r - lens[3]) / lens[1] * z
-            for axis in range(3):
-                points[i, j, axis] = m[axis, 0] * x + m[axis, 1] * y + m[axis, 2] * z + m[axis, 3]
-            depths[i, j] = z
+            step_m = step_0 + (step_1 + step_2 * z) * z
+            if (
+                2 * IGNORED_M < z < range_m
+                and not _between(line[max(c - 1, 0)], z, line[min(c + 1, last_column)], step_m)
+                and not _between(above[c], z, below[c], step_m)
+            ):
+                points[i, j, 0] = (across[0] * u + ahead[0]) * z + eye[0]
+                points[i, j, 1] = (across[1] * u + ahead[1]) * z + eye[1]
+                points[i, j, 2] = (across[2] * u + ahead[2]) * z + eye[2]
+                depths[i, j] = z
     return points, depths
 
 
 @kernel
-def connected_parts(depths: Floats, keep: Mask, gap_m: float, gap_per_m: float) -> tuple[Ints, int]:
-    """Numbers, from 1, the parts of a grid whose neighbouring depths run on; 0 where not kept."""
-    height, width = depths.shape
-    parts = np.zeros((height, width), np.int64)
-    stack = np.empty((height * width, 2), np.int64)
-    count = 0
-    for seed_row in range(height):
-        for seed_column in range(width):
-            if not keep[seed_row, seed_column] or parts[seed_row, seed_column]:
-                continue
-            count += 1
-            parts[seed_row, seed_column] = count
-            stack[0, 0], stack[0, 1], size = seed_row, seed_column, 1
-            while size:
-                size -= 1
-                row, column = stack[size, 0], stack[size, 1]
-                depth = depths[row, column]
-                reach_m = gap_m + gap_per_m * depth
-                for r in range(max(row - 1, 0), min(row + 2, height)):
-                    for c in range(max(column - 1, 0), min(column + 2, width)):
-                        if not parts[r, c] and keep[r, c] and abs(depths[r, c] - depth) < reach_m:
-                            parts[r, c] = count
-                            stack[size, 0], stack[size, 1] = r, c
-                            size += 1
-    return parts, count
+def kept_surface(points: Floats, kept: Mask) -> Floats:
+    """Some of a grid's points, each of weight 1."""
+    surface, count = np.empty((kept.size, 4), np.float32), 0
+    for i in range(kept.shape[0]):
+        for j in range(kept.shape[1]):
+            place = np.uint64(count)
+            for axis in range(3):
+                surface[place, axis] = points[i, j, axis]
+            surface[place, 3] = 1
+            count += kept[i, j]
+    return surface[:count]
 
 
 @kernel
-def cell_cover(mask: Mask, placement: Floats, cells: int) -> Floats:
-    """The share of each cell of a grid over the picture that a mask covers.
-
-    `placement` holds the mask's left, top, pixel width and pixel height, as fractions of the picture.
-    """
-    cover = np.zeros((cells, cells))
-    area = placement[2] * placement[3] * cells * cells
-    # Each row of cells is first summed column by column, which runs as vector instructions.
-    sums = np.zeros((cells, mask.shape[1]), np.int32)
-    for i in range(mask.shape[0]):
-        row = min(cells - 1, max(0, int((placement[1] + (i + 0.5) * placement[3]) * cells)))
-        for j in range(mask.shape[1]):
-            sums[row, j] += mask[i, j]
-    for j in range(mask.shape[1]):
-        column = min(cells - 1, max(0, int((placement[0] + (j + 0.5) * placement[2]) * cells)))
-        for row in range(cells):
-            cover[row, column] += sums[row, j]
-    for row in range(cells):
-        for column in range(cells):
-            cover[row, column] *= area
-    return cover
-
-
-@kernel
-def statistics(axes: Floats) -> Floats:
-    """Rows of the median, mean, standard deviation, least and greatest, of three sorted rows of values."""
-    table, count = np.empty((5, 3)), axes.shape[1]
-    for axis in range(3):
-        total = squares = 0.0
-        for i in range(count):
-            total += axes[axis, i]
-        for i in range(count):
-            squares += (axes[axis, i] - total / count) * (axes[axis, i] - total / count)
-        table[0, axis] = (axes[axis, (count - 1) // 2] + axes[axis, count // 2]) / 2
-        table[1, axis], table[2, axis] = total / count, math.sqrt(squares / count)
-        table[3, axis], table[4, axis] = axes[axis, 0], axes[axis, count - 1]
-    return table
+def kept_pixels(rgb: RgbImage, ys: Floats, xs: Floats, kept: Mask, every: int) -> Floats:
+    """The colours of every so many of a grid's kept samples. `ys` and `xs` are fractions of the picture."""
+    height, width, _ = rgb.shape
+    pixels, count, wait = np.empty((kept.size // every + 1, 3), np.float32), 0, 1
+    for i in range(len(ys)):
+        row = min(max(int(ys[i] * height), 0), height - 1)
+        for j in range(len(xs)):
+            wait -= kept[i, j]
+            if wait == 0:
+                for channel in range(3):
+                    pixels[count, channel] = rgb[row, min(max(int(xs[j] * width), 0), width - 1), channel]
+                count, wait = count + 1, every
+    return pixels[:count]
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Mask, Points
+from chronostream_memory.geometry.compiled import kernel
 
 
 class Level(NamedTuple):
@@ -14,14 +15,18 @@ class Level(NamedTuple):
     points: Points
 
 
-def flat_cells(points: Floats, valid: Mask) -> Mask:
-    """Where an H×W×3 grid is nearly horizontal, judged across two cells each way."""
-    flat = np.zeros(valid.shape, bool)
-    down, across = points[2:, 1:-1] - points[:-2, 1:-1], points[1:-1, 2:] - points[1:-1, :-2]
-    level = valid[1:-1, 1:-1] & valid[2:, 1:-1] & valid[:-2, 1:-1] & valid[1:-1, 2:] & valid[1:-1, :-2]
-    for step in (down, across):
-        level &= step[..., 2] ** 2 < 0.12 * (step[..., 0] ** 2 + step[..., 1] ** 2)
-    flat[1:-1, 1:-1] = level
+@kernel
+def flat_cells(points: Floats, depths: Floats) -> Mask:
+    """Where an H×W×3 grid has depths and is nearly horizontal, judged across two cells each way."""
+    flat = np.zeros(depths.shape, np.bool_)
+    for i in range(1, depths.shape[0] - 1):
+        for j in range(1, depths.shape[1] - 1):
+            level = depths[i, j] > 0
+            for a, b, c, d in ((i - 1, j, i + 1, j), (i, j - 1, i, j + 1)):
+                x, y = points[c, d, 0] - points[a, b, 0], points[c, d, 1] - points[a, b, 1]
+                z = points[c, d, 2] - points[a, b, 2]
+                level &= (depths[a, b] > 0) & (depths[c, d] > 0) & (z * z < 0.12 * (x * x + y * y))
+            flat[i, j] = level
     return flat
 
 

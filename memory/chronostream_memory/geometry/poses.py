@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from chronostream_memory.geometry.arrays import Floats, Points, Pose, QuaternionXYZW, Vec3, vec3
 
 NO_ROTATION: QuaternionXYZW = (0.0, 0.0, 0.0, 1.0)
+_IDENTITY = np.eye(4)
 
 
 def rotation_matrix(quaternion_xyzw: ArrayLike) -> Floats:
@@ -44,14 +45,14 @@ def yaw_quaternion(yaw_rad: float) -> QuaternionXYZW:
 
 
 def make_pose(position: ArrayLike, quaternion: ArrayLike = NO_ROTATION) -> Pose:
-    pose = np.eye(4)
+    pose = _IDENTITY.copy()
     pose[:3, :3] = rotation_matrix(quaternion)
     pose[:3, 3] = position
     return pose
 
 
 def invert(a_from_b: Pose) -> Pose:
-    b_from_a = np.eye(4)
+    b_from_a = _IDENTITY.copy()
     b_from_a[:3, :3] = a_from_b[:3, :3].T
     b_from_a[:3, 3] = -b_from_a[:3, :3] @ a_from_b[:3, 3]
     return b_from_a
@@ -65,7 +66,7 @@ def transform(a_from_b: Pose, points_b: ArrayLike) -> Points:
 
 def angle_between_deg(first: Pose, second: Pose) -> float:
     """How far one pose is turned from the other, about any axis."""
-    cosine = (float((first[:3, :3] * second[:3, :3]).sum()) - 1) / 2
+    cosine = (float(np.vdot(first[:3, :3], second[:3, :3])) - 1) / 2
     return math.degrees(math.acos(max(-1.0, min(1.0, cosine))))
 
 
@@ -84,7 +85,7 @@ class Transform(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @classmethod
     def of(cls, pose: Pose) -> "Transform":
-        return cls(vec3(pose[:3, 3]), quaternion_xyzw(pose))
+        return cls(vec3(pose[:3, 3].tolist()), quaternion_xyzw(pose))
 
     @property
     def matrix(self) -> Pose:

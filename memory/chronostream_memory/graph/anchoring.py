@@ -53,10 +53,10 @@ def mend_jump(scene: Scene, camera: Camera, view: View, observer: Observer) -> b
     least_m = profile.jump_m + _length_m(scene, heading_for)
     if _length_m(scene, start) < least_m:
         return False
-    points, depths = View.recalled(camera.recent, view).lift_all()
+    background = View.recalled(camera.recent, view).surface()
     probes = [_probe(track.surface) for track in _in_sight(scene, view)]
     # A bare table looks the same after a shift along it, so the objects weigh as much as all the rest.
-    background = as_surface(points[depths > 0], max(len(probes), 1) / max(int(np.count_nonzero(depths)), 1))
+    background[:, 3] = max(len(probes), 1) / max(len(background), 1)
     sample = np.concatenate([background, *probes])
     look, reported = view.look(sample), view.misfit(sample)
     # Leaving the picture contradicts nothing, unless known objects turn up where the camera was heading.
@@ -190,15 +190,12 @@ def _length_m(scene: Scene, nudge: Floats) -> float:
 
 
 def _share_seen_through(source: View, other: View) -> float:
-    points, depths = source.lift_all()
-    look = other.look(as_surface(points[depths > 0]))
+    look = other.look(source.surface())
     return look.through / max(look.through + look.shown + look.nearer, 0.2)
 
 
 def _is_landmark(track: Track) -> bool:
-    return track.confirmed and not (
-        track.departure or track.gone or track.inferred or track.vouched or track.enclosed
-    )
+    return track.confirmed and track.plainly_at_rest
 
 
 def _in_sight(scene: Scene, view: View) -> list[Track]:

@@ -32,5 +32,6 @@ def _traits(red: float, green: float, blue: float) -> tuple[float, float, float,
 
 def size_ratio(first: Box | Vec3, second: Box | Vec3) -> float:
     """The first's diagonal over the second's."""
-    diagonals = [math.hypot(*(box.size if isinstance(box, Box) else box)) + 1e-3 for box in (first, second)]
-    return diagonals[0] / diagonals[1]
+    above = first.size if isinstance(first, Box) else first
+    below = second.size if isinstance(second, Box) else second
+    return (math.hypot(*above) + 1e-3) / (math.hypot(*below) + 1e-3)

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
+import msgspec
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from chronostream_memory.geometry import footprints, surfaces
 from chronostream_memory.geometry.arrays import Mask, Vec3, vec3
+from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.depth_test import AGREES, FLUSH
+from chronostream_memory.geometry.depth_test import share_on_show
 from chronostream_memory.graph import motion, shapes
 from chronostream_memory.graph.appearance import color_gap, size_ratio
 from chronostream_memory.graph.profiles import TOKEN_WINDOW
@@ -41,8 +42,7 @@ def assign(
     ]
 
 
-@dataclass(slots=True)
-class Overlap:
+class Overlap(msgspec.Struct):
     known: float
     """The share of the sighting that lies on the object's surface."""
     covered: float
@@ -100,14 +100,9 @@ class Association:
             if track.share_of(sighting.label) < 0.1 and not 0.3 < size_ratio(sighting.box, track.box) < 2:
                 continue
             radius_m = max(profile.contact_m * 0.8, 1.1 * track.voxel_m, 1.1 * sighting.voxel_m)
-            on_track, again = surfaces.touching(sighting.surface, track.surface, radius_m)
-            on_show = (look.classes == AGREES) | (look.classes == FLUSH)
-            self._overlaps[id(sighting), track.number] = Overlap(
-                known=np.count_nonzero(on_track) / len(on_track),
-                covered=np.count_nonzero(again & on_show)
-                / max(float(np.count_nonzero(on_show)), 0.2 * len(again)),
-                again=again,
-            )
+            known, _, again = surfaces.touching(sighting.surface, track.surface, radius_m)
+            covered = share_on_show(look.classes, again)
+            self._overlaps[id(sighting), track.number] = Overlap(known, covered, again)
             touched.append(track)
         return touched
 
@@ -228,7 +223,7 @@ class Association:
         ):
             return False
         both, voxel_m = surfaces.fuse(main.surface, piece.surface, max(main.voxel_m, piece.voxel_m))
-        box = surfaces.fit_box(both, profile.contact_m * 0.6)
+        box = fit_box(both, profile.contact_m * 0.6)
         if within and (size_ratio(box, within) > 1.2 or box.size[2] > 1.15 * within[2] + profile.contact_m):
             return False
         main.surface, main.voxel_m, main.box = both, voxel_m, box

@@ -97,7 +97,7 @@ def _heading_deg(map_from_camera: Pose) -> float:
 
 def _ground_in(scene: Scene, view: View) -> Level | None:
     points, depths = View.recalled(view.glance(_GROUND_SAMPLES), view).lift_all()
-    flat = points[flat_cells(points, depths > 0) & (points[..., 2] < view.position[2])]
+    flat = points[flat_cells(points, depths) & (points[..., 2] < view.position[2])]
     found = levels(flat, 0.6 * scene.profile.contact_m, _GROUND_SAMPLES // 40)
     if not found:
         return None

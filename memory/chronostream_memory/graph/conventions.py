@@ -5,16 +5,15 @@ in turn, and the one that brings them together is named.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
-from chronostream_memory.geometry.arrays import Pose
+from chronostream_memory.geometry.arrays import DepthImage, Pose
 from chronostream_memory.geometry.depth_test import make_lens
 from chronostream_memory.geometry.lifting import IGNORED_M
 from chronostream_memory.geometry.planes import dominant_plane
-from chronostream_memory.geometry.poses import Transform, angle_between_deg, invert
-from chronostream_memory.geometry.surfaces import as_surface
+from chronostream_memory.geometry.poses import angle_between_deg, invert
 from chronostream_memory.graph.ledger import Camera, Glance
 from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.view import View
@@ -60,14 +59,13 @@ def check(scene: Scene, camera: Camera, view: View, world_from_camera: Pose) -> 
     elif view.t - camera.checked_t < _EVERY_S:
         return
     camera.checked_t = view.t
-    given = _misfit(view, before, now, "none", 1.0)
+    pair = _Pair(view, before, now)
+    given = pair.misfit("none", 1.0)
     mends = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
     least, code, scale = (given, "none", 1.0)
     if given > 0.2 and camera.searches < MAX_SEARCHES:
         camera.searches += 1
-        least, code, scale = min(
-            (_misfit(view, before, now, code, scale), code, scale) for code, scale in mends
-        )
+        least, code, scale = min((pair.misfit(code, scale), code, scale) for code, scale in mends)
     if least < 0.6 * given:
         camera.checks, camera.doubts[code] = 0, camera.doubts.get(code, 0) + 1
         if camera.doubts[code] >= _VOTES and code not in scene.ledger.notices:
@@ -85,18 +83,40 @@ def _undone(mistake: str, pose: Pose) -> Pose:
     return pose @ _FLIP if mistake == "wrong_axes" else invert(pose) if mistake == "inverted_pose" else pose
 
 
-def _misfit(like: View, before: Glance, now: Glance, mistake: str, scale: float) -> float:
-    def recalled(glance: Glance) -> View:
-        pose = Transform.of(_undone(mistake, glance.map_from_camera.matrix))
-        depth_m = np.where(glance.depth_m == np.float32(IGNORED_M), 0, glance.depth_m * scale).astype(
-            np.float32
-        )
-        lens = make_lens(glance.intrinsics, (0, _MARGIN, 0), (0, 0))
-        view = View.recalled(Glance(glance.t, depth_m, glance.intrinsics, pose), like)
-        return replace(view, lens=lens, range_m=math.inf)
+class _Pair:
+    """Two glances, to be laid on each other with a mistake undone.
 
-    points, depths = recalled(before).lift_all()
-    return recalled(now).misfit(as_surface(points[depths > 0])) if np.count_nonzero(depths) > 50 else 1.0
+    Lengths are in units of the first one's usual depth. So a wrong scale only stretches the step between the
+    two, and the points are lifted once for every mistake.
+    """
+
+    def __init__(self, like: View, before: Glance, now: Glance) -> None:
+        self._poses = before.map_from_camera.matrix, now.map_from_camera.matrix
+        then_m, now_m = (
+            np.where(glance.depth_m == np.float32(IGNORED_M), np.float32(0), glance.depth_m)
+            for glance in (before, now)
+        )
+        readings = then_m[then_m > 0]
+        self._unit_m = float(np.sort(readings)[len(readings) // 2]) if len(readings) else 1.0
+        self._points = self._view(like, before, then_m).surface()
+        self._now = self._view(like, now, now_m)
+
+    def misfit(self, mistake: str, scale: float) -> float:
+        if len(self._points) <= 50:
+            return 1.0
+        before_from_now = invert(_undone(mistake, self._poses[0])) @ _undone(mistake, self._poses[1])
+        before_from_now[:3, 3] /= self._unit_m * scale
+        return self._now.seen_from(before_from_now).misfit(self._points)
+
+    def _view(self, like: View, glance: Glance, depth_m: DepthImage) -> View:
+        return replace(
+            like,
+            depth_m=depth_m / np.float32(self._unit_m),
+            intrinsics=glance.intrinsics,
+            map_from_camera=np.eye(4),
+            lens=make_lens(glance.intrinsics, (0, _MARGIN, 0), (0, 0)),
+            range_m=math.inf,
+        )
 
 
 def _check_alone(scene: Scene, view: View) -> None:
@@ -120,8 +140,7 @@ def _check_alone(scene: Scene, view: View) -> None:
 
 def _check_table(scene: Scene, view: View) -> None:
     """The largest plane before a tabletop camera is level and below it, unless it is a wall."""
-    points, depths = replace(view, map_from_camera=np.eye(4)).lift_all()
-    points = points[depths > 0]
+    points = view.seen_from(np.eye(4)).surface()[:, :3]
     if len(points) < 50:
         return
     normal, offset_m, members = dominant_plane(points, scene.profile.contact_m)

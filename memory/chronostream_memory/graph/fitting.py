@@ -135,8 +135,7 @@ def _sinks(scene: Scene, track: Track, nudge: Floats) -> bool:
 def _explained(scene: Scene, track: Track, sighting: Sighting, nudge: Floats) -> float:
     """The share of a sighting that lies in the object's box, once that is nudged."""
     box = track.upright.transformed(shapes.nudge_pose(track.box.center, nudge))
-    reach_m = np.divide(box.size, 2) + scene.profile.contact_m / 3
-    return float((np.abs(box.local(sighting.surface[:, :3])) < reach_m).all(axis=1).mean())
+    return surfaces.share_within(sighting.surface, box, scene.profile.contact_m / 3)
 
 
 def towards(track: Track, sighting: Sighting) -> Floats:

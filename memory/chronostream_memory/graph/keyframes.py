@@ -3,7 +3,6 @@
 import numpy as np
 
 from chronostream_memory.geometry.depth_test import THROUGH
-from chronostream_memory.geometry.surfaces import as_surface
 from chronostream_memory.graph import cameras
 from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.graph.scene import Scene
@@ -54,5 +53,4 @@ def is_unsettled(scene: Scene, track: Track) -> bool:
 
 def _seen_through(source: View, other: View) -> int:
     """How many of one view's points the other sees past: they have gone since, or had not come yet."""
-    points, depths = source.lift_all()
-    return int(np.count_nonzero(other.look(as_surface(points[depths > 0])).classes == THROUGH))
+    return int(np.count_nonzero(other.look(source.surface()).classes == THROUGH))

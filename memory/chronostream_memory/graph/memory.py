@@ -89,9 +89,8 @@ class Memory:
     def _settle(self) -> None:
         scene = self._scene
         # A load settles after its carrier, so that one frame can end both displacements.
-        for track in sorted(
-            scene.active(), key=lambda track: (track.carrier is not None, track.box.bottom_m)
-        ):
+        moving = [track for track in scene.active() if track.departure]
+        for track in sorted(moving, key=lambda track: (track.carrier is not None, track.box.bottom_m)):
             motion.settle(scene, track)
 
     def _name(self, label: Label) -> None:

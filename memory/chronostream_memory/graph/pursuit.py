@@ -156,5 +156,7 @@ def _is_emptied(track: Track, look: Look | None) -> bool:
 
 
 def _hides(sighting: Sighting, look: Look) -> bool:
-    before, _ = surfaces.touching(surfaces.as_surface(look.measured), sighting.surface, 2 * sighting.voxel_m)
-    return bool(before.mean() > 0.25)
+    return (
+        surfaces.touching(surfaces.as_surface(look.measured), sighting.surface, 2 * sighting.voxel_m)[0]
+        > 0.25
+    )

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
@@ -142,8 +141,10 @@ def _move_into(scene: Scene, old: Track, new: Track) -> None:
 
 
 def _merge_duplicates(scene: Scene, view: View, track: Track, looks: dict[int, Look]) -> None:
+    if not track.plainly_at_rest:
+        return
     for other in scene.around(track, scene.profile.contact_m):
-        if any(t.departure or t.gone or t.inferred or t.vouched or t.enclosed for t in (track, other)):
+        if not other.plainly_at_rest:
             continue
         other_look = looks.get(other.number)
         together = other_look is not None and other_look.sighted
@@ -163,17 +164,16 @@ def _merge_duplicates(scene: Scene, view: View, track: Track, looks: dict[int, L
 
 def _are_one(scene: Scene, first: Track, second: Track, together: bool) -> bool:
     profile = scene.profile
-    kin = max(first.share_of(second.label), second.share_of(first.label)) > 0.3
-    ratio = size_ratio(first.box, second.box)
-    if color_gap(first.rgb, second.rgb) > profile.color_tolerance or not (kin or 0.5 < ratio < 2):
-        return False
-    if not kin and math.dist(first.box.center, second.box.center) > min(
-        first.box.radius_m, second.box.radius_m
+    kin = first.share_of(second.label) > 0.3 or second.share_of(first.label) > 0.3
+    if not kin and not (
+        math.dist(first.box.center, second.box.center) <= min(first.box.radius_m, second.box.radius_m)
+        and 0.5 < size_ratio(first.box, second.box) < 2
     ):
         return False
+    if color_gap(first.rgb, second.rgb) > profile.color_tolerance:
+        return False
     radius_m = max(0.6 * profile.contact_m, first.voxel_m, second.voxel_m)
-    touching = surfaces.touching(first.surface, second.surface, radius_m)
-    shares = [int(np.count_nonzero(near)) / len(near) for near in touching]
+    shares = surfaces.touching(first.surface, second.surface, radius_m)[:2]
     if not kin:
         return min(shares) > 0.65
     if not together and any(
@@ -195,8 +195,7 @@ def _lies_within(scene: Scene, part: Track, whole: Track) -> bool:
     """Two solid things cannot share their space."""
     if whole.basin_m or part.box.volume_m3 > whole.box.volume_m3:
         return False
-    reach_m = np.divide(whole.box.size, 2) + 0.6 * scene.profile.contact_m
-    return bool((np.abs(whole.box.local(part.points)) < reach_m).all(axis=1).mean() > 0.8)
+    return surfaces.share_within(part.surface, whole.box, 0.6 * scene.profile.contact_m) > 0.8
 
 
 def _retire(scene: Scene, keep: Track, drop: Track, same_place: bool = False) -> None:

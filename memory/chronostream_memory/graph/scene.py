@@ -83,7 +83,10 @@ class Scene:
         return self._sorted(self._missing)
 
     def near(self, center: Vec3, radius_m: float) -> list[Track]:
-        return self.in_slots(_spheres_near(self.spheres, *center, radius_m))
+        x, y, z = center
+        return self.in_slots(
+            _spheres_near(self._spheres, len(self._numbers), float(x), float(y), float(z), radius_m)
+        )
 
     def around(self, track: Track, margin_m: float) -> list[Track]:
         found = self.near(track.box.center, track.box.radius_m + margin_m)
@@ -94,7 +97,7 @@ class Scene:
         return self._spheres[: len(self._numbers)]
 
     def in_slots(self, slots: Iterable[int]) -> list[Track]:
-        return self._sorted(self._numbers[slot] for slot in slots)
+        return self._sorted(map(self._numbers.__getitem__, slots))
 
     # Changing tracks.
 
@@ -213,7 +216,7 @@ class Scene:
         return self._writer.write(unsaved)
 
     def _sorted(self, numbers: Iterable[int]) -> list[Track]:
-        return [self.tracks[number] for number in sorted(numbers)]
+        return list(map(self.tracks.__getitem__, sorted(numbers)))
 
     def _sort_out(self, track: Track) -> None:
         undecided = not track.confirmed or track.departure or track.vacated or track.held
@@ -231,9 +234,9 @@ class Scene:
 
 
 @kernel
-def _spheres_near(spheres: Floats, x: float, y: float, z: float, radius_m: float) -> list[int]:
+def _spheres_near(spheres: Floats, count: int, x: float, y: float, z: float, radius_m: float) -> list[int]:
     found = []
-    for i in range(len(spheres)):
+    for i in range(count):
         reach = spheres[i, 3] + radius_m
         if (spheres[i, 0] - x) ** 2 + (spheres[i, 1] - y) ** 2 + (spheres[i, 2] - z) ** 2 <= reach * reach:
             found.append(i)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry import footprints, surfaces
 from chronostream_memory.geometry.arrays import Floats, Mask, Pose, Vec3
+from chronostream_memory.geometry.box_fitting import basin_depth_m, fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH, NEARER, THROUGH
 from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
@@ -72,7 +73,7 @@ def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
     # The more sightings there are, the more of them a point needs, or it is as likely a stray.
     agreed = surface.compress(surface[:, 3] > min(3, (track.rest_sightings + 6) // 10), axis=0)
     agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
-    seen = surfaces.fit_box(agreed, scene.profile.contact_m * 0.6)
+    seen = fit_box(agreed, scene.profile.contact_m * 0.6)
     if scene.profile.name == "tabletop":
         seen = _deepened(view, track, seen)
     box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)
@@ -84,7 +85,7 @@ def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
 
 
 def _basin_m(scene: Scene, view: View, track: Track, surface: Floats, box: Box) -> float:
-    basin_m = surfaces.basin_depth_m(surface, box)
+    basin_m = basin_depth_m(surface, box)
     if basin_m < max(scene.profile.contact_m, 0.3 * box.size[2]):
         return 0.0
     if track.basin_m:

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import cv2
+import msgspec
 import numpy as np
 
-from chronostream_memory.geometry import foreground
-from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, RgbImage, Vec3
+from chronostream_memory.geometry import foreground, masks
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, RgbImage, Vec3
+from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import lit_color
-from chronostream_memory.geometry.lifting import cell_cover, statistics
-from chronostream_memory.geometry.surfaces import fit_box, thin, touching
+from chronostream_memory.geometry.compiled import plain
+from chronostream_memory.geometry.lifting import kept_pixels, kept_surface
+from chronostream_memory.geometry.summaries import statistics
+from chronostream_memory.geometry.surfaces import thin, touching
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
@@ -27,11 +29,12 @@ _LARGEST_FLAT_M = 0.45
 _SURFACES = frozenset({"table", "desk", "counter", "countertop", "worktop", "workbench"})
 
 
-@dataclass(slots=True)
-class Sighting:
+class Sighting(msgspec.Struct):
     detections: list[int]
     """Its places in the keyframe's list of detections."""
     votes: dict[str, float]
+    label: str
+    """The one with the most votes."""
     hint: str | None
     certain: bool
     surface: Floats
@@ -43,17 +46,13 @@ class Sighting:
     before: Look | None = None
     """Its place in the last keyframe, once that has been looked at."""
 
-    @property
-    def label(self) -> str:
-        return max(self.votes, key=self.votes.__getitem__)
-
 
 def outline(detection: Detection, frame: Frame) -> PixelBox | None:
     """A detection's box as fractions of the picture; None where it has no pixels."""
     if detection.mask is not None:
         height, width = detection.mask.shape
-        x, y, w, h = cv2.boundingRect(np.ascontiguousarray(detection.mask, bool).view(np.uint8))
-        return (x / width, y / height, (x + w) / width, (y + h) / height) if w else None
+        left, top, right, bottom = masks.bounds(plain(detection.mask, np.bool_))
+        return (left / width, top / height, right / width, bottom / height) if top < bottom else None
     picture = frame.color.rgb if frame.color else frame.depth.depth_m if frame.depth else None
     if detection.box is None or picture is None:
         return None
@@ -62,14 +61,6 @@ def outline(detection: Detection, frame: Frame) -> PixelBox | None:
         min(1.0, max(0.0, v / s)) for v, s in zip(detection.box, (width, height) * 2, strict=True)
     )
     return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
-
-
-def token_of(t: float, points: Points, frame: int | None, cells: bytes, box: PixelBox | None) -> Token:
-    """RoboStream's STF token: the median of the points, and each axis's mean, spread and extremes."""
-    axes = np.array(points.T, order="C")
-    axes.sort(axis=1)
-    median, mean, spread, low, high = ((x, y, z) for x, y, z in statistics(axes.astype(np.float64)).tolist())
-    return Token(t, median, mean, spread, low, high, frame, cells, box)
 
 
 def color_of(pixels: RgbImage) -> Vec3:
@@ -100,6 +91,7 @@ def lift(
             if twin := next((other for other in sightings if _is_repeated(scene, other, sighting)), None):
                 twin.detections.append(index)
                 twin.votes = sighting.votes | twin.votes
+                twin.label = max(twin.votes, key=twin.votes.__getitem__)
             else:
                 sightings.append(sighting)
                 taken.append((sighting, grid, kept))
@@ -122,17 +114,11 @@ class _Grid:
         self.step = (self.stride * sx, self.stride * sy)
         self.points, self.depths = view.lift(rows, columns)
 
-    def of(self, mask: Mask) -> Mask:
-        rows, columns = (self.ys * mask.shape[0]).astype(np.intp), (self.xs * mask.shape[1]).astype(np.intp)
-        return _picked(mask, rows, columns)
-
-    def color(self, rgb: RgbImage, kept: Mask) -> Vec3:
+    def color(self, rgb: RgbImage, kept: Mask, count: int) -> Vec3:
         """Only the pixels that `color_of` would pick are fetched."""
-        places, (height, width, _) = np.flatnonzero(kept), rgb.shape
-        rows, columns = np.divmod(places[:: len(places) // _COLOR_SAMPLES + 1], kept.shape[1])
-        pixels = (self.ys[rows] * height).astype(np.intp), (self.xs[columns] * width).astype(np.intp)
-        places = np.ravel_multi_index(pixels, (height, width), mode="clip")
-        return lit_color(rgb.reshape(-1, 3).take(places, axis=0))
+        return lit_color(
+            kept_pixels(plain(rgb, np.uint8), self.ys, self.xs, kept, count // _COLOR_SAMPLES + 1)
+        )
 
     def under(self, other: "_Grid", kept: Mask) -> Mask:
         """Which of these samples fall on the kept samples of another grid."""
@@ -140,18 +126,14 @@ class _Grid:
         columns = np.rint((self.xs - other.xs[0]) / other.step[0]).astype(np.intp) + 1
         framed = np.zeros((kept.shape[0] + 2, kept.shape[1] + 2), bool)
         framed[1:-1, 1:-1] = kept
-        return _picked(framed, rows, columns)
+        picked: Mask = framed.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+        return picked
 
     def _along(self, low: float, high: float, size: int) -> Ints:
         low = max(0, math.ceil(low))
         return np.arange(
             low + min(self.stride // 2, max(0, int(high - low) // 2)), min(size, math.ceil(high)), self.stride
         )
-
-
-def _picked(mask: Mask, rows: Ints, columns: Ints) -> Mask:
-    picked: Mask = mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
-    return picked
 
 
 def _sighting(
@@ -164,16 +146,19 @@ def _sighting(
     grid: _Grid,
     kept: Mask,
 ) -> Sighting | None:
-    if np.count_nonzero(kept) < _FEWEST_POINTS:
+    points = kept_surface(grid.points, kept)
+    if (count := len(points)) < _FEWEST_POINTS:
         return None
-    points = grid.points.reshape(-1, 3).compress(kept.ravel(), axis=0)
     if scene.ledger.arm:
         arm = np.array(scene.ledger.arm, np.float32)
-        clear = (((points[:, None] - arm[:, :3]) ** 2).sum(axis=2) > arm[:, 3] ** 2).all(axis=1)
+        clear = (((points[:, None, :3] - arm[:, :3]) ** 2).sum(axis=2) > arm[:, 3] ** 2).all(axis=1)
         if clear.mean() < 0.5 or clear.sum() < _FEWEST_POINTS:
             return None
         points = points[clear]
-    token = token_of(frame.t, points, frame.number, _cells(detection.mask, box, grid, kept), box)
+    median, mean, spread, low, high = statistics(points)
+    token = Token(
+        frame.t, median, mean, spread, low, high, frame.number, _cells(detection.mask, box, grid, kept), box
+    )
     pixel_m = grid.stride * math.dist(token.center, view.position) / view.intrinsics.fx
     surface, voxel_m = thin(
         points, max(scene.profile.voxel_m, 1.6 * math.sqrt(len(points) / 384) * pixel_m / 2)
@@ -181,20 +166,21 @@ def _sighting(
     return Sighting(
         detections=[index],
         votes={detection.label: 1.0 if detection.score is None else max(detection.score, 0.01)},
+        label=detection.label,
         hint=detection.track,
         certain=detection.score is None,
         surface=surface,
         voxel_m=voxel_m,
         pixel_m=pixel_m,
         box=fit_box(surface, scene.profile.contact_m * 0.6),
-        rgb=grid.color(frame.color.rgb, kept) if frame.color else None,
+        rgb=grid.color(frame.color.rgb, kept, count) if frame.color else None,
         token=token,
     )
 
 
 def _within_mask(scene: Scene, view: View, grid: _Grid, mask: Mask) -> Mask:
     angle = grid.stride / view.intrinsics.fx
-    masked = (grid.depths > 0) & grid.of(mask).astype(bool, copy=False)
+    masked = masks.sampled(plain(mask, np.bool_), grid.ys, grid.xs, grid.depths)
     gap = (scene.profile.contact_m, 0.005 + 3 * angle)
     return foreground.within_mask(grid.depths, masked, gap, angle * math.hypot(*masked.shape))
 
@@ -255,20 +241,20 @@ def _is_repeated(scene: Scene, first: Sighting, second: Sighting) -> bool:
     if math.dist(first.box.center, second.box.center) > 0.6 * min(first.box.radius_m, second.box.radius_m):
         return False
     radius_m = 1.1 * max(first.voxel_m, second.voxel_m)
-    return all(
-        np.count_nonzero(near) / len(near) > 0.7 for near in touching(first.surface, second.surface, radius_m)
-    )
+    return min(touching(first.surface, second.surface, radius_m)[:2]) > 0.7
 
 
 def _cells(mask: Mask | None, box: PixelBox, grid: _Grid, kept: Mask) -> bytes:
     if mask is None:
-        placement = [grid.xs[0] - grid.step[0] / 2, grid.ys[0] - grid.step[1] / 2, *grid.step]
+        window = (0, 0, kept.shape[1], kept.shape[0])
+        placement = (grid.xs[0] - grid.step[0] / 2, grid.ys[0] - grid.step[1] / 2, *grid.step)
     else:
-        height, width = mask.shape
-        kept = mask[
-            round(box[1] * height) : round(box[3] * height), round(box[0] * width) : round(box[2] * width)
-        ]
-        placement = [box[0], box[1], 1 / width, 1 / height]
-    cover = cell_cover(np.array(kept, bool, order="C"), np.array(placement), GRID_CELLS)
-    # A thing smaller than a cell keeps its best one, or the model would be shown nothing of it.
-    return np.packbits((cover > CELL_COVER) | (cover == cover.max())).tobytes()
+        kept, (height, width) = plain(mask, np.bool_), mask.shape
+        window = (
+            round(box[0] * width),
+            round(box[1] * height),
+            round(box[2] * width),
+            round(box[3] * height),
+        )
+        placement = (box[0], box[1], 1 / width, 1 / height)
+    return np.packbits(masks.covered_cells(kept, window, placement, GRID_CELLS, CELL_COVER)).tobytes()

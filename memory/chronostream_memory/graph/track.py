@@ -137,6 +137,13 @@ class Track(msgspec.Struct, omit_defaults=True):
         return self.vacated or self.missing
 
     @property
+    def plainly_at_rest(self) -> bool:
+        """Its place comes from depth, and nothing puts that place in doubt."""
+        return not (
+            self.departure or self.vacated or self.missing or self.inferred or self.vouched or self.enclosed
+        )
+
+    @property
     def is_a_scrap(self) -> bool:
         """Whether its box is nearly all guesswork, as when depth catches only a rail of a black chair."""
         _, width_m, height_m = self.box.size
@@ -153,8 +160,11 @@ class Track(msgspec.Struct, omit_defaults=True):
 
     def share_of(self, label: str) -> float:
         """From 0 to 1. What was too hidden to be named may prove to be anything."""
-        most = max(self.votes.values())
-        return max(self.votes.get(label, 0.0) / most, 0.5 if self.votes.get(NAMELESS) == most else 0.0)
+        votes = self.votes
+        if label not in votes and NAMELESS not in votes:
+            return 0.0
+        most = max(votes.values())
+        return max(votes.get(label, 0.0) / most, 0.5 if votes.get(NAMELESS) == most else 0.0)
 
     def published(self) -> Object:
         color = self.color

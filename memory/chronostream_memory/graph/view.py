@@ -1,16 +1,18 @@
 """One frame's depth in the map frame, and what it says about remembered points."""
 
 import math
-from dataclasses import dataclass, replace
 
 import cv2
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from chronostream_memory.geometry import depth_test
 from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
-from chronostream_memory.geometry.lifting import IGNORED_M, lift_grid, reproject
+from chronostream_memory.geometry.compiled import plain
+from chronostream_memory.geometry.lifting import IGNORED_M, kept_surface, lift_grid, reproject
 from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.graph.ledger import Glance
@@ -22,8 +24,7 @@ SKEW_S = 0.02
 _MAX_SPEED_MPS, _MAX_TURN_RAD_S = 2.0, 3.0
 
 
-@dataclass(slots=True)
-class Look:
+class Look(msgspec.Struct):
     """One object against one frame: the share of its surface in each class of the depth test."""
 
     classes: Ints
@@ -45,11 +46,10 @@ class Look:
 
     @property
     def empty(self) -> bool:
-        return self.through >= max(0.12, 2 * self.agrees, 1.2 * self.blank)
+        return self.through >= 0.12 and self.through >= max(2 * self.agrees, 1.2 * self.blank)
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(msgspec.Struct, frozen=True):
     t: float
     camera: str
     depth_m: DepthImage
@@ -73,7 +73,7 @@ class View:
         if depth is None or pose is None or frame.tracking_lost:
             return None
         lens = depth_test.make_lens(depth.intrinsics, profile.margin_along_m, profile.margin_across_m)
-        depth_m = np.require(depth.depth_m, np.float32, ("C", "W"))
+        depth_m = plain(depth.depth_m, np.float32)
         if depth.world_from_camera is not None and not np.allclose(depth.world_from_camera, pose, atol=1e-5):
             depth_m = reproject(depth_m, invert(pose) @ depth.world_from_camera, lens)
         if frame.color or picture_from_depth is None:
@@ -90,7 +90,7 @@ class View:
     def recalled(cls, glance: Glance, like: "View") -> "View":
         """A glance, to be tested against with another view's margins."""
         k = glance.intrinsics
-        lens = np.array([k.fx, k.fy, k.cx, k.cy, *like.lens[4:]])
+        lens = np.array([k.fx, k.fy, k.cx, k.cy, *like.lens[4:].tolist()])
         pose = glance.map_from_camera.matrix
         return replace(
             like, t=glance.t, depth_m=glance.depth_m, intrinsics=k, map_from_camera=pose, lens=lens
@@ -98,7 +98,7 @@ class View:
 
     @property
     def position(self) -> Vec3:
-        return vec3(self.map_from_camera[:3, 3])
+        return vec3(self.map_from_camera[:3, 3].tolist())
 
     def margin_m(self, depth_m: float) -> float:
         return float(self.lens[4] + (self.lens[5] + self.lens[6] * depth_m) * depth_m)
@@ -123,10 +123,11 @@ class View:
         if box:
             (x, y, z), yaw = box.size, box.yaw_rad
             body = np.array([*box.center, x / 2, y / 2, z / 2, math.cos(yaw), math.sin(yaw)])
-        classes, measured, shares = depth_test.classify(
-            surface, body, slack_m, self.depth_m, self.map_from_camera, self.lens
+        classes, measured = np.empty(len(surface), np.uint8), np.empty((len(surface), 3), np.float32)
+        shares = depth_test.classify(
+            surface, body, slack_m, self.depth_m, self.map_from_camera, self.lens, classes, measured
         )
-        return Look(classes, measured, *shares.tolist())
+        return Look(classes, measured, *shares)
 
     def misfit(self, surface: Floats) -> float:
         zeros = np.zeros(4)
@@ -148,6 +149,11 @@ class View:
 
     def lift_all(self) -> tuple[Floats, Floats]:
         return self.lift(np.arange(self.intrinsics.height), np.arange(self.intrinsics.width))
+
+    def surface(self) -> Floats:
+        """Every reading as a point of weight 1."""
+        points, depths = self.lift_all()
+        return kept_surface(points, depths > 0)
 
     def glance(self, samples: int) -> Glance:
         k = self.intrinsics

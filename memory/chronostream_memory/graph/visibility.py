@@ -7,6 +7,7 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Points
 from chronostream_memory.geometry.depth_test import NEARER
 from chronostream_memory.geometry.lifting import IGNORED_M
+from chronostream_memory.geometry.surfaces import as_surface, share_within
 from chronostream_memory.graph import causes
 from chronostream_memory.graph.model import Relation, State
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
@@ -39,11 +40,14 @@ def report(scene: Scene, track: Track, camera: str, t: float, state: State, in_s
         track.views[camera] = state
     if in_sight:
         _extend_span(scene, track, t)
-    states = {
-        said for name, said in track.views.items()
-        if name == camera or t - (scene.cameras[name].frame_t or t) < SILENT_CAMERA_S
-    }  # fmt: skip
-    overall: State = "visible" if "visible" in states else "occluded" if states else "out_of_view"
+    overall: State = state if state in ("visible", "out_of_view") else "occluded"
+    for name, said in track.views.items():
+        if (
+            name != camera
+            and overall != "visible"
+            and t - (scene.cameras[name].frame_t or t) < SILENT_CAMERA_S
+        ):
+            overall = "visible" if said == "visible" else "occluded"
     set_state(scene, track, "held" if track.held else overall)
     scene.save(track)
 
@@ -103,8 +107,10 @@ def _state_in(track: Track, look: Look | None, before: State) -> State:
 
 def _extend_span(scene: Scene, track: Track, t: float) -> None:
     start, end = track.spans[-1]
-    gap_s = max((camera.frame_gap_s for camera in scene.cameras.values()), default=0.0)
-    if t - end <= max(WATCHED_GAP_S, 1.5 * gap_s) and track.state in ("visible", "held"):
+    watched = t - end <= WATCHED_GAP_S or any(
+        t - end <= 1.5 * camera.frame_gap_s for camera in scene.cameras.values()
+    )
+    if watched and track.state in ("visible", "held"):
         track.spans = (*track.spans[:-1], (start, max(end, t)))
         if track.confirmed:
             scene.change.seen, scene.change.seen_t = (*scene.change.seen, track.id), t
@@ -128,11 +134,10 @@ def _name_the_hider(scene: Scene, view: View, track: Track, look: Look) -> None:
 
 def _owner_of(scene: Scene, track: Track, points: Points) -> str | None:
     middle = np.sort(points, axis=0)[len(points) // 2].tolist()
-    best, most = None, 0.3
+    surface, best, most = as_surface(points), None, 0.3
     for other in scene.near((middle[0], middle[1], middle[2]), 2 * scene.profile.contact_m):
         if other is not track and other.confirmed and not other.gone:
-            inside = np.abs(other.box.local(points)) < np.divide(other.box.size, 2) + scene.profile.contact_m
-            share = float(inside.all(axis=1).mean()) - 0.01 * other.box.radius_m
+            share = share_within(surface, other.box, scene.profile.contact_m) - 0.01 * other.box.radius_m
             if share > most:
                 best, most = other.id, share
     return best

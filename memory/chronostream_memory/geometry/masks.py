@@ -1,0 +1,80 @@
+"""Reading masks, which are C-contiguous, and most of a keyframe's bytes."""
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask
+from chronostream_memory.geometry.compiled import kernel, subroutine
+
+
+@kernel
+def bounds(mask: Mask) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom, the last two excluded. They are reversed where there is no pixel."""
+    height, width = mask.shape
+    used = np.zeros(width, np.int32)
+    left, top, right, bottom = width, height, 0, 0
+    for row in range(height):
+        if _has_any(mask[row]):
+            top, bottom = min(top, row), row + 1
+            _add(used, mask[row])
+    for column in range(width):
+        if used[column]:
+            left, right = min(left, column), column + 1
+    return left, top, right, bottom
+
+
+@kernel
+def covered_cells(
+    mask: Mask,
+    window: tuple[int, int, int, int],
+    placement: tuple[float, float, float, float],
+    cells: int,
+    least: float,
+) -> Mask:
+    """The cells of a grid over the picture of which a mask covers more than `least`, row by row.
+
+    `window` is the part of the mask to read, as `bounds` gives it. `placement` holds that part's left and
+    top, and a pixel's width and height, as fractions of the picture. A thing smaller than a cell keeps its
+    best one, or the model would be shown nothing of it.
+    """
+    left, top, right, bottom = window
+    sums, pixels = np.zeros((cells, right - left), np.int32), np.zeros(cells * cells, np.int32)
+    for i in range(bottom - top):
+        row = min(cells - 1, max(0, int((placement[1] + (i + 0.5) * placement[3]) * cells)))
+        _add(sums[row], mask[top + i][left:right])
+    most = 0
+    for j in range(right - left):
+        column = min(cells - 1, max(0, int((placement[0] + (j + 0.5) * placement[2]) * cells)))
+        for row in range(cells):
+            pixels[row * cells + column] += sums[row, j]
+    for cell in range(len(pixels)):
+        most = max(most, pixels[cell])
+    covered, share = np.zeros(len(pixels), np.bool_), placement[2] * placement[3] * cells * cells
+    for cell in range(len(pixels)):
+        covered[cell] = pixels[cell] * share > least or pixels[cell] == most
+    return covered
+
+
+@kernel
+def sampled(mask: Mask, ys: Floats, xs: Floats, depths: Floats) -> Mask:
+    """The mask at a grid's fractions of the picture, where the grid has a depth."""
+    height, width = mask.shape
+    found = np.zeros(depths.shape, np.bool_)
+    for i in range(len(ys)):
+        pixels = mask[min(max(int(ys[i] * height), 0), height - 1)]
+        for j in range(len(xs)):
+            found[i, j] = pixels[np.uint64(min(max(int(xs[j] * width), 0), width - 1))] & (depths[i, j] > 0)
+    return found
+
+
+@subroutine
+def _has_any(row: Mask) -> bool:
+    found = False
+    for j in range(len(row)):
+        found |= row[j]
+    return found
+
+
+@subroutine
+def _add(sums: Ints, row: Mask) -> None:
+    for j in range(len(row)):
+        sums[j] += row[j]
