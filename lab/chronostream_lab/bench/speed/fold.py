@@ -1,6 +1,7 @@
 """The fold of a keyframe, against the usual recipe for lifting its masks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import open3d as o3d
@@ -9,7 +10,12 @@ from chronostream_lab.bench.speed.footage import on_the_wire
 from chronostream_lab.bench.speed.measure import Measure
 from chronostream_lab.bench.speed.setup import Setup
 from chronostream_memory import Memory, warm_up
+from chronostream_memory.geometry.poses import invert, upright_from_world
+from chronostream_memory.graph import sightings
 from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_memory.graph.profiles import ROOM
+from chronostream_memory.graph.scene import Scene
+from chronostream_memory.graph.view import View
 from chronostream_service.mapper.decode import decode_whole
 
 
@@ -20,19 +26,30 @@ def run(setup: Setup) -> list[Measure]:
     keyframes = [(frame, detections or []) for frame, detections in decoded]
     warm_up()
     _open3d_recipe(*keyframes[0])
-    memory, started = Memory("room", footage.up), clock()
-    for frame, detections in keyframes:
-        memory.apply(frame, detections)
-    ours_s, started = clock() - started, clock()
-    for frame, detections in keyframes:
-        _open3d_recipe(frame, detections)
-    theirs_s = clock() - started
+    scene = Scene(ROOM, invert(upright_from_world(footage.up)), {}, max_objects=0)
+
+    def each_ms(work: Callable[[Frame, Sequence[Detection]], object]) -> float:
+        started = clock()
+        for frame, detections in keyframes:
+            work(frame, detections)
+        return 1000 * (clock() - started) / count
+
+    fold_ms, lifting_ms = each_ms(Memory("room", footage.up).apply), each_ms(partial(_lift, scene))
+    theirs_ms = each_ms(_open3d_recipe)
     return [
         Measure("masks a keyframe", sum(len(detections) for _, detections in keyframes) / count),
-        Measure("our whole fold", 1000 * ours_s / count, "ms"),
-        Measure("Open3D's lifting alone", 1000 * theirs_s / count, "ms"),
-        Measure("faster by", theirs_s / ours_s, "×", at_least=20),
+        Measure("our whole fold", fold_ms, "ms"),
+        Measure("our lifting alone", lifting_ms, "ms"),
+        Measure("Open3D's lifting alone", theirs_ms, "ms"),
+        Measure("the whole fold is faster by", theirs_ms / fold_ms, "×", at_least=20),
     ]
+
+
+def _lift(scene: Scene, frame: Frame, detections: Sequence[Detection]) -> None:
+    """The part of the fold that does the recipe's job. It also finds each mask's box, colour and token."""
+    view = View.of(frame, scene.map_from_client, scene.profile, None)
+    assert view
+    sightings.lift(scene, view, frame, detections, [sightings.outline(each, frame) for each in detections])
 
 
 def _open3d_recipe(frame: Frame, detections: Sequence[Detection]) -> None:
