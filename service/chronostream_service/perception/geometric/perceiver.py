@@ -44,8 +44,8 @@ class GeometricPerceiver:
 def warm_up() -> None:
     """Compiles the loops, or loads them from disk, so that no first frame waits for that."""
     depth_m = np.ones((48, 64), np.float32)
-    # It is long, wide and low, so every test of shape has to look at it.
-    depth_m[18:30, 22:42] = 0.96
+    # A long, low slab and a step of its colour beside it, so that every test of shape has work to do.
+    depth_m[12:24, 22:42], depth_m[24:32, 22:42] = 0.96, 0.977
     lens, looking_down = Intrinsics(200, 200, 31.5, 23.5, 64, 48), np.diag((1.0, -1.0, -1.0, 1.0))
     color = Color(np.zeros((48, 64, 3), np.uint8), lens)
     depth = Depth(depth_m, lens, looking_down @ make_pose((0.001, 0, 0)))
@@ -85,11 +85,11 @@ def _detection(piece: Piece, view: View) -> Detection:
 @kernel
 def _paint(pixels: Ints, depth_m: DepthImage, unread: Mask, mask: Mask) -> PixelBox:
     """Sets the pixels that had no wrong reading, and returns their box."""
-    top, left, bottom, right = mask.shape[0], mask.shape[1], 0, 0
+    top, left, bottom, right = float(mask.shape[0]), float(mask.shape[1]), 0.0, 0.0
     for index in range(len(pixels)):
         row, column = pixels[index, 0], pixels[index, 1]
         if depth_m[row, column] > 0 or unread[row, column]:
             mask[row, column] = True
-            top, left = min(top, row), min(left, column)
-            bottom, right = max(bottom, row + 1), max(right, column + 1)
-    return float(min(left, right)), float(min(top, bottom)), float(right), float(bottom)
+            top, left = min(top, float(row)), min(left, float(column))
+            bottom, right = max(bottom, row + 1.0), max(right, column + 1.0)
+    return min(left, right), min(top, bottom), right, bottom

@@ -22,6 +22,8 @@ _THINNEST_TOP_M = 0.014
 _FLOOR_M = 0.012
 """A top this near the bottom is a pad, or the floor of a container."""
 _SMALLEST_CUBE_M = 0.018
+_ROOM_IN_A_CONTAINER_M = 0.05
+"""Walls are at least this much farther apart than what stands between them is long."""
 _LEAST_PIXELS = 12
 _NOBODY = -1
 
@@ -51,7 +53,7 @@ def _by_tops(piece: Piece) -> list[Piece]:
     cells, shape, _ = on_a_grid(piece.points, cell_m)
     heights = _height_map(piece, cells, shape, cell_m)
     tops = _tops(heights, piece, cell_m)
-    if not tops or (len(tops) == 1 and _is_floor(tops[0], piece)):
+    if not tops or (len(tops) == 1 and _owns_all(tops[0], piece, shape, cell_m)):
         return [piece]
     owners = np.full(len(cells), _NOBODY)
     reach = disc(2 * (1 + math.ceil((0.001 + 2 * piece.noise_m) / cell_m)) + 1)
@@ -79,7 +81,9 @@ def _height_map(piece: Piece, cells: Ints, shape: tuple[int, int], cell_m: float
 
 def _tops(heights: NDArray[np.float32], piece: Piece, cell_m: float) -> list[_Top]:
     """The lowest first. Stretches of floor count as one, since what stands on a floor hides parts of it."""
-    steps_m = cv2.morphologyEx(heights, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    if heights.max() <= -1:
+        return []
+    steps_m = cv2.morphologyEx(heights, cv2.MORPH_GRADIENT, disc(3))
     level = (heights > -1) & (steps_m < max(0.009, 3 * cell_m, 2 * piece.tolerance_m))
     labels = cv2.connectedComponents(level.view(np.uint8), connectivity=4)[1]
     areas_m2 = np.bincount(labels[level]) * cell_m**2
@@ -99,6 +103,15 @@ def _is_floor(top: _Top, piece: Piece) -> bool:
     return top.height_m < _FLOOR_M + 2 * piece.noise_m
 
 
+def _owns_all(only_top: _Top, piece: Piece, shape: tuple[int, int], cell_m: float) -> bool:
+    """It is a floor, or there is no room round it for a container's walls."""
+    if _is_floor(only_top, piece):
+        return True
+    # The smallest rectangle round any of the points has at most the area of the grid inside its border.
+    widest = math.sqrt((shape[0] - 2 * BORDER) * (shape[1] - 2 * BORDER))
+    return (widest - only_top.outline.length_m) * cell_m < _ROOM_IN_A_CONTAINER_M
+
+
 def _give_away_strays(owners: Ints, piece: Piece, cells: Ints, tops: list[_Top], cell_m: float) -> None:
     """Points under no top are a container's walls, or else belong to the nearest top."""
     strays = (owners < 0).nonzero()[0]
@@ -112,7 +125,8 @@ def _give_away_strays(owners: Ints, piece: Piece, cells: Ints, tops: list[_Top],
         return
     stray_cells = cells.take(strays, axis=0).astype(np.float32)
     widest_m = max(top.outline.length_m for top in tops) * cell_m
-    if len(strays) > 0.2 * len(owners) and Outline(stray_cells).width_m * cell_m > widest_m + 0.05:
+    container_m = widest_m + _ROOM_IN_A_CONTAINER_M
+    if len(strays) > 0.2 * len(owners) and Outline(stray_cells).width_m * cell_m > container_m:
         owners[strays] = len(tops)
     elif len(tops) == 1:
         owners[strays] = 0

@@ -57,7 +57,8 @@ def view_of(frame: Frame, depth: Depth) -> View:
     step = _STEEPEST_SLOPE / intrinsics.fx + 3 * noise
     # Each pass costs a pixel of sharpness, so there are only as many as the noise needs.
     for _ in range(min(3, 1 + int(noise * intrinsics.fx * 1.5))):
-        depth_m = _smoothed(depth_m, np.float32(max(2.5 / intrinsics.fx, 7 * noise)), np.float32(2 * step))
+        rough_m, depth_m = depth_m, depth_m.copy()
+        _smooth(rough_m, np.float32(max(2.5 / intrinsics.fx, 7 * noise)), np.float32(2 * step), depth_m)
     return View(depth_m, rgb, ignored, unread, intrinsics, step, mask_shape)
 
 
@@ -97,13 +98,12 @@ def _noise_share(depth_m: DepthImage) -> float:
 
 
 @kernel
-def _smoothed(depth_m: DepthImage, bend: np.float32, span: np.float32) -> DepthImage:
+def _smooth(depth_m: DepthImage, bend: np.float32, span: np.float32, smooth: DepthImage) -> None:
     """Averages each pixel with those pairs of opposite neighbours that lie in line with it.
 
     Pairs leave slopes unbiased and edges sharp. A flying pixel has no pair in line, and is dropped.
     """
     height, width = depth_m.shape
-    smooth = depth_m.copy()
     zero, one, two = np.float32(0), np.float32(1), np.float32(2)
     for row in range(1, height - 1):
         above, level, below, out = depth_m[row - 1], depth_m[row], depth_m[row + 1], smooth[row]
@@ -122,7 +122,6 @@ def _smoothed(depth_m: DepthImage, bend: np.float32, span: np.float32) -> DepthI
                 total += first + second if in_line else zero
                 count += two if in_line else zero
             out[left + 1] = total / count if count > one else zero
-    return smooth
 
 
 @kernel
