@@ -208,6 +208,27 @@ def _is_free(
     return True
 
 
+@subroutine
+def _in_picture(
+    free_until: Floats, lens: Floats, rotation: Floats, x: float, z: float
+) -> tuple[float, float]:
+    """The stretch of y over which a line, given from the camera, is within the picture's four edges."""
+    rows, columns = free_until.shape
+    first, last = -np.inf, np.inf
+    for axis, size in ((0, columns), (1, rows)):
+        for inward, edge in ((1.0, 0.0), (-1.0, float(size))):
+            across, ahead = inward * lens[axis], inward * (lens[2 + axis] + 0.5 - edge)
+            slope = across * rotation[1, axis] + ahead * rotation[1, 2]
+            level = across * (rotation[0, axis] * x + rotation[2, axis] * z) + ahead * (
+                rotation[0, 2] * x + rotation[2, 2] * z
+            )
+            if slope > 0:
+                first = max(first, -level / slope)
+            elif slope < 0:
+                last = min(last, -level / slope)
+    return first, last
+
+
 @kernel
 def _carve(
     voxels: NDArray[np.uint32],
@@ -222,14 +243,19 @@ def _carve(
     # The ground's own voxels are never carved: nothing is seen through a floor but its reflections.
     lowest = math.floor((low + _BELOW_GROUND_CELLS) / LAYER_CELLS) + 1
     for i in range(voxels.shape[0]):
+        x = i + 0.5 - eye[0]
+        for z in probes:
+            first, last = _in_picture(free_until, lens, rotation, x, z - eye[2])
+            start = max(0.0, min(first + eye[1] - 1, voxels.shape[1]))
+            for j in range(int(start), int(max(start, min(last + eye[1] + 1, voxels.shape[1])))):
+                if not seen_through[i, j]:
+                    seen_through[i, j] = _is_free(
+                        free_until, lens, rotation, x, j + 0.5 - eye[1], z - eye[2], 0.5
+                    )
         for j in range(voxels.shape[1]):
-            x, y = i + 0.5 - eye[0], j + 0.5 - eye[1]
-            if not seen_through[i, j]:
-                for z in probes:
-                    if _is_free(free_until, lens, rotation, x, y, z - eye[2], 0.5):
-                        seen_through[i, j] = 1
-                        break
-            column = np.int64(voxels[i, j])
+            if not voxels[i, j]:
+                continue
+            y, column = j + 0.5 - eye[1], np.int64(voxels[i, j])
             rest, layer = ((column << LAYERS | column) >> (lowest % LAYERS)) & 0xFFFFFF, lowest
             while rest:
                 z = (layer + 0.5) * LAYER_CELLS - eye[2]

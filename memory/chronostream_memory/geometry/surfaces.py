@@ -66,29 +66,24 @@ def _fuse(both: Floats, olds: int, voxel_m: float) -> tuple[Floats, float]:
 @kernel
 def _number_voxels(surface: Floats, voxel_m: float) -> tuple[Ints, int]:
     """Each point's voxel, numbered as they first occur, and how many there are."""
+    keys, voxel_of = np.empty(len(surface) + 1, np.int64), np.empty(len(surface), np.int64)
+    for i in range(len(surface)):
+        x, y, z = surface[i, 0] / voxel_m, surface[i, 1] / voxel_m, surface[i, 2] / voxel_m
+        voxel_of[i] = (math.floor(x) << 40) + (math.floor(y) << 20) + math.floor(z)
+    # The table is kept sparse, since a collision costs a mispredicted branch. It holds each number plus 1.
     slots = 64
-    while slots < 2 * len(surface):
+    while slots < 3 * len(surface):
         slots *= 2
-    keys, numbers, voxel_of = (
-        np.zeros(slots, np.int64),
-        np.empty(slots, np.int64),
-        np.empty(len(surface), np.int64),
-    )
+    table, last, voxels = np.zeros(slots, np.uint32), np.uint64(slots - 1), 0
     for i in range(len(surface)):
-        key = 1
-        for axis in range(3):
-            key = (key << 20) | (math.floor(surface[i, axis] / voxel_m) & 0xFFFFF)
-        voxel_of[i] = key
-    voxels = 0
-    for i in range(len(surface)):
-        key = voxel_of[i]
-        slot = ((key ^ key >> 29) * _SCRAMBLE >> 40) & (slots - 1)
-        while (keys[slot] != 0) & (keys[slot] != key):
-            slot = (slot + 1) & (slots - 1)
-        is_new = keys[slot] == 0
-        keys[slot] = key
-        numbers[slot] = voxel_of[i] = voxels if is_new else numbers[slot]
+        key = keys[0] = voxel_of[i]  # So an empty slot matches too.
+        slot = np.uint64(key * _SCRAMBLE) >> np.uint64(45) & last
+        while keys[table[slot]] != key:
+            slot = (slot + np.uint64(1)) & last
+        is_new = table[slot] == 0
         voxels += is_new
+        table[slot] += is_new * voxels
+        keys[table[slot]], voxel_of[i] = key, table[slot] - 1
     return voxel_of, voxels
 
 
