@@ -89,6 +89,21 @@ def test_it_reads_as_the_plain_history_through_seals_checkpoints_and_reloads(sto
     assert scribe.progress.checkpoint > 1
 
 
+def test_objects_keep_their_order_of_age_however_they_come_and_go(store):
+    rng, plain, scribe, warm = random.Random(4), History(), Scribe(store), Histories(store, 1)
+    box, ids = Box((0.0, 0.0, 0.0), (0.1, 0.1, 0.1)), [f"o{n}" for n in range(30)]
+    changes = []
+    for t in range(3 * PAGE + 9):
+        *changed, gone = rng.sample(ids, 3)
+        things = tuple(Object(id, "cup", "cup", "visible", box, t, ((0, t),)) for id in changed)
+        changes.append(Change(t, things, removed=(gone,), seen=(changed[0],), seen_t=t + 0.5))
+        plain.append(changes[-1])
+    scribe.write(changes)
+    for t in rng.sample(range(len(changes)), len(changes)):
+        stored = rng.choice([warm, Histories(store, 1)]).past("s", scribe.stored(), t)
+        assert list(stored.now.objects.items()) == list(plain.at(t).now.objects.items())
+
+
 def test_a_reader_that_is_overtaken_by_a_seal_still_reads_its_moment(store):
     scribe, changes = Scribe(store), list(random_changes(PAGE + 9, random.Random(2)))
     scribe.write(changes[:40])

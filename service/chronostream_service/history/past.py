@@ -31,8 +31,9 @@ class StoredPast(Past):
         return self._now
 
     @cached_property
-    def _open_page(self) -> list[Change]:
-        return self._reader.changes(self._count - self._count % PAGE, self._count)
+    def _open_page(self) -> Sequence[Change]:
+        """Without their objects."""
+        return self._reader.skim(self._count - self._count % PAGE, self._count)
 
     def snapshot(self, t: float) -> Snapshot:
         if self._now.as_of is None or t >= self._now.as_of:

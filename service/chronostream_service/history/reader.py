@@ -13,10 +13,12 @@ from chronostream_memory.graph import codec
 from chronostream_memory.graph.snapshot import Change, Snapshot
 from chronostream_service.history.frames import FrameEntry, read_frame_index
 from chronostream_service.history.layout import PAGE, PageEntry, Progress, page_key, unpack
+from chronostream_service.history.skimming import SkimmedChange, SkimmedSnapshot, replay
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import SessionGone, StoreError, Table
 
 CACHED_PAGES = 4
+CACHED_CHECKPOINTS = 4
 CACHED_SNAPSHOTS = 16
 PAGES_A_CALL = 256
 
@@ -38,7 +40,8 @@ class HistoryReader:
         self.session = session
         self._progress = progress
         self._lock = threading.RLock()
-        self._pages: LRUCache[int, list[Change | msgspec.Raw]] = LRUCache(CACHED_PAGES)
+        self._pages: LRUCache[int, list[SkimmedChange | msgspec.Raw]] = LRUCache(CACHED_PAGES)
+        self._checkpoints: LRUCache[int, SkimmedSnapshot] = LRUCache(CACHED_CHECKPOINTS)
         self._snapshots: LRUCache[int, Snapshot] = LRUCache(CACHED_SNAPSHOTS)
         self._ledgers: dict[str, _Ledger] = {}
         self._frames: list[FrameEntry] = []
@@ -71,7 +74,7 @@ class HistoryReader:
         with self._lock:
             if count not in self._snapshots:
                 start, base = self._nearest_snapshot(count)
-                self._snapshots[count] = base.after(self.changes(start, count))
+                self._snapshots[count] = replay(base, self.skim(start, count))
             return self._snapshots[count]
 
     def _nearest_snapshot(self, count: int) -> tuple[int, Snapshot]:
@@ -79,13 +82,17 @@ class HistoryReader:
         if page * PAGE > count:
             page = self.ledger("index", PageEntry, count + PAGE)[-1].checkpoint
         start = max((cached for cached in self._snapshots if cached <= count), default=-1)
-        if start < page * PAGE - PAGE // 4 or start < 0:
-            start = page * PAGE
-            self._snapshots[start] = self._sealed("checkpoint", page, Snapshot) if page else Snapshot()
-        return start, self._snapshots[start]
+        if start >= max(0, page * PAGE - PAGE // 4):
+            return start, self._snapshots[start]
+        if page and page not in self._checkpoints:
+            self._checkpoints[page] = self._sealed("checkpoint", page, SkimmedSnapshot)
+        return page * PAGE, self._checkpoints[page] if page else Snapshot()
 
     def changes(self, start: int, stop: int) -> list[Change]:
-        changes: list[Change] = []
+        return [change.whole() for change in self.skim(start, stop)]
+
+    def skim(self, start: int, stop: int) -> list[SkimmedChange]:
+        changes: list[SkimmedChange] = []
         with self._lock:
             while start < stop:
                 page, first = divmod(start, PAGE)
@@ -95,7 +102,7 @@ class HistoryReader:
                 start = page * PAGE + length
         return changes
 
-    def _page(self, page: int, length: int) -> list[Change | msgspec.Raw]:
+    def _page(self, page: int, length: int) -> list[SkimmedChange | msgspec.Raw]:
         """At least its first `length` changes. Decoding is the cost of a read, so each is left until used."""
         changes = self._pages.setdefault(page, [])
         if len(changes) < length and page >= self._progress.changes // PAGE:
@@ -103,7 +110,7 @@ class HistoryReader:
             found = [data for data in self.store.get(self.session, Table.TAIL, keys) if data]
             # Where they are not there, the page has been sealed meanwhile.
             if len(found) == len(keys):
-                changes += [codec.decode(data, Change) for data in found]
+                changes += [codec.decode(data, SkimmedChange) for data in found]
         if len(changes) < length:
             changes += self._sealed("changes", page, list[msgspec.Raw])[len(changes) :]
         return changes
@@ -146,10 +153,10 @@ class HistoryReader:
             return self._frames[: bisect.bisect_left(self._frames, count, key=lambda entry: entry.change)]
 
 
-def _decoded(page: list[Change | msgspec.Raw], place: int) -> Change:
+def _decoded(page: list[SkimmedChange | msgspec.Raw], place: int) -> SkimmedChange:
     change = page[place]
-    if not isinstance(change, Change):
-        change = page[place] = codec.decode_part(change, Change)
+    if not isinstance(change, SkimmedChange):
+        change = page[place] = codec.decode_part(change, SkimmedChange)
     return change
 
 
