@@ -54,6 +54,23 @@ def test_sightings(walk):
     assert walk.ask("find", object=new, options=["bed", "sink", "lamp"]).choice == 1
 
 
+def test_what_the_first_frame_shows_is_new_since_the_start_but_not_since_its_own_mark():
+    story = Story()
+    story.stand(0, 0, 0)
+    story.add("bed", (2, 2, 0.3))
+    story.mark("turn 1")
+    story.wait(1)
+    story.stand(1, 0, 0)
+    story.add("lamp", (5, 3, 0.3))
+
+    def new_since(moment):
+        return story.value("count", object={"conditions": [{"test": "new", "since": moment}]})
+
+    assert new_since("start") == new_since({"turn": 1, "edge": "start"}) == 2
+    assert new_since("turn 1") == new_since({"turn": 1}) == new_since({"turn": 2, "edge": "start"}) == 1
+    assert "bed" not in story.ask("changes", since="turn 1").text
+
+
 def test_frames_after_the_last_mark_are_the_next_turn(walk):
     walk.wait(1)
     walk.stand(0, 0, 0)

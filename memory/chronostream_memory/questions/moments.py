@@ -46,6 +46,14 @@ def resolve(scene: "Scene", moment: Moment) -> float:
     return moment
 
 
+def is_marked(now: Snapshot, moment: Moment) -> bool:
+    """Whether it stands for one of the client's own marks."""
+    if isinstance(moment, TurnEdge):
+        ends = Turns(now).ends
+        return moment.edge == "end" or _number(moment, ends) > min(ends)
+    return isinstance(moment, str) and bare(moment) in map(bare, now.marks)
+
+
 def _mark(scene: "Scene", name: str) -> float:
     marks = scene.now.marks
     if name in marks:
@@ -78,12 +86,16 @@ class Turns:
 
 def _turn_edge(scene: "Scene", edge: TurnEdge) -> float:
     ends = Turns(scene.now).ends
-    turn = edge.turn if edge.turn > 0 else max(ends) + edge.turn
+    turn = _number(edge, ends)
     if turn not in ends:
         raise unknown(f"There has been no turn {turn}.")
     if edge.edge == "end":
         return ends[turn]
     return max((t for number, t in ends.items() if number < turn), default=scene.now.started or 0.0)
+
+
+def _number(edge: TurnEdge, ends: dict[int, float]) -> int:
+    return edge.turn if edge.turn > 0 else max(ends) + edge.turn
 
 
 def as_known_then(then: Snapshot, thing: Object) -> Object | None:

@@ -131,8 +131,11 @@ class Scene:
 
     def since(self, moment: Moment | None) -> float:
         """What is later than this `t` is within the period."""
-        t = None if moment is None else self.moment(moment)
-        return -float("inf") if t is None or t <= (self.now.started or 0.0) else t
+        if moment is None:
+            return -float("inf")
+        t = self.moment(moment)
+        # The start takes in the first frame. A mark comes after that frame, even one with the very same `t`.
+        return t if t > (self.now.started or 0.0) or moments.is_marked(self.now, moment) else -float("inf")
 
     def matches(self, thing: Thing, *, missing: bool = False) -> Matches:
         """Every object that fits; those that have gone only if asked for."""
