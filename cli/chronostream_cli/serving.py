@@ -1,8 +1,6 @@
 """What the commands that run a server share."""
 
-import ctypes
 import gc
-import platform
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from chronostream_cli.allocator import reuse_freed_memory
 from chronostream_cli.console import fail
 from chronostream_cli.settings_errors import settings_in_one_line
 
@@ -51,16 +50,8 @@ def _kept_for_good() -> Iterator[None]:
         gc.enable()
 
 
-def _reuse_freed_memory() -> None:
-    """By default glibc gives a frame's arrays back to the kernel, and faults them in again for the next."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 32 << 20)
-        mallopt(mmap_threshold, 16 << 20)
-
-
 def run_roles(roles: "Roles", **flags: Any) -> None:
-    _reuse_freed_memory()
+    reuse_freed_memory()
     with _kept_for_good(), starting(**flags) as settings:
         from chronostream_service.server import Server
 

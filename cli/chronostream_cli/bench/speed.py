@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from chronostream_cli.allocator import reuse_freed_memory
 from chronostream_cli.bench.chaos import find_program
 from chronostream_cli.console import fail, require_extra
 
@@ -47,6 +48,7 @@ def run(
     from chronostream_service.perception.perceiver import PerceptionError
 
     chosen = _chosen(rows)
+    reuse_freed_memory()  # As a mapper does. The baselines gain by it too.
     cache = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "chronostream"
     clock = time.process_time if cpu_time else time.perf_counter
     setup = Setup(recordings, cache, find_program("redis-server"), clock, streams, scale)
