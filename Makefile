@@ -3,6 +3,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 # Compiling every module of every package ahead would take longer than the rest of the install.
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# One process compiles one kernel at a time, so the two sets of them get a process each.
+COMPILE := printf '%s\n' chronostream_memory chronostream_service.perception.geometric \
+	| xargs -P 2 -I PACKAGE $(BIN)/python -c 'import PACKAGE; PACKAGE.warm_up()'
 SOURCES := pyproject.toml constraints.txt
 
 # Tests start many processes, and each would otherwise compile every module anew.
@@ -40,7 +43,12 @@ tools:
 serve: setup
 	$(BIN)/chronostream serve $(FLAGS)
 
-demo: $(VENV)/.sim
+$(VENV)/.kernels: $(VENV)/.sim
+	@echo "Compiling the kernels."
+	@$(COMPILE)
+	@touch $@
+
+demo: $(VENV)/.kernels
 	$(BIN)/chronostream demo $(FLAGS)
 
 lint: setup
@@ -51,7 +59,7 @@ lint: setup
 
 # The kernels are compiled once here, and not by each worker at the same time.
 kernels: setup
-	$(BIN)/python -c 'from chronostream_service.mapper import warming; warming.start().join()'
+	$(COMPILE)
 
 test:
 	@$(MAKE) --no-print-directory --jobs 2 tools lint kernels
