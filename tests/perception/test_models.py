@@ -94,14 +94,36 @@ def test_folding_batch_norms_changes_no_output():
     assert torch.allclose(model(pixels), before, atol=1e-5)
 
 
-def test_another_architecture_loads_from_a_folder(couch_frame, tmp_path):
+@pytest.mark.parametrize(("options", "stages"), [({}, 4), ({"block_args": {"attn_layer": "se"}}, 0)])
+def test_fusing_a_resnet_changes_no_feature_and_leaves_other_blocks_alone(options, stages):
+    import torch
+    from timm import create_model
+
+    from chronostream_service.perception.fusion import fold_batch_norms
+    from chronostream_service.perception.resnet import fuse_stages
+
+    if "AVX" not in torch.backends.cpu.get_cpu_capability():
+        pytest.skip("needs an x86 CPU")
+    torch.manual_seed(0)
+    model = create_model("resnet26", features_only=True, zero_init_last=False, **options).eval()
+    pixels = torch.randn(1, 3, 150, 203).contiguous(memory_format=torch.channels_last)
+    with torch.no_grad():
+        before = model(pixels)
+        fold_batch_norms(model, {"x": pixels})
+        assert fuse_stages(model) == stages
+        for ours, plain in zip(model(pixels), before, strict=True):
+            assert (ours - plain).abs().max() < 1e-4 * plain.abs().max()
+
+
+@pytest.mark.parametrize("size", [{"shortest_edge": 64, "longest_edge": 128}, {"height": 64, "width": 64}])
+def test_another_architecture_loads_from_a_folder(couch_frame, tmp_path, size):
     from transformers import YolosConfig, YolosForObjectDetection, YolosImageProcessor
 
     tiny = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
     YolosForObjectDetection(
         YolosConfig(**tiny, num_detection_tokens=3, id2label={0: "Sofa"})
     ).save_pretrained(tmp_path)
-    YolosImageProcessor(size={"shortest_edge": 64, "longest_edge": 128}).save_pretrained(tmp_path)
+    YolosImageProcessor(size=size).save_pretrained(tmp_path)
     found = perceiver("detector", detector_model=str(tmp_path), detector_threshold=0).perceive(
         couch_frame, UP, ()
     )

@@ -21,8 +21,6 @@ from chronostream_service.perception.models import (
 from chronostream_service.perception.refiner import Refiner
 from chronostream_service.perception.settings import PerceptionSettings
 
-CPU_SHORT_SIDE_PX = 576
-
 
 class Detector(ModelPerceiver):
     def __init__(self, settings: PerceptionSettings) -> None:
@@ -68,13 +66,16 @@ class _Network:
         from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
         from chronostream_service.perception.fusion import fold_batch_norms
+        from chronostream_service.perception.resnet import fuse_stages
 
         self._device = choose_device(settings.device)
         self._processor = pretrained(AutoImageProcessor, settings.detector_model)
-        self._size = _input_size(self._processor.size, settings.detector_short_side_px, self._device.type)
+        self._size = _input_size(self._processor.size, settings.detector_short_side_px)
         self._model = pretrained_weights(AutoModelForObjectDetection, settings.detector_model, self._device)
         self._model.to(memory_format=torch.channels_last)
         fold_batch_norms(self._model, self._inputs(np.zeros((240, 240, 3), np.uint8)))
+        if self._device.type == "cpu":
+            fuse_stages(self._model)
 
     def run(self, rgb: RgbImage, threshold: float) -> Any:
         import torch
@@ -97,14 +98,10 @@ class _Network:
         }
 
 
-def _input_size(own: Any, short_side_px: int | None, device_type: str) -> Any:
+def _input_size(own: Any, short_side_px: int | None) -> Any:
     """Only a model that takes pictures of any shape was trained at several sizes; the rest keep theirs."""
-    if not (own.shortest_edge and own.longest_edge):
-        return own
-    if short_side_px is None:
-        short_side_px = (
-            min(own.shortest_edge, CPU_SHORT_SIDE_PX) if device_type == "cpu" else own.shortest_edge
-        )
+    if not (short_side_px and own.shortest_edge and own.longest_edge):
+        return dict(own)
     longest_px = round(own.longest_edge * short_side_px / own.shortest_edge)
     return {"shortest_edge": short_side_px, "longest_edge": longest_px}
 

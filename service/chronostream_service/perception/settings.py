@@ -16,7 +16,7 @@ class PerceptionSettings(BaseSettings):
     detector_model: str = Field("facebook/detr-resnet-50", description="A hub name or a folder.")
     detector_threshold: float = Field(0.7, ge=0, le=1, description="The least score that is reported.")
     detector_short_side_px: int | None = Field(
-        None, ge=64, le=2048, description="The detector's input size. Unset: 576 on a CPU, else its own."
+        None, ge=64, le=2048, description="The detector's input size. Unset: the model's own."
     )
     refiner_model: str | None = Field(
         None, description="A SAM 2 model that turns the detector's boxes into masks."
