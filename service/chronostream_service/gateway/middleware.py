@@ -188,7 +188,9 @@ def _check_structure(body: bytes) -> None:
     if len(marks) > 2 * MAX_VALUES:
         detail = f"A body may have {MAX_VALUES} values. Send pictures and depth as base64, not as lists."
         raise ProblemError(413, "too_large", detail)
+    if len(marks) <= MAX_NESTING:
+        return
     steps = np.frombuffer(marks.translate(bytes.maketrans(b"[{]},", b"\1\1\xff\xff\0")), np.int8)
-    if marks and steps.cumsum().max() > MAX_NESTING:
+    if steps.cumsum().max() > MAX_NESTING:
         detail = f"The body is nested more than {MAX_NESTING} levels deep. Flatten it."
         raise ProblemError(422, "too_deep", detail)

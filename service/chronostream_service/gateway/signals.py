@@ -53,7 +53,7 @@ class Signals:
         return await asyncio.shield(look)
 
     def on_signal(self, signal: Signal, session: str) -> None:
-        if signal in ("ready", "input") or self._loop is None:
+        if self._loop is None:
             return
         for rung in list(self._bells) if signal == "unknown" else [session]:
             if any(_hears(bell, signal) for bell in self._bells.get(rung, ())):
