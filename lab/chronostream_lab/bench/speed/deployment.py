@@ -33,6 +33,10 @@ class Spent:
     wall_s: float
     cpu_s: dict[str, float]
 
+    def __add__(self, other: "Spent") -> "Spent":
+        cpu_s = {role: seconds + other.cpu_s[role] for role, seconds in self.cpu_s.items()}
+        return Spent(self.wall_s + other.wall_s, cpu_s)
+
     def __sub__(self, earlier: "Spent") -> "Spent":
         cpu_s = {role: seconds - earlier.cpu_s[role] for role, seconds in self.cpu_s.items()}
         return Spent(self.wall_s - earlier.wall_s, cpu_s)

@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+from functools import reduce
+from operator import add
 
 from chronostream_client import Box3D, Detection, Frame
 from chronostream_client.encoding import Fields, frame_message
@@ -12,25 +14,34 @@ from chronostream_lab.bench.speed.setup import Setup
 from chronostream_service.mapper.decode import decode_whole
 
 FEW, MANY = 200, 2000
-ROUNDS = 3
+ROUNDS = 6
 CLEARING_M = 15.0
 
 
 def service(setup: Setup) -> list[Measure]:
-    footage = setup.desk
-    count = setup.scaled(ROUNDS) * footage.lap
+    """The service and its baseline take turns, so that a change in the machine's speed meets both."""
+    footage, rounds = setup.desk, setup.scaled(ROUNDS)
+    count, messages = rounds * footage.lap, [on_the_wire(fields) for fields in footage.play(0, footage.lap)]
 
-    async def pour(deployment: Deployment) -> Spent:
+    def decode_a_lap() -> float:
+        started = setup.clock()
+        for message in messages:
+            decode_whole(message)
+        return setup.clock() - started
+
+    async def take_turns(deployment: Deployment) -> tuple[Spent, float]:
+        laps, decoding_s = [], 0.0
         async with camera(deployment.url, up=footage.up) as source:
             await source.pour(footage.play(0, footage.lap))
-            return await timed_pour(deployment, source, footage.play(footage.lap, count))
+            for lap in range(1, rounds + 1):
+                laps.append(
+                    await timed_pour(deployment, source, footage.play(lap * footage.lap, footage.lap))
+                )
+                decoding_s += decode_a_lap()
+        return reduce(add, laps), decoding_s
 
     with deployed(setup.redis_server) as deployment:
-        spent = asyncio.run(pour(deployment))
-    messages, started = [on_the_wire(fields) for fields in footage.play(0, count)], setup.clock()
-    for message in messages:
-        decode_whole(message)
-    decoding_s = setup.clock() - started
+        spent, decoding_s = asyncio.run(take_turns(deployment))
     return [
         Measure("decoding a keyframe alone", 1000 * decoding_s / count, "ms"),
         Measure("a keyframe, socket to commit", 1000 * spent.wall_s / count, "ms"),
@@ -57,13 +68,13 @@ async def _compare_crowds(deployment: Deployment, footage: Footage, rounds: int)
                 frames = footage.play(lap * footage.lap, footage.lap)
                 laps[crowd].append(await timed_pour(deployment, source, frames))
         remembered = len((await many.session.graph()).objects)
-    wall_s = {crowd: sum(spent.wall_s for spent in laps[crowd]) for crowd in laps}
-    cpu_s = {crowd: sum(spent.service_cpu_s for spent in laps[crowd]) for crowd in laps}
+    spent = {crowd: reduce(add, laps[crowd]) for crowd in laps}
+    wall_s = {crowd: spent[crowd].wall_s for crowd in laps}
     return [
         Measure("objects in the larger memory", remembered, at_least=MANY),
         *(Measure(f"a keyframe among {n}", 1000 * wall_s[n] / (rounds * footage.lap), "ms") for n in laps),
         Measure(f"{MANY} against {FEW}", wall_s[MANY] / wall_s[FEW], "×", at_most=1.3),
-        Measure(f"{MANY} against {FEW}, in CPU", cpu_s[MANY] / cpu_s[FEW], "×"),
+        Measure(f"{MANY} against {FEW}, in CPU", spent[MANY].service_cpu_s / spent[FEW].service_cpu_s, "×"),
     ]
 
 
