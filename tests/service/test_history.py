@@ -11,6 +11,7 @@ from chronostream_memory.graph import codec
 from chronostream_memory.graph.history import History
 from chronostream_memory.graph.model import Cause, Event, Keyframe, Object, Observer
 from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.graph.spans import packed
 from chronostream_service.history.layout import PAGE, Progress
 from chronostream_service.history.past import Histories
 from chronostream_service.history.writer import MAX_PAGES_BETWEEN_CHECKPOINTS, HistoryWriter
@@ -28,7 +29,7 @@ def random_changes(count, rng, objects=20):
             ids = range(objects) if number == 0 else [rng.randrange(objects)]
             box = Box((rng.random(), 0.0, 0.0), (0.1, 0.1, 0.1))
             change.objects = tuple(
-                Object(f"o{n}", "cup", "cup", "visible", box, 0, ((0, clock),)) for n in ids
+                Object(f"o{n}", "cup", "cup", "visible", box, 0, packed([(0, clock)])) for n in ids
             )
             things.update((thing.id, thing) for thing in change.objects)
             events += 1
@@ -95,7 +96,7 @@ def test_objects_keep_their_order_of_age_however_they_come_and_go(store):
     changes = []
     for t in range(3 * PAGE + 9):
         *changed, gone = rng.sample(ids, 3)
-        things = tuple(Object(id, "cup", "cup", "visible", box, t, ((0, t),)) for id in changed)
+        things = tuple(Object(id, "cup", "cup", "visible", box, t, packed([(0, t)])) for id in changed)
         changes.append(Change(t, things, removed=(gone,), seen=(changed[0],), seen_t=t + 0.5))
         plain.append(changes[-1])
     scribe.write(changes)

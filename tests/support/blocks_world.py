@@ -11,6 +11,7 @@ from chronostream_memory.geometry.poses import make_pose, rotation_matrix
 from chronostream_memory.graph.history import History
 from chronostream_memory.graph.model import Ground, Keyframe, Object, Rest, Token
 from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.graph.spans import packed
 from chronostream_memory.planning.binding import admit
 from chronostream_memory.planning.goals import Instruction, Relations, Wanted
 from chronostream_memory.planning.loop import take_turn
@@ -57,7 +58,7 @@ class Table:
             "visible",
             box,
             self.t,
-            ((self.t, self.t),),
+            packed([(self.t, self.t)]),
             (token,),
             color=color,
             basin_m=basin_m,
@@ -82,7 +83,7 @@ class Table:
         self.t += 1
         for id, thing in self.things.items():
             if id not in unseen and thing.state != "missing":
-                self.things[id] = replace(thing, spans=((thing.first_seen, self.t),))
+                self.things[id] = replace(thing, spans=packed([(thing.first_seen, self.t)]))
         keyframe = Keyframe(self.t, "main", None, ())
         self.history.append(
             Change(self.t, tuple(self.things.values()), keyframe=keyframe, ground=TABLE, **changed)

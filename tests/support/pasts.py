@@ -10,6 +10,7 @@ from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.history import History
 from chronostream_memory.graph.model import Cause, Event, Keyframe, Object, Observer, Relation, Rest, Token
 from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.graph.spans import packed, unpacked
 from chronostream_memory.questions.registry import parse, run
 
 
@@ -61,7 +62,7 @@ class Story:
             "visible",
             box,
             self.t,
-            ((self.t, self.t),),
+            packed([(self.t, self.t)]),
             (token,),
             (Rest(self.t, None, box),),
             color=color,
@@ -82,7 +83,8 @@ class Story:
 
     def see(self, *ids, seconds=0.0):
         for name in ids:
-            self.edit(name, spans=(*self.now.objects[name].spans, (self.t, self.t + seconds)))
+            earlier = unpacked(self.now.objects[name].spans)
+            self.edit(name, spans=packed([*earlier, (self.t, self.t + seconds)]))
         self.wait(seconds)
 
     def move(self, name, center, cause):

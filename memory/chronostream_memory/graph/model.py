@@ -15,6 +15,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.inputs import PixelBox
+from chronostream_memory.graph.spans import Spans, last_end
 
 State: TypeAlias = Literal["visible", "occluded", "out_of_view", "held", "missing"]
 RelationType: TypeAlias = Literal["on", "inside", "covers"]
@@ -79,8 +80,7 @@ class Object(Value, frozen=True):
     state: State
     box: Box
     first_seen: float
-    spans: tuple[Vec2, ...]
-    """From when to when it was in sight, oldest first. The oldest gaps close once there are too many."""
+    spans: Spans
     tokens: tuple[Token, ...] = ()
     rests: tuple[Rest, ...] = ()
     """The latest ones, oldest first. Earlier ones stand in the `moved` events."""
@@ -102,7 +102,7 @@ class Object(Value, frozen=True):
 
     @property
     def last_seen(self) -> float:
-        return self.spans[-1][1]
+        return last_end(self.spans)
 
     @property
     def center(self) -> Vec3:

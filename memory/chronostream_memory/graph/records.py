@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from chronostream_memory.graph.codec import decode, encode
 from chronostream_memory.graph.ledger import Camera, Glance, Ledger
 from chronostream_memory.graph.snapshot import TileKey
+from chronostream_memory.graph.spans import ending_at, last_end
 from chronostream_memory.graph.track import Track
 
 Part: TypeAlias = (
@@ -62,7 +63,7 @@ def read(records: Mapping[str, bytes]) -> State:
     for presence in presences:
         track = state.tracks[presence.number]
         track.present, track.odometer_m = presence.present, presence.odometer_m
-        track.spans = (*track.spans[:-1], (track.spans[-1][0], presence.seen_until))
+        track.spans = ending_at(track.spans, presence.seen_until)
     return state
 
 
@@ -108,13 +109,13 @@ class Writer:
 
     def _roll(self, roll: int) -> bytes | None:
         tracks = map(self._state.tracks.get, range(roll * _TRACKS_A_ROLL, (roll + 1) * _TRACKS_A_ROLL))
-        presences = [_Presence(t.number, t.present, t.spans[-1][1], t.odometer_m) for t in tracks if t]
+        presences = [_Presence(t.number, t.present, last_end(t.spans), t.odometer_m) for t in tracks if t]
         return encode(presences) if presences else None
 
 
 def _lasting(track: Track) -> Track:
     """Without its surface and its presence, which have records of their own."""
-    spans = (*track.spans[:-1], (track.spans[-1][0], 0.0))
+    spans = ending_at(track.spans, 0.0)
     return replace(track, surface=_NO_SURFACE, present=0.0, odometer_m=0.0, spans=spans)
 
 
@@ -124,4 +125,4 @@ def _sketch(track: Track) -> object:
     The bulky parts are immutable and seldom replaced, so they are mostly compared by identity.
     """
     others = replace(track, surface=None, present=None, odometer_m=None, spans=(), tokens=(), rests=())
-    return encode(others), track.spans[:-1], track.spans[-1][0], track.tokens, track.rests
+    return encode(others), ending_at(track.spans, 0.0), track.tokens, track.rests

@@ -5,13 +5,13 @@ import math
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
-from chronostream_memory.graph import motion, relations, shapes
+from chronostream_memory.graph import motion, relations, shapes, spans
 from chronostream_memory.graph.appearance import color_gap, size_ratio
 from chronostream_memory.graph.association import assign
 from chronostream_memory.graph.model import Rest
 from chronostream_memory.graph.profiles import TOKEN_WINDOW
 from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.track import MAX_ALIASES, Track, joined
+from chronostream_memory.graph.track import MAX_ALIASES, Track
 from chronostream_memory.graph.view import Look, View
 
 FAIR_SHARE = 0.4
@@ -207,7 +207,7 @@ def _retire(scene: Scene, keep: Track, drop: Track, same_place: bool = False) ->
     keep.chances, keep.evidence = max(keep.chances, keep.sightings), max(keep.evidence, drop.evidence)
     keep.first_seen = min(keep.first_seen, drop.first_seen)
     keep.sighted, keep.present = max(keep.sighted, drop.sighted), max(keep.present, drop.present)
-    keep.spans = joined(keep.spans + drop.spans)
+    keep.spans = spans.packed(spans.unpacked(keep.spans) + spans.unpacked(drop.spans))
     keep.tokens = tuple(sorted(keep.tokens + drop.tokens, key=lambda token: token.t))[-TOKEN_WINDOW:]
     keep.given_name, keep.hint = keep.given_name or drop.given_name, drop.hint or keep.hint
     keep.aliases = (*keep.aliases, *drop.aliases, *([drop.id] if drop.confirmed else []))[-MAX_ALIASES:]

@@ -9,7 +9,7 @@ from chronostream_memory.geometry.arrays import Floats, Pose, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import Transform, invert
-from chronostream_memory.graph import records
+from chronostream_memory.graph import records, spans
 from chronostream_memory.graph.ledger import Camera, Glance, Ledger
 from chronostream_memory.graph.model import Cause, Event, EventType, Notice
 from chronostream_memory.graph.profiles import Profile
@@ -108,7 +108,9 @@ class Scene:
         return not full
 
     def add(self, box: Box, t: float) -> Track:
-        track = Track(self.ledger.next_track, box, first_seen=t, sighted=t, present=t, spans=((t, t),))
+        track = Track(
+            self.ledger.next_track, box, first_seen=t, sighted=t, present=t, spans=spans.packed([(t, t)])
+        )
         track.odometer_m = self.ledger.odometer_m
         self.ledger.next_track += 1
         self.tracks[track.number] = track

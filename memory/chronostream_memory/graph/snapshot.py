@@ -17,6 +17,7 @@ from chronostream_memory.graph.model import (
     Observer,
     Relation,
 )
+from chronostream_memory.graph.spans import ending_at
 
 TileKey: TypeAlias = tuple[int, int]
 
@@ -120,8 +121,8 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
             tiles.update(change.tiles)
             now = now._with_scalars_of(change)
         for seen, t in seen_until.items():
-            *earlier, (start, end) = objects[seen].spans
-            objects[seen] = replace(objects[seen], spans=(*earlier, (start, max(end, t))))
+            thing = objects[seen]
+            objects[seen] = replace(thing, spans=ending_at(thing.spans, max(thing.last_seen, t)))
         all_tiles = {**self.tiles, **tiles} if tiles else self.tiles
         return replace(now, objects=objects, observers=observers, tiles=all_tiles)
 

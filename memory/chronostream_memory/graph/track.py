@@ -3,14 +3,14 @@
 import msgspec
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats, Vec2, Vec3
+from chronostream_memory.geometry.arrays import Floats, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import COLOR_NAMES, color_name
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token
+from chronostream_memory.graph.spans import Spans
 
-MAX_SPANS = 48
 MAX_RESTS = 16
 MAX_ALIASES = 64
 MAX_LABELS = 8
@@ -73,7 +73,7 @@ class Track(msgspec.Struct, omit_defaults=True):
     apart: dict[str, int] = {}
     """Touching neighbours: how much more often they were detected as two things than as one."""
 
-    spans: tuple[Vec2, ...] = ()
+    spans: Spans = Spans(b"")
     tokens: tuple[Token, ...] = ()
     rests: tuple[Rest, ...] = ()
     relations: tuple[Relation, ...] = ()
@@ -198,16 +198,3 @@ class Track(msgspec.Struct, omit_defaults=True):
 
 def number_of(object_id: str) -> int:
     return int(object_id[1:])
-
-
-def joined(spans: tuple[Vec2, ...]) -> tuple[Vec2, ...]:
-    """In order and disjoint, with the oldest gaps closed where there are too many."""
-    result: list[Vec2] = []
-    for start, end in sorted(spans):
-        if result and start <= result[-1][1]:
-            result[-1] = (result[-1][0], max(end, result[-1][1]))
-        else:
-            result.append((start, end))
-    while len(result) > MAX_SPANS:
-        result[:2] = [(result[0][0], result[1][1])]
-    return tuple(result)

@@ -8,11 +8,11 @@ from chronostream_memory.geometry.arrays import Points
 from chronostream_memory.geometry.depth_test import NEARER
 from chronostream_memory.geometry.lifting import IGNORED_M
 from chronostream_memory.geometry.surfaces import as_surface, share_within
-from chronostream_memory.graph import causes
+from chronostream_memory.graph import causes, spans
 from chronostream_memory.graph.model import Relation, State
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.track import Track, joined
+from chronostream_memory.graph.track import Track
 from chronostream_memory.graph.view import Look, View
 
 SILENT_CAMERA_S = 3.0
@@ -71,7 +71,7 @@ def announce(scene: Scene, view: View, track: Track) -> None:
             scene.emit("occluded", f"The {track.name} became hidden{where}.", track, cause)
         return
     track.hidden_since = None
-    if track.state == "visible" and track.told_hidden and track.spans[-1][1] == view.t:
+    if track.state == "visible" and track.told_hidden and spans.last_end(track.spans) == view.t:
         track.told_hidden = False
         cause = causes.of_hiding(scene, scene.get(track.hidden_by), view.t, _camera_moved(scene, view, track))
         scene.emit(
@@ -106,16 +106,16 @@ def _state_in(track: Track, look: Look | None, before: State) -> State:
 
 
 def _extend_span(scene: Scene, track: Track, t: float) -> None:
-    start, end = track.spans[-1]
+    end = spans.last_end(track.spans)
     watched = t - end <= WATCHED_GAP_S or any(
         t - end <= 1.5 * camera.frame_gap_s for camera in scene.cameras.values()
     )
     if watched and track.state in ("visible", "held"):
-        track.spans = (*track.spans[:-1], (start, max(end, t)))
+        track.spans = spans.ending_at(track.spans, max(end, t))
         if track.confirmed:
             scene.change.seen, scene.change.seen_t = (*scene.change.seen, track.id), t
     else:
-        track.spans = joined((*track.spans, (t, t)))
+        track.spans = spans.packed([*spans.unpacked(track.spans), (t, t)])
         scene.publish(track)
 
 

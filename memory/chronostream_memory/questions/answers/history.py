@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Vec2
 from chronostream_memory.graph.model import Event, EventType, Object
+from chronostream_memory.graph.spans import joined, unpacked
 from chronostream_memory.questions import conditions, telling, wording
 from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.finding import Finding, yes_or_no
@@ -90,23 +91,13 @@ def _seen_spans(
     start_t = math.nextafter(since, math.inf)
     common: list[Vec2] = [(start_t, scene.t)]
     for kind in kinds:
-        spans = [span for thing in kind for span in (*thing.spans, (thing.first_seen, thing.first_seen))]
+        spans = [span for thing in kind for span in (*unpacked(thing.spans), (thing.first_seen,) * 2)]
         if by_turn and len(kinds) > 1:
             turns = Turns(scene.now)
             spans = [(turns.ends[turns.of(start)], turns.ends[turns.of(end)]) for start, end in spans]
-        shared = ((max(a, c), min(b, d)) for a, b in common for c, d in _joined(spans))
+        shared = ((max(a, c), min(b, d)) for a, b in common for c, d in joined(spans))
         common = [(start, end) for start, end in shared if start <= end]
     return common
-
-
-def _joined(spans: list[Vec2]) -> list[Vec2]:
-    joined: list[Vec2] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
 
 
 def _extreme_time(scene: Scene, thing: Object, since: float, nearest: bool) -> float:
