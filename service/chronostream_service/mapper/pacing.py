@@ -2,7 +2,7 @@
 
 from chronostream_client.wire.inputs import Frame
 
-THIN_AFTER_S = 0.05
+THIN_AFTER_S = 0.02
 """An input that has waited this long, with more behind it, may have its depth left out."""
 DEPTH_EVERY_S = (0.09, 0.45)
 """Of capture time, from a little behind to far behind. The memory meets its targets from 30 fps down to 2."""
