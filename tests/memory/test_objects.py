@@ -207,3 +207,20 @@ def test_a_nameless_glimpse_becomes_the_whole_thing_once_that_shows():
     del studio.things["white book"]
     studio.play(4)
     assert [(thing.id, thing.label) for thing in studio.now.objects.values()] == [(glimpsed.id, "tray")]
+
+
+def test_a_second_detection_of_one_table_is_not_taken_for_a_piece_of_its_neighbour():
+    studio = Studio("room")
+    studio.pose = looking((-3, 0, 2.5), (0.5, 0, 0.4))
+    studio.put("white table long", 0, 0, size=(0.6, 2.6, 0.7))
+    studio.put("white table small", 0.9, 0, size=(0.6, 0.8, 0.7))
+    studio.play(2)
+
+    def twice(detections):
+        long, small = detections
+        left = np.arange(LENS.width) < np.nonzero(small.mask)[1].mean()
+        return [long, replace(small, mask=small.mask & left), replace(small, mask=small.mask & ~left)]
+
+    studio.play(2, detect=twice, keyframe=True)
+    sides_m = [sorted(thing.box.size[:2]) for thing in studio.now.objects.values()]
+    np.testing.assert_allclose(sides_m, [(0.6, 2.6), (0.6, 0.8)], atol=0.15)

@@ -173,8 +173,12 @@ class Association:
 
     def _is_a_piece(self, sighting: Sighting, matches: list[tuple[Sighting, Track]]) -> bool:
         """Whether it is the rest of an object that another detection matched. If so, the two are joined."""
-        for main, track in matches:
-            overlap = self._overlaps.get((id(sighting), track.number))
+        overlaps = [self._overlaps.get((id(sighting), track.number)) for _, track in matches]
+        # A detector's second box of one table is no piece of the next, though the two would fit its length.
+        on_some = any(overlap and overlap.known > 0.4 for overlap in overlaps)
+        for (main, track), overlap in zip(matches, overlaps, strict=True):
+            if on_some and not (overlap and overlap.known):
+                continue
             on_it = overlap is not None and overlap.known > 0.6
             kin = track.share_of(sighting.label) > 0.1 or (
                 on_it
