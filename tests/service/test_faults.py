@@ -117,7 +117,7 @@ def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes,
     assert all(frame.world_from_camera is not None for frame in frames)
 
 
-@pytest.mark.parametrize(("late_s", "examined"), [(0.0, 60), (0.06, 20), (0.12, 9), (5.0, 5)])
+@pytest.mark.parametrize(("late_s", "examined"), [(0.0, 60), (0.03, 20), (0.09, 9), (5.0, 5)])
 def test_the_further_behind_the_less_depth_is_taken(late_s, examined):
     thinner = DepthThinner()
     frames = (CLIENT_MESSAGES.validate_python(rgbd(seq, seq / 30)) for seq in range(60))
