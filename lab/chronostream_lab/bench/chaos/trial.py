@@ -56,6 +56,10 @@ async def _trial(
             return Stream(await sessions.enter_async_context(session), frames)
 
         streams = [await new_stream(frames) for frames in films]
+        # Streams that connect at the same instant can all go to one gateway, and miss the other's faults.
+        for stream in streams:
+            await stream.send_next()
+            await stream.session.flush()
         began = await _disturb(cluster, streams, draw_faults(count, rng), rng, on_fault)
         memories = [await stream.memory() for stream in streams]
         counts = [(await stream.session.info()).frames for stream in streams]
