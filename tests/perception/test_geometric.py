@@ -155,6 +155,31 @@ def test_larger_colour_with_no_intrinsics_is_registered_to_the_depth(scene):
     assert matches(perceive(replace(scene[0], color=color.color)), names) == TOWER_AND_BOX
 
 
+def overlaps_with_truth(detections, names):
+    truths = [names == name for name in ("red", "green", "blue", "orange")]
+    return [max((truth & d.mask).sum() / (truth | d.mask).sum() for d in detections) for truth in truths]
+
+
+def test_colour_gives_outlines_the_detail_that_coarse_depth_lacks(scene):
+    color, names = picture([*TOWER, BOX], lens=VGA)
+    detections = perceive(replace(scene[0], color=color.color))
+    assert np.mean(overlaps_with_truth(detections, names)) > 0.92
+    for each in detections:
+        rows, columns = each.mask.nonzero()
+        assert each.box == (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
+
+
+def test_noisy_depth_gives_sharp_outlines_that_keep_off_the_robot():
+    frame, names = picture([*TOWER, BOX], lens=VGA, noise_m=0.005)
+    assert min(overlaps_with_truth(perceive(frame), names)) > 0.93
+    # On an odd column, which a halved view leaves out.
+    wire = np.zeros(names.shape, bool)
+    wire[:, int(np.nonzero(names == "orange")[1].mean()) | 1] = True
+    detections = perceive(replace(frame, ignore=wire))
+    assert matches(detections, names) == TOWER_AND_BOX
+    assert not any((each.mask & wire).any() for each in detections)
+
+
 def test_an_empty_table_no_readings_and_no_depth_give_nothing(scene):
     frame = scene[0]
     assert perceive(picture([])[0]) == []
@@ -182,7 +207,7 @@ def test_any_picture_gives_masks_that_are_not_empty_and_do_not_overlap(height, w
     assert np.max(sum(masks)) <= 1
 
 
-def test_warming_up_compiles_every_loop_that_a_frame_needs(scene):
+def test_warming_up_compiles_every_loop_that_a_frame_needs():
     """In a process of its own, since other tests have run the loops in this one."""
     script = """
 import pickle, sys
@@ -190,18 +215,19 @@ from numba.extending import is_jitted
 from chronostream_service.perception import geometric
 
 modules = [module for name, module in sys.modules.items() if name.startswith(geometric.__name__)]
-loops = {each for module in modules for each in vars(module).values() if is_jitted(each)}
+jitted = {each for module in modules for each in vars(module).values() if is_jitted(each)}
+loops = {each for each in jitted if not each.targetoptions.get("no_cpython_wrapper")}
 geometric.warm_up()
 warmed = {loop: list(loop.signatures) for loop in loops}
-# A loop that only another loop calls is part of that one once they load from disk.
-assert {loop.__name__ for loop in loops if len(loop.signatures) != 1} <= {"_is_even"}, warmed
+assert not [loop.__name__ for loop in loops if len(loop.signatures) != 1]
 geometric.GeometricPerceiver().perceive(pickle.load(sys.stdin.buffer), (0, 0, 1), ())
 assert warmed == {loop: loop.signatures for loop in loops}
 """
-    subprocess.run([sys.executable, "-c", script], input=pickle.dumps(scene[0]), check=True)
+    noisy = picture([*TOWER, BOX], lens=VGA, noise_m=0.005)[0]
+    subprocess.run([sys.executable, "-c", script], input=pickle.dumps(noisy), check=True)
 
 
-@pytest.mark.parametrize("rig", ["VGA", "320×240", "chequered table, JPEG"])
+@pytest.mark.parametrize("rig", ["VGA", "320×240", "chequered table, JPEG", "3× depth noise"])
 def test_the_simulators_faulty_camera(rig):
     needs.module("mujoco")
     from chronostream_lab.bench.perception_accuracy import score_geometric

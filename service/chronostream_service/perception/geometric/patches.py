@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, RgbImage
-from chronostream_memory.geometry.compiled import kernel
+from chronostream_memory.geometry.compiled import kernel, subroutine
 from chronostream_service.perception.geometric.supports import NO_DEPTH, RAISED, Support
 from chronostream_service.perception.geometric.view import View
 
@@ -178,7 +178,7 @@ def _grow(
     return label
 
 
-@kernel
+@subroutine
 def _is_even(pixel: int, depth_m: Floats, colors: Floats, width: int, step: np.float32) -> bool:
     z = depth_m[pixel]
     for near in (pixel + 1, pixel - 1, pixel + width, pixel - width):

@@ -4,23 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Vec3
+from chronostream_memory.geometry.arrays import Floats, Vec3
 from chronostream_memory.geometry.camera import Intrinsics
-from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import make_pose
-from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, PixelBox
+from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame
+from chronostream_service.perception.geometric.fits import corner_error_m, round_fit
+from chronostream_service.perception.geometric.gaps import gap_is_hidden
 from chronostream_service.perception.geometric.groups import find_groups
+from chronostream_service.perception.geometric.painting import painted
 from chronostream_service.perception.geometric.patches import find_patches
 from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.placing import placed
 from chronostream_service.perception.geometric.reunion import reunited
 from chronostream_service.perception.geometric.shapes import LABELS, label_of
 from chronostream_service.perception.geometric.splitting import split, unstacked
-from chronostream_service.perception.geometric.supports import FLAT_M, classify, find_supports
+from chronostream_service.perception.geometric.supports import FLAT_M, Support, classify, find_supports
 from chronostream_service.perception.geometric.view import View, view_of
-from chronostream_service.perception.pixels import box_of, resized_mask
 
 _SMALLEST_M = 0.014
+_LEAST_TO_HALVE = 640 * 480
 
 
 class GeometricPerceiver:
@@ -30,15 +32,12 @@ class GeometricPerceiver:
     def perceive(self, frame: Frame, up: Vec3, phrases: Sequence[str]) -> list[Detection]:
         if frame.depth is None:
             return []
-        view = view_of(frame, frame.depth)
-        supports = find_supports(view, _up_in_camera(frame, up))
-        if not supports:
-            return []
-        kinds, rise_m = classify(view, supports)
-        groups = find_groups(view, supports, find_patches(view, supports, kinds, rise_m), kinds, rise_m)
-        pieces = [part for piece in placed(groups, view, supports) for part in split(piece)]
-        things = (thing for whole in reunited(pieces, view) for thing in unstacked(whole))
-        return [_detection(thing, view) for thing in things if _is_substantial(thing)]
+        view, things = _things(view_of(frame, frame.depth), _up_in_camera(frame, up))
+        outlines = painted([thing.pixels for thing in things], view, frame) if things else []
+        return [
+            Detection(label_of(thing), box=box, mask=mask)
+            for thing, (mask, box) in zip(things, outlines, strict=True)
+        ]
 
 
 def warm_up() -> None:
@@ -49,13 +48,41 @@ def warm_up() -> None:
     lens, looking_down = Intrinsics(200, 200, 31.5, 23.5, 64, 48), np.diag((1.0, -1.0, -1.0, 1.0))
     color = Color(np.zeros((48, 64, 3), np.uint8), lens)
     depth = Depth(depth_m, lens, looking_down @ make_pose((0.001, 0, 0)))
-    GeometricPerceiver().perceive(Frame(0.0, looking_down, depth, color), (0, 0, 1), ())
+    frame = Frame(0.0, looking_down, depth, color)
+    GeometricPerceiver().perceive(frame, (0, 0, 1), ())
+    # From above, no sides show and nothing stands in front.
+    view, (slab, *_) = _things(view_of(frame, depth), _up_in_camera(frame, (0, 0, 1)))
+    gap_is_hidden(slab, slab, view)
+    round_fit(slab.points, 3)
+    corner_error_m(slab.points, slab.support.eye)
+
+
+def _things(view: View, up_camera: Floats | None) -> tuple[View, list[Piece]]:
+    """With the view that their pixels are in."""
+    supports = find_supports(view, up_camera)
+    if not supports:
+        return view, []
+    view = view.halved() if _is_finer_than_sure(view, supports[0]) else view
+    kinds, rise_m = classify(view, supports)
+    groups = find_groups(view, supports, find_patches(view, supports, kinds, rise_m), kinds, rise_m)
+    pieces = [part for piece in placed(groups, view, supports) for part in split(piece)]
+    things = (thing for whole in reunited(pieces, view) for thing in unstacked(whole))
+    return view, [thing for thing in things if _is_substantial(thing)]
 
 
 def _up_in_camera(frame: Frame, up: Vec3) -> Floats | None:
     if frame.world_from_camera is None or frame.tracking_lost:
         return None
     return np.asarray(np.asarray(up) @ frame.world_from_camera[:3, :3] / np.linalg.norm(up))
+
+
+def _is_finer_than_sure(view: View, support: Support) -> bool:
+    """Where heights are less sure than a pixel is wide, half as many pixels each way show the same shapes.
+
+    Colour gives the outlines back their detail.
+    """
+    noise_px = support.noise * view.intrinsics.fx
+    return view.rgb is not None and view.depth_m.size >= _LEAST_TO_HALVE and noise_px > 1
 
 
 def _is_substantial(piece: Piece) -> bool:
@@ -71,25 +98,3 @@ def _is_substantial(piece: Piece) -> bool:
     if piece.has_lid and piece.top.width_m > least_m:
         return True
     return min(piece.footprint.length_m, height_m) > least_m
-
-
-def _detection(piece: Piece, view: View) -> Detection:
-    mask = np.zeros(view.depth_m.shape, bool)
-    box = _paint(piece.pixels, view.depth_m, view.unread, mask)
-    if mask.shape != view.mask_shape:
-        mask = resized_mask(mask, view.mask_shape)
-        box = box_of(mask)
-    return Detection(label_of(piece), box=box, mask=mask)
-
-
-@kernel
-def _paint(pixels: Ints, depth_m: DepthImage, unread: Mask, mask: Mask) -> PixelBox:
-    """Sets the pixels that had no wrong reading, and returns their box."""
-    top, left, bottom, right = float(mask.shape[0]), float(mask.shape[1]), 0.0, 0.0
-    for index in range(len(pixels)):
-        row, column = pixels[index, 0], pixels[index, 1]
-        if depth_m[row, column] > 0 or unread[row, column]:
-            mask[row, column] = True
-            top, left = min(top, float(row)), min(left, float(column))
-            bottom, right = max(bottom, row + 1.0), max(right, column + 1.0)
-    return min(left, right), min(top, bottom), right, bottom

@@ -10,6 +10,8 @@ from chronostream_memory.geometry.compiled import kernel
 from chronostream_service.perception.geometric.outlines import Outline
 from chronostream_service.perception.geometric.supports import Support
 
+_MOST_HEIGHTS = 4096
+
 
 class Piece:
     def __init__(
@@ -22,11 +24,12 @@ class Piece:
         """Of a height."""
         self.tolerance_m = 0.0015 + max(2.5 * noise_m, 0.6 * pixel_m)
         """Heights on one level face stay within this of their middle."""
-        self._heights_m = heights_m = points[:, 2].copy()
+        self._heights_m = heights_m = points[:: 1 + len(points) // _MOST_HEIGHTS, 2].copy()
         heights_m.sort()
-        self.bottom_m: float = heights_m.item(len(points) // 100)
-        start = heights_m.searchsorted(heights_m[-1 - len(points) // 50] - 1.5 * self.tolerance_m)
-        self.top_m: float = heights_m.item((int(start) + len(points)) // 2)
+        count = len(heights_m)
+        self.bottom_m: float = heights_m.item(count // 100)
+        start = heights_m.searchsorted(heights_m[-1 - count // 50] - 1.5 * self.tolerance_m)
+        self.top_m: float = heights_m.item((int(start) + count) // 2)
         """The middle of its highest layer, so that noise does not add to it."""
 
     def part(self, chosen: Mask) -> "Piece":

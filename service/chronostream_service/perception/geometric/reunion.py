@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Ints
+from chronostream_service.perception.geometric.gaps import gap_is_hidden
 from chronostream_service.perception.geometric.joining import compared
 from chronostream_service.perception.geometric.outlines import Outline
 from chronostream_service.perception.geometric.pieces import Piece
@@ -36,12 +36,13 @@ def reunited(pieces: list[Piece], view: View) -> list[Piece]:
 
 
 def _are_one(first: Piece, second: Piece, same_color: bool, view: View) -> bool:
+    one, other = first.footprint, second.footprint
+    reach_m = (one.length_m + other.length_m) / 2 + _WIDEST_GAP_M * same_color
+    if first.support is not second.support or math.dist(one.center, other.center) > reach_m:
+        return False
     small, large = (first, second) if len(first.pixels) <= len(second.pixels) else (second, first)
     could_be_a_chip = _could_be_a_chip_of(large, small)
-    if first.support is not second.support or not (same_color or could_be_a_chip):
-        return False
-    reach_m = (large.footprint.length_m + small.footprint.length_m) / 2 + _WIDEST_GAP_M * same_color
-    if math.dist(large.footprint.center, small.footprint.center) > reach_m:
+    if not (same_color or could_be_a_chip):
         return False
     both = Outline(np.concatenate([large.footprint.hull, small.footprint.hull]))
     if could_be_a_chip and _is_chip_of(large, small, both):
@@ -51,13 +52,13 @@ def _are_one(first: Piece, second: Piece, same_color: bool, view: View) -> bool:
         or _are_walls_of_one(large, small, both)
         or (
             (_continues(large, small, both) or _share_a_rim(large, small))
-            and _gap_is_hidden(large, small, view)
+            and gap_is_hidden(large, small, view)
         )
     )
 
 
 def _could_be_a_chip_of(large: Piece, small: Piece) -> bool:
-    """By size and height, which are known without an outline."""
+    """By size and height, which are known without their joint outline."""
     return (
         len(small.pixels) < 0.25 * len(large.pixels)
         and large.bottom_m - _slack_m(large) < small.bottom_m
@@ -123,28 +124,3 @@ def _share_a_rim(large: Piece, small: Piece) -> bool:
 def _is_whole_cube(piece: Piece) -> bool:
     sides = (piece.top.length_m, piece.top.width_m, piece.top_m - piece.bottom_m)
     return max(sides) < 1.25 * min(sides)
-
-
-def _gap_is_hidden(first: Piece, second: Piece, view: View) -> bool:
-    """In the picture, the shortest way between them runs behind something, and not through air."""
-    lids_only = first.has_lid and second.has_lid
-    here, there = (_sample(piece, lids_only, view) for piece in (first, second))
-    if not (len(here) and len(there)):
-        return False
-    distances = np.abs(here[:, :1] - there[:, 0].copy()) + np.abs(here[:, 1:] - there[:, 1].copy())
-    start, end = divmod(int(distances.argmin()), len(there))
-    shares = np.arange(distances[start, end] + 2) / (distances[start, end] + 1)
-    rows, columns = np.rint(here[start] + shares[:, None] * (there[end] - here[start])).astype(int).T
-    depth_m = view.depth_m[rows, columns]
-    expected_m = depth_m[0] + shares * (depth_m[-1] - depth_m[0])
-    in_front = view.ignored[rows, columns] | ((depth_m > 0) & (depth_m < expected_m * (1 - view.step / 2)))
-    behind = depth_m > expected_m * (1 + view.step)
-    return bool(np.count_nonzero(in_front) >= 2 and np.count_nonzero(behind) <= 1)
-
-
-def _sample(piece: Piece, lid_only: bool, view: View) -> Ints:
-    pixels = piece.pixels
-    if lid_only:
-        pixels = pixels.compress(piece.points[:, 2] > piece.top_m - piece.tolerance_m, axis=0)
-    pixels = pixels[:: 1 + len(pixels) // 150]
-    return pixels.compress(view.depth_m[pixels[:, 0], pixels[:, 1]] > 0, axis=0)

@@ -1,10 +1,9 @@
 """The noun for a piece, from its shape and size."""
 
-import math
-
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats, Points, Vec3
+from chronostream_memory.geometry.arrays import Floats
+from chronostream_service.perception.geometric.fits import corner_error_m, round_fit, section_m
 from chronostream_service.perception.geometric.pieces import Piece
 
 LABELS = frozenset({"block", "box", "tray", "pad", "cup", "bowl", "ball", "cylinder", "object"})
@@ -13,10 +12,6 @@ BLOCK_M = 0.065
 _PAD_M = 0.011
 _WALL_M = 0.014
 _SAMPLE = 400
-_STAY_SOLVABLE = 1e-12 * np.eye(3)
-_HEADINGS = np.array(
-    [(math.cos(angle), math.sin(angle)) for angle in np.radians(np.arange(0, 180, 5))], np.float32
-)
 
 
 def label_of(piece: Piece) -> str:
@@ -36,7 +31,8 @@ def label_of(piece: Piece) -> str:
         return "cup" if 0.062 < diameter_m < 0.13 and 0.6 < height_m / diameter_m < 1.7 else "cylinder"
     if _is_a_wall(piece) or not _is_cuboid(piece, points):
         return "object"
-    return "block" if _is_block_sized(points, height_m) else "box"
+    small = max(piece.footprint.diameter_m, height_m) < BLOCK_M
+    return "block" if small or _is_block_sized(points, height_m) else "box"
 
 
 def _is_a_wall(piece: Piece) -> bool:
@@ -51,7 +47,7 @@ def _is_cuboid(piece: Piece, points: Floats) -> bool:
     if len(sides) < max(8, 0.15 * len(points)):
         return piece.has_lid
     allowed_m = 1.5 * piece.noise_m + 0.5 * piece.pixel_m + 0.025 * piece.footprint.length_m
-    return _corner_error_m(sides, piece.support.eye) < allowed_m
+    return corner_error_m(sides, piece.support.eye) < allowed_m
 
 
 def _is_hollow(piece: Piece) -> bool:
@@ -73,7 +69,7 @@ def _is_hollow(piece: Piece) -> bool:
 
 def _is_ball(piece: Piece, points: Floats) -> bool:
     """A sphere fits it better than a can or a cube, each with a flat top, would."""
-    radius_m, gap_m = _round_fit(points, 3)
+    radius_m, gap_m = round_fit(points, 3)
     fits_width = 0.75 < 2 * radius_m / max(piece.footprint.diameter_m, 1e-6) < 1.25
     if not fits_width or gap_m > 0.05 * radius_m + 1.5 * piece.noise_m:
         return False
@@ -84,7 +80,7 @@ def _is_ball(piece: Piece, points: Floats) -> bool:
         return False
     # What the sides would have to miss their upright shape by, on average.
     least_m = (gap_m * len(points) / 0.85 - float(lid_gaps_m[~below].sum())) / len(sides)
-    return _round_fit(sides, 2)[1] > least_m and _corner_error_m(sides, piece.support.eye) > least_m
+    return round_fit(sides, 2)[1] > least_m and corner_error_m(sides, piece.support.eye) > least_m
 
 
 def is_round(piece: Piece) -> bool:
@@ -95,53 +91,23 @@ def is_round(piece: Piece) -> bool:
     if top.width_m > 30 * piece.pixel_m and piece.has_lid:
         return top.is_round
     heights_m, under_top_m = piece.points[:, 2].copy(), piece.top_m - piece.tolerance_m
-    below = ((heights_m < under_top_m) & (heights_m > max(under_top_m - 0.025, piece.tolerance_m))).nonzero()[
-        0
-    ]
+    lowest_m = max(under_top_m - 0.025, piece.tolerance_m)
+    below = ((heights_m < under_top_m) & (heights_m > lowest_m)).nonzero()[0]
     if len(below) < 30:
         return top.is_round and top.width_m > 12 * piece.pixel_m
     sides = piece.points.take(below[:: 1 + len(below) // 200], axis=0)
-    radius_m, gap_m = _round_fit(sides, 2)
+    radius_m, gap_m = round_fit(sides, 2)
     fits_width = 0.75 < 2 * radius_m / max(top.diameter_m, 1e-6) < 1.25
     # At the size of a block, it takes clear evidence not to be one.
     small = piece.top_m - piece.bottom_m < BLOCK_M and top.width_m < BLOCK_M
     margin = (1.1 if top.is_round else 0.85) - 0.25 * small
-    return fits_width and gap_m < margin * _corner_error_m(sides, piece.support.eye)
-
-
-def _corner_error_m(points: Points, eye: Vec3) -> float:
-    """The points' mean distance from the best two upright faces at a right angle that `eye` could see."""
-    xy = points[:, :2].T.copy()
-    sight = np.array(eye[:2]) - xy.sum(axis=1) / len(points)
-    reach = np.where(_HEADINGS @ sight < 0, -_HEADINGS.T, _HEADINGS.T).T @ xy
-    reach -= np.sort(reach)[:, len(points) * 87 // 100, None]
-    gaps = np.abs(reach, out=reach).reshape(2, -1, len(points))
-    return float(np.minimum(gaps[0], gaps[1]).sum(axis=1).min()) / len(points)
+    return fits_width and gap_m < margin * corner_error_m(sides, piece.support.eye)
 
 
 def _is_block_sized(points: Floats, height_m: float) -> bool:
     """A cube of a few centimetres, or a bar of such a section."""
-    reach = _HEADINGS @ points[:, :2].T
-    reach.sort()
-    trim = len(points) // 100
-    across, along = (reach[:, -1 - trim] - reach[:, trim]).reshape(2, -1)
-    # Of the rectangles round two visible faces, the one along them has the shortest diagonal.
-    best = np.hypot(across, along).argmin()
-    width_m, length_m = sorted((across[best], along[best]))
+    width_m, length_m = section_m(points)
     _, middle_m, longest_m = sorted((width_m, length_m, height_m))
     if longest_m > 1.6 * middle_m:
-        return bool(middle_m < BLOCK_M and longest_m < 0.4)
-    return bool(longest_m < BLOCK_M or max(height_m, width_m) < BLOCK_M - 0.01)
-
-
-def _round_fit(points: Points, axes: int) -> tuple[float, float]:
-    """The radius of the best circle (2 axes) or sphere (3), and the points' mean distance from it."""
-    centered = points[:, :axes].T.astype(np.float64, order="C")
-    centered -= centered.sum(axis=1, keepdims=True) / len(points)
-    squares = (centered * centered).sum(axis=0)
-    equations = centered @ centered.T + _STAY_SOLVABLE[:axes, :axes]
-    center = np.linalg.solve(equations, centered @ squares / 2)
-    shift_m2 = float(center @ center)
-    radius_m = math.sqrt(squares.sum() / len(points) + shift_m2)
-    distances_m = np.sqrt(np.abs(squares - 2 * center @ centered + shift_m2))
-    return radius_m, float(np.abs(distances_m - radius_m).sum()) / len(points)
+        return middle_m < BLOCK_M and longest_m < 0.4
+    return longest_m < BLOCK_M or max(height_m, width_m) < BLOCK_M - 0.01

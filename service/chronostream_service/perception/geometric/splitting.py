@@ -47,9 +47,10 @@ def split(piece: Piece) -> list[Piece]:
 
 def _by_tops(piece: Piece) -> list[Piece]:
     """Each level top owns what lies straight below it: a block, and the pad or tray that it stands in."""
-    if piece.top_m < _FLOOR_M or piece.footprint.length_m < 2 * _SMALLEST_CUBE_M:
+    length_m, width_m = piece.footprint.length_m, piece.footprint.width_m
+    if piece.top_m < _FLOOR_M or length_m < 2 * _SMALLEST_CUBE_M or width_m < _THINNEST_TOP_M:
         return [piece]
-    cell_m = max(piece.pixel_m, 0.0025, piece.footprint.length_m / 120)
+    cell_m = max(piece.pixel_m, 0.0025, length_m / 120)
     cells, shape, _ = on_a_grid(piece.points, cell_m)
     heights = _height_map(piece, cells, shape, cell_m)
     tops = _tops(heights, piece, cell_m)
@@ -158,7 +159,12 @@ def _could_be_a_row(piece: Piece) -> bool:
     if not piece.has_lid:
         return False
     length_m, width_m = piece.top.length_m, piece.top.width_m
-    return length_m > max(2 * _SMALLEST_CUBE_M, 1.2 * width_m) and width_m < 2 * BLOCK_M
+    return length_m > max(2 * _SMALLEST_CUBE_M, 1.2 * width_m) and _narrowest_m(piece) < width_m < 2 * BLOCK_M
+
+
+def _narrowest_m(piece: Piece) -> float:
+    """A block is about as wide as it is tall."""
+    return max(_SMALLEST_CUBE_M, 0.7 * min(piece.top_m - piece.bottom_m, 0.04))
 
 
 def _side_of_waist(piece: Piece) -> Mask | None:
@@ -206,11 +212,11 @@ def _notches(contour: Ints, least_depth: float) -> Ints:
 
 
 def _are_block_tops(piece: Piece, halves: list[Floats], waist_m: float) -> bool:
-    """Each is wider than the waist and about as wide as it is tall, and they are not one nicked bar."""
+    """Each is wide enough for a block and wider than the waist, and they are not one nicked bar."""
     if min(map(len, halves)) < _LEAST_PIXELS:
         return False
     tops = [Outline(half) for half in halves]
-    least_m = max(_SMALLEST_CUBE_M, 1.15 * waist_m, 0.7 * min(piece.top_m - piece.bottom_m, 0.04))
+    least_m = max(_narrowest_m(piece), 1.15 * waist_m)
     in_line = piece.top.width_m < 1.15 * max(top.width_m for top in tops)
     oblong = any(top.length_m > 1.5 * top.width_m for top in tops)
     return all(top.width_m > least_m for top in tops) and not (in_line and oblong and waist_m > 0)

@@ -84,13 +84,12 @@ def find_supports(view: View, up_camera: Floats | None) -> list[Support]:
 def classify(view: View, supports: list[Support]) -> tuple[NDArray[np.int8], DepthImage]:
     """What each pixel is, and for one that lies in a support its height above that support."""
     across, down = view.rays()
-    kinds = np.full(view.depth_m.shape, RAISED, np.int8)
+    kinds = np.int8(RAISED) + np.int8(NO_DEPTH - RAISED) * (view.depth_m == 0).view(np.int8)
     rise_m = np.zeros_like(view.depth_m)
     for index, support in enumerate(supports):
         limits = np.array([*support.half_size_m, FLAT_M, 3.5 * support.noise], np.float32)
         pose = support.plane_from_camera.astype(np.float32)
         _mark(view.depth_m, across, down, pose, limits, np.int8(index), kinds, rise_m)
-    kinds[view.depth_m == 0] = NO_DEPTH
     return kinds, rise_m
 
 
@@ -140,7 +139,7 @@ def _largest_plane(points: Points, up: Floats) -> tuple[Floats, float, float]:
 def _support(points: Points, normal: Floats, offset_m: float, noise: float) -> Support:
     level_from_camera = upright_from_world(normal)
     level_from_camera[2, 3] = offset_m
-    outline = hull_of(transform(level_from_camera, points).astype(np.float32))
+    outline = hull_of(transform(level_from_camera, points).astype(np.float32), 1)
     center, (length, width), angle_deg = cv2.minAreaRect(outline)
     plane_from_level = np.eye(4)
     plane_from_level[:2, :2] = cv2.getRotationMatrix2D((0, 0), angle_deg, 1)[:, :2]
@@ -179,12 +178,14 @@ def _mark(
         ray_x = pose[0, 1] * down[row] + pose[0, 2]
         ray_y = pose[1, 1] * down[row] + pose[1, 2]
         ray_z = pose[2, 1] * down[row] + pose[2, 2]
-        for column in range(depth_m.shape[1]):
-            z, ray = depth_m[row, column], across[column]
-            x, y, rise = (
-                (xx * ray + ray_x) * z + eye_x,
-                (xy * ray + ray_y) * z + eye_y,
-                (xz * ray + ray_z) * z + eye_z,
+        depths_m, row_kinds, rises_m = depth_m[row], kinds[row], rise_m[row]
+        for column in range(len(depths_m)):
+            z, ray = depths_m[column], across[column]
+            x, y = (xx * ray + ray_x) * z + eye_x, (xy * ray + ray_y) * z + eye_y
+            rise = (xz * ray + ray_z) * z + eye_z
+            within = (
+                (z > 0) & (abs(rise) < max(least_m, tolerance * z)) & (abs(x) < half_x) & (abs(y) < half_y)
             )
-            if (abs(rise) < max(least_m, tolerance * z)) & (abs(x) < half_x) & (abs(y) < half_y):
-                kinds[row, column], rise_m[row, column] = index, rise
+            # Arithmetic, since a store on a condition would keep the loop from vector instructions.
+            row_kinds[column] += (index - row_kinds[column]) * within
+            rises_m[column] = rises_m[column] * np.float32(not within) + rise * np.float32(within)

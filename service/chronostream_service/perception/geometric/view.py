@@ -30,7 +30,17 @@ class View:
     intrinsics: Intrinsics
     step: float
     """Neighbours on one surface differ in depth by less than this share of it."""
-    mask_shape: tuple[int, ...]
+    picture: Intrinsics
+    """Of the masks."""
+
+    def halved(self) -> "View":
+        """Every other row and column. Averages would blend what lies on the two sides of an edge."""
+        depth_m = self.depth_m[::2, ::2].copy()
+        ignored, unread = self.ignored[::2, ::2].copy(), self.unread[::2, ::2].copy()
+        rgb = None if self.rgb is None else self.rgb[::2].take(np.arange(0, self.rgb.shape[1], 2), axis=1)
+        lens, (height, width) = self.intrinsics, depth_m.shape
+        half = Intrinsics(lens.fx / 2, lens.fy / 2, lens.cx / 2, lens.cy / 2, width, height)
+        return View(depth_m, rgb, ignored, unread, half, self.step + _STEEPEST_SLOPE / lens.fx, self.picture)
 
     def rays(self) -> tuple[Floats, Floats]:
         """The camera's x in each column and its y in each row, at a depth of 1."""
@@ -59,7 +69,7 @@ def view_of(frame: Frame, depth: Depth) -> View:
     for _ in range(min(3, 1 + int(noise * intrinsics.fx * 1.5))):
         rough_m, depth_m = depth_m, depth_m.copy()
         _smooth(rough_m, np.float32(max(2.5 / intrinsics.fx, 7 * noise)), np.float32(2 * step), depth_m)
-    return View(depth_m, rgb, ignored, unread, intrinsics, step, mask_shape)
+    return View(depth_m, rgb, ignored, unread, intrinsics, step, intrinsics.resized(*mask_shape[::-1]))
 
 
 def _registered(frame: Frame, depth: Depth) -> tuple[DepthImage, Intrinsics]:
