@@ -20,6 +20,7 @@ from chronostream_memory.graph.inputs import (
     Mark,
     Robot,
 )
+from chronostream_memory.graph.records import read as read_records
 from chronostream_memory.graph.snapshot import Change, Snapshot
 from tests.support.studio import Studio, looking
 
@@ -72,6 +73,16 @@ def test_resuming_after_every_input_gives_the_same_changes_and_records(seed):
         records = {key: data for key, data in (records | resumed.take_records()).items() if data is not None}
         unbroken_records |= unbroken.take_records()
         assert {key: data for key, data in unbroken_records.items() if data is not None} == records
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_change_to_a_track_goes_unsaved(seed):
+    memory, records = Memory("tabletop"), {}
+    for input, detections in stream(seed):
+        memory.apply(input, detections)
+        records = {key: data for key, data in (records | memory.take_records()).items() if data is not None}
+        stored, held = read_records(records).tracks, memory._scene.tracks
+        assert {n: encode(t) for n, t in stored.items()} == {n: encode(t) for n, t in held.items()}
 
 
 @functools.cache

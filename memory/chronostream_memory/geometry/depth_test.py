@@ -11,17 +11,19 @@ import numpy as np
 from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, Vec3
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.compiled import kernel, subroutine
+from chronostream_memory.geometry.lifting import IGNORED_M
 
 OUTSIDE, BLANK, AGREES, FLUSH, NEARER, THROUGH = range(6)
 """FLUSH agrees too, but lies so close to the support that the bare support would agree as well."""
 
-NO_BODY = np.array([0.0, 0.0, -1e9, -1e9, -1e9, -1e9, 1.0, 0.0])
+NO_BODY = (0.0, 0.0, -1e9, -2e9, -2e9, -2e9, 0.0)
 """For points that belong to no one object."""
 
 _Columns: TypeAlias = tuple[Vec3, Vec3, Vec3, Vec3]
 _Pinhole: TypeAlias = tuple[float, float, float, float]
 
 _NEAREST_M = 0.02
+_IN_FRONT_POINTS = 24
 _COST_UNKNOWN, _COST_NEARER, _COST_THROUGH = 0.5, 0.6, 1.0
 
 
@@ -97,7 +99,7 @@ def _is_clear_around(
 @kernel
 def classify(
     surface: Floats,
-    body: Floats,
+    body: tuple[float, float, float, float, float, float, float],
     slack_m: float,
     depth_m: DepthImage,
     map_from_camera: Pose,
@@ -107,8 +109,8 @@ def classify(
 ) -> tuple[float, float, float, float, float, float]:
     """Fills in each point's class, and the point measured on its ray. Gives each class's share of the weight.
 
-    `body` is the points' upright box (centre, half sizes, cosine and sine of yaw): a nearer reading inside
-    it is the object hiding its own far side, and so agrees.
+    `body` is the points' upright box (centre, size and yaw): a nearer reading inside it is the object hiding
+    its own far side, and so agrees.
     """
     pose, pinhole, shape = _columns(map_from_camera), (lens[0], lens[1], lens[2], lens[3]), depth_m.shape
     # The readings are fetched first, in a loop with no branch, so that the waits for memory overlap.
@@ -116,7 +118,8 @@ def classify(
         point = _in_camera(pose, surface[i, 0], surface[i, 1], surface[i, 2])
         inside, row, column = _pixel(point, pinhole, shape)
         measured[i, 0], classes[i] = depth_m[row, column], BLANK if inside else OUTSIDE
-    eye, bottom_m, weights = pose[3], body[2] - body[5], np.zeros(6)
+    eye, bottom_m, weights = pose[3], body[2] - body[5] / 2, np.zeros(6)
+    cosine, sine = math.cos(body[6]), math.sin(body[6])
     for i in range(len(surface)):
         kind, mx, my, mz = classes[i], 0.0, 0.0, 0.0
         if kind != OUTSIDE:
@@ -141,9 +144,9 @@ def classify(
             else:
                 dx, dy, pad = mx - body[0], my - body[1], margin / 2
                 own = (
-                    (abs(dx * body[6] + dy * body[7]) < body[3] + pad)
-                    & (abs(dy * body[6] - dx * body[7]) < body[4] + pad)
-                    & (abs(mz - body[2]) < body[5] + pad)
+                    (abs(dx * cosine + dy * sine) < body[3] / 2 + pad)
+                    & (abs(dy * cosine - dx * sine) < body[4] / 2 + pad)
+                    & (abs(mz - body[2]) < body[5] / 2 + pad)
                 )
                 kind = AGREES if own else NEARER
         classes[i], measured[i, 0], measured[i, 1], measured[i, 2] = kind, mx, my, mz
@@ -161,6 +164,26 @@ def share_on_show(classes: Ints, chosen: Mask) -> float:
         agrees = (classes[i] == AGREES) | (classes[i] == FLUSH)
         on_show, both = on_show + agrees, both + (agrees & chosen[i])
     return both / max(on_show, 0.2 * len(classes))
+
+
+@kernel
+def sample_in_front(classes: Ints, measured: Floats, eye: Vec3) -> Floats:
+    """A few of the readings that hide a surface, as a surface. The robot's own pixels are left out."""
+    nearer = 0
+    for i in range(len(classes)):
+        nearer += classes[i] == NEARER
+    sample, count, wait = np.ones((_IN_FRONT_POINTS, 4), np.float32), 0, 1
+    for i in range(len(classes)):
+        wait -= classes[i] == NEARER
+        if wait == 0:
+            x, y, z = sample[count, 0], sample[count, 1], sample[count, 2] = (
+                measured[i, 0],
+                measured[i, 1],
+                measured[i, 2],
+            )
+            count += max(abs(x - eye[0]), abs(y - eye[1]), abs(z - eye[2])) > 10 * IGNORED_M
+            wait = nearer // _IN_FRONT_POINTS + 1
+    return sample[:count]
 
 
 @kernel

@@ -108,12 +108,14 @@ def conclude(scene: Scene, track: Track) -> None:
 def _stays(scene: Scene, view: View, track: Track, look: Look) -> None:
     if (track.vacated and look.agrees < 0.5) or _may_be_a_twin(scene, view, track):
         return
-    track.empty_since, track.empty_keyframes, track.vacated = None, 0, False
+    if track.empty_since is not None or track.empty_keyframes or track.vacated:
+        track.empty_since, track.empty_keyframes, track.vacated = None, 0, False
+        scene.save(track)
     if look.shown > 1.5 * (look.through + look.blank) and (look.through < 0.06 or not track.departure):
         track.present = max(track.present, view.t)
+        scene.save_presence(track)
     if track.inferred and look.agrees > 0.7 and look.through < 0.03:
         motion.found(scene, track)
-    scene.save(track)
 
 
 def _may_be_a_twin(scene: Scene, view: View, track: Track) -> bool:

@@ -15,7 +15,7 @@ from chronostream_memory.graph.spans import ending_at, last_end
 from chronostream_memory.graph.track import Track
 
 Part: TypeAlias = (
-    tuple[Literal["track", "surface"], int]
+    tuple[Literal["track", "presence", "surface"], int]
     | tuple[Literal["camera", "keyframe"], str]
     | tuple[Literal["tile"], TileKey]
 )
@@ -72,8 +72,6 @@ class Writer:
         self._state = state
         self._written: dict[str, int] = {}
         """A hash of each record as it was last given."""
-        self._sketches: dict[int, object] = {}
-        """Of each track, as it was last given."""
 
     def write(self, parts: Iterable[Part]) -> dict[str, bytes | None]:
         """These parts' records, less those that have not changed. None deletes a key."""
@@ -82,12 +80,10 @@ class Writer:
         for part in parts:
             match part:
                 case "track", int(number):
-                    if (track := state.tracks.get(number)) is None:
-                        self._sketches.pop(number, None)
-                        records[f"track/{number}"] = None
-                    elif (sketch := _sketch(track)) != self._sketches.get(number):
-                        self._sketches[number] = sketch
-                        records[f"track/{number}"] = encode(_lasting(track))
+                    track = state.tracks.get(number)
+                    records[f"track/{number}"] = encode(_lasting(track)) if track else None
+                    rolls.add(number // _TRACKS_A_ROLL)
+                case "presence", int(number):
                     rolls.add(number // _TRACKS_A_ROLL)
                 case "surface", int(number):
                     track = state.tracks.get(number)
@@ -117,12 +113,3 @@ def _lasting(track: Track) -> Track:
     """Without its surface and its presence, which have records of their own."""
     spans = ending_at(track.spans, 0.0)
     return replace(track, surface=_NO_SURFACE, present=0.0, odometer_m=0.0, spans=spans)
-
-
-def _sketch(track: Track) -> object:
-    """It differs whenever `_lasting` would, at a fraction of the cost of encoding that.
-
-    The bulky parts are immutable and seldom replaced, so they are mostly compared by identity.
-    """
-    others = replace(track, surface=None, present=None, odometer_m=None, spans=(), tokens=(), rests=())
-    return encode(others), ending_at(track.spans, 0.0), track.tokens, track.rests

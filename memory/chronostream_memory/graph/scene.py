@@ -18,7 +18,7 @@ from chronostream_memory.graph.track import Track, number_of
 
 
 class Scene:
-    """Whoever changes a track says so with `save`, `publish` or `place`; nothing is found by comparing.
+    """Whoever changes a track says so with `save`, `publish` or `place`: nothing is found by comparing.
 
     Tracks are always visited by number, so that a resumed fold decides exactly as an unbroken one.
     """
@@ -133,6 +133,10 @@ class Scene:
     def save(self, track: Track) -> None:
         self._unsaved.add(("track", track.number))
         self._sort_out(track)
+
+    def save_presence(self, track: Track) -> None:
+        """Where only `present`, `odometer_m` or the end of its last span has changed, as on most frames."""
+        self._unsaved.add(("presence", track.number))
 
     def remove(self, track: Track) -> None:
         self.were.setdefault(track.number, track.box)

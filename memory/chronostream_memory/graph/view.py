@@ -119,10 +119,7 @@ class View(msgspec.Struct, frozen=True):
 
     def look(self, surface: Floats, box: Box | None = None, slack_m: float = 0.0) -> Look:
         """`box` is the upright box of the object that the surface belongs to."""
-        body = depth_test.NO_BODY
-        if box:
-            (x, y, z), yaw = box.size, box.yaw_rad
-            body = np.array([*box.center, x / 2, y / 2, z / 2, math.cos(yaw), math.sin(yaw)])
+        body = (*vec3(box.center), *vec3(box.size), box.yaw_rad) if box else depth_test.NO_BODY
         classes, measured = np.empty(len(surface), np.uint8), np.empty((len(surface), 3), np.float32)
         shares = depth_test.classify(
             surface, body, slack_m, self.depth_m, self.map_from_camera, self.lens, classes, measured

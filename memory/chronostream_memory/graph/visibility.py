@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Points
-from chronostream_memory.geometry.depth_test import NEARER
-from chronostream_memory.geometry.lifting import IGNORED_M
-from chronostream_memory.geometry.surfaces import as_surface, share_within
+from chronostream_memory.geometry.arrays import Floats
+from chronostream_memory.geometry.depth_test import sample_in_front
+from chronostream_memory.geometry.surfaces import share_within
 from chronostream_memory.graph import causes, spans
 from chronostream_memory.graph.model import Relation, State
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
@@ -28,16 +27,21 @@ def observe(scene: Scene, view: View, track: Track, look: Look | None) -> None:
         look.sighted or (state == "visible" and look.shown > 0.05 and not look.empty)
     )
     if in_sight and look and look.through < 0.1:
-        track.odometer_m, track.seen_from = scene.ledger.odometer_m, track.seen_from or view.position
+        track.odometer_m = scene.ledger.odometer_m
+        if track.seen_from is None:
+            track.seen_from = view.position
+            scene.save(track)
     report(scene, track, view.camera, view.t, state, in_sight)
 
 
 def report(scene: Scene, track: Track, camera: str, t: float, state: State, in_sight: bool) -> None:
     """Combines one camera's word with the others'."""
-    if state == "out_of_view":
-        track.views.pop(camera, None)
-    else:
-        track.views[camera] = state
+    if state != track.views.get(camera, "out_of_view"):
+        if state == "out_of_view":
+            del track.views[camera]
+        else:
+            track.views[camera] = state
+        scene.save(track)
     if in_sight:
         _extend_span(scene, track, t)
     overall: State = state if state in ("visible", "out_of_view") else "occluded"
@@ -49,7 +53,6 @@ def report(scene: Scene, track: Track, camera: str, t: float, state: State, in_s
         ):
             overall = "visible" if said == "visible" else "occluded"
     set_state(scene, track, "held" if track.held else overall)
-    scene.save(track)
 
 
 def set_state(scene: Scene, track: Track, state: State) -> None:
@@ -60,6 +63,13 @@ def set_state(scene: Scene, track: Track, state: State) -> None:
 
 def announce(scene: Scene, view: View, track: Track) -> None:
     """Emits the events of hiding, once it has lasted, and of showing again."""
+    before = track.hidden_since, track.told_hidden, track.hidden_by
+    _announce(scene, view, track)
+    if before != (track.hidden_since, track.told_hidden, track.hidden_by):
+        scene.save(track)
+
+
+def _announce(scene: Scene, view: View, track: Track) -> None:
     if track.state == "occluded" and track.empty_since is None:
         if track.hidden_since is None:
             track.hidden_since = view.t
@@ -112,6 +122,7 @@ def _extend_span(scene: Scene, track: Track, t: float) -> None:
     )
     if watched and track.state in ("visible", "held"):
         track.spans = spans.ending_at(track.spans, max(end, t))
+        scene.save_presence(track)
         if track.confirmed:
             scene.change.seen, scene.change.seen_t = (*scene.change.seen, track.id), t
     else:
@@ -122,20 +133,17 @@ def _extend_span(scene: Scene, track: Track, t: float) -> None:
 def _name_the_hider(scene: Scene, view: View, track: Track, look: Look) -> None:
     hider = track.carrier if track.enclosed else None
     if hider is None:
-        points = look.measured[look.classes == NEARER]
-        points = points[:: len(points) // 24 + 1]
-        points = points[np.abs(points - view.position).max(axis=1) > 10 * IGNORED_M]
-        if len(points):
-            hider = _owner_of(scene, track, points)
+        in_front = sample_in_front(look.classes, look.measured, view.position)
+        hider = _owner_of(scene, track, in_front) if len(in_front) else None
     if hider != track.hidden_by and (hider or not track.told_hidden):
         track.hidden_by = hider
         scene.publish(track)
 
 
-def _owner_of(scene: Scene, track: Track, points: Points) -> str | None:
-    middle = np.sort(points, axis=0)[len(points) // 2].tolist()
-    surface, best, most = as_surface(points), None, 0.3
-    for other in scene.near((middle[0], middle[1], middle[2]), 2 * scene.profile.contact_m):
+def _owner_of(scene: Scene, track: Track, surface: Floats) -> str | None:
+    x, y, z, _ = np.sort(surface, axis=0)[len(surface) // 2].tolist()
+    best, most = None, 0.3
+    for other in scene.near((x, y, z), 2 * scene.profile.contact_m):
         if other is not track and other.confirmed and not other.gone:
             share = share_within(surface, other.box, scene.profile.contact_m) - 0.01 * other.box.radius_m
             if share > most:
