@@ -6,6 +6,7 @@ import pytest
 
 from chronostream_memory.graph.codec import FormatError
 from chronostream_service import inbox
+from chronostream_service.history.frames import pack_pixels
 from chronostream_service.mapper import read_ahead as module
 from chronostream_service.mapper.read_ahead import read_ahead
 from chronostream_service.store.values import Waiting
@@ -33,6 +34,7 @@ def test_frames_with_detections_are_decoded_ahead_and_a_spoilt_one_is_left_to_th
     frame, (found,) = opened[4].decoded
     assert frame.t == opened[4].message.t
     assert np.array_equal(found.mask, block_mask() > 0)
+    assert opened[4].pixels == pack_pixels(frame, [found])
 
 
 def test_an_unreadable_input_fails_only_when_its_turn_comes():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose
 from chronostream_memory.geometry.camera import Intrinsics
@@ -13,7 +14,7 @@ from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import Depth, Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Keyframe
-from chronostream_service.history.layout import unpack
+from chronostream_service.history.layout import pack, unpack
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table
 
@@ -35,7 +36,7 @@ class KeptDepth(msgspec.Struct, frozen=True, array_like=True):
 
     millimetres: bytes
     intrinsics: Intrinsics
-    map_from_camera: Transform | None
+    map_from_camera: Transform | None = None
 
     @property
     def depth_m(self) -> DepthImage:
@@ -61,7 +62,7 @@ class KeptDetection(msgspec.Struct, frozen=True, array_like=True):
         return bits.reshape(self.mask_shape).view(np.bool_)
 
 
-class View(msgspec.Struct, frozen=True, array_like=True):
+class View(msgspec.Struct, frozen=True):
     """What goes with a keyframe's picture. Poses are in the map frame, with OpenCV's axes."""
 
     keyframe: Keyframe | None
@@ -72,26 +73,50 @@ class View(msgspec.Struct, frozen=True, array_like=True):
     depth: KeptDepth | None
     detections: tuple[KeptDetection, ...]
 
-    @classmethod
-    def of(
-        cls, frame: Frame, detections: Sequence[Detection], keyframe: Keyframe | None, map_from_world: Pose
-    ) -> "View":
-        def in_map(pose: Pose | None) -> Transform | None:
-            return None if pose is None or frame.tracking_lost else Transform.of(map_from_world @ pose)
 
-        pose, depth = in_map(frame.world_from_camera), frame.depth
-        kept_depth = _keep_depth(depth, in_map(depth.world_from_camera) or pose) if depth else None
-        intrinsics = frame.color.intrinsics if frame.color else None
-        return cls(keyframe, pose, intrinsics, kept_depth, tuple(map(_keep_detection, detections)))
+class _Pixels(msgspec.Struct, frozen=True, array_like=True):
+    depth: KeptDepth | None
+    detections: tuple[KeptDetection, ...]
 
 
-def _keep_depth(depth: Depth, map_from_camera: Transform | None) -> KeptDepth:
+class _StoredView(msgspec.Struct, frozen=True, array_like=True):
+    keyframe: Keyframe | None
+    map_from_camera: Transform | None
+    intrinsics: Intrinsics | None
+    map_from_depth_camera: Transform | None
+    pixels: bytes
+
+
+def pack_pixels(frame: Frame, detections: Sequence[Detection]) -> bytes:
+    """The bulk of a view. It owes nothing to the fold, so another thread may make it beforehand."""
+    depth = _keep_depth(frame.depth) if frame.depth else None
+    return pack(_Pixels(depth, tuple(map(_keep_detection, detections))))
+
+
+def pack_view(frame: Frame, pixels: bytes, keyframe: Keyframe | None, map_from_world: Pose) -> bytes:
+    def in_map(pose: Pose | None) -> Transform | None:
+        return None if pose is None or frame.tracking_lost else Transform.of(map_from_world @ pose)
+
+    pose = in_map(frame.world_from_camera)
+    depth_pose = in_map(frame.depth.world_from_camera) if frame.depth else None
+    intrinsics = frame.color.intrinsics if frame.color else None
+    return codec.encode(_StoredView(keyframe, pose, intrinsics, depth_pose or pose, pixels))
+
+
+def unpack_view(data: bytes) -> View:
+    stored = codec.decode(data, _StoredView)
+    pixels = unpack(stored.pixels, _Pixels)
+    depth = pixels.depth and replace(pixels.depth, map_from_camera=stored.map_from_depth_camera)
+    return View(stored.keyframe, stored.map_from_camera, stored.intrinsics, depth, pixels.detections)
+
+
+def _keep_depth(depth: Depth) -> KeptDepth:
     step = math.ceil(max(depth.depth_m.shape) / KEPT_DEPTH_SIDE_PX)
     millimetres = depth.depth_m[::step, ::step] * 1000 + 0.5
     millimetres[millimetres >= 65535] = 0
     full, (height, width) = depth.intrinsics, millimetres.shape
     intrinsics = Intrinsics(full.fx / step, full.fy / step, full.cx / step, full.cy / step, width, height)
-    return KeptDepth(millimetres.astype("<u2").tobytes(), intrinsics, map_from_camera)
+    return KeptDepth(millimetres.astype("<u2").tobytes(), intrinsics)
 
 
 def _keep_detection(found: Detection) -> KeptDetection:
@@ -133,4 +158,4 @@ class Frames:
     def view(self, number: int) -> View | None:
         """None too for a frame that was no keyframe."""
         (data,) = self.store.get(self.session, Table.FRAMES, [view_key(number)])
-        return unpack(data, View) if data else None
+        return unpack_view(data) if data else None

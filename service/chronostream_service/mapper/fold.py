@@ -11,7 +11,7 @@ from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Inp
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service import inbox, metrics
 from chronostream_service.config import SessionConfig
-from chronostream_service.history.frames import View
+from chronostream_service.history.frames import pack_pixels, pack_view
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.mapper import decode, pacing
@@ -52,7 +52,7 @@ class SessionFold:
         if isinstance(message, wire.Frame):
             late_s = late_s if self.config.pace == "live" else 0.0
             try:
-                self._apply_frame(message, opened.decoded, late_s, before_perception)
+                self._apply_frame(message, opened, late_s, before_perception)
             except decode.DecodeError as error:
                 self._fail_frame()
                 self._warn("frame_failed", f"The frame at t={message.t} failed. {error.detail}")
@@ -95,14 +95,14 @@ class SessionFold:
     def _apply_frame(
         self,
         message: wire.Frame,
-        decoded: decode.Decoded | None,
+        opened: Opened,
         late_s: float,
         before_perception: Callable[[], object],
     ) -> None:
         if thinned := self._thinner.thinned(message, late_s):
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
-        frame, detections = decoded or decode.decode_needed(message)
+        frame, detections = opened.decoded or decode.decode_needed(message)
         if detections is not None:
             metrics.KEYFRAMES.labels("client").inc()
         elif not thinned and self._wants_perception(frame, message, late_s):
@@ -115,8 +115,10 @@ class SessionFold:
         number = self._retention.number(frame.t, frame.camera, is_keyframe) if message.color else None
         change = self._apply(dataclasses.replace(frame, number=number), detections)
         if message.color and number is not None:
-            map_from_world = invert(self._history.client_from_map.matrix)
-            view = View.of(frame, detections or (), change.keyframe, map_from_world) if is_keyframe else None
+            view = b""
+            if is_keyframe:
+                pixels = opened.pixels or pack_pixels(frame, detections or ())
+                view = pack_view(frame, pixels, change.keyframe, invert(self._history.client_from_map.matrix))
             self._retention.keep(frame.t, frame.camera, message.color.data, view, self._writes)
         self._progress.frames_applied += 1
         metrics.FRAMES.labels("applied").inc()

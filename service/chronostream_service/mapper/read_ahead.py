@@ -1,4 +1,4 @@
-"""Decoding a session's next keyframe on another core, while the present input is folded."""
+"""Decoding a session's next keyframe and packing it to be retained, on another core than its fold's."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,13 +8,15 @@ from typing import TypeAlias
 
 from chronostream_client.wire import inputs as wire
 from chronostream_service import inbox
+from chronostream_service.history.frames import pack_pixels
 from chronostream_service.mapper.decode import Decoded, DecodeError, decode_needed
 from chronostream_service.store.values import Waiting
 
 # One is enough: decoding is cheaper than folding, and all of a process's folds share one core.
 _DECODER = ThreadPoolExecutor(1, "read-ahead")
 
-_Begun: TypeAlias = tuple[wire.ClientMessage | inbox.ActionInput, Future[Decoded | None] | None]
+_Prepared: TypeAlias = tuple[Decoded | None, bytes | None]
+_Begun: TypeAlias = tuple[wire.ClientMessage | inbox.ActionInput, Future[_Prepared] | None]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Opened:
     waiting: Waiting
     message: wire.ClientMessage | inbox.ActionInput
     decoded: Decoded | None = None
+    pixels: bytes | None = None
+    """As `pack_pixels` gives them."""
 
 
 def read_ahead(batch: Sequence[Waiting]) -> Iterator[Opened]:
@@ -32,7 +36,7 @@ def read_ahead(batch: Sequence[Waiting]) -> Iterator[Opened]:
         # A decoder that has not begun is busy with another session, and is not waited for.
         under_way = decoding if decoding and not decoding.cancel() else None
         begun = _begin(following) if following else None
-        yield Opened(waiting, message, under_way.result() if under_way else None)
+        yield Opened(waiting, message, *(under_way.result() if under_way else (None, None)))
 
 
 def _begin(waiting: Waiting) -> _Begun | None:
@@ -43,12 +47,13 @@ def _begin(waiting: Waiting) -> _Begun | None:
         return None
     # How much of a frame without detections is needed depends on the fold, and on how late it is by then.
     if isinstance(message, wire.Frame) and message.detections is not None:
-        return message, _DECODER.submit(_decode, message)
+        return message, _DECODER.submit(_prepare, message)
     return message, None
 
 
-def _decode(message: wire.Frame) -> Decoded | None:
+def _prepare(message: wire.Frame) -> _Prepared:
     try:
-        return decode_needed(message)
+        frame, detections = decode_needed(message)
     except DecodeError:
-        return None  # The fold meets the error again, and reports it.
+        return None, None  # The fold meets the error again, and reports it.
+    return (frame, detections), pack_pixels(frame, detections or ()) if message.color else None

@@ -4,8 +4,8 @@ import numpy as np
 
 from chronostream_memory.graph import codec
 from chronostream_service.config import SessionConfig
-from chronostream_service.history.frames import FrameEntry, View, picture_key, read_frame_index, view_key
-from chronostream_service.history.layout import Progress, pack
+from chronostream_service.history.frames import FrameEntry, picture_key, read_frame_index, view_key
+from chronostream_service.history.layout import Progress
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table, Writes
 
@@ -34,18 +34,17 @@ class Retention:
         due = self._progress.frames_due.get(camera, t)
         return self._period_s is not None and t >= due - EARLY_SHARE * self._period_s
 
-    def keep(self, t: float, camera: str, picture: bytes, view: View | None, writes: Writes) -> None:
-        """Call it once the frame's change is in the history."""
+    def keep(self, t: float, camera: str, picture: bytes, view: bytes, writes: Writes) -> None:
+        """Call it once the frame's change is in the history. `view` is empty unless it is a keyframe."""
         progress, number = self._progress, self._progress.frames_numbered
         if self._period_s and self._is_due(t, camera):
             due = progress.frames_due.get(camera, t)
             progress.frames_due[camera] = (due if t - due < self._period_s / 2 else t) + self._period_s
-        packed = pack(view) if view else b""
-        entry = FrameEntry(number, t, camera, bool(view), progress.changes - 1, len(picture) + len(packed))
+        entry = FrameEntry(number, t, camera, bool(view), progress.changes - 1, len(picture) + len(view))
         writes[Table.FRAME_INDEX, str(number)] = codec.encode(entry)
         writes[Table.FRAMES, picture_key(number)] = picture
-        if packed:
-            writes[Table.FRAMES, view_key(number)] = packed
+        if view:
+            writes[Table.FRAMES, view_key(number)] = view
         self._entries.append(entry)
         self._bytes += entry.size_bytes
         if self._exceeds(1.0, len(self._entries)):
