@@ -1,6 +1,8 @@
 """The compiled loops, against the same sums done plainly."""
 
 import gc
+import subprocess
+import sys
 from dataclasses import replace
 
 import cv2
@@ -92,6 +94,23 @@ def test_a_mask_keeps_the_parts_at_the_depth_of_its_largest(rng):
     sizes[0] = 0
     wanted = sizes[parts] >= max(3, 0.04 * sizes.max())
     assert (foreground.within_mask(depths, mask, (0.05, 0.01), 0.5) == wanted).all()
+
+
+def test_warming_up_reaches_every_kernel_of_the_fold():
+    """In a process of its own, since other tests have run the kernels in this one."""
+    script = """
+import sys
+from numba.extending import is_jitted
+from chronostream_memory import warm_up
+
+warm_up()
+modules = [m for name, m in sys.modules.items() if name.startswith("chronostream_memory.g")]
+jitted = {each for module in modules for each in vars(module).values() if is_jitted(each)}
+print(*(k.__name__ for k in jitted if not (k.signatures or k.targetoptions.get("no_cpython_wrapper"))))
+"""
+    cold = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    # Only other kernels call these, and hold them within once they load from disk.
+    assert set(cold.split()) <= {"_beside", "_number_voxels"}
 
 
 def test_no_frame_waits_for_a_compiler_after_warming_up():

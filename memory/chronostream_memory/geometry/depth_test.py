@@ -251,7 +251,7 @@ def spheres_in_view(spheres: Floats, map_from_camera: Pose, lens: Floats, size: 
     for i in range(len(spheres)):
         x, y, z = _in_camera(pose, spheres[i, 0], spheres[i, 1], spheres[i, 2])
         radius = spheres[i, 3]
-        if radius < 0 or not -radius < z < size[2] + radius:
+        if not -radius < z < size[2] + radius:
             continue
         far = z + radius
         if (

@@ -1,13 +1,23 @@
 """Boxes as seen from above."""
 
 import math
+from typing import TypeAlias
 
-from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.arrays import Floats, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.compiled import kernel, subroutine
 
 _THINNEST_M = 1e-4
 """A face seen edge on still has a footprint."""
+
+Footprint: TypeAlias = tuple[float, float, float, float, float]
+"""The centre's x and y, half the length, half the width, and the yaw."""
+
+
+def footprint(box: Box) -> Footprint:
+    """Of an upright box."""
+    (x, y, _), (length, width, _) = box.center, box.size
+    return float(x), float(y), length / 2, width / 2, box.yaw_rad
 
 
 def levelled(box: Box) -> Box:
@@ -28,14 +38,7 @@ def area_m2(box: Box) -> float:
 
 def shared_area_m2(first: Box, second: Box) -> float:
     """Of two upright boxes' footprints."""
-    (x, y, _), (length, width, _) = first.center, first.size
-    (other_x, other_y, _), (other_length, other_width, _) = second.center, second.size
-    dx, dy = float(other_x - x), float(other_y - y)
-    if 2 * math.hypot(dx, dy) > math.hypot(length, width) + math.hypot(other_length, other_width):
-        return 0.0
-    return _shared_area(
-        dx, dy, length / 2, width / 2, first.yaw_rad, other_length / 2, other_width / 2, second.yaw_rad
-    )
+    return _shared_area(footprint(first), footprint(second))
 
 
 def shared_volume_m3(first: Box, second: Box) -> float:
@@ -57,17 +60,34 @@ def spanning(box: Box, bottom_m: float, top_m: float) -> Box:
 
 
 @kernel
-def _shared_area(
-    dx: float,
-    dy: float,
-    reach_x: float,
-    reach_y: float,
-    yaw: float,
-    other_x: float,
-    other_y: float,
-    other_yaw: float,
-) -> float:
+def overlapping(
+    own: Footprint, center: Vec3, radius_m: float, spheres: Floats, others: Floats
+) -> list[tuple[int, float]]:
+    """The rows whose sphere reaches this one and whose footprint overlaps this one, and by what area."""
+    found = []
+    for i in range(len(spheres)):
+        x, y, z, reach = (
+            spheres[i, 0] - center[0],
+            spheres[i, 1] - center[1],
+            spheres[i, 2] - center[2],
+            spheres[i, 3] + radius_m,
+        )
+        if x * x + y * y + z * z <= reach * reach:
+            area_m2 = _shared_area(
+                own, (others[i, 0], others[i, 1], others[i, 2], others[i, 3], others[i, 4])
+            )
+            if area_m2 > 0:
+                found.append((i, area_m2))
+    return found
+
+
+@kernel
+def _shared_area(first: Footprint, second: Footprint) -> float:
     """Green's theorem around the second rectangle, with its outline squeezed into the first."""
+    (reach_x, reach_y, yaw), (other_x, other_y, other_yaw) = first[2:], second[2:]
+    dx, dy = second[0] - first[0], second[1] - first[1]
+    if math.hypot(dx, dy) > math.hypot(reach_x, reach_y) + math.hypot(other_x, other_y):
+        return 0.0
     reach_x, reach_y = max(reach_x, _THINNEST_M / 2), max(reach_y, _THINNEST_M / 2)
     along, across = max(other_x, _THINNEST_M / 2), max(other_y, _THINNEST_M / 2)
     x, y = dx * math.cos(yaw) + dy * math.sin(yaw), dy * math.cos(yaw) - dx * math.sin(yaw)

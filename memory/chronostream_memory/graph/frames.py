@@ -101,10 +101,7 @@ class FrameStep:
 
     def _look(self, view: View) -> list[Sighting]:
         scene = self._scene
-        in_view = scene.in_slots(view.slots_in_view(scene.spheres))
-        self._looks = {
-            track.number: absence.test(scene, view, track) for track in in_view if not track.missing
-        }
+        self._looks = {t.number: absence.test(scene, view, t) for t in scene.in_view(view) if not t.missing}
         return sightings.lift(scene, view, self._frame, self._detections, self._outlines)
 
     def _check_color(self, view: View, track: Track, look: Look) -> None:

@@ -27,6 +27,6 @@ def warm_up() -> None:
         frame = Frame(step / 2, looking_down, Depth(depth_m, intrinsics, beside), color)
         memory.wants_keyframe(frame)
         memory.apply(frame, [Detection("block", mask=mask)])
-    shared_area_m2(
-        *[Box((0.0, 0.0, 0.0), (1.0, 1.0, 1.0))] * 2
-    )  # One object has no neighbour to call for it.
+    memory.apply(Frame(2.5, looking_down, Depth(np.full((48, 64), 0.3, np.float32), intrinsics)))  # Hidden.
+    # One object has no neighbour to call for this.
+    shared_area_m2(*[Box((0.0, 0.0, 0.0), (1.0, 1.0, 1.0))] * 2)

@@ -120,10 +120,13 @@ def _holders(scene: Scene, track: Track, look: Look | None) -> list[tuple[Relati
     """What it is inside, covered by or on, the tightest first."""
     if track.held:
         return []
+    box, reach_m = track.upright, track.box.radius_m + scene.profile.contact_m
+    area_m2 = footprints.area_m2(box)
     found = [
         (kind, other)
-        for other in scene.around(track, scene.profile.contact_m)
-        if other.confirmed and not other.missing and (kind := _relation(scene, track, other, look))
+        for other, shared_m2 in scene.over_or_under(box, track.box.center, reach_m)
+        if other is not track and other.confirmed and not other.missing
+        if (kind := _relation(scene, track, other, shared_m2 / area_m2, look))
     ]
     found.sort(key=lambda pair: pair[1].box.volume_m3)
     # It stands on the highest of the things under it: on the pad, and not on the tray under the pad.
@@ -132,11 +135,13 @@ def _holders(scene: Scene, track: Track, look: Look | None) -> list[tuple[Relati
     return [(kind, other) for kind, other in found if kind != "on" or other.box.top_m >= level_m]
 
 
-def _relation(scene: Scene, track: Track, other: Track, look: Look | None) -> RelationType | None:
+def _relation(
+    scene: Scene, track: Track, other: Track, share: float, look: Look | None
+) -> RelationType | None:
+    """`share` is how much of its footprint the other's takes in."""
     contact_m, box, outer = scene.profile.contact_m, track.upright, other.upright
     if box.bottom_m > outer.top_m + 1.5 * contact_m or box.center[2] < outer.bottom_m:
         return None
-    share = footprints.shared_area_m2(box, outer) / footprints.area_m2(box)
     if box.bottom_m > outer.top_m - min(1.5 * contact_m, box.size[2] / 2) and box.top_m > outer.top_m:
         return "on" if _bears(scene, other, track, share) else None
     if share < 0.6 or not could_hold(outer, box, contact_m):

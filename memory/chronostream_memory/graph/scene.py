@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 
-import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Floats, Pose, Vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph import records, spans
 from chronostream_memory.graph.ledger import Camera, Glance, Ledger
 from chronostream_memory.graph.model import Cause, Event, EventType, Notice
 from chronostream_memory.graph.profiles import Profile
 from chronostream_memory.graph.snapshot import Change, TileKey
+from chronostream_memory.graph.spatial_index import SpatialIndex
 from chronostream_memory.graph.track import Track, number_of
+from chronostream_memory.graph.view import View
 
 
 class Scene:
@@ -37,15 +37,13 @@ class Scene:
         self.change = Change()
         self.were: dict[int, Box] = {}
         """The boxes that the current input has moved or removed, as they were before it."""
-        self._spheres = np.full((64, 4), -1.0)
-        self._numbers: list[int] = []
-        self._slots: dict[int, int] = {}
+        self._index = SpatialIndex()
         self._active: set[int] = set()
         self._missing: set[int] = set()
         self._unsaved: set[records.Part] = set()
         self._unpublished: set[int] = set()
         for track in self.tracks.values():
-            self._index(track)
+            self._index.put(track.number, track.box)
             self._sort_out(track)
 
     @property
@@ -83,21 +81,18 @@ class Scene:
         return self._sorted(self._missing)
 
     def near(self, center: Vec3, radius_m: float) -> list[Track]:
-        x, y, z = center
-        return self.in_slots(
-            _spheres_near(self._spheres, len(self._numbers), float(x), float(y), float(z), radius_m)
-        )
+        return self._sorted(self._index.near(center, radius_m))
 
     def around(self, track: Track, margin_m: float) -> list[Track]:
         found = self.near(track.box.center, track.box.radius_m + margin_m)
         return [other for other in found if other is not track]
 
-    @property
-    def spheres(self) -> Floats:
-        return self._spheres[: len(self._numbers)]
+    def over_or_under(self, box: Box, center: Vec3, radius_m: float) -> list[tuple[Track, float]]:
+        """Of those `near`, the ones that share some of an upright box's footprint, with the area shared."""
+        return [(self.tracks[n], area_m2) for n, area_m2 in self._index.over_or_under(box, center, radius_m)]
 
-    def in_slots(self, slots: Iterable[int]) -> list[Track]:
-        return self._sorted(map(self._numbers.__getitem__, slots))
+    def in_view(self, view: View) -> list[Track]:
+        return self._sorted(self._index.numbers_in(view.slots_in_view(self._index.spheres)))
 
     # Changing tracks.
 
@@ -123,7 +118,7 @@ class Scene:
         if surface is not None:
             track.surface = surface
             self._unsaved.add(("surface", track.number))
-        self._index(track)
+        self._index.put(track.number, box)
         self.publish(track)
 
     def publish(self, track: Track) -> None:
@@ -141,10 +136,7 @@ class Scene:
     def remove(self, track: Track) -> None:
         self.were.setdefault(track.number, track.box)
         del self.tracks[track.number]
-        slot, last = self._slots.pop(track.number), self._numbers.pop()
-        if last != track.number:
-            self._numbers[slot], self._slots[last] = last, slot
-            self._spheres[slot] = self._spheres[len(self._numbers)]
+        self._index.remove(track.number)
         self._active.discard(track.number)
         self._missing.discard(track.number)
         self._unsaved |= {("track", track.number), ("surface", track.number)}
@@ -229,21 +221,3 @@ class Scene:
         active = not track.missing and (undecided or track.views)
         (self._active.add if active else self._active.discard)(track.number)
         (self._missing.add if track.missing else self._missing.discard)(track.number)
-
-    def _index(self, track: Track) -> None:
-        if track.number not in self._slots:
-            if len(self._numbers) == len(self._spheres):
-                self._spheres = np.concatenate([self._spheres, self._spheres])
-            self._slots[track.number] = len(self._numbers)
-            self._numbers.append(track.number)
-        self._spheres[self._slots[track.number]] = (*track.box.center, track.box.radius_m)
-
-
-@kernel
-def _spheres_near(spheres: Floats, count: int, x: float, y: float, z: float, radius_m: float) -> list[int]:
-    found = []
-    for i in range(count):
-        reach = spheres[i, 3] + radius_m
-        if (spheres[i, 0] - x) ** 2 + (spheres[i, 1] - y) ** 2 + (spheres[i, 2] - z) ** 2 <= reach * reach:
-            found.append(i)
-    return found

@@ -146,7 +146,9 @@ def _support_m(scene: Scene, track: Track, seen: Box, bottom_m: float) -> float 
     highest_m = min(bottom_m + scene.profile.contact_m, (bottom_m + seen.top_m) / 2)
     ground_m = scene.ground_z_m
     heights = [] if ground_m is None or ground_m > bottom_m + 2 * scene.profile.contact_m else [ground_m]
-    for other in scene.near(seen.center, seen.radius_m + math.hypot(*seen.size[:2])):
+    for other, shared_m2 in scene.over_or_under(
+        seen, seen.center, seen.radius_m + math.hypot(*seen.size[:2])
+    ):
         if other is track or other.gone or other.held or other.carrier == track.id:
             continue
         under = other.upright
@@ -154,8 +156,7 @@ def _support_m(scene: Scene, track: Track, seen: Box, bottom_m: float) -> float 
             other.basin_m and footprints.beyond_m(under, seen.center) < 0 and seen.size[0] < under.size[0]
         )
         top_m = under.top_m - (other.basin_m if within else 0.0)
-        smaller_m2 = min(footprints.area_m2(seen), footprints.area_m2(under))
-        if top_m <= highest_m and footprints.shared_area_m2(seen, under) > 0.25 * smaller_m2:
+        if top_m <= highest_m and shared_m2 > 0.25 * min(footprints.area_m2(seen), footprints.area_m2(under)):
             heights.append(top_m)
     return max(heights, default=None)
 
