@@ -155,6 +155,11 @@ def test_larger_colour_with_no_intrinsics_is_registered_to_the_depth(scene):
     assert matches(perceive(replace(scene[0], color=color.color)), names) == TOWER_AND_BOX
 
 
+def test_masks_are_no_larger_than_a_colour_picture_that_is_smaller_than_the_depth(scene):
+    frame = replace(picture([*TOWER, BOX], lens=VGA)[0], color=scene[0].color)
+    assert [name for name, _ in matches(perceive(frame), scene[1])] == ["blue", "green", "orange", "red"]
+
+
 def overlaps_with_truth(detections, names):
     truths = [names == name for name in ("red", "green", "blue", "orange")]
     return [max((truth & d.mask).sum() / (truth | d.mask).sum() for d in detections) for truth in truths]

@@ -20,7 +20,7 @@ def test_the_live_row_is_measured_through_a_real_deployment(tmp_path):
     (tmp_path / f"{desk.name}.json").write_text(json.dumps([[BOX]] * 4))
     places = "--recordings", desk.parent, "--cache", tmp_path
 
-    done = bench_speed(*places, "--rows", "live", "--streams", "2", "--scale", "0.02", "--json")
+    done = bench_speed(*places, "--rows=live", "--streams=2", "--nice=1", "--scale=0.02", "--json")
 
     assert done.returncode == 0, done.stderr
     measures = {measure["name"]: measure for measure in json.loads(done.stdout)["live"]}

@@ -37,6 +37,7 @@ def run(
         Path | None, typer.Option(help="The detections' folder.", show_default="~/.cache/chronostream")
     ] = None,
     streams: Annotated[int, typer.Option(min=1, max=256, help="For the live row.")] = 6,
+    nice: Annotated[int, typer.Option(min=0, max=19, help="For the live row's mappers.")] = 0,
     scale: Annotated[float, typer.Option(min=0.001, max=100, help="Of each row's usual length.")] = 1.0,
     cpu_time: Annotated[bool, typer.Option("--cpu-time", help="Time this process by CPU time.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
@@ -51,7 +52,7 @@ def run(
     reuse_freed_memory()  # As a mapper does. The baselines gain by it too.
     cache = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "chronostream"
     clock = time.process_time if cpu_time else time.perf_counter
-    setup = Setup(recordings, cache, find_program("redis-server"), clock, streams, scale)
+    setup = Setup(recordings, cache, find_program("redis-server"), clock, streams, scale, nice)
     figures = {}
     try:
         for row in chosen:

@@ -107,11 +107,13 @@ class Child:
 class Role(Child):
     """`chronostream serve`, `gateway` or `mapper`. Settings are given by their names in lower case."""
 
-    def __init__(self, role: str, folder: Path, name: str | None = None, **settings: object) -> None:
+    def __init__(
+        self, role: str, folder: Path, name: str | None = None, nice: int = 0, **settings: object
+    ) -> None:
         port = free_port()
         command = sys.executable, "-c", "from chronostream_cli.main import main; main()", role, "--port", port
         env = {f"CHRONOSTREAM_{key.upper()}": str(value) for key, value in settings.items()}
-        super().__init__(name or role, command, port, folder, env)
+        super().__init__(name or role, ("nice", "-n", nice, *command) if nice else command, port, folder, env)
 
 
 class RedisServer(Child):

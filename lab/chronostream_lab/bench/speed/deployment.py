@@ -82,12 +82,21 @@ class Deployment:
 
 
 @contextmanager
-def deployed(redis_server: str, mappers: int = 1, **settings: object) -> Iterator[Deployment]:
+def deployed(
+    redis_server: str, mappers: int = 1, mappers_nice: int = 0, **settings: object
+) -> Iterator[Deployment]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="chronostream-speed-")))
         store = stack.enter_context(RedisServer(redis_server, folder))
         roles = [
-            Role(role, folder, f"{role}-{number}", store=store.url, **settings)
+            Role(
+                role,
+                folder,
+                f"{role}-{number}",
+                mappers_nice * (role == "mapper"),
+                store=store.url,
+                **settings,
+            )
             for number, role in enumerate(["gateway", *["mapper"] * mappers])
         ]
         for role in roles:

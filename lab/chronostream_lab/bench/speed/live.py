@@ -80,7 +80,7 @@ class _Load:
 
 def run(setup: Setup) -> list[Measure]:
     footage = setup.desk
-    with deployed(setup.redis_server, MAPPERS) as deployment:
+    with deployed(setup.redis_server, MAPPERS, setup.nice) as deployment:
         load = _Load(footage, setup.scaled(SECONDS * FPS), Caller(deployment.url))
         return asyncio.run(_run(deployment, load, setup.streams))
 

@@ -21,6 +21,8 @@ class Setup:
     streams: int = 6
     scale: float = 1.0
     """The share of each row's usual length to run."""
+    nice: int = 0
+    """For the live row's mappers."""
 
     def scaled(self, count: float, least: int = 1) -> int:
         return max(least, round(count * self.scale))
