@@ -176,11 +176,8 @@ def sample_in_front(classes: Ints, measured: Floats, eye: Vec3) -> Floats:
     for i in range(len(classes)):
         wait -= classes[i] == NEARER
         if wait == 0:
-            x, y, z = sample[count, 0], sample[count, 1], sample[count, 2] = (
-                measured[i, 0],
-                measured[i, 1],
-                measured[i, 2],
-            )
+            x, y, z = measured[i, 0], measured[i, 1], measured[i, 2]
+            sample[count, 0], sample[count, 1], sample[count, 2] = x, y, z
             count += max(abs(x - eye[0]), abs(y - eye[1]), abs(z - eye[2])) > 10 * IGNORED_M
             wait = nearer // _IN_FRONT_POINTS + 1
     return sample[:count]

@@ -66,16 +66,10 @@ def overlapping(
     """The rows whose sphere reaches this one and whose footprint overlaps this one, and by what area."""
     found = []
     for i in range(len(spheres)):
-        x, y, z, reach = (
-            spheres[i, 0] - center[0],
-            spheres[i, 1] - center[1],
-            spheres[i, 2] - center[2],
-            spheres[i, 3] + radius_m,
-        )
-        if x * x + y * y + z * z <= reach * reach:
-            area_m2 = _shared_area(
-                own, (others[i, 0], others[i, 1], others[i, 2], others[i, 3], others[i, 4])
-            )
+        x, y, z = spheres[i, 0] - center[0], spheres[i, 1] - center[1], spheres[i, 2] - center[2]
+        if x * x + y * y + z * z <= (spheres[i, 3] + radius_m) ** 2:
+            other = others[i, 0], others[i, 1], others[i, 2], others[i, 3], others[i, 4]
+            area_m2 = _shared_area(own, other)
             if area_m2 > 0:
                 found.append((i, area_m2))
     return found

@@ -50,7 +50,7 @@ def warm_up() -> None:
     depth = Depth(depth_m, lens, looking_down @ make_pose((0.001, 0, 0)))
     frame = Frame(0.0, looking_down, depth, color)
     GeometricPerceiver().perceive(frame, (0, 0, 1), ())
-    # From above, no sides show and nothing stands in front.
+    # Seen from above and with nothing in front, the slab does not reach these.
     view, (slab, *_) = _things(view_of(frame, depth), _up_in_camera(frame, (0, 0, 1)))
     gap_is_hidden(slab, slab, view)
     round_fit(slab.points, 3)
