@@ -18,7 +18,7 @@ from chronostream_memory.graph.view import View
 
 
 class Scene:
-    """Whoever changes a track says so with `save`, `publish` or `place`: nothing is found by comparing.
+    """Whoever changes a track says so with `save`, `save_presence`, `publish` or `place`. Nothing compares.
 
     Tracks are always visited by number, so that a resumed fold decides exactly as an unbroken one.
     """

@@ -28,6 +28,7 @@ def observe(scene: Scene, view: View, track: Track, look: Look | None) -> None:
     )
     if in_sight and look and look.through < 0.1:
         track.odometer_m = scene.ledger.odometer_m
+        scene.save_presence(track)
         if track.seen_from is None:
             track.seen_from = view.position
             scene.save(track)
@@ -63,26 +64,24 @@ def set_state(scene: Scene, track: Track, state: State) -> None:
 
 def announce(scene: Scene, view: View, track: Track) -> None:
     """Emits the events of hiding, once it has lasted, and of showing again."""
-    before = track.hidden_since, track.told_hidden, track.hidden_by
-    _announce(scene, view, track)
-    if before != (track.hidden_since, track.told_hidden, track.hidden_by):
-        scene.save(track)
-
-
-def _announce(scene: Scene, view: View, track: Track) -> None:
     if track.state == "occluded" and track.empty_since is None:
         if track.hidden_since is None:
             track.hidden_since = view.t
+            scene.save(track)
         if not track.told_hidden and view.t - track.hidden_since >= scene.profile.hidden_s:
             track.told_hidden = True
+            scene.save(track)
             hider = scene.get(track.hidden_by)
             cause = causes.of_hiding(scene, hider, track.hidden_since, _camera_moved(scene, view, track))
             where = f" {_preposition(track, hider)} the {hider.name}" if hider else ""
             scene.emit("occluded", f"The {track.name} became hidden{where}.", track, cause)
         return
-    track.hidden_since = None
+    if track.hidden_since is not None:
+        track.hidden_since = None
+        scene.save(track)
     if track.state == "visible" and track.told_hidden and spans.last_end(track.spans) == view.t:
         track.told_hidden = False
+        scene.save(track)
         cause = causes.of_hiding(scene, scene.get(track.hidden_by), view.t, _camera_moved(scene, view, track))
         scene.emit(
             "reappeared",
@@ -90,8 +89,9 @@ def _announce(scene: Scene, view: View, track: Track) -> None:
             track,
             cause if track.hidden_by else None,
         )
-    if track.state == "visible":
+    if track.state == "visible" and track.hidden_by is not None:
         track.hidden_by = None
+        scene.save(track)
 
 
 def _preposition(track: Track, hider: Track) -> str:

@@ -89,15 +89,8 @@ def deployed(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="chronostream-speed-")))
         store = stack.enter_context(RedisServer(redis_server, folder))
         roles = [
-            Role(
-                role,
-                folder,
-                f"{role}-{number}",
-                mappers_nice * (role == "mapper"),
-                store=store.url,
-                **settings,
-            )
-            for number, role in enumerate(["gateway", *["mapper"] * mappers])
+            Role(role, folder, f"{role}-{number}", nice, store=store.url, **settings)
+            for number, (role, nice) in enumerate([("gateway", 0), *[("mapper", mappers_nice)] * mappers])
         ]
         for role in roles:
             stack.callback(role.kill)
