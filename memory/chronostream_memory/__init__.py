@@ -1,7 +1,7 @@
 """Spatial memory as a library: fold inputs with `Memory`, keep its changes in a `History`, read the past."""
 
+from chronostream_memory.fold.memory import Memory
+from chronostream_memory.fold.warm_up import warm_up
 from chronostream_memory.graph.history import History
-from chronostream_memory.graph.memory import Memory
-from chronostream_memory.graph.rehearsal import warm_up
 
 __all__ = ["History", "Memory", "warm_up"]

@@ -20,8 +20,8 @@ from chronostream_memory.graph.inputs import (
     Mark,
     Robot,
 )
-from chronostream_memory.graph.records import read as read_records
 from chronostream_memory.graph.snapshot import Change, Snapshot
+from chronostream_memory.tracking.state.records import read as read_records
 from tests.support.studio import Studio, looking
 
 
@@ -81,7 +81,7 @@ def test_no_change_to_a_track_goes_unsaved(seed):
     for input, detections in stream(seed):
         memory.apply(input, detections)
         records = {key: data for key, data in (records | memory.take_records()).items() if data is not None}
-        stored, held = read_records(records).tracks, memory._scene.tracks
+        stored, held = read_records(records).tracks, memory._state.tracks
         assert {n: encode(t) for n, t in stored.items()} == {n: encode(t) for n, t in held.items()}
 
 

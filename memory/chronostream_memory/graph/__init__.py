@@ -1,1 +1,1 @@
-"""The causal spatio-temporal graph, and the fold that builds it from inputs."""
+"""What is believed: inputs, objects, events, snapshots and history."""

@@ -11,11 +11,11 @@ from chronostream_lab.bench.speed.measure import Measure
 from chronostream_lab.bench.speed.setup import Setup
 from chronostream_memory import Memory, warm_up
 from chronostream_memory.geometry.poses import invert, upright_from_world
-from chronostream_memory.graph import sightings
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.profiles import ROOM
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.view import View
+from chronostream_memory.tracking import sightings
+from chronostream_memory.tracking.depth_view import DepthView
+from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_service.mapper.decode import decode_whole
 
 
@@ -26,7 +26,7 @@ def run(setup: Setup) -> list[Measure]:
     keyframes = [(frame, detections or []) for frame, detections in decoded]
     warm_up()
     _open3d_recipe(*keyframes[0])
-    scene = Scene(ROOM, invert(upright_from_world(footage.up)), {}, max_objects=0)
+    state = FoldState(ROOM, invert(upright_from_world(footage.up)), {}, max_objects=0)
 
     def each_ms(work: Callable[[Frame, Sequence[Detection]], object]) -> float:
         started = clock()
@@ -34,7 +34,7 @@ def run(setup: Setup) -> list[Measure]:
             work(frame, detections)
         return 1000 * (clock() - started) / count
 
-    fold_ms, lifting_ms = each_ms(Memory("room", footage.up).apply), each_ms(partial(_lift, scene))
+    fold_ms, lifting_ms = each_ms(Memory("room", footage.up).apply), each_ms(partial(_lift, state))
     theirs_ms = each_ms(_open3d_recipe)
     return [
         Measure("masks a keyframe", sum(len(detections) for _, detections in keyframes) / count),
@@ -45,11 +45,11 @@ def run(setup: Setup) -> list[Measure]:
     ]
 
 
-def _lift(scene: Scene, frame: Frame, detections: Sequence[Detection]) -> None:
+def _lift(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> None:
     """The part of the fold that does the recipe's job. It also finds each mask's box, colour and token."""
-    view = View.of(frame, scene.map_from_client, scene.profile, None)
+    view = DepthView.of(frame, state.map_from_client, state.profile, None)
     assert view
-    sightings.lift(scene, view, frame, detections, [sightings.outline(each, frame) for each in detections])
+    sightings.lift(state, view, frame, detections, [sightings.outline(each, frame) for each in detections])
 
 
 def _open3d_recipe(frame: Frame, detections: Sequence[Detection]) -> None:

@@ -1,23 +1,23 @@
 """The fold's working state, and the record of what the current input changes in it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Floats, Pose, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import Transform, invert
-from chronostream_memory.graph import records, spans
-from chronostream_memory.graph.ledger import Camera, Glance, Ledger
+from chronostream_memory.graph import spans
 from chronostream_memory.graph.model import Cause, Event, EventType, Notice
 from chronostream_memory.graph.profiles import Profile
 from chronostream_memory.graph.snapshot import Change, TileKey
-from chronostream_memory.graph.spatial_index import SpatialIndex
-from chronostream_memory.graph.track import Track, number_of
-from chronostream_memory.graph.view import View
+from chronostream_memory.tracking.state import records
+from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
+from chronostream_memory.tracking.state.spatial_index import SpatialIndex
+from chronostream_memory.tracking.state.track import Track, number_of
 
 
-class Scene:
+class FoldState:
     """Whoever changes a track says so with `save`, `save_presence`, `publish` or `place`. Nothing compares.
 
     Tracks are always visited by number, so that a resumed fold decides exactly as an unbroken one.
@@ -29,11 +29,11 @@ class Scene:
         self.profile = profile
         self._max_objects = max_objects
         frame = Transform.of(client_from_map)
-        state = records.read(stored) if stored else records.State(Ledger(frame, frame))
-        self.ledger, self.tracks, self.tiles = state.ledger, state.tracks, state.tiles
-        self.cameras, self.keyframes = state.cameras, state.keyframes
+        saved = records.read(stored) if stored else records.Contents(Ledger(frame, frame))
+        self.ledger, self.tracks, self.tiles = saved.ledger, saved.tracks, saved.tiles
+        self.cameras, self.keyframes = saved.cameras, saved.keyframes
         self.map_from_client = invert(self.ledger.client_from_map.matrix)
-        self._writer = records.Writer(state)
+        self._writer = records.Writer(saved)
         self.change = Change()
         self.were: dict[int, Box] = {}
         """The boxes that the current input has moved or removed, as they were before it."""
@@ -91,15 +91,16 @@ class Scene:
         """Of those `near`, the ones that share some of an upright box's footprint, with the area shared."""
         return [(self.tracks[n], area_m2) for n, area_m2 in self._index.over_or_under(box, center, radius_m)]
 
-    def in_view(self, view: View) -> list[Track]:
-        return self._sorted(self._index.numbers_in(view.slots_in_view(self._index.spheres)))
+    def where(self, pick: Callable[[Floats], list[int]]) -> list[Track]:
+        """Those whose rows `pick` chooses from a table of bounding spheres: x, y, z and radius."""
+        return self._sorted(self._index.numbers_in(pick(self._index.spheres)))
 
     # Changing tracks.
 
     def has_room(self) -> bool:
         if full := len(self.tracks) >= self._max_objects:
-            mend = "Raise the limit, or start a new session."
-            self.warn("too_many_objects", f"The memory is full at {self._max_objects} objects. {mend}")
+            fix = "Raise the limit, or start a new session."
+            self.warn("too_many_objects", f"The memory is full at {self._max_objects} objects. {fix}")
         return not full
 
     def add(self, box: Box, t: float) -> Track:
@@ -149,12 +150,12 @@ class Scene:
 
     # Changing the rest.
 
-    def camera(self, name: str) -> Camera:
+    def camera(self, name: str) -> CameraState:
         self._unsaved.add(("camera", name))
-        return self.cameras.setdefault(name, Camera())
+        return self.cameras.setdefault(name, CameraState())
 
-    def keep_keyframe(self, camera: str, glance: Glance) -> None:
-        self.keyframes[camera] = glance
+    def keep_keyframe(self, camera: str, coarse: CoarseDepth) -> None:
+        self.keyframes[camera] = coarse
         self._unsaved.add(("keyframe", camera))
 
     def keep_tiles(self, tiles: Mapping[TileKey, bytes]) -> None:

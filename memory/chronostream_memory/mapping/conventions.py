@@ -14,9 +14,9 @@ from chronostream_memory.geometry.depth_test import make_lens
 from chronostream_memory.geometry.lifting import IGNORED_M
 from chronostream_memory.geometry.planes import dominant_plane
 from chronostream_memory.geometry.poses import angle_between_deg, invert
-from chronostream_memory.graph.ledger import Camera, Glance
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.view import View
+from chronostream_memory.tracking.depth_view import DepthView
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth
 
 CLEAN_CHECKS = 6
 """After this many pairs of frames that agree, a camera's conventions are taken to be right."""
@@ -37,22 +37,22 @@ _POSE_MISTAKES = {
 }
 
 
-def check(scene: Scene, camera: Camera, view: View, world_from_camera: Pose) -> None:
+def check(state: FoldState, camera: CameraState, view: DepthView, world_from_camera: Pose) -> None:
     if camera.checks >= CLEAN_CHECKS:
         return
     view = view.seen_from(world_from_camera)
-    before, profile = camera.baseline, scene.profile
+    before, profile = camera.baseline, state.profile
     if before is None:
-        camera.baseline = view.glance(_SAMPLES)
-        _check_alone(scene, View.recalled(camera.baseline, view))
+        camera.baseline = view.coarse(_SAMPLES)
+        _check_alone(state, DepthView.recalled(camera.baseline, view))
         return
     step_m = math.dist(before.map_from_camera.position, view.position)
     turn_deg = angle_between_deg(before.map_from_camera.matrix, world_from_camera)
     if step_m < profile.keyframe_step_m / 2 and turn_deg < profile.keyframe_turn_deg / 2:
-        if "depth_scale" in scene.ledger.notices and not camera.doubts:
-            _check_alone(scene, View.recalled(view.glance(_SAMPLES), view))
+        if "depth_scale" in state.ledger.notices and not camera.doubts:
+            _check_alone(state, DepthView.recalled(view.coarse(_SAMPLES), view))
         return
-    now = view.glance(_SAMPLES)
+    now = view.coarse(_SAMPLES)
     # A wrong scale shows only over a long step.
     if step_m > 3 * profile.keyframe_step_m or turn_deg > 2 * profile.keyframe_turn_deg:
         camera.baseline = now
@@ -60,23 +60,23 @@ def check(scene: Scene, camera: Camera, view: View, world_from_camera: Pose) -> 
         return
     camera.checked_t = view.t
     pair = _Pair(view, before, now)
-    given = pair.misfit("none", 1.0)
-    mends = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
+    given = pair.residual("none", 1.0)
+    corrections = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
     least, code, scale = (given, "none", 1.0)
     if given > 0.2 and camera.searches < MAX_SEARCHES:
         camera.searches += 1
-        least, code, scale = min((pair.misfit(code, scale), code, scale) for code, scale in mends)
+        least, code, scale = min((pair.residual(code, scale), code, scale) for code, scale in corrections)
     if least < 0.6 * given:
         camera.checks, camera.doubts[code] = 0, camera.doubts.get(code, 0) + 1
-        if camera.doubts[code] >= _VOTES and code not in scene.ledger.notices:
+        if camera.doubts[code] >= _VOTES and code not in state.ledger.notices:
             by_scale = f"Depth and poses disagree about lengths. Multiply the depth's `scale_m` by {scale:g}."
-            scene.warn(code, _POSE_MISTAKES.get(code, by_scale))
+            state.warn(code, _POSE_MISTAKES.get(code, by_scale))
     elif given < 0.3 and camera.baseline is now:
         camera.checks += 1
         camera.doubts = {code: votes - 1 for code, votes in camera.doubts.items() if votes > 1}
         if camera.checks >= CLEAN_CHECKS // 2:
-            for mended in (*_POSE_MISTAKES, "depth_scale"):
-                scene.warn(mended, None)
+            for corrected in (*_POSE_MISTAKES, "depth_scale"):
+                state.warn(corrected, None)
 
 
 def _undone(mistake: str, pose: Pose) -> Pose:
@@ -90,72 +90,72 @@ class _Pair:
     two, and the points are lifted once for every mistake.
     """
 
-    def __init__(self, like: View, before: Glance, now: Glance) -> None:
+    def __init__(self, like: DepthView, before: CoarseDepth, now: CoarseDepth) -> None:
         self._poses = before.map_from_camera.matrix, now.map_from_camera.matrix
         then_m, now_m = (
-            np.where(glance.depth_m == np.float32(IGNORED_M), np.float32(0), glance.depth_m)
-            for glance in (before, now)
+            np.where(coarse.depth_m == np.float32(IGNORED_M), np.float32(0), coarse.depth_m)
+            for coarse in (before, now)
         )
         readings = then_m[then_m > 0]
         self._unit_m = float(np.sort(readings)[len(readings) // 2]) if len(readings) else 1.0
         self._points = self._view(like, before, then_m).surface()
         self._now = self._view(like, now, now_m)
 
-    def misfit(self, mistake: str, scale: float) -> float:
+    def residual(self, mistake: str, scale: float) -> float:
         if len(self._points) <= 50:
             return 1.0
         before_from_now = invert(_undone(mistake, self._poses[0])) @ _undone(mistake, self._poses[1])
         before_from_now[:3, 3] /= self._unit_m * scale
-        return self._now.seen_from(before_from_now).misfit(self._points)
+        return self._now.seen_from(before_from_now).residual(self._points)
 
-    def _view(self, like: View, glance: Glance, depth_m: DepthImage) -> View:
+    def _view(self, like: DepthView, coarse: CoarseDepth, depth_m: DepthImage) -> DepthView:
         return replace(
             like,
             depth_m=depth_m / np.float32(self._unit_m),
-            intrinsics=glance.intrinsics,
+            intrinsics=coarse.intrinsics,
             map_from_camera=np.eye(4),
-            lens=make_lens(glance.intrinsics, (0, _MARGIN, 0), (0, 0)),
+            lens=make_lens(coarse.intrinsics, (0, _MARGIN, 0), (0, 0)),
             range_m=math.inf,
         )
 
 
-def _check_alone(scene: Scene, view: View) -> None:
+def _check_alone(state: FoldState, view: DepthView) -> None:
     """What one frame gives away, for a camera that may never move."""
-    profile = scene.profile
+    profile = state.profile
     readings = view.depth_m[(view.depth_m > 0) & (view.depth_m != np.float32(IGNORED_M))]
     if len(readings) < 50:
         return
     median_m, (low_m, high_m) = float(np.median(readings)), profile.usual_depth_m
     if not low_m <= median_m <= high_m:
-        scene.warn(
+        state.warn(
             "depth_scale",
             f"The median depth is {median_m:.3g} m, where the {profile.name} profile expects {low_m:g} to "
             f"{high_m:g} m. Check the depth's `scale_m` (0.001 for millimetres), and the profile.",
         )
         return
-    scene.warn("depth_scale", None)
+    state.warn("depth_scale", None)
     if profile.name == "tabletop":
-        _check_table(scene, view)
+        _check_table(state, view)
 
 
-def _check_table(scene: Scene, view: View) -> None:
+def _check_table(state: FoldState, view: DepthView) -> None:
     """The largest plane before a tabletop camera is level and below it, unless it is a wall."""
     points = view.seen_from(np.eye(4)).surface()[:, :3]
     if len(points) < 50:
         return
-    normal, offset_m, members = dominant_plane(points, scene.profile.contact_m)
+    normal, offset_m, members = dominant_plane(points, state.profile.contact_m)
     towards_camera = -normal * np.sign(offset_m)
 
     def rise(mistake: str) -> float:
-        return float((scene.map_from_client @ _undone(mistake, view.map_from_camera))[2, :3] @ towards_camera)
+        return float((state.map_from_client @ _undone(mistake, view.map_from_camera))[2, :3] @ towards_camera)
 
     if members.mean() < 0.4 or rise("none") > 0.95:
         return
     if mistake := next((code for code in _POSE_MISTAKES if rise(code) > 0.98), None):
         if abs(rise("none")) > 0.1 or members.mean() > 0.7:
-            scene.warn(mistake, _POSE_MISTAKES[mistake])
+            state.warn(mistake, _POSE_MISTAKES[mistake])
     elif abs(rise("none")) > 0.1:
-        scene.warn(
+        state.warn(
             "wrong_up",
             f"The table is not level under the camera. Check `up`. Otherwise: {_AXES} Or: {_INVERSE}",
         )

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, SubtaskDone
-from chronostream_memory.graph.ledger import Action, Unexplained
 from chronostream_memory.graph.model import Cause, Event, EventType
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.track import Departure, Track
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.ledger import Action, Unexplained
+from chronostream_memory.tracking.state.track import Departure, Track
 
 AFTERMATH_S = 2.0
 """A change first seen this soon after an outcome still belongs to the action."""
@@ -21,31 +21,31 @@ _REACH = 8
 """An arm knocks things this many contact distances from its load's path."""
 
 
-def start_action(scene: Scene, start: ActionStart) -> None:
-    action, track = _action(scene, start.action), scene.find(start.object) if start.object else None
+def start_action(state: FoldState, start: ActionStart) -> None:
+    action, track = _action(state, start.action), state.find(start.object) if start.object else None
     action.start, action.description = start.t, start.description
     if track:
         action.object = track.id
         action.origin = track.departure.origin if track.departure else track.box
     if start.release:
-        action.release = start.release.transformed(scene.map_from_client)
+        action.release = start.release.transformed(state.map_from_client)
     text = f"Action {action.id} started" + (f": {start.description}" if start.description else ".")
-    scene.emit("action_started", text, track, Cause("action", action.id), t=start.t)
-    _explain_again(scene)
+    state.emit("action_started", text, track, Cause("action", action.id), t=start.t)
+    _explain_again(state)
 
 
-def finish_action(scene: Scene, outcome: ActionOutcome) -> None:
-    action = _action(scene, outcome.action)
-    action.end = scene.ledger.look_after = outcome.t
+def finish_action(state: FoldState, outcome: ActionOutcome) -> None:
+    action = _action(state, outcome.action)
+    action.end = state.ledger.look_after = outcome.t
     verb = "was aborted" if outcome.status == "aborted" else outcome.status
     text = f"Action {action.id} {verb}" + (f": {outcome.reason}" if outcome.reason else ".")
-    scene.emit("action_finished", text, scene.get(action.object), Cause("action", action.id), t=outcome.t)
-    _explain_again(scene)
+    state.emit("action_finished", text, state.get(action.object), Cause("action", action.id), t=outcome.t)
+    _explain_again(state)
 
 
-def finish_subtask(scene: Scene, done: SubtaskDone) -> None:
-    track = scene.find(done.object) if done.object else None
-    scene.emit(
+def finish_subtask(state: FoldState, done: SubtaskDone) -> None:
+    track = state.find(done.object) if done.object else None
+    state.emit(
         "subtask_done",
         done.description,
         track,
@@ -54,46 +54,46 @@ def finish_subtask(scene: Scene, done: SubtaskDone) -> None:
     )
 
 
-def record(scene: Scene, kind: EventType, what: str, track: Track, departure: Departure) -> None:
+def record(state: FoldState, kind: EventType, what: str, track: Track, departure: Departure) -> None:
     """Emits a `moved` or a `missing` with its cause."""
     origin = departure.origin.center if departure.origin else track.box.center
     since, until = departure.left, max(departure.noticed, departure.left)
     if kind == "moved" and (departure.watched or track.inferred):
         until = max(until, departure.still_since)
-    cause = _by_action(scene, track.id, origin, since, until)
+    cause = _by_action(state, track.id, origin, since, until)
     if (
         (cause is None or cause.kind != "action")
         and kind == "moved"
-        and _was_carried(scene, track, departure)
+        and _was_carried(state, track, departure)
     ):
-        carrying = _by_action(scene, departure.carrier or "", origin, since, until)
+        carrying = _by_action(state, departure.carrier or "", origin, since, until)
         cause = Cause("carried", carrying.action if carrying else None, departure.carrier)
     cause = cause or Cause("external" if departure.watched else "unobserved")
-    event = scene.emit(
-        kind, f"{what}{phrase(scene, cause)}.", track, cause, origin if kind == "moved" else None
+    event = state.emit(
+        kind, f"{what}{phrase(state, cause)}.", track, cause, origin if kind == "moved" else None
     )
-    _mark_explained(scene, event)
+    _mark_explained(state, event)
     if cause.kind != "carried":
-        scene.ledger.unexplained = [*scene.ledger.unexplained, Unexplained(event, since, until)][
+        state.ledger.unexplained = [*state.ledger.unexplained, Unexplained(event, since, until)][
             -MAX_UNEXPLAINED:
         ]
 
 
-def of_hiding(scene: Scene, hider: Track | None, since: float, camera_moved: bool) -> Cause:
+def of_hiding(state: FoldState, hider: Track | None, since: float, camera_moved: bool) -> Cause:
     """Why something came to be hidden, or shown again, around `since`."""
     stirred = hider is not None and (
         hider.departure is not None or _last_arrival(hider) >= since - AFTERMATH_S
     )
     if camera_moved and not stirred:
         return Cause("viewpoint", object=hider.id if hider else None)
-    action = next((a for a in reversed(scene.ledger.actions) if _during(a, since - 0.5, scene.t)), None)
+    action = next((a for a in reversed(state.ledger.actions) if _during(a, since - 0.5, state.t)), None)
     if action and (hider is None or action.object in (None, hider.id)):
         return Cause("action", action.id, hider.id if hider else None)
     return Cause("external", object=hider.id if hider else None)
 
 
-def phrase(scene: Scene, cause: Cause) -> str:
-    other = scene.get(cause.object)
+def phrase(state: FoldState, cause: Cause) -> str:
+    other = state.get(cause.object)
     if cause.kind == "carried":
         return f", carried along with the {other.name}" if other else ", carried along"
     return {
@@ -109,15 +109,15 @@ def _last_arrival(track: Track) -> float:
     return track.rests[-1].since if len(track.rests) > 1 else track.first_seen if track.rests else -math.inf
 
 
-def _was_carried(scene: Scene, track: Track, departure: Departure) -> bool:
-    carrier = scene.get(departure.carrier)
+def _was_carried(state: FoldState, track: Track, departure: Departure) -> bool:
+    carrier = state.get(departure.carrier)
     if carrier is None or departure.carrier_at is None or departure.origin is None:
         return False
     if track.inferred or departure.rode:
         return True
     own = np.subtract(track.box.center, departure.origin.center)
     its = np.subtract(carrier.box.center, departure.carrier_at)
-    if math.hypot(*its) < scene.profile.min_move_m / 2:
+    if math.hypot(*its) < state.profile.min_move_m / 2:
         return False
     return track.carrier == carrier.id or math.dist(own, its) < 0.4 * math.hypot(*own)
 
@@ -128,23 +128,23 @@ def _during(action: Action, since: float, until: float) -> bool:
     return action.end is None or since <= action.end + (0.0 if action.explained else AFTERMATH_S)
 
 
-def _by_action(scene: Scene, object_id: str, place: Vec3, since: float, until: float) -> Cause | None:
-    actions = [action for action in reversed(scene.ledger.actions) if _during(action, since, until)]
+def _by_action(state: FoldState, object_id: str, place: Vec3, since: float, until: float) -> Cause | None:
+    actions = [action for action in reversed(state.ledger.actions) if _during(action, since, until)]
     for action in actions:
         if action.object == object_id:
             return Cause("action", action.id)
     for action in actions:
         if action.object is None:
             return Cause("action", action.id)
-        if _passed_near(scene, action, scene.get(object_id), place):
+        if _passed_near(state, action, state.get(object_id), place):
             return Cause("collision", action.id, action.object)
     return None
 
 
-def _passed_near(scene: Scene, action: Action, track: Track | None, place: Vec3) -> bool:
-    load = scene.get(action.object)
+def _passed_near(state: FoldState, action: Action, track: Track | None, place: Vec3) -> bool:
+    load = state.get(action.object)
     boxes = [box for box in (action.origin, load.box if load else None, action.release) if box]
-    reach_m = _REACH * scene.profile.contact_m + (track.box.radius_m if track else 0.0)
+    reach_m = _REACH * state.profile.contact_m + (track.box.radius_m if track else 0.0)
     reach_m += max((box.radius_m for box in boxes), default=0.0) / 2
     for path in ([box.center for box in boxes], action.path):
         for start, end in pairwise([*path[:1], *path]):
@@ -160,8 +160,8 @@ def distance_to_segment_m(point: Vec3, start: Vec3, end: Vec3) -> float:
     return math.hypot(px - along * dx, py - along * dy)
 
 
-def _action(scene: Scene, action_id: str) -> Action:
-    actions = scene.ledger.actions
+def _action(state: FoldState, action_id: str) -> Action:
+    actions = state.ledger.actions
     if known := next((action for action in actions if action.id == action_id), None):
         return known
     actions.append(Action(action_id))
@@ -169,30 +169,30 @@ def _action(scene: Scene, action_id: str) -> Action:
     return actions[-1]
 
 
-def _mark_explained(scene: Scene, event: Event) -> None:
-    for action in scene.ledger.actions:
+def _mark_explained(state: FoldState, event: Event) -> None:
+    for action in state.ledger.actions:
         if event.cause and event.cause.kind == "action" and event.cause.action == action.id:
             action.explained = True
 
 
-def _explain_again(scene: Scene) -> None:
+def _explain_again(state: FoldState) -> None:
     """Judges recent changes anew: a start or an outcome may arrive after the frames that it bears on."""
-    for change in scene.ledger.unexplained:
+    for change in state.ledger.unexplained:
         event = change.event
         assert event.cause and event.object and event.position
-        if event.cause.action and not _disproved(scene, event.cause.action, change):
+        if event.cause.action and not _disproved(state, event.cause.action, change):
             continue
-        cause = _by_action(scene, event.object, event.origin or event.position, change.since, change.until)
+        cause = _by_action(state, event.object, event.origin or event.position, change.since, change.until)
         if cause is None and event.cause.action:
             cause = Cause("external")
         if cause and cause != event.cause:
-            what = event.text.removesuffix(f"{phrase(scene, event.cause)}.")
-            change.event = replace(event, cause=cause, text=f"{what}{phrase(scene, cause)}.")
-            scene.change.revised += (change.event,)
-            _mark_explained(scene, change.event)
+            what = event.text.removesuffix(f"{phrase(state, event.cause)}.")
+            change.event = replace(event, cause=cause, text=f"{what}{phrase(state, cause)}.")
+            state.change.revised += (change.event,)
+            _mark_explained(state, change.event)
 
 
-def _disproved(scene: Scene, action_id: str, change: Unexplained) -> bool:
+def _disproved(state: FoldState, action_id: str, change: Unexplained) -> bool:
     """Whether an action that seemed open at the time turns out to have ended well before."""
-    action = next((action for action in scene.ledger.actions if action.id == action_id), None)
+    action = next((action for action in state.ledger.actions if action.id == action_id), None)
     return action is not None and action.end is not None and change.since > action.end + AFTERMATH_S

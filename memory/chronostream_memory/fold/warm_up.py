@@ -4,12 +4,12 @@ import functools
 
 import numpy as np
 
+from chronostream_memory.fold.memory import Memory
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.footprints import shared_area_m2
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame
-from chronostream_memory.graph.memory import Memory
 
 
 @functools.cache

@@ -18,8 +18,8 @@ from chronostream_memory.geometry.surfaces import thin, touching
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.view import Look, View
+from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.state.fold_state import FoldState
 
 SAMPLES = 1500
 """Grid points to a detection, however large it is."""
@@ -43,7 +43,7 @@ class Sighting(msgspec.Struct):
     box: Box
     rgb: Vec3 | None
     token: Token
-    before: Look | None = None
+    before: DepthTest | None = None
     """Its place in the last keyframe, once that has been looked at."""
 
 
@@ -68,8 +68,8 @@ def color_of(pixels: RgbImage) -> Vec3:
 
 
 def lift(
-    scene: Scene,
-    view: View,
+    state: FoldState,
+    view: DepthView,
     frame: Frame,
     detections: Sequence[Detection],
     outlines: Sequence[PixelBox | None],
@@ -84,11 +84,11 @@ def lift(
         grid = _Grid(view, box, band=0.15 if detection.mask is None else 0.0)
         if detection.mask is None:
             others = [(g, kept) for other, g, kept in taken if _takes_from(other, detection, box)]
-            kept = _within_box(scene, view, grid, detection, box, others)
+            kept = _within_box(state, view, grid, detection, box, others)
         else:
-            kept = _within_mask(scene, view, grid, detection.mask)
-        if sighting := _sighting(scene, view, frame, index, detection, box, grid, kept):
-            if twin := next((other for other in sightings if _is_repeated(scene, other, sighting)), None):
+            kept = _within_mask(state, view, grid, detection.mask)
+        if sighting := _sighting(state, view, frame, index, detection, box, grid, kept):
+            if twin := next((other for other in sightings if _is_repeated(state, other, sighting)), None):
                 twin.detections.append(index)
                 twin.votes = sighting.votes | twin.votes
                 twin.label = max(twin.votes, key=twin.votes.__getitem__)
@@ -101,7 +101,7 @@ def lift(
 class _Grid:
     """Depth samples over a part of the picture, with where each lies in that picture, as a fraction."""
 
-    def __init__(self, view: View, box: PixelBox, band: float) -> None:
+    def __init__(self, view: DepthView, box: PixelBox, band: float) -> None:
         sx, ox, sy, oy = view.picture_from_depth
         x0, y0, x1, y1 = box
         dx, dy = band * (x1 - x0), band * (y1 - y0)
@@ -137,8 +137,8 @@ class _Grid:
 
 
 def _sighting(
-    scene: Scene,
-    view: View,
+    state: FoldState,
+    view: DepthView,
     frame: Frame,
     index: int,
     detection: Detection,
@@ -149,8 +149,8 @@ def _sighting(
     points = kept_surface(grid.points, kept)
     if (count := len(points)) < _FEWEST_POINTS:
         return None
-    if scene.ledger.arm:
-        arm = np.array(scene.ledger.arm, np.float32)
+    if state.ledger.arm:
+        arm = np.array(state.ledger.arm, np.float32)
         clear = (((points[:, None, :3] - arm[:, :3]) ** 2).sum(axis=2) > arm[:, 3] ** 2).all(axis=1)
         if clear.mean() < 0.5 or clear.sum() < _FEWEST_POINTS:
             return None
@@ -161,7 +161,7 @@ def _sighting(
     )
     pixel_m = grid.stride * math.dist(token.center, view.position) / view.intrinsics.fx
     surface, voxel_m = thin(
-        points, max(scene.profile.voxel_m, 1.6 * math.sqrt(len(points) / 384) * pixel_m / 2)
+        points, max(state.profile.voxel_m, 1.6 * math.sqrt(len(points) / 384) * pixel_m / 2)
     )
     return Sighting(
         detections=[index],
@@ -172,29 +172,29 @@ def _sighting(
         surface=surface,
         voxel_m=voxel_m,
         pixel_m=pixel_m,
-        box=fit_box(surface, scene.profile.contact_m * 0.6),
+        box=fit_box(surface, state.profile.contact_m * 0.6),
         rgb=grid.color(frame.color.rgb, kept, count) if frame.color else None,
         token=token,
     )
 
 
-def _within_mask(scene: Scene, view: View, grid: _Grid, mask: Mask) -> Mask:
+def _within_mask(state: FoldState, view: DepthView, grid: _Grid, mask: Mask) -> Mask:
     angle = grid.stride / view.intrinsics.fx
     masked = masks.sampled(plain(mask, np.bool_), grid.ys, grid.xs, grid.depths)
-    gap = (scene.profile.contact_m, 0.005 + 3 * angle)
+    gap = (state.profile.contact_m, 0.005 + 3 * angle)
     return foreground.within_mask(grid.depths, masked, gap, angle * math.hypot(*masked.shape))
 
 
 def _within_box(
-    scene: Scene,
-    view: View,
+    state: FoldState,
+    view: DepthView,
     grid: _Grid,
     detection: Detection,
     box: PixelBox,
     others: list[tuple[_Grid, Mask]],
 ) -> Mask:
     x0, y0, x1, y1 = box
-    contact_m, ground_m, valid = scene.profile.contact_m, scene.ground_z_m, grid.depths > 0
+    contact_m, ground_m, valid = state.profile.contact_m, state.ground_z_m, grid.depths > 0
     inside = np.outer((grid.ys >= y0) & (grid.ys <= y1), (grid.xs >= x0) & (grid.xs <= x1))
     boxed, around, free = inside & valid, ~inside & valid, valid.copy()
     if not boxed.any():
@@ -236,7 +236,7 @@ def _takes_from(other: Sighting, detection: Detection, box: PixelBox) -> bool:
     return other.label.lower().rpartition(" ")[2] in _SURFACES or _area(other.token.box) < 0.35 * _area(box)
 
 
-def _is_repeated(scene: Scene, first: Sighting, second: Sighting) -> bool:
+def _is_repeated(state: FoldState, first: Sighting, second: Sighting) -> bool:
     """Whether two detections are of the same points, as when a detector hedges between labels."""
     if math.dist(first.box.center, second.box.center) > 0.6 * min(first.box.radius_m, second.box.radius_m):
         return False

@@ -10,7 +10,7 @@ from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.model import Event, Gripper, Ground, Observer
 
 
-class Glance(msgspec.Struct):
+class CoarseDepth(msgspec.Struct):
     """A coarse copy of one depth image."""
 
     t: float
@@ -19,7 +19,7 @@ class Glance(msgspec.Struct):
     map_from_camera: Transform
 
 
-class Camera(msgspec.Struct):
+class CameraState(msgspec.Struct):
     observer: Observer | None = None
     path_anchor: Vec2 | None = None
     frame_t: float | None = None
@@ -30,9 +30,9 @@ class Camera(msgspec.Struct):
     mapped_t: float = 0.0
     picture_from_depth: tuple[float, float, float, float] | None = None
     """Scale and offset in x, then y, from depth pixels to fractions of the colour picture."""
-    recent: Glance | None = None
+    recent: CoarseDepth | None = None
     """The last frame whose pose was trusted."""
-    baseline: Glance | None = None
+    baseline: CoarseDepth | None = None
     """An earlier frame, in the client's own poses, against which conventions are checked."""
     doubts: dict[str, int] = {}
     checked_t: float = 0.0
@@ -72,7 +72,7 @@ class Unexplained(msgspec.Struct):
 class Ledger(msgspec.Struct):
     client_from_map: Transform
     declared_from_map: Transform
-    """As the client's own corrections have it, without our mends of its jumps and drift."""
+    """As the client's own corrections have it, without our corrections of its jumps and drift."""
     clock: float | None = None
     next_track: int = 1
     next_event: int = 1

@@ -9,10 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.graph.codec import decode, encode
-from chronostream_memory.graph.ledger import Camera, Glance, Ledger
 from chronostream_memory.graph.snapshot import TileKey
 from chronostream_memory.graph.spans import ending_at, last_end
-from chronostream_memory.graph.track import Track
+from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
+from chronostream_memory.tracking.state.track import Track
 
 Part: TypeAlias = (
     tuple[Literal["track", "presence", "surface"], int]
@@ -34,66 +34,66 @@ class _Presence(msgspec.Struct, array_like=True):
 
 
 @dataclass
-class State:
+class Contents:
     ledger: Ledger
     tracks: dict[int, Track] = field(default_factory=dict)
-    cameras: dict[str, Camera] = field(default_factory=dict)
-    keyframes: dict[str, Glance] = field(default_factory=dict)
+    cameras: dict[str, CameraState] = field(default_factory=dict)
+    keyframes: dict[str, CoarseDepth] = field(default_factory=dict)
     tiles: dict[TileKey, bytes] = field(default_factory=dict)
 
 
-def read(records: Mapping[str, bytes]) -> State:
-    state = State(decode(records["ledger"], Ledger))
+def read(records: Mapping[str, bytes]) -> Contents:
+    saved = Contents(decode(records["ledger"], Ledger))
     presences: list[_Presence] = []
     for key, data in records.items():
         kind, _, name = key.partition("/")
         if kind == "track":
-            track = state.tracks[int(name)] = decode(data, Track)
+            track = saved.tracks[int(name)] = decode(data, Track)
             if surface := records.get(f"surface/{name}"):
                 track.surface = decode(surface, np.ndarray)
         elif kind == "roll":
             presences += decode(data, list[_Presence])
         elif kind == "camera":
-            state.cameras[name] = decode(data, Camera)
+            saved.cameras[name] = decode(data, CameraState)
         elif kind == "keyframe":
-            state.keyframes[name] = decode(data, Glance)
+            saved.keyframes[name] = decode(data, CoarseDepth)
         elif kind == "tile":
             x, y = name.split(",")
-            state.tiles[int(x), int(y)] = decode(data, bytes)
+            saved.tiles[int(x), int(y)] = decode(data, bytes)
     for presence in presences:
-        track = state.tracks[presence.number]
+        track = saved.tracks[presence.number]
         track.present, track.odometer_m = presence.present, presence.odometer_m
         track.spans = ending_at(track.spans, presence.seen_until)
-    return state
+    return saved
 
 
 class Writer:
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, saved: Contents) -> None:
+        self._saved = saved
         self._written: dict[str, int] = {}
         """A hash of each record as it was last given."""
 
     def write(self, parts: Iterable[Part]) -> dict[str, bytes | None]:
         """These parts' records, less those that have not changed. None deletes a key."""
-        state, rolls = self._state, set[int]()
-        records: dict[str, bytes | None] = {"ledger": encode(state.ledger)}
+        saved, rolls = self._saved, set[int]()
+        records: dict[str, bytes | None] = {"ledger": encode(saved.ledger)}
         for part in parts:
             match part:
                 case "track", int(number):
-                    track = state.tracks.get(number)
+                    track = saved.tracks.get(number)
                     records[f"track/{number}"] = encode(_lasting(track)) if track else None
                     rolls.add(number // _TRACKS_A_ROLL)
                 case "presence", int(number):
                     rolls.add(number // _TRACKS_A_ROLL)
                 case "surface", int(number):
-                    track = state.tracks.get(number)
+                    track = saved.tracks.get(number)
                     records[f"surface/{number}"] = encode(track.surface) if track else None
                 case "camera", str(name):
-                    records[f"camera/{name}"] = encode(state.cameras[name])
+                    records[f"camera/{name}"] = encode(saved.cameras[name])
                 case "keyframe", str(name):
-                    records[f"keyframe/{name}"] = encode(state.keyframes[name])
+                    records[f"keyframe/{name}"] = encode(saved.keyframes[name])
                 case "tile", (int(x), int(y)):
-                    records[f"tile/{x},{y}"] = encode(state.tiles[x, y])
+                    records[f"tile/{x},{y}"] = encode(saved.tiles[x, y])
         records |= {f"roll/{roll}": self._roll(roll) for roll in rolls}
         return {key: data for key, data in records.items() if self._is_new(key, data)}
 
@@ -104,7 +104,7 @@ class Writer:
         return data is None or hash(data) != before
 
     def _roll(self, roll: int) -> bytes | None:
-        tracks = map(self._state.tracks.get, range(roll * _TRACKS_A_ROLL, (roll + 1) * _TRACKS_A_ROLL))
+        tracks = map(self._saved.tracks.get, range(roll * _TRACKS_A_ROLL, (roll + 1) * _TRACKS_A_ROLL))
         presences = [_Presence(t.number, t.present, last_end(t.spans), t.odometer_m) for t in tracks if t]
         return encode(presences) if presences else None
 

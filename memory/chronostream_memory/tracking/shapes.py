@@ -11,10 +11,10 @@ from chronostream_memory.geometry.box_fitting import basin_depth_m, fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH, NEARER, THROUGH
 from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.sightings import Sighting
-from chronostream_memory.graph.track import Track
-from chronostream_memory.graph.view import Look, View
+from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.track import Track
 
 _STANDS_ON_THE_FLOOR = frozenset(
     {"table", "desk", "chair", "stool", "bench", "couch", "sofa", "armchair", "bed", "refrigerator", "toilet"}
@@ -22,46 +22,51 @@ _STANDS_ON_THE_FLOOR = frozenset(
 _LONGEST_LEGS_M = 1.1
 
 
-def restart(scene: Scene, view: View, track: Track, sighting: Sighting) -> None:
+def restart(state: FoldState, view: DepthView, track: Track, sighting: Sighting) -> None:
     """Forgets the old surface, which belongs to another place."""
     track.voxel_m, track.rest_sightings = sighting.voxel_m, 1
-    _refit(scene, view, track, sighting.surface)
+    _refit(state, view, track, sighting.surface)
 
 
 def refine(
-    scene: Scene, view: View, track: Track, sighting: Sighting, look: Look | None, again: Mask | None
+    state: FoldState,
+    view: DepthView,
+    track: Track,
+    sighting: Sighting,
+    test: DepthTest | None,
+    again: Mask | None,
 ) -> None:
     """Fuses a sighting in. Points on show that it leaves out (`again` marks the rest) lose weight."""
     old = track.surface
-    if look and again is not None and len(look.classes) == len(old) == len(again):
-        shown = (look.classes == AGREES) | (look.classes == FLUSH)
+    if test and again is not None and len(test.classes) == len(old) == len(again):
+        shown = (test.classes == AGREES) | (test.classes == FLUSH)
         if (
-            scene.profile.name == "tabletop"
+            state.profile.name == "tabletop"
         ):  # The wall of a cover coming down agrees too, but not so closely.
-            shown &= np.abs(look.measured - old[:, :3]).max(axis=1) < scene.profile.contact_m / 2
-        doubted = (look.classes == THROUGH) | (shown & ~again)
+            shown &= np.abs(test.measured - old[:, :3]).max(axis=1) < state.profile.contact_m / 2
+        doubted = (test.classes == THROUGH) | (shown & ~again)
         old = old.copy()
         old[:, 3] -= doubted
         old = old.compress(old[:, 3] > 0, axis=0)
     fused, track.voxel_m = surfaces.fuse(old, sighting.surface, track.voxel_m)
     track.rest_sightings += 1
-    _refit(scene, view, track, fused)
+    _refit(state, view, track, fused)
 
 
-def absorb(scene: Scene, view: View, track: Track, other: Track) -> None:
+def absorb(state: FoldState, view: DepthView, track: Track, other: Track) -> None:
     fused, track.voxel_m = surfaces.fuse(track.surface, other.surface, max(track.voxel_m, other.voxel_m))
     track.whole_size = None
-    _refit(scene, view, track, fused)
+    _refit(state, view, track, fused)
 
 
-def carry(scene: Scene, track: Track, new_from_old: Pose) -> None:
-    scene.place(track, track.box.transformed(new_from_old), surfaces.transformed(track.surface, new_from_old))
+def carry(state: FoldState, track: Track, new_from_old: Pose) -> None:
+    state.place(track, track.box.transformed(new_from_old), surfaces.transformed(track.surface, new_from_old))
 
 
-def nudge_pose(pivot: Vec3, nudge: Floats) -> Pose:
+def offset_pose(pivot: Vec3, offset: Floats) -> Pose:
     """A shift by x, y and z, after a yaw about `pivot`."""
-    pose = make_pose((0, 0, 0), yaw_quaternion(float(nudge[3])))
-    pose[:3, 3] = nudge[:3] + pivot - pose[:3, :3] @ pivot
+    pose = make_pose((0, 0, 0), yaw_quaternion(float(offset[3])))
+    pose[:3, 3] = offset[:3] + pivot - pose[:3, :3] @ pivot
     return pose
 
 
@@ -69,39 +74,39 @@ def is_furniture(track: Track) -> bool:
     return track.label.lower().rpartition(" ")[2] in _STANDS_ON_THE_FLOOR
 
 
-def _refit(scene: Scene, view: View, track: Track, surface: Floats) -> None:
+def _refit(state: FoldState, view: DepthView, track: Track, surface: Floats) -> None:
     # The more sightings there are, the more of them a point needs, or it is as likely a stray.
     agreed = surface.compress(surface[:, 3] > min(3, (track.rest_sightings + 6) // 10), axis=0)
     agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
-    seen = fit_box(agreed, scene.profile.contact_m * 0.6)
-    if scene.profile.name == "tabletop":
+    seen = fit_box(agreed, state.profile.contact_m * 0.6)
+    if state.profile.name == "tabletop":
         seen = _deepened(view, track, seen)
-    box = footprints.spanning(seen, _bottom_m(scene, view, track, seen), seen.top_m)
+    box = footprints.spanning(seen, _bottom_m(state, view, track, seen), seen.top_m)
     if track.departure is None:
-        track.basin_m = 0.0 if is_furniture(track) else _basin_m(scene, view, track, agreed, box)
+        track.basin_m = 0.0 if is_furniture(track) else _basin_m(state, view, track, agreed, box)
         if track.rests:
             track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
-    scene.place(track, box, surface)
+    state.place(track, box, surface)
 
 
-def _basin_m(scene: Scene, view: View, track: Track, surface: Floats, box: Box) -> float:
+def _basin_m(state: FoldState, view: DepthView, track: Track, surface: Floats, box: Box) -> float:
     basin_m = basin_depth_m(surface, box)
-    if basin_m < max(scene.profile.contact_m, 0.3 * box.size[2]):
+    if basin_m < max(state.profile.contact_m, 0.3 * box.size[2]):
         return 0.0
     if track.basin_m:
         return basin_m
     # A lid that a hand or a load hides has no points either. An opening is one that the camera sees into.
     mouth = footprints.spanning(box, box.top_m, box.top_m)
-    look = view.look(surfaces.as_surface(0.4 * mouth.corners() + 0.6 * np.array(mouth.center)))
+    test = view.test(surfaces.as_surface(0.4 * mouth.corners() + 0.6 * np.array(mouth.center)))
     deeper = (
-        (look.measured[:, 2] < box.top_m - 0.25 * basin_m)
-        & (look.classes != NEARER)
-        & look.measured.any(axis=1)
+        (test.measured[:, 2] < box.top_m - 0.25 * basin_m)
+        & (test.classes != NEARER)
+        & test.measured.any(axis=1)
     )
     return basin_m if deeper.any() else 0.0
 
 
-def _deepened(view: View, track: Track, seen: Box) -> Box:
+def _deepened(view: DepthView, track: Track, seen: Box) -> Box:
     """Under another block, a block shows only a face. It runs on behind that, as far as its top is hidden."""
     length_m, width_m, height_m = seen.size
     whole_m = track.whole_size[1] if track.whole_size else min(length_m, 1.5 * height_m)
@@ -112,41 +117,41 @@ def _deepened(view: View, track: Track, seen: Box) -> Box:
     for grown_m in (whole_m - width_m, (whole_m - width_m) / 2):
         behind = np.outer(width_m / 2 + np.array([0.4, 0.8]) * grown_m, away)
         top = (along[:, None] + behind).reshape(-1, 3) + seen.center + (0, 0, 0.4 * height_m)
-        look = view.look(surfaces.as_surface(top))
-        read = np.abs(look.measured - view.position).max(axis=1) > 1e-4
-        if np.count_nonzero(look.classes == NEARER) > 0.8 * max(int(read.sum()), 3):
+        test = view.test(surfaces.as_surface(top))
+        read = np.abs(test.measured - view.position).max(axis=1) > 1e-4
+        if np.count_nonzero(test.classes == NEARER) > 0.8 * max(int(read.sum()), 3):
             return replace(seen.shifted(away * grown_m / 2), size=(length_m, width_m + grown_m, height_m))
     return seen
 
 
-def _bottom_m(scene: Scene, view: View, track: Track, seen: Box) -> float:
+def _bottom_m(state: FoldState, view: DepthView, track: Track, seen: Box) -> float:
     """Where the object ends below: a camera sees little of that, and from above nothing."""
-    contact_m, ground_m = scene.profile.contact_m, scene.ground_z_m
+    contact_m, ground_m = state.profile.contact_m, state.ground_z_m
     bottom_m = seen.bottom_m
     if track.whole_size:
         lowest_m = seen.top_m - track.whole_size[2]
         bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
-    if scene.profile.name == "room" and ground_m is not None and is_furniture(track):
+    if state.profile.name == "room" and ground_m is not None and is_furniture(track):
         return min(ground_m, bottom_m) if bottom_m - ground_m < _LONGEST_LEGS_M else bottom_m
-    support_m = _support_m(scene, track, seen, bottom_m)
+    support_m = _support_m(state, track, seen, bottom_m)
     if support_m is None:
         return bottom_m
     gap_m = bottom_m - support_m
     if gap_m < 1.5 * contact_m:
         return min(support_m, seen.top_m - 1e-3)
-    if track.whole_size or scene.profile.name == "room":
+    if track.whole_size or state.profile.name == "room":
         return bottom_m
     below = footprints.spanning(seen, support_m + 0.4 * gap_m, bottom_m - 0.2 * gap_m)
     probes = surfaces.as_surface((below.corners() + below.center) / 2)
-    return bottom_m if view.look(probes).through > 0.2 else support_m
+    return bottom_m if view.test(probes).through > 0.2 else support_m
 
 
-def _support_m(scene: Scene, track: Track, seen: Box, bottom_m: float) -> float | None:
+def _support_m(state: FoldState, track: Track, seen: Box, bottom_m: float) -> float | None:
     """The highest known surface under the footprint."""
-    highest_m = min(bottom_m + scene.profile.contact_m, (bottom_m + seen.top_m) / 2)
-    ground_m = scene.ground_z_m
-    heights = [] if ground_m is None or ground_m > bottom_m + 2 * scene.profile.contact_m else [ground_m]
-    for other, shared_m2 in scene.over_or_under(
+    highest_m = min(bottom_m + state.profile.contact_m, (bottom_m + seen.top_m) / 2)
+    ground_m = state.ground_z_m
+    heights = [] if ground_m is None or ground_m > bottom_m + 2 * state.profile.contact_m else [ground_m]
+    for other, shared_m2 in state.over_or_under(
         seen, seen.center, seen.radius_m + math.hypot(*seen.size[:2])
     ):
         if other is track or other.gone or other.held or other.carrier == track.id:

@@ -15,16 +15,16 @@ from chronostream_memory.geometry.compiled import plain
 from chronostream_memory.geometry.lifting import IGNORED_M, kept_surface, lift_grid, reproject
 from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph.inputs import Frame
-from chronostream_memory.graph.ledger import Glance
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.graph.profiles import Profile
+from chronostream_memory.tracking.state.ledger import CoarseDepth
 
 SKEW_S = 0.02
 """How far apart in time a pose and its depth may really be. It widens the margins of a moving camera."""
 _MAX_SPEED_MPS, _MAX_TURN_RAD_S = 2.0, 3.0
 
 
-class Look(msgspec.Struct):
+class DepthTest(msgspec.Struct):
     """One object against one frame: the share of its surface in each class of the depth test."""
 
     classes: Ints
@@ -49,7 +49,7 @@ class Look(msgspec.Struct):
         return self.through >= 0.12 and self.through >= max(2 * self.agrees, 1.2 * self.blank)
 
 
-class View(msgspec.Struct, frozen=True):
+class DepthView(msgspec.Struct, frozen=True):
     t: float
     camera: str
     depth_m: DepthImage
@@ -67,7 +67,7 @@ class View(msgspec.Struct, frozen=True):
         map_from_client: Pose,
         profile: Profile,
         picture_from_depth: tuple[float, float, float, float] | None,
-    ) -> "View | None":
+    ) -> "DepthView | None":
         """None unless the frame has depth and a pose to trust."""
         depth, pose = frame.depth, frame.pose
         if depth is None or pose is None or frame.tracking_lost:
@@ -87,13 +87,13 @@ class View(msgspec.Struct, frozen=True):
         return view if frame.ignore is None else view._ignoring(frame.ignore)
 
     @classmethod
-    def recalled(cls, glance: Glance, like: "View") -> "View":
-        """A glance, to be tested against with another view's margins."""
-        k = glance.intrinsics
+    def recalled(cls, coarse: CoarseDepth, like: "DepthView") -> "DepthView":
+        """A coarse, to be tested against with another view's margins."""
+        k = coarse.intrinsics
         lens = np.array([k.fx, k.fy, k.cx, k.cy, *like.lens[4:].tolist()])
-        pose = glance.map_from_camera.matrix
+        pose = coarse.map_from_camera.matrix
         return replace(
-            like, t=glance.t, depth_m=glance.depth_m, intrinsics=k, map_from_camera=pose, lens=lens
+            like, t=coarse.t, depth_m=coarse.depth_m, intrinsics=k, map_from_camera=pose, lens=lens
         )
 
     @property
@@ -103,10 +103,10 @@ class View(msgspec.Struct, frozen=True):
     def margin_m(self, depth_m: float) -> float:
         return float(self.lens[4] + (self.lens[5] + self.lens[6] * depth_m) * depth_m)
 
-    def seen_from(self, map_from_camera: Pose) -> "View":
+    def seen_from(self, map_from_camera: Pose) -> "DepthView":
         return replace(self, map_from_camera=map_from_camera)
 
-    def smeared_by(self, observer: Observer) -> "View":
+    def smeared_by(self, observer: Observer) -> "DepthView":
         """With margins for how far a camera moving like this goes within the skew."""
         smear_m = SKEW_S * min(math.hypot(*observer.velocity_mps), _MAX_SPEED_MPS)
         smear_rad = SKEW_S * min(math.radians(abs(observer.turn_rate_dps)), _MAX_TURN_RAD_S)
@@ -114,24 +114,24 @@ class View(msgspec.Struct, frozen=True):
             self, lens=self.lens + np.array([0, 0, 0, 0, smear_m, smear_rad / 2, 0, smear_m, smear_rad])
         )
 
-    def widened(self, factor: float) -> "View":
+    def widened(self, factor: float) -> "DepthView":
         return replace(self, lens=np.concatenate([self.lens[:4], self.lens[4:] * factor]))
 
-    def look(self, surface: Floats, box: Box | None = None, slack_m: float = 0.0) -> Look:
+    def test(self, surface: Floats, box: Box | None = None, slack_m: float = 0.0) -> DepthTest:
         """`box` is the upright box of the object that the surface belongs to."""
         body = (*vec3(box.center), *vec3(box.size), box.yaw_rad) if box else depth_test.NO_BODY
         classes, measured = np.empty(len(surface), np.uint8), np.empty((len(surface), 3), np.float32)
         shares = depth_test.classify(
             surface, body, slack_m, self.depth_m, self.map_from_camera, self.lens, classes, measured
         )
-        return Look(classes, measured, *shares)
+        return DepthTest(classes, measured, *shares)
 
-    def misfit(self, surface: Floats) -> float:
+    def residual(self, surface: Floats) -> float:
         zeros = np.zeros(4)
         return depth_test.misfit(surface, zeros, zeros, self.depth_m, self.map_from_camera, self.lens)
 
-    def best_nudge(self, surface: Floats, pivot: Vec3, start: Floats, steps: Floats) -> tuple[Floats, float]:
-        """The x, y, z and yaw about `pivot` that fit a surface to this depth best, and the misfit left."""
+    def align(self, surface: Floats, pivot: Vec3, start: Floats, steps: Floats) -> tuple[Floats, float]:
+        """The x, y, z and yaw about `pivot` that fit a surface to this depth best, and the residual left."""
         return depth_test.best_nudge(
             surface, np.array(pivot), start, steps, self.depth_m, self.map_from_camera, self.lens
         )
@@ -152,16 +152,16 @@ class View(msgspec.Struct, frozen=True):
         points, depths = self.lift_all()
         return kept_surface(points, depths > 0)
 
-    def glance(self, samples: int) -> Glance:
+    def coarse(self, samples: int) -> CoarseDepth:
         k = self.intrinsics
         stride = max(1, round(math.sqrt(k.width * k.height / samples)))
         first = min(stride // 2, k.width - 1, k.height - 1)
         depth_m = self.depth_m[first::stride, first::stride].copy()
         cx, cy = (k.cx - first) / stride, (k.cy - first) / stride
         coarse = Intrinsics(k.fx / stride, k.fy / stride, cx, cy, depth_m.shape[1], depth_m.shape[0])
-        return Glance(self.t, depth_m, coarse, Transform.of(self.map_from_camera))
+        return CoarseDepth(self.t, depth_m, coarse, Transform.of(self.map_from_camera))
 
-    def _ignoring(self, ignore: Mask) -> "View":
+    def _ignoring(self, ignore: Mask) -> "DepthView":
         height, width = ignore.shape
         sx, ox, sy, oy = self.picture_from_depth
         ignore_from_depth = np.array([[sx * width, 0, ox * width - 0.5], [0, sy * height, oy * height - 0.5]])

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import assert_never
 
+from chronostream_memory.fold import keyframes
+from chronostream_memory.fold.frame_step import FrameStep
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.poses import invert, upright_from_world
-from chronostream_memory.graph import causes, gripper, keyframes, motion, relations
-from chronostream_memory.graph.frames import FrameStep
 from chronostream_memory.graph.inputs import (
     ActionOutcome,
     ActionStart,
@@ -20,8 +20,9 @@ from chronostream_memory.graph.inputs import (
     SubtaskDone,
 )
 from chronostream_memory.graph.profiles import PROFILES, ProfileName
-from chronostream_memory.graph.scene import Scene
 from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.tracking import causes, gripper, motion, relations
+from chronostream_memory.tracking.state.fold_state import FoldState
 
 
 class Memory:
@@ -42,75 +43,75 @@ class Memory:
             raise ValueError(f"There is no profile {profile!r}. Use one of: {', '.join(PROFILES)}.")
         if not any(up):
             raise ValueError("`up` is zero. Give the world's up as a vector, such as (0, 0, 1).")
-        self._scene = Scene(PROFILES[profile], invert(upright_from_world(up)), records or {}, max_objects)
+        self._state = FoldState(PROFILES[profile], invert(upright_from_world(up)), records or {}, max_objects)
 
     def wants_keyframe(self, frame: Frame) -> bool:
         """Whether perception should run on this frame. It reads no colour, and changes nothing."""
-        return keyframes.is_due(self._scene, frame)
+        return keyframes.is_due(self._state, frame)
 
     def apply(self, input: Input, detections: Sequence[Detection] | None = None) -> Change:
         """Folds one input in. A frame with `detections`, even none, is a keyframe."""
-        scene, ledger = self._scene, self._scene.ledger
+        state, ledger = self._state, self._state.ledger
         if not isinstance(input, ActionStart | ActionOutcome | SubtaskDone):
             ledger.clock = float(input.t if ledger.clock is None else max(ledger.clock, input.t))
         match input:
             case Frame():
-                FrameStep(scene, input, detections).run()
+                FrameStep(state, input, detections).run()
                 self._settle()
             case Robot():
-                gripper.apply(scene, input)
-                relations.carry_riders(scene, {}, input.t)
-                relations.update(scene, {})
+                gripper.apply(state, input)
+                relations.carry_riders(state, {}, input.t)
+                relations.update(state, {})
             case Mark():
-                scene.change.mark = (input.name, float(input.t))
+                state.change.mark = (input.name, float(input.t))
             case Label():
                 self._name(input)
             case Correction():
                 self._correct(input)
             case ActionStart():
-                causes.start_action(scene, input)
+                causes.start_action(state, input)
             case ActionOutcome():
-                causes.finish_action(scene, input)
+                causes.finish_action(state, input)
             case SubtaskDone():
-                causes.finish_subtask(scene, input)
+                causes.finish_subtask(state, input)
             case _:
                 assert_never(input)
         settled = not any(
-            keyframes.is_unsettled(scene, track) and (track.views or track.held) for track in scene.active()
+            keyframes.is_unsettled(state, track) and (track.views or track.held) for track in state.active()
         )
         if settled != ledger.told_settled:
-            ledger.told_settled = scene.change.settled = settled
-        return scene.take_change()
+            ledger.told_settled = state.change.settled = settled
+        return state.take_change()
 
     def take_records(self) -> dict[str, bytes | None]:
         """The resume state that changed since the last call. None deletes a key."""
-        return self._scene.take_records()
+        return self._state.take_records()
 
     def _settle(self) -> None:
-        scene = self._scene
+        state = self._state
         # A load settles after its carrier, so that one frame can end both displacements.
-        moving = [track for track in scene.active() if track.departure]
+        moving = [track for track in state.active() if track.departure]
         for track in sorted(moving, key=lambda track: (track.carrier is not None, track.box.bottom_m)):
-            motion.settle(scene, track)
+            motion.settle(state, track)
 
     def _name(self, label: Label) -> None:
-        track = self._scene.find(label.object)
+        track = self._state.find(label.object)
         if track is None:
-            mend = "Use an id from the graph."
-            self._scene.warn(
-                "unknown_object", f"A label was for {label.object!r}, which is no one object. {mend}"
+            fix = "Use an id from the graph."
+            self._state.warn(
+                "unknown_object", f"A label was for {label.object!r}, which is no one object. {fix}"
             )
             return
         track.given_name = label.name
-        self._scene.publish(track)
+        self._state.publish(track)
 
     def _correct(self, correction: Correction) -> None:
-        scene = self._scene
-        scene.move_client_frame(correction.new_from_old @ scene.ledger.client_from_map.matrix)
-        scene.ledger.declared_from_map = scene.ledger.client_from_map
-        scene.change.voids_actions = True
-        for name in list(scene.cameras):
-            scene.camera(name).baseline = None
-        for action in scene.ledger.actions:
+        state = self._state
+        state.move_client_frame(correction.new_from_old @ state.ledger.client_from_map.matrix)
+        state.ledger.declared_from_map = state.ledger.client_from_map
+        state.change.voids_actions = True
+        for name in list(state.cameras):
+            state.camera(name).baseline = None
+        for action in state.ledger.actions:
             if action.end is None:
                 action.end = correction.t

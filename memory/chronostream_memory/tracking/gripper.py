@@ -6,55 +6,55 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Pose, vec3
 from chronostream_memory.geometry.poses import Transform, invert, make_pose, transform
-from chronostream_memory.graph import motion, shapes, visibility
 from chronostream_memory.graph.inputs import Robot
 from chronostream_memory.graph.model import Gripper
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.track import Track
+from chronostream_memory.tracking import motion, shapes, visibility
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.track import Track
 
 MAX_PATH = 256
 _PATH_STEP_M = 0.02
 
 
-def apply(scene: Scene, robot: Robot) -> None:
-    ledger, pose = scene.ledger, scene.map_from_client @ robot.world_from_gripper
+def apply(state: FoldState, robot: Robot) -> None:
+    ledger, pose = state.ledger, state.map_from_client @ robot.world_from_gripper
     position = vec3(pose[:3, 3])
     ledger.arm = [
-        (*vec3(transform(scene.map_from_client, sphere[:3])), float(sphere[3])) for sphere in robot.spheres
+        (*vec3(transform(state.map_from_client, sphere[:3])), float(sphere[3])) for sphere in robot.spheres
     ]
     for action in ledger.actions:
         moved_on = not action.path or math.dist(action.path[-1], position) > _PATH_STEP_M
         if action.end is None and moved_on and len(action.path) < MAX_PATH:
             action.path.append(position)
 
-    load = next((track for track in scene.active() if track.held), None)
-    grasped = _grasped(scene, robot, pose, load)
+    load = next((track for track in state.active() if track.held), None)
+    grasped = _grasped(state, robot, pose, load)
     if load and load is not grasped:
-        _release(scene, load, robot.t)
+        _release(state, load, robot.t)
     if grasped:
-        _hold(scene, grasped, pose, robot.t)
-    ledger.gripper = scene.change.gripper = Gripper(
+        _hold(state, grasped, pose, robot.t)
+    ledger.gripper = state.change.gripper = Gripper(
         robot.t, Transform.of(pose), robot.width_m, grasped.id if grasped else None
     )
 
 
-def _grasped(scene: Scene, robot: Robot, pose: Pose, load: Track | None) -> Track | None:
+def _grasped(state: FoldState, robot: Robot, pose: Pose, load: Track | None) -> Track | None:
     if robot.holding is False:
         return None
-    if isinstance(robot.holding, str) and (named := scene.find(robot.holding)):
+    if isinstance(robot.holding, str) and (named := state.find(robot.holding)):
         return named
-    contact_m = scene.profile.contact_m
+    contact_m = state.profile.contact_m
     if load:
-        before = scene.ledger.gripper
+        before = state.ledger.gripper
         return (
             load
             if robot.holding or (before and abs(robot.width_m - before.width_m) < contact_m / 2)
             else None
         )
     position = pose[:3, 3]
-    meant = {action.object for action in scene.ledger.actions if action.end is None}
+    meant = {action.object for action in state.ledger.actions if action.end is None}
     between = []
-    for track in scene.near(vec3(position), 2 * contact_m):
+    for track in state.near(vec3(position), 2 * contact_m):
         gap_m = math.dist(track.box.nearest_to(position), position)
         across_m = float(np.abs(pose[:3, 1] @ track.box.axes) @ track.box.size)
         # With no word from the client, fingers as far apart as the object is wide have closed on it.
@@ -65,33 +65,33 @@ def _grasped(scene: Scene, robot: Robot, pose: Pose, load: Track | None) -> Trac
     return min(between, key=lambda pair: pair[0])[1] if between else None
 
 
-def _hold(scene: Scene, track: Track, map_from_gripper: Pose, t: float) -> None:
-    departure = motion.depart(scene, track, t)
+def _hold(state: FoldState, track: Track, map_from_gripper: Pose, t: float) -> None:
+    departure = motion.depart(state, track, t)
     if track.gripper_from_box is None:
         center = np.array(track.box.center)
-        if math.dist(center, map_from_gripper[:3, 3]) > track.box.radius_m + 2 * scene.profile.contact_m:
-            shapes.carry(scene, track, make_pose(map_from_gripper[:3, 3] - center))
+        if math.dist(center, map_from_gripper[:3, 3]) > track.box.radius_m + 2 * state.profile.contact_m:
+            shapes.carry(state, track, make_pose(map_from_gripper[:3, 3] - center))
         track.gripper_from_box = Transform.of(invert(map_from_gripper) @ _pose_of(track))
         departure.watched, departure.left, departure.noticed = True, max(departure.left, t), t
-        motion.found(scene, track)
-        visibility.set_state(scene, track, "held")
+        motion.found(state, track)
+        visibility.set_state(state, track, "held")
     wanted = map_from_gripper @ track.gripper_from_box.matrix
     # The box stays upright, so only the gripper's turn about the vertical is passed on.
     turn_rad = math.atan2(wanted[1, 0], wanted[0, 0]) - track.box.yaw_rad
-    nudge = np.array([*(wanted[:3, 3] - track.box.center), turn_rad])
-    shapes.carry(scene, track, shapes.nudge_pose(track.box.center, nudge))
-    motion.fix(scene, track, t)
+    offset = np.array([*(wanted[:3, 3] - track.box.center), turn_rad])
+    shapes.carry(state, track, shapes.offset_pose(track.box.center, offset))
+    motion.fix(state, track, t)
 
 
-def _release(scene: Scene, track: Track, t: float) -> None:
+def _release(state: FoldState, track: Track, t: float) -> None:
     track.gripper_from_box, track.velocity_mps, track.inferred, track.present = None, None, True, t
     if track.departure:
         track.departure.still_since = t
     states = set(track.views.values())
     visibility.set_state(
-        scene, track, "visible" if "visible" in states else "occluded" if states else "out_of_view"
+        state, track, "visible" if "visible" in states else "occluded" if states else "out_of_view"
     )
-    scene.publish(track)
+    state.publish(track)
 
 
 def _pose_of(track: Track) -> Pose:

@@ -7,29 +7,29 @@ import numpy as np
 from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose
-from chronostream_memory.graph import motion, shapes
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.model import Relation, RelationType
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.track import Track
-from chronostream_memory.graph.view import Look
+from chronostream_memory.tracking import motion, shapes
+from chronostream_memory.tracking.depth_view import DepthTest
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.track import Track
 
 SHOWN_THROUGH_A_WALL = 0.6
 """A cover's wall can lie within the depth margin of what it hides, so this much of that must agree."""
 
 
 def carry_riders(
-    scene: Scene, looks: dict[int, Look], t: float, found_again: list[Track] | None = None
+    state: FoldState, tests: dict[int, DepthTest], t: float, found_again: list[Track] | None = None
 ) -> None:
     """Moves what was not itself seen along with its carrier: with any that moved, or those `found_again`."""
-    before = scene.were
-    movers = [track for track in found_again or scene.changed() if track.number in before and track.departure]
+    before = state.were
+    movers = [track for track in found_again or state.changed() if track.number in before and track.departure]
     carried: set[int] = set()
     while movers:
         carrier = movers.pop(0)
         old, new = before[carrier.number], carrier.box
-        for rider in scene.near(old.center, 2 * old.radius_m):
-            look = looks.get(rider.number)
+        for rider in state.near(old.center, 2 * old.radius_m):
+            test = tests.get(rider.number)
             if rider.carrier != carrier.id or rider.number in carried or rider.held or rider.missing:
                 continue
             if found_again and not rider.enclosed:
@@ -38,7 +38,7 @@ def carry_riders(
                 rider.enclosed
                 and footprints.beyond_m(carrier.upright, rider.box.center) < rider.box.size[1] / 2
             )
-            if look and (look.sighted or (look.agrees > 0.5 and look.through < 0.1 and not walled_in)):
+            if test and (test.sighted or (test.agrees > 0.5 and test.through < 0.1 and not walled_in)):
                 continue
             offset = np.subtract(new.center, old.center)
             if _covered_by(rider, carrier):
@@ -48,40 +48,40 @@ def carry_riders(
             else:
                 offset[2] = new.top_m - old.top_m
             riding = rider.departure is not None and rider.departure.carrier == carrier.id
-            if math.hypot(*offset) < (1e-6 if riding or not rider.departure else scene.profile.still_m) or (
+            if math.hypot(*offset) < (1e-6 if riding or not rider.departure else state.profile.still_m) or (
                 rider.vouched and rider.sighted == t
             ):
                 continue
-            departure = motion.depart(scene, rider, t)
+            departure = motion.depart(state, rider, t)
             rider.empty_since, rider.vacated, rider.supplanted, rider.inferred = None, False, False, True
-            shapes.carry(scene, rider, make_pose(offset))
-            motion.fix(scene, rider, t)
-            departure.rode |= rider.enclosed and departure.path_m > 2 * scene.profile.min_move_m
-            looks.pop(rider.number, None)
+            shapes.carry(state, rider, make_pose(offset))
+            motion.fix(state, rider, t)
+            departure.rode |= rider.enclosed and departure.path_m > 2 * state.profile.min_move_m
+            tests.pop(rider.number, None)
             carried.add(rider.number)
             movers.append(rider)
 
 
-def update(scene: Scene, looks: dict[int, Look]) -> None:
+def update(state: FoldState, tests: dict[int, DepthTest]) -> None:
     """Works relations out again around every box that has changed."""
-    contact_m = scene.profile.contact_m
+    contact_m = state.profile.contact_m
     affected: dict[int, Track] = {}
-    for number, old in scene.were.items():
-        now = scene.tracks[number].box if number in scene.tracks else old
+    for number, old in state.were.items():
+        now = state.tracks[number].box if number in state.tracks else old
         for box in (now, old) if math.dist(now.center, old.center) > contact_m else (now,):
-            affected |= {track.number: track for track in scene.near(box.center, box.radius_m + contact_m)}
+            affected |= {track.number: track for track in state.near(box.center, box.radius_m + contact_m)}
     found: dict[int, list[Relation]] = {}
     for number, track in sorted(affected.items()):
-        holders = _holders(scene, track, looks.get(number)) if track.confirmed and not track.missing else []
+        holders = _holders(state, track, tests.get(number)) if track.confirmed and not track.missing else []
         found[number] = [Relation(kind, track.id, other.id) for kind, other in holders if kind != "covers"]
         shut = [
             other for kind, other in holders if kind != "on" and (kind == "covers" or _sunk(track, other))
         ]
         carrier = shut[0] if shut else holders[0][1] if len(holders) == 1 else None
-        state = (carrier.id if carrier else None, bool(shut))
-        if state != (track.carrier, track.enclosed):
-            track.carrier, track.enclosed = state
-            scene.save(track)
+        holder = (carrier.id if carrier else None, bool(shut))
+        if holder != (track.carrier, track.enclosed):
+            track.carrier, track.enclosed = holder
+            state.save(track)
         for kind, cover in holders:
             if kind == "covers":
                 affected.setdefault(cover.number, cover)
@@ -93,13 +93,13 @@ def update(scene: Scene, looks: dict[int, Look]) -> None:
             if (
                 number not in found
                 if relation.type != "covers"
-                else (other := scene.get(relation.object)) is not None and other.number not in found
+                else (other := state.get(relation.object)) is not None and other.number not in found
             )
         ]
         relations = (*found.get(number, ()), *found.get(-number, ()), *kept)
         if set(relations) != set(track.relations):
             track.relations = relations
-            scene.publish(track)
+            state.publish(track)
 
 
 def could_hold(outer: Box, inner: Box, slack_m: float) -> bool:
@@ -116,37 +116,37 @@ def _sunk(track: Track, container: Track) -> bool:
     return track.state != "visible" and track.box.top_m < container.box.top_m
 
 
-def _holders(scene: Scene, track: Track, look: Look | None) -> list[tuple[RelationType, Track]]:
+def _holders(state: FoldState, track: Track, test: DepthTest | None) -> list[tuple[RelationType, Track]]:
     """What it is inside, covered by or on, the tightest first."""
     if track.held:
         return []
-    box, reach_m = track.upright, track.box.radius_m + scene.profile.contact_m
+    box, reach_m = track.upright, track.box.radius_m + state.profile.contact_m
     area_m2 = footprints.area_m2(box)
     found = [
         (kind, other)
-        for other, shared_m2 in scene.over_or_under(box, track.box.center, reach_m)
+        for other, shared_m2 in state.over_or_under(box, track.box.center, reach_m)
         if other is not track and other.confirmed and not other.missing
-        if (kind := _relation(scene, track, other, shared_m2 / area_m2, look))
+        if (kind := _relation(state, track, other, shared_m2 / area_m2, test))
     ]
     found.sort(key=lambda pair: pair[1].box.volume_m3)
     # It stands on the highest of the things under it: on the pad, and not on the tray under the pad.
     highest_m = max((other.box.top_m for kind, other in found if kind == "on"), default=0.0)
-    level_m = min(highest_m, track.box.bottom_m) - scene.profile.contact_m
+    level_m = min(highest_m, track.box.bottom_m) - state.profile.contact_m
     return [(kind, other) for kind, other in found if kind != "on" or other.box.top_m >= level_m]
 
 
 def _relation(
-    scene: Scene, track: Track, other: Track, share: float, look: Look | None
+    state: FoldState, track: Track, other: Track, share: float, test: DepthTest | None
 ) -> RelationType | None:
     """`share` is how much of its footprint the other's takes in."""
-    contact_m, box, outer = scene.profile.contact_m, track.upright, other.upright
+    contact_m, box, outer = state.profile.contact_m, track.upright, other.upright
     if box.bottom_m > outer.top_m + 1.5 * contact_m or box.center[2] < outer.bottom_m:
         return None
     if box.bottom_m > outer.top_m - min(1.5 * contact_m, box.size[2] / 2) and box.top_m > outer.top_m:
-        return "on" if _bears(scene, other, track, share) else None
+        return "on" if _bears(state, other, track, share) else None
     if share < 0.6 or not could_hold(outer, box, contact_m):
         return None
-    if _covered_by(track, other) and not (look and look.sighted):
+    if _covered_by(track, other) and not (test and test.sighted):
         return "covers"
     if other.basin_m or Relation("inside", track.id, other.id) in track.relations:
         return "inside"
@@ -154,19 +154,19 @@ def _relation(
         return _as_given(box, outer, share, contact_m)
     under_its_top = box.top_m < outer.top_m + contact_m / 2
     same_floor = box.bottom_m < outer.bottom_m + contact_m
-    stayed = not track.departure and scene.profile.name == "tabletop"
-    if under_its_top and (same_floor or stayed) and _was_put_over(other, track, look):
+    stayed = not track.departure and state.profile.name == "tabletop"
+    if under_its_top and (same_floor or stayed) and _was_put_over(other, track, test):
         return "covers"
     if not same_floor:  # On a seat or a shelf, below the top of what holds it.
         return "on" if box.volume_m3 < 0.3 * outer.volume_m3 and not other.departure else None
     return "inside" if not under_its_top and contact_m < outer.size[2] < 6 * contact_m else None
 
 
-def _bears(scene: Scene, below: Track, above: Track, share: float) -> bool:
+def _bears(state: FoldState, below: Track, above: Track, share: float) -> bool:
     """`share` is of the upper footprint. A block bears a long beam, but no sheet, and no stool a table."""
     breadth = footprints.area_m2(above.upright) / footprints.area_m2(below.upright)
-    flat = above.upright.size[2] < scene.profile.contact_m
-    widest = 1 if flat else 2 if scene.profile.name == "room" else 20
+    flat = above.upright.size[2] < state.profile.contact_m
+    widest = 1 if flat else 2 if state.profile.name == "room" else 20
     free = not below.held and below.carrier != above.id
     return free and breadth < widest and share * max(breadth, 1) > 0.2
 
@@ -180,8 +180,8 @@ def _as_given(box: Box, outer: Box, share: float, contact_m: float) -> RelationT
     return None if box.bottom_m < outer.bottom_m + contact_m else "on"
 
 
-def _was_put_over(cover: Track, track: Track, look: Look | None) -> bool:
-    on_show = look.sighted or look.shown > SHOWN_THROUGH_A_WALL if look else track.state == "visible"
+def _was_put_over(cover: Track, track: Track, test: DepthTest | None) -> bool:
+    on_show = test.sighted or test.shown > SHOWN_THROUGH_A_WALL if test else track.state == "visible"
     # A chair tucked under a table is out of sight too, but nothing has been put over it.
     came = cover.departure or track.departure or (cover.first_seen > track.sighted and cover.sightings < 6)
     # A thing of its own size has pushed it away.

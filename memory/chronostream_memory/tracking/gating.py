@@ -8,25 +8,25 @@ from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.graph.appearance import color_gap, size_ratio
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.sightings import Sighting
-from chronostream_memory.graph.track import Track
-from chronostream_memory.graph.view import Look, View
+from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.track import Track
 
 
-class Pursuit:
-    def __init__(self, scene: Scene, view: View, looks: dict[int, Look]) -> None:
-        self._scene, self._view, self._looks = scene, view, looks
+class Gating:
+    def __init__(self, state: FoldState, view: DepthView, tests: dict[int, DepthTest]) -> None:
+        self._state, self._view, self._tests = state, view, tests
 
     def may_have_left(self, track: Track) -> bool:
         if track.departure or track.held or track.inferred:
             return True
-        look = self._looks.get(track.number)
+        test = self._tests.get(track.number)
         fresh = self._view.t - track.present <= self._watch_s()
         return (
-            look is not None
+            test is not None
             and fresh
-            and (_is_emptied(track, look) or look.shown < 0.3 or look.through > 0.3)
+            and (_is_emptied(track, test) or test.shown < 0.3 or test.through > 0.3)
         )
 
     def is_contested(self, sighting: Sighting, track: Track) -> bool:
@@ -38,12 +38,12 @@ class Pursuit:
                 other is not track
                 and (other.velocity_mps or other.empty_since is not None)
                 and self.cost(sighting, other) is not None
-                for other in self._scene.active()
+                for other in self._state.active()
             )
         )
 
     def cost(self, sighting: Sighting, track: Track) -> float | None:
-        profile, look = self._scene.profile, self._looks.get(track.number)
+        profile, test = self._state.profile, self._tests.get(track.number)
         gap = color_gap(sighting.rgb, track.rgb) / profile.color_tolerance
         ratio = size_ratio(sighting.box, track.whole_size or track.box)
         label = track.share_of(sighting.label)
@@ -52,7 +52,7 @@ class Pursuit:
         close = distance_m < span_m
         if gap > (1 if close else 0.8) or not (0.3 if close else 0.6) < ratio < 1.6:
             return None
-        ground_m = self._scene.ground_z_m
+        ground_m = self._state.ground_z_m
         if ground_m is not None and sighting.box.top_m - ground_m < 0.3 * min(track.box.size) - 0.002:
             return None  # A patch of the ground.
         if label < 0.1:  # A wrong label is forgiven where all else agrees.
@@ -61,18 +61,18 @@ class Pursuit:
             if gap > 0.6 or not (expected or alike):
                 return None
         hinted = sighting.hint is not None and sighting.hint == track.hint
-        hinted &= look is None or look.shown < 0.5
-        if not hinted and distance_m > self._reach_m(sighting, track, look, span_m):
+        hinted &= test is None or test.shown < 0.5
+        if not hinted and distance_m > self._reach_m(sighting, track, test, span_m):
             return None
         cost = math.log1p((distance_m / (2 * span_m)) ** 2) + gap + abs(math.log(ratio)) + 0.7 * (1 - label)
-        proved = track.departure or _is_emptied(track, look)
+        proved = track.departure or _is_emptied(track, test)
         return cost + self._swerve(track, sighting) + (not proved) + (not track.confirmed) - 5 * hinted
 
-    def _reach_m(self, sighting: Sighting, track: Track, look: Look | None, span_m: float) -> float:
+    def _reach_m(self, sighting: Sighting, track: Track, test: DepthTest | None, span_m: float) -> float:
         """How far from where it is expected an object may turn up, and still be taken for itself at once."""
         elapsed_s = self._view.t - track.present
-        travel_m = self._scene.profile.max_speed_mps * min(elapsed_s, WATCHED_GAP_S)
-        if _is_emptied(track, look):
+        travel_m = self._state.profile.max_speed_mps * min(elapsed_s, WATCHED_GAP_S)
+        if _is_emptied(track, test):
             if track.inferred or track.held:
                 return math.inf
             if elapsed_s > self._watch_s():
@@ -80,7 +80,7 @@ class Pursuit:
             if self._was_there(sighting):
                 return 2 * span_m
             return math.inf if track.confirmed and not track.velocity_mps else 2 * span_m + travel_m
-        container = self._scene.get(track.carrier)
+        container = self._state.get(track.carrier)
         if (
             track.inferred
             and container
@@ -91,18 +91,18 @@ class Pursuit:
         if track.inferred or track.held:
             return 2 * span_m + (0.0 if track.enclosed or self._was_there(sighting) else travel_m)
         if track.departure:
-            stopped = look is not None and look.shown > 0.6 and look.through < 0.1
+            stopped = test is not None and test.shown > 0.6 and test.through < 0.1
             return span_m / 2 if stopped else span_m + travel_m / 2
-        if look is None or not self.arrived(sighting):
+        if test is None or not self.arrived(sighting):
             return 0.0
         # Its place is not empty but hidden, which only a step towards the camera explains.
-        hides = look.nearer > 0.4 and size_ratio(sighting.box, track.box) > 0.75 and _hides(sighting, look)
-        return 2 * span_m + travel_m / 3 if hides else span_m if look.through > 0.3 else 0.0
+        hides = test.nearer > 0.4 and size_ratio(sighting.box, track.box) > 0.75 and _hides(sighting, test)
+        return 2 * span_m + travel_m / 3 if hides else span_m if test.through > 0.3 else 0.0
 
-    def _before(self, sighting: Sighting) -> Look | None:
+    def _before(self, sighting: Sighting) -> DepthTest | None:
         """What the last keyframe saw where the sighting now is."""
-        if sighting.before is None and (last := self._scene.keyframes.get(self._view.camera)):
-            sighting.before = View.recalled(last, self._view).look(sighting.surface, sighting.box)
+        if sighting.before is None and (last := self._state.keyframes.get(self._view.camera)):
+            sighting.before = DepthView.recalled(last, self._view).test(sighting.surface, sighting.box)
         return sighting.before
 
     def arrived(self, sighting: Sighting) -> bool:
@@ -115,7 +115,7 @@ class Pursuit:
 
     def _swerve(self, track: Track, sighting: Sighting) -> float:
         """From 0 to 1.4: things that pass each other between two frames are told apart by their headings."""
-        still_m = self._scene.profile.still_m
+        still_m = self._state.profile.still_m
         if track.held or track.inferred:
             return 0.35
         back = math.dist(sighting.box.center, track.box.center) < track.box.size[1] / 2
@@ -133,30 +133,30 @@ class Pursuit:
         places = [track.box.center]
         if track.velocity_mps and not (track.held or track.inferred):
             ahead = np.multiply(track.velocity_mps, min(self._view.t - track.present, WATCHED_GAP_S))
-            look = self._looks.get(track.number)
-            shares = (0.0, 1.0) if look and look.shown > 0.5 else (0.4, 1.0)
+            test = self._tests.get(track.number)
+            shares = (0.0, 1.0) if test and test.shown > 0.5 else (0.4, 1.0)
             places = [vec3(track.box.center + share * ahead) for share in shares]
         if track.inferred and track.departure and track.departure.origin:
             places.append(track.departure.origin.center)
-        for action in self._scene.ledger.actions:
+        for action in self._state.ledger.actions:
             if action.object == track.id and action.release and not action.explained:
                 places.append(action.release.center)
         return places
 
     def _watch_s(self) -> float:
         """At a low frame rate, two missed detections do not end the watch."""
-        gap_s = self._scene.cameras[self._view.camera].frame_gap_s
+        gap_s = self._state.cameras[self._view.camera].frame_gap_s
         return max(WATCHED_GAP_S, 1.5 * gap_s, min(3.5 * gap_s, 1.5 * WATCHED_GAP_S))
 
 
-def _is_emptied(track: Track, look: Look | None) -> bool:
+def _is_emptied(track: Track, test: DepthTest | None) -> bool:
     return (
-        track.supplanted or track.gone or track.empty_since is not None or (look is not None and look.empty)
+        track.supplanted or track.gone or track.empty_since is not None or (test is not None and test.empty)
     )
 
 
-def _hides(sighting: Sighting, look: Look) -> bool:
+def _hides(sighting: Sighting, test: DepthTest) -> bool:
     return (
-        surfaces.touching(surfaces.as_surface(look.measured), sighting.surface, 2 * sighting.voxel_m)[0]
+        surfaces.touching(surfaces.as_surface(test.measured), sighting.surface, 2 * sighting.voxel_m)[0]
         > 0.25
     )

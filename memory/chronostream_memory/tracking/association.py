@@ -13,14 +13,14 @@ from chronostream_memory.geometry.arrays import Mask, Vec3, vec3
 from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import share_on_show
-from chronostream_memory.graph import motion, shapes
 from chronostream_memory.graph.appearance import color_gap, size_ratio
 from chronostream_memory.graph.profiles import TOKEN_WINDOW
-from chronostream_memory.graph.pursuit import Pursuit
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.sightings import Sighting
-from chronostream_memory.graph.track import Track
-from chronostream_memory.graph.view import Look, View
+from chronostream_memory.tracking import motion, shapes
+from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.gating import Gating
+from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.track import Track
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -53,16 +53,16 @@ class Overlap(msgspec.Struct):
 class Association:
     """One keyframe's matching. `owners` maps each detection's index to the track that it went to."""
 
-    def __init__(self, scene: Scene, view: View, looks: dict[int, Look]) -> None:
-        self._scene, self._view, self._looks = scene, view, looks
-        self._pursuit = Pursuit(scene, view, looks)
+    def __init__(self, state: FoldState, view: DepthView, tests: dict[int, DepthTest]) -> None:
+        self._state, self._view, self._tests = state, view, tests
+        self._gating = Gating(state, view, tests)
         self._overlaps: dict[tuple[int, int], Overlap] = {}
         self._matched: dict[int, Track] = {}
         self.owners: dict[int, Track] = {}
         self.fresh: list[tuple[Track, Sighting]] = []
 
     def run(self, sightings: list[Sighting]) -> None:
-        scene = self._scene
+        state = self._state
         resting = {track.number: track for sighting in sightings for track in self._touched_by(sighting)}
         left = [sighting for sighting in sightings if not self._spans_several(sighting, resting)]
         free = [track for number, track in sorted(resting.items()) if number not in self._matched]
@@ -72,11 +72,11 @@ class Association:
         left = [sighting for sighting in left if sighting.detections[0] not in self.owners]
         self._note_supplanted(left, free)
 
-        nearby = {track.number: track for track in scene.active()} | {n: scene.tracks[n] for n in self._looks}
+        nearby = {track.number: track for track in state.active()} | {n: state.tracks[n] for n in self._tests}
         loose = [track for number, track in sorted(nearby.items()) if number not in self._matched]
-        loose = [track for track in loose if self._pursuit.may_have_left(track)]
+        loose = [track for track in loose if self._gating.may_have_left(track)]
         left = self._joined_pieces([s for s in left if not self._is_a_piece(s, staying)], loose)
-        moving = assign(left, loose, self._pursuit.cost)
+        moving = assign(left, loose, self._gating.cost)
         for sighting, track in moving:
             self._claim(track, sighting)
         left = [s for s in left if s.detections[0] not in self.owners and not self._is_a_piece(s, moving)]
@@ -84,7 +84,7 @@ class Association:
         for sighting, track in staying:
             self._stay(track, sighting)
         for sighting, track in moving:
-            motion.follow(scene, self._view, track, sighting, self._looks[track.number])
+            motion.follow(state, self._view, track, sighting, self._tests[track.number])
             self._note(track, sighting)
         for sighting in left:
             self._start(sighting)
@@ -92,16 +92,16 @@ class Association:
     # In place.
 
     def _touched_by(self, sighting: Sighting) -> list[Track]:
-        profile, touched = self._scene.profile, []
-        for track in self._scene.near(sighting.box.center, sighting.box.radius_m + profile.contact_m):
-            look = self._looks.get(track.number)
-            if look is None or look.empty or track.departure or track.held or track.inferred:
+        profile, touched = self._state.profile, []
+        for track in self._state.near(sighting.box.center, sighting.box.radius_m + profile.contact_m):
+            test = self._tests.get(track.number)
+            if test is None or test.empty or track.departure or track.held or track.inferred:
                 continue
             if track.share_of(sighting.label) < 0.1 and not 0.3 < size_ratio(sighting.box, track.box) < 2:
                 continue
             radius_m = max(profile.contact_m * 0.8, 1.1 * track.voxel_m, 1.1 * sighting.voxel_m)
             known, _, again = surfaces.touching(sighting.surface, track.surface, radius_m)
-            covered = share_on_show(look.classes, again)
+            covered = share_on_show(test.classes, again)
             self._overlaps[id(sighting), track.number] = Overlap(known, covered, again)
             touched.append(track)
         return touched
@@ -110,7 +110,7 @@ class Association:
         overlap = self._overlaps.get((id(sighting), track.number))
         if overlap is None:
             return None
-        gap = color_gap(sighting.rgb, track.rgb) / self._scene.profile.color_tolerance
+        gap = color_gap(sighting.rgb, track.rgb) / self._state.profile.color_tolerance
         if gap > 1.3:
             return None
         label = track.share_of(sighting.label)
@@ -123,7 +123,7 @@ class Association:
         else:
             # Under another label, only the same surface at the same size is the same thing.
             fits = mutual > 0.6 and 0.5 < size_ratio(sighting.box, track.box) < 1.6
-        if not fits or self._pursuit.is_contested(sighting, track):
+        if not fits or self._gating.is_contested(sighting, track):
             return None
         hinted = sighting.hint is not None and sighting.hint == track.hint
         return 3 - overlap.known - overlap.covered - 0.5 * label + 0.3 * gap - 0.3 * track.confirmed - hinted
@@ -138,34 +138,34 @@ class Association:
             and overlap.known < 0.8
             and track.confirmed
             and track.share_of(sighting.label) > 0.3
-            and color_gap(sighting.rgb, track.rgb) < self._scene.profile.color_tolerance
+            and color_gap(sighting.rgb, track.rgb) < self._state.profile.color_tolerance
         ]
         apart = [track for track in inside if any(_are_apart(track, other) for other in inside)]
         for track in apart:
             track.apart |= {other.id: track.apart[other.id] - 1 for other in apart if other.id in track.apart}
-            self._scene.save(track)
+            self._state.save(track)
             self._claim(track, sighting)
-            self._looks[track.number].shared = True
+            self._tests[track.number].shared = True
             track.sighted = track.present = self._view.t
         return bool(apart)
 
     def _note_supplanted(self, unmatched: list[Sighting], tracks: list[Track]) -> None:
         # With no check of colour in a room, each keyframe must say so anew.
-        for number in self._looks if self._scene.profile.name == "room" else ():
-            if (track := self._scene.tracks[number]).supplanted:
+        for number in self._tests if self._state.profile.name == "room" else ():
+            if (track := self._state.tracks[number]).supplanted:
                 track.supplanted = False
-                self._scene.save(track)
+                self._state.save(track)
         for track in tracks:
             if track.number in self._matched or track.enclosed:
                 continue
             if any(self._supplants(sighting, track) for sighting in unmatched):
                 track.supplanted = True
-                self._scene.save(track)
+                self._state.save(track)
 
     def _supplants(self, sighting: Sighting, track: Track) -> bool:
         """Whether it is of another colour, and has the object's surface or its very space."""
         overlap, ratio = self._overlaps.get((id(sighting), track.number)), size_ratio(sighting.box, track.box)
-        if overlap is None or color_gap(sighting.rgb, track.rgb) <= 1.3 * self._scene.profile.color_tolerance:
+        if overlap is None or color_gap(sighting.rgb, track.rgb) <= 1.3 * self._state.profile.color_tolerance:
             return False
         if 0.6 < ratio < 1.6 and min(overlap.known, overlap.covered) > 0.7:
             return True
@@ -182,10 +182,10 @@ class Association:
             on_it = overlap is not None and overlap.known > 0.6
             kin = track.share_of(sighting.label) > 0.1 or (
                 on_it
-                and self._scene.profile.name == "tabletop"
+                and self._state.profile.name == "tabletop"
                 and sighting.rgb
                 and not track.basin_m
-                and track.box.size[2] > self._scene.profile.contact_m
+                and track.box.size[2] > self._state.profile.contact_m
                 and overlap
                 and overlap.known > 0.85
             )
@@ -197,11 +197,11 @@ class Association:
         return False
 
     def _stay(self, track: Track, sighting: Sighting) -> None:
-        look, overlap = self._looks[track.number], self._overlaps[id(sighting), track.number]
-        motion.found(self._scene, track)
-        advanced = look.nearer >= 0.15 and overlap.known < 0.75 and self._pursuit.arrived(sighting)
-        if not track.vouched and not motion.slid(self._scene, self._view, track, sighting, look, advanced):
-            shapes.refine(self._scene, self._view, track, sighting, look, overlap.again)
+        test, overlap = self._tests[track.number], self._overlaps[id(sighting), track.number]
+        motion.found(self._state, track)
+        advanced = test.nearer >= 0.15 and overlap.known < 0.75 and self._gating.arrived(sighting)
+        if not track.vouched and not motion.slid(self._state, self._view, track, sighting, test, advanced):
+            shapes.refine(self._state, self._view, track, sighting, test, overlap.again)
         self._note(track, sighting)
 
     # Pieces.
@@ -220,7 +220,7 @@ class Association:
 
     def _join(self, main: Sighting, piece: Sighting, within: Vec3 | None) -> bool:
         """Adds a piece of the same colour to a sighting, if together they are no larger than `within`."""
-        profile = self._scene.profile
+        profile = self._state.profile
         apart_m = math.dist(main.box.center, piece.box.center)
         if color_gap(main.rgb, piece.rgb) > profile.color_tolerance or (
             within and apart_m > math.hypot(*within)
@@ -239,16 +239,16 @@ class Association:
     def _claim(self, track: Track, sighting: Sighting) -> None:
         self._matched[track.number] = track
         self.owners.update(dict.fromkeys(sighting.detections, track))
-        look = self._looks.get(track.number) or self._view.look(track.surface, track.upright)
-        look.sighted = True
-        self._looks[track.number] = look
+        test = self._tests.get(track.number) or self._view.test(track.surface, track.upright)
+        test.sighted = True
+        self._tests[track.number] = test
 
     def _start(self, sighting: Sighting) -> None:
-        if not self._scene.has_room():
+        if not self._state.has_room():
             return
-        track = self._scene.add(sighting.box, self._view.t)
+        track = self._state.add(sighting.box, self._view.t)
         track.votes, track.seen_from = dict.fromkeys(sighting.votes, 1e-9), self._view.position
-        shapes.restart(self._scene, self._view, track, sighting)
+        shapes.restart(self._state, self._view, track, sighting)
         self._claim(track, sighting)
         self._note(track, sighting)
         self.fresh.append((track, sighting))
@@ -267,7 +267,7 @@ class Association:
             rate = whole / min(track.sightings, 8)
             old = track.rgb or sighting.rgb
             track.rgb = vec3(a + rate * (b - a) for a, b in zip(old, sighting.rgb, strict=True))
-        self._scene.publish(track)
+        self._state.publish(track)
 
 
 def _are_apart(first: Track, second: Track) -> bool:

@@ -11,17 +11,17 @@ from chronostream_memory.geometry.floor_map import fuse_tiles
 from chronostream_memory.geometry.planes import Level, flat_cells, levels
 from chronostream_memory.geometry.poses import Transform, angle_between_deg
 from chronostream_memory.graph.inputs import Frame
-from chronostream_memory.graph.ledger import Camera
 from chronostream_memory.graph.model import Ground, Observer
 from chronostream_memory.graph.profiles import Profile
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.view import View
+from chronostream_memory.tracking.depth_view import DepthView
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.ledger import CameraState
 
 _SMOOTHING_S = 0.25
 _GROUND_SAMPLES = 1200
 
 
-def observer_at(camera: Camera, frame: Frame, map_from_camera: Pose, profile: Profile) -> Observer:
+def observer_at(camera: CameraState, frame: Frame, map_from_camera: Pose, profile: Profile) -> Observer:
     """The camera's state once it has moved to this pose."""
     before, position = camera.observer, vec3(map_from_camera[:3, 3])
     heading_deg = _heading_deg(map_from_camera)
@@ -45,21 +45,21 @@ def observer_at(camera: Camera, frame: Frame, map_from_camera: Pose, profile: Pr
     )
 
 
-def move(scene: Scene, camera: Camera, observer: Observer) -> None:
+def move(state: FoldState, camera: CameraState, observer: Observer) -> None:
     before = camera.observer
     if before and observer.t < before.t:
         return
     if before is None or observer.path_m > before.path_m:
         camera.path_anchor = observer.position[:2]
-        scene.ledger.odometer_m += observer.path_m - (before.path_m if before else 0.0)
-    camera.observer = scene.change.observer = observer
+        state.ledger.odometer_m += observer.path_m - (before.path_m if before else 0.0)
+    camera.observer = state.change.observer = observer
 
 
-def reseat(scene: Scene, camera: Camera, view: View) -> None:
-    """Puts the camera where a mended pose has it, which is no travel."""
+def reseat(state: FoldState, camera: CameraState, view: DepthView) -> None:
+    """Puts the camera where a corrected pose has it, which is no travel."""
     pose = Transform.of(view.map_from_camera)
     if camera.observer and camera.recent:
-        camera.observer = scene.change.observer = replace(camera.observer, map_from_camera=pose)
+        camera.observer = state.change.observer = replace(camera.observer, map_from_camera=pose)
         camera.recent.map_from_camera, camera.path_anchor = pose, pose.position[:2]
 
 
@@ -71,19 +71,19 @@ def has_moved(before: Transform, map_from_camera: Pose, profile: Profile) -> boo
     )
 
 
-def sweep(scene: Scene, camera: Camera, view: View) -> None:
+def sweep(state: FoldState, camera: CameraState, view: DepthView) -> None:
     """Adds a new viewpoint, or an old one now and then, to the ground and the map."""
-    profile = scene.profile
+    profile = state.profile
     recent = view.t - camera.mapped_t < profile.keyframe_max_s
     if camera.mapped_from and recent and not has_moved(camera.mapped_from, view.map_from_camera, profile):
         return
     camera.mapped_from, camera.mapped_t = Transform.of(view.map_from_camera), view.t
-    if level := _ground_in(scene, view):
-        _take_ground(scene, level)
+    if level := _ground_in(state, view):
+        _take_ground(state, level)
     depth_m = view.depth_m
-    scene.keep_tiles(
+    state.keep_tiles(
         fuse_tiles(
-            scene.tiles, depth_m, view.intrinsics, view.map_from_camera, scene.ground_z_m, profile.map_cell_m
+            state.tiles, depth_m, view.intrinsics, view.map_from_camera, state.ground_z_m, profile.map_cell_m
         )
     )
 
@@ -95,13 +95,13 @@ def _heading_deg(map_from_camera: Pose) -> float:
     return math.degrees(math.atan2(ahead[1], ahead[0]))
 
 
-def _ground_in(scene: Scene, view: View) -> Level | None:
-    points, depths = View.recalled(view.glance(_GROUND_SAMPLES), view).lift_all()
+def _ground_in(state: FoldState, view: DepthView) -> Level | None:
+    points, depths = DepthView.recalled(view.coarse(_GROUND_SAMPLES), view).lift_all()
     flat = points[flat_cells(points, depths) & (points[..., 2] < view.position[2])]
-    found = levels(flat, 0.6 * scene.profile.contact_m, _GROUND_SAMPLES // 40)
+    found = levels(flat, 0.6 * state.profile.contact_m, _GROUND_SAMPLES // 40)
     if not found:
         return None
-    if scene.profile.name == "room":
+    if state.profile.name == "room":
         return min(found, key=lambda level: level.z_m)
     # The floor beside a table may fill more of the picture than the table does.
     return max(
@@ -110,21 +110,21 @@ def _ground_in(scene: Scene, view: View) -> Level | None:
     )
 
 
-def _take_ground(scene: Scene, level: Level) -> None:
-    ledger, weight = scene.ledger, float(len(level.points))
+def _take_ground(state: FoldState, level: Level) -> None:
+    ledger, weight = state.ledger, float(len(level.points))
     ground, corners, z_m = ledger.ground, level.points[:, :2], level.z_m
-    if ground and abs(z_m - ground.z_m) <= 2 * scene.profile.contact_m:
+    if ground and abs(z_m - ground.z_m) <= 2 * state.profile.contact_m:
         z_m = ground.z_m + (z_m - ground.z_m) * weight / (weight + ledger.ground_weight)
         corners = np.concatenate([corners, np.array(ground.outline, np.float32)])
         weight = min(weight + ledger.ground_weight, 10.0 * _GROUND_SAMPLES)
-    elif ground and not (scene.profile.name == "room" and z_m < ground.z_m - 0.3):
+    elif ground and not (state.profile.name == "room" and z_m < ground.z_m - 0.3):
         # Another level takes over only by outweighing this one, but in a room a floor beats a table at once.
-        if scene.profile.name == "tabletop" or z_m < ground.z_m:
+        if state.profile.name == "tabletop" or z_m < ground.z_m:
             ledger.ground_weight -= weight
         if ledger.ground_weight > 0:
             return
     hull = cv2.approxPolyDP(
-        cv2.convexHull(np.ascontiguousarray(corners, np.float32)), scene.profile.contact_m, True
+        cv2.convexHull(np.ascontiguousarray(corners, np.float32)), state.profile.contact_m, True
     )
-    ledger.ground = scene.change.ground = Ground(z_m, tuple((x, y) for x, y in hull.reshape(-1, 2).tolist()))
+    ledger.ground = state.change.ground = Ground(z_m, tuple((x, y) for x, y in hull.reshape(-1, 2).tolist()))
     ledger.ground_weight = weight

@@ -8,45 +8,49 @@ from msgspec.structs import replace
 from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.graph import motion, repair, shapes
 from chronostream_memory.graph.appearance import size_ratio
-from chronostream_memory.graph.association import assign
 from chronostream_memory.graph.inputs import Detection, Frame
-from chronostream_memory.graph.ledger import Camera
 from chronostream_memory.graph.model import Token
 from chronostream_memory.graph.profiles import TOKEN_WINDOW, WATCHED_GAP_S
-from chronostream_memory.graph.scene import Scene
-from chronostream_memory.graph.track import Track
+from chronostream_memory.tracking import lifecycle, motion, shapes
+from chronostream_memory.tracking.association import assign
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.ledger import CameraState
+from chronostream_memory.tracking.state.track import Track
 
 
-def admit(scene: Scene, frame: Frame, detections: Sequence[Detection]) -> dict[int, Track]:
+def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> dict[int, Track]:
     """The track of each detection that has a `box3d`, by its index."""
-    boxes = {i: d.box3d.transformed(scene.map_from_client) for i, d in enumerate(detections) if d.box3d}
+    boxes = {i: d.box3d.transformed(state.map_from_client) for i, d in enumerate(detections) if d.box3d}
     if not boxes:
         return {}
     hints = {detections[index].track for index in boxes} - {None}
-    known = {track.number: track for track in scene.everything() if track.hint in hints} if hints else {}
-    known |= {track.number: track for track in scene.active() + scene.missing() if track.departure}
+    known = {track.number: track for track in state.everything() if track.hint in hints} if hints else {}
+    known |= {track.number: track for track in state.active() + state.missing() if track.departure}
     for box in boxes.values():
-        known |= {track.number: track for track in scene.near(box.center, box.radius_m)}
+        known |= {track.number: track for track in state.near(box.center, box.radius_m)}
     tracks = [track for _, track in sorted(known.items())]
     owners = dict(
-        assign(list(boxes), tracks, lambda i, track: _cost(scene, frame.t, detections[i], boxes[i], track))
+        assign(list(boxes), tracks, lambda i, track: _cost(state, frame.t, detections[i], boxes[i], track))
     )
     owners |= _moved(
-        scene, frame, detections, {i: box for i, box in boxes.items() if i not in owners}, owners
+        state, frame, detections, {i: box for i, box in boxes.items() if i not in owners}, owners
     )
     for index, box in boxes.items():
         if index not in owners:
-            if not scene.has_room():
+            if not state.has_room():
                 continue
-            owners[index] = scene.add(box, frame.t)
-        _update(scene, frame, owners[index], detections[index], box)
+            owners[index] = state.add(box, frame.t)
+        _update(state, frame, owners[index], detections[index], box)
     return owners
 
 
 def _moved(
-    scene: Scene, frame: Frame, detections: Sequence[Detection], new: dict[int, Box], owners: dict[int, Track]
+    state: FoldState,
+    frame: Frame,
+    detections: Sequence[Detection],
+    new: dict[int, Box],
+    owners: dict[int, Track],
 ) -> dict[int, Track]:
     """New boxes that are old objects elsewhere, for a client with no depth and no track ids.
 
@@ -55,12 +59,12 @@ def _moved(
     """
     if not new or frame.depth:
         return {}
-    camera, matched = scene.cameras[frame.camera], {track.number for track in owners.values()}
+    camera, matched = state.cameras[frame.camera], {track.number for track in owners.values()}
     dropped = [
-        t for t in scene.active() if t.vouched and t.sighted == camera.keyframe_t and t.number not in matched
+        t for t in state.active() if t.vouched and t.sighted == camera.keyframe_t and t.number not in matched
     ]
     listing = bool(matched) and len(dropped) == len(new)
-    acted_on = {action.object for action in scene.ledger.actions if not action.explained}
+    acted_on = {action.object for action in state.ledger.actions if not action.explained}
 
     def cost(index: int, track: Track) -> float | None:
         detection, box = detections[index], new[index]
@@ -71,13 +75,13 @@ def _moved(
     return dict(assign(list(new), dropped, cost))
 
 
-def _is_still(camera: Camera) -> bool:
+def _is_still(camera: CameraState) -> bool:
     """A camera that moves loses things off the edge of its picture as others come in."""
     observer = camera.observer
     return observer is None or (math.hypot(*observer.velocity_mps) < 0.02 and abs(observer.turn_rate_dps) < 1)
 
 
-def _cost(scene: Scene, t: float, detection: Detection, box: Box, track: Track) -> float | None:
+def _cost(state: FoldState, t: float, detection: Detection, box: Box, track: Track) -> float | None:
     if detection.track is not None and track.hint is not None and track.vouched:
         return -10.0 if detection.track == track.hint else None
     if detection.label not in track.votes:
@@ -87,33 +91,33 @@ def _cost(scene: Scene, t: float, detection: Detection, box: Box, track: Track) 
     shared = footprints.shared_volume_m3(first, second) / max(first.volume_m3, second.volume_m3, 1e-12)
     reach_m = 0.25 * box.radius_m
     if track.departure and not track.missing:
-        reach_m = box.radius_m + scene.profile.max_speed_mps * min(t - track.sighted, WATCHED_GAP_S)
+        reach_m = box.radius_m + state.profile.max_speed_mps * min(t - track.sighted, WATCHED_GAP_S)
     if shared > 0.2 or (distance_m <= reach_m and 0.7 < ratio < 1.4):
         return distance_m / (box.radius_m + 1e-3) + abs(math.log(ratio))
     return None
 
 
-def _update(scene: Scene, frame: Frame, track: Track, detection: Detection, box: Box) -> None:
+def _update(state: FoldState, frame: Frame, track: Track, detection: Detection, box: Box) -> None:
     rest = track.rests[-1].box if track.rests else box
     # A box that grows as more of the thing is scanned shifts its centre, and has not moved.
     growth_m = math.dist(box.size, rest.size) / 2
-    shifted = math.dist(box.center, rest.center) > 0.6 * scene.profile.min_move_m + growth_m
+    shifted = math.dist(box.center, rest.center) > 0.6 * state.profile.min_move_m + growth_m
     if track.vouched and shifted:
-        motion.depart(scene, track, frame.t)
+        motion.depart(state, track, frame.t)
     if track.missing and track.departure:
         track.departure.noticed = frame.t
-    motion.found(scene, track)
+    motion.found(state, track)
     track.vouched, track.hint = True, detection.track or track.hint
     track.votes = {detection.label: 1.0}
     track.sightings += 1
     track.sighted = track.present = frame.t
     track.tokens = (*track.tokens, _token(frame, box))[-TOKEN_WINDOW:]
     track.voxel_m = max(box.size) / 4
-    scene.place(track, box, shapes.interior(box))
+    state.place(track, box, shapes.interior(box))
     if track.departure:
-        motion.fix(scene, track, frame.t)
+        motion.fix(state, track, frame.t)
     elif not track.confirmed:
-        repair.confirm(scene, track)
+        lifecycle.confirm(state, track)
     elif growth_m > 1e-6 and track.rests:
         track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
 

@@ -1,0 +1,1 @@
+"""The fold's entry point, and the order of its steps."""

@@ -1,0 +1,205 @@
+"""One frame's way through the fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from chronostream_memory.fold import keyframes
+from chronostream_memory.geometry.arrays import Mask, Points
+from chronostream_memory.geometry.depth_test import AGREES, FLUSH
+from chronostream_memory.geometry.poses import invert, transform
+from chronostream_memory.graph.appearance import color_gap
+from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
+from chronostream_memory.mapping import anchoring, cameras, conventions
+from chronostream_memory.tracking import given_boxes, lifecycle, presence, relations, sightings, visibility
+from chronostream_memory.tracking.association import Association
+from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.track import Track
+
+MAX_LABELS = 1000
+
+
+class FrameStep:
+    def __init__(self, state: FoldState, frame: Frame, detections: Sequence[Detection] | None) -> None:
+        self._state, self._frame = state, frame
+        self._is_keyframe, self._detections = detections is not None, detections or ()
+        self._outlines = [sightings.outline(detection, frame) for detection in self._detections]
+        self._camera = state.camera(frame.camera)
+        self._tests: dict[int, DepthTest] = {}
+
+    def run(self) -> None:
+        state, frame, camera = self._state, self._frame, self._camera
+        if camera.frame_t is not None and frame.t > camera.frame_t:
+            camera.frame_gap_s = frame.t - camera.frame_t
+        camera.frame_t = frame.t
+        view = self._locate()
+        owners = given_boxes.admit(state, frame, self._detections)
+        view, seen = self._examine(view) if view else (None, [])
+        if view:
+            cameras.sweep(state, camera, view)
+            for track in owners.values():
+                self._tests.setdefault(track.number, view.test(track.surface, track.upright)).sighted = True
+            if self._is_keyframe:
+                owners |= self._associate(view, seen)
+        if self._is_keyframe:
+            self._note_keyframe(view, owners)
+        relations.carry_riders(state, self._tests, frame.t)
+        if view:
+            self._judge(view, found_any=bool(owners))
+        else:
+            self._without_depth(owners)
+
+    def _locate(self) -> DepthView | None:
+        """Moves the camera, and gives its view unless the pose is in doubt."""
+        state, frame, camera = self._state, self._frame, self._camera
+        pose = frame.pose
+        if pose is None and frame.depth and not frame.tracking_lost and camera.observer is None:
+            fix = "Send a pose; a fixed camera may repeat one."
+            state.warn("no_pose", f"Frames have depth but no pose, so nothing can be placed. {fix}")
+        if pose is None or frame.tracking_lost:
+            return None
+        state.warn("no_pose", None)
+        observer = cameras.observer_at(camera, frame, state.map_from_client @ pose, state.profile)
+        view = DepthView.of(frame, state.map_from_client, state.profile, camera.picture_from_depth)
+        if view:
+            camera.picture_from_depth = view.picture_from_depth
+            conventions.check(state, camera, view, pose)
+            if anchoring.correct_jump(state, camera, view, observer):
+                view = view.seen_from(state.map_from_client @ pose)
+                observer = cameras.observer_at(camera, frame, view.map_from_camera, state.profile)
+            view = anchoring.trust(state, camera, anchoring.steady(state, camera, view).smeared_by(observer))
+        cameras.move(state, camera, observer)
+        return view
+
+    def _examine(self, view: DepthView) -> tuple[DepthView | None, list[Sighting]]:
+        """Tests the known objects and lifts the detections; again, if that shows the pose to have drifted."""
+        state, camera = self._state, self._camera
+        seen = self._look(view)
+        if corrected := anchoring.correct_drift(state, camera, view, self._tests, seen):
+            view = corrected
+            cameras.reseat(state, camera, view)
+            seen = self._look(view)
+        if anchoring.is_adrift(state, camera, view, self._tests):
+            self._tests = {}
+            return None, []
+        if self._is_keyframe and self._frame.color and state.profile.name == "tabletop":
+            for number, test in self._tests.items():
+                self._check_color(view, state.tracks[number], test)
+        return view, seen
+
+    def _look(self, view: DepthView) -> list[Sighting]:
+        state = self._state
+        self._tests = {
+            t.number: presence.test_depth(state, view, t)
+            for t in state.where(view.slots_in_view)
+            if not t.missing
+        }
+        return sightings.lift(state, view, self._frame, self._detections, self._outlines)
+
+    def _check_color(self, view: DepthView, track: Track, test: DepthTest) -> None:
+        """Depth cannot tell whether a flat thing is still there, but its colour can."""
+        assert self._frame.color
+        if not track.rgb or not (track.supplanted or test.flush > 0.5 > 5 * test.agrees):
+            return
+        shown = test.measured[(test.classes == AGREES) | (test.classes == FLUSH)]
+        if len(shown) < 0.3 * len(test.classes):
+            return
+        rgb, (sx, ox, sy, oy) = self._frame.color.rgb, view.picture_from_depth
+        pixels = view.intrinsics.project(transform(invert(view.map_from_camera), shown)) * (sx, sy) + (ox, oy)
+        columns, rows = (np.clip(pixels, 0, 0.9999) * (rgb.shape[1], rgb.shape[0])).astype(np.intp).T
+        seen = sightings.color_of(rgb[rows, columns])
+        track.supplanted = (
+            sum(seen) > 60 and color_gap(seen, track.rgb) > 1.3 * self._state.profile.color_tolerance
+        )
+        self._state.save(track)
+
+    def _associate(self, view: DepthView, seen: list[Sighting]) -> dict[int, Track]:
+        state = self._state
+        association = Association(state, view, self._tests)
+        association.run(seen)
+        if self._camera.keyframes == 0:
+            # So that one picture is enough to start with. Later keyframes can still take these back.
+            for track, sighting in association.fresh:
+                if sighting.certain:
+                    lifecycle.confirm(state, track)
+        return association.owners
+
+    def _note_keyframe(self, view: DepthView | None, owners: dict[int, Track]) -> None:
+        state, frame, ledger = self._state, self._frame, self._state.ledger
+        self._camera.keyframe_t = frame.t
+        if view:
+            self._camera.keyframes += 1
+            state.keep_keyframe(frame.camera, view.coarse(keyframes.COARSE_SAMPLES))
+        if ledger.look_after is not None and frame.t >= ledger.look_after:
+            ledger.look_after = None
+        glimpses = tuple(
+            Glimpse(detection.label, box, owners[index].id if index in owners else None, detection.score)
+            for index, (detection, box) in enumerate(zip(self._detections, self._outlines, strict=True))
+            if box
+        )
+        state.change.keyframe = Keyframe(float(frame.t), frame.camera, frame.number, glimpses)
+        new = sorted({detection.label for detection in self._detections}.difference(ledger.labels))
+        state.change.labels = tuple(new[: MAX_LABELS - len(ledger.labels)])
+        ledger.labels += state.change.labels
+
+    def _judge(self, view: DepthView, found_any: bool) -> None:
+        state, tests = self._state, self._tests
+        for track in state.changed():
+            if track.inferred and track.number not in tests:
+                tests[track.number] = view.test(track.surface, track.upright)
+        for number in sorted(tests):
+            presence.weigh(state, view, state.tracks[number], tests, self._is_keyframe)
+        for number in tests.keys() - state.tracks.keys():
+            del tests[number]
+        if self._is_keyframe:
+            lifecycle.review(state, view, tests, found_any)
+        else:
+            lifecycle.reunite(state, tests)
+        for track in state.active():
+            presence.conclude(state, track)
+        relations.update(state, tests)
+        in_frame = {track.number for track in state.active() if view.camera in track.views}
+        for number in sorted((in_frame | tests.keys()) & state.tracks.keys()):
+            track = state.tracks[number]
+            if track.missing:
+                continue
+            visibility.observe(state, view, track, tests.get(number))
+            if track.confirmed:
+                visibility.announce(state, view, track)
+
+    def _without_depth(self, vouched_for: dict[int, Track]) -> None:
+        """With no depth a frame shows only what the client vouches for, and what has left the picture."""
+        state, frame, observer = self._state, self._frame, self._camera.observer
+        seen = {track.number for track in vouched_for.values()}
+        for track in vouched_for.values():
+            visibility.report(state, track, frame.camera, frame.t, "visible", in_sight=True)
+        watched = [
+            track for track in state.active() if frame.camera in track.views and track.number not in seen
+        ]
+        framed = _in_frame(watched, observer) if observer and watched else [True] * len(watched)
+        for track, in_frame in zip(watched, framed, strict=True):
+            if not in_frame or (track.vouched and self._is_keyframe):
+                visibility.report(state, track, frame.camera, frame.t, "out_of_view", in_sight=False)
+        relations.update(state, {})
+
+
+def _in_frame(tracks: list[Track], observer: Observer) -> list[bool]:
+    """Whether the centre or a corner of each is in the picture, or ahead of a camera with no intrinsics."""
+    camera_from_map, lens = invert(observer.map_from_camera.matrix), observer.intrinsics
+
+    def shown(points: Points) -> Mask:
+        points = transform(camera_from_map, points)
+        inside: Mask = points[:, 2] > 0
+        if lens:
+            pixels = lens.project(points)
+            inside &= ((pixels >= 0) & (pixels < (lens.width, lens.height))).all(axis=1)
+        return inside
+
+    centers = shown(np.array([track.box.center for track in tracks])).tolist()
+    return [
+        center or bool(shown(track.box.corners()).any())
+        for track, center in zip(tracks, centers, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Where the cameras are in the map, and the surfaces that they have swept."""

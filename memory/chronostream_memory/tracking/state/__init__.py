@@ -1,0 +1,1 @@
+"""What the fold keeps between inputs, and how that is stored."""
