@@ -20,7 +20,7 @@ help:
 	@echo "make setup           a .venv with every extra"
 	@echo "make tools           the programs that the tests drive"
 	@echo "make check-vllm      hold our requests against vLLM's own front end"
-	@echo "make check-deploy    hold the manifests against kube-apiserver, and rehearse the image"
+	@echo "make check-deploy    hold the manifests against kube-apiserver, and dry-run the image's build"
 	@echo "make viewer-picture  redraw the README's picture"
 
 $(BIN)/python:

@@ -13,6 +13,7 @@ from rich.console import Console
 
 from chronostream_cli.client_flags import Json, Url, errors_in_one_line
 from chronostream_cli.console import fail, new_app, progress_bar
+from chronostream_client.wire.sessions import Perception
 
 if TYPE_CHECKING:
     from chronostream_lab.evaluation.benchmark import Benchmark, Protocol
@@ -50,7 +51,7 @@ def evaluate(
         typer.Option(help="What answers. Default: auto, or the model under --context frames."),
     ] = None,
     perception: Annotated[
-        Literal["auto", "geometric", "detector", "sam3", "none"] | None,
+        Perception | None,
         typer.Option(help="What finds the objects. Default: auto, or none under --context frames."),
     ] = None,
     fps: Annotated[

@@ -1,11 +1,12 @@
 import signal
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from chronostream_cli.console import fail, new_app
 from chronostream_cli.serving import AllowOpen, Host, starting
+from chronostream_client.wire.sessions import Perception
 
 app = new_app()
 
@@ -13,7 +14,7 @@ app = new_app()
 @app.command()
 def perceiver(
     perception: Annotated[
-        Literal["auto", "geometric", "detector", "sam3"],
+        Perception,
         typer.Option(help="What to load before serving. The others load when first asked for."),
     ] = "auto",
     host: Host = None,
@@ -21,7 +22,7 @@ def perceiver(
     allow_open: AllowOpen = False,
 ) -> None:
     """Serve perception over HTTP, for mappers that have CHRONOSTREAM_PERCEIVER_URL set to it."""
-    from chronostream_service.perception.perceiver import PerceptionError
+    from chronostream_service.perceiver import PerceptionError
     from chronostream_service.perception.server import PerceiverServer
     from chronostream_service.perception.settings import PerceptionSettings
 

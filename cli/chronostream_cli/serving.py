@@ -25,7 +25,7 @@ AllowOpen = Annotated[bool, typer.Option("--allow-open", help="Serve beyond loop
 @contextmanager
 def starting(**flags: Any) -> Iterator["Settings"]:
     """Gives the settings, where a flag overrides its variable. A bad one, or a failed start, is one line."""
-    from chronostream_service.hosting import StartupError
+    from chronostream_service.http.hosting import StartupError
     from chronostream_service.logs import configure_logs
     from chronostream_service.settings import Settings
 

@@ -11,6 +11,7 @@ import typer
 from chronostream_cli.client_flags import Json, Url
 from chronostream_cli.console import fail, new_app, progress_bar
 from chronostream_cli.recording_flags import RecordingPath, account, account_fields, with_recording_flags
+from chronostream_client.wire.sessions import Perception
 
 if TYPE_CHECKING:
     from chronostream_client import Session
@@ -28,10 +29,7 @@ def stream(
     path: RecordingPath,
     options: "Options",
     url: Url = None,
-    perception: Annotated[
-        Literal["auto", "client", "geometric", "detector", "sam3", "none"],
-        typer.Option(help="What finds the objects."),
-    ] = "auto",
+    perception: Annotated[Perception, typer.Option(help="What finds the objects.")] = "auto",
     profile: Annotated[
         Literal["room", "tabletop"] | None, typer.Option(help="The scale of the scene.")
     ] = None,

@@ -1,1 +1,1 @@
-"""The gateway, the mapper, the stores and the model workers."""
+"""The roles (gateway, viewer, mapper, perception) and what they share. `server` puts them together."""

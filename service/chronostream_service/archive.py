@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
 from chronostream_service.config import SessionConfig
-from chronostream_service.history.frames import picture_key, view_key
+from chronostream_service.history.frames import keyframe_key, picture_key
 from chronostream_service.history.layout import Progress, is_within
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import MIB
@@ -23,8 +23,8 @@ from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Frozen, Head, Table, Writes
 
 MAGIC = b"chronostream session, format 1\n"
-ENTRIES_A_READ = 32
-BYTES_A_WRITE = 4 * MIB
+ENTRIES_PER_READ = 32
+BYTES_PER_WRITE = 4 * MIB
 MAX_ENTRY_BYTES = 512 * MIB
 
 _DIGEST_BYTES = 32
@@ -54,10 +54,10 @@ def _pieces(store: Store, frozen: Frozen) -> Iterator[bytes]:
     # These two are never rewritten, so the frozen tables say which of their entries belong.
     progress = Progress.of(head.progress)
     pages = [key for key in store.keys(head.id, Table.PAGES) if is_within(key, progress)]
-    frames = [key(int(n)) for n in frozen.tables[Table.FRAME_INDEX] for key in (picture_key, view_key)]
+    frames = [key(int(n)) for n in frozen.tables[Table.FRAME_INDEX] for key in (picture_key, keyframe_key)]
     for table, keys in (Table.PAGES, pages), (Table.FRAMES, frames):
-        for first in range(0, len(keys), ENTRIES_A_READ):
-            some = keys[first : first + ENTRIES_A_READ]
+        for first in range(0, len(keys), ENTRIES_PER_READ):
+            some = keys[first : first + ENTRIES_PER_READ]
             yield _packed(table, some, store.get(head.id, table, some))
     yield _packed("inbox", [""] * len(frozen.inbox), frozen.inbox)
 
@@ -108,7 +108,7 @@ def _stage_entries(store: Store, session: str, items: Iterator[Any]) -> tuple[in
             continue
         writes[Table(place), key] = value
         total_bytes += len(key.encode()) + len(value)
-        if total_bytes - staged_bytes > BYTES_A_WRITE:
+        if total_bytes - staged_bytes > BYTES_PER_WRITE:
             store.stage(session, writes)
             writes, staged_bytes = {}, total_bytes
     store.stage(session, writes)

@@ -2,9 +2,8 @@
 
 import msgspec
 
-from chronostream_client.wire.sessions import Pace, Profile
+from chronostream_client.wire.sessions import Pace, Perception, Profile
 from chronostream_memory.geometry.arrays import Vec3
-from chronostream_service.perception.registry import Perception
 
 MAX_EXTRA_PHRASES = 32
 SECRET_BYTES = 32

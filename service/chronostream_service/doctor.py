@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from chronostream_memory.graph.inputs import Color, Frame
-from chronostream_service.perception.perceiver import PerceptionError
-from chronostream_service.perception.registry import Perceivers
+from chronostream_service.perceiver import PerceptionError
+from chronostream_service.perception.registry import PERCEIVERS, Perceivers
 from chronostream_service.reasoning import tools
 from chronostream_service.reasoning.chat import Chat
 from chronostream_service.reasoning.client import ModelClient
@@ -109,8 +109,6 @@ def _perceiver(perceivers: Perceivers) -> Check:
             perceiver.perceive(Frame(0.0, color=Color(_RED)), (0.0, 0.0, 1.0), ["cup"])
     except PerceptionError as error:
         return Check("perceiver", "failed", str(error))
-    if name == "geometric":
-        return Check(
-            "perceiver", "warning", f"Only `geometric` runs. {perceivers.why_unavailable('detector')}"
-        )
+    if not PERCEIVERS[name].traits.has_weights:
+        return Check("perceiver", "warning", f"Only `{name}` runs. {perceivers.why_unavailable('detector')}")
     return Check("perceiver", "ok", f"`{name}` perceived a frame.")

@@ -7,7 +7,7 @@ from typing import Any
 MAX_FAULTS_NAMED = 3
 MAX_FIELD_CHARS = 60
 
-_MENDS = {
+_FIXES = {
     "missing": "it is required",
     "extra_forbidden": "there is no such field; check its spelling, or leave it out",
     "finite_number": "give a finite number, not NaN or infinity",
@@ -33,14 +33,14 @@ class ProblemError(Exception):
 
 def describe_faults(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's errors as a few sentences, each naming a field. The input itself is never echoed."""
-    mends: dict[tuple[str, ...], dict[str, None]] = {}
+    fixes: dict[tuple[str, ...], dict[str, None]] = {}
     for error in errors:
-        mends.setdefault(_path(error), {})[_mend(error)] = None
+        fixes.setdefault(_path(error), {})[_fix(error)] = None
     # Of a field's several types, the one that was read furthest is the one that the client meant.
-    passed = {path[:depth] for path in mends for depth in range(len(path))}
+    passed = {path[:depth] for path in fixes for depth in range(len(path))}
     sentences = [
         f"{'.'.join(path) or 'the message'}: {', or '.join(said)}."
-        for path, said in mends.items()
+        for path, said in fixes.items()
         if path not in passed
     ]
     return " ".join(sentences[:MAX_FAULTS_NAMED])
@@ -53,8 +53,8 @@ def _path(error: Mapping[str, Any]) -> tuple[str, ...]:
     return (*(part for part in parts if not _UNION_MEMBER.fullmatch(part)), *unknown)
 
 
-def _mend(error: Mapping[str, Any]) -> str:
-    if mend := _MENDS.get(error["type"]):
-        return mend.format_map(error.get("ctx", {}))
+def _fix(error: Mapping[str, Any]) -> str:
+    if fix := _FIXES.get(error["type"]):
+        return fix.format_map(error.get("ctx", {}))
     message: str = error["msg"].removeprefix("Value error, ").rstrip(".")[:500]
     return message[:1].lower() + message[1:]

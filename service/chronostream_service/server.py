@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 from fastapi import FastAPI
 
 from chronostream_memory.questions import spreading
+from chronostream_service.access.state import Gateway
 from chronostream_service.gateway.app import add_gateway
-from chronostream_service.gateway.state import Gateway
-from chronostream_service.hosting import (
+from chronostream_service.http.hosting import (
     StartupError,
     listen,
     new_service_app,
@@ -26,6 +26,7 @@ from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.settings import Settings
 from chronostream_service.store import open_store
 from chronostream_service.store.values import StoreError
+from chronostream_service.viewer.page import add_viewer
 
 THREADS = 64
 """For calls to the store, which mostly wait."""
@@ -67,7 +68,9 @@ class Server:
             settings, self._why_unready, local_only=local_only, lifespan=self._lifespan
         )
         if self._gateway:
-            add_gateway(self.app, self._gateway)
+            self.app.state.gateway = self._gateway
+            add_gateway(self.app)
+            add_viewer(self.app)
         self._uvicorn = new_uvicorn(self.app, settings)
 
     def run(self) -> None:

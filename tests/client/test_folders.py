@@ -232,7 +232,7 @@ def test_rows_that_do_not_match_the_pictures_need_a_flag(folder, scene):
         ("K.txt", None, r"no K\.txt.*--intrinsics"),
     ],
 )
-def test_what_is_unclear_names_its_file_and_the_mend(name, content, message, folder):
+def test_what_is_unclear_names_its_file_and_the_fix(name, content, message, folder):
     (folder / name).unlink() if content is None else save(folder / name, content)
 
     with pytest.raises(RecordingError, match=message):

@@ -221,7 +221,7 @@ def test_an_mcap_of_ros_1_messages(robot, tmp_path):
         assert len(list(recording)) == 4
 
 
-def test_a_cut_bag_names_the_mend(robot, tmp_path):
+def test_a_cut_bag_names_the_fix(robot, tmp_path):
     path = ros.write_bag(tmp_path / "cut.bag", robot)
     path.write_bytes(path.read_bytes()[:100_000])
 

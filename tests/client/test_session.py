@@ -104,7 +104,7 @@ def test_a_message_over_the_limit_never_closes_the_stream(start_server):
 
 
 @pytest.mark.parametrize(
-    ("fields", "mend"),
+    ("fields", "fix"),
     [
         ({"axes": None}, "axes="),
         ({"depth_scale_m": None}, "0.001 for millimetres"),
@@ -115,8 +115,8 @@ def test_a_message_over_the_limit_never_closes_the_stream(start_server):
         ({"color": np.zeros((3, 48, 64), np.uint8)}, "rows × columns × 3"),
     ],
 )
-def test_a_frame_that_cannot_be_meant_says_so_at_once(fields, mend):
-    with pytest.raises(InputError, match=mend):
+def test_a_frame_that_cannot_be_meant_says_so_at_once(fields, fix):
+    with pytest.raises(InputError, match=fix):
         wall(0.0, **fields)
 
 
@@ -261,7 +261,7 @@ def test_keys_tickets_and_deletion(start_server, monkeypatch):
             late.flush()
 
 
-def test_the_servers_mend_reaches_the_caller(session, server_url):
+def test_the_servers_fix_reaches_the_caller(session, server_url):
     with pytest.raises(ApiError, match="profil") as refusal:
         Session.create(server_url, profil="room")
     assert 400 <= refusal.value.status < 500

@@ -1,4 +1,4 @@
-"""Rehearses the service's image with no engine: `python -m tests.deploy.check_image`.
+"""Dry-runs the service's image with no engine: `python -m tests.deploy.check_image`.
 
 The Dockerfile's own Python steps run in a new virtual environment, on what .dockerignore lets in. Its entry
 point then serves a walk and a tabletop, and must compile nothing.

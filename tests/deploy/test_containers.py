@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 from chronostream_cli import vllm
 from chronostream_client import Box3D, Detection, Frame, Session
 from chronostream_lab.bench.processes import Child, free_port
-from chronostream_service.hosting import SHUTDOWN_PATIENCE_S
+from chronostream_service.http.hosting import SHUTDOWN_TIMEOUT_S
 from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.reasoning.launch import VLLM_VERSION
 from chronostream_service.reasoning.settings import ModelSettings
@@ -77,7 +77,7 @@ def test_each_role_is_probed_where_it_listens_and_has_time_to_drain(deployment):
         assert settings.host == "0.0.0.0"
         assert not settings.allow_open
         assert {port for port, _ in container.probes} == {port_of(container)}
-        assert container.grace_s > settings.drain_s + SHUTDOWN_PATIENCE_S
+        assert container.grace_s > settings.drain_s + SHUTDOWN_TIMEOUT_S
 
 
 @each_deployment

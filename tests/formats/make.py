@@ -9,7 +9,7 @@ from pathlib import Path
 import msgpack
 
 from chronostream_lab.bench.processes import RedisServer
-from chronostream_service import inbox
+from chronostream_service.decoding import inbox
 from chronostream_service.embedded import embedded_server
 from chronostream_service.history.layout import PAGE
 from chronostream_service.reasoning.settings import ModelSettings

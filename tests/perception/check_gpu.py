@@ -20,7 +20,6 @@ import transformers as hf
 from chronostream_memory.graph.inputs import Color, Detection, Frame
 from chronostream_service.perception.refiner import Refiner
 from chronostream_service.perception.registry import Perceivers
-from chronostream_service.perception.remote import RemotePerceiver
 from chronostream_service.perception.settings import PerceptionSettings
 from tests.support.random_sam3 import save_random_sam3
 
@@ -72,7 +71,7 @@ def served_sam3(model):
     ) as server:
         try:
             url = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
-            remote = RemotePerceiver("sam3", url, PerceptionSettings())
+            remote = Perceivers(PerceptionSettings(sam3_model="remote", perceiver_url=url)).get("sam3")
             remote.perceive(FRAME, UP, ())
             started = time.perf_counter()
             with ThreadPoolExecutor(CALLERS) as callers:

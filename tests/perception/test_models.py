@@ -9,7 +9,7 @@ import pytest
 
 from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
 from chronostream_memory.graph.inputs import Color, Detection, Frame
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.perception.pixels import box_of, box_overlap
 from chronostream_service.perception.refiner import Refiner
 from chronostream_service.perception.registry import Perceivers
@@ -76,43 +76,6 @@ def test_each_fault_names_its_mend(couch_frame, tmp_path):
         perceiver("detector", detector_model=str(tmp_path)).perceive(couch_frame, UP, ())
     with pytest.raises(PerceptionError, match="CHRONOSTREAM_DEVICE"):
         perceiver("detector", "cuda:99").perceive(couch_frame, UP, ())
-
-
-def test_folding_batch_norms_changes_no_output():
-    import torch
-
-    from chronostream_service.perception.fusion import fold_batch_norms
-
-    torch.manual_seed(0)
-    nn = torch.nn
-    model = nn.Sequential(
-        nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Conv2d(4, 4, 1), nn.ReLU(inplace=True), nn.BatchNorm2d(4)
-    )
-    model(pixels := torch.randn(2, 3, 8, 8) * 3 + 1)
-    before = model.eval()(pixels)
-    assert fold_batch_norms(model, {"input": pixels}) == 1
-    assert torch.allclose(model(pixels), before, atol=1e-5)
-
-
-@pytest.mark.parametrize(("options", "stages"), [({}, 4), ({"block_args": {"attn_layer": "se"}}, 0)])
-def test_fusing_a_resnet_changes_no_feature_and_leaves_other_blocks_alone(options, stages):
-    import torch
-    from timm import create_model
-
-    from chronostream_service.perception.fusion import fold_batch_norms
-    from chronostream_service.perception.resnet import fuse_stages
-
-    if "AVX" not in torch.backends.cpu.get_cpu_capability():
-        pytest.skip("needs an x86 CPU")
-    torch.manual_seed(0)
-    model = create_model("resnet26", features_only=True, zero_init_last=False, **options).eval()
-    pixels = torch.randn(1, 3, 150, 203).contiguous(memory_format=torch.channels_last)
-    with torch.no_grad():
-        before = model(pixels)
-        fold_batch_norms(model, {"x": pixels})
-        assert fuse_stages(model) == stages
-        for ours, plain in zip(model(pixels), before, strict=True):
-            assert (ours - plain).abs().max() < 1e-4 * plain.abs().max()
 
 
 @pytest.mark.parametrize("size", [{"shortest_edge": 64, "longest_edge": 128}, {"height": 64, "width": 64}])

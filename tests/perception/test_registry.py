@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
-from chronostream_service.perception.perceiver import PerceptionError
-from chronostream_service.perception.registry import Perceivers
+from chronostream_client.wire.sessions import Perception
+from chronostream_service.perceiver import PerceptionError
+from chronostream_service.perception.registry import PERCEIVERS, Perceivers
 from chronostream_service.perception.settings import PerceptionSettings
 from tests.support import needs
 
@@ -22,7 +24,7 @@ def test_auto_takes_the_best_model_for_a_room_and_none_for_a_tabletop():
     assert with_sam3.resolve("auto", "tabletop") == "geometric"
 
 
-def test_without_the_models_extra_auto_is_geometric_and_a_model_names_the_mend(no_torch):
+def test_without_the_models_extra_auto_is_geometric_and_a_model_names_the_fix(no_torch):
     assert Perceivers().resolve("auto", "room") == "geometric"
     with pytest.raises(PerceptionError, match=r"pip install '\.\[models\]'"):
         Perceivers().resolve("detector", "room")
@@ -35,6 +37,10 @@ def test_a_remote_perceiver_needs_no_models_here(no_torch):
         Perceivers(PerceptionSettings(perceiver_url="http://127.0.0.1:8500")).resolve("auto", "room")
         == "detector"
     )
+
+
+def test_the_api_offers_exactly_the_perceivers_that_are_listed():
+    assert set(get_args(Perception)) == {"auto", "client", "none", *PERCEIVERS}
 
 
 def test_sessions_share_one_perceiver_and_some_have_none():

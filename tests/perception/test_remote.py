@@ -17,10 +17,10 @@ import zstandard
 
 from chronostream_memory.graph.inputs import Detection
 from chronostream_service.embedded import running
-from chronostream_service.hosting import StartupError
+from chronostream_service.http.hosting import StartupError
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.perception import wire
 from chronostream_service.perception.geometric import GeometricPerceiver
-from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.perception.remote import RemotePerceiver
 from chronostream_service.perception.server import PerceiverServer
@@ -58,7 +58,7 @@ def serving(perceivers=None, **settings):
 
 
 def remote(url, name="geometric", **settings):
-    return RemotePerceiver(name, url, PerceptionSettings(**settings))
+    return RemotePerceiver(name, Perceivers().traits(name), url, PerceptionSettings(**settings))
 
 
 @pytest.fixture(scope="module")

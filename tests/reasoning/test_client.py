@@ -84,14 +84,14 @@ def test_a_busy_server_is_tried_again_a_few_times(start_model, start_film):
 
 
 @pytest.mark.parametrize(
-    ("traits", "mend"),
+    ("traits", "fix"),
     [
         ({"key": "secret"}, "CHRONOSTREAM_MODEL_API_KEY"),
         ({"models": ("llava",)}, "CHRONOSTREAM_MODEL to .* llava"),
     ],
 )
-def test_a_wrong_setting_is_named(start_model, start_film, traits, mend):
-    with pytest.raises(ModelError, match=mend):
+def test_a_wrong_setting_is_named(start_model, start_film, traits, fix):
+    with pytest.raises(ModelError, match=fix):
         start_film(start_model(**traits)).put("What?")
 
 

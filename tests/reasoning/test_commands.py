@@ -41,7 +41,7 @@ def test_vllm_becomes_the_program_and_keeps_the_key_out_of_its_arguments(tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("arguments", "settings", "mend"),
+    ("arguments", "settings", "fix"),
     [
         (["--program", "/absent/vllm"], {}, "pip install vllm=="),
         (["--adapter", "tuned"], {}, "NAME=FOLDER"),
@@ -49,9 +49,9 @@ def test_vllm_becomes_the_program_and_keeps_the_key_out_of_its_arguments(tmp_pat
         ([], {"model_url": "localhost:8000"}, "CHRONOSTREAM_MODEL_URL: it must look like"),
     ],
 )
-def test_vllm_names_the_mend(arguments, settings, mend):
+def test_vllm_names_the_fix(arguments, settings, fix):
     result = run(vllm, *arguments, **settings)
-    assert result.exit_code == 1 and mend in result.stderr
+    assert result.exit_code == 1 and fix in result.stderr
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_doctor_passes_a_working_model_and_warns_of_what_is_lacking(start_model,
     assert model.requests[0].images[0][0, 0].tolist() == pytest.approx([0, 0, 255], abs=3)
 
 
-def test_doctor_names_the_mend_of_each_part_that_is_down(closed_port):
+def test_doctor_names_the_fix_of_each_part_that_is_down(closed_port):
     place = f"127.0.0.1:{closed_port}"
     code, checks = examine(
         store=f"redis://{place}", model_url=f"http://{place}/v1", perceiver_url=f"http://{place}"

@@ -5,8 +5,8 @@ import zstandard
 
 from chronostream_client.wire.inputs import Frame
 from chronostream_memory.geometry.poses import make_pose
-from chronostream_service.history.frames import pack_pixels, pack_view, unpack_view
-from chronostream_service.mapper.decode import DecodeError, decode_frame, decode_whole
+from chronostream_service.decoding.inputs import DecodeError, decode_frame, decode_whole
+from chronostream_service.history.frames import pack_keyframe, pack_pixels, unpack_keyframe
 from tests.support.service_api import (
     INTRINSICS,
     block_depth_mm,
@@ -83,7 +83,7 @@ def test_a_kept_view_gives_back_the_masks_and_the_same_points_from_fewer_pixels(
     raw = np.arange(480 * 640, dtype="<u4").reshape(480, 640) % 5000
     big = depth(data=raw.astype("<u2").tobytes(), intrinsics=INTRINSICS | {"width": 640, "height": 480})
     frame, detections = decoded(depth=big, detections=[block_detection()])
-    view = unpack_view(pack_view(frame, pack_pixels(frame, detections), None, make_pose((0, 0, 1))))
+    view = unpack_keyframe(pack_keyframe(frame, pack_pixels(frame, detections), None, make_pose((0, 0, 1))))
     assert np.array_equal(view.detections[0].mask, block_mask() > 0)
     assert view.depth.map_from_camera.position == pytest.approx((0, 0, 1.6))
     kept = view.depth.intrinsics.unproject(100, 50, view.depth.depth_m[50, 100])

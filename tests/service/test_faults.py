@@ -14,11 +14,11 @@ from websockets.uri import parse_uri
 from chronostream_lab.bench.processes import RedisServer
 from chronostream_memory import Memory
 from chronostream_memory.graph.inputs import Detection
+from chronostream_service.decoding.inbox import CLIENT_MESSAGES
 from chronostream_service.embedded import running
-from chronostream_service.inbox import CLIENT_MESSAGES
-from chronostream_service.mapper import warming
+from chronostream_service.mapper import warm_up
 from chronostream_service.mapper.pacing import DepthThinner
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.server import Server
 from chronostream_service.settings import Settings
@@ -103,7 +103,7 @@ def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes,
     monkeypatch.setattr("chronostream_service.mapper.pacing.THIN_AFTER_S", 0)
     monkeypatch.setattr("chronostream_service.mapper.pacing.DEPTH_EVERY_S", (0.09, 0.09))
     monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame: frame.t == 0)
-    warming.wait()  # Its rehearsal folds frames too.
+    warm_up.wait(Perceivers.warm_up)  # It folds frames too.
     frames, apply = [], Memory.apply
     session = seeing(start_server(perceivers=eyes, live_deadline_s=PATIENCE_S), pace)
     eyes.awake.clear()
@@ -183,7 +183,7 @@ def test_commits_in_doubt_apply_each_input_once_and_blame_none(tmp_path, monkeyp
 
 
 def test_with_redis_away_nothing_is_acknowledged_and_all_resumes_after(start_server, tmp_path, monkeypatch):
-    monkeypatch.setattr("chronostream_service.gateway.intake.STORE_PATIENCE_S", 0.2)
+    monkeypatch.setattr("chronostream_service.gateway.intake.STORE_TIMEOUT_S", 0.2)
     with RedisServer(program("redis-server"), tmp_path, "always") as store:
         api = Api(start_server(store=store.url))
         session = api.create()
@@ -231,7 +231,7 @@ def test_a_client_that_never_reads_is_dropped(tmp_path, monkeypatch):
         with suppress(ConnectionClosed), session.stream(run="a") as stream:
             return stream.next("hello")
 
-    monkeypatch.setattr("chronostream_service.gateway.stream.SEND_PATIENCE_S", 0.2)
+    monkeypatch.setattr("chronostream_service.gateway.stream.SEND_TIMEOUT_S", 0.2)
     server = Server(Settings(port=0, data=tmp_path, max_sockets=1))
     # Small buffers at both ends fill after a few replies, where the usual ones would take megabytes.
     server.listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024)

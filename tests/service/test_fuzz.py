@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from chronostream_client.wire.inputs import Frame
-from chronostream_service.gateway.messages import Envelope, parse_packed
-from chronostream_service.mapper.decode import decode_note, decode_whole
+from chronostream_service.decoding.inputs import decode_note, decode_whole
+from chronostream_service.decoding.messages import Envelope, parse_packed
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import MIB, Settings
 from tests.support.service_api import LOOKING_DOWN, PATIENCE_S, block_detection, boxes, mark, picture, rgbd

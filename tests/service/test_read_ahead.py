@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from chronostream_memory.graph.codec import FormatError
-from chronostream_service import inbox
+from chronostream_service.decoding import inbox
 from chronostream_service.history.frames import pack_pixels
 from chronostream_service.mapper import read_ahead as module
 from chronostream_service.mapper.read_ahead import read_ahead

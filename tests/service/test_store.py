@@ -243,7 +243,7 @@ def test_dropped_connections_and_forgotten_scripts_cost_no_call_and_no_watcher(r
 
 def test_a_subscription_outlasts_a_silence(redis_url, monkeypatch):
     with closing(RedisStore(redis_url)) as writer, redis.Redis.from_url(redis_url) as admin:
-        monkeypatch.setattr("chronostream_service.store.redis_link.TIMEOUT_S", 0.3)
+        monkeypatch.setattr("chronostream_service.store.redis_client.TIMEOUT_S", 0.3)
         with closing(RedisStore(redis_url)) as store:
             heard = queue.Queue()
             store.watch(lambda signal, _: heard.put(signal), ("ready",))

@@ -70,14 +70,14 @@ BAD_MESSAGES = [
 ]
 
 
-def test_a_bad_message_is_refused_alone_with_its_mend(api):
+def test_a_bad_message_is_refused_alone_with_its_fix(api):
     session = api.create()
     with session.stream(run="a") as stream:
         stream.ask(rgbd(0))
-        for seq, (changes, code, mend) in enumerate(BAD_MESSAGES, 1):
+        for seq, (changes, code, fix) in enumerate(BAD_MESSAGES, 1):
             reply = stream.ask(rgbd(seq) | changes)
             assert (reply["type"], reply["seq"], reply["code"]) == ("rejected", seq, code), reply
-            assert mend in reply["detail"], reply
+            assert fix in reply["detail"], reply
         for garbage in (b"\xc1", b"\x93\x01\x02\x03", "text", b"\x91" * 5000):
             assert stream.ask(garbage).items() >= {"seq": None, "code": "invalid_message"}.items()
         assert stream.ask(rgbd(40))["type"] == "ack"
@@ -173,8 +173,8 @@ def test_heartbeats_come_and_an_oversized_message_closes_with_1009(start_server,
 
 
 def test_a_client_that_answers_no_ping_is_let_go(start_server, monkeypatch):
-    monkeypatch.setattr("chronostream_service.hosting.PING_S", 0.05)
-    monkeypatch.setattr("chronostream_service.hosting.PONG_PATIENCE_S", 1)
+    monkeypatch.setattr("chronostream_service.http.hosting.PING_S", 0.05)
+    monkeypatch.setattr("chronostream_service.http.hosting.PONG_TIMEOUT_S", 1)
     with closing(Link(start_server())) as link, Api(link.url).create().stream() as stream:
         stream.next("hello")
         link.deaf = True

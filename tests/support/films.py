@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from chronostream_client.wire.questions import Question
 from chronostream_memory.graph.model import Glimpse, Keyframe
 from chronostream_service.history.frames import FrameEntry
+from chronostream_service.reasoning.prefix import CausalPrefix
 from chronostream_service.reasoning.reasoner import Reasoner
 from chronostream_service.reasoning.settings import ModelSettings
-from chronostream_service.reasoning.view import SessionView
 from chronostream_service.settings import Settings
 from chronostream_service.store import open_store
 from chronostream_service.store.documents import Documents
@@ -67,7 +67,7 @@ class Film(Story):
             return [self.pictures.get(number) for number in numbers]
 
         documents = Documents(self.store, "film")
-        return SessionView(
+        return CausalPrefix(
             "film", self.tenant, past or self.history.at(), lambda: self.entries, read, documents
         )
 

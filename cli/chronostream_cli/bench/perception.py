@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from chronostream_cli.console import fail, progress_bar, require_extra
+from chronostream_client.wire.sessions import Perception
 
 
 def run(
@@ -25,7 +26,7 @@ def run(
     """Score the perceivers against the simulator's true masks, or time them."""
     from chronostream_client.errors import RecordingError
     from chronostream_lab.bench.jobs import parse_seeds
-    from chronostream_service.perception.perceiver import PerceptionError
+    from chronostream_service.perceiver import PerceptionError
 
     if part in ("detector", "refiner"):
         require_extra("models", "torch", "transformers")
@@ -57,14 +58,14 @@ def _accuracy(seeds: list[int]) -> dict[str, dict[str, float]]:
         return {name: score_geometric(rig, seeds).figures() for name, rig in rigs}
 
 
-def _speed(part: str, recording: Path | None, most: int, seeds: list[int], cpu_time: bool) -> dict[str, Any]:
+def _speed(
+    part: Perception, recording: Path | None, most: int, seeds: list[int], cpu_time: bool
+) -> dict[str, Any]:
     from chronostream_lab.bench import perception_speed as speed
 
     frames, up = speed.recorded_frames(recording, most) if recording else speed.tabletop_frames(seeds)
     clock = time.process_time if cpu_time else time.perf_counter
-    if part == "detector":
-        return asdict(speed.measure_detector(frames, up, clock))
-    return asdict(speed.measure_geometric(frames, up, clock))
+    return asdict(speed.measure(part, frames, up, clock))
 
 
 def _line(name: str, row: dict[str, float]) -> str:

@@ -46,7 +46,7 @@ def run(
     from chronostream_client.errors import ChronostreamError
     from chronostream_lab.bench.processes import ProcessError
     from chronostream_lab.bench.speed.setup import Setup
-    from chronostream_service.perception.perceiver import PerceptionError
+    from chronostream_service.perceiver import PerceptionError
 
     chosen = _chosen(rows)
     reuse_freed_memory()  # As a mapper does. The baselines gain by it too.

@@ -2,7 +2,7 @@
 
 
 class ChronostreamError(Exception):
-    """Its text names the cause and the mend."""
+    """Its text names the cause and the fix."""
 
 
 class InputError(ChronostreamError, ValueError):
@@ -48,3 +48,11 @@ def api_error(status: int, code: str, detail: str) -> ApiError:
     kinds = {401: Unauthorized, 403: Unauthorized, 404: NotFound, 409: Conflict, 410: NotFound}
     kind = Unavailable if status == 429 or status >= 500 else kinds.get(status, ApiError)
     return kind(status, code, detail)
+
+
+class Skip(RecordingError):
+    """This frame cannot be used. The rest can."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(detail or reason)
+        self.reason = reason

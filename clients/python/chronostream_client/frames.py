@@ -1,8 +1,8 @@
 """What a camera captured at one moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -130,3 +130,7 @@ class Frame:
 def _check_color(color: Pixels) -> None:
     if color.dtype != np.uint8 or not color.size or color.ndim < 2 or color.shape[2:] not in ((), (3,), (4,)):
         raise InputError(f"color must be rows × columns × 3 of uint8, not {color.shape} {color.dtype}")
+
+
+Loader: TypeAlias = Callable[[], Frame]
+"""Reads one frame's pixels. It is valid until the next loader is taken, so a video need not seek."""

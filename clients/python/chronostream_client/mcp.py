@@ -127,7 +127,7 @@ class _Tools:
     async def call_tool(
         self, _: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        """A failure is a result, so that the agent can read it and mend its call."""
+        """A failure is a result, so that the agent can read it and fix its call."""
         arguments = {name: value for name, value in (call.arguments or {}).items() if value is not None}
         try:
             result = await self._run(call.name, arguments)

@@ -24,8 +24,8 @@ export class Backoff {
       const why = cause.cause instanceof Error ? cause.cause.message : cause.message;
       // A browser hides why a request failed, and a refused origin looks like no server at all.
       const origin = globalThis.location ? `, with ${location.origin} in CHRONOSTREAM_CORS_ORIGINS` : "";
-      const mend = `Check the URL, or start a server with \`chronostream serve\`${origin}`;
-      throw new ServerUnreachable(`no answer from ${this.url} (${why}). ${mend}`, { cause });
+      const fix = `Check the URL, or start a server with \`chronostream serve\`${origin}`;
+      throw new ServerUnreachable(`no answer from ${this.url} (${why}). ${fix}`, { cause });
     }
     await new Promise((resolve) => setTimeout(resolve, this.#pauseMs * (0.5 + Math.random())));
     this.#pauseMs = Math.min(2 * this.#pauseMs, LONGEST_PAUSE_MS);

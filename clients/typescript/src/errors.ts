@@ -1,4 +1,4 @@
-/** Everything that the client throws descends from this. Its message names the cause and the mend. */
+/** Everything that the client throws descends from this. Its message names the cause and the fix. */
 export class ChronostreamError extends Error {
   override name = "ChronostreamError";
 }

@@ -123,7 +123,7 @@ export interface Detection {
   box?: [number, number, number, number] | null;
   /** A PNG, not 0 on the object. */
   mask?: Bytes | null;
-  /** A world box that the client vouches for. It is an object at once. */
+  /** A world box that the client is sure of. It is an object at once. */
   box3d?: Box | null;
 }
 
@@ -502,7 +502,7 @@ export interface Problem {
   status: number;
   /** Stable: branch on this. */
   code: string;
-  /** The field at fault, and the mend. */
+  /** The field at fault, and the fix. */
   detail: string;
 }
 

@@ -13,8 +13,8 @@ from typing import Self
 
 import redis
 
-START_PATIENCE_S = 120.0
-STOP_PATIENCE_S = 30.0
+START_TIMEOUT_S = 120.0
+STOP_TIMEOUT_S = 30.0
 POLL_S = 0.1
 
 
@@ -66,7 +66,7 @@ class Child:
         return False
 
     def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + START_PATIENCE_S
+        deadline = time.monotonic() + START_TIMEOUT_S
         while not self.is_ready():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise ProcessError(f"{self.name} did not start: {self.log.read_text()[-2000:].strip()}")
@@ -84,7 +84,7 @@ class Child:
     def stop(self) -> int:
         """Asks it to drain, and gives its exit status."""
         self.process.terminate()
-        return self.process.wait(STOP_PATIENCE_S)
+        return self.process.wait(STOP_TIMEOUT_S)
 
     def pause(self) -> None:
         self.process.send_signal(signal.SIGSTOP)

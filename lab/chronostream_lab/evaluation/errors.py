@@ -2,4 +2,4 @@ from chronostream_client import ChronostreamError
 
 
 class EvaluationError(ChronostreamError):
-    """The run cannot go on. Its text names the cause and the mend."""
+    """The run cannot go on. Its text names the cause and the fix."""

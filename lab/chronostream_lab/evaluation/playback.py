@@ -11,11 +11,12 @@ from typing import NamedTuple, TypeAlias
 import cv2
 
 from chronostream_client import Frame, RecordingError
+from chronostream_client.errors import Skip
 from chronostream_client.poses import Vec3
 from chronostream_client.recordings.files import File
 from chronostream_client.recordings.formats.video import capturing, grab_times, grabbed_rgb
 from chronostream_client.recordings.picture_files import read_photo, shrunk
-from chronostream_client.recordings.recording import Z_UP, Skip
+from chronostream_client.recordings.recording import Z_UP
 from chronostream_lab.evaluation.benchmark import Protocol
 from chronostream_lab.evaluation.exam import Clip, Dialogue, Missing, Question, turn_ends
 from chronostream_lab.evaluation.scans import located

@@ -41,7 +41,7 @@ def look_at(eye: ArrayLike, target: ArrayLike) -> Pose:
 
 
 @dataclass(frozen=True)
-class View:
+class Rendering:
     """One rendering. What is derived from it is computed when first read."""
 
     world: World
@@ -116,6 +116,6 @@ def pixel_rays(intrinsics: Intrinsics) -> tuple[Floats, Floats]:
     return xs, (np.arange(intrinsics.height) - intrinsics.cy) / intrinsics.fy
 
 
-def render(world: World, intrinsics: Intrinsics, world_from_camera: Pose) -> View:
+def render(world: World, intrinsics: Intrinsics, world_from_camera: Pose) -> Rendering:
     buffers = Solids.of(world).cast(world_from_camera, *pixel_rays(intrinsics))
-    return View(world, intrinsics, world_from_camera, *buffers)
+    return Rendering(world, intrinsics, world_from_camera, *buffers)

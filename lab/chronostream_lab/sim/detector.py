@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from chronostream_lab.sim.camera import View
+from chronostream_lab.sim.camera import Rendering
 from chronostream_lab.sim.faults import Faults
 from chronostream_memory.geometry.arrays import Mask
 from chronostream_memory.graph.inputs import Detection
@@ -18,7 +18,7 @@ TRUE_SCORES, WRONG_SCORES, FALSE_SCORES = (0.55, 0.98), (0.4, 0.85), (0.3, 0.7)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
-def detect(view: View, faults: Faults, rng: np.random.Generator) -> list[Detection]:
+def detect(view: Rendering, faults: Faults, rng: np.random.Generator) -> list[Detection]:
     """In random order, and with no track ids: nothing but their pixels gives their identity away."""
     labels = sorted({thing.label for thing in view.world.objects})
     doubts = faults != faults.with_true_detections()
@@ -65,7 +65,7 @@ def _split(mask: Mask, rng: np.random.Generator) -> list[Mask]:
     return [first, mask & ~first]
 
 
-def _blob(view: View, rng: np.random.Generator) -> Mask:
+def _blob(view: Rendering, rng: np.random.Generator) -> Mask:
     """An ellipse anywhere in the picture, over whatever is there."""
     height, width = view.geoms.shape
     center = int(rng.integers(width)), int(rng.integers(height))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from chronostream_lab.sim.camera import View, pinhole, render
+from chronostream_lab.sim.camera import Rendering, pinhole, render
 from chronostream_lab.sim.detector import detect
 from chronostream_lab.sim.faults import REALISTIC, Faults, degrade_color, degrade_depth, jitter
 from chronostream_lab.sim.world import ROBOT, World
@@ -22,7 +22,7 @@ class Shot:
     """
 
     t: float
-    truth: View
+    truth: Rendering
     faults: Faults
     seed: int
 

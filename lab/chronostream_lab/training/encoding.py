@@ -75,7 +75,7 @@ class Encoder:
         try:
             sizes = iter([self._picture_tokens(*self._size_of(path)) for path in pictures])
         except OSError as error:
-            raise TrainingError(f"{example.place}: {error}. Mend the path, or give --images") from error
+            raise TrainingError(f"{example.place}: {error}. Fix the path, or give --images") from error
         widths = (next(sizes) if id == self._image_id else 1 for id in tokens["input_ids"])
         places = [0, *itertools.accumulate(widths)]
         if places[-1] > self._max_tokens:

@@ -2,4 +2,4 @@
 
 
 class TrainingError(Exception):
-    """Its text names the cause and the mend."""
+    """Its text names the cause and the fix."""

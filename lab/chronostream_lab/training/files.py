@@ -1,6 +1,5 @@
 """Reading and writing files of episodes, and splitting them by scene."""
 
-import codecs
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from chronostream_client.text import decode_text
 from chronostream_lab.training.episode import Episode, Family, Turn
 from chronostream_lab.training.errors import TrainingError
 from chronostream_lab.training.importers import Record, as_episodes
@@ -71,9 +71,7 @@ def refuse_shared_scenes(training: Iterable[Example], validation: Iterable[Examp
 def _records(path: Path) -> Iterator[Record]:
     """Of JSON Lines, or of one JSON list."""
     try:
-        data = path.read_bytes()
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+        text = decode_text(path.read_bytes(), "strict")
     except OSError as error:
         raise TrainingError(f"{path} cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import msgspec
 from msgspec import Meta, Struct
 
+from chronostream_client.text import decode_text
 from chronostream_lab.training.errors import TrainingError
 
 Objective: TypeAlias = Literal["balanced", "turns", "tokens"]
@@ -63,7 +64,7 @@ def load_recipe(name: str = PUBLISHED, changes: Mapping[str, Any] | None = None)
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(decode_text(path.read_bytes(), "strict"))
     except OSError as error:
         raise TrainingError(
             f"there is no recipe {path}. Give a TOML file, or one of {', '.join(SHIPPED)}"

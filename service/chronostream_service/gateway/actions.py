@@ -14,10 +14,10 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.inputs import ActionOutcome, ActionStart
 from chronostream_memory.planning.planner import Attempt, Outcome
 from chronostream_memory.planning.task import Action, Task, staleness
-from chronostream_service.gateway.access import Actable
+from chronostream_service.access.authorization import Actable
+from chronostream_service.access.objects import find_object
+from chronostream_service.access.session import SessionAccess
 from chronostream_service.gateway.idempotency import Creating
-from chronostream_service.gateway.memory import find_object
-from chronostream_service.gateway.session import SessionAccess
 from chronostream_service.gateway.task_state import Tasks
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents

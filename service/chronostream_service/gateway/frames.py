@@ -10,13 +10,13 @@ from fastapi import APIRouter, Path, Query, Response
 from chronostream_client.pictures import jpeg
 from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_client.wire.graph import FramePage, RetainedFrame
-from chronostream_service.gateway.access import Readable
+from chronostream_service.access.authorization import Readable
+from chronostream_service.access.parameters import WaitedRead, WaitSeconds
+from chronostream_service.access.session import SessionAccess
+from chronostream_service.decoding.headers import read_header
+from chronostream_service.decoding.inputs import decode_picture
 from chronostream_service.gateway.memory import MAX_PAGE
-from chronostream_service.gateway.parameters import WaitedRead, WaitSeconds
-from chronostream_service.gateway.session import SessionAccess
 from chronostream_service.history.layout import Progress
-from chronostream_service.mapper.decode import decode_picture
-from chronostream_service.pictures import read_header
 from chronostream_service.problems import ProblemError
 
 router = APIRouter(tags=["memory"])

@@ -21,10 +21,10 @@ from chronostream_memory.planning.goals import (
     Wanted,
 )
 from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Hand
-from chronostream_service.gateway.messages import check_frame
-from chronostream_service.gateway.session import SessionAccess
-from chronostream_service.mapper.decode import decode_whole
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.access.session import SessionAccess
+from chronostream_service.decoding.inputs import decode_whole
+from chronostream_service.decoding.messages import check_frame
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
 
 MAX_IMAGES = 8

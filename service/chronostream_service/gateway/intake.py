@@ -10,15 +10,15 @@ import msgpack
 
 from chronostream_client.wire.inputs import ClientMessage, Correction, Frame, Mark
 from chronostream_client.wire.stream import Ack
-from chronostream_service import inbox, metrics
-from chronostream_service.gateway.messages import Envelope, check_correction, parse_json, parse_packed
-from chronostream_service.gateway.session import POLL_S, SessionAccess
-from chronostream_service.gateway.threads import in_thread
+from chronostream_service import metrics
+from chronostream_service.access.session import POLL_S, SessionAccess
+from chronostream_service.decoding import inbox
+from chronostream_service.decoding.messages import Envelope, check_correction, parse_json, parse_packed
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Appended, Entry, StoreError, Table
 
 RETRY_S = 0.25
-STORE_PATIENCE_S = 10.0
+STORE_TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class Intake:
         """Answers the first message, and as many more as it can at once, in order.
 
         It waits for as long as the inbox is full. It raises StoreError once a failing store has outlasted
-        its patience.
+        `STORE_TIMEOUT_S`.
         """
-        give_up_at = time.monotonic() + STORE_PATIENCE_S
+        give_up_at = time.monotonic() + STORE_TIMEOUT_S
         while True:
             try:
-                if replies := await in_thread(self._take_some, messages, is_json):
+                if replies := await asyncio.to_thread(self._take_some, messages, is_json):
                     return replies
             except StoreError:
                 metrics.STORE_ERRORS.inc()
@@ -58,14 +58,14 @@ class Intake:
                 await asyncio.sleep(RETRY_S)
             else:
                 await self._wait_for_room()
-                give_up_at = time.monotonic() + STORE_PATIENCE_S
+                give_up_at = time.monotonic() + STORE_TIMEOUT_S
 
     async def _wait_for_room(self) -> None:
         # A commit between the refusal and here is missed, so an inbox that it emptied must not be waited on.
-        with self._gateway.signals.listen(self._session.id) as bell, suppress(StoreError):
-            head = await in_thread(self._session.current_head)
+        with self._gateway.signals.listen(self._session.id) as listener, suppress(StoreError):
+            head = await asyncio.to_thread(self._session.current_head)
             if head.applied < head.appended:
-                await bell.wait(POLL_S)
+                await listener.wait(POLL_S)
 
     def _take_some(self, messages: Sequence[bytes], is_json: bool) -> list[Ack | Refusal]:
         replies: list[Ack | Refusal] = []

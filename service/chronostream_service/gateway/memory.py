@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path, Query
 
 from chronostream_client.wire import graph as wire
-from chronostream_memory.graph.model import Object
-from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_service.access.objects import find_object, named_object
+from chronostream_service.access.parameters import WaitedRead
 from chronostream_service.gateway import replies
-from chronostream_service.gateway.parameters import WaitedRead
-from chronostream_service.gateway.replies import ClientView
-from chronostream_service.problems import MAX_FIELD_CHARS, ProblemError
+from chronostream_service.gateway.replies import WireConverter
+from chronostream_service.problems import ProblemError
 
 MAX_OBJECTS_FOR_ALL_EDGES = 500
 MAX_PAGE = 10_000
@@ -29,8 +28,8 @@ def get_graph(
 ) -> wire.Graph:
     """Everything that was believed at one moment."""
     now = read.past.now
-    view = ClientView(now)
-    objects = [view.object(thing) for thing in now.objects.values()]
+    convert = WireConverter(now)
+    objects = [convert.object(thing) for thing in now.objects.values()]
     present = [thing for thing in objects if thing.state != "missing" and edges != "none"]
     if edges == "all" and len(present) > MAX_OBJECTS_FOR_ALL_EDGES:
         detail = (
@@ -39,7 +38,7 @@ def get_graph(
         raise ProblemError(413, "too_large", detail)
     return wire.Graph(
         **read.fields,
-        observer=now.observer and view.observer(now.observer),
+        observer=now.observer and convert.observer(now.observer),
         objects=objects,
         relations=[wire.Relation(type=r.type, subject=r.subject, object=r.object) for r in now.relations],
         edges=replies.edges(present, every_pair=edges == "all"),
@@ -52,12 +51,14 @@ def get_object(
     read: WaitedRead, name: Annotated[str, Path(alias="object", description="An id, an alias or a name.")]
 ) -> wire.ObjectDetail:
     """One object, with its latest sightings and the places where it has rested."""
-    thing, view = find_object(read.past.now, name), ClientView(read.past.now)
+    thing, convert = find_object(read.past.now, name), WireConverter(read.past.now)
     return wire.ObjectDetail(
         **read.fields,
-        **dict(view.object(thing)),
-        tokens=[view.token(token) for token in thing.tokens],
-        rests=[wire.Rest(since=rest.since, until=rest.until, box=view.box(rest.box)) for rest in thing.rests],
+        **dict(convert.object(thing)),
+        tokens=[convert.token(token) for token in thing.tokens],
+        rests=[
+            wire.Rest(since=rest.since, until=rest.until, box=convert.box(rest.box)) for rest in thing.rests
+        ],
     )
 
 
@@ -71,25 +72,11 @@ def get_events(
 ) -> wire.EventPage:
     """What happened and why, oldest first."""
     now, events = read.past.now, read.past.events()
-    thing = _named(now, name) if name else None
+    thing = named_object(now, name) if name else None
     ids = {thing.id, *thing.aliases} if thing else {name}
     unread = islice(events, bisect.bisect_right(events, after, key=lambda event: event.id), None)
     wanted = (e for e in unread if (not name or e.object in ids) and (not kind or e.type in kind))
     found = list(islice(wanted, limit + 1))
-    page = list(map(ClientView(now).event, found[:limit]))
+    page = list(map(WireConverter(now).event, found[:limit]))
     cursor = page[-1].id if page else after
     return wire.EventPage(**read.fields, events=page, cursor=cursor, more=len(found) > limit)
-
-
-def _named(now: Snapshot, name: str) -> Object | None:
-    if thing := now.get(name):
-        return thing
-    namesakes = [thing for thing in now.objects.values() if thing.name == name]
-    return namesakes[0] if len(namesakes) == 1 else None
-
-
-def find_object(now: Snapshot, name: str) -> Object:
-    if thing := _named(now, name):
-        return thing
-    detail = f"No one object is {name[:MAX_FIELD_CHARS]!r} at that moment. Take an id from the graph."
-    raise ProblemError(404, "object_not_found", detail)

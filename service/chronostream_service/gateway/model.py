@@ -7,12 +7,12 @@ from fastapi import Request
 from chronostream_client.wire.questions import Question
 from chronostream_memory.geometry.arrays import RgbImage
 from chronostream_memory.planning.planner import Planner
-from chronostream_service.gateway.session import Read, SessionAccess
+from chronostream_service.access.session import Read, SessionAccess
+from chronostream_service.http.disconnects import unless_caller_leaves
 from chronostream_service.reasoning.answering import ModelAnswer
 from chronostream_service.reasoning.errors import ModelError
-from chronostream_service.reasoning.limits import unless_caller_leaves
 from chronostream_service.reasoning.nouns import noun_phrases
-from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.prefix import CausalPrefix
 
 
 async def model_answer(
@@ -22,20 +22,20 @@ async def model_answer(
         raise ModelError(
             "This server has no model. Start one with `chronostream vllm`, and set CHRONOSTREAM_MODEL_URL."
         )
-    view = _view(session, read, await asyncio.to_thread(session.nameable))
-    work = reasoner.answer(view, question, read.at if read.final else None)
+    prefix = _prefix(session, read, await asyncio.to_thread(session.nameable))
+    work = reasoner.answer(prefix, question, read.at if read.final else None)
     return await unless_caller_leaves(request.receive, work)
 
 
 def model_planner(request: Request, session: SessionAccess, read: Read) -> Planner | None:
     """Make it on the event loop, and use it in a thread. None where no model is set."""
     reasoner = session.gateway.reasoner
-    return reasoner.planner(_view(session, read), request.receive) if reasoner else None
+    return reasoner.planner(_prefix(session, read), request.receive) if reasoner else None
 
 
 async def look_for_nouns(session: SessionAccess, text: str) -> None:
     """Has an open-vocabulary perceiver look, from its next keyframe, for what a question or goal names."""
-    if session.config.perception == "sam3":
+    if _finds_phrases(session):
         await session.add_phrases(await asyncio.to_thread(noun_phrases, text))
 
 
@@ -44,12 +44,17 @@ async def look_for_goal(
 ) -> None:
     """The goal's nouns, and then whatever the model finds to matter to it."""
     await look_for_nouns(session, goal)
-    if session.config.perception == "sam3" and (reasoner := session.gateway.reasoner):
-        await session.add_phrases(await reasoner.name_objects(_view(session, read), goal, picture))
+    if _finds_phrases(session) and (reasoner := session.gateway.reasoner):
+        await session.add_phrases(await reasoner.name_objects(_prefix(session, read), goal, picture))
 
 
-def _view(session: SessionAccess, read: Read, nameable: frozenset[str] = frozenset()) -> SessionView:
-    return SessionView(
+def _finds_phrases(session: SessionAccess) -> bool:
+    traits = session.gateway.perceivers.traits(session.config.perception)
+    return traits is not None and traits.finds_phrases
+
+
+def _prefix(session: SessionAccess, read: Read, nameable: frozenset[str] = frozenset()) -> CausalPrefix:
+    return CausalPrefix(
         session.id,
         session.tenant,
         read.past,

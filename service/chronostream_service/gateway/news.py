@@ -1,11 +1,11 @@
 """The events and warnings that a stream has yet to tell its client."""
 
 from chronostream_client.wire.stream import Events, StreamWarning
-from chronostream_service.gateway.replies import ClientView
-from chronostream_service.gateway.session import SessionAccess
+from chronostream_service.access.session import SessionAccess
+from chronostream_service.gateway.replies import WireConverter
 from chronostream_service.history.layout import Progress
 
-EVENTS_A_MESSAGE = 200
+EVENTS_PER_MESSAGE = 200
 
 
 class News:
@@ -21,9 +21,9 @@ class News:
         messages: list[Events | StreamWarning] = []
         if progress.last_event > self._after and "read" in session.scopes:
             past = session.gateway.histories.past(session.id, progress)
-            events = list(map(ClientView(past.now).event, past.events()[self._after :]))
-            for first in range(0, len(events), EVENTS_A_MESSAGE):
-                messages.append(Events(events=events[first : first + EVENTS_A_MESSAGE]))
+            events = list(map(WireConverter(past.now).event, past.events()[self._after :]))
+            for first in range(0, len(events), EVENTS_PER_MESSAGE):
+                messages.append(Events(events=events[first : first + EVENTS_PER_MESSAGE]))
             self._after = progress.last_event
         for notice in progress.warnings:
             if notice.code not in self._warned:

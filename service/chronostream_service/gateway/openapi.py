@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 
 from chronostream_client.wire.base import Problem
-from chronostream_service.gateway.errors import MEDIA_TYPE
-from chronostream_service.inbox import CLIENT_MESSAGES
+from chronostream_service.decoding.inbox import CLIENT_MESSAGES
+from chronostream_service.http.errors import MEDIA_TYPE
 
 _REFERENCE = "#/components/schemas/{model}"
 _MESSAGE = {"$ref": _REFERENCE.format(model="ClientMessage")}

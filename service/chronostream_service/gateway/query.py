@@ -15,10 +15,10 @@ from chronostream_memory.questions.answer import Answer
 from chronostream_memory.questions.map_picture import map_png
 from chronostream_memory.questions.operations import Operation
 from chronostream_memory.questions.references import Reference, Standpoint
-from chronostream_service.gateway.access import Readable
+from chronostream_service.access.authorization import Readable
+from chronostream_service.access.parameters import WaitedRead
+from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.gateway.model import look_for_nouns, model_answer
-from chronostream_service.gateway.parameters import WaitedRead
-from chronostream_service.gateway.session import Read, SessionAccess
 
 _EXAMPLES: dict[str, Any] = {
     "English": {"value": {"question": "How far is the couch from the sink?"}},

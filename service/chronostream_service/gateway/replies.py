@@ -15,7 +15,7 @@ from chronostream_memory.graph.snapshot import Snapshot
 NEIGHBOURS = 3
 
 
-class ClientView:
+class WireConverter:
     def __init__(self, now: Snapshot) -> None:
         self._now = now
         self._pose = now.client_from_map.matrix

@@ -1,5 +1,6 @@
 """Creating, listing, changing and deleting sessions, and issuing their tickets."""
 
+import asyncio
 import secrets
 import time
 from typing import Annotated
@@ -9,15 +10,14 @@ from msgspec.structs import replace
 
 from chronostream_client.wire import sessions as wire
 from chronostream_memory.graph import codec
+from chronostream_service.access.authorization import Owned, Readable, Tenant
+from chronostream_service.access.parameters import WaitSeconds
+from chronostream_service.access.state import Gateway, ThisGateway
 from chronostream_service.config import SECRET_BYTES, SessionConfig
-from chronostream_service.gateway.access import Owned, Readable, Tenant
-from chronostream_service.gateway.credentials import Claims, Ticket
 from chronostream_service.gateway.idempotency import Creating, Creation
-from chronostream_service.gateway.parameters import WaitSeconds
-from chronostream_service.gateway.state import Gateway, ThisGateway
-from chronostream_service.gateway.threads import in_thread
 from chronostream_service.history.layout import Progress
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.http.credentials import Claims, Ticket
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Head, SessionGone
 
@@ -90,7 +90,7 @@ def list_sessions(
 async def get_session(session: Readable, wait_s: WaitSeconds = 0.0) -> wire.SessionInfo:
     """A session's settings, counts and warnings. It shows progress, so by default it does not wait."""
     info = describe(await session.settle(wait_s))
-    if info.pending and not await in_thread(session.gateway.store.mappers):
+    if info.pending and not await asyncio.to_thread(session.gateway.store.mappers):
         message = "No mapper is running, so inputs are waiting. Start one: chronostream mapper --store URL"
         info.warnings.append(wire.SessionWarning(code="no_mapper", message=message))
     return info

@@ -13,26 +13,26 @@ from fastapi import APIRouter, Query, Request, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel
 
 from chronostream_client.wire.stream import Ack, Close, Heartbeat, Hello, Rejected
-from chronostream_service.gateway.access import Streamable, authorize
-from chronostream_service.gateway.errors import as_problem
+from chronostream_service.access.authorization import Streamable, authorize
+from chronostream_service.access.session import POLL_S, SessionAccess
+from chronostream_service.decoding.messages import is_packed
 from chronostream_service.gateway.intake import Intake, Refusal
-from chronostream_service.gateway.messages import is_packed
 from chronostream_service.gateway.news import News
 from chronostream_service.gateway.openapi import INPUT_BODY
-from chronostream_service.gateway.session import POLL_S, SessionAccess
+from chronostream_service.http.errors import as_problem
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import StoreError
 
 MAX_RUN_CHARS = 128
-MESSAGES_A_BATCH = 8
-INPUT_PATIENCE_S = 30.0
-CLOSE_PATIENCE_S = 2.0
-SEND_PATIENCE_S = 30.0
+MESSAGES_PER_BATCH = 8
+INPUT_TIMEOUT_S = 30.0
+CLOSE_TIMEOUT_S = 2.0
+SEND_TIMEOUT_S = 30.0
 LONGEST_SLEEP_S = 300.0
 """A ticket runs out by the wall clock, which may be set while a stream sleeps."""
 HEARTBEAT_S = 25.0
 """Clients take 60 s of silence for a lost link, and some proxies 30 s, so this is part of the protocol."""
-BATCHES_A_HEARTBEAT = 25
+BATCHES_PER_HEARTBEAT = 25
 """Waking the process costs more than a beat does, so streams beat together: but too few to hold up a read."""
 MAX_REASON_BYTES = 123
 
@@ -54,7 +54,7 @@ async def post_input(
     if len(body) > (limit * 4 // 3 if is_json else limit):
         raise ProblemError(413, "too_large", f"A message may have {limit} bytes. Scale its pictures down.")
     try:
-        async with asyncio.timeout(INPUT_PATIENCE_S):
+        async with asyncio.timeout(INPUT_TIMEOUT_S):
             (reply,) = await Intake(session, run).take([body], is_json=is_json)
     except TimeoutError:
         detail = "The session's backlog is full. Send this message again, with the same seq."
@@ -83,7 +83,7 @@ async def stream(socket: WebSocket, session_id: str) -> None:
         problem = as_problem(error)
         reason = problem.detail.encode()[:MAX_REASON_BYTES].decode(errors="ignore")
         with suppress(RuntimeError, WebSocketDisconnect, TimeoutError):
-            async with asyncio.timeout(CLOSE_PATIENCE_S):
+            async with asyncio.timeout(CLOSE_TIMEOUT_S):
                 await socket.close(_CLOSES.get(problem.status, Close.TRY_LATER), reason)
 
 
@@ -119,7 +119,7 @@ class _Stream:
 
     async def _send_packed(self, data: bytes) -> None:
         try:
-            async with asyncio.timeout(SEND_PATIENCE_S):
+            async with asyncio.timeout(SEND_TIMEOUT_S):
                 await self._socket.send_bytes(data)
         except TimeoutError:
             raise ProblemError(408, "not_reading", "The client has stopped reading. Reconnect.") from None
@@ -140,7 +140,7 @@ class _Stream:
         while await self._arrived.wait():
             if self._intake is None:
                 raise ProblemError(422, "invalid_request", "This socket only listens. To write, add ?run=.")
-            for reply in await self._intake.take(list(islice(self._unanswered, MESSAGES_A_BATCH))):
+            for reply in await self._intake.take(list(islice(self._unanswered, MESSAGES_PER_BATCH))):
                 self._session.gateway.quotas.free(len(self._unanswered.popleft()))
                 self._room.release()
                 if isinstance(reply, Refusal):
@@ -153,11 +153,11 @@ class _Stream:
                 self._arrived.clear()
 
     async def _tell(self) -> None:
-        with self._session.gateway.signals.listen(self._session.id, news_only=True) as bell:
+        with self._session.gateway.signals.listen(self._session.id, news_only=True) as listener:
             stale = True
             while (ticket_left_s := self._session.expires_at - time.time()) > 0:
                 stale = stale and not await self._send_news()
-                stale |= await bell.wait(min(ticket_left_s, POLL_S if stale else LONGEST_SLEEP_S))
+                stale |= await listener.wait(min(ticket_left_s, POLL_S if stale else LONGEST_SLEEP_S))
         raise ProblemError(401, "unauthorized", "The ticket has expired. Reconnect with a new one.")
 
     async def _send_news(self) -> bool:
@@ -171,6 +171,6 @@ class _Stream:
 
     async def _beat(self) -> None:
         while True:
-            past_batch_s = math.remainder(time.monotonic(), HEARTBEAT_S / BATCHES_A_HEARTBEAT)
+            past_batch_s = math.remainder(time.monotonic(), HEARTBEAT_S / BATCHES_PER_HEARTBEAT)
             await asyncio.sleep(HEARTBEAT_S - past_batch_s)
             await self._send_packed(_HEARTBEAT)

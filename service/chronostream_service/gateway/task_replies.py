@@ -7,8 +7,8 @@ from chronostream_memory.geometry.arrays import QuaternionXYZW, Vec3, vec3
 from chronostream_memory.geometry.poses import Transform, make_pose, transform
 from chronostream_memory.planning.task import Action, Task
 from chronostream_memory.planning.waypoints import Waypoint
-from chronostream_service.gateway.replies import ClientView
-from chronostream_service.gateway.session import Read
+from chronostream_service.access.session import Read
+from chronostream_service.gateway.replies import WireConverter
 
 
 def next_reply(task: Task, read: Read) -> wire.Next:
@@ -16,7 +16,7 @@ def next_reply(task: Task, read: Read) -> wire.Next:
         why = action.move.directive.why or f"Next, {action.description}."
         return wire.Next(**read.fields, status="action", reason=why, action=_action(action), look_at=None)
     assert task.verdict is not None
-    look_at = task.verdict.look_at and ClientView(read.past.now).point(task.verdict.look_at)
+    look_at = task.verdict.look_at and WireConverter(read.past.now).point(task.verdict.look_at)
     return wire.Next(
         **read.fields, status=task.verdict.status, reason=task.verdict.reason, action=None, look_at=look_at
     )

@@ -16,11 +16,11 @@ from chronostream_memory.planning.binding import admit
 from chronostream_memory.planning.goals import Goal, GoalError, Instruction, Picture, Relations
 from chronostream_memory.planning.loop import Turn, take_turn
 from chronostream_memory.planning.task import Action, Task
-from chronostream_service.gateway.access import Actable, Readable
+from chronostream_service.access.authorization import Actable, Readable
+from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.gateway.goals import goal_of, hand_of, in_turn
 from chronostream_service.gateway.idempotency import Creating
 from chronostream_service.gateway.model import look_for_goal, look_for_nouns, model_planner
-from chronostream_service.gateway.session import Read, SessionAccess
 from chronostream_service.gateway.task_replies import next_reply, task_info
 from chronostream_service.gateway.task_state import Tasks
 from chronostream_service.problems import ProblemError

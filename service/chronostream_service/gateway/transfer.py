@@ -14,14 +14,14 @@ from msgspec.structs import replace
 from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_client.wire.sessions import SessionInfo
 from chronostream_memory.graph import codec
+from chronostream_service.access.authorization import Owned, Tenant
+from chronostream_service.access.parameters import WaitSeconds
+from chronostream_service.access.state import Gateway, ThisGateway
 from chronostream_service.archive import Archive, write_archive
 from chronostream_service.config import SECRET_BYTES, SessionConfig
-from chronostream_service.gateway.access import Owned, Tenant
 from chronostream_service.gateway.idempotency import Creation, IdempotencyKey
-from chronostream_service.gateway.middleware import BODY_PATIENCE_S
-from chronostream_service.gateway.parameters import WaitSeconds
 from chronostream_service.gateway.sessions import create, describe
-from chronostream_service.gateway.state import Gateway, ThisGateway
+from chronostream_service.http.middleware import BODY_TIMEOUT_S
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Entry, Head
 
@@ -62,7 +62,7 @@ async def import_session(
 async def _spool(request: Request, file: IO[bytes], max_bytes: int) -> None:
     chunks = request.stream()
     try:
-        while chunk := await asyncio.wait_for(anext(chunks, b""), BODY_PATIENCE_S):
+        while chunk := await asyncio.wait_for(anext(chunks, b""), BODY_TIMEOUT_S):
             if file.tell() + len(chunk) > max_bytes:
                 detail = "The archive is larger than a session may be. Raise CHRONOSTREAM_MAX_SESSION_BYTES."
                 raise ProblemError(413, "too_large", detail)

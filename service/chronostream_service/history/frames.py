@@ -18,7 +18,7 @@ from chronostream_service.history.layout import pack, unpack
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table
 
-KEPT_DEPTH_SIDE_PX = 320
+RETAINED_DEPTH_SIDE_PX = 320
 
 
 class FrameEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -31,8 +31,8 @@ class FrameEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     size_bytes: int
 
 
-class KeptDepth(msgspec.Struct, frozen=True, array_like=True):
-    """Sampled down to at most `KEPT_DEPTH_SIDE_PX` a side."""
+class RetainedDepth(msgspec.Struct, frozen=True, array_like=True):
+    """Sampled down to at most `RETAINED_DEPTH_SIDE_PX` a side."""
 
     millimetres: bytes
     intrinsics: Intrinsics
@@ -45,7 +45,7 @@ class KeptDepth(msgspec.Struct, frozen=True, array_like=True):
         return depth_m
 
 
-class KeptDetection(msgspec.Struct, frozen=True, array_like=True):
+class RetainedDetection(msgspec.Struct, frozen=True, array_like=True):
     """In the picture's pixels."""
 
     label: str
@@ -62,25 +62,25 @@ class KeptDetection(msgspec.Struct, frozen=True, array_like=True):
         return bits.reshape(self.mask_shape).view(np.bool_)
 
 
-class View(msgspec.Struct, frozen=True):
+class RetainedKeyframe(msgspec.Struct, frozen=True):
     """What goes with a keyframe's picture. Poses are in the map frame, with OpenCV's axes."""
 
-    keyframe: Keyframe | None
+    summary: Keyframe | None
     """Its glimpses say which object each detection was taken for."""
     map_from_camera: Transform | None
     intrinsics: Intrinsics | None
     """The picture's. None: it is registered to the depth, if there is any."""
-    depth: KeptDepth | None
-    detections: tuple[KeptDetection, ...]
+    depth: RetainedDepth | None
+    detections: tuple[RetainedDetection, ...]
 
 
 class _Pixels(msgspec.Struct, frozen=True, array_like=True):
-    depth: KeptDepth | None
-    detections: tuple[KeptDetection, ...]
+    depth: RetainedDepth | None
+    detections: tuple[RetainedDetection, ...]
 
 
-class _StoredView(msgspec.Struct, frozen=True, array_like=True):
-    keyframe: Keyframe | None
+class _StoredKeyframe(msgspec.Struct, frozen=True, array_like=True):
+    summary: Keyframe | None
     map_from_camera: Transform | None
     intrinsics: Intrinsics | None
     map_from_depth_camera: Transform | None
@@ -88,49 +88,51 @@ class _StoredView(msgspec.Struct, frozen=True, array_like=True):
 
 
 def pack_pixels(frame: Frame, detections: Sequence[Detection]) -> bytes:
-    """The bulk of a view. It owes nothing to the fold, so another thread may make it beforehand."""
+    """The bulk of a retained keyframe. It needs nothing of the fold, so it can be made ahead of it."""
     depth = _keep_depth(frame.depth) if frame.depth else None
     return pack(_Pixels(depth, tuple(map(_keep_detection, detections))))
 
 
-def pack_view(frame: Frame, pixels: bytes, keyframe: Keyframe | None, map_from_world: Pose) -> bytes:
+def pack_keyframe(frame: Frame, pixels: bytes, keyframe: Keyframe | None, map_from_world: Pose) -> bytes:
     def in_map(pose: Pose | None) -> Transform | None:
         return None if pose is None or frame.tracking_lost else Transform.of(map_from_world @ pose)
 
     pose = in_map(frame.world_from_camera)
     depth_pose = in_map(frame.depth.world_from_camera) if frame.depth else None
     intrinsics = frame.color.intrinsics if frame.color else None
-    return codec.encode(_StoredView(keyframe, pose, intrinsics, depth_pose or pose, pixels))
+    return codec.encode(_StoredKeyframe(keyframe, pose, intrinsics, depth_pose or pose, pixels))
 
 
-def unpack_view(data: bytes) -> View:
-    stored = codec.decode(data, _StoredView)
+def unpack_keyframe(data: bytes) -> RetainedKeyframe:
+    stored = codec.decode(data, _StoredKeyframe)
     pixels = unpack(stored.pixels, _Pixels)
     depth = pixels.depth and replace(pixels.depth, map_from_camera=stored.map_from_depth_camera)
-    return View(stored.keyframe, stored.map_from_camera, stored.intrinsics, depth, pixels.detections)
+    return RetainedKeyframe(
+        stored.summary, stored.map_from_camera, stored.intrinsics, depth, pixels.detections
+    )
 
 
-def _keep_depth(depth: Depth) -> KeptDepth:
-    step = math.ceil(max(depth.depth_m.shape) / KEPT_DEPTH_SIDE_PX)
+def _keep_depth(depth: Depth) -> RetainedDepth:
+    step = math.ceil(max(depth.depth_m.shape) / RETAINED_DEPTH_SIDE_PX)
     millimetres = depth.depth_m[::step, ::step] * 1000 + 0.5
     millimetres[millimetres >= 65535] = 0
     full, (height, width) = depth.intrinsics, millimetres.shape
     intrinsics = Intrinsics(full.fx / step, full.fy / step, full.cx / step, full.cy / step, width, height)
-    return KeptDepth(millimetres.astype("<u2").tobytes(), intrinsics)
+    return RetainedDepth(millimetres.astype("<u2").tobytes(), intrinsics)
 
 
-def _keep_detection(found: Detection) -> KeptDetection:
+def _keep_detection(found: Detection) -> RetainedDetection:
     if found.mask is None:
-        return KeptDetection(found.label, found.score, found.box)
+        return RetainedDetection(found.label, found.score, found.box)
     bits = np.packbits(found.mask).tobytes()
-    return KeptDetection(found.label, found.score, found.box, found.mask.shape, bits)
+    return RetainedDetection(found.label, found.score, found.box, found.mask.shape, bits)
 
 
 def picture_key(number: int) -> str:
     return f"picture:{number}"
 
 
-def view_key(number: int) -> str:
+def keyframe_key(number: int) -> str:
     return f"view:{number}"
 
 
@@ -155,7 +157,7 @@ class Frames:
         """JPEG or PNG, as they arrived."""
         return self.store.get(self.session, Table.FRAMES, [picture_key(number) for number in numbers])
 
-    def view(self, number: int) -> View | None:
+    def keyframe(self, number: int) -> RetainedKeyframe | None:
         """None too for a frame that was no keyframe."""
-        (data,) = self.store.get(self.session, Table.FRAMES, [view_key(number)])
-        return unpack_view(data) if data else None
+        (data,) = self.store.get(self.session, Table.FRAMES, [keyframe_key(number)])
+        return unpack_keyframe(data) if data else None

@@ -41,10 +41,9 @@ class Progress(msgspec.Struct, omit_defaults=True):
     thinnings: int = 0
     frames_due: dict[str, float] = {}
     """When each camera's next picture is to be retained."""
-    notices: tuple[Notice, ...] = ()
-    """The fold's warnings."""
-    troubles: dict[str, str] = {}
-    """The mapper's own, by code."""
+    fold_warnings: tuple[Notice, ...] = msgspec.field(default=(), name="notices")
+    mapper_warnings: dict[str, str] = msgspec.field(default={}, name="troubles")
+    """By code."""
     writer: str = ""
     """New each time a mapper loads the session. With the next two, it shows a cache whether a crash of the
     store has undone changes that the cache holds."""
@@ -57,7 +56,10 @@ class Progress(msgspec.Struct, omit_defaults=True):
 
     @property
     def warnings(self) -> list[Notice]:
-        return [*self.notices, *(Notice(code, message) for code, message in self.troubles.items())]
+        return [
+            *self.fold_warnings,
+            *(Notice(code, message) for code, message in self.mapper_warnings.items()),
+        ]
 
 
 class PageEntry(msgspec.Struct, frozen=True, array_like=True):

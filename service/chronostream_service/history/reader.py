@@ -20,7 +20,7 @@ from chronostream_service.store.values import SessionGone, StoreError, Table
 CACHED_PAGES = 4
 CACHED_CHECKPOINTS = 4
 CACHED_SNAPSHOTS = 16
-PAGES_A_CALL = 256
+PAGES_PER_CALL = 256
 
 T = TypeVar("T")
 
@@ -129,8 +129,8 @@ class HistoryReader:
         pages = count // PAGE
         with self._lock:
             ledger = self._ledgers.setdefault(kind, _Ledger())
-            for first in range(len(ledger.ends) - 1, pages, PAGES_A_CALL):
-                keys = [page_key(kind, page) for page in range(first, min(pages, first + PAGES_A_CALL))]
+            for first in range(len(ledger.ends) - 1, pages, PAGES_PER_CALL):
+                keys = [page_key(kind, page) for page in range(first, min(pages, first + PAGES_PER_CALL))]
                 for data in self.store.get(self.session, Table.PAGES, keys):
                     if data:
                         ledger.entries += unpack(data, list[entry_type])  # type: ignore[valid-type]

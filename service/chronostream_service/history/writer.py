@@ -51,7 +51,7 @@ class HistoryWriter:
         if change.events:
             progress.last_event = change.events[-1].id
         if change.notices is not None:
-            progress.notices = change.notices
+            progress.fold_warnings = change.notices
         if len(self._tail) == PAGE:
             self._seal(progress.changes // PAGE - 1, writes)
 

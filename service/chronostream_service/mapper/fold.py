@@ -9,16 +9,18 @@ from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Input
 from chronostream_memory.graph.snapshot import Change
-from chronostream_service import inbox, metrics
+from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
-from chronostream_service.history.frames import pack_pixels, pack_view
+from chronostream_service.decoding import inbox
+from chronostream_service.decoding.inputs import DecodeError, decode_needed, decode_note, with_color
+from chronostream_service.history.frames import pack_keyframe, pack_pixels
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.writer import HistoryWriter
-from chronostream_service.mapper import decode, pacing
+from chronostream_service.mapper import pacing
+from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import Opened
 from chronostream_service.mapper.retention import Retention
-from chronostream_service.mapper.seeing import Sight
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perceiver import PerceptionError, Traits
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Commit, Head, Table, Waiting, Writes
 
@@ -28,7 +30,7 @@ ASPECT_TOLERANCE = 0.05
 class SessionFold:
     """After any exception but a PerceptionError, its state is in doubt: load another from the store."""
 
-    def __init__(self, store: Store, head: Head, sight: Sight, max_objects: int) -> None:
+    def __init__(self, store: Store, head: Head, perception: PerceptionStep, max_objects: int) -> None:
         self.config = config = codec.decode(head.config, SessionConfig)
         self.applied = head.applied
         self.consumed: list[Waiting] = []
@@ -38,7 +40,7 @@ class SessionFold:
         self._memory = Memory(config.profile, config.up, records=records, max_objects=max_objects)
         self._history = HistoryWriter(store, head.id, progress)
         self._retention = Retention(store, head.id, config, progress)
-        self._sight = sight
+        self._perception = perception
         self._thinner = pacing.DepthThinner()
         self._writes: Writes = {}
         self._told = progress.last_event, progress.warnings
@@ -53,17 +55,17 @@ class SessionFold:
             late_s = late_s if self.config.pace == "live" else 0.0
             try:
                 self._apply_frame(message, opened, late_s, before_perception)
-            except decode.DecodeError as error:
+            except DecodeError as error:
                 self._fail_frame()
                 self._warn("frame_failed", f"The frame at t={message.t} failed. {error.detail}")
         else:
-            self._apply(decode.decode_note(message) if isinstance(message, wire.Message) else message)
+            self._apply(decode_note(message) if isinstance(message, wire.Message) else message)
         self.consumed.append(opened.waiting)
 
     def set_aside(self, waiting: Waiting) -> None:
         if inbox.holds_frame(waiting.data):
             self._fail_frame()
-        self._progress.troubles["input_set_aside"] = (
+        self._progress.mapper_warnings["input_set_aside"] = (
             f"An input after t={self._progress.clock} stopped the mapper each time it was tried, and was "
             "left out. The mapper's log has the cause."
         )
@@ -102,29 +104,32 @@ class SessionFold:
         if thinned := self._thinner.thinned(message, late_s):
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
-        frame, detections = opened.decoded or decode.decode_needed(message)
+        frame, detections = opened.decoded or decode_needed(message)
+        traits = self._perception.traits(self.config)
         if detections is not None:
             metrics.KEYFRAMES.labels("client").inc()
-        elif not thinned and self._wants_perception(frame, message, late_s):
-            frame = decode.with_color(frame, message)
+        elif traits and not thinned and self._wants_perception(frame, message, late_s):
+            frame = with_color(frame, message)
             before_perception()
-            detections = self._perceive(frame)
+            detections = self._perceive(frame, traits)
         if detections is not None and frame.color and frame.depth:
-            self._warn("color_not_registered", _registration_doubt(frame.color, frame.depth))
+            self._warn("color_not_registered", _registration_warning(frame.color, frame.depth))
         is_keyframe = detections is not None or frame.keyframe
         number = self._retention.number(frame.t, frame.camera, is_keyframe) if message.color else None
         change = self._apply(dataclasses.replace(frame, number=number), detections)
         if message.color and number is not None:
-            view = b""
+            packed = b""
             if is_keyframe:
                 pixels = opened.pixels or pack_pixels(frame, detections or ())
-                view = pack_view(frame, pixels, change.keyframe, invert(self._history.client_from_map.matrix))
-            self._retention.keep(frame.t, frame.camera, message.color.data, view, self._writes)
+                packed = pack_keyframe(
+                    frame, pixels, change.keyframe, invert(self._history.client_from_map.matrix)
+                )
+            self._retention.keep(frame.t, frame.camera, message.color.data, packed, self._writes)
         self._progress.frames_applied += 1
         metrics.FRAMES.labels("applied").inc()
 
     def _wants_perception(self, frame: Frame, message: wire.Frame, late_s: float) -> bool:
-        if self.config.perception in ("client", "none") or not (message.color or message.depth):
+        if not (message.color or message.depth):
             return False
         if frame.keyframe:
             return True
@@ -134,11 +139,11 @@ class SessionFold:
             metrics.KEYFRAMES.labels("skipped").inc()
         return not skipped
 
-    def _perceive(self, frame: Frame) -> list[Detection] | None:
+    def _perceive(self, frame: Frame, traits: Traits) -> list[Detection] | None:
         live = self.config.pace == "live"
         try:
             with metrics.STAGES.labels("perceive").time():
-                detections = self._sight.perceive(frame, self.config)
+                detections = self._perception.perceive(frame, self.config)
         except PerceptionError as error:
             metrics.KEYFRAMES.labels("unavailable").inc()
             effect = "Frames are going by unperceived." if live else "Frames are waiting for perception."
@@ -148,25 +153,24 @@ class SessionFold:
             raise
         metrics.KEYFRAMES.labels("perceived").inc()
         self._warn("perception_unavailable", None)
-        name = self.config.perception
-        needed, given = ("depth", frame.depth) if name == "geometric" else ("color", frame.color)
+        name, needed = self.config.perception, traits.needs
         lack = f"Keyframes have no {needed}, so `{name}` finds nothing. Send it, or use another perception."
-        self._warn(f"perception_needs_{needed}", None if given else lack)
+        self._warn(f"perception_needs_{needed}", None if getattr(frame, needed) else lack)
         return detections
 
     def _warn(self, code: str, message: str | None) -> None:
         """None withdraws the warning."""
         if message:
-            self._progress.troubles[code] = message
+            self._progress.mapper_warnings[code] = message
         else:
-            self._progress.troubles.pop(code, None)
+            self._progress.mapper_warnings.pop(code, None)
 
     def _fail_frame(self) -> None:
         self._progress.frames_failed += 1
         metrics.FRAMES.labels("failed").inc()
 
 
-def _registration_doubt(color: Color, depth: Depth) -> str | None:
+def _registration_warning(color: Color, depth: Depth) -> str | None:
     (height, width), (depth_height, depth_width) = color.rgb.shape[:2], depth.depth_m.shape
     if color.intrinsics or abs(width * depth_height / (height * depth_width) - 1) < ASPECT_TOLERANCE:
         return None

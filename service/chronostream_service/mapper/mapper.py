@@ -8,31 +8,31 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from chronostream_service import metrics
-from chronostream_service.mapper import warming
-from chronostream_service.mapper.seeing import Sight
+from chronostream_service.mapper import warm_up
+from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.worker import Worker
-from chronostream_service.perception.registry import Perceivers
+from chronostream_service.perceiver import PerceiverRegistry
 from chronostream_service.settings import Settings
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Signal, StoreError
 
-RENEWALS_A_LEASE = 5
+RENEWALS_PER_LEASE = 5
 DEFER_S = 0.05
 """How long a mapper holds back from a claim, for each session that it has more than a peer."""
 MAX_DEFER_S = 0.5
-EXPIRIES_A_SWEEP = 100
-STOP_PATIENCE_S = 5.0
+EXPIRIES_PER_SWEEP = 100
+STOP_TIMEOUT_S = 5.0
 
 log = logging.getLogger(__name__)
 
 
 class Mapper:
-    def __init__(self, store: Store, perceivers: Perceivers, settings: Settings) -> None:
+    def __init__(self, store: Store, perceivers: PerceiverRegistry, settings: Settings) -> None:
         self._store = store
         self._perceivers = perceivers
         self._settings = settings
         self._name = secrets.token_hex(8)
-        self._tick_s = settings.lease_s / RENEWALS_A_LEASE
+        self._tick_s = settings.lease_s / RENEWALS_PER_LEASE
         self._lock = threading.Lock()
         self._workers: dict[str, Worker] = {}
         self._least_peer_load: int | None = None
@@ -49,7 +49,7 @@ class Mapper:
 
     def start(self) -> None:
         self._store.watch(self._on_signal, ("ready", "input", "deleted"))
-        warming.start()
+        warm_up.start(self._perceivers.warm_up)
         for step, until in (self._claim_and_sweep, self._stopping), (self._renew, self._stopped):
             self._loops.append(threading.Thread(target=self._repeat, args=(step, until), daemon=True))
             self._loops[-1].start()
@@ -60,7 +60,7 @@ class Mapper:
         self._stopping.set()
         self._claimable.set()
         claiming.join()
-        workers, deadline = self._held(), time.monotonic() + STOP_PATIENCE_S
+        workers, deadline = self._held(), time.monotonic() + STOP_TIMEOUT_S
         for worker in workers:
             worker.leave()
         for worker in workers:
@@ -124,7 +124,10 @@ class Mapper:
         self._claimable.clear()
         while self._claim():
             pass
-        if self._store.delete_expired(EXPIRIES_A_SWEEP) < EXPIRIES_A_SWEEP and not self._stopping.is_set():
+        if (
+            self._store.delete_expired(EXPIRIES_PER_SWEEP) < EXPIRIES_PER_SWEEP
+            and not self._stopping.is_set()
+        ):
             self._claimable.wait(self._tick_s)
 
     def _claim(self) -> bool:
@@ -135,8 +138,8 @@ class Mapper:
             return False
         if (lease := self._store.claim(self._settings.lease_s)) is None:
             return False
-        sight = Sight(self._perceivers, self._settings.live_deadline_s)
-        worker = Worker(self._store, lease, sight, self._settings, self._on_exit)
+        perception = PerceptionStep(self._perceivers, self._settings.live_deadline_s)
+        worker = Worker(self._store, lease, perception, self._settings, self._on_exit)
         with self._lock:
             if former := self._workers.get(lease.session):
                 former.leave()

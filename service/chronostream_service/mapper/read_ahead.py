@@ -7,9 +7,9 @@ from itertools import zip_longest
 from typing import TypeAlias
 
 from chronostream_client.wire import inputs as wire
-from chronostream_service import inbox
+from chronostream_service.decoding import inbox
+from chronostream_service.decoding.inputs import Decoded, DecodeError, decode_needed
 from chronostream_service.history.frames import pack_pixels
-from chronostream_service.mapper.decode import Decoded, DecodeError, decode_needed
 from chronostream_service.store.values import Waiting
 
 # One is enough: decoding is cheaper than folding, and all of a process's folds share one core.

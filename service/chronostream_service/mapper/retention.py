@@ -4,7 +4,7 @@ import numpy as np
 
 from chronostream_memory.graph import codec
 from chronostream_service.config import SessionConfig
-from chronostream_service.history.frames import FrameEntry, picture_key, read_frame_index, view_key
+from chronostream_service.history.frames import FrameEntry, keyframe_key, picture_key, read_frame_index
 from chronostream_service.history.layout import Progress
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table, Writes
@@ -34,17 +34,19 @@ class Retention:
         due = self._progress.frames_due.get(camera, t)
         return self._period_s is not None and t >= due - EARLY_SHARE * self._period_s
 
-    def keep(self, t: float, camera: str, picture: bytes, view: bytes, writes: Writes) -> None:
-        """Call it once the frame's change is in the history. `view` is empty unless it is a keyframe."""
+    def keep(self, t: float, camera: str, picture: bytes, keyframe: bytes, writes: Writes) -> None:
+        """Call it once the frame's change is in the history. `keyframe` is empty for any other frame."""
         progress, number = self._progress, self._progress.frames_numbered
         if self._period_s and self._is_due(t, camera):
             due = progress.frames_due.get(camera, t)
             progress.frames_due[camera] = (due if t - due < self._period_s / 2 else t) + self._period_s
-        entry = FrameEntry(number, t, camera, bool(view), progress.changes - 1, len(picture) + len(view))
+        entry = FrameEntry(
+            number, t, camera, bool(keyframe), progress.changes - 1, len(picture) + len(keyframe)
+        )
         writes[Table.FRAME_INDEX, str(number)] = codec.encode(entry)
         writes[Table.FRAMES, picture_key(number)] = picture
-        if view:
-            writes[Table.FRAMES, view_key(number)] = view
+        if keyframe:
+            writes[Table.FRAMES, keyframe_key(number)] = keyframe
         self._entries.append(entry)
         self._bytes += entry.size_bytes
         if self._exceeds(1.0, len(self._entries)):
@@ -59,7 +61,7 @@ class Retention:
         while self._exceeds(THIN_TO if len(self._entries) > 2 else 1.0, len(self._entries)):
             self._drop_some(writes)
         self._progress.thinnings += 1
-        self._progress.troubles["frames_thinned"] = (
+        self._progress.mapper_warnings["frames_thinned"] = (
             f"Retained frames have reached their limit of {self._max_bytes} bytes or {MAX_FRAMES} frames, so "
             "older ones are being thinned. To keep more, raise retain.max_bytes or lower retain.fps."
         )
@@ -73,7 +75,7 @@ class Retention:
                 number = entries[place].number
                 self._bytes -= entries[place].size_bytes
                 writes[Table.FRAME_INDEX, str(number)] = None
-                writes[Table.FRAMES, picture_key(number)] = writes[Table.FRAMES, view_key(number)] = None
+                writes[Table.FRAMES, picture_key(number)] = writes[Table.FRAMES, keyframe_key(number)] = None
             if not self._exceeds(THIN_TO, len(entries) - len(dropped)):
                 break
         self._entries = [entry for place, entry in enumerate(entries) if place not in dropped]

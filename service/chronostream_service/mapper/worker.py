@@ -10,9 +10,9 @@ from chronostream_memory.graph import codec
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.mapper.fold import SessionFold
+from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import read_ahead
-from chronostream_service.mapper.seeing import Sight
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.settings import MIB, Settings
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Head, Lease, LeaseLost, SessionGone, StoreError, Waiting
@@ -34,7 +34,7 @@ class Worker(threading.Thread):
         self,
         store: Store,
         lease: Lease,
-        sight: Sight,
+        perception: PerceptionStep,
         settings: Settings,
         on_exit: Callable[["Worker"], None],
     ) -> None:
@@ -42,7 +42,7 @@ class Worker(threading.Thread):
         self.lease = lease
         self._idle_since: float | None = None
         self._store = store
-        self._sight = sight
+        self._perception = perception
         self._settings = settings
         self._on_exit = on_exit
         self._woken = threading.Event()
@@ -77,32 +77,32 @@ class Worker(threading.Thread):
             self._on_exit(self)
 
     def _serve_through_faults(self) -> None:
-        blameless = False
+        input_not_at_fault = False
         while not self._leaving.is_set():
             try:
-                return self._serve(blameless)
+                return self._serve(input_not_at_fault)
             except (LeaseLost, SessionGone):
                 raise
             except (StoreError, codec.FormatError) as error:
                 metrics.STORE_ERRORS.inc()
                 log.warning("Will reload the session: %s", error, extra={"session": self.lease.session})
-                blameless = True
+                input_not_at_fault = True
                 self._leaving.wait(RETRY_S if isinstance(error, StoreError) else self._settings.lease_s)
             except Exception:
                 log.exception("An input stopped the fold.", extra={"session": self.lease.session})
-                blameless, self._faults_in_a_row = False, self._faults_in_a_row + 1
+                input_not_at_fault, self._faults_in_a_row = False, self._faults_in_a_row + 1
                 # A fault that setting the input aside has not cured must not spin.
                 if self._faults_in_a_row > MAX_ATTEMPTS:
                     self._leaving.wait(self._settings.lease_s)
         return None
 
-    def _serve(self, blameless: bool) -> None:
-        """`blameless`: the last attempt failed through no fault of its input."""
+    def _serve(self, input_not_at_fault: bool) -> None:
+        """`input_not_at_fault`: the last attempt failed through no fault of its input."""
         if (head := self._store.head(self.lease.session)) is None:
             raise SessionGone(self.lease.session)
-        fold = SessionFold(self._store, head, self._sight, self._settings.max_objects)
+        fold = SessionFold(self._store, head, self._perception, self._settings.max_objects)
         self._attempts = head.attempts
-        if blameless:
+        if input_not_at_fault:
             self._commit(fold, attempts=0)
         # Whatever stopped the last attempt is somewhere in one batch. Taken singly, it will show itself.
         suspects_until = head.applied + BATCH_INPUTS if self._attempts else 0

@@ -2,23 +2,20 @@
 
 import asyncio
 import time
-from typing import Literal, TypeAlias
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import Counter, Gauge, Histogram
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from chronostream_service.gateway.credentials import Keys, unauthorized
+from chronostream_client.wire.sessions import Perception
+from chronostream_service.http.credentials import Keys, unauthorized
+from chronostream_service.http.disconnects import CallerLeft, unless_caller_leaves
+from chronostream_service.perceiver import Perceiver, PerceptionError
 from chronostream_service.perception import wire
-from chronostream_service.perception.perceiver import Perceiver, PerceptionError
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.problems import ProblemError
-from chronostream_service.reasoning.errors import CallerLeft
-from chronostream_service.reasoning.limits import unless_caller_leaves
-
-Served: TypeAlias = Literal["geometric", "detector", "sam3"]
 
 FRAMES = Counter("chronostream_perceiver_frames", "Frames, by what became of them.", ["outcome"])
 PENDING = Gauge("chronostream_perceiver_pending", "Frames that are arriving, waiting or being worked on.")
@@ -72,7 +69,7 @@ def perception_router(perceivers: Perceivers, workers: int) -> APIRouter:
     turns = asyncio.Semaphore(workers)
 
     @router.get("/labels")
-    def labels(name: Served) -> dict[str, list[str]]:
+    def labels(name: Perception) -> dict[str, list[str]]:
         """What it can name when given no phrases."""
         try:
             return {"labels": sorted(_perceiver(perceivers, name).labels(()))}
@@ -80,7 +77,7 @@ def perception_router(perceivers: Perceivers, workers: int) -> APIRouter:
             raise ProblemError(503, "perception_failed", str(error)) from error
 
     @router.post("/perceive")
-    async def perceive(name: Served, request: Request) -> Response:
+    async def perceive(name: Perception, request: Request) -> Response:
         body = await request.body()
         try:
             await unless_caller_leaves(request.receive, turns.acquire())
@@ -97,7 +94,7 @@ def perception_router(perceivers: Perceivers, workers: int) -> APIRouter:
     return router
 
 
-def _work(perceivers: Perceivers, name: Served, body: bytes) -> bytes:
+def _work(perceivers: Perceivers, name: Perception, body: bytes) -> bytes:
     started, outcome = time.perf_counter(), "failed"
     try:
         ask = wire.decode(body, wire.Ask)
@@ -115,7 +112,7 @@ def _work(perceivers: Perceivers, name: Served, body: bytes) -> bytes:
         FRAMES.labels(outcome).inc()
 
 
-def _perceiver(perceivers: Perceivers, name: Served) -> Perceiver:
-    perceiver = perceivers.get(name)
-    assert perceiver is not None
+def _perceiver(perceivers: Perceivers, name: Perception) -> Perceiver:
+    if (perceiver := perceivers.get(name)) is None:
+        raise ProblemError(422, "invalid_request", f"name: `{name}` is no perceiver.")
     return perceiver

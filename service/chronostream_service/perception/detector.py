@@ -49,7 +49,7 @@ class Detector(ModelPerceiver):
     def _names(self) -> dict[int, str]:
         # Read as plain JSON, because a gateway asks too and importing transformers takes seconds.
         with loading(self._settings.detector_model, "DETECTOR_MODEL"):
-            config = json.loads(_config_path(self._settings.detector_model).read_text(encoding="utf-8"))
+            config = json.loads(_config_path(self._settings.detector_model).read_bytes())
             return everyday_labels({int(index): name for index, name in config["id2label"].items()})
 
     @functools.cached_property
@@ -65,37 +65,24 @@ class _Network:
         import torch
         from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-        from chronostream_service.perception.fusion import fold_batch_norms
-        from chronostream_service.perception.resnet import fuse_stages
-
         self._device = choose_device(settings.device)
         self._processor = pretrained(AutoImageProcessor, settings.detector_model)
         self._size = _input_size(self._processor.size, settings.detector_short_side_px)
         self._model = pretrained_weights(AutoModelForObjectDetection, settings.detector_model, self._device)
         self._model.to(memory_format=torch.channels_last)
-        fold_batch_norms(self._model, self._inputs(np.zeros((240, 240, 3), np.uint8)))
-        if self._device.type == "cpu":
-            fuse_stages(self._model)
 
     def run(self, rgb: RgbImage, threshold: float) -> Any:
-        import torch
-
-        with torch.inference_mode():
-            outputs = self._model(**self._inputs(rgb))
-            return self._processor.post_process_object_detection(
-                outputs, threshold=threshold, target_sizes=[rgb.shape[:2]]
-            )[0]
-
-    def _inputs(self, rgb: RgbImage) -> dict[str, Any]:
         import torch
 
         inputs = self._processor(
             images=rgb, size=self._size, input_data_format="channels_last", return_tensors="pt"
         ).to(self._device)
-        return {
-            **inputs,
-            "pixel_values": inputs["pixel_values"].contiguous(memory_format=torch.channels_last),
-        }
+        inputs["pixel_values"] = inputs["pixel_values"].contiguous(memory_format=torch.channels_last)
+        with torch.inference_mode():
+            outputs = self._model(**inputs)
+            return self._processor.post_process_object_detection(
+                outputs, threshold=threshold, target_sizes=[rgb.shape[:2]]
+            )[0]
 
 
 def _input_size(own: Any, short_side_px: int | None) -> Any:

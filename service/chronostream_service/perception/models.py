@@ -12,7 +12,7 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Mask, RgbImage, Vec3
 from chronostream_memory.graph.inputs import Detection, Frame
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.perception.pixels import resized_mask
 from chronostream_service.perception.upright import quarter_turns, turned, turned_back
 
@@ -40,8 +40,8 @@ class ModelPerceiver(ABC):
                 # A full or broken GPU is worth waiting for. Any other error is the frame's, and would recur.
                 if type(error).__name__ not in ("OutOfMemoryError", "AcceleratorError"):
                     raise
-                mend = "Free the GPU, or restart the process that runs the model."
-                raise PerceptionError(f"The GPU failed: {_first_line(error)} {mend}") from error
+                fix = "Free the GPU, or restart the process that runs the model."
+                raise PerceptionError(f"The GPU failed: {_first_line(error)} {fix}") from error
         if frame.ignore is None:
             return found
         ignore = resized_mask(frame.ignore, frame.color.rgb.shape)
@@ -57,13 +57,13 @@ def choose_device(setting: str) -> Any:
 
     if setting == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    mend = "Set CHRONOSTREAM_DEVICE to auto, cpu, cuda or cuda:N."
+    fix = "Set CHRONOSTREAM_DEVICE to auto, cpu, cuda or cuda:N."
     try:
         device = torch.device(setting)
     except RuntimeError as error:
-        raise PerceptionError(f"There is no device {setting!r}. {mend}") from error
+        raise PerceptionError(f"There is no device {setting!r}. {fix}") from error
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise PerceptionError(f"torch finds no GPU {setting!r}. {mend}")
+        raise PerceptionError(f"torch finds no GPU {setting!r}. {fix}")
     return device
 
 
@@ -78,7 +78,7 @@ def half_precision(device: Any) -> Any:
 
 @contextlib.contextmanager
 def loading(model: str, setting: str) -> Iterator[None]:
-    """Turns whatever the hub or transformers raises into one line with the mend."""
+    """Turns whatever the hub or transformers raises into one line with the fix."""
     try:
         yield
     except PerceptionError:

@@ -1,77 +1,104 @@
-"""Which perceivers this server has, and which one `auto` means."""
+"""The list of perceivers: what each needs and gives, how it is made, and which one `auto` means."""
 
 import importlib.util
 import threading
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
 
-from chronostream_service.perception.perceiver import Perceiver, PerceptionError
+from chronostream_client.wire.sessions import Perception, Profile
+from chronostream_service.perceiver import Perceiver, PerceiverRegistry, PerceptionError, Traits
+from chronostream_service.perception.remote import RemotePerceiver
 from chronostream_service.perception.settings import PerceptionSettings
 
-Perception: TypeAlias = Literal["client", "geometric", "detector", "sam3", "none"]
-
-_MODELS: tuple[Perception, ...] = ("sam3", "detector")
-"""The best first."""
 _MODEL_PACKAGES = ("torch", "torchvision", "transformers", "timm", "PIL")
 
 
-class Perceivers:
-    """Hands out one shared perceiver of each kind. No method loads weights: a first frame does."""
+@dataclass(frozen=True)
+class Listing:
+    factory: str
+    """A class in this package. It is imported on first use, and given the settings if it has weights."""
+    traits: Traits
+    auto_for: tuple[Profile, ...]
+    warm_up: str | None = None
+    """A function in this package that compiles its kernels."""
+    why_not_set_up: Callable[[PerceptionSettings], str | None] = lambda _: None
 
+
+def _why_no_sam3(settings: PerceptionSettings) -> str | None:
+    fix = (
+        "Perception `sam3` is not set up. Ask for access to the weights of facebook/sam3, "
+        "then set CHRONOSTREAM_SAM3_MODEL=facebook/sam3 on every role."
+    )
+    return None if settings.sam3_model else fix
+
+
+PERCEIVERS: dict[Perception, Listing] = {
+    "sam3": Listing(
+        "sam3:Sam3",
+        Traits(needs="color", has_weights=True, finds_phrases=True),
+        auto_for=("room",),
+        why_not_set_up=_why_no_sam3,
+    ),
+    "detector": Listing("detector:Detector", Traits(needs="color", has_weights=True), auto_for=("room",)),
+    "geometric": Listing(
+        "geometric:GeometricPerceiver",
+        Traits(needs="depth", reads_depth=True),
+        auto_for=("room", "tabletop"),
+        warm_up="geometric:warm_up",
+    ),
+}
+"""`auto` takes the first that is available. The API's `wire.sessions.Perception` has the same names."""
+
+
+class Perceivers(PerceiverRegistry):
     def __init__(self, settings: PerceptionSettings | None = None) -> None:
         self._settings = settings or PerceptionSettings()
         self._made: dict[str, Perceiver] = {}
         self._lock = threading.Lock()
 
-    def resolve(self, requested: Perception | Literal["auto"], profile: str) -> Perception:
-        """What a session will use. Raises PerceptionError where this server lacks what it asks for."""
+    def resolve(self, requested: Perception, profile: Profile) -> Perception:
         if requested == "auto":
-            models = _MODELS if profile == "room" else ()
-            return next((name for name in models if self.why_unavailable(name) is None), "geometric")
+            suitable = (name for name, listing in PERCEIVERS.items() if profile in listing.auto_for)
+            return next(name for name in suitable if self.why_unavailable(name) is None)
         if reason := self.why_unavailable(requested):
             raise PerceptionError(reason)
         return requested
 
     def why_unavailable(self, name: Perception) -> str | None:
-        """The cause and the mend, or None where it is available. It reads the settings, never the network."""
-        if name not in _MODELS:
+        """The cause and the fix, or None where it is available. It reads the settings, never the network."""
+        if (listing := PERCEIVERS.get(name)) is None:
             return None
-        if name == "sam3" and not self._settings.sam3_model:
-            return (
-                "Perception `sam3` is not set up. Ask for access to the weights of facebook/sam3, "
-                "then set CHRONOSTREAM_SAM3_MODEL=facebook/sam3 on every role."
-            )
-        if not self._settings.perceiver_url and not all(map(importlib.util.find_spec, _MODEL_PACKAGES)):
+        if reason := listing.why_not_set_up(self._settings):
+            return reason
+        loads_here = listing.traits.has_weights and not self._settings.perceiver_url
+        if loads_here and not all(map(importlib.util.find_spec, _MODEL_PACKAGES)):
             return (
                 f"Perception `{name}` needs the models extra. In a checkout of Chronostream, run: "
                 "pip install '.[models]'. Or set CHRONOSTREAM_PERCEIVER_URL to a `chronostream perceiver`."
             )
         return None
 
+    def traits(self, name: Perception) -> Traits | None:
+        return PERCEIVERS[name].traits if name in PERCEIVERS else None
+
     def get(self, name: Perception) -> Perceiver | None:
-        """None for `client` and `none`, where the server perceives nothing."""
-        if name in ("client", "none"):
-            return None
         with self._lock:
-            if name not in self._made:
+            if name in PERCEIVERS and name not in self._made:
                 if reason := self.why_unavailable(name):
                     raise PerceptionError(reason)
-                self._made[name] = self._make(name)
-            return self._made[name]
+                self._made[name] = self._make(name, PERCEIVERS[name])
+            return self._made.get(name)
 
-    def _make(self, name: Perception) -> Perceiver:
-        # Imported here, so that a process pays only for the perceivers that its sessions use.
-        if name == "geometric":
-            from chronostream_service.perception.geometric import GeometricPerceiver
+    def _make(self, name: Perception, listing: Listing) -> Perceiver:
+        if listing.traits.has_weights and self._settings.perceiver_url:
+            return RemotePerceiver(name, listing.traits, self._settings.perceiver_url, self._settings)
+        factory: Callable[..., Perceiver] = resolve_name(f"{__package__}.{listing.factory}")
+        return factory(self._settings) if listing.traits.has_weights else factory()
 
-            return GeometricPerceiver()
-        if self._settings.perceiver_url:
-            from chronostream_service.perception.remote import RemotePerceiver
-
-            return RemotePerceiver(name, self._settings.perceiver_url, self._settings)
-        if name == "sam3" and self._settings.sam3_model:
-            from chronostream_service.perception.sam3 import Sam3
-
-            return Sam3(self._settings.sam3_model, self._settings)
-        from chronostream_service.perception.detector import Detector
-
-        return Detector(self._settings)
+    @staticmethod
+    def warm_up(*names: Perception) -> None:
+        """By default, all of them."""
+        for name in names or PERCEIVERS:
+            if function := PERCEIVERS[name].warm_up:
+                resolve_name(f"{__package__}.{function}")()

@@ -10,9 +10,9 @@ import msgspec
 
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_service.perceiver import PerceptionError, Traits
 from chronostream_service.perception import wire
 from chronostream_service.perception.labels import labels_by_phrase
-from chronostream_service.perception.perceiver import PerceptionError
 from chronostream_service.perception.settings import PerceptionSettings
 
 _CONNECT_S = 3.0
@@ -30,8 +30,8 @@ class _Labels(msgspec.Struct):
 
 
 class RemotePerceiver:
-    def __init__(self, name: str, url: str, settings: PerceptionSettings) -> None:
-        self._name = name
+    def __init__(self, name: str, traits: Traits, url: str, settings: PerceptionSettings) -> None:
+        self._traits = traits
         self._settings = settings
         self._url = f"{url.rstrip('/')}/v1/perceivers/{name}"
         self._where = f"The perceiver at {httpx.URL(url).netloc.decode()}"
@@ -40,8 +40,8 @@ class RemotePerceiver:
         self._client = httpx.Client(headers=headers, trust_env=False)
 
     def perceive(self, frame: Frame, up: Vec3, phrases: Sequence[str]) -> list[Detection]:
-        if self._name != "geometric":
-            frame = replace(frame, depth=None)  # No model reads it, and it is half of the bytes.
+        if not self._traits.reads_depth:
+            frame = replace(frame, depth=None)  # It is half of the bytes.
         body = wire.encode(wire.Ask.of(frame, up, phrases))
         reply = self._call("POST", "perceive", body, self._settings.perceiver_deadline_s)
         try:
@@ -50,7 +50,7 @@ class RemotePerceiver:
             raise self._garbled(error) from error
 
     def labels(self, phrases: Sequence[str]) -> frozenset[str]:
-        if self._name == "sam3":
+        if self._traits.finds_phrases:
             return self._own_labels | frozenset(labels_by_phrase(phrases, ()).values())
         return self._own_labels
 
@@ -61,15 +61,15 @@ class RemotePerceiver:
         except msgspec.DecodeError as error:
             raise self._garbled(error) from error
 
-    def _call(self, method: str, path: str, body: bytes | None, patience_s: float) -> bytes:
+    def _call(self, method: str, path: str, body: bytes | None, timeout_s: float) -> bytes:
         """A full queue or a dropped connection is tried again, since a balancer may have another replica."""
-        deadline, pause_s, dropped = time.monotonic() + patience_s, _FIRST_PAUSE_S, False
+        deadline, pause_s, dropped = time.monotonic() + timeout_s, _FIRST_PAUSE_S, False
         while True:
             try:
                 status, reply = self._exchange(method, path, body, deadline)
             except (httpx.ReadTimeout, httpx.WriteTimeout, httpx.PoolTimeout) as error:
                 raise PerceptionError(
-                    f"{self._where} did not answer within {patience_s:g} s. "
+                    f"{self._where} did not answer within {timeout_s:g} s. "
                     "Add replicas, or raise CHRONOSTREAM_PERCEIVER_DEADLINE_S."
                 ) from error
             except httpx.HTTPError as error:

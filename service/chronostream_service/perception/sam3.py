@@ -27,9 +27,9 @@ _SAME_THING_IOU = 0.7
 
 
 class Sam3(ModelPerceiver):
-    def __init__(self, model: str, settings: PerceptionSettings) -> None:
+    def __init__(self, settings: PerceptionSettings) -> None:
         super().__init__()
-        self._name = model
+        self._name = settings.sam3_model or ""
         self._settings = settings
         self._encoded = functools.lru_cache(_CACHED_PHRASES)(self._encode)
 

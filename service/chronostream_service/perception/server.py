@@ -4,11 +4,12 @@ import numpy as np
 from fastapi import FastAPI
 from starlette.middleware import Middleware
 
+from chronostream_client.wire.sessions import Perception
 from chronostream_memory.graph.inputs import Color, Frame
-from chronostream_service.hosting import listen, new_service_app, new_uvicorn, refuse_open_bind, url_of
-from chronostream_service.perception import geometric, wire
+from chronostream_service.http.hosting import listen, new_service_app, new_uvicorn, refuse_open_bind, url_of
+from chronostream_service.perception import wire
 from chronostream_service.perception.app import Admission, perception_router
-from chronostream_service.perception.registry import Perceivers, Perception
+from chronostream_service.perception.registry import Perceivers
 from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.settings import Settings
 
@@ -29,9 +30,8 @@ class PerceiverServer:
 
     def load(self, name: Perception) -> None:
         """Runs one frame, so that missing weights show now and no session waits for a download."""
-        if name == "geometric":
-            geometric.warm_up()
-        elif perceiver := self.perceivers.get(name):
+        if perceiver := self.perceivers.get(name):
+            self.perceivers.warm_up(name)
             perceiver.perceive(Frame(0.0, color=Color(np.zeros((480, 640, 3), np.uint8))), (0, 0, 1), ())
 
     def run(self) -> None:

@@ -25,9 +25,9 @@ from chronostream_service.reasoning.layout import (
     write_answer,
 )
 from chronostream_service.reasoning.pictures import Painter, Picture
+from chronostream_service.reasoning.prefix import CausalPrefix
 from chronostream_service.reasoning.prompt import Prompt
 from chronostream_service.reasoning.reading import Unusable, read_answer
-from chronostream_service.reasoning.view import SessionView
 from chronostream_service.reasoning.words import worded
 
 MAX_ROUNDS = 4
@@ -48,7 +48,7 @@ class ModelAnswer:
 class Dialogue:
     client: ModelClient
     painter: Painter
-    session: SessionView
+    session: CausalPrefix
     asking: Asking
     prompt: Prompt
     chat: Chat

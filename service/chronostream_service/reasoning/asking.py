@@ -12,11 +12,11 @@ from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.questions import registry
 from chronostream_memory.questions.answer import Unanswerable
 from chronostream_memory.questions.scene import Inquiry, Scene
-from chronostream_service.pictures import read_header
+from chronostream_service.decoding.headers import read_header
 from chronostream_service.reasoning.errors import BadPicture
 from chronostream_service.reasoning.layout import Option
 from chronostream_service.reasoning.pictures import Painter, Picture
-from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.prefix import CausalPrefix
 
 MAX_OPTION_PIXELS = 2**24
 
@@ -31,14 +31,14 @@ class Asking:
     """That observer's position and heading in degrees, in the map."""
 
 
-def asking_of(request: wire.Question, session: SessionView, painter: Painter) -> Asking:
+def asking_of(request: wire.Question, session: CausalPrefix, painter: Painter) -> Asking:
     """It blocks."""
     options = tuple(_option(given, index, painter) for index, given in enumerate(request.options or ()))
     standpoint = request.model_dump(include={"observer", "north"}, exclude_none=True)
     return Asking(request, options, standpoint, _standing(session, standpoint))
 
 
-def _standing(session: SessionView, standpoint: Mapping[str, object]) -> tuple[Vec3, float] | None:
+def _standing(session: CausalPrefix, standpoint: Mapping[str, object]) -> tuple[Vec3, float] | None:
     operation = registry.parse({"op": "direction", **standpoint})
     try:
         me = Scene(

@@ -11,7 +11,7 @@ from chronostream_service.reasoning.pictures import CROP_SIDE_PX, TOKEN_SIDE_PX,
 Part: TypeAlias = str | Picture
 
 _LETTERS = string.ascii_letters.encode()
-_LETTERS_A_TOKEN = 3.5
+_LETTERS_PER_TOKEN = 3.5
 _MESSAGE_TOKENS = 8
 _DELIMITER_TOKENS = 2
 _TIME_TOKENS = 10
@@ -21,7 +21,7 @@ def text_tokens(text: str) -> int:
     """Every digit and sign is a token of its own, and so is the space before a number."""
     data = text.encode(errors="replace")
     signs = data.translate(None, _LETTERS)
-    return round((len(data) - len(signs)) / _LETTERS_A_TOKEN + len(signs) - 0.7 * signs.count(b" ")) + 1
+    return round((len(data) - len(signs)) / _LETTERS_PER_TOKEN + len(signs) - 0.7 * signs.count(b" ")) + 1
 
 
 @dataclass(frozen=True)

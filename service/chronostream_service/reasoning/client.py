@@ -1,4 +1,4 @@
-"""The client of an OpenAI-compatible server. It learns what the server offers, and mends what it can."""
+"""The client of an OpenAI-compatible server. It learns what the server offers, and fixes what it can."""
 
 import asyncio
 import random
@@ -224,9 +224,9 @@ def _failure(response: httpx.Response, complaint: str, chat: Chat, server: Serve
         return ModelError("The model server refused our key. Set CHRONOSTREAM_MODEL_API_KEY to its own.")
     if server.models and chat.model not in server.models:
         setting = "PLANNER_MODEL" if chat.purpose in ("plan", "name") else "MODEL"
-        mend = f"Set CHRONOSTREAM_{setting} to one that it serves: {', '.join(server.models[:10])}."
+        fix = f"Set CHRONOSTREAM_{setting} to one that it serves: {', '.join(server.models[:10])}."
     elif response.status_code in (404, 405):
-        mend = "Check CHRONOSTREAM_MODEL, and that CHRONOSTREAM_MODEL_URL ends in /v1."
+        fix = "Check CHRONOSTREAM_MODEL, and that CHRONOSTREAM_MODEL_URL ends in /v1."
     else:
-        mend = "See its log, or run `chronostream doctor`."
-    return ModelError(f"The model server failed ({response.status_code}: {complaint}). {mend}")
+        fix = "See its log, or run `chronostream doctor`."
+    return ModelError(f"The model server failed ({response.status_code}: {complaint}). {fix}")

@@ -1,4 +1,4 @@
-"""Why the model gave no reply. Each message names the cause and the mend."""
+"""Why the model gave no reply. Each message names the cause and the fix."""
 
 from chronostream_service.problems import ProblemError
 
@@ -17,11 +17,6 @@ class ModelBusy(ModelError):
 
 class ModelTimeout(ModelError):
     code = "model_timeout"
-
-
-class CallerLeft(ModelError):
-    status = 499
-    code = "caller_left"
 
 
 class PromptTooLong(ModelError):

@@ -13,7 +13,7 @@ from chronostream_memory.graph.inputs import PixelBox
 from chronostream_memory.graph.model import Event, Glimpse, Keyframe, Object, Observer
 from chronostream_memory.questions.bearings import bearing_deg, word_for
 from chronostream_service.reasoning.layout import quoted
-from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.prefix import CausalPrefix
 
 MAX_KINDS = 24
 MAX_MARKS = 16
@@ -24,7 +24,7 @@ STILL_MPS = 0.02
 
 @dataclass(frozen=True)
 class Facts:
-    session: SessionView
+    session: CausalPrefix
     world_from_map: Pose
     """The frame in which positions are written."""
 

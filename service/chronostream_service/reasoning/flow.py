@@ -11,7 +11,7 @@ from chronostream_memory.geometry.arrays import Floats
 from chronostream_service.reasoning.facts import region
 from chronostream_service.reasoning.pictures import decoded
 from chronostream_service.reasoning.policies import choose
-from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.prefix import CausalPrefix
 
 FRAMES = 5
 MAX_GAP_S = 2.0
@@ -25,7 +25,7 @@ _LEAST_STRAYS = 5
 _AGREE_PX = 1.5
 
 
-def flow_lines(session: SessionView) -> list[str]:
+def flow_lines(session: CausalPrefix) -> list[str]:
     """A line for each step between the latest frames of the latest camera, oldest first."""
     frames = [frame for frame in session.frames if frame.camera == session.frames[-1].camera]
     frames = [frames[index] for index in choose("recent", [frame.t for frame in frames], FRAMES)]

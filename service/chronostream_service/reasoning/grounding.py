@@ -10,7 +10,7 @@ from chronostream_service.reasoning.budget import Page, Part
 from chronostream_service.reasoning.facts import Facts
 from chronostream_service.reasoning.flow import flow_lines
 from chronostream_service.reasoning.focus import Focus, area
-from chronostream_service.reasoning.pictures import Crop, Picture, View
+from chronostream_service.reasoning.pictures import Crop, Picture, WholeFrame
 
 MAX_OBJECTS = 80
 MAX_CROPS = 8
@@ -117,7 +117,7 @@ class Grounding:
                 )
                 if tags:
                     caption = f"\nThe view at {self.facts.time(keyframe.t)}, with the objects' ids:"
-                    self._say(caption, View(keyframe.number, tags[:MAX_TAGS]))
+                    self._say(caption, WholeFrame(keyframe.number, tags[:MAX_TAGS]))
                 return
 
     def _events(self) -> None:
@@ -137,7 +137,7 @@ class Grounding:
 
 
 def frames_in(parts: Sequence[Part]) -> Iterator[int]:
-    return (part.frame for part in parts if isinstance(part, View | Crop))
+    return (part.frame for part in parts if isinstance(part, WholeFrame | Crop))
 
 
 def _subject(part: Part) -> Part:

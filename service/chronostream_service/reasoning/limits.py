@@ -2,16 +2,12 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, TypeAlias, TypeVar
 
-from chronostream_service.reasoning.errors import CallerLeft, ModelBusy, ModelTimeout
+from chronostream_service.reasoning.errors import ModelBusy, ModelTimeout
 from chronostream_service.reasoning.metrics import PENDING
 from chronostream_service.reasoning.settings import ModelSettings
-
-T = TypeVar("T")
-Receive: TypeAlias = Callable[[], Awaitable[Mapping[str, Any]]]
 
 
 class Gate:
@@ -46,22 +42,3 @@ class Gate:
             ) from None
         finally:
             self._pending -= 1
-
-
-async def unless_caller_leaves(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
-    """Cancels `work` when an ASGI request, already read, is dropped. vLLM then stops generating."""
-
-    async def leaving() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-
-    working, watching = asyncio.create_task(work), asyncio.create_task(leaving())
-    try:
-        await asyncio.wait((working, watching), return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise CallerLeft("The caller closed the connection before the model answered.")
-        return working.result()
-    finally:
-        working.cancel()
-        watching.cancel()
-        await asyncio.gather(working, watching, return_exceptions=True)

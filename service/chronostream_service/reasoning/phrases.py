@@ -10,9 +10,9 @@ from chronostream_service.reasoning.chat import Shape
 from chronostream_service.reasoning.forms import object_schema
 from chronostream_service.reasoning.layout import Message, one_line, quoted
 from chronostream_service.reasoning.nouns import MAX_PHRASE_CHARS, MAX_PHRASE_WORDS, MAX_PHRASES
-from chronostream_service.reasoning.pictures import Painter, Picture, View
+from chronostream_service.reasoning.pictures import Painter, Picture, WholeFrame
+from chronostream_service.reasoning.prefix import CausalPrefix
 from chronostream_service.reasoning.reading import Unusable, read_json
-from chronostream_service.reasoning.view import SessionView
 
 SYSTEM = (
     "List the objects that matter to a robot's goal: those to move, their places, and obstacles. "
@@ -27,12 +27,12 @@ MAX_KNOWN = 40
 
 
 def naming_messages(
-    session: SessionView, goal: str, picture: RgbImage | None, painter: Painter
+    session: CausalPrefix, goal: str, picture: RgbImage | None, painter: Painter
 ) -> list[Message[Picture]]:
     """The memory is shown so that a thing keeps its name from one goal to the next. It blocks."""
     latest = sorted(session.past.now.objects.values(), key=lambda thing: -thing.last_seen)
     known = list(dict.fromkeys(thing.name for thing in latest))[:MAX_KNOWN]
-    parts: list[Part] = ["The scene now:", View(session.frames[-1].number)] if session.frames else []
+    parts: list[Part] = ["The scene now:", WholeFrame(session.frames[-1].number)] if session.frames else []
     parts.append(f"\nKnown: {', '.join(map(quoted, known)) or 'nothing'}.\nGoal: {one_line(goal)}")
     if picture is not None:
         parts += ["\nThe goal, as a picture:", painter.inline(np.ascontiguousarray(picture[..., ::-1]))]

@@ -14,7 +14,7 @@ from cv2.typing import MatLike
 from chronostream_memory.graph.inputs import PixelBox
 from chronostream_memory.graph.model import GRID_CELLS
 from chronostream_service.reasoning.layout import Message
-from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.prefix import CausalPrefix
 
 TOKEN_SIDE_PX = 32
 CROP_SIDE_PX = 256
@@ -29,7 +29,7 @@ _READ_AT_ONCE = 16
 _TAG_COLORS_BGR = ((0, 220, 255), (255, 200, 0), (120, 255, 120), (255, 150, 255))
 
 
-class View(msgspec.Struct, frozen=True, tag="view"):
+class WholeFrame(msgspec.Struct, frozen=True, tag="view"):
     """A whole frame, with any ids drawn on their boxes. Boxes are fractions of its size."""
 
     frame: int
@@ -51,7 +51,7 @@ class Inline(msgspec.Struct, frozen=True, tag="inline"):
     pixels: int
 
 
-Picture: TypeAlias = View | Crop | Inline
+Picture: TypeAlias = WholeFrame | Crop | Inline
 
 
 class Painter:
@@ -66,7 +66,7 @@ class Painter:
         small = fitted(bgr, frames_worth * self.frame_pixels)
         return Inline(_jpeg(small), small.shape[0] * small.shape[1])
 
-    def paint(self, session: SessionView, messages: Sequence[Message[Picture]]) -> list[Message[bytes]]:
+    def paint(self, session: CausalPrefix, messages: Sequence[Message[Picture]]) -> list[Message[bytes]]:
         """A picture whose frame is gone becomes a note that says so."""
         pictures = {part for message in messages for part in message.parts if not isinstance(part, str)}
         drawn = self._draw_all(session, pictures)
@@ -79,9 +79,9 @@ class Painter:
             for message in messages
         ]
 
-    def _draw_all(self, session: SessionView, pictures: Iterable[Picture]) -> dict[Picture, bytes]:
+    def _draw_all(self, session: CausalPrefix, pictures: Iterable[Picture]) -> dict[Picture, bytes]:
         drawn: dict[Picture, bytes] = {}
-        wanted: dict[int, list[View | Crop]] = {}
+        wanted: dict[int, list[WholeFrame | Crop]] = {}
         with self._lock:
             for picture in pictures:
                 if isinstance(picture, Inline):
@@ -101,7 +101,7 @@ class Painter:
         return drawn
 
 
-def decoded(session: SessionView, numbers: Sequence[int]) -> Iterable[tuple[int, MatLike]]:
+def decoded(session: CausalPrefix, numbers: Sequence[int]) -> Iterable[tuple[int, MatLike]]:
     """Those of these frames that are still kept, in BGR, a few in memory at a time."""
     for start in range(0, len(numbers), _READ_AT_ONCE):
         batch = numbers[start : start + _READ_AT_ONCE]
@@ -125,7 +125,7 @@ def fitted(bgr: MatLike, most_pixels: int) -> MatLike:
     return cv2.resize(bgr, (columns * TOKEN_SIDE_PX, rows * TOKEN_SIDE_PX), interpolation=cv2.INTER_AREA)
 
 
-def _view(bgr: MatLike, view: View, most_pixels: int) -> MatLike:
+def _view(bgr: MatLike, view: WholeFrame, most_pixels: int) -> MatLike:
     canvas = fitted(bgr, most_pixels).copy()
     font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.45
     boxes = [in_pixels(box, canvas) for _, box in view.tags]

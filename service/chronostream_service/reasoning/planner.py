@@ -19,8 +19,8 @@ from chronostream_service.reasoning.forms import object_schema
 from chronostream_service.reasoning.grounding import Grounding
 from chronostream_service.reasoning.layout import Message, defused, one_line
 from chronostream_service.reasoning.pictures import Painter, Picture
+from chronostream_service.reasoning.prefix import CausalPrefix
 from chronostream_service.reasoning.reading import Unusable, read_json
-from chronostream_service.reasoning.view import SessionView
 
 SYSTEM = """You plan for a robot arm that does one pick and place at a time. Think in three steps, of a \
 sentence or two each, then give one move. Reply with one JSON object:
@@ -61,7 +61,7 @@ MALFORMED = Directive("", "aside")
 
 
 def planning_messages(
-    session: SessionView, situation: Situation, painter: Painter, room: Load
+    session: CausalPrefix, situation: Situation, painter: Painter, room: Load
 ) -> tuple[list[Message[Picture]], Load]:
     """Refusals are appended as further turns, so each new try reuses the cached prefix. It blocks."""
     now, scales = situation.past.now, Scales(painter.frame_pixels)

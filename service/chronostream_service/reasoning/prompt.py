@@ -19,8 +19,8 @@ from chronostream_service.reasoning.focus import Focus, focus_on, frames_showing
 from chronostream_service.reasoning.forms import form_of
 from chronostream_service.reasoning.grounding import Grounding, frames_in
 from chronostream_service.reasoning.layout import SYSTEM, Shot, Turn
-from chronostream_service.reasoning.pictures import Painter, Picture, View
-from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.pictures import Painter, Picture, WholeFrame
+from chronostream_service.reasoning.prefix import CausalPrefix
 
 MEMORY_TOKENS = 6000
 MEMORY_UPDATE_TOKENS = 1500
@@ -52,7 +52,7 @@ class Prompt:
 class Composer:
     """It blocks."""
 
-    session: SessionView
+    session: CausalPrefix
     asking: Asking
     exchanges: Sequence[Exchange]
     painter: Painter
@@ -143,7 +143,7 @@ class Composer:
             wanted = [places[n] for n in frames_showing(session.past, self._focus) if n in places]
         chosen = (frames[i] for i in policies.choose(self._policy, [f.t for f in frames], count, wanted))
         return tuple(
-            Shot(session.seconds(frame.t), View(frame.number), frame.camera if name_cameras else None)
+            Shot(session.seconds(frame.t), WholeFrame(frame.number), frame.camera if name_cameras else None)
             for frame in chosen
         )
 

@@ -6,9 +6,12 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from starlette.types import Receive
+
 from chronostream_client.wire.questions import Question
 from chronostream_memory.geometry.arrays import RgbImage
 from chronostream_memory.planning.planner import Directive, Planner, Situation, Verdict
+from chronostream_service.http.disconnects import unless_caller_leaves
 from chronostream_service.reasoning import metrics, phrases, planner
 from chronostream_service.reasoning.answering import Dialogue, ModelAnswer
 from chronostream_service.reasoning.asking import asking_of
@@ -17,12 +20,12 @@ from chronostream_service.reasoning.chat import Chat
 from chronostream_service.reasoning.client import ModelClient
 from chronostream_service.reasoning.conversation import Conversation, Exchange
 from chronostream_service.reasoning.errors import ModelError, PromptTooLong
-from chronostream_service.reasoning.limits import Gate, Receive, unless_caller_leaves
+from chronostream_service.reasoning.limits import Gate
 from chronostream_service.reasoning.pictures import Painter
 from chronostream_service.reasoning.policies import DEFAULT_FRAMES
+from chronostream_service.reasoning.prefix import CausalPrefix
 from chronostream_service.reasoning.prompt import Composer
 from chronostream_service.reasoning.settings import ModelSettings
-from chronostream_service.reasoning.view import SessionView
 
 T = TypeVar("T")
 Proposing: TypeAlias = Callable[[Situation], Coroutine[Any, Any, Directive | Verdict]]
@@ -58,7 +61,7 @@ class Reasoner:
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def answer(self, session: SessionView, question: Question, at: float | None = None) -> ModelAnswer:
+    async def answer(self, session: CausalPrefix, question: Question, at: float | None = None) -> ModelAnswer:
         """`at` is the moment asked about, where that is later than the last input that `session` shows."""
         as_of = session.past.now.as_of
         t = max((t for t in (at, as_of) if t is not None), default=-float("inf"))
@@ -86,7 +89,7 @@ class Reasoner:
             await asyncio.to_thread(conversation.add, Exchange(t, until_s, dialogue.turn))
         return result
 
-    def planner(self, session: SessionView, receive: Receive | None = None) -> Planner:
+    def planner(self, session: CausalPrefix, receive: Receive | None = None) -> Planner:
         """Make it on the event loop, and call it from a thread. `receive` is the caller's ASGI channel."""
 
         async def proposing(situation: Situation) -> Directive | Verdict:
@@ -96,7 +99,7 @@ class Reasoner:
         return _ModelPlanner(proposing, asyncio.get_running_loop())
 
     async def name_objects(
-        self, session: SessionView, goal: str, picture: RgbImage | None = None
+        self, session: CausalPrefix, goal: str, picture: RgbImage | None = None
     ) -> list[str]:
         """Phrases for perception. Empty where the model fails, since the goal's own nouns can serve."""
 
@@ -117,7 +120,7 @@ class Reasoner:
             return []
         return phrases.read_phrases(reply.text)
 
-    async def _propose(self, session: SessionView, situation: Situation) -> Directive | Verdict:
+    async def _propose(self, session: CausalPrefix, situation: Situation) -> Directive | Verdict:
         def compose(limits: _Limits) -> Chat:
             room = Load(limits.tokens, limits.pictures)
             messages, limits.sent = planner.planning_messages(session, situation, self._painter, room)

@@ -13,7 +13,7 @@ from chronostream_memory.questions.answer import Answer
 from chronostream_service.problems import describe_faults
 from chronostream_service.reasoning.chat import Json
 from chronostream_service.reasoning.layout import Call, defused
-from chronostream_service.reasoning.view import SessionView
+from chronostream_service.reasoning.prefix import CausalPrefix
 
 MAX_ARGUMENT_CHARS = 2000
 MAX_RESULT_CHARS = 600
@@ -21,7 +21,7 @@ MAX_LISTED = 12
 ADVICE = "\nUse the tools for every distance, size, direction, count or time that the memory can give."
 
 _MOMENTS = ("at", "since")
-_CHARS_A_TOKEN = 3.2
+_CHARS_PER_TOKEN = 3.2
 """JSON's signs merge into few tokens, so prose's estimate would be far too high."""
 
 
@@ -40,7 +40,7 @@ def definitions() -> tuple[Json, ...]:
 
 @functools.cache
 def definition_tokens() -> int:
-    return round(len(json.dumps(definitions())) / _CHARS_A_TOKEN)
+    return round(len(json.dumps(definitions())) / _CHARS_PER_TOKEN)
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class Measured:
     answer: Answer
 
 
-def measure(session: SessionView, call: Call, defaults: Mapping[str, object]) -> Measured:
-    """A bad call is answered with what was wrong, so that the model can mend it."""
+def measure(session: CausalPrefix, call: Call, defaults: Mapping[str, object]) -> Measured:
+    """A bad call is answered with what was wrong, so that the model can fix it."""
     arguments = _arguments(call)
     answer = _run(session, call.name, arguments, defaults)
     result: Json = {"status": answer.status, "text": answer.text[:MAX_RESULT_CHARS]}
@@ -73,7 +73,7 @@ def _arguments(call: Call) -> Json | None:
     return arguments if isinstance(arguments, dict) else None
 
 
-def _run(session: SessionView, name: str, arguments: Json | None, defaults: Mapping[str, object]) -> Answer:
+def _run(session: CausalPrefix, name: str, arguments: Json | None, defaults: Mapping[str, object]) -> Answer:
     if name not in registry.OPERATIONS:
         return Answer("unsupported", f"There is no such tool. There are: {', '.join(registry.OPERATIONS)}.")
     if arguments is None:
@@ -90,7 +90,7 @@ def _run(session: SessionView, name: str, arguments: Json | None, defaults: Mapp
     return registry.run(operation, session.past, nameable=session.nameable)
 
 
-def _value(session: SessionView, name: str, arguments: Json, answer: Answer) -> Json:
+def _value(session: CausalPrefix, name: str, arguments: Json, answer: Answer) -> Json:
     value = answer.value
     is_moment = (name, arguments.get("answer", "time")) in (
         ("when", "time"),

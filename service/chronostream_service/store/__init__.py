@@ -5,7 +5,7 @@ from chronostream_service.store.interface import Store
 
 
 def open_store(settings: Settings) -> Store:
-    """Raises StoreError with the cause and the mend."""
+    """Raises StoreError with the cause and the fix."""
     if settings.store:
         from chronostream_service.store.redis import RedisStore
 

@@ -1,16 +1,15 @@
 """The store of a deployment. Its atomic steps are in scripts.lua."""
 
 import dataclasses
-import functools
 import logging
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from importlib.resources import files
 from itertools import chain
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from chronostream_service.store.interface import Store, Watcher
-from chronostream_service.store.redis_link import Argument, Command, Link
+from chronostream_service.store.redis_client import RedisClient
 from chronostream_service.store.values import (
     FORMAT_VERSION,
     STAGING_S,
@@ -32,7 +31,7 @@ from chronostream_service.store.values import (
     format_error,
 )
 
-SESSIONS_WITH_KEYS_AT_HAND = 1024
+Argument: TypeAlias = str | bytes | int | float
 
 _PREFIX = "chronostream:"
 _SHARED_KEYS = tuple(_PREFIX + name for name in ("due", "leases", "expiries", "totals", "mappers"))
@@ -45,38 +44,42 @@ log = logging.getLogger(__name__)
 
 class RedisStore(Store):
     def __init__(self, url: str) -> None:
-        self._link = Link(url)
+        self._client = RedisClient(url)
         # Channels, unlike keys, are shared by all of a server's databases.
-        self._channels = f"{_PREFIX}signals:{self._link.database}:"
+        self._channels = f"{_PREFIX}signals:{self._client.database}:"
         self._holder = secrets.token_hex(8)
         """It begins the token of each lease claimed here, which tells an append whom to wake."""
         self._scripts = dict(_read_scripts())
         self._check_server()
 
     def _check_server(self) -> None:
-        if (found := self._link.call("GET", _PREFIX + "format")) is None:
-            self._link.call("SET", _PREFIX + "format", FORMAT_VERSION, "NX")
-        elif found != b"%d" % FORMAT_VERSION:
-            raise format_error(found.decode(errors="replace"))
-        lines = self._link.call("INFO").decode(errors="replace").splitlines()
-        info = dict(line.split(":", 1) for line in lines if ":" in line)
-        if int((version := info["redis_version"]).partition(".")[0]) < 7:
-            raise StoreError(f"Redis at {self._link.address} is version {version}. Use 7 or later.")
+        with self._client() as redis:
+            if (found := redis.get(_PREFIX + "format")) is None:
+                redis.set(_PREFIX + "format", FORMAT_VERSION, nx=True)
+            elif found != b"%d" % FORMAT_VERSION:
+                raise format_error(found.decode(errors="replace"))
+            info = redis.info()
+        if int((version := str(info["redis_version"])).partition(".")[0]) < 7:
+            raise StoreError(f"Redis at {self._client.address} is version {version}. Use 7 or later.")
         if info.get("maxmemory_policy", "noeviction") != "noeviction":
             log.warning("Redis may evict parts of sessions. Set its maxmemory-policy to noeviction.")
-        if info.get("aof_enabled") == "0":
+        if info.get("aof_enabled") == 0:
             log.warning("Redis will lose recent inputs if it restarts. Set its appendonly to yes.")
 
-    def _script(self, name: str, session: str, *arguments: Argument, tenant: str | None = None) -> Command:
-        """Sent whole, since Redis may have forgotten its hash, and a transaction could not recover."""
+    def _script(
+        self, name: str, session: str, *arguments: Argument, tenant: str | None = None
+    ) -> tuple[Argument, ...]:
+        """For `eval`. Sent whole, since Redis may have forgotten its hash, which fails a transaction."""
         keys = _keys(session) if tenant is None else (*_keys(session), _tenant_key(tenant))
-        return "EVAL", self._scripts[name], len(keys), *keys, self._channels, session, *arguments
+        return self._scripts[name], len(keys), *keys, self._channels, session, *arguments
 
     def _run(self, name: str, session: str, *arguments: Argument, tenant: str | None = None) -> Any:
-        return _checked(self._link.call(*self._script(name, session, *arguments, tenant=tenant)), session)
+        with self._client() as redis:
+            return _checked(redis.eval(*self._script(name, session, *arguments, tenant=tenant)), session)
 
     def ping(self) -> None:
-        self._link.call("PING")
+        with self._client() as redis:
+            redis.ping()
 
     def watch(self, watcher: Watcher, signals: Collection[Signal]) -> None:
         def hear(message: bytes | None) -> None:
@@ -84,10 +87,10 @@ class RedisStore(Store):
             watcher(cast(Signal, signal), session)
 
         names = [self._holder if signal == "input" else signal for signal in signals]
-        self._link.subscribe([self._channels + name for name in names], hear)
+        self._client.subscribe([self._channels + name for name in names], hear)
 
     def close(self) -> None:
-        self._link.close()
+        self._client.close()
 
     def create(self, head: Head, max_sessions: int) -> Created:
         fields = {name: _optional(value) for name, value in dataclasses.asdict(head).items()}
@@ -96,14 +99,16 @@ class RedisStore(Store):
         return cast(Created, reply.decode())
 
     def head(self, session: str) -> Head | None:
-        fields = self._link.call("HGETALL", _key(session, "head"))
+        with self._client() as redis:
+            fields = redis.hgetall(_key(session, "head"))
         return _head(fields) if fields else None
 
     def heads(self, tenant: str, before_rank: str | None, limit: int) -> list[Head]:
         start = f"({before_rank}" if before_rank else "+"
-        ranks = self._link.call("ZREVRANGEBYLEX", _tenant_key(tenant), start, "-", "LIMIT", 0, limit)
-        reads = [("HGETALL", _key(rank.decode().partition("-")[2], "head")) for rank in ranks]
-        return [_head(fields) for fields in self._link.pipeline(*reads) if fields]
+        with self._client() as redis, redis.pipeline(transaction=False) as reads:
+            for rank in redis.zrevrangebylex(_tenant_key(tenant), start, "-", 0, limit):
+                reads.hgetall(_key(rank.decode().partition("-")[2], "head"))
+            return [_head(fields) for fields in reads.execute() if fields]
 
     def reconfigure(self, session: str, expected: bytes, config: bytes, ttl_s: float | None) -> bool:
         return bool(self._run("reconfigure", session, expected, config, _optional(ttl_s)))
@@ -127,20 +132,25 @@ class RedisStore(Store):
         return sum(self._delete(session.decode(), only_expired=True) for session in expired)
 
     def get(self, session: str, table: Table, keys: Sequence[str]) -> list[bytes | None]:
-        return self._link.call("HMGET", _key(session, table), *keys) if keys else []
+        with self._client() as redis:
+            return redis.hmget(_key(session, table), keys) if keys else []
 
     def keys(self, session: str, table: Table) -> list[str]:
-        return [key.decode() for key in self._link.call("HKEYS", _key(session, table))]
+        with self._client() as redis:
+            return [key.decode() for key in redis.hkeys(_key(session, table))]
 
     def items(self, session: str, table: Table) -> dict[str, bytes]:
-        return _with_text_keys(self._link.call("HGETALL", _key(session, table)))
+        with self._client() as redis:
+            return _with_text_keys(redis.hgetall(_key(session, table)))
 
     def swap(self, session: str, key: str, expected: bytes | None, new: bytes | None) -> bool:
         return bool(self._run("swap", session, key, *_flagged(expected), *_flagged(new)))
 
     def freeze(self, session: str, tables: Collection[Table]) -> Frozen:
-        reads = [("HGETALL", _key(session, part)) for part in ("head", *tables)]
-        inbox, head, *contents = self._link.transaction(("LRANGE", _key(session, "inbox"), 0, -1), *reads)
+        with self._client() as redis, redis.pipeline() as transaction:
+            for part in ("head", *tables):
+                transaction.hgetall(_key(session, part))
+            head, *contents, inbox = transaction.lrange(_key(session, "inbox"), 0, -1).execute()
         if not head:
             raise SessionGone(session)
         return Frozen(_head(head), dict(zip(tables, map(_with_text_keys, contents), strict=True)), inbox)
@@ -152,10 +162,10 @@ class RedisStore(Store):
         about = map(_optional, (entry.run, entry.seq, entry.t, entry.name, int(entry.is_frame)))
         limits = caps.inbox_bytes, caps.all_inboxes_bytes, caps.stored_bytes, caps.behind_s, caps.ahead_s
         # Lua would copy and hash the whole input, so it is pushed first and the script takes it back or not.
-        _, outcome = self._link.transaction(
-            ("RPUSH", _key(session, "inbox"), entry.data),
-            self._script("append", session, len(entry.data), *about, *limits),
-        )
+        with self._client() as redis, redis.pipeline() as transaction:
+            transaction.rpush(_key(session, "inbox"), entry.data)
+            transaction.eval(*self._script("append", session, len(entry.data), *about, *limits))
+            _, outcome = transaction.execute()
         return cast(Appended, _checked(outcome, session).decode())
 
     def claim(self, lease_s: float) -> Lease | None:
@@ -178,12 +188,13 @@ class RedisStore(Store):
         # The inputs are read apart from the script, to spare Lua. The commit's fence covers the gap.
         inbox = _key(lease.session, "inbox")
         script = self._script("fetch", lease.session, lease.token, max_inputs, max_bytes)
-        reply, inputs = self._link.pipeline(script, ("LRANGE", inbox, 0, 0))
-        fields, received = _checked(reply, lease.session)
-        if inputs and len(received) > 1:
-            inputs += self._link.call("LRANGE", inbox, 1, len(received) - 1)
+        with self._client() as redis, redis.pipeline(transaction=False) as reads:
+            reply, inputs = reads.eval(*script).lrange(inbox, 0, 0).execute()
+            pairs, received = _checked(reply, lease.session)
+            if inputs and len(received) > 1:
+                inputs += redis.lrange(inbox, 1, len(received) - 1)
         waiting = [Waiting(data, int(stamp)) for data, stamp in zip(inputs, received, strict=False)]
-        return _head(fields), waiting
+        return _head(dict(zip(pairs[::2], pairs[1::2], strict=True))), waiting
 
     def commit(self, lease: Lease, commit: Commit) -> int:
         fence = lease.token, commit.expected_applied, commit.consumed, commit.last_received_us
@@ -207,7 +218,6 @@ def _checked(reply: Any, session: str) -> Any:
     return reply
 
 
-@functools.lru_cache(SESSIONS_WITH_KEYS_AT_HAND)
 def _keys(session: str) -> tuple[str, ...]:
     return *_SHARED_KEYS, *(_key(session, part) for part in _SESSION_PARTS if session)
 
@@ -233,12 +243,12 @@ def _flattened(writes: Writes) -> Iterator[Argument]:
         yield from (_TABLE_NUMBERS[table], key, *_flagged(value))
 
 
-def _with_text_keys(pairs: list[bytes]) -> dict[str, bytes]:
-    return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+def _with_text_keys(stored: dict[bytes, bytes]) -> dict[str, bytes]:
+    return {key.decode(): value for key, value in stored.items()}
 
 
-def _head(pairs: list[bytes]) -> Head:
-    fields = _with_text_keys(pairs)
+def _head(stored: dict[bytes, bytes]) -> Head:
+    fields = _with_text_keys(stored)
     return Head(
         id=fields["id"].decode(),
         tenant=fields["tenant"].decode(),

@@ -14,7 +14,7 @@ from chronostream_memory.geometry.arrays import DepthImage, Points, Pose
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph.profiles import Profile
-from chronostream_service.history.frames import Frames, KeptDepth, View
+from chronostream_service.history.frames import Frames, RetainedDepth, RetainedKeyframe
 from chronostream_service.history.past import StoredPast
 from chronostream_service.viewer.pictures import read_rgb
 
@@ -72,16 +72,16 @@ def fuse(frames: Frames, numbers: Sequence[int], range_m: float) -> bytes:
     """Each keyframe replaces whatever it can see, so a thing that has moved leaves no ghost. Blocks."""
     parts: list[Cloud] = []
     for number in numbers:
-        view = frames.view(number)
-        if not (view and view.depth and view.depth.map_from_camera):
+        keyframe = frames.keyframe(number)
+        if not (keyframe and keyframe.depth and keyframe.depth.map_from_camera):
             continue
         if (rgb := read_rgb(frames, number)) is None:
             continue
-        pose = view.depth.map_from_camera.matrix
-        step = _step(view.depth.intrinsics, MAX_POINTS // len(numbers))
-        parts = [part[~_is_replaced(part, view.depth, pose, range_m, step)] for part in parts]
-        cloud = _lift(view.depth, pose, range_m, step)
-        parts.append(_painted(cloud, rgb, view, view.depth.intrinsics, pose))
+        pose = keyframe.depth.map_from_camera.matrix
+        step = _step(keyframe.depth.intrinsics, MAX_POINTS // len(numbers))
+        parts = [part[~_is_replaced(part, keyframe.depth, pose, range_m, step)] for part in parts]
+        cloud = _lift(keyframe.depth, pose, range_m, step)
+        parts.append(_painted(cloud, rgb, keyframe, keyframe.depth.intrinsics, pose))
     return _finest(np.concatenate(parts)).tobytes() if any(map(len, parts)) else b""
 
 
@@ -95,7 +95,7 @@ def _finest(cloud: Cloud) -> Cloud:
 
 
 def _is_replaced(
-    cloud: Cloud, depth: KeptDepth, map_from_camera: Pose, range_m: float, step: int
+    cloud: Cloud, depth: RetainedDepth, map_from_camera: Pose, range_m: float, step: int
 ) -> NDArray[np.bool_]:
     """Seen through, or seen again in as much detail."""
     z_m, rows, columns, inside = _project(cloud, depth.intrinsics, map_from_camera)
@@ -130,14 +130,14 @@ def _step(lens: Intrinsics, most_points: int) -> int:
     )
 
 
-def _lift(depth: KeptDepth, map_from_camera: Pose, range_m: float, step: int) -> Cloud:
+def _lift(depth: RetainedDepth, map_from_camera: Pose, range_m: float, step: int) -> Cloud:
     lens = depth.intrinsics
     depth_m = np.ascontiguousarray(depth.depth_m[::step, ::step])
     if min(depth_m.shape) < 2:
         return np.zeros(0, POINT)
     rows, columns = np.indices(depth_m.shape) * step
     grid = lens.unproject(columns, rows, depth_m).astype(np.float32)
-    kept = _without_specks((depth_m > 0) & (depth_m <= range_m) & ~_is_adrift(depth_m, step / lens.fx))
+    kept = _without_specks((depth_m > 0) & (depth_m <= range_m) & ~_is_flying_pixel(depth_m, step / lens.fx))
     points, normals, rotation = grid[kept], _normals(grid, kept)[kept], map_from_camera[:3, :3]
     # Points lie farther apart on a surface that is seen at a slant.
     facing = (-(normals * points).sum(axis=1) / np.linalg.norm(points, axis=1)).clip(0.4, 1)
@@ -148,12 +148,12 @@ def _lift(depth: KeptDepth, map_from_camera: Pose, range_m: float, step: int) ->
     return cloud
 
 
-def _is_adrift(depth_m: DepthImage, step_rad: float) -> NDArray[np.bool_]:
+def _is_flying_pixel(depth_m: DepthImage, step_rad: float) -> NDArray[np.bool_]:
     """At a silhouette, sensors give readings that hang between the near surface and the far one."""
     near = np.ones((3, 3), np.uint8)
     gap_m = np.minimum(cv2.dilate(depth_m, near) - depth_m, depth_m - cv2.erode(depth_m, near))
-    adrift: NDArray[np.bool_] = gap_m > 5 * step_rad * depth_m
-    return adrift
+    flying: NDArray[np.bool_] = gap_m > 5 * step_rad * depth_m
+    return flying
 
 
 def _without_specks(kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -173,10 +173,12 @@ def _normals(grid: Points, kept: NDArray[np.bool_]) -> Points:
     return unit
 
 
-def _painted(cloud: Cloud, rgb: NDArray[np.uint8], view: View, lens: Intrinsics, pose: Pose) -> Cloud:
+def _painted(
+    cloud: Cloud, rgb: NDArray[np.uint8], keyframe: RetainedKeyframe, lens: Intrinsics, pose: Pose
+) -> Cloud:
     """`lens` and `pose` are the depth's, which hold for colour that has none of its own."""
-    if view.intrinsics and view.map_from_camera:
-        lens, pose = view.intrinsics, view.map_from_camera.matrix
+    if keyframe.intrinsics and keyframe.map_from_camera:
+        lens, pose = keyframe.intrinsics, keyframe.map_from_camera.matrix
     _, rows, columns, inside = _project(cloud, lens.resized(rgb.shape[1], rgb.shape[0]), pose)
     cloud["rgb"] = np.where(inside[:, None], rgb[rows, columns], 160)
     return cloud

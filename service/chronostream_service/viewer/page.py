@@ -7,6 +7,8 @@ from fastapi.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from chronostream_service.viewer.routes import router
+
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -32,7 +34,8 @@ async def to_viewer(request: Request) -> RedirectResponse:
     return RedirectResponse(f"viewer/?{request.url.query}".removesuffix("?"))
 
 
-def add_page(app: FastAPI) -> None:
+def add_viewer(app: FastAPI) -> None:
+    app.include_router(router)
     for path in ("/", "/viewer"):
         app.add_api_route(path, to_viewer, include_in_schema=False)
     app.mount("/viewer", _Page(directory=Path(__file__).with_name("static"), html=True), name="viewer")

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from chronostream_client.wire.base import Reply
 from chronostream_memory.graph.inputs import PixelBox
 from chronostream_memory.graph.model import Glimpse, Object
-from chronostream_service.history.frames import Frames, KeptDetection, View
+from chronostream_service.decoding.inputs import decode_picture
+from chronostream_service.history.frames import Frames, RetainedDetection, RetainedKeyframe
 from chronostream_service.history.past import StoredPast
-from chronostream_service.mapper.decode import decode_picture
 from chronostream_service.reasoning.focus import area
 from chronostream_service.reasoning.pictures import in_pixels
 
@@ -40,15 +40,15 @@ def read_rgb(frames: Frames, number: int) -> NDArray[np.uint8] | None:
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def outlines(view: View) -> Iterator[Outline]:
+def outlines(keyframe: RetainedKeyframe) -> Iterator[Outline]:
     # Glimpses are in the order of the detections, less those that have no place in the picture.
-    placed = (found for found in view.detections if found.box or any(found.mask_bits))
-    for glimpse in view.keyframe.glimpses if view.keyframe else ():
+    placed = (found for found in keyframe.detections if found.box or any(found.mask_bits))
+    for glimpse in keyframe.summary.glimpses if keyframe.summary else ():
         found = next((found for found in placed if found.label == glimpse.label), None)
         yield Outline(label=glimpse.label, object=glimpse.object, rings=_rings(found, glimpse.box))
 
 
-def _rings(found: KeptDetection | None, box: PixelBox) -> list[list[tuple[float, float]]]:
+def _rings(found: RetainedDetection | None, box: PixelBox) -> list[list[tuple[float, float]]]:
     if found is None or (mask := found.mask) is None:
         x0, y0, x1, y1 = box
         return [[(x0, y0), (x1, y0), (x1, y1), (x0, y1)]]

@@ -6,24 +6,28 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from cachetools import LRUCache
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Depends, Path, Response
 
 from chronostream_client.pictures import jpeg
 from chronostream_memory.graph.profiles import PROFILES
-from chronostream_service.gateway.access import Readable
-from chronostream_service.gateway.memory import find_object
-from chronostream_service.gateway.parameters import WaitedRead
-from chronostream_service.gateway.session import Read, SessionAccess
+from chronostream_service.access.authorization import Readable
+from chronostream_service.access.objects import find_object
+from chronostream_service.access.parameters import WaitedRead, refuse_unknown_parameters
+from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import MIB
 from chronostream_service.viewer import cloud, pictures
-from chronostream_service.viewer.scene import Scene, scene_of
+from chronostream_service.viewer.scene import Surroundings, surroundings_of
 
 MAX_WAITING_CLOUDS = 32
 
 FrameNumber = Annotated[int, Path(ge=0, le=2**53)]
 
-router = APIRouter(prefix="/viewer", include_in_schema=False)
+router = APIRouter(
+    prefix="/v1/sessions/{session_id}/viewer",
+    dependencies=[Depends(refuse_unknown_parameters)],
+    include_in_schema=False,
+)
 
 # One thread makes every cloud, so that open pages cannot take a gateway's cores from its streams.
 _fuser = ThreadPoolExecutor(1, "clouds")
@@ -34,8 +38,8 @@ _clouds: LRUCache[tuple[str, tuple[int, ...]], bytes] = LRUCache(
 
 
 @router.get("/scene")
-def get_viewer_scene(read: WaitedRead) -> Scene:
-    return scene_of(read.past)
+def get_viewer_scene(read: WaitedRead) -> Surroundings:
+    return surroundings_of(read.past)
 
 
 @router.get("/marks")
@@ -72,8 +76,8 @@ def get_viewer_picture(session: Readable, number: FrameNumber) -> Response:
 
 @router.get("/frames/{number}/outlines")
 def get_viewer_outlines(session: Readable, number: FrameNumber) -> list[pictures.Outline]:
-    view = session.frames.view(number)
-    return list(pictures.outlines(view)) if view else []
+    keyframe = session.frames.keyframe(number)
+    return list(pictures.outlines(keyframe)) if keyframe else []
 
 
 @router.get("/objects/{object}/crop.jpg")

@@ -44,7 +44,7 @@ class Feed(Reply):
     keyframe: Still | None
 
 
-class Scene(Reply):
+class Surroundings(Reply):
     map_from_client: Pose
     ground_z_m: float | None
     cameras: list[Camera]
@@ -53,9 +53,9 @@ class Scene(Reply):
     feeds: list[Feed]
 
 
-def scene_of(past: StoredPast) -> Scene:
+def surroundings_of(past: StoredPast) -> Surroundings:
     now = past.now
-    return Scene(
+    return Surroundings(
         map_from_client=Pose.of(Transform.of(invert(now.client_from_map.matrix))),
         ground_z_m=now.ground.z_m if now.ground else None,
         cameras=[_camera(observer, past.trail(name)) for name, observer in now.observers.items()],

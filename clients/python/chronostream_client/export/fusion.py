@@ -10,7 +10,7 @@ from chronostream_client.errors import RecordingError
 from chronostream_client.frames import Frame
 from chronostream_client.poses import inverse
 from chronostream_client.recordings.extras import require
-from chronostream_client.recordings.registration import ColoredView
+from chronostream_client.recordings.registration import PosedRgbd
 
 MESH_ENDINGS = (".ply", ".obj", ".glb", ".off")
 CLOUD_ENDINGS = (".ply", ".pcd", ".xyzrgb")
@@ -37,7 +37,7 @@ class Surface:
         for frame in frames:
             if self._has_color and frame.color is None:
                 continue  # It would wash the colours out.
-            colored = ColoredView.of(frame, _MAX_WIDTH)
+            colored = PosedRgbd.of(frame, _MAX_WIDTH)
             if colored is None:
                 continue
             if colored.rgb is not None and not self._has_color:
@@ -71,7 +71,7 @@ class Surface:
             ("tsdf", "weight", "color"), kinds, (1, 1, 3), self._voxel_m, block_resolution=8, block_count=1000
         )
 
-    def _integrate(self, colored: ColoredView) -> None:
+    def _integrate(self, colored: PosedRgbd) -> None:
         view, image, tensor = colored.view, self._open3d.t.geometry.Image, self._open3d.core.Tensor
         rgb = np.full((*view.depth_m.shape, 3), _GREY) if colored.rgb is None else colored.rgb
         depth, color = image(view.depth_m), image((rgb / _WHITE).astype(np.float32))

@@ -10,7 +10,7 @@ from chronostream_client import pictures
 from chronostream_client.frames import Frame
 from chronostream_client.poses import Vec3
 from chronostream_client.recordings.extras import require
-from chronostream_client.recordings.views import View
+from chronostream_client.recordings.views import PosedDepth
 from chronostream_client.session import Session
 from chronostream_client.wire.graph import Graph
 
@@ -30,7 +30,7 @@ class RerunFile:
     def add_frames(self, frames: Iterable[Frame]) -> None:
         for frame in frames:
             self._stream.set_time("capture", duration=frame.t)
-            if view := View.of(frame):
+            if view := PosedDepth.of(frame):
                 self._add_view(view, f"world/{self._rerun.escape_entity_path_part(frame.camera)}")
             if frame.color is not None:
                 data = frame.color if isinstance(frame.color, bytes) else pictures.jpeg(frame.color)
@@ -57,7 +57,7 @@ class RerunFile:
         self._stream.flush()
         self._stream.disconnect()
 
-    def _add_view(self, view: View, entity: str) -> None:
+    def _add_view(self, view: PosedDepth, entity: str) -> None:
         k, rerun = view.intrinsics, self._rerun
         self._stream.log(entity, rerun.Transform3D(translation=view.pose[:3, 3], mat3x3=view.pose[:3, :3]))
         depth_mm = np.clip(np.rint(view.depth_m * 1000), 0, 65535).astype(np.uint16)

@@ -17,11 +17,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from chronostream_client.errors import RecordingError
+from chronostream_client.text import decode_text
 
 MAX_FILES = 2_000_000
 MAX_FILE_BYTES = 1 << 30
 """Of a picture or a table, which is read whole. Videos and bags are of any size."""
 
+_UTF8_NAME_FLAG = 0x800
 _STRAY = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "$recycle.bin", "icon\r"}
 _NOTE = re.compile(r"(readme|licen[cs]e|notes?)[^/]*|[^/]*\.(md|pdf|html|docx?)")
 _READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError)
@@ -59,12 +61,7 @@ class File:
         return data
 
     def text(self) -> str:
-        data = self.read()
-        encoding = json.detect_encoding(data)  # It knows the byte-order marks, and UTF-16 without one.
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            return data.decode("cp1252", errors="replace")
+        return decode_text(self.read())
 
     def json(self) -> dict[str, Any]:
         try:
@@ -154,10 +151,10 @@ def _archive(path: Path, archive: zipfile.ZipFile) -> Iterator[tuple[str, File]]
 
 def _member_name(member: zipfile.ZipInfo) -> str:
     name = member.filename.replace("\\", "/").removeprefix("./")
-    try:  # macOS writes UTF-8 names without the flag that says so.
-        return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
-    except UnicodeError:
-        return name
+    # macOS writes UTF-8 names without the flag that says so, and zipfile reads those as cp437.
+    return (
+        name if member.flag_bits & _UTF8_NAME_FLAG else decode_text(name.encode("cp437"), "backslashreplace")
+    )
 
 
 def _without_strays(names: Iterable[str]) -> list[str]:

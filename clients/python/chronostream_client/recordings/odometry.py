@@ -9,15 +9,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from chronostream_client.errors import InputError
-from chronostream_client.frames import Frame
+from chronostream_client.errors import InputError, Skip
+from chronostream_client.frames import Frame, Loader
 from chronostream_client.pictures import Pixels
 from chronostream_client.poses import Floats, inverse, turn_deg
 from chronostream_client.recordings.extras import require
 from chronostream_client.recordings.placing import at_origin, placed
-from chronostream_client.recordings.recording import Loader, Recording, Skip
-from chronostream_client.recordings.registration import ColoredView
-from chronostream_client.recordings.views import View, agreement
+from chronostream_client.recordings.recording import Recording
+from chronostream_client.recordings.registration import PosedRgbd
+from chronostream_client.recordings.views import PosedDepth, agreement
 
 _WIDTH = 320
 _MAX_RANGE_M = 6.0
@@ -30,7 +30,7 @@ _LEAST_MATCHES = 12
 
 @dataclass(frozen=True, eq=False)
 class _Sight:
-    view: View
+    view: PosedDepth
     """Its pose is unknown, and left at the origin, until it is tracked."""
     image: Any
     corners: Floats
@@ -48,7 +48,7 @@ class Odometry:
 
     def track(self, frame: Frame) -> Floats | None:
         """World-from-colour-camera, where the world is the first depth camera. None: lost for now."""
-        colored = ColoredView.of(at_origin(frame), _WIDTH)
+        colored = PosedRgbd.of(at_origin(frame), _WIDTH)
         if colored is None or np.count_nonzero(colored.view.depth_m) < 0.05 * colored.view.depth_m.size:
             return None
         sight = self._sight(colored)
@@ -93,7 +93,7 @@ class Odometry:
         pose: Floats = keyframe.view.pose @ result.transformation.numpy()
         return pose if np.isfinite(pose).all() else start
 
-    def _sight(self, colored: ColoredView) -> _Sight:
+    def _sight(self, colored: PosedRgbd) -> _Sight:
         view, geometry = replace(colored.view, pose=np.eye(4)), self._open3d.t.geometry
         rgb = np.zeros((*view.depth_m.shape, 3), np.uint8) if colored.rgb is None else colored.rgb
         found, descriptors = self._orb.detectAndCompute(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), None)

@@ -25,7 +25,7 @@ from chronostream_client.recordings.placing import at_origin, follow_file, stand
 from chronostream_client.recordings.recording import Z_UP, Recording
 from chronostream_client.recordings.up import describe_direction, estimate_up
 from chronostream_client.recordings.views import (
-    View,
+    PosedDepth,
     agreement,
     median_depth_m,
     moving_pairs,
@@ -62,7 +62,7 @@ _FRAMES_SEARCHED, _FRAMES_CHECKED, _FRAMES_TRACKED_FOR_UP = 6000, 600, 60
 
 
 def open_recording(path: str | Path, options: Options | None = None) -> Recording:
-    """A folder, a zip, a bag, a video, or "webcam". Raises `RecordingError`, with the mend."""
+    """A folder, a zip, a bag, a video, or "webcam". Raises `RecordingError`, with the fix."""
     options = options or Options()
     with ExitStack() as resources:
         webcam = video.webcam_number(str(path))
@@ -143,7 +143,7 @@ def _supply_poses(recording: Recording, frames: list[Frame], options: Options) -
     return sample_frames(recording, within=_FRAMES_TRACKED_FOR_UP)
 
 
-def _check(recording: Recording, views: list[View]) -> None:
+def _check(recording: Recording, views: list[PosedDepth]) -> None:
     recording.depth_m = median_depth_m(views)
     recording.agreement = agreement(views, moving_pairs(views))
     if recording.depth_m is None:

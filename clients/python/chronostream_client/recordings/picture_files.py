@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 
 from chronostream_client import pictures
-from chronostream_client.errors import RecordingError
+from chronostream_client.errors import RecordingError, Skip
 from chronostream_client.pictures import Pixels
 from chronostream_client.recordings.extras import require
 from chronostream_client.recordings.files import File
-from chronostream_client.recordings.recording import Skip
 
 COLOR_ENDINGS = "jpe?g|png|bmp|tiff?|webp|ppm"
 DEPTH_ENDINGS = "png|tiff?|pgm|npy|exr"

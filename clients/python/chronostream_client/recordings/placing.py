@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from chronostream_client.errors import RecordingError
+from chronostream_client.errors import RecordingError, Skip
 from chronostream_client.frames import Frame
 from chronostream_client.poses import Floats, inverse
 from chronostream_client.recordings.files import File
 from chronostream_client.recordings.pose_files import read_poses
-from chronostream_client.recordings.recording import Recording, Skip
+from chronostream_client.recordings.recording import Recording
 from chronostream_client.recordings.shots import note_poses
 from chronostream_client.recordings.views import agreement, views_of
 

@@ -10,7 +10,7 @@ from chronostream_client.errors import RecordingError
 from chronostream_client.poses import Floats, is_rigid, pose_from
 from chronostream_client.recordings.files import File
 from chronostream_client.recordings.tables import Row, Table, read_table, seconds
-from chronostream_client.recordings.trajectory import Trajectory
+from chronostream_client.trajectory import Trajectory
 
 _POSITION, _QUATERNION = ["x", "y", "z"], ["qx", "qy", "qz", "qw"]
 _MATRIX = [f"m{row}{column}" for row in range(4) for column in range(4)]
@@ -88,9 +88,7 @@ def quaternion_pose(position: list[float], quaternion_xyzw: list[float]) -> Floa
 def _stacked_matrices(table: Table) -> list[Floats | None]:
     rows = [row for row in table.rows if len(row.cells) == 4]  # Open3D's logs put a line of three between.
     if not rows or len(rows) % 4:
-        raise table.rows[-1].error(
-            "the 4×4 matrices stop part way. Mend the file, or choose one with --poses"
-        )
+        raise table.rows[-1].error("the 4×4 matrices stop part way. Fix the file, or choose one with --poses")
     numbers = [number for row in rows for number in row.numbers()]
     return [matrix_pose(numbers[start : start + 16]) for start in range(0, len(numbers), 16)]
 
@@ -130,7 +128,7 @@ def _pose_row(row: Row, names: list[str], time_heading: str, *, last: bool) -> P
     if last and len(row.cells) <= max(used.values()):
         return PoseRow(None)  # A recorder that was stopped leaves half a line.
     if not max(used.values()) < len(row.cells) <= len(names):
-        raise row.error(f"{len(row.cells)} values, not {len(names)}. Mend the line, or use {_EXAMPLE}")
+        raise row.error(f"{len(row.cells)} values, not {len(names)}. Fix the line, or use {_EXAMPLE}")
     values = {name: row.number(column) for name, column in used.items()}
     if "qw" in values:
         pose = quaternion_pose([values[name] for name in _POSITION], [values[name] for name in _QUATERNION])

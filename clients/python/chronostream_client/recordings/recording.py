@@ -7,27 +7,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Self, TypeAlias
+from typing import Self
 
-from chronostream_client.errors import InputError, RecordingError
-from chronostream_client.frames import Frame
+from chronostream_client.errors import InputError, RecordingError, Skip
+from chronostream_client.frames import Frame, Loader
 from chronostream_client.poses import Vec3
-
-Loader: TypeAlias = Callable[[], Frame]
-"""Reads one frame's pixels. It is valid until the next loader is taken, so a video need not seek."""
 
 Y_UP: Vec3 = (0.0, 1.0, 0.0)
 Z_UP: Vec3 = (0.0, 0.0, 1.0)
 
 log = logging.getLogger(__name__)
-
-
-class Skip(RecordingError):
-    """This frame cannot be used. The rest can."""
-
-    def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(detail or reason)
-        self.reason = reason
 
 
 @dataclass(eq=False)

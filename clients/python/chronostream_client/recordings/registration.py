@@ -8,24 +8,24 @@ import numpy as np
 from chronostream_client.frames import Frame
 from chronostream_client.pictures import Pixels
 from chronostream_client.poses import inverse, moved
-from chronostream_client.recordings.views import View
+from chronostream_client.recordings.views import PosedDepth
 
 
 @dataclass(frozen=True, eq=False)
-class ColoredView:
-    view: View
+class PosedRgbd:
+    view: PosedDepth
     rgb: Pixels | None
 
     @classmethod
-    def of(cls, frame: Frame, max_width: int) -> "ColoredView | None":
-        view, rgb = View.of(frame), frame.rgb()
+    def of(cls, frame: Frame, max_width: int) -> "PosedRgbd | None":
+        view, rgb = PosedDepth.of(frame), frame.rgb()
         if view is None or frame.pose is None:
             return None
         height, width = view.depth_m.shape
         if width > max_width:
             size = max_width, round(height * max_width / width)
             depth_m = cv2.resize(view.depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
-            view = View(view.pose, depth_m, view.intrinsics.for_picture(depth_m))
+            view = PosedDepth(view.pose, depth_m, view.intrinsics.for_picture(depth_m))
         if rgb is None:
             return cls(view, None)
         if frame.color_intrinsics is None and frame.depth_pose is None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from chronostream_client.camera import Intrinsics
-from chronostream_client.errors import RecordingError
-from chronostream_client.frames import Frame
+from chronostream_client.errors import RecordingError, Skip
+from chronostream_client.frames import Frame, Loader
 from chronostream_client.pictures import Pixels
 from chronostream_client.poses import Floats
 from chronostream_client.recordings.calibration import Lens
@@ -14,7 +14,7 @@ from chronostream_client.recordings.files import File, Files
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import read_color, read_confidence, read_depth, read_rgb
 from chronostream_client.recordings.pose_files import PoseFile, read_pose, read_poses
-from chronostream_client.recordings.recording import Loader, Recording, Skip
+from chronostream_client.recordings.recording import Recording
 
 _FULL_SHARE = 0.75
 """With fewer pictures than this a camera was slower than its depth, and none of them is missing."""

@@ -26,7 +26,7 @@ class Row:
         """NaN where the cell says that it has no value."""
         value = _number(self.cells[column])
         if value is None:
-            raise self.error(f"{self.cells[column]!r} is not a number. Mend or remove the line")
+            raise self.error(f"{self.cells[column]!r} is not a number. Fix or remove the line")
         return value
 
     def numbers(self, start: int = 0) -> list[float]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from chronostream_client.poses import Floats, Vec3
-from chronostream_client.recordings.views import View
+from chronostream_client.recordings.views import PosedDepth
 
 _SAME_PLANE = math.cos(math.radians(12))
 _ON_AXIS = math.cos(math.radians(5))
@@ -14,7 +14,7 @@ _SEEDS = 60
 _TABLE_WITHIN_M = 1.5
 
 
-def estimate_up(views: list[View], *, snap: bool = True) -> tuple[Vec3, str]:
+def estimate_up(views: list[PosedDepth], *, snap: bool = True) -> tuple[Vec3, str]:
     """The direction, and what it was judged by. `snap` takes a world axis within 5° to be the truth."""
     rotations = np.array([view.pose[:3, :3] for view in views])
     picture_up = -rotations[:, :, 1].mean(axis=0)
@@ -36,7 +36,7 @@ def describe_direction(up: Vec3) -> str:
     return "({:.3f}, {:.3f}, {:.3f})".format(*up)
 
 
-def _normals(view: View) -> tuple[Floats, Floats]:
+def _normals(view: PosedDepth) -> tuple[Floats, Floats]:
     """World normals of the view's flat patches, facing the camera, and the range of each."""
     grid = view.grid()
     middle, around = grid[2:-2, 2:-2], [grid[2:-2, 4:], grid[2:-2, :-4], grid[4:, 2:-2], grid[:-4, 2:-2]]

@@ -17,14 +17,14 @@ _LEAST_POINTS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class PosedDepth:
     pose: Floats
     """Of the depth camera, in OpenCV's axes."""
     depth_m: Pixels
     intrinsics: Intrinsics
 
     @classmethod
-    def of(cls, frame: Frame) -> "View | None":
+    def of(cls, frame: Frame) -> "PosedDepth | None":
         depth_m = frame.depth_m()
         pose = frame.pose if frame.depth_pose is None else frame.depth_pose
         if depth_m is None or pose is None or frame.intrinsics is None:
@@ -44,11 +44,11 @@ def sample_frames(recording: Recording, within: int) -> list[Frame]:
     return recording.sample(wanted.__contains__, min(searched, max(wanted) + 1))
 
 
-def views_of(frames: list[Frame]) -> list[View]:
-    return [view for frame in frames if (view := View.of(frame))]
+def views_of(frames: list[Frame]) -> list[PosedDepth]:
+    return [view for frame in frames if (view := PosedDepth.of(frame))]
 
 
-def moving_pairs(views: list[View]) -> list[tuple[int, int]]:
+def moving_pairs(views: list[PosedDepth]) -> list[tuple[int, int]]:
     """Views far enough apart for a wrong pose to show, and near enough to see the same things."""
     pairs = []
     for first, view in enumerate(views):
@@ -61,7 +61,7 @@ def moving_pairs(views: list[View]) -> list[tuple[int, int]]:
     return pairs
 
 
-def agreement(views: list[View], pairs: list[tuple[int, int]]) -> float | None:
+def agreement(views: list[PosedDepth], pairs: list[tuple[int, int]]) -> float | None:
     """The share of one view's points that lie where the next measured them: the median over pairs."""
     shares = []
     for first, second in ((views[a], views[b]) for a, b in pairs):
@@ -74,6 +74,6 @@ def agreement(views: list[View], pairs: list[tuple[int, int]]) -> float | None:
     return float(np.median(shares)) if shares and 2 * len(shares) >= len(pairs) else None
 
 
-def median_depth_m(views: list[View]) -> float | None:
+def median_depth_m(views: list[PosedDepth]) -> float | None:
     readings = np.concatenate([view.grid()[..., 2].ravel() for view in views] or [np.zeros(0)])
     return float(np.median(readings[readings > 0])) if readings.any() else None

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from chronostream_client.frames import Frame
+from chronostream_client.errors import Skip
+from chronostream_client.frames import Frame, Loader
 from chronostream_client.poses import Floats
-from chronostream_client.recordings.recording import Loader, Skip
 from chronostream_client.ros.images import Message, color_of, depth_of, stamp_s
 from chronostream_client.ros.lenses import RosLens
 from chronostream_client.ros.topics import CameraTopics, is_rectified

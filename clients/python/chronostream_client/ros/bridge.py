@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from chronostream_client.errors import InputError
-from chronostream_client.recordings.recording import Skip
+from chronostream_client.errors import InputError, Skip
 from chronostream_client.ros.assembler import FrameAssembler
 from chronostream_client.ros.images import Message, stamp_s
 from chronostream_client.ros.markers import marker_array

@@ -3,8 +3,8 @@
 import numpy as np
 
 from chronostream_client.poses import Floats, inverse, is_rigid, pose_from
-from chronostream_client.recordings.trajectory import Trajectory
 from chronostream_client.ros.images import Message, stamp_s
+from chronostream_client.trajectory import Trajectory
 
 _MEMORY_S = 30.0
 _MAX_GAP_S = 2.5

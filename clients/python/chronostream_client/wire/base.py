@@ -155,4 +155,4 @@ class Problem(Reply):
     code: str
     """Stable: branch on this."""
     detail: str
-    """The field at fault, and the mend."""
+    """The field at fault, and the fix."""

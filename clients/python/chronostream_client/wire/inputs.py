@@ -66,7 +66,7 @@ class Detection(Request):
     mask: Blob | None = Field(None, repr=False)
     """A PNG, not 0 on the object."""
     box3d: Box | None = None
-    """A world box that the client vouches for. It is an object at once."""
+    """A world box that the client is sure of. It is an object at once."""
 
     @model_validator(mode="after")
     def _has_a_place(self) -> Self:

@@ -15,8 +15,8 @@ from chronostream_service.store.redis import RedisStore
 from chronostream_service.store.values import Caps, Entry, Head, StoreError
 
 INPUT_BYTES = 20 * KIB
-INPUTS_A_SECOND = 240
-SYNC_PATIENCE_MS = 4000
+INPUTS_PER_SECOND = 240
+SYNC_TIMEOUT_MS = 4000
 
 _CAPS = Caps(GIB, GIB, GIB)
 
@@ -66,13 +66,13 @@ class _Writer(threading.Thread):
         with suppress(StoreError):
             while self._store.append(self.session, Entry(bytes(INPUT_BYTES)), _CAPS) == "stored":
                 self.acknowledged += 1
-                time.sleep(1 / INPUTS_A_SECOND)
+                time.sleep(1 / INPUTS_PER_SECOND)
 
 
 def _sync_wait_s(url: str) -> float | None:
     with redis.Redis.from_url(url, single_connection_client=True) as client, suppress(redis.ResponseError):
         client.incr("probe")
         acknowledged_at = time.monotonic()
-        client.waitaof(1, 0, SYNC_PATIENCE_MS)
+        client.waitaof(1, 0, SYNC_TIMEOUT_MS)
         return time.monotonic() - acknowledged_at
     return None

@@ -15,10 +15,10 @@ from chronostream_lab.sim.episodes import build_episode
 from chronostream_lab.sim.streaming import client_frame
 
 FPS = 5
-FRAMES_A_KEYFRAME = 5
-FRAMES_A_MARK = 25
+FRAMES_PER_KEYFRAME = 5
+FRAMES_PER_MARK = 25
 PROBE_EVERY_S = 0.25
-PROBE_PATIENCE_S = 1.5
+PROBE_TIMEOUT_S = 1.5
 PLOTS = ("shell_game", "move", "occlusion", "container", "twins", "removal", "look_away", "unwatched")
 
 
@@ -28,7 +28,7 @@ def film(number: int, seed: int) -> list[Frame]:
     frames = []
     for index, _ in enumerate(episode.stage.world.play(episode.script(), FPS)):
         shot = episode.stage.head.capture()
-        frame = client_frame(shot, detections=index % FRAMES_A_KEYFRAME == 0)
+        frame = client_frame(shot, detections=index % FRAMES_PER_KEYFRAME == 0)
         frames.append(dataclasses.replace(frame, color=pictures.jpeg(shot.rgb)))
     return frames + frames[::-1]
 
@@ -52,7 +52,7 @@ class Stream:
     async def send_next(self) -> None:
         number, t = self.frames_sent, self.frames_sent / FPS
         await self.session.send(dataclasses.replace(self._frames[number % len(self._frames)], t=t))
-        if number % FRAMES_A_MARK == 0:
+        if number % FRAMES_PER_MARK == 0:
             await self.session.mark(f"frame {number}", t=t)
         self.frames_sent += 1
 
@@ -69,7 +69,7 @@ class Stream:
         while True:
             # A request that has gone to a paused gateway is given up, as a client's timeout would.
             with suppress(TimeoutError, ChronostreamError):
-                info = await asyncio.wait_for(self.session.info(), PROBE_PATIENCE_S)
+                info = await asyncio.wait_for(self.session.info(), PROBE_TIMEOUT_S)
                 if info.as_of != as_of:
                     self.stalls.append(Stall(self._advanced_at, time.monotonic()))
                     as_of, self._advanced_at = info.as_of, time.monotonic()

@@ -13,7 +13,7 @@ from chronostream_lab.bench.chaos.cluster import API_KEY, Cluster, Fault, draw_f
 from chronostream_lab.bench.chaos.streams import PROBE_EVERY_S, Stream, film
 from chronostream_lab.bench.processes import ProcessError
 
-RECOVERY_PATIENCE_S = 120.0
+RECOVERY_TIMEOUT_S = 120.0
 CALM_S = 1.5, 2.5
 """Between faults: long enough for the load balancer to take a gateway back, and for mappers to share."""
 
@@ -113,8 +113,8 @@ async def _recovered(streams: Sequence[Stream]) -> None:
     for _ in range(2):
         since = time.monotonic()
         while not all(stream.has_advanced_since(since) for stream in streams):
-            if time.monotonic() - since > RECOVERY_PATIENCE_S:
-                raise ProcessError(f"a session did not resume within {RECOVERY_PATIENCE_S:g} s")
+            if time.monotonic() - since > RECOVERY_TIMEOUT_S:
+                raise ProcessError(f"a session did not resume within {RECOVERY_TIMEOUT_S:g} s")
             await asyncio.sleep(PROBE_EVERY_S)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chronostream_lab.bench.memory.rules import CLEAR_PIXELS, CLEAR_RANGE_M, CLEAR_SHARE, SCALES
-from chronostream_lab.sim.camera import Solids, View, pixel_rays
+from chronostream_lab.sim.camera import Rendering, Solids, pixel_rays
 from chronostream_lab.sim.episodes.stage import Stage
 from chronostream_memory.geometry.arrays import Floats, Pose
 from chronostream_memory.geometry.boxes import Box
@@ -68,7 +68,7 @@ class Witness:
         self._geoms = [np.flatnonzero(stage.world.geom_owners == index) for index in range(len(self.objects))]
         self._rays = [rays[::STRIDE].copy() for rays in pixel_rays(stage.head.sensor.intrinsics)]
 
-    def record(self, view: View) -> None:
+    def record(self, view: Rendering) -> None:
         world = self.stage.world
         postures = [self._posture(index, center) for index, center in enumerate(world.centers())]
         nearness, pixels = view.nearness[::STRIDE, ::STRIDE].copy(), view.pixel_counts.tolist()

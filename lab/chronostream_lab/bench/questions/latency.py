@@ -16,7 +16,7 @@ TARGET_MS = 10
 
 _KINDS = ("chair", "table", "cup", "lamp", "plant", "box", "shelf", "bottle", "bin", "monitor")
 _COLORS = ("red", "green", "blue", "white", "black")
-_FRAMES, _FRAMES_A_TURN = 60, 20
+_FRAMES, _FRAMES_PER_TURN = 60, 20
 _FACING_X = (-0.5, 0.5, -0.5, 0.5)
 _WORDINGS = (
     "Where is the {a}?",
@@ -81,6 +81,6 @@ def _walk_among(session: Session, names: list[str], rng: np.random.Generator) ->
     for n in range(_FRAMES):
         pose = pose_from((0.1 * n, 0.0, 1.5), quaternion_xyzw=_FACING_X)
         session.send(Frame(0.5 * n, pose=pose, axes="opencv", detections=None if n else detections))
-        if (n + 1) % _FRAMES_A_TURN == 0:
-            session.mark(f"turn {(n + 1) // _FRAMES_A_TURN}")
+        if (n + 1) % _FRAMES_PER_TURN == 0:
+            session.mark(f"turn {(n + 1) // _FRAMES_PER_TURN}")
     session.flush()

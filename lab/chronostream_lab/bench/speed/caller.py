@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from chronostream_lab.bench.processes import ProcessError
 
-PATIENCE_S = 60.0
+TIMEOUT_S = 60.0
 
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
@@ -24,7 +24,7 @@ class Caller:
         """The reply's JSON. Any status but 200 raises."""
         address, body = self._address, b"" if fields is None else json.dumps(fields).encode()
         headers = f"Host: {address.netloc}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-        async with asyncio.timeout(PATIENCE_S):
+        async with asyncio.timeout(TIMEOUT_S):
             reader, writer = (
                 self._idle.pop()
                 if self._idle

@@ -16,7 +16,7 @@ from chronostream_memory.graph.profiles import ROOM
 from chronostream_memory.tracking import sightings
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.state.fold_state import FoldState
-from chronostream_service.mapper.decode import decode_whole
+from chronostream_service.decoding.inputs import decode_whole
 
 
 def run(setup: Setup) -> list[Measure]:

@@ -16,7 +16,7 @@ from chronostream_client.recordings import open_recording
 from chronostream_client.wire import inputs as wire
 from chronostream_memory.geometry.arrays import DepthImage, Mask, Vec3, vec3
 from chronostream_memory.graph.inputs import PixelBox
-from chronostream_service.mapper.decode import decode_whole
+from chronostream_service.decoding.inputs import decode_whole
 from chronostream_service.perception.detector import Detector
 from chronostream_service.perception.settings import PerceptionSettings
 

@@ -10,7 +10,7 @@ from chronostream_client import AsyncSession, Box3D, Detection, Frame, Intrinsic
 from chronostream_lab.bench.speed.deployment import Deployment, deployed
 from chronostream_lab.bench.speed.measure import Measure
 from chronostream_lab.bench.speed.setup import Setup
-from chronostream_service.hosting import PING_S
+from chronostream_service.http.hosting import PING_S
 
 SESSIONS = 1000
 CONNECTED_S = PING_S

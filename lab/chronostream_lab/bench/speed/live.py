@@ -19,10 +19,10 @@ from chronostream_lab.bench.speed.setup import Setup
 SECONDS = 20
 MAPPERS = 2
 FPS = 30
-FRAMES_A_KEYFRAME = 15
-FRAMES_A_PROBE = 11
-"""It shares no factor with `FRAMES_A_KEYFRAME`, so keyframes are probed in their true proportion."""
-PROBE_PATIENCE_S = 30.0
+FRAMES_PER_KEYFRAME = 15
+FRAMES_PER_PROBE = 11
+"""It shares no factor with `FRAMES_PER_KEYFRAME`, so keyframes are probed in their true proportion."""
+PROBE_TIMEOUT_S = 30.0
 QUESTIONS_PER_S = 10
 QUESTIONS = (
     "Where is the keyboard?",
@@ -48,18 +48,18 @@ class _Load:
             await asyncio.sleep(start + number / FPS - time.perf_counter())
             t = first_shot * self.footage.period_s + number / FPS
             shot = first_shot + int(number / FPS / self.footage.period_s)
-            await source.send(self.footage.shot(shot, t, masks=number % FRAMES_A_KEYFRAME == 0))
+            await source.send(self.footage.shot(shot, t, masks=number % FRAMES_PER_KEYFRAME == 0))
 
     async def follow(self, source: Camera, start: float) -> None:
         """Times count from when a frame was due, so a sender that falls behind hides nothing."""
         async with asyncio.TaskGroup() as probes:
             for number in range(self.frames):
                 await source.acknowledgement()
-                if number % FRAMES_A_PROBE == 0:
+                if number % FRAMES_PER_PROBE == 0:
                     probes.create_task(self._probe(source, start + number / FPS))
 
     async def _probe(self, source: Camera, captured: float) -> None:
-        await self.caller.call("GET", f"/v1/sessions/{source.session.id}?wait_s={PROBE_PATIENCE_S}")
+        await self.caller.call("GET", f"/v1/sessions/{source.session.id}?wait_s={PROBE_TIMEOUT_S}")
         self.readable_ms.append(1000 * (time.perf_counter() - captured))
 
     async def ask(self, sources: list[Camera], start: float) -> None:
@@ -103,7 +103,7 @@ async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measur
             tasks.create_task(load.ask(sources, start))
             for number, (source, first_shot) in enumerate(zip(sources, first_shots, strict=True)):
                 # Cameras share no clock: their keyframes, and their frames, fall at different moments.
-                own_start = start + number / streams * (FRAMES_A_KEYFRAME - 2) / FPS
+                own_start = start + number / streams * (FRAMES_PER_KEYFRAME - 2) / FPS
                 tasks.create_task(load.film(source, first_shot, own_start))
                 tasks.create_task(load.follow(source, own_start))
         await asyncio.gather(*(source.pour(()) for source in sources))

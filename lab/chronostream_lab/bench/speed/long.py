@@ -17,7 +17,7 @@ from chronostream_service.settings import MIB, Settings
 
 HOURS = 8
 PERIOD_S = 2.0
-FRAMES_A_KEYFRAME = 3
+FRAMES_PER_KEYFRAME = 3
 RETAIN_BYTES = 32 * MIB
 """Small enough to be full, and so to be thinned, at both moments."""
 READS = 100
@@ -40,10 +40,10 @@ def run(setup: Setup) -> list[Measure]:
 
 async def _stream(deployment: Deployment, footage: Footage, frames: int) -> list[list[Measure]]:
     def stretch(start: int, stop: int) -> Iterator[Fields]:
-        return (footage.shot(n, n * PERIOD_S, masks=n % FRAMES_A_KEYFRAME == 0) for n in range(start, stop))
+        return (footage.shot(n, n * PERIOD_S, masks=n % FRAMES_PER_KEYFRAME == 0) for n in range(start, stop))
 
     # Whole laps, so that both moments are timed on the same pictures.
-    timed = min(FRAMES_A_KEYFRAME * footage.lap, frames // 10)
+    timed = min(FRAMES_PER_KEYFRAME * footage.lap, frames // 10)
     moments, done, stops = [], 0, (frames // 10, frames)
     settings = {"up": footage.up, "retain": {"max_bytes": RETAIN_BYTES}}
     async with camera(deployment.url, **settings) as old:

@@ -13,18 +13,11 @@ def geometric(setup: Setup) -> list[Measure]:
         "a real, cluttered desk": speed.recorded_frames(setup.recordings / DESK, setup.scaled(FRAMES)),
     }
     return [
-        Measure(f"{name}: median", speed.measure_geometric(*view, setup.clock).median_ms, "ms", at_most=30)
+        Measure(f"{name}: median", speed.measure("geometric", *view, setup.clock).median_ms, "ms", at_most=30)
         for name, view in views.items()
     ]
 
 
 def detector(setup: Setup) -> list[Measure]:
     frames, up = speed.recorded_frames(setup.recordings / WALK, setup.scaled(FRAMES))
-    found = speed.measure_detector(frames, up, setup.clock)
-    return [
-        Measure("plain transformers", found.plain_s, "s"),
-        Measure("detector", found.ours_s, "s"),
-        Measure("faster by", found.speedup, "×", at_least=2),
-        Measure("plain's sure detections", found.sure_of_plain),
-        Measure("of those, ours too", found.also_ours, at_least=found.sure_of_plain),
-    ]
+    return [Measure("median", speed.measure("detector", frames, up, setup.clock).median_ms, "ms")]

@@ -11,7 +11,7 @@ from chronostream_lab.bench.speed.deployment import Deployment, Spent, camera, d
 from chronostream_lab.bench.speed.footage import Footage, on_the_wire
 from chronostream_lab.bench.speed.measure import Measure
 from chronostream_lab.bench.speed.setup import Setup
-from chronostream_service.mapper.decode import decode_whole
+from chronostream_service.decoding.inputs import decode_whole
 
 FEW, MANY = 200, 2000
 ROUNDS = 6

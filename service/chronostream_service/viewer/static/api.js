@@ -2,7 +2,7 @@
 
 import { keep, recall } from "./storage.js";
 
-const PATIENCE_MS = { GET: 60_000, POST: 300_000 };
+const TIMEOUT_MS = { GET: 60_000, POST: 300_000 };
 
 export const serverUrl = new URL("..", location.href);
 export const ticket = new URLSearchParams(location.search).get("ticket");
@@ -40,7 +40,7 @@ async function request(path, query, body, read) {
     ...(body && { "Content-Type": "application/json" }),
   };
   try {
-    const signal = AbortSignal.timeout(PATIENCE_MS[method]);
+    const signal = AbortSignal.timeout(TIMEOUT_MS[method]);
     const reply = await fetch(url, { method, headers, signal, body: body && JSON.stringify(body) });
     if (reply.ok) return await read(reply);
     const { code, detail } = await reply.json().catch(() => ({}));

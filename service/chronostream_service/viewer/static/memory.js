@@ -6,7 +6,7 @@ import { boxCorners, transform } from "./geometry.js";
 import { lookOf } from "./looks.js";
 import { coalesced } from "./pacing.js";
 
-const EVENTS_A_PAGE = 5000;
+const EVENTS_PER_PAGE = 5000;
 const MAX_EVENTS = 50_000;
 
 /**
@@ -89,7 +89,7 @@ export class Memory {
 
   async #readEvents() {
     for (let more = true; more;) {
-      const query = { after: this.events.at(-1)?.id ?? 0, limit: EVENTS_A_PAGE, wait_s: 0 };
+      const query = { after: this.events.at(-1)?.id ?? 0, limit: EVENTS_PER_PAGE, wait_s: 0 };
       const page = await get(`${this.path}/events`, query);
       this.events = this.events.concat(page.events).slice(-MAX_EVENTS);
       more = page.more;

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from copy import deepcopy
 
 from chronostream_client.errors import RecordingError
+from chronostream_client.frames import Loader
 from chronostream_client.poses import inverse
 from chronostream_client.recordings.bags import BAG_FILE, Bag
 from chronostream_client.recordings.calibration import Lens
 from chronostream_client.recordings.files import Files
 from chronostream_client.recordings.options import Options
-from chronostream_client.recordings.recording import Z_UP, Loader, Recording
+from chronostream_client.recordings.recording import Z_UP, Recording
 from chronostream_client.ros.assembler import FrameAssembler
 from chronostream_client.ros.images import Message, depth_of, stamp_s
 from chronostream_client.ros.lenses import RosLens

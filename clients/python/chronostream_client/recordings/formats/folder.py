@@ -19,7 +19,7 @@ from chronostream_client.recordings.pose_files import PoseFile, PoseRow, read_po
 from chronostream_client.recordings.recording import Recording
 from chronostream_client.recordings.shots import Rig, Shot, find_pose_file, note_poses, recording_of
 from chronostream_client.recordings.tables import read_table, seconds
-from chronostream_client.recordings.trajectory import nearest_time
+from chronostream_client.trajectory import nearest_time
 
 _POSE_FILE = r"((cam(era)?[-_]?)?(poses?|traj(ectory)?)|groundtruth|gt|odometry)\.(txt|csv|tsv|log)"
 _TIMES_FILE = r"(times|timestamps?)\.(txt|csv|tsv)"
@@ -105,7 +105,7 @@ def _listed_times(files: Files, numbers: list[float], options: Options) -> list[
     times = [seconds(row.number(min(column, len(row.cells) - 1)), heading) for row in table.rows]
     places = _places(file, len(times), numbers, options)
     if max(places) >= len(times) or not all(math.isfinite(times[place]) for place in places):
-        raise RecordingError(f"{file.name} lacks the time of some pictures. Mend it, or give --fps")
+        raise RecordingError(f"{file.name} lacks the time of some pictures. Fix it, or give --fps")
     return [times[place] for place in places]
 
 

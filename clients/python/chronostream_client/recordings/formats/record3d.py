@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from chronostream_client.camera import Intrinsics
-from chronostream_client.errors import RecordingError
+from chronostream_client.errors import RecordingError, Skip
 from chronostream_client.frames import Frame
 from chronostream_client.pictures import Pixels
 from chronostream_client.recordings.extras import require
@@ -15,7 +15,7 @@ from chronostream_client.recordings.files import File, Files
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import read_color, read_depth, reading
 from chronostream_client.recordings.pose_files import quaternion_pose
-from chronostream_client.recordings.recording import Y_UP, Recording, Skip
+from chronostream_client.recordings.recording import Y_UP, Recording
 
 _DEPTH = r"(?:rgbd|depth)/(\d+)\.(?:depth|exr)"
 

@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 
 from chronostream_client.camera import Intrinsics
-from chronostream_client.errors import RecordingError
+from chronostream_client.errors import RecordingError, Skip
 from chronostream_client.frames import Frame
 from chronostream_client.poses import Floats
 from chronostream_client.recordings.files import File, Files
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import read_color, read_confidence, read_depth, read_rgb
 from chronostream_client.recordings.pose_files import matrix_pose
-from chronostream_client.recordings.recording import Y_UP, Recording, Skip
+from chronostream_client.recordings.recording import Y_UP, Recording
 
 _FPS = 10.0
 _SENSOR_SIZE = (1920, 1440)

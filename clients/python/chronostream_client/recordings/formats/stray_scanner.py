@@ -5,15 +5,15 @@ from functools import partial
 
 import cv2
 
-from chronostream_client.errors import RecordingError
-from chronostream_client.frames import Frame
+from chronostream_client.errors import RecordingError, Skip
+from chronostream_client.frames import Frame, Loader
 from chronostream_client.recordings.calibration import Lens, find_lens
 from chronostream_client.recordings.files import Files
 from chronostream_client.recordings.formats.video import capturing, grabbed_rgb
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import read_confidence, read_depth, shrunk
 from chronostream_client.recordings.pose_files import PoseRow, read_poses
-from chronostream_client.recordings.recording import Y_UP, Loader, Recording, Skip
+from chronostream_client.recordings.recording import Y_UP, Recording
 
 _FPS = 60.0
 _MAX_COLOR_SIDE = 960

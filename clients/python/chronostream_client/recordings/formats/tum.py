@@ -10,7 +10,7 @@ from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.recording import Recording
 from chronostream_client.recordings.shots import Rig, Shot, find_pose_file, note_poses, recording_of
 from chronostream_client.recordings.tables import read_table, seconds
-from chronostream_client.recordings.trajectory import nearest_time
+from chronostream_client.trajectory import nearest_time
 
 _LENSES = {
     "1": (517.3, 516.5, 318.6, 255.3, 640, 480),
@@ -56,7 +56,7 @@ def _listed(files: Files, kind: str) -> dict[float, File | None]:
     for row in read_table(listing).rows:
         t = seconds(row.number(0))
         if len(row.cells) < 2 or not math.isfinite(t):
-            raise row.error("a time and a file name are needed. Mend or remove the line")
+            raise row.error("a time and a file name are needed. Fix or remove the line")
         name = key_of(" ".join(row.cells[1:]))
         # Lists outlive a move of their folder, so a full path counts for its last two parts.
         pictures[t] = files.find(name, "/".join(name.split("/")[-2:]), f"{kind}/{name}")

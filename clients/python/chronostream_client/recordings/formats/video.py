@@ -10,13 +10,13 @@ from pathlib import Path
 
 import cv2
 
-from chronostream_client.errors import RecordingError
-from chronostream_client.frames import Frame
+from chronostream_client.errors import RecordingError, Skip
+from chronostream_client.frames import Frame, Loader
 from chronostream_client.pictures import Pixels
 from chronostream_client.recordings.files import Files
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import shrunk
-from chronostream_client.recordings.recording import Loader, Recording, Skip
+from chronostream_client.recordings.recording import Recording
 
 VIDEO_FILE = r".*\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2ts|mts|wmv)"
 _WEBCAM = re.compile(r"webcam(?::(\d+))?|/dev/video(\d+)")

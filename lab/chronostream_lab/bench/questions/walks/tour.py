@@ -29,7 +29,7 @@ TRAFFIC = "traffic"
 OST_SEEN_SHARE, OST_SEEN_PICTURE = 0.15, 0.03
 
 
-class Sight(NamedTuple):
+class Visibility(NamedTuple):
     """By frame and object."""
 
     glimpsed: Mask
@@ -70,9 +70,9 @@ class Tour:
             yield mark
 
     @cached_property
-    def sight(self) -> Sight:
+    def sight(self) -> Visibility:
         """To be read once the tour has been played."""
-        return Sight(*np.array(self._levels).transpose(2, 0, 1))
+        return Visibility(*np.array(self._levels).transpose(2, 0, 1))
 
     def _record(self, shot: Shot) -> None:
         self.witness.record(shot.truth)

@@ -12,7 +12,7 @@ from chronostream_memory.geometry.arrays import Floats, Vec3
 
 ORIGIN_T = 5000.0
 """The `t` of the first frame. Every other time here counts from it."""
-END_S, FRAMES_A_SECOND = 40.0, 4
+END_S, FRAMES_PER_SECOND = 40.0, 4
 TIDIED_S, SET_OFF_S = 20.0, 36.0
 TURN_ENDS_S = {1: 4.0, 2: 10.0, 3: 25.0, 4: END_S}
 MARKS_S = {f"turn {turn}": s for turn, s in TURN_ENDS_S.items()} | {"before tidying": 11.0, "lunch": 15.0}
@@ -20,7 +20,7 @@ MARKS_S = {f"turn {turn}": s for turn, s in TURN_ENDS_S.items()} | {"before tidy
 EYE_HEIGHT_M, PITCH_DEG, FIELD_OF_VIEW_DEG = 1.5, -25.0, 90.0
 LENGTH_M, WIDTH_M, WALL_M, CEILING_M = 10.0, 5.0, 0.1, 2.5
 PARTITION_X_M, DOORWAY_Y_M = 6.0, (2.3, 3.3)
-FRAME_TIMES_S = [n / FRAMES_A_SECOND for n in range(int(END_S * FRAMES_A_SECOND) + 1)]
+FRAME_TIMES_S = [n / FRAMES_PER_SECOND for n in range(int(END_S * FRAMES_PER_SECOND) + 1)]
 
 
 class Item(NamedTuple):

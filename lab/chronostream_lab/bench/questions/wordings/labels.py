@@ -61,7 +61,7 @@ class Wording:
 
     @property
     def held_out(self) -> bool:
-        """The half that must never be used to mend the grammar or the operations."""
+        """The half that must never be used to fix the grammar or the operations."""
         return zlib.crc32(self.text.encode()) % 2 == 1
 
     def accepts(self, answer: Answer, ids: Mapping[str, str]) -> bool:

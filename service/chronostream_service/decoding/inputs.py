@@ -1,6 +1,6 @@
 """Wire messages into the memory's inputs. This is pixel work: keep it off the event loop.
 
-It trusts the sizes that `gateway.messages.check_frame` has checked.
+It trusts the sizes that `messages.check_frame` has checked.
 """
 
 import dataclasses
@@ -19,7 +19,7 @@ from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, make_pose
 from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
 from chronostream_service import metrics
-from chronostream_service.pictures import eight_pixels_as_one
+from chronostream_service.decoding.headers import eight_pixels_as_one
 from chronostream_service.problems import ProblemError
 
 Decoded: TypeAlias = tuple[Frame, list[Detection] | None]

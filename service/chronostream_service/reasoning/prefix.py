@@ -21,7 +21,7 @@ class Retained(Protocol):
 
 
 @dataclass(frozen=True)
-class SessionView:
+class CausalPrefix:
     """Its callables block, and are called in threads."""
 
     id: str

@@ -9,8 +9,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.requests import HTTPConnection
 
 from chronostream_client.wire.base import DEFAULT_WAIT_S, MAX_WAIT_S, At
-from chronostream_service.gateway.access import Readable
-from chronostream_service.gateway.session import Read
+from chronostream_service.access.authorization import Readable
+from chronostream_service.access.session import Read
 from chronostream_service.problems import MAX_FIELD_CHARS, ProblemError
 
 _AT: TypeAdapter[At] = TypeAdapter(At)

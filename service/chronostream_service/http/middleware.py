@@ -13,12 +13,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from chronostream_service import logs, metrics
-from chronostream_service.gateway.errors import problem_response
-from chronostream_service.gateway.messages import MAX_VALUES, is_packed
+from chronostream_service.decoding.messages import MAX_VALUES, is_packed
+from chronostream_service.http.errors import problem_response
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import KIB, Settings, is_loopback
 
-BODY_PATIENCE_S = 60.0
+BODY_TIMEOUT_S = 60.0
 MAX_NESTING = 32
 SCAN_ON_LOOP_BYTES = 64 * KIB
 STREAMED_PATHS = ("/v1/imports",)
@@ -171,13 +171,13 @@ class BoundedBodies:
         if int(request.headers.get("content-length", 0)) > limit:
             raise too_large
         try:
-            async with asyncio.timeout(BODY_PATIENCE_S):
+            async with asyncio.timeout(BODY_TIMEOUT_S):
                 async for chunk in request.stream():
                     body += chunk
                     if len(body) > limit:
                         raise too_large
         except TimeoutError:
-            detail = f"The body took more than {BODY_PATIENCE_S:g} s to arrive. Send it again."
+            detail = f"The body took more than {BODY_TIMEOUT_S:g} s to arrive. Send it again."
             raise ProblemError(408, "too_slow", detail) from None
         return bytes(body)
 

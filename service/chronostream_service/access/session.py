@@ -1,5 +1,6 @@
 """What a route can do with a session that its caller is allowed."""
 
+import asyncio
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -11,14 +12,13 @@ from msgspec.structs import replace
 from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_client.wire.sessions import Scope
 from chronostream_memory.graph import codec
-from chronostream_service import inbox
+from chronostream_service.access.state import Gateway
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
-from chronostream_service.gateway.state import Gateway
-from chronostream_service.gateway.threads import in_thread
+from chronostream_service.decoding import inbox
 from chronostream_service.history.frames import Frames
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.past import StoredPast
-from chronostream_service.perception.perceiver import PerceptionError
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
 from chronostream_service.store.values import Entry, Head, SessionGone, Table
@@ -82,24 +82,24 @@ class SessionAccess:
         appended = head.appended if appended is None else appended
         if head.applied >= appended or wait_s <= 0:
             return head
-        with self.gateway.signals.listen(self.id) as bell:
+        with self.gateway.signals.listen(self.id) as listener:
             while True:
-                head = await self.gateway.signals.look(self.id, self.current_head)
+                head = await self.gateway.signals.fresh_head(self.id, self.current_head)
                 if head.applied >= appended or (left_s := deadline - time.monotonic()) <= 0:
                     return head
-                await bell.wait(min(left_s, POLL_S))
+                await listener.wait(min(left_s, POLL_S))
 
     async def read(self, at: float | str | None = None, wait_s: float = DEFAULT_WAIT_S) -> Read:
         """It also waits for whatever this request has appended."""
         head = await self.settle(wait_s)
-        return await in_thread(self.read_now, head, at)
+        return await asyncio.to_thread(self.read_now, head, at)
 
     async def read_with(
         self, work: Callable[[Read], T], at: float | str | None, wait_s: float
     ) -> tuple[T, Read]:
         """As `read`, and then `work` on the same thread: each return to the loop is a wait under load."""
         head = await self.settle(wait_s)
-        return await in_thread(lambda: (work(read := self.read_now(head, at)), read))
+        return await asyncio.to_thread(lambda: (work(read := self.read_now(head, at)), read))
 
     def read_now(self, head: Head, at: float | str | None = None) -> Read:
         """Blocks, and waits for no input."""
@@ -122,10 +122,10 @@ class SessionAccess:
         """False where an input with the same `once` is already stored. It never waits for room."""
         entry = Entry(inbox.wrap_action(action), run=once and f"once:{once}")
         caps = self.gateway.caps.without_waiting()
-        outcome = await in_thread(self.gateway.store.append, self.id, entry, caps)
+        outcome = await asyncio.to_thread(self.gateway.store.append, self.id, entry, caps)
         if outcome == "session_full":
             raise self.full()
-        self.head = await in_thread(self.current_head)
+        self.head = await asyncio.to_thread(self.current_head)
         return outcome == "stored"
 
     def full(self) -> ProblemError:
@@ -156,7 +156,7 @@ class SessionAccess:
             return replace(config, extra_phrases=extra), ttl_s
 
         if new:
-            await in_thread(self.reconfigure, extended)
+            await asyncio.to_thread(self.reconfigure, extended)
 
     def reconfigure(
         self, change: Callable[[SessionConfig, float | None], tuple[SessionConfig, float | None]]

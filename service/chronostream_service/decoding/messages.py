@@ -21,9 +21,9 @@ from chronostream_client.wire.inputs import (
     FrameFields,
 )
 from chronostream_memory.geometry.arrays import Vec3
-from chronostream_service.inbox import CLIENT_MESSAGES
-from chronostream_service.mapper.decode import decode_pose
-from chronostream_service.pictures import PictureHeader, read_header
+from chronostream_service.decoding.headers import PictureHeader, read_header
+from chronostream_service.decoding.inbox import CLIENT_MESSAGES
+from chronostream_service.decoding.inputs import decode_pose
 from chronostream_service.problems import ProblemError, describe_faults
 from chronostream_service.settings import Settings
 

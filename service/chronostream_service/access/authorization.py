@@ -1,5 +1,6 @@
 """Who may do what: the dependencies that give a route its session."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated
@@ -8,10 +9,9 @@ from fastapi import Depends, Path, Request
 from starlette.requests import HTTPConnection
 
 from chronostream_client.wire.sessions import Scope
-from chronostream_service.gateway.credentials import ALL_SCOPES, Ticket, unauthorized
-from chronostream_service.gateway.session import SessionAccess
-from chronostream_service.gateway.state import gateway_of
-from chronostream_service.gateway.threads import in_thread
+from chronostream_service.access.session import SessionAccess
+from chronostream_service.access.state import gateway_of
+from chronostream_service.http.credentials import ALL_SCOPES, Ticket, unauthorized
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import SessionGone
 
@@ -37,7 +37,7 @@ async def authorize(connection: HTTPConnection, session_id: str, scope: Scope | 
         raise SessionGone(session_id)
     if scope and isinstance(caller, str):
         gateway.quotas.count_request(caller)
-    head = await in_thread(gateway.store.head, session_id)
+    head = await asyncio.to_thread(gateway.store.head, session_id)
     if head is None or (isinstance(caller, str) and caller != head.tenant):
         raise SessionGone(session_id)
     session = SessionAccess(gateway, head, ALL_SCOPES)

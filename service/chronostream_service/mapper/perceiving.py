@@ -5,26 +5,29 @@ from concurrent.futures import Future
 
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_service.config import SessionConfig
-from chronostream_service.mapper import warming
-from chronostream_service.perception.perceiver import PerceptionError
-from chronostream_service.perception.registry import Perceivers
+from chronostream_service.mapper import warm_up
+from chronostream_service.perceiver import PerceiverRegistry, PerceptionError, Traits
 
 PROBE_DEADLINE_S = 0.25
 
 
-class Sight:
+class PerceptionStep:
     """One session's. It never has more than one call under way."""
 
-    def __init__(self, perceivers: Perceivers, live_deadline_s: float) -> None:
+    def __init__(self, perceivers: PerceiverRegistry, live_deadline_s: float) -> None:
         self._perceivers = perceivers
         self._live_deadline_s = live_deadline_s
         self._overdue: Future[list[Detection]] | None = None
+
+    def traits(self, config: SessionConfig) -> Traits | None:
+        """None where the server perceives nothing for the session."""
+        return self._perceivers.traits(config.perception)
 
     def perceive(self, frame: Frame, config: SessionConfig) -> list[Detection]:
         """Raises PerceptionError, under `live` pace also once the deadline has passed."""
         if config.pace == "every_frame":
             return self._call(frame, config)
-        warming.wait()  # Compiling is not the perceiver's fault, and must not cost the first frame.
+        warm_up.wait(self._perceivers.warm_up)  # Compiling must not cost the first frame.
         if self._overdue and not self._overdue.done():
             raise self._too_slow()
         # A perceiver that hung and then failed gets only a moment, or it would stall the stream each time.

@@ -10,28 +10,28 @@ import uvicorn
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
-from chronostream_service.gateway.errors import handle_errors
-from chronostream_service.gateway.middleware import (
+from chronostream_service.http.errors import handle_errors
+from chronostream_service.http.health import health_router
+from chronostream_service.http.middleware import (
     BlankIsAbsent,
     BoundedBodies,
     LocalOnly,
     Recording,
     Recovery,
 )
-from chronostream_service.health import health_router
 from chronostream_service.settings import Settings, is_loopback
 
-SHUTDOWN_PATIENCE_S = 15
+SHUTDOWN_TIMEOUT_S = 15
 KEEP_ALIVE_S = 75
 """Longer than a load balancer's, so that it never reuses a connection that is just being closed."""
 PING_S = 150
 """A stream's heartbeats keep proxies and clients content. Pings only find the clients that have vanished,
 each of which holds no more than one of its tenant's sockets."""
-PONG_PATIENCE_S = 30
+PONG_TIMEOUT_S = 30
 
 
 class StartupError(Exception):
-    """The message names the cause and the mend."""
+    """The message names the cause and the fix."""
 
 
 def refuse_open_bind(settings: Settings, keys_hint: str) -> None:
@@ -105,9 +105,9 @@ def new_uvicorn(app: FastAPI, settings: Settings) -> uvicorn.Server:
         ws_max_size=settings.max_message_bytes,
         ws_per_message_deflate=False,
         ws_ping_interval=PING_S,
-        ws_ping_timeout=PONG_PATIENCE_S,
+        ws_ping_timeout=PONG_TIMEOUT_S,
         timeout_keep_alive=KEEP_ALIVE_S,
         timeout_lame_duck=settings.drain_s,
-        timeout_graceful_shutdown=SHUTDOWN_PATIENCE_S,
+        timeout_graceful_shutdown=SHUTDOWN_TIMEOUT_S,
     )
     return uvicorn.Server(config)

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from chronostream_service.gateway.credentials import Keys
-from chronostream_service.gateway.quotas import Quotas
-from chronostream_service.gateway.signals import Signals
+from chronostream_service.access.quotas import Quotas
+from chronostream_service.access.signals import Signals
 from chronostream_service.history.past import Histories
-from chronostream_service.perception.registry import Perceivers
+from chronostream_service.http.credentials import Keys
+from chronostream_service.perceiver import PerceiverRegistry
 from chronostream_service.reasoning.reasoner import Reasoner
 from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.settings import Settings
@@ -19,7 +19,7 @@ from chronostream_service.store.values import Caps, Signal
 
 class Gateway:
     def __init__(
-        self, settings: Settings, store: Store, perceivers: Perceivers, model: ModelSettings | None
+        self, settings: Settings, store: Store, perceivers: PerceiverRegistry, model: ModelSettings | None
     ) -> None:
         model = model or ModelSettings()
         self.reasoner = Reasoner(model) if model.model_url else None
