@@ -2,13 +2,14 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from chronostream_memory.geometry import box_fitting, footprints, poses, surfaces
+from chronostream_memory.geometry import box_fitting, contact, footprints, poses, surfaces
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.gaps import floor_gap_m
 
 generators = st.integers(0, 10_000).map(np.random.default_rng)
 
@@ -45,6 +46,39 @@ def test_shared_volume_agrees_with_counting_points(rng):
     points = (rng.uniform(-0.5, 0.5, (20_000, 3)) * first.size) @ first.axes.T + first.center
     inside = (np.abs(second.local(points)) < np.divide(second.size, 2)).all(axis=1).mean()
     assert footprints.shared_volume_m3(first, second) / first.volume_m3 == pytest.approx(inside, abs=0.02)
+
+
+@given(generators)
+def test_footprints_are_apart_just_when_they_share_no_area(rng):
+    first, second = random_box(rng), random_box(rng).shifted((rng.uniform(0, 1), 0, 0))
+    gap_m = footprints.level_gaps_m(footprints.as_rows([first]), footprints.as_rows([second])).item()
+    assume(abs(gap_m) > 1e-3)
+    assert (gap_m > 0) == (footprints.shared_area_m2(first, second) == 0)
+    assert gap_m <= floor_gap_m(first, second) + 1e-6
+
+
+@given(generators)
+def test_a_levelled_box_just_holds_the_tilted_one(rng):
+    box = Box((1.0, 2.0, 3.0), tuple(rng.uniform(0.1, 1, 3)), tuple(Rotation.random(rng=rng).as_quat()))
+    upright = footprints.levelled(box)
+    assert 2 * np.abs(upright.local(box.corners())).max(axis=0) == pytest.approx(upright.size)
+    assert footprints.from_row(footprints.as_rows([upright])[0]).corners() == pytest.approx(upright.corners())
+
+
+@given(generators)
+def test_contact_is_the_same_wherever_the_pair_stands(rng):
+    moved = poses.make_pose(rng.normal(size=3), poses.yaw_quaternion(rng.uniform(-4, 4)))
+    outer = Box((0, 0, 0.05), (0.1, 0.1, 0.1)).transformed(moved)
+
+    def tests(x, bottom_m, height_m):
+        box = Box((x, 0, bottom_m + height_m / 2), (0.04, 0.04, height_m)).transformed(moved)
+        return [f.__name__ for f in (contact.is_on, contact.is_covered) if f(box, outer, 0.008)], box
+
+    assert tests(0, 0.103, 0.04)[0] == ["is_on"]
+    assert tests(0, 0, 0.04)[0] == ["is_covered"]
+    assert tests(0, 0.13, 0.04)[0] == tests(0.05, 0, 0.04)[0] == []
+    found, sticking_out = tests(0, 0, 0.15)
+    assert not found and contact.is_inside(sticking_out, outer, 0.008)
 
 
 @given(generators)

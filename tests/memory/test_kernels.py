@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +14,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from chronostream_memory import warm_up
-from chronostream_memory.geometry import box_fitting, footprints, foreground, masks, summaries, surfaces
+from chronostream_memory.geometry import box_fitting, footprints, foreground, surfaces
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.inputs import Color
 from tests.support.studio import Studio
@@ -33,7 +32,7 @@ def random_surface(rng, most=400):
 def test_statistics_are_numpys(rng):
     surface = random_surface(rng, 1500)
     wanted = [f(surface[:, :3].astype(float), axis=0) for f in (np.median, np.mean, np.std, np.min, np.max)]
-    assert np.array(summaries.statistics(surface)) == pytest.approx(np.array(wanted), abs=1e-7)
+    assert np.array(surfaces.statistics(surface)) == pytest.approx(np.array(wanted), abs=1e-7)
 
 
 @given(generators)
@@ -75,16 +74,6 @@ def test_squarely_turned_footprints_share_a_rectangle(rng, quarters):
 
 
 @given(generators)
-def test_a_masks_bounds_are_opencvs(rng):
-    mask = np.zeros(rng.integers(1, 70, 2), bool)
-    window = mask[rng.integers(len(mask)) :][:9, rng.integers(mask.shape[1]) :]
-    window[:] = rng.random(window.shape) < rng.random() ** 3
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    left, top, right, bottom = masks.bounds(mask)
-    assert (left, top, right, bottom) == (x, y, x + width, y + height) if mask.any() else top > bottom
-
-
-@given(generators)
 def test_a_mask_keeps_the_parts_at_the_depth_of_its_largest(rng):
     far = np.arange(40) % 9 == 0
     mask, depths = rng.random((30, 40)) < 0.4, np.tile(np.where(far, 3, 1).astype(np.float32), (30, 1))
@@ -106,7 +95,7 @@ from chronostream_memory import warm_up
 warm_up()
 modules = [m for name, m in sys.modules.items() if name.startswith("chronostream_memory.g")]
 jitted = {each for module in modules for each in vars(module).values() if is_jitted(each)}
-print(*(k.__name__ for k in jitted if not (k.signatures or k.targetoptions.get("no_cpython_wrapper"))))
+print(*(k.__name__ for k in jitted if k.targetoptions.get("nogil") and not k.signatures))
 """
     cold = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     # Only other kernels call these, and hold them within once they load from disk.

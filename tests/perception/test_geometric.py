@@ -221,7 +221,7 @@ from chronostream_service.perception import geometric
 
 modules = [module for name, module in sys.modules.items() if name.startswith(geometric.__name__)]
 jitted = {each for module in modules for each in vars(module).values() if is_jitted(each)}
-loops = {each for each in jitted if not each.targetoptions.get("no_cpython_wrapper")}
+loops = {each for each in jitted if each.targetoptions.get("nogil")}
 geometric.warm_up()
 warmed = {loop: list(loop.signatures) for loop in loops}
 assert not [loop.__name__ for loop in loops if len(loop.signatures) != 1]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from chronostream_memory.planning.goals import GoalError, UnboundError
 from chronostream_memory.planning.instructions import compile_instruction
 from chronostream_memory.planning.instructions.phrases import FUNCTION_WORDS
-from chronostream_memory.planning.scene import Scene
+from chronostream_memory.planning.workcell import Workcell
 from tests.support.blocks_world import Table
 
 
@@ -28,7 +28,7 @@ def compiled():
         return {"block": color, "tray": f"{color}-tray"}.get(label, label)
 
     def compiled(text):
-        steps = compile_instruction(text, past, Scene(past.now, table.hand))
+        steps = compile_instruction(text, past, Workcell(past.now, table.hand))
         return " | ".join(
             "restore"
             if len(step.conditions) == len(table.things)

@@ -8,7 +8,7 @@ from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.model import Ground
 from chronostream_memory.planning.goals import Picture, UnboundError
 from chronostream_memory.planning.pictures import conditions_shown
-from chronostream_memory.planning.scene import Scene
+from chronostream_memory.planning.workcell import Workcell
 from tests.support.blocks_world import Table
 
 pytest.importorskip("mujoco")
@@ -41,7 +41,7 @@ def read(things, goal):
     now = replace(table.look().now, ground=Ground(top.TABLE_Z_M, ()))
     shot = Sensor(World([*top.table(), *goal]), top.front_camera(), REALISTIC).capture()
     picture = Picture(shot.rgb, None, Transform.of(shot.world_from_camera), shot.intrinsics)
-    return conditions_shown(picture, Scene(now, table.hand))
+    return conditions_shown(picture, Workcell(now, table.hand))
 
 
 def in_words(conditions):

@@ -10,6 +10,10 @@ from chronostream_memory.geometry.compiled import LANES, kernel, subroutine
 from chronostream_memory.geometry.poses import yaw_quaternion
 
 _TRIMMED_SHARE = 0.01
+_FEWEST_RAISED, _RAISED_SHARE = 8, 0.3
+"""The points that must stand above the skirt, for it to be left out."""
+_MIDDLE, _RIM_CORNER = 0.45, 0.6
+"""As shares of the half sides: where the middle of a top ends, and where the corners of its rim begin."""
 _UNITS = 2**22
 """A sample's extent. Whole numbers give one sum in any order, and so in any CPU's vector instructions."""
 _PADDING = 2**30
@@ -41,9 +45,9 @@ def _fit(surface: Floats, skirt_m: float) -> tuple[float, float, float, float, f
     for first, last, stride in ((-4, 3, 1), (-1, 1, 2), (-1, 1, 2), (-1, 1, 2), (-1, 1, 2)):
         around = yaw
         for k in range(first, last + 1, stride):
-            looseness = _looseness(xyz, count, around + k * step, unit_m, work)
-            if looseness < least:
-                yaw, least = around + k * step, looseness
+            cost = _cost(xyz, count, around + k * step, unit_m, work)
+            if cost < least:
+                yaw, least = around + k * step, cost
         step /= 2
     trimmed, cosine, sine = int(count * _TRIMMED_SHARE), math.cos(yaw), math.sin(yaw)
     u, length = _span(xyz, count, (cosine, sine, 0.0), trimmed, work)
@@ -75,11 +79,13 @@ def _outline_first(surface: Floats, skirt_m: float, xyz: Floats) -> tuple[int, f
         for axis in range(3):
             xyz[axis, place] = (surface[i, axis] - surface[0, axis]) * units_per_m
         raised += is_raised
-    return raised if raised >= max(8, 0.3 * len(surface)) else len(surface), extent_m / _UNITS
+    return raised if raised >= max(_FEWEST_RAISED, _RAISED_SHARE * len(surface)) else len(
+        surface
+    ), extent_m / _UNITS
 
 
 @subroutine
-def _looseness(xyz: Floats, count: int, yaw: float, unit_m: float, work: Ints) -> float:
+def _cost(xyz: Floats, count: int, yaw: float, unit_m: float, work: Ints) -> float:
     # The angle is judged on the mean of the outer tenth, which noise moves less than it moves an extreme.
     outer, dx, dy = count // 12 + 1, math.cos(yaw), math.sin(yaw)
     for side in range(_SIDES):
@@ -174,9 +180,9 @@ def _rim_and_middle(surface: Floats, frame: Floats) -> tuple[float, float]:
     for i in range(len(surface)):
         dx, dy = surface[i, 0] - frame[0], surface[i, 1] - frame[1]
         u, v = (dx * frame[4] + dy * frame[5]) / frame[2], (dy * frame[4] - dx * frame[5]) / frame[3]
-        if max(abs(u), abs(v)) < 0.45:
+        if max(abs(u), abs(v)) < _MIDDLE:
             middle_m = max(middle_m, surface[i, 2])
-        elif min(abs(u), abs(v)) < 0.6:
+        elif min(abs(u), abs(v)) < _RIM_CORNER:
             side = int(u > 0) if abs(u) > abs(v) else 2 + int(v > 0)
             tops[side] = max(tops[side], surface[i, 2])
     return min(tops[0], tops[1], tops[2], tops[3]), middle_m

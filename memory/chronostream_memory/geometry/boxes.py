@@ -1,4 +1,4 @@
-"""Oriented boxes."""
+"""The one box type. `footprints` has what shows of a box from above, and `contact` how two of them meet."""
 
 import itertools
 import math
@@ -16,6 +16,9 @@ from chronostream_memory.geometry.poses import (
     yaw_quaternion,
 )
 
+ELONGATED = 1.25
+"""The ratio of length to width above which a box points one way."""
+
 _UNIT_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
@@ -31,6 +34,10 @@ class Box(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return cls(vec3(np.asarray(center)), vec3(np.asarray(size)), yaw_quaternion(yaw_rad))
 
     @property
+    def xy(self) -> Floats:
+        return np.array(self.center[:2])
+
+    @property
     def axes(self) -> Floats:
         """The box's axes, as columns."""
         return rotation_matrix(self.quaternion_xyzw)
@@ -42,23 +49,42 @@ class Box(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return math.atan2(2 * (x * y + z * w), w * w + x * x - y * y - z * z)
 
     @property
+    def long_yaw_rad(self) -> float:
+        """The heading of an upright box's longer side."""
+        return self.yaw_rad + (0.0 if self.size[0] >= self.size[1] else math.pi / 2)
+
+    @property
+    def length_m(self) -> float:
+        """The longer of the two sides that lie most nearly level."""
+        return max(self._level_sides_m())
+
+    @property
+    def width_m(self) -> float:
+        return min(self._level_sides_m())
+
+    @property
+    def elongated(self) -> bool:
+        return self.length_m > ELONGATED * self.width_m
+
+    @property
     def height_m(self) -> float:
         """Its extent along z, however it is turned."""
-        x, y, z, w = self.quaternion_xyzw
-        if x == y == 0:
+        if self.is_level:
             return self.size[2]
-        rises = (2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y))
-        return sum(abs(rise) * side for rise, side in zip(rises, self.size, strict=True))
+        return sum(rise * side for rise, side in zip(self._rises(), self.size, strict=True))
+
+    @property
+    def is_level(self) -> bool:
+        """Whether its own z is the map's."""
+        return self.quaternion_xyzw[0] == self.quaternion_xyzw[1] == 0
 
     @property
     def bottom_m(self) -> float:
-        x, y, _, _ = self.quaternion_xyzw
-        return self.center[2] - (self.height_m if x or y else self.size[2]) / 2
+        return self.center[2] - self.height_m / 2
 
     @property
     def top_m(self) -> float:
-        x, y, _, _ = self.quaternion_xyzw
-        return self.center[2] + (self.height_m if x or y else self.size[2]) / 2
+        return self.center[2] + self.height_m / 2
 
     @property
     def radius_m(self) -> float:
@@ -84,9 +110,26 @@ class Box(msgspec.Struct, frozen=True, array_like=True, gc=False):
         nearest: Points = np.clip(self.local(points), -half, half) @ self.axes.T + self.center
         return nearest
 
+    def distance_m(self, point: Vec3) -> float:
+        return math.dist(self.nearest_to(point), point)
+
+    def resized(self, along_x_m: float, along_y_m: float) -> "Box":
+        return Box(self.center, (along_x_m, along_y_m, self.size[2]), self.quaternion_xyzw)
+
     def shifted(self, offset_m: ArrayLike) -> "Box":
         return Box(vec3(np.add(self.center, offset_m)), self.size, self.quaternion_xyzw)
 
     def transformed(self, a_from_b: Pose) -> "Box":
         turned = quaternion_xyzw(a_from_b[:3, :3] @ self.axes)
         return Box(vec3(transform(a_from_b, self.center)), self.size, turned)
+
+    def _rises(self) -> Vec3:
+        """How steeply each of its axes stands: 0 level, 1 vertical."""
+        x, y, z, w = self.quaternion_xyzw
+        return abs(2 * (x * z - y * w)), abs(2 * (y * z + x * w)), abs(1 - 2 * (x * x + y * y))
+
+    def _level_sides_m(self) -> tuple[float, ...]:
+        if self.is_level:
+            return self.size[:2]
+        steepest = max(range(3), key=self._rises().__getitem__)
+        return self.size[:steepest] + self.size[steepest + 1 :]

@@ -6,8 +6,7 @@ import colorsys
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chronostream_memory.geometry.arrays import Floats
-from chronostream_memory.geometry.compiled import kernel
+from chronostream_memory.geometry.arrays import Vec3, vec3
 
 COLOR_NAMES = (
     *("red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink"),
@@ -39,21 +38,10 @@ def color_name(rgb: ArrayLike) -> str:
     return name
 
 
-def lit_color(rgb: ArrayLike) -> tuple[float, float, float]:
+def lit_color(rgb: ArrayLike) -> Vec3:
     """The median tint of some pixels, as bright as their better-lit quarter."""
     pixels = np.asarray(rgb).reshape(-1, 3)
-    table = _tints_and_brightness(np.array(pixels[:: 1 + len(pixels) // _MOST_PIXELS], np.float32, order="C"))
-    table.sort()
-    count = table.shape[1]
-    red, green, blue = (table[:3, count // 2] * table[3, count * 3 // 4]).tolist()
-    return red, green, blue
-
-
-@kernel
-def _tints_and_brightness(pixels: Floats) -> Floats:
-    table = np.empty((4, len(pixels)), np.float32)
-    for i in range(len(pixels)):
-        table[3, i] = max(pixels[i, 0], pixels[i, 1], pixels[i, 2], np.float32(1))
-        for channel in range(3):
-            table[channel, i] = pixels[i, channel] / table[3, i]
-    return table
+    colors = pixels[:: 1 + len(pixels) // _MOST_PIXELS].astype(np.float32)
+    brightness = colors.max(axis=1, initial=1)
+    tints, count = np.sort(colors.T / brightness), len(colors)
+    return vec3((tints[:, count // 2] * np.sort(brightness)[count * 3 // 4]).tolist())

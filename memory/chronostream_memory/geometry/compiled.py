@@ -13,23 +13,18 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 LANES = 32
 """A hot loop's arrays are padded to a multiple of this, so that it does not end in single steps."""
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
 
 def kernel(function: F) -> F:
     """Compiled on first use, cached on disk, and run without the GIL."""
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     except RuntimeError:  # A read-only installation with no home has nowhere to cache.
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
 
 
 def subroutine(function: F) -> F:
-    """A part of the kernels in its own file, which allocates nothing, and which Python cannot call.
-
-    It counts no references to its arrays. In an inner loop that would cost more than the work itself.
-    """
-    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A part of the kernels in its own file, which is compiled and cached within them."""
+    return cast(F, numba.njit(error_model="numpy")(function))
 
 
 def plain(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:

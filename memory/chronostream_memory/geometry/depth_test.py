@@ -1,4 +1,4 @@
-"""Holding remembered points against a depth image.
+"""Testing remembered points against a depth image.
 
 A *surface* is an N×4 float32 array of x, y, z and weight. A *lens* is what `make_lens` packs.
 """
@@ -24,6 +24,11 @@ _Pinhole: TypeAlias = tuple[float, float, float, float]
 
 _NEAREST_M = 0.02
 _IN_FRONT_POINTS = 24
+_MOST_UNREAD = 9
+"""Of the 25 pixels round a point that is seen through."""
+_FLUSH_MARGINS = 1.5
+_LEAST_ON_SHOW = 0.2
+_ALIGN_ROUNDS, _FINEST_STEP, _LEAST_GAIN = 16, 1 / 16, 1e-3
 _COST_UNKNOWN, _COST_NEARER, _COST_THROUGH = 0.5, 0.6, 1.0
 
 
@@ -93,7 +98,7 @@ def _is_clear_around(
                 )
                 if pose[2, 3] + rise * reading > above_m:
                     return False
-    return unread <= 9
+    return unread <= _MOST_UNREAD
 
 
 @kernel
@@ -140,7 +145,7 @@ def classify(
                 )
                 kind = THROUGH if clear else BLANK
             elif reading >= z - margin:
-                kind = FLUSH if (pz - bottom_m) * z < 1.5 * margin * abs(eye[2] - pz) else AGREES
+                kind = FLUSH if (pz - bottom_m) * z < _FLUSH_MARGINS * margin * abs(eye[2] - pz) else AGREES
             else:
                 dx, dy, pad = mx - body[0], my - body[1], margin / 2
                 own = (
@@ -156,14 +161,10 @@ def classify(
     return w[0] / total, w[1] / total, w[2] / total, w[3] / total, w[4] / total, w[5] / total
 
 
-@kernel
 def share_on_show(classes: Ints, chosen: Mask) -> float:
     """The chosen share of the points that agree. If under a fifth agree, it is a share of a fifth."""
-    on_show = both = 0
-    for i in range(len(classes)):
-        agrees = (classes[i] == AGREES) | (classes[i] == FLUSH)
-        on_show, both = on_show + agrees, both + (agrees & chosen[i])
-    return both / max(on_show, 0.2 * len(classes))
+    agrees = (classes == AGREES) | (classes == FLUSH)
+    return int((agrees & chosen).sum()) / max(int(agrees.sum()), _LEAST_ON_SHOW * len(classes))
 
 
 @kernel
@@ -184,20 +185,25 @@ def sample_in_front(classes: Ints, measured: Floats, eye: Vec3) -> Floats:
 
 
 @kernel
-def misfit(
-    surface: Floats, pivot: Floats, nudge: Floats, depth_m: DepthImage, map_from_camera: Pose, lens: Floats
+def residual(
+    surface: Floats,
+    pivot: Floats,
+    correction: Floats,
+    depth_m: DepthImage,
+    map_from_camera: Pose,
+    lens: Floats,
 ) -> float:
-    """From 0 (the depth shows just these points) to 1, once nudged by x, y, z and a yaw about `pivot`."""
+    """From 0 (the depth shows just these points) to 1, once corrected by x, y, z and a yaw about `pivot`."""
     pose, pinhole = _columns(map_from_camera), (lens[0], lens[1], lens[2], lens[3])
-    cosine, sine = math.cos(nudge[3]), math.sin(nudge[3])
+    cosine, sine = math.cos(correction[3]), math.sin(correction[3])
     cost, total = 0.0, 1e-9
     for i in range(len(surface)):
         dx, dy = surface[i, 0] - pivot[0], surface[i, 1] - pivot[1]
         point = _in_camera(
             pose,
-            pivot[0] + nudge[0] + cosine * dx - sine * dy,
-            pivot[1] + nudge[1] + sine * dx + cosine * dy,
-            surface[i, 2] + nudge[2],
+            pivot[0] + correction[0] + cosine * dx - sine * dy,
+            pivot[1] + correction[1] + sine * dx + cosine * dy,
+            surface[i, 2] + correction[2],
         )
         inside, row, column = _pixel(point, pinhole, depth_m.shape)
         reading, z = depth_m[row, column], point[2]
@@ -209,7 +215,7 @@ def misfit(
 
 
 @kernel
-def best_nudge(
+def align(
     surface: Floats,
     pivot: Floats,
     start: Floats,
@@ -218,26 +224,26 @@ def best_nudge(
     map_from_camera: Pose,
     lens: Floats,
 ) -> tuple[Floats, float]:
-    """The nudge near `start` of least misfit, by a pattern search that halves `steps` four times."""
-    nudge = start.copy()
-    least = misfit(surface, pivot, nudge, depth_m, map_from_camera, lens)
+    """The correction near `start` of least residual, by a pattern search that halves `steps` four times."""
+    correction = start.copy()
+    least = residual(surface, pivot, correction, depth_m, map_from_camera, lens)
     scale = 1.0
-    for _ in range(16):
+    for _ in range(_ALIGN_ROUNDS):
         improved = False
         for axis in range(4):
             for sign in (-1.0, 1.0):
-                before = nudge[axis]
-                nudge[axis] += sign * scale * steps[axis]
-                cost = misfit(surface, pivot, nudge, depth_m, map_from_camera, lens)
-                if cost < least - 1e-3:
+                before = correction[axis]
+                correction[axis] += sign * scale * steps[axis]
+                cost = residual(surface, pivot, correction, depth_m, map_from_camera, lens)
+                if cost < least - _LEAST_GAIN:
                     least, improved = cost, True
                     break
-                nudge[axis] = before
+                correction[axis] = before
         if not improved:
             scale /= 2
-            if scale < 1 / 16:
+            if scale < _FINEST_STEP:
                 break
-    return nudge, least
+    return correction, least
 
 
 @kernel

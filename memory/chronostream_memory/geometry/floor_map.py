@@ -34,6 +34,10 @@ FLOOR_CELLS = 1.6
 _SAMPLES = 12_000
 _STEEPEST = 5.0
 """A surface seen at a more grazing angle than this, in depth per width, cannot be told from a smear."""
+_LEAST_JUMP, _GROUND_NOISE = 0.02, 0.01
+"""As shares of the depth: a step that is an edge, and how far a reading of the ground may be off."""
+_FREE_MARGIN_CELLS, _FREE_MARGIN_SHARE = 1.5, 0.025
+"""A ray is taken to be free up to this much before its reading."""
 _FORMAT = 1
 _HEADER = struct.Struct("<Bd")
 _BELOW_GROUND_CELLS, _ABOVE_GROUND_CELLS = 4, 42
@@ -143,7 +147,7 @@ def _cast(
     free_until = np.zeros(((height + stride - 1) // stride, (width + stride - 1) // stride), np.float32)
     hits, count = np.empty((free_until.size, 3), np.int64), 0
     x0, y0, x1, y1 = eye[0], eye[1], eye[0], eye[1]
-    jump = max(0.02, _STEEPEST * stride / lens[0])
+    jump = max(_LEAST_JUMP, _STEEPEST * stride / lens[0])
     for i in range(free_until.shape[0]):
         row = i * stride
         v = (row - lens[3]) / lens[1]
@@ -159,8 +163,8 @@ def _cast(
             y = eye[1] + reach * (rotation[1, 0] * u + rotation[1, 1] * v + rotation[1, 2])
             z = eye[2] + reach * (rotation[2, 0] * u + rotation[2, 1] * v + rotation[2, 2])
             x0, y0, x1, y1 = min(x0, x), min(y0, y), max(x1, x), max(y1, y)
-            on_ground = abs(z - ground) < FLOOR_CELLS + 0.01 * reach
-            margin = 0.0 if on_ground else 1.5 + 0.025 * reach
+            on_ground = abs(z - ground) < FLOOR_CELLS + _GROUND_NOISE * reach
+            margin = 0.0 if on_ground else _FREE_MARGIN_CELLS + _FREE_MARGIN_SHARE * reach
             free_until[i, j] = max(reach - margin, 1e-3)
             if reach == depth and low <= z <= high and not _is_smear(depth_m, row, column, stride, jump):
                 hits[count, 0], hits[count, 1] = math.floor(x), math.floor(y)

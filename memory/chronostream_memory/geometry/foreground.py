@@ -6,6 +6,16 @@ from chronostream_memory.geometry.arrays import Floats, Ints, Mask
 from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.planes import flat_cells, levels
 
+_FEWEST_ON_TOP, _TOP_SHARE = 8, 0.05
+_SUPPORT_SHARE = 0.06
+"""Of the band round a box, which a level surface must fill to be a support."""
+_CENTRAL = 0.3
+_SPILL_WEIGHT = 1.5
+_FEWEST_IN_PART, _PART_SHARE = 3, 0.04
+"""A smaller part of a mask, beside its largest, is a speck."""
+_DEEPEST = 0.8
+"""How far a part may lie before or behind the largest, as a share of the mask's diagonal."""
+
 
 def within_mask(depths: Floats, masked: Mask, gap: tuple[float, float], span: float) -> Mask:
     """A mask less what it spilled onto things far before or behind. `span` is its size in radians."""
@@ -16,7 +26,7 @@ def within_mask(depths: Floats, masked: Mask, gap: tuple[float, float], span: fl
 def top_within_box(points: Floats, depths: Floats, boxed: Mask, tolerance_m: float) -> Mask:
     """A table in a box: its top alone, since the box is full of the chairs around it and the things on it."""
     flat = flat_cells(points, depths) & boxed
-    tops = levels(points[flat], tolerance_m, max(8, int(0.05 * boxed.sum())), 1)
+    tops = levels(points[flat], tolerance_m, max(_FEWEST_ON_TOP, int(_TOP_SHARE * boxed.sum())), 1)
     on_top: Mask = boxed & (np.abs(points[..., 2] - tops[0].z_m) < tolerance_m) if tops else boxed
     return on_top
 
@@ -24,13 +34,15 @@ def top_within_box(points: Floats, depths: Floats, boxed: Mask, tolerance_m: flo
 def without_supports(points: Floats, depths: Floats, free: Mask, around: Mask, tolerance_m: float) -> Mask:
     """`free` less the level surfaces that run on into `around`, a band outside the box."""
     flat = flat_cells(points, depths)
-    for support in levels(points[flat & around & free], tolerance_m, int(0.06 * around.sum()) + 4, 2):
+    for support in levels(
+        points[flat & around & free], tolerance_m, int(_SUPPORT_SHARE * around.sum()) + 4, 2
+    ):
         free = free & (np.abs(points[..., 2] - support.z_m) > tolerance_m)
     return free
 
 
 def middle_of(boxed: Mask) -> Mask:
-    return boxed & (_centrality(boxed) > 0.3)
+    return boxed & (_centrality(boxed) > _CENTRAL)
 
 
 def within_box(depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: tuple[float, float]) -> Mask:
@@ -44,7 +56,7 @@ def within_box(depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: t
     central = np.bincount(inner.ravel(), centrality.ravel(), count + 1)
     spill = np.bincount(parts[around], minlength=count + 1) / max(1, around.sum())
     filled = sizes / max(1, boxed.sum())
-    score = central * filled / (filled + 1.5 * spill + 1e-9) / np.maximum(part_depths, 0.1) ** 2
+    score = central * filled / (filled + _SPILL_WEIGHT * spill + 1e-9) / np.maximum(part_depths, 0.1) ** 2
     score[0] = 0
     chosen: Mask = (inner == score.argmax()) & (inner > 0)
     return chosen
@@ -96,12 +108,15 @@ def _near_the_largest(parts: Ints, sizes: Ints, depths: Floats, span: float) -> 
     main = 0
     for part in range(len(sizes)):
         main = part if sizes[part] > sizes[main] else main
-    fewest, kept = min(sizes[main], max(3, 0.04 * sizes[main])), np.zeros(parts.shape, np.bool_)
+    fewest, kept = (
+        min(sizes[main], max(_FEWEST_IN_PART, _PART_SHARE * sizes[main])),
+        np.zeros(parts.shape, np.bool_),
+    )
     for row in range(parts.shape[0]):
         for column in range(parts.shape[1]):
             part = parts[row, column]
             kept[row, column] = (sizes[part] >= fewest) & (
-                abs(depths[part] - depths[main]) < 0.8 * span * depths[main]
+                abs(depths[part] - depths[main]) < _DEEPEST * span * depths[main]
             )
     return kept
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, RgbImage
 from chronostream_memory.geometry.compiled import kernel, subroutine
+from chronostream_memory.geometry.surfaces import as_surface
 
 IGNORED_M = 1e-3
 """The reading given to the robot's own pixels: nearer than anything, so it occludes, and is never lifted."""
@@ -46,34 +47,16 @@ def lift_grid(
     return points, depths
 
 
-@kernel
 def kept_surface(points: Floats, kept: Mask) -> Floats:
     """Some of a grid's points, each of weight 1."""
-    surface, count = np.empty((kept.size, 4), np.float32), 0
-    for i in range(kept.shape[0]):
-        for j in range(kept.shape[1]):
-            place = np.uint64(count)
-            for axis in range(3):
-                surface[place, axis] = points[i, j, axis]
-            surface[place, 3] = 1
-            count += kept[i, j]
-    return surface[:count]
+    return as_surface(points.reshape(-1, 3).compress(kept.ravel(), axis=0))
 
 
-@kernel
-def kept_pixels(rgb: RgbImage, ys: Floats, xs: Floats, kept: Mask, every: int) -> Floats:
+def kept_pixels(rgb: RgbImage, ys: Floats, xs: Floats, kept: Mask, every: int) -> RgbImage:
     """The colours of every so many of a grid's kept samples. `ys` and `xs` are fractions of the picture."""
-    height, width, _ = rgb.shape
-    pixels, count, wait = np.empty((kept.size // every + 1, 3), np.float32), 0, 1
-    for i in range(len(ys)):
-        row = min(max(int(ys[i] * height), 0), height - 1)
-        for j in range(len(xs)):
-            wait -= kept[i, j]
-            if wait == 0:
-                for channel in range(3):
-                    pixels[count, channel] = rgb[row, min(max(int(xs[j] * width), 0), width - 1), channel]
-                count, wait = count + 1, every
-    return pixels[:count]
+    (height, width, _), (i, j) = rgb.shape, np.divmod(np.flatnonzero(kept)[::every], len(xs))
+    rows, columns = (ys[i] * height).astype(int), (xs[j] * width).astype(int)
+    return np.asarray(rgb[rows.clip(0, height - 1), columns.clip(0, width - 1)])
 
 
 @kernel

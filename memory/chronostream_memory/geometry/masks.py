@@ -1,25 +1,16 @@
 """Reading masks, which are C-contiguous, and most of a keyframe's bytes."""
 
+import cv2
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
 from chronostream_memory.geometry.compiled import kernel, subroutine
 
 
-@kernel
 def bounds(mask: Mask) -> tuple[int, int, int, int]:
-    """The left, top, right and bottom, the last two excluded. They are reversed where there is no pixel."""
-    height, width = mask.shape
-    used = np.zeros(width, np.int32)
-    left, top, right, bottom = width, height, 0, 0
-    for row in range(height):
-        if _has_any(mask[row]):
-            top, bottom = min(top, row), row + 1
-            _add(used, mask[row])
-    for column in range(width):
-        if used[column]:
-            left, right = min(left, column), column + 1
-    return left, top, right, bottom
+    """The left, top, right and bottom, the last two excluded. All are 0 where there is no pixel."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return left, top, left + width, top + height
 
 
 @kernel
@@ -63,14 +54,6 @@ def sampled(mask: Mask, ys: Floats, xs: Floats, depths: Floats) -> Mask:
         pixels = mask[min(max(int(ys[i] * height), 0), height - 1)]
         for j in range(len(xs)):
             found[i, j] = pixels[np.uint64(min(max(int(xs[j] * width), 0), width - 1))] & (depths[i, j] > 0)
-    return found
-
-
-@subroutine
-def _has_any(row: Mask) -> bool:
-    found = False
-    for j in range(len(row)):
-        found |= row[j]
     return found
 
 

@@ -7,6 +7,10 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Floats, Mask, Points
 from chronostream_memory.geometry.compiled import kernel
 
+_LEVEL_SLOPE_SQUARED = 0.12
+"""About 19°."""
+_RANSAC_DRAWS = 48
+
 
 class Level(NamedTuple):
     """A horizontal plane."""
@@ -25,7 +29,9 @@ def flat_cells(points: Floats, depths: Floats) -> Mask:
             for a, b, c, d in ((i - 1, j, i + 1, j), (i, j - 1, i, j + 1)):
                 x, y = points[c, d, 0] - points[a, b, 0], points[c, d, 1] - points[a, b, 1]
                 z = points[c, d, 2] - points[a, b, 2]
-                level &= (depths[a, b] > 0) & (depths[c, d] > 0) & (z * z < 0.12 * (x * x + y * y))
+                level &= (
+                    (depths[a, b] > 0) & (depths[c, d] > 0) & (z * z < _LEVEL_SLOPE_SQUARED * (x * x + y * y))
+                )
             flat[i, j] = level
     return flat
 
@@ -47,8 +53,10 @@ def levels(points: Points, tolerance_m: float, least: int, most: int = 3) -> lis
 
 
 def dominant_plane(points: Points, tolerance_m: float) -> tuple[Floats, float, Mask]:
-    """The unit normal, offset and members of the plane through most points, from seeded draws."""
-    triples = points[np.random.default_rng(0).integers(len(points), size=(48, 3))].astype(np.float64)
+    """The unit normal, offset and members of the plane through most points, by seeded RANSAC."""
+    triples = points[np.random.default_rng(0).integers(len(points), size=(_RANSAC_DRAWS, 3))].astype(
+        np.float64
+    )
     normals = np.cross(triples[:, 1] - triples[:, 0], triples[:, 2] - triples[:, 0])
     lengths = np.linalg.norm(normals, axis=1)
     normals /= np.maximum(lengths, 1e-12)[:, None]

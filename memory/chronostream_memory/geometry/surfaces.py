@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, Pose
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, Pose, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.compiled import LANES, kernel
 from chronostream_memory.geometry.poses import transform
@@ -13,6 +13,8 @@ MAX_POINTS = 384
 MAX_WEIGHT = 8.0
 """Old sightings count for no more than this many, so that new ones can still correct them."""
 
+_LEAST_GROWTH = 1.15
+"""Of a voxel that is too small."""
 _SCRAMBLE = 0x5851F42D4C957F2D
 """An odd multiplier, which spreads neighbouring voxels over a hash table."""
 
@@ -29,6 +31,13 @@ def transformed(surface: Floats, a_from_b: Pose) -> Floats:
     return moved
 
 
+def statistics(surface: Floats) -> list[Vec3]:
+    """The median, mean, standard deviation, least and greatest of the points."""
+    ranked, count = np.sort(surface[:, :3].T.copy()).astype(np.float64), len(surface)
+    median, mean = (ranked[:, (count - 1) // 2] + ranked[:, count // 2]) / 2, ranked.mean(axis=1)
+    return [vec3(each.tolist()) for each in (median, mean, ranked.std(axis=1), ranked[:, 0], ranked[:, -1])]
+
+
 def fuse(old: Floats, new: Floats, voxel_m: float) -> tuple[Floats, float]:
     """One point a voxel, its weight the sum of the two samples'. The voxel grows until the result fits."""
     return _fuse(np.concatenate((old, new)), len(old), voxel_m)
@@ -42,7 +51,7 @@ def thin(surface: Floats, voxel_m: float) -> tuple[Floats, float]:
 def _fuse(both: Floats, olds: int, voxel_m: float) -> tuple[Floats, float]:
     voxel_of, voxels = _number_voxels(both, voxel_m)
     while voxels > MAX_POINTS:
-        voxel_m *= max(1.15, math.sqrt(voxels / MAX_POINTS))
+        voxel_m *= max(_LEAST_GROWTH, math.sqrt(voxels / MAX_POINTS))
         voxel_of, voxels = _number_voxels(both, voxel_m)
     # For each voxel, a row for each sample: the sums of x, y and z, their count, the greatest weight.
     sums = np.zeros((2 * voxels, 5))
@@ -89,20 +98,8 @@ def _number_voxels(surface: Floats, voxel_m: float) -> tuple[Ints, int]:
 
 def share_within(surface: Floats, box: Box, margin_m: float) -> float:
     """The share of the points that lie in a box grown on every side."""
-    table = np.array([box.center, [side / 2 + margin_m for side in box.size]])
-    return _count_within(surface, table, box.axes) / len(surface)
-
-
-@kernel
-def _count_within(surface: Floats, center_and_reach: Floats, axes: Floats) -> int:
-    count = 0
-    for i in range(len(surface)):
-        x, y = surface[i, 0] - center_and_reach[0, 0], surface[i, 1] - center_and_reach[0, 1]
-        z, inside = surface[i, 2] - center_and_reach[0, 2], True
-        for k in range(3):
-            inside &= abs(x * axes[0, k] + y * axes[1, k] + z * axes[2, k]) < center_and_reach[1, k]
-        count += inside
-    return count
+    within = np.abs(box.local(surface[:, :3])) < np.divide(box.size, 2) + margin_m
+    return np.count_nonzero(within[:, 0] & within[:, 1] & within[:, 2]) / len(surface)
 
 
 @kernel

@@ -5,17 +5,18 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Object, Rest
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.goals import UnboundError
 from chronostream_memory.planning.planner import Condition, Hand
-from chronostream_memory.planning.prisms import Prism
-from chronostream_memory.planning.scene import Body, Scene, measured
+from chronostream_memory.planning.workcell import Body, Workcell, measured
 
 CLOCK_SLACK_S = 1.0
 """So that t=0 means the start, where the first frame came a moment later."""
 GROWN = 1.3
+"""A later box of this many times the volume shows that an earlier one was partial."""
 
 
 def restoring(
@@ -30,7 +31,7 @@ def restoring(
         raise UnboundError(
             f"The session runs from t={first_t} to t={last_t}. Name a moment within that, not {t}."
         )
-    then = Scene(_as_it_was(past, max(t, first_t), latecomers), Hand())
+    then = Workcell(_as_it_was(past, max(t, first_t), latecomers), Hand())
     ids = {name: thing.id for name in then.bodies if (thing := past.now.get(name))}
     if absent := [name for name in only or () if name not in ids.values()]:
         raise UnboundError(
@@ -43,34 +44,36 @@ def restoring(
         body = then.bodies[name]
         if (only is None or current in only) and not (only is None and body.furniture):
             exact = {
-                "position": body.prism.center,
-                "yaw_rad": body.prism.long_yaw,
+                "position": body.box.center,
+                "yaw_rad": body.box.long_yaw_rad,
                 "tolerance_m": tolerance_m,
                 "rest": _rest_of(body.thing),
             }
-            conditions += [replace(wish, **exact) for wish in relations_of(then, body, ids)]
+            conditions += [replace(each, **exact) for each in relations_of(then, body, ids)]
     return conditions
 
 
 def with_hindsight(now: Snapshot, conditions: Sequence[Condition]) -> tuple[Condition, ...]:
     """The work itself may uncover the rest of a thing, whose place was then only half known."""
 
-    def mended(wish: Condition) -> Condition:
-        box = _better_seen(now, wish.subject, wish.rest)
-        return replace(wish, position=box.center, yaw_rad=Prism.around(box).long_yaw) if box else wish
+    def corrected(condition: Condition) -> Condition:
+        box = _better_seen(now, condition.subject, condition.rest)
+        return (
+            replace(condition, position=box.center, yaw_rad=levelled(box).long_yaw_rad) if box else condition
+        )
 
-    return tuple(map(mended, conditions))
+    return tuple(map(corrected, conditions))
 
 
-def relations_of(scene: Scene, body: Body, ids: Mapping[str, str]) -> list[Condition]:
+def relations_of(cell: Workcell, body: Body, ids: Mapping[str, str]) -> list[Condition]:
     """How a body stands, under the ids that `ids` gives. `at` is left for the caller to give a position."""
     subject = ids[body.id]
-    if hidden := [other for other in scene.covered_by(body) if other.id in ids]:
+    if hidden := [other for other in cell.covered_by(body) if other.id in ids]:
         return [Condition(subject, "covers", (ids[other.id],)) for other in hidden]
-    below = [other for other in scene.supports(body) if other.id in ids and not other.furniture][:2]
+    below = [other for other in cell.supports(body) if other.id in ids and not other.furniture][:2]
     if not below:
         return [Condition(subject, "at")]
-    inside = len(below) == 1 and scene.foot_m(body) < below[0].prism.top and below[0].basin_m
+    inside = len(below) == 1 and cell.foot_m(body) < below[0].box.top_m and below[0].basin_m
     return [Condition(subject, "inside" if inside else "on", tuple(ids[other.id] for other in below))]
 
 

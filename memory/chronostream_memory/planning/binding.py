@@ -29,8 +29,8 @@ from chronostream_memory.planning.instructions.reference import TABLE_WORDS, by_
 from chronostream_memory.planning.pictures import conditions_shown
 from chronostream_memory.planning.placement import longest_span_m
 from chronostream_memory.planning.planner import Condition
-from chronostream_memory.planning.scene import Scene, is_moving, listed
 from chronostream_memory.planning.task import Task
+from chronostream_memory.planning.workcell import Workcell, is_moving, listed
 from chronostream_memory.questions import naming
 from chronostream_memory.questions.language.names import Names
 
@@ -40,7 +40,7 @@ WANDER_MPS = 0.05
 
 
 def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
-    """A new task, bound if the memory is ready. Raises `GoalError` for a goal that no frame could mend."""
+    """A new task, bound if the memory is ready. Raises `GoalError` for a goal that no frame could fix."""
     now = past.now
     task = task.anchored(now)
     if not (model_at_hand and task.planner != "search"):
@@ -61,11 +61,11 @@ def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
 def bind(task: Task, past: Past, *, model_at_hand: bool) -> Task:
     if task.steps:
         return task
-    scene = Scene(past.now, task.hand)
+    cell = Workcell(past.now, task.hand)
     steps: list[Step] = []
     for goal in task.goals:
         try:
-            steps += [_sound(scene, step) for step in _steps(goal, past, scene, steps, task.asked_t)]
+            steps += [_checked(cell, step) for step in _steps(goal, past, cell, steps, task.asked_t)]
         except GoalError:
             if not (model_at_hand and task.planner != "search" and isinstance(goal, Instruction | Picture)):
                 raise
@@ -81,16 +81,16 @@ _AS_PICTURED = "arrange things as in the goal image"
 
 
 def _steps(
-    goal: Goal, past: Past, scene: Scene, earlier: Sequence[Step], asked_t: float | None
+    goal: Goal, past: Past, cell: Workcell, earlier: Sequence[Step], asked_t: float | None
 ) -> list[Step]:
     match goal:
         case Instruction():
-            return compile_instruction(goal.text, past, scene, earlier, asked_t)
+            return compile_instruction(goal.text, past, cell, earlier, asked_t)
         case Relations():
-            wishes = _bridged([_condition(scene, wanted) for wanted in goal.wanted])
-            return [Step(f"put {listed(describe(past.now, directive_for(wish)) for wish in wishes)}", wishes)]
+            wanted = _bridged([_condition(cell, wanted) for wanted in goal.wanted])
+            return [Step(f"put {listed(describe(past.now, directive_for(each)) for each in wanted)}", wanted)]
         case Restore():
-            only = None if goal.objects is None else [_id(scene, name) for name in goal.objects]
+            only = None if goal.objects is None else [_id(cell, name) for name in goal.objects]
             what = "everything" if only is None else listed(past.now.objects[name].name for name in only)
             return [
                 Step(
@@ -99,95 +99,99 @@ def _steps(
                 )
             ]
         case Picture():
-            return [Step(_AS_PICTURED, tuple(conditions_shown(goal, scene)))]
+            return [Step(_AS_PICTURED, tuple(conditions_shown(goal, cell)))]
 
 
-def _id(scene: Scene, name: str) -> str:
+def _id(cell: Workcell, name: str) -> str:
     """A missing object may be named too, since it may yet turn up."""
-    things = naming.named(scene.now, name)
-    return things[0].id if len(things) == 1 else by_name(scene, name).id
+    things = naming.named(cell.now, name)
+    return things[0].id if len(things) == 1 else by_name(cell, name).id
 
 
-def _condition(scene: Scene, wanted: Wanted) -> Condition:
-    subject = _id(scene, wanted.subject)
+def _condition(cell: Workcell, wanted: Wanted) -> Condition:
+    subject = _id(cell, wanted.subject)
     if wanted.object is None:
         assert wanted.position is not None
         return Condition(
-            subject, "at", position=vec3(transform(invert(scene.client_from_map), wanted.position))
+            subject, "at", position=vec3(transform(invert(cell.client_from_map), wanted.position))
         )
     if (
         wanted.relation == "on"
         and naming.bare(wanted.object) in TABLE_WORDS
-        and not naming.named(scene.now, wanted.object)
+        and not naming.named(cell.now, wanted.object)
     ):
         return Condition(subject, "aside")
-    facing = viewer_heading_rad(scene.now) if wanted.relation in SIDES else 0.0
-    return Condition(subject, wanted.relation, (_id(scene, wanted.object),), heading_rad=facing)
+    facing = viewer_heading_rad(cell.now) if wanted.relation in SIDES else 0.0
+    return Condition(subject, wanted.relation, (_id(cell, wanted.object),), heading_rad=facing)
 
 
 def _bridged(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
     """Two `on` of one subject become one condition with two targets."""
     merged: dict[object, Condition] = {}
-    for wish in conditions:
-        key = wish.subject if wish.relation == "on" else wish
+    for condition in conditions:
+        key = condition.subject if condition.relation == "on" else condition
         if first := merged.get(key):
-            wish = replace(first, targets=tuple(dict.fromkeys(first.targets + wish.targets)))
-        merged[key] = wish
+            condition = replace(first, targets=tuple(dict.fromkeys(first.targets + condition.targets)))
+        merged[key] = condition
     return tuple(merged.values())
 
 
-def _sound(scene: Scene, step: Step) -> Step:
+def _checked(cell: Workcell, step: Step) -> Step:
     conditions = _bridged(step.conditions or ())
     if len(conditions) > MAX_CONDITIONS:
         raise GoalError(
             f"A step may place {MAX_CONDITIONS} objects, and one places {len(conditions)}. Name fewer."
         )
-    _check_consistent(scene, conditions)
-    return replace(step, conditions=(*conditions, *_pier_spacing(scene, conditions)))
+    _check_consistent(cell, conditions)
+    return replace(step, conditions=(*conditions, *_pier_spacing(cell, conditions)))
 
 
-def _check_consistent(scene: Scene, conditions: Sequence[Condition]) -> None:
+def _check_consistent(cell: Workcell, conditions: Sequence[Condition]) -> None:
     beneath: dict[str, set[str]] = {}
-    for wish in conditions:
-        name = repr(scene.now.objects[wish.subject].name)
-        if wish.subject in wish.targets:
+    for condition in conditions:
+        name = repr(cell.now.objects[condition.subject].name)
+        if condition.subject in condition.targets:
             raise GoalError(f"The goal relates {name} to itself. Name another object.")
-        if len(wish.targets) > 2:
+        if len(condition.targets) > 2:
             raise GoalError(
-                f"The goal puts {name} on {len(wish.targets)} objects. It can be on one, or bridge two."
+                f"The goal puts {name} on {len(condition.targets)} objects. It can be on one, or bridge two."
             )
-        if wish.relation in ("on", "inside", "covers"):
-            beneath.setdefault(wish.subject, set()).update(wish.targets)
+        if condition.relation in ("on", "inside", "covers"):
+            beneath.setdefault(condition.subject, set()).update(condition.targets)
     for subject, below in beneath.items():
         reached = list(below)
         for other in reached:
             reached += beneath.get(other, set()) - set(reached)
         if subject in reached:
-            name = repr(scene.now.objects[subject].name)
+            name = repr(cell.now.objects[subject].name)
             raise GoalError(f"The goal contradicts itself: a cycle of relations puts {name} above itself.")
 
 
-def _pier_spacing(scene: Scene, conditions: Sequence[Condition]) -> list[Condition]:
+def _pier_spacing(cell: Workcell, conditions: Sequence[Condition]) -> list[Condition]:
     """Where a bridge's piers stand too far apart, one that the goal leaves free must come closer."""
-    by_subject = {wish.subject: wish for wish in conditions}
+    by_subject = {each.subject: each for each in conditions}
 
     def base(name: str) -> str:
-        wish = by_subject.get(name)
-        return base(wish.targets[0]) if wish and wish.relation == "on" and len(wish.targets) == 1 else name
+        condition = by_subject.get(name)
+        return (
+            base(condition.targets[0])
+            if condition and condition.relation == "on" and len(condition.targets) == 1
+            else name
+        )
 
     spacing = []
-    for wish in conditions:
-        if wish.relation != "on" or len(wish.targets) != 2:
+    for condition in conditions:
+        if condition.relation != "on" or len(condition.targets) != 2:
             continue
-        names = (wish.subject, *map(base, wish.targets))
-        if len(set(names)) < 3 or not set(names) <= scene.bodies.keys():
+        names = (condition.subject, *map(base, condition.targets))
+        if len(set(names)) < 3 or not set(names) <= cell.bodies.keys():
             continue
-        beam, *piers = (scene.bodies[name] for name in names)
-        free = [pier for pier in piers if pier.id not in by_subject and scene.liftable(pier)]
-        a, b = (pier.prism for pier in piers)
-        if free and math.dist(a.xy, b.xy) > longest_span_m(beam.prism, a, b):
+        beam, *piers = (cell.bodies[name] for name in names)
+        free = [pier for pier in piers if pier.id not in by_subject and cell.liftable(pier)]
+        a, b = (pier.box for pier in piers)
+        if free and math.dist(a.xy, b.xy) > longest_span_m(beam.box, a, b):
             fixed = piers[0] if free[-1] is piers[1] else piers[1]
-            span_m = beam.prism.length_m - (a.width_m + b.width_m) / 2
+            span_m = beam.box.length_m - (a.width_m + b.width_m) / 2
             spacing.append(
                 Condition(free[-1].id, "beside", (fixed.id,), tolerance_m=SPAN_TOLERANCE_M, span_m=span_m)
             )

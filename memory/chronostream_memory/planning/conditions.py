@@ -7,10 +7,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Floats, Mask
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import as_rows, heading, level_gaps_m, radius_m, spans
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.planner import Condition, Directive
-from chronostream_memory.planning.prisms import Prism, as_rows, heading, least_turn, plan_gaps
-from chronostream_memory.planning.scene import Body, Scene, called, listed, measured
+from chronostream_memory.planning.workcell import Body, Workcell, called, listed, measured
 
 SIDES = {"left_of": math.pi / 2, "right_of": -math.pi / 2, "in_front_of": math.pi, "behind": 0.0}
 """From the way the viewer faces."""
@@ -18,6 +19,10 @@ SIDE_CONE_RAD = math.radians(55)
 BESIDE_M = 0.06
 DEPTH_ERROR_M = 0.003
 """Taken off a tolerance, so that a place believed to be within it really is."""
+_YAW_ERROR_RAD = 0.2
+"""Of a box fitted to depth."""
+_PAST_SHARE, _OVERLAP_SHARE = 0.8, 0.2
+"""Boxes that touch may seem to overlap. These allow for that, to one side and beside."""
 
 _WORDS = {
     "on": "on",
@@ -32,44 +37,52 @@ _WORDS = {
 }
 
 
-def holds(scene: Scene, condition: Condition) -> bool:
-    if any(name not in scene.bodies for name in (condition.subject, *condition.targets)):
+def holds(cell: Workcell, condition: Condition) -> bool:
+    if any(name not in cell.bodies for name in (condition.subject, *condition.targets)):
         return False
-    body, targets = scene.bodies[condition.subject], [scene.bodies[name] for name in condition.targets]
-    return _touches_as_asked(scene, condition, body, targets) and bool(
-        allows(scene, condition, as_rows([body.prism]))[0]
+    body, targets = cell.bodies[condition.subject], [cell.bodies[name] for name in condition.targets]
+    return _touches_as_asked(cell, condition, body, targets) and bool(
+        allows(cell, condition, as_rows([body.box]))[0]
     )
 
 
-def allows(scene: Scene, condition: Condition, places: Floats) -> Mask:
+def allows(cell: Workcell, condition: Condition, places: Floats) -> Mask:
     """Which places of the subject meet the part of a condition that shows from above."""
-    body = scene.bodies[condition.subject]
-    targets = [scene.bodies[name].prism for name in condition.targets if name in scene.bodies]
+    body = cell.bodies[condition.subject]
+    targets = [cell.bodies[name].box for name in condition.targets if name in cell.bodies]
     if condition.relation in SIDES and targets:
-        return _to_the_side(condition, body.prism, targets[0], places)
+        return _to_the_side(condition, body.box, targets[0], places)
     if condition.relation == "beside" and targets:
-        return _beside(condition, body.prism, targets[0], places)
+        return _beside(condition, body.box, targets[0], places)
     if condition.position is None:
         return np.ones(len(places), dtype=bool)
     off_m = np.linalg.norm(places[:, :2] - condition.position[:2], axis=1)
     within: Mask = (
-        off_m > body.prism.width_m if condition.relation == "aside" else off_m <= _slack_m(condition, body)
+        off_m > body.box.width_m if condition.relation == "aside" else off_m <= _slack_m(condition, body)
     )
     return within
 
 
-def height_slack_m(prism: Prism, condition: Condition) -> float:
+def height_slack_m(box: Box, condition: Condition) -> float:
     """Less than a storey of such blocks, yet more than depth gets wrong about a thin pad."""
-    return min(condition.tolerance_m, max(prism.height_m / 4, 3 * DEPTH_ERROR_M))
+    return min(condition.tolerance_m, max(box.height_m / 4, 3 * DEPTH_ERROR_M))
 
 
 def side_heading(condition: Condition) -> Floats:
     return heading(condition.heading_rad + SIDES[condition.relation])
 
 
-def turn_to(prism: Prism, long_yaw: float) -> float:
+def turn_to(box: Box, long_yaw_rad: float) -> float:
     """The least turn that brings its longer side to a heading."""
-    return least_turn(long_yaw - prism.long_yaw, math.pi if prism.elongated else math.pi / 2)
+    return math.remainder(long_yaw_rad - box.long_yaw_rad, math.pi if box.elongated else math.pi / 2)
+
+
+def aligned_yaw_rad(box: Box, long_yaw_rad: float) -> float:
+    return box.yaw_rad + turn_to(box, long_yaw_rad)
+
+
+def sides_wanted(goal: Sequence[Condition], body: Body) -> list[Condition]:
+    return [each for each in goal if each.subject == body.id and each.relation in SIDES]
 
 
 def directive_for(condition: Condition, why: str = "") -> Directive:
@@ -102,11 +115,11 @@ def under_current_ids(now: Snapshot, conditions: Sequence[Condition]) -> tuple[C
     """Objects may have merged since the goal was set."""
     return tuple(
         replace(
-            wish,
-            subject=current_id(now, wish.subject),
-            targets=tuple(current_id(now, t) for t in wish.targets),
+            condition,
+            subject=current_id(now, condition.subject),
+            targets=tuple(current_id(now, t) for t in condition.targets),
         )
-        for wish in conditions
+        for condition in conditions
     )
 
 
@@ -125,58 +138,58 @@ def describe(now: Snapshot, directive: Directive) -> str:
     return f"{subject} {'across' if bridges else _WORDS[directive.relation]} {listed(targets)}"
 
 
-def _touches_as_asked(scene: Scene, condition: Condition, body: Body, targets: list[Body]) -> bool:
-    supports = scene.supports(body)
+def _touches_as_asked(cell: Workcell, condition: Condition, body: Body, targets: list[Body]) -> bool:
+    supports = cell.supports(body)
     match condition.relation:
         case "covers":
-            return all(target in scene.covered_by(body) for target in targets)
+            return all(target in cell.covered_by(body) for target in targets)
         case "on":
             resting = all(target in supports for target in targets)
-            upon = len(targets) > 1 or _centered_on(scene, body, targets[0])
+            upon = len(targets) > 1 or _centered_on(cell, body, targets[0])
             return resting and upon and _turned_as_asked(condition, body)
         case "inside":
-            held = all(_holds_within(scene, target, body) for target in targets)
+            held = all(_holds_within(cell, target, body) for target in targets)
             return held and _turned_as_asked(condition, body)
         case "at":
             assert condition.position is not None
-            slack_m = body.prism.height_m / 2 + height_slack_m(body.prism, condition)
+            slack_m = body.box.height_m / 2 + height_slack_m(body.box, condition)
             # A client's position may be a point of the table. A pose to be restored is the centre itself.
             if condition.yaw_rad is not None and not all(below.furniture for below in supports):
                 slack_m = min(slack_m, max(condition.tolerance_m, 3 * DEPTH_ERROR_M))
-            level = abs(body.prism.center[2] - condition.position[2]) <= slack_m
+            level = abs(body.box.center[2] - condition.position[2]) <= slack_m
             return level and _turned_as_asked(condition, body)
         case "aside":
-            return all(below.furniture for below in supports) and not scene.covered_by(body)
+            return all(below.furniture for below in supports) and not cell.covered_by(body)
         case _:
             return all(
-                below.furniture or below.flat or below in scene.supports(targets[0]) for below in supports
+                below.furniture or below.flat or below in cell.supports(targets[0]) for below in supports
             )
 
 
-def _centered_on(scene: Scene, body: Body, support: Body) -> bool:
+def _centered_on(cell: Workcell, body: Body, support: Body) -> bool:
     """A support that is half hidden looks narrower than it is, so it is taken to be as wide as its load."""
-    if support.would_swallow(body) and scene.foot_m(body) < support.prism.top:
+    if support.would_swallow(body) and cell.foot_m(body) < support.box.top_m:
         return False
-    return support.prism.spans(body.prism.xy, min(0.0, support.prism.width_m - body.prism.width_m) / 2)
+    return spans(support.box, body.box.xy, min(0.0, support.box.width_m - body.box.width_m) / 2)
 
 
-def _holds_within(scene: Scene, container: Body, body: Body) -> bool:
+def _holds_within(cell: Workcell, container: Body, body: Body) -> bool:
     """On top of something else in it counts, as long as that is below the rim."""
-    column = scene.column_under(body)
-    if container not in column[1:] or not container.prism.spans(body.prism.xy):
+    column = cell.column_under(body)
+    if container not in column[1:] or not spans(container.box, body.box.xy):
         return False
     if container.flat:
         return column[1] is container
-    return bool(container.basin_m) and scene.foot_m(body) < container.prism.top
+    return bool(container.basin_m) and cell.foot_m(body) < container.box.top_m
 
 
 def _turned_as_asked(condition: Condition, body: Body) -> bool:
     if condition.yaw_rad is None or not body.has_heading:
         return True
     # A corner may be as far out as the centre; a small turn is within what a box's fit gets wrong.
-    turn_rad = abs(turn_to(body.prism, condition.yaw_rad))
-    return turn_rad * body.prism.radius_m <= condition.tolerance_m or (
-        measured(body.thing) and turn_rad < 0.2
+    turn_rad = abs(turn_to(body.box, condition.yaw_rad))
+    return turn_rad * radius_m(body.box) <= condition.tolerance_m or (
+        measured(body.thing) and turn_rad < _YAW_ERROR_RAD
     )
 
 
@@ -185,20 +198,20 @@ def _slack_m(condition: Condition, body: Body) -> float:
     return condition.tolerance_m - error_m
 
 
-def _to_the_side(condition: Condition, subject: Prism, target: Prism, places: Floats) -> Mask:
+def _to_the_side(condition: Condition, subject: Box, target: Box, places: Floats) -> Mask:
     way = side_heading(condition)
     offset = places[:, :2] - target.xy
     along_m, across_m = offset @ way, np.abs(offset @ (-way[1], way[0]))
-    past_it = along_m >= (subject.width_m + target.width_m) / 2 * 0.8
+    past_it = along_m >= (subject.width_m + target.width_m) / 2 * _PAST_SHARE
     within: Mask = past_it & (across_m <= along_m * math.tan(SIDE_CONE_RAD))
     return within
 
 
-def _beside(condition: Condition, subject: Prism, target: Prism, places: Floats) -> Mask:
+def _beside(condition: Condition, subject: Box, target: Box, places: Floats) -> Mask:
     if condition.span_m is not None:
         apart_m = np.linalg.norm(places[:, :2] - target.xy, axis=1)
         spaced: Mask = np.abs(apart_m - condition.span_m) <= condition.tolerance_m
         return spaced
-    gap_m = plan_gaps(places, as_rows([target]))[:, 0]
-    close: Mask = (gap_m > -0.2 * subject.width_m) & (gap_m <= max(BESIDE_M, subject.width_m))
+    gap_m = level_gaps_m(places, as_rows([target]))[:, 0]
+    close: Mask = (gap_m > -_OVERLAP_SHARE * subject.width_m) & (gap_m <= max(BESIDE_M, subject.width_m))
     return close

@@ -6,13 +6,15 @@ from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.conditions import current_id
 from chronostream_memory.planning.planner import Attempt, Verdict
-from chronostream_memory.planning.scene import Body, Scene, called, is_moving, measured
 from chronostream_memory.planning.task import Task, Watch
+from chronostream_memory.planning.workcell import Body, Workcell, called, is_moving, measured
 
-PATIENCE_S = 1.5
-LEAST_LOOKS = 4
-MOST_LOOKS = 12
+TIMEOUT_S = 1.5
+LEAST_FRAMES, MOST_FRAMES = 4, 12
+"""A doubt times out only after the first, and always after the second."""
 ALOFT_M = 0.03
+"""A load this far above where it was sent has not been let go."""
+TWIN_WIDTH = 0.8
 LAG_S = 0.2
 """By which one camera's frames may trail another's."""
 
@@ -21,7 +23,7 @@ _HOW = "with its `detections` if the client supplies them, or else with `keyfram
 
 
 def is_settled(now: Snapshot) -> bool:
-    """Boxes that a client vouches for need no second frame to confirm them."""
+    """Boxes that a client gave need no second frame to confirm them."""
     return now.settled or (bool(now.objects) and not any(map(measured, now.objects.values())))
 
 
@@ -47,47 +49,47 @@ def doubt(task: Task, now: Snapshot) -> Verdict | None:
     return None
 
 
-def unproven(task: Task, scene: Scene) -> Verdict | None:
-    """Why a step that is met in the memory cannot yet be called met in the world. No patience ends this."""
-    now, wishes = scene.now, task.steps[task.step_index].conditions
+def unproven(task: Task, cell: Workcell) -> Verdict | None:
+    """Why a step that is met in the memory cannot yet be called met in the world. This never times out."""
+    now, wanted = cell.now, task.steps[task.step_index].conditions
     moves = {thing.id: attempt for attempt in task.attempts if (thing := now.get(attempt.directive.object))}
-    if wishes is None:  # Only the model knows what matters, so all that was moved does.
+    if wanted is None:  # Only the model knows what matters, so all that was moved does.
         subjects, targets = list(moves), []
     else:
-        subjects = [current_id(now, wish.subject) for wish in wishes]
-        targets = [current_id(now, name) for wish in wishes for name in wish.targets]
+        subjects = [current_id(now, each.subject) for each in wanted]
+        targets = [current_id(now, name) for each in wanted for name in each.targets]
     for name in subjects:
-        if (attempt := moves.get(name)) and (verdict := _not_put_down(scene, now.objects[name], attempt)):
+        if (attempt := moves.get(name)) and (verdict := _not_put_down(cell, now.objects[name], attempt)):
             return verdict
     since_t = task.attempts[-1].t if task.attempts else task.began_t
     assert since_t is not None
     for name in dict.fromkeys(subjects + targets):
-        if (body := scene.bodies.get(name)) and (why := _may_have_changed(scene, body, since_t)):
-            return Verdict("observe", f"{_sentence(body.thing)} {why}", body.prism.center)
+        if (body := cell.bodies.get(name)) and (why := _may_have_changed(cell, body, since_t)):
+            return Verdict("observe", f"{_sentence(body.thing)} {why}", body.box.center)
     return None
 
 
-def _not_put_down(scene: Scene, thing: Object, attempt: Attempt) -> Verdict | None:
+def _not_put_down(cell: Workcell, thing: Object, attempt: Attempt) -> Verdict | None:
     if thing.last_seen <= attempt.t or thing.state == "held":
         return _look_for(thing, attempt)
-    body, ground = scene.bodies.get(thing.id), scene.now.ground
-    if body is None or attempt.end is None or scene.supports(body):
+    body, ground = cell.bodies.get(thing.id), cell.now.ground
+    if body is None or attempt.end is None or cell.supports(body):
         return None
     # With no `robot` messages nothing is ever `held`, and a load that hangs still is at rest.
-    grounded = ground is not None and scene.foot_m(body) == ground.z_m
-    if not grounded and body.prism.center[2] > attempt.end[2] + ALOFT_M:
+    grounded = ground is not None and cell.foot_m(body) == ground.z_m
+    if not grounded and body.box.center[2] > attempt.end[2] + ALOFT_M:
         return Verdict("observe", f"{_sentence(thing)} {_IN_THE_GRIPPER}", attempt.end)
     return None
 
 
-def _may_have_changed(scene: Scene, body: Body, since_t: float) -> str | None:
+def _may_have_changed(cell: Workcell, body: Body, since_t: float) -> str | None:
     """What is hidden is believed: the goal may itself hide it, and a fixed camera could never do better."""
-    thing, now = body.thing, scene.now
+    thing, now = body.thing, cell.now
     if is_moving(thing):
         return "is still moving. Send another frame."
-    if body.flat and measured(thing) and any(_has_supplanted(other, body) for other in scene.bodies.values()):
+    if body.flat and measured(thing) and any(_has_replaced(other, body) for other in cell.bodies.values()):
         return "has not been detected since another like it appeared. Send a frame that shows its place."
-    if not measured(thing) or not scene.liftable(body) or scene.covers_of(body):
+    if not measured(thing) or not cell.liftable(body) or cell.covers_of(body):
         return None
     if thing.state == "out_of_view" and thing.last_seen < since_t:
         return "is out of view, and its place is only remembered. Send a frame that shows it."
@@ -97,19 +99,19 @@ def _may_have_changed(scene: Scene, body: Body, since_t: float) -> str | None:
     return None
 
 
-def _has_supplanted(twin: Body, body: Body) -> bool:
+def _has_replaced(twin: Body, body: Body) -> bool:
     """Depth cannot tell a pad from the table, so one that has slid away may stay `visible` where it was."""
     return (
         twin.thing.name == body.thing.name
         and twin.thing.first_seen > body.thing.tokens[-1].t
-        and twin.prism.width_m > 0.8 * body.prism.width_m
-        and math.dist(twin.prism.xy, body.prism.xy) > body.prism.width_m / 4
+        and twin.box.width_m > TWIN_WIDTH * body.box.width_m
+        and math.dist(twin.box.xy, body.box.xy) > body.box.width_m / 4
     )
 
 
-def out_of_patience(watch: Watch) -> bool:
-    waited = watch.looks > LEAST_LOOKS and watch.latest_t - watch.since_t >= PATIENCE_S
-    return waited or watch.looks > MOST_LOOKS
+def timed_out(watch: Watch) -> bool:
+    waited = watch.frames > LEAST_FRAMES and watch.latest_t - watch.since_t >= TIMEOUT_S
+    return waited or watch.frames > MOST_FRAMES
 
 
 def _look_for(thing: Object, attempt: Attempt) -> Verdict:

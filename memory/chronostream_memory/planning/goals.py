@@ -15,7 +15,7 @@ MAX_CONDITIONS = 200
 
 
 class GoalError(Exception):
-    """A goal that cannot be understood. The message names the cause and the mend."""
+    """A goal that cannot be understood. The message names the cause and the fix."""
 
 
 class UnboundError(GoalError):

@@ -21,13 +21,13 @@ from chronostream_memory.planning.conditions import (
     under_current_ids,
     viewer_heading_rad,
 )
-from chronostream_memory.planning.evidence import doubt, out_of_patience, unproven, wanted_frame
+from chronostream_memory.planning.evidence import doubt, timed_out, unproven, wanted_frame
 from chronostream_memory.planning.goals import GoalError
 from chronostream_memory.planning.planner import Attempt, Directive, Planner, Refusal, Situation, Verdict
-from chronostream_memory.planning.scene import listed
 from chronostream_memory.planning.search import SearchPlanner
 from chronostream_memory.planning.task import MAX_ACTIONS, Action, Task, Watch, staleness
-from chronostream_memory.planning.verifier import Move, Verifier, scene_of
+from chronostream_memory.planning.verifier import Move, Verifier, workcell_of
+from chronostream_memory.planning.workcell import listed
 
 MAX_PROPOSALS = 12
 """For one move. A planner that is wrong half the time runs out once in 4,096 moves."""
@@ -81,12 +81,12 @@ def _watch(turn: Turn, now: Snapshot) -> Verdict | None:
         turn.task = replace(task, watch=None)
         return None
     watch = task.watch or Watch(now.as_of, now.as_of)
-    if out_of_patience(watch):
+    if timed_out(watch):
         return None
     if now.as_of > watch.latest_t:
-        watch = Watch(watch.since_t, now.as_of, watch.looks + 1)
+        watch = Watch(watch.since_t, now.as_of, watch.frames + 1)
     turn.task = replace(task, watch=watch)
-    return None if out_of_patience(watch) else question
+    return None if timed_out(watch) else question
 
 
 def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Move, Planner]:
@@ -98,11 +98,11 @@ def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Mo
     while True:
         task, situation = turn.task, _situation(turn.task, past)
         verifier = Verifier(situation)
-        scene = verifier.scene
+        cell = verifier.cell
         if situation.conditions is None:
             met = task.steps_done == len(task.steps)
         else:
-            met = all(holds(scene, wish) for wish in situation.conditions)
+            met = all(holds(cell, each) for each in situation.conditions)
         decided = Verdict("done", "") if met else _plan(task, verifier, model)
         if not (isinstance(decided, Verdict) and decided.status == "done"):
             if placed:
@@ -110,8 +110,8 @@ def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Mo
                     turn, past.now, placed.action, f"Put {describe(past.now, placed.directive)}", placed
                 )
             return decided
-        if look := unproven(task, scene):
-            return look
+        if verdict := unproven(task, cell):
+            return verdict
         if task.steps_done < len(task.steps):
             turn.task = replace(task, steps_done=task.steps_done + 1)
             text = f"Step {task.steps_done + 1} of {len(task.steps)}: {situation.wording}"
@@ -123,7 +123,7 @@ def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Mo
 
 def _situation(task: Task, past: Past) -> Situation:
     step, now = task.steps[task.step_index], past.now
-    later = [wish for coming in task.steps[task.step_index + 1 :] for wish in coming.conditions or ()]
+    later = [each for coming in task.steps[task.step_index + 1 :] for each in coming.conditions or ()]
     conditions = step.conditions and with_hindsight(now, under_current_ids(now, step.conditions))
     assert task.began_t is not None
     return Situation(
@@ -148,15 +148,15 @@ def _judge_last_attempt(turn: Turn, past: Past) -> Attempt | None:
     if thing is None or thing.last_seen <= attempt.t or attempt.end is None:
         return None
     situation = _situation(task, past)
-    wish = condition_for(
+    condition = condition_for(
         _renamed(now, attempt.directive), situation.conditions or (), viewer_heading_rad(now)
     )
-    if wish.relation == "aside":
+    if condition.relation == "aside":
         achieved = math.dist(thing.box.center, attempt.end) <= PARKED_WITHIN_M
     else:
-        achieved = holds(scene_of(situation), wish)
+        achieved = holds(workcell_of(situation), condition)
     turn.task = replace(task, attempts=(*task.attempts[:-1], replace(attempt, achieved=achieved)))
-    return attempt if achieved and wish in (situation.conditions or ()) else None
+    return attempt if achieved and condition in (situation.conditions or ()) else None
 
 
 def _announce(turn: Turn, now: Snapshot, key: str, text: str, attempt: Attempt | None) -> None:
@@ -166,7 +166,7 @@ def _announce(turn: Turn, now: Snapshot, key: str, text: str, attempt: Attempt |
 
 
 def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tuple[Move, Planner]:
-    situation, scene = verifier.situation, verifier.scene
+    situation, cell = verifier.situation, verifier.cell
     planner = model if task.planner == "model" or situation.conditions is None else SearchPlanner(verifier)
     if planner is None:
         return Verdict(
@@ -178,14 +178,12 @@ def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tu
         if isinstance(proposal, Directive):
             result = verifier.verify(proposal)
         elif proposal.status == "done" and situation.conditions is not None:
-            unmet = [
-                describe(scene.now, directive_for(w)) for w in situation.conditions if not holds(scene, w)
-            ]
+            unmet = [describe(cell.now, directive_for(w)) for w in situation.conditions if not holds(cell, w)]
             result = Refusal(proposal, "goal_unmet", f"The goal still wants {listed(unmet)}.")
         else:
             return proposal
         if isinstance(result, Move):
-            reason = _given_up(task, scene.now, result.directive)
+            reason = _given_up(task, cell.now, result.directive)
             return Verdict("blocked", reason) if reason else (result, planner)
         refusals.append(result)
     return Verdict(
@@ -200,7 +198,7 @@ def _given_up(task: Task, now: Snapshot, directive: Directive) -> str | None:
     attempts = [
         attempt for attempt in task.attempts if attempt.step == task.step_index and not attempt.voided
     ]
-    same = [attempt for attempt in attempts if _gist(now, attempt.directive) == _gist(now, directive)]
+    same = [attempt for attempt in attempts if _move_key(now, attempt.directive) == _move_key(now, directive)]
     tries = same[-task.max_attempts :]
     putting = f"Putting {describe(now, _as_told(directive))}"
     if len(tries) == task.max_attempts and not any(attempt.achieved for attempt in tries):
@@ -227,7 +225,7 @@ def _renamed(now: Snapshot, directive: Directive) -> Directive:
     return replace(directive, object=current_id(now, directive.object), targets=targets)
 
 
-def _gist(now: Snapshot, directive: Directive) -> tuple[str, ...]:
+def _move_key(now: Snapshot, directive: Directive) -> tuple[str, ...]:
     directive = _renamed(now, _as_told(directive))
     return directive.object, directive.relation, *sorted(directive.targets)
 

@@ -13,80 +13,81 @@ from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.arrangements import relations_of
 from chronostream_memory.planning.goals import Picture, UnboundError
 from chronostream_memory.planning.planner import Condition
-from chronostream_memory.planning.scene import Body, Scene, called
 from chronostream_memory.planning.silhouettes import arrangement_in, tint
+from chronostream_memory.planning.workcell import Body, Workcell, called
 
 PICTURE_TOLERANCE_M = 0.025
 """One view places an object less well than the session does."""
 UNLIKE = 1.0
 """A pairing that costs this much is no pairing."""
+_SIZE_COST, _LABEL_COST, _COLOR_NAME_COST, _TINT_COST, _UNKNOWN_COLOR_COST = 0.6, 0.3, 0.4, 2.0, 0.3
+_DISTANCE_COST_PER_M, _MOST_DISTANCE_COST = 0.2, 0.1
+_CLEARLY_WIDER = 1.2
 
 
-def conditions_shown(picture: Picture, scene: Scene) -> list[Condition]:
+def conditions_shown(picture: Picture, cell: Workcell) -> list[Condition]:
     if picture.lifted is None:
-        shown = Scene(replace(scene.now, objects=arrangement_in(picture, scene)), scene.hand)
+        shown = Workcell(replace(cell.now, objects=arrangement_in(picture, cell)), cell.hand)
         ids = {name: name for name in shown.bodies}
     else:
-        shown = Scene(_in_the_map_of(scene, picture.lifted), scene.hand)
-        ids = _identify(shown, scene)
+        shown = Workcell(_in_the_map_of(cell, picture.lifted), cell.hand)
+        ids = _identify(shown, cell)
     if not ids:
         raise UnboundError("No object of the scene was found in the goal image.")
-    conditions = [wish for name in ids for wish in _wishes(shown, shown.bodies[name], scene, ids)]
-    fixtures = {
-        own for name, own in ids.items() if _is_a_fixture(scene, scene.bodies[own], shown.bodies[name])
-    }
-    wanted = [wish for wish in conditions if wish.relation != "at" or wish.subject not in fixtures]
-    return wanted + _hidden(scene, conditions, ids)
+    conditions = [each for name in ids for each in _conditions(shown, shown.bodies[name], cell, ids)]
+    fixtures = {own for name, own in ids.items() if _is_a_fixture(cell, cell.bodies[own], shown.bodies[name])}
+    wanted = [each for each in conditions if each.relation != "at" or each.subject not in fixtures]
+    return wanted + _hidden(cell, conditions, ids)
 
 
-def _in_the_map_of(scene: Scene, lifted: Snapshot) -> Snapshot:
-    map_from_lifted = invert(scene.client_from_map) @ lifted.client_from_map.matrix
+def _in_the_map_of(cell: Workcell, lifted: Snapshot) -> Snapshot:
+    map_from_lifted = invert(cell.client_from_map) @ lifted.client_from_map.matrix
     objects = {
         name: replace(thing, box=thing.box.transformed(map_from_lifted))
         for name, thing in lifted.objects.items()
     }
-    return replace(lifted, objects=objects, ground=scene.now.ground)
+    return replace(lifted, objects=objects, ground=cell.now.ground)
 
 
-def _wishes(shown: Scene, body: Body, scene: Scene, ids: Mapping[str, str]) -> list[Condition]:
-    wishes = relations_of(shown, body, ids)
-    if wishes[0].relation != "at":
-        return wishes
-    own, foot_m = scene.bodies[ids[body.id]], shown.foot_m(body)
-    table_m = scene.surface_under(own).z_m
-    if foot_m > table_m + own.prism.height_m / 2:
+def _conditions(shown: Workcell, body: Body, cell: Workcell, ids: Mapping[str, str]) -> list[Condition]:
+    conditions = relations_of(shown, body, ids)
+    if conditions[0].relation != "at":
+        return conditions
+    own, foot_m = cell.bodies[ids[body.id]], shown.foot_m(body)
+    table_m = cell.plane_under(own).z_m
+    if foot_m > table_m + own.box.height_m / 2:
         raise UnboundError(f"The goal image does not show what holds up {own}. Take it from another side.")
-    position = (body.prism.x, body.prism.y, table_m + own.prism.height_m / 2)
-    yaw_rad = body.prism.long_yaw if own.prism.elongated and body.prism.elongated else None
-    return [replace(wishes[0], position=position, yaw_rad=yaw_rad, tolerance_m=PICTURE_TOLERANCE_M)]
+    position = (*body.box.center[:2], table_m + own.box.height_m / 2)
+    yaw_rad = body.box.long_yaw_rad if own.box.elongated and body.box.elongated else None
+    return [replace(conditions[0], position=position, yaw_rad=yaw_rad, tolerance_m=PICTURE_TOLERANCE_M)]
 
 
-def _is_a_fixture(scene: Scene, own: Body, pictured: Body) -> bool:
+def _is_a_fixture(cell: Workcell, own: Body, pictured: Body) -> bool:
     """Trays and pads that the gripper cannot lift are where they are, however the picture shows them.
 
     Either view may show only half of one.
     """
-    return not scene.liftable(own) or pictured.prism.width_m > 1.2 * scene.hand.max_width_m
+    return not cell.liftable(own) or pictured.box.width_m > _CLEARLY_WIDER * cell.hand.max_width_m
 
 
-def _hidden(scene: Scene, conditions: Sequence[Condition], ids: Mapping[str, str]) -> list[Condition]:
+def _hidden(cell: Workcell, conditions: Sequence[Condition], ids: Mapping[str, str]) -> list[Condition]:
     """An object that the picture does not show, where it shows a larger one, is under that one."""
-    unseen = [body for body in scene.bodies.values() if body.id not in ids.values()]
+    unseen = [body for body in cell.bodies.values() if body.id not in ids.values()]
     return [
-        Condition(wish.subject, "covers", (body.id,))
-        for wish in conditions
+        Condition(condition.subject, "covers", (body.id,))
+        for condition in conditions
         for body in unseen
-        if wish.position
-        and math.dist(wish.position[:2], body.prism.xy) < PICTURE_TOLERANCE_M
-        and (cover := scene.bodies[wish.subject].prism).width_m > 1.2 * body.prism.width_m
-        and cover.height_m > body.prism.height_m
+        if condition.position
+        and math.dist(condition.position[:2], body.box.xy) < PICTURE_TOLERANCE_M
+        and (cover := cell.bodies[condition.subject].box).width_m > _CLEARLY_WIDER * body.box.width_m
+        and cover.height_m > body.box.height_m
     ]
 
 
-def _identify(shown: Scene, scene: Scene) -> dict[str, str]:
+def _identify(shown: Workcell, cell: Workcell) -> dict[str, str]:
     """The session's id for each object of the picture. Twins are paired so that the fewest need move."""
-    pictured, known = list(shown.bodies.values()), list(scene.bodies.values())
-    costs = np.array([[_unlikeness(a, b) for b in known] for a in pictured]).reshape(
+    pictured, known = list(shown.bodies.values()), list(cell.bodies.values())
+    costs = np.array([[_pairing_cost(a, b) for b in known] for a in pictured]).reshape(
         len(pictured), len(known)
     )
     rows, columns = linear_sum_assignment(np.minimum(costs, UNLIKE))
@@ -99,16 +100,16 @@ def _identify(shown: Scene, scene: Scene) -> dict[str, str]:
     return ids
 
 
-def _unlikeness(pictured: Body, known: Body) -> float:
-    a, b = pictured.prism, known.prism
+def _pairing_cost(pictured: Body, known: Body) -> float:
+    a, b = pictured.box, known.box
     # A half-hidden object looks smaller than it is, so only a large difference in size counts for much.
     size = abs(math.log(max(a.length_m, 1e-3) / max(b.length_m, 1e-3)))
-    label = 0.0 if pictured.thing.label == known.thing.label else 0.3
+    label = 0.0 if pictured.thing.label == known.thing.label else _LABEL_COST
     return (
         _color_gap(pictured.thing, known.thing)
-        + 0.6 * size
+        + _SIZE_COST * size
         + label
-        + min(0.1, 0.2 * math.dist(a.center, b.center))
+        + min(_MOST_DISTANCE_COST, _DISTANCE_COST_PER_M * math.dist(a.center, b.center))
     )
 
 
@@ -116,7 +117,7 @@ def _color_gap(a: Object, b: Object) -> float:
     if a.name == b.name:
         return 0.0
     if a.rgb and b.rgb:
-        return (0.0 if a.color == b.color else 0.4) + 2 * float(
+        return (0.0 if a.color == b.color else _COLOR_NAME_COST) + _TINT_COST * float(
             np.linalg.norm(tint(np.array(a.rgb)) - tint(np.array(b.rgb)))
         )
-    return 0.3 if a.label == b.label else UNLIKE
+    return _UNKNOWN_COLOR_COST if a.label == b.label else UNLIKE

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from chronostream_memory.planning.planner import RefusalCode
-from chronostream_memory.planning.scene import Body
+from chronostream_memory.planning.workcell import Body
 
 
 class RefusedError(Exception):

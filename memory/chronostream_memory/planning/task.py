@@ -3,17 +3,18 @@
 import math
 from typing import Literal
 
+from msgspec import field
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.goals import Goal, Step
 from chronostream_memory.planning.planner import Attempt, Hand, Outcome, Stored, Verdict
-from chronostream_memory.planning.prisms import Prism
-from chronostream_memory.planning.scene import called, is_moving
 from chronostream_memory.planning.verifier import Move
 from chronostream_memory.planning.waypoints import obstructs
+from chronostream_memory.planning.workcell import called, is_moving
 
 MOVED_M = 0.01
 MAX_ACTIONS = 1000
@@ -40,7 +41,8 @@ class Watch(Stored, frozen=True):
 
     since_t: float
     latest_t: float
-    looks: int = 1
+    frames: int = field(default=1, name="looks")
+    """Stored under the name that format 1 gave it."""
 
 
 class Task(Stored, frozen=True):
@@ -112,15 +114,13 @@ def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str |
             changed
             and thing.id not in own
             and thing.state != "missing"
-            and obstructs(
-                Prism.around(thing.box), action.move.waypoints, Prism.around(action.move.end), task.hand
-            )
+            and obstructs(levelled(thing.box), action.move.waypoints, action.move.end, task.hand)
         ):
             return f"{called(thing)} has come into its way"
     return None
 
 
 def _moved(before: Box, after: Box) -> bool:
-    a, b = Prism.around(before), Prism.around(after)
-    turn_rad = abs(math.remainder(a.long_yaw - b.long_yaw, math.pi)) if a.elongated else 0.0
+    a, b = levelled(before), levelled(after)
+    turn_rad = abs(math.remainder(a.long_yaw_rad - b.long_yaw_rad, math.pi)) if a.elongated else 0.0
     return math.dist(a.center, b.center) > MOVED_M or turn_rad * a.length_m / 2 > 2 * MOVED_M

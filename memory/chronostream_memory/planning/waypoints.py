@@ -7,17 +7,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, QuaternionXYZW, Vec3, vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import BOTTOM, TOP, as_rows, clearances_m, level_gaps_m, radius_m
 from chronostream_memory.geometry.poses import quaternion_xyzw
 from chronostream_memory.planning.grasps import WRIST_M, palm_half_width_m
 from chronostream_memory.planning.planner import Hand, Stored
-from chronostream_memory.planning.prisms import BOTTOM, TOP, Prism, as_rows, gaps, plan_gaps
 from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.scene import Body, Scene, listed
+from chronostream_memory.planning.workcell import Body, Workcell, listed
 
 CLEARANCES_M = (0.04, 0.012)
 """The second only where the workspace is too low for the first."""
 DETOURS_M = (0.0, 0.15, -0.15, 0.3, -0.3)
 SIDE_GAP_M = 0.015
+_NEARBY_M = 0.5
 
 
 class Waypoint(Stored, frozen=True):
@@ -33,47 +35,49 @@ class Waypoint(Stored, frozen=True):
         return quaternion_xyzw(np.array([[-sin, cos, 0.0], [cos, sin, 0.0], [0.0, 0.0, -1.0]]))
 
 
-def route(scene: Scene, body: Body, grasp: Waypoint, release: Waypoint) -> tuple[Waypoint, ...]:
+def route(cell: Workcell, body: Body, grasp: Waypoint, release: Waypoint) -> tuple[Waypoint, ...]:
     start, end = np.array(grasp.position[:2]), np.array(release.position[:2])
-    hang_m = grasp.position[2] - scene.foot_m(body)
+    hang_m = grasp.position[2] - cell.foot_m(body)
     others = [
-        other for other in scene.near((start + end) / 2, math.dist(start, end) / 2 + 0.5) if other is not body
+        other
+        for other in cell.near((start + end) / 2, math.dist(start, end) / 2 + _NEARBY_M)
+        if other is not body
     ]
     # The load turns on the way, so it needs room all round.
-    radius_m = SIDE_GAP_M + max(
-        body.prism.radius_m + math.dist(start, body.prism.xy),
-        math.hypot(palm_half_width_m(scene.hand), scene.hand.palm_thickness_m / 2),
+    reach_m = SIDE_GAP_M + max(
+        radius_m(body.box) + math.dist(start, body.box.xy),
+        math.hypot(palm_half_width_m(cell.hand), cell.hand.palm_thickness_m / 2),
     )
     lowest_m = max(grasp.position[2], release.position[2])
     for corners, clearance_m in itertools.product(_paths(start, end), CLEARANCES_M):
-        between = _along(others, corners, radius_m)
+        between = _along(others, corners, reach_m)
         cruise_m = _height_over(between, lowest_m + clearance_m, hang_m, clearance_m)
-        if scene.reaches(np.array([(*xy, cruise_m) for xy in corners])).all():
+        if cell.reaches(np.array([(*xy, cruise_m) for xy in corners])).all():
             # The hand comes from, and leaves for, places that we do not know: above everything, if it can.
             free_m = _height_over(
                 [other for other in others if not other.furniture], cruise_m, 0.0, clearance_m
             )
-            if not scene.reaches(np.array([(*start, free_m), (*end, free_m)])).all():
+            if not cell.reaches(np.array([(*start, free_m), (*end, free_m)])).all():
                 free_m = cruise_m
             return _waypoints(grasp, release, corners, cruise_m, free_m)
-    between = _along(others, [start, end], radius_m)
+    between = _along(others, [start, end], reach_m)
     tall = [
         o
         for o in between
-        if not scene.reaches(np.array([(*start, o.prism.top + hang_m + CLEARANCES_M[1])]))[0]
+        if not cell.reaches(np.array([(*start, o.box.top_m + hang_m + CLEARANCES_M[1])]))[0]
     ]
     over = f" over {listed(tall)}" if tall else ""
     raise RefusedError("no_path", f"the workspace is too low to carry {body}{over}.", tall)
 
 
-def obstructs(prism: Prism, waypoints: Sequence[Waypoint], load: Prism, hand: Hand) -> bool:
+def obstructs(box: Box, waypoints: Sequence[Waypoint], load: Box, hand: Hand) -> bool:
     """Whether something that was not there when the waypoints were planned is now too close to them."""
     points = np.array([waypoint.position for waypoint in waypoints])
-    lanes = _lanes(list(points[:, :2]), max(load.radius_m, palm_half_width_m(hand)))
-    hang_m = points[-2, 2] - load.bottom
+    lanes = _lanes(list(points[:, :2]), max(radius_m(load), palm_half_width_m(hand)))
+    hang_m = points[-2, 2] - load.bottom_m
     lanes[:, BOTTOM] = np.minimum(points[:-1, 2], points[1:, 2]) - hang_m
     lanes[:, TOP] = np.maximum(points[:-1, 2], points[1:, 2]) + WRIST_M
-    return bool((gaps(lanes, as_rows([prism])) < 0).any())
+    return bool((clearances_m(lanes, as_rows([box])) < 0).any())
 
 
 def _paths(start: Floats, end: Floats) -> Iterator[list[Floats]]:
@@ -83,23 +87,25 @@ def _paths(start: Floats, end: Floats) -> Iterator[list[Floats]]:
         yield [start, start + aside, end + aside, end] if detour_m else [start, end]
 
 
-def _lanes(corners: Sequence[Floats], radius_m: float) -> Floats:
+def _lanes(corners: Sequence[Floats], reach_m: float) -> Floats:
     return as_rows(
-        Prism(*(a + b) / 2, math.dist(a, b) / 2 + radius_m, radius_m, math.atan2(*(b - a)[::-1]), 0, 0)  # type: ignore[call-arg]
+        Box.upright(
+            (*(a + b) / 2, 0.0), (math.dist(a, b) + 2 * reach_m, 2 * reach_m, 0.0), math.atan2(*(b - a)[::-1])
+        )
         for a, b in itertools.pairwise(corners)
     )
 
 
-def _along(bodies: Sequence[Body], corners: Sequence[Floats], radius_m: float) -> list[Body]:
-    crossed = (plan_gaps(_lanes(corners, radius_m), as_rows(body.prism for body in bodies)) < 0).any(axis=0)
+def _along(bodies: Sequence[Body], corners: Sequence[Floats], reach_m: float) -> list[Body]:
+    crossed = (level_gaps_m(_lanes(corners, reach_m), as_rows(body.box for body in bodies)) < 0).any(axis=0)
     return list(itertools.compress(bodies, np.asarray(crossed)))
 
 
 def _height_over(bodies: Sequence[Body], height_m: float, hang_m: float, clearance_m: float) -> float:
     """The least height that clears them. What hangs above the wrist, such as a lamp, is passed under."""
-    for prism in sorted((body.prism for body in bodies), key=lambda prism: prism.bottom):
-        if prism.bottom < height_m + WRIST_M:
-            height_m = max(height_m, prism.top + hang_m + clearance_m)
+    for box in sorted((body.box for body in bodies), key=lambda box: box.bottom_m):
+        if box.bottom_m < height_m + WRIST_M:
+            height_m = max(height_m, box.top_m + hang_m + clearance_m)
     return height_m
 
 

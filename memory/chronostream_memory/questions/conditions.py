@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from chronostream_memory.geometry import contact
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.gaps import gaps_m
 from chronostream_memory.graph.model import Object, RelationType
 from chronostream_memory.questions import measures, room_names
 from chronostream_memory.questions.answer import unknown
@@ -17,7 +19,6 @@ from chronostream_memory.questions.bearings import (
     bearing_deg,
     lies_toward,
 )
-from chronostream_memory.questions.gaps import gaps_m
 from chronostream_memory.questions.references import ME, Condition
 from chronostream_memory.questions.spot import Spot
 
@@ -35,7 +36,6 @@ VIEW_DEG = 70.0
 TRUE_OF_THE_MISSING = frozenset({"in_view", "hidden", "missing", "held", "seen", "new", "moved"})
 """The tests that need no position."""
 
-_ON_GROUND_M = (0.015, 0.15)
 _AHEAD_DEG = 60.0
 
 Test: TypeAlias = Callable[[Spot], bool]
@@ -181,30 +181,23 @@ def _related(subject: Spot, kind: RelationType, anchor: Spot) -> bool:
 def _on(subject: Spot, anchor: Spot) -> bool:
     if not anchor.is_ground or subject.thing is None:
         return _related(subject, "on", anchor)
-    slack_m = min(max(subject.box.height_m / 4, _ON_GROUND_M[0]), _ON_GROUND_M[1])
     supported = any(relation.type != "covers" for relation in subject.thing.relations)
-    return not supported and subject.box.bottom_m <= anchor.box.top_m + slack_m
-
-
-def _in_line(first: Box, second: Box) -> bool:
-    """Whether the centre of one is over or under the other."""
-    if math.dist(first.center[:2], second.center[:2]) > max(first.radius_m, second.radius_m):
-        return False
-    level = [((*a.center[:2], b.center[2]), b) for a, b in ((first, second), (second, first))]
-    return any(measures.point_gap_m(box, point) <= 1e-6 for point, box in level)
+    return not supported and contact.is_on_ground(subject.box, anchor.box.top_m)
 
 
 def _under(subject: Spot, anchor: Spot) -> bool:
     if _related(anchor, "covers", subject) or _on(anchor, subject):
         return True
     held_by_it = _related(subject, "on", anchor) or _related(subject, "inside", anchor)
-    return not held_by_it and subject.box.top_m < anchor.box.top_m and _in_line(subject.box, anchor.box)
+    return (
+        not held_by_it and subject.box.top_m < anchor.box.top_m and contact.in_line(subject.box, anchor.box)
+    )
 
 
 def _above(subject: Spot, anchor: Spot) -> bool:
     if subject.thing is None or anchor.thing is None:
         return subject.box.center[2] > anchor.box.center[2]
-    return subject.box.center[2] > anchor.box.top_m and _in_line(subject.box, anchor.box)
+    return subject.box.center[2] > anchor.box.top_m and contact.in_line(subject.box, anchor.box)
 
 
 def _hides(subject: Spot, anchor: Spot) -> bool:

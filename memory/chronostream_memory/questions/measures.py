@@ -9,10 +9,10 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.gaps import floor_gap_m, gap_m, gaps_m
 from chronostream_memory.graph.model import Object
 from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.bearings import signed_deg
-from chronostream_memory.questions.gaps import floor_gap_m, gap_m, gaps_m
 from chronostream_memory.questions.references import Measure, Place
 from chronostream_memory.questions.spot import Spot
 from chronostream_memory.questions.units import Unit
@@ -95,17 +95,8 @@ def without_anchor(scene: "Scene", things: Sequence[Object], to: Place) -> list[
     return others if others or len(anchors) == 1 else list(things)
 
 
-def level_sides_m(box: Box) -> tuple[float, float]:
-    """The shorter and the longer of the two sides that lie most nearly level."""
-    x, y, z, w = box.quaternion_xyzw
-    rises = [abs(x * z - y * w), abs(y * z + x * w), abs(0.5 - x * x - y * y)]
-    upright = rises.index(max(rises))
-    shorter, longer = sorted(side for axis, side in enumerate(box.size) if axis != upright)
-    return shorter, longer
-
-
 def dimension(box: Box, name: Measure) -> float:
-    shorter, longer = level_sides_m(box)
+    shorter, longer = box.width_m, box.length_m
     match name:
         case "longest":
             return max(box.size)
@@ -123,10 +114,6 @@ def dimension(box: Box, name: Measure) -> float:
         case "volume":
             return box.volume_m3
     return box.top_m if name == "top" else box.bottom_m
-
-
-def point_gap_m(box: Box, point: Vec3) -> float:
-    return math.dist(box.nearest_to(point), point)
 
 
 def velocity_mps(scene: "Scene", spot: Spot) -> Vec3:

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.gaps import floor_gap_m
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.questions import conditions, room_names, selection, wording
 from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.bearings import signed_deg
 from chronostream_memory.questions.floor_plan import floor_plan, is_tabletop, needed_plan
-from chronostream_memory.questions.gaps import floor_gap_m
 from chronostream_memory.questions.naming import bare, singulars
 from chronostream_memory.questions.references import ME, Condition, Description, Pick, Place, Stood
 from chronostream_memory.questions.spot import Spot, point

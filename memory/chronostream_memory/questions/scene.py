@@ -12,7 +12,6 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Event, Keyframe, Object, Observer
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.questions import (
-    measures,
     moments,
     option_words,
     places,
@@ -207,7 +206,7 @@ class Scene:
         return wording.length(value) if unit == "m" else wording.amount(value, unit)
 
     def say_size(self, box: Box) -> str:
-        shorter, longer = (self.say(side_m, "m") for side_m in measures.level_sides_m(box))
+        shorter, longer = (self.say(side_m, "m") for side_m in (box.width_m, box.length_m))
         return f"{longer} by {shorter}, and {self.say(box.height_m, 'm')} high"
 
     def say_time(self, t: float) -> str:

@@ -136,5 +136,5 @@ def whereabouts(scene: "Scene", box: Box) -> str:
     me = scene.me
     if me.at is None or me.facing_deg is None:
         return f"at {wording.position(scene.to_client(box.center))}"
-    away_m = measures.point_gap_m(box, me.position)
+    away_m = box.distance_m(me.position)
     return f"{wording.length(away_m)} {wording.toward(word_for(me.bearing_deg(box.center)))}"

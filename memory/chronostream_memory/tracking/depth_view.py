@@ -128,11 +128,11 @@ class DepthView(msgspec.Struct, frozen=True):
 
     def residual(self, surface: Floats) -> float:
         zeros = np.zeros(4)
-        return depth_test.misfit(surface, zeros, zeros, self.depth_m, self.map_from_camera, self.lens)
+        return depth_test.residual(surface, zeros, zeros, self.depth_m, self.map_from_camera, self.lens)
 
     def align(self, surface: Floats, pivot: Vec3, start: Floats, steps: Floats) -> tuple[Floats, float]:
         """The x, y, z and yaw about `pivot` that fit a surface to this depth best, and the residual left."""
-        return depth_test.best_nudge(
+        return depth_test.align(
             surface, np.array(pivot), start, steps, self.depth_m, self.map_from_camera, self.lens
         )
 

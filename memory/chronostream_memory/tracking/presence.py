@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry import contact, footprints, surfaces
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.depth_test import OUTSIDE
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.appearance import color_gap
 from chronostream_memory.graph.model import Relation
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
-from chronostream_memory.tracking import causes, motion, relations, shapes
+from chronostream_memory.tracking import causes, motion, shapes
 from chronostream_memory.tracking.depth_view import DepthTest, DepthView
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
@@ -179,7 +179,7 @@ def _hiding_places(state: FoldState, track: Track) -> list[tuple[Vec3, Track | N
     places: list[tuple[float, Vec3, Track | None]] = []
     for other in state.around(track, state.profile.max_speed_mps * 0.3):
         outer = other.upright
-        if not other.confirmed or other.gone or not relations.could_hold(outer, box, contact_m):
+        if not other.confirmed or other.gone or not contact.has_room_for(outer, box, contact_m):
             continue
         if outer.size[2] + contact_m < box.size[2] or box.top_m < outer.bottom_m:
             continue

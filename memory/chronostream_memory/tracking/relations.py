@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from chronostream_memory.geometry import footprints
+from chronostream_memory.geometry import contact, footprints
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.appearance import size_ratio
@@ -102,12 +102,6 @@ def update(state: FoldState, tests: dict[int, DepthTest]) -> None:
             state.publish(track)
 
 
-def could_hold(outer: Box, inner: Box, slack_m: float) -> bool:
-    """Whether one footprint has room for the other."""
-    roomy = all(a + slack_m > b for a, b in zip(sorted(outer.size[:2]), sorted(inner.size[:2]), strict=True))
-    return roomy and footprints.area_m2(outer) > 1.15 * footprints.area_m2(inner)
-
-
 def _covered_by(track: Track, cover: Track) -> bool:
     return Relation("covers", cover.id, track.id) in cover.relations
 
@@ -140,11 +134,9 @@ def _relation(
 ) -> RelationType | None:
     """`share` is how much of its footprint the other's takes in."""
     contact_m, box, outer = state.profile.contact_m, track.upright, other.upright
-    if box.bottom_m > outer.top_m + 1.5 * contact_m or box.center[2] < outer.bottom_m:
-        return None
-    if box.bottom_m > outer.top_m - min(1.5 * contact_m, box.size[2] / 2) and box.top_m > outer.top_m:
+    if contact.is_on(box, outer, contact_m):
         return "on" if _bears(state, other, track, share) else None
-    if share < 0.6 or not could_hold(outer, box, contact_m):
+    if not contact.is_inside(box, outer, contact_m):
         return None
     if _covered_by(track, other) and not (test and test.sighted):
         return "covers"
@@ -152,7 +144,7 @@ def _relation(
         return "inside"
     if track.vouched or other.vouched:
         return _as_given(box, outer, share, contact_m)
-    under_its_top = box.top_m < outer.top_m + contact_m / 2
+    under_its_top = contact.is_covered(box, outer, contact_m)
     same_floor = box.bottom_m < outer.bottom_m + contact_m
     stayed = not track.departure and state.profile.name == "tabletop"
     if under_its_top and (same_floor or stayed) and _was_put_over(other, track, test):
@@ -173,7 +165,7 @@ def _bears(state: FoldState, below: Track, above: Track, share: float) -> bool:
 
 def _as_given(box: Box, outer: Box, share: float, contact_m: float) -> RelationType | None:
     """From nested boxes alone, where a client gave one and no surface shows an opening."""
-    if box.top_m < outer.top_m + contact_m / 2 and share > 0.9:
+    if contact.is_covered(box, outer, contact_m) and share > 0.9:
         return "covers" if box.bottom_m < outer.bottom_m + contact_m / 4 else "inside"
     if box.bottom_m < outer.center[2] and outer.size[2] < box.size[2]:
         return "inside"

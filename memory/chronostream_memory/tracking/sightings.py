@@ -13,8 +13,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import lit_color
 from chronostream_memory.geometry.compiled import plain
 from chronostream_memory.geometry.lifting import kept_pixels, kept_surface
-from chronostream_memory.geometry.summaries import statistics
-from chronostream_memory.geometry.surfaces import thin, touching
+from chronostream_memory.geometry.surfaces import statistics, thin, touching
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
 from chronostream_memory.graph.profiles import CELL_COVER

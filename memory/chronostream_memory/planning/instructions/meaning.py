@@ -28,12 +28,12 @@ from chronostream_memory.planning.instructions.syntax import (
     Tower,
 )
 from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Condition, Placing
-from chronostream_memory.planning.scene import Body, Scene, listed
+from chronostream_memory.planning.workcell import Body, Workcell, listed
 from chronostream_memory.questions.language.names import Names
 
 
 def compile_instruction(
-    text: str, past: Past, scene: Scene, earlier: Sequence[Step] = (), asked_t: float | None = None
+    text: str, past: Past, scene: Workcell, earlier: Sequence[Step] = (), asked_t: float | None = None
 ) -> list[Step]:
     """`earlier` are the steps of the same task that come before it. "Back" means as at `asked_t`, or now."""
     steps: list[Step] = []
@@ -80,7 +80,7 @@ def _left_in_place(steps: Sequence[Step], conditions: Sequence[Condition]) -> li
 def _choose(
     clause: Clause,
     past: Past,
-    scene: Scene,
+    scene: Workcell,
     earlier: Sequence[Step],
     mentions: Mentions,
     asked_t: float | None,
@@ -115,7 +115,7 @@ def _choose(
 class _Reading:
     text: str
     past: Past
-    scene: Scene
+    scene: Workcell
     earlier: Sequence[Step]
     mentions: Mentions
     asked_t: float | None
@@ -234,7 +234,7 @@ class _Reading:
                 raise UnboundError(f'"{self.text}" speaks of an order, and they did not stand in one tower.')
             order = "by_size"  # Any order would meet the goal, and this is the steadiest.
         if order == "by_size":
-            return sorted(bodies, key=lambda body: -body.prism.width_m * body.prism.length_m)
+            return sorted(bodies, key=lambda body: -body.box.width_m * body.box.length_m)
         return bodies[::-1] if order in ("downward", "reversed") else bodies
 
     def _take(self, take: Take) -> None:
@@ -270,8 +270,8 @@ class _Reading:
             raise UnboundError(f'"{self.text}" needs two objects that the task has not yet moved.')
         ids = {name: name for name in self.scene.bodies} | {pair[0].id: pair[1].id, pair[1].id: pair[0].id}
         for body in dict.fromkeys([*pair, *self.scene.pile_on(pair[0]), *self.scene.pile_on(pair[1])]):
-            height_m = self.scene.bodies[ids[body.id]].prism.height_m
-            position = (body.prism.x, body.prism.y, self.scene.foot_m(body) + height_m / 2)
+            height_m = self.scene.bodies[ids[body.id]].box.height_m
+            position = (*body.box.center[:2], self.scene.foot_m(body) + height_m / 2)
             for wish in relations_of(self.scene, body, ids):
                 self.conditions.append(replace(wish, position=position) if wish.relation == "at" else wish)
 
@@ -296,7 +296,7 @@ class _Reading:
     def _aside(self, body: Body) -> Condition:
         """Off whatever it is on, and away from where it stands."""
         moved = any(wish.subject == body.id for wish in self._before)
-        return Condition(body.id, "aside", position=None if moved else body.prism.center)
+        return Condition(body.id, "aside", position=None if moved else body.box.center)
 
     def _hidden_by(self, cover: Body) -> list[Body]:
         return [other for other in self.scene.bodies.values() if self._covers(cover, other)][:1]

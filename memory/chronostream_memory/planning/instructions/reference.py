@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from chronostream_memory.geometry.footprints import (
+    heading,
+)
 from chronostream_memory.graph.history import Past
 from chronostream_memory.planning.conditions import holds, viewer_heading_rad
 from chronostream_memory.planning.goals import UnboundError
 from chronostream_memory.planning.instructions.syntax import Described, Noun, Place, Pronoun, Things, Tower
 from chronostream_memory.planning.planner import Condition
-from chronostream_memory.planning.prisms import heading
-from chronostream_memory.planning.scene import Body, Scene, called, listed
+from chronostream_memory.planning.workcell import Body, Workcell, called, listed
 from chronostream_memory.questions import naming
 from chronostream_memory.questions.nouns import ANYTHING
 from chronostream_memory.questions.operations import Count, Find
@@ -55,13 +57,13 @@ def is_table(things: Things) -> bool:
     )
 
 
-def by_name(scene: Scene, words: str) -> Body:
+def by_name(scene: Workcell, words: str) -> Body:
     """The one object with this id or name."""
     return _only(scene, words, _called(scene, words))
 
 
 class Resolver:
-    def __init__(self, past: Past, scene: Scene, mentions: Mentions) -> None:
+    def __init__(self, past: Past, scene: Workcell, mentions: Mentions) -> None:
         self.past, self.scene, self.mentions = past, scene, mentions
 
     def things(self, things: Things, *, hollow: bool = False, color_of: Body | None = None) -> list[Body]:
@@ -204,13 +206,13 @@ class Resolver:
         ahead = heading(viewer_heading_rad(self.scene.now))
         left = np.array([-ahead[1], ahead[0]])
         measures: dict[str | None, Callable[[Body], float]] = {
-            "leftmost": lambda body: float(body.prism.xy @ left) / CLEAR_LEAD_M,
-            "rightmost": lambda body: -float(body.prism.xy @ left) / CLEAR_LEAD_M,
-            "farthest": lambda body: float(body.prism.xy @ ahead) / CLEAR_LEAD_M,
-            "nearest": lambda body: -float(body.prism.xy @ ahead) / CLEAR_LEAD_M,
+            "leftmost": lambda body: float(body.box.xy @ left) / CLEAR_LEAD_M,
+            "rightmost": lambda body: -float(body.box.xy @ left) / CLEAR_LEAD_M,
+            "farthest": lambda body: float(body.box.xy @ ahead) / CLEAR_LEAD_M,
+            "nearest": lambda body: -float(body.box.xy @ ahead) / CLEAR_LEAD_M,
             "largest": lambda body: _log_size(body) / CLEAR_LEAD,
             "smallest": lambda body: -_log_size(body) / CLEAR_LEAD,
-            "long": lambda body: float(np.log(body.prism.length_m + 1e-9)) / CLEAR_LEAD,
+            "long": lambda body: float(np.log(body.box.length_m + 1e-9)) / CLEAR_LEAD,
         }
         measure = measures[noun.rank]
         best = max(map(measure, found))
@@ -234,7 +236,7 @@ def _is_plural(words: str, found: Sequence[Body]) -> bool:
     )
 
 
-def _called(scene: Scene, words: str) -> list[Body]:
+def _called(scene: Workcell, words: str) -> list[Body]:
     things = naming.named(scene.now, f"{words} objects" if words in naming.COLORS else words) or naming.named(
         scene.now, words
     )
@@ -257,7 +259,7 @@ def _called(scene: Scene, words: str) -> list[Body]:
     )
 
 
-def _only(scene: Scene, words: str, found: Sequence[Body]) -> Body:
+def _only(scene: Workcell, words: str, found: Sequence[Body]) -> Body:
     if len(found) > 1:
         choices = listed((f"{body} ({body.id})" for body in found[:MAX_NAMED]), "or")
         raise UnboundError(f'"{words}" is ambiguous: it could mean {choices}. Name one, or give its id.')

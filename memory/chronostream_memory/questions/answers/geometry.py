@@ -7,12 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.gaps import floor_gap_m, gap_ends, gap_m, gaps_m, vertical_gap_m
 from chronostream_memory.graph.model import Object
 from chronostream_memory.questions import conditions, measures, selection, wording
 from chronostream_memory.questions.answer import unknown
 from chronostream_memory.questions.bearings import COMPASS_DEG, word_for
 from chronostream_memory.questions.finding import Finding, yes_or_no
-from chronostream_memory.questions.gaps import floor_gap_m, gap_ends, gap_m, gaps_m, vertical_gap_m
 from chronostream_memory.questions.operations import (
     Compare,
     Direction,

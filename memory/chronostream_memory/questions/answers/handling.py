@@ -3,7 +3,7 @@
 import math
 
 from chronostream_memory.graph.model import Object
-from chronostream_memory.questions import measures, naming, wording
+from chronostream_memory.questions import naming, wording
 from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.answers.layout import opening_m
 from chronostream_memory.questions.finding import Finding, yes_or_no
@@ -38,7 +38,7 @@ def fits(scene: Scene, op: Fits) -> Finding:
         return yes_or_no(upright, facts)
     if target.thing is None:
         raise unknown(f"I know the sizes of objects, not of {target.name}.")
-    room_m = measures.level_sides_m(target.box)
+    room_m = target.box.width_m, target.box.length_m
     headroom_m = math.inf if op.way == "on" else _headroom_m(scene, target.thing, op.way, height_m)
     level = (op.way == "under" and width_m <= room_m[1]) or _fits_flat((width_m, length_m), room_m)
     sides = [(length_m, width_m), room_m[::-1]]
@@ -58,7 +58,7 @@ def _load(scene: Scene, op: Fits) -> tuple[str, tuple[float, float, float]]:
     if op.object == ME:
         return "a person", PERSON_M
     thing = scene.thing(op.object, missing=True)
-    return the(thing), (*measures.level_sides_m(thing.box), thing.box.height_m)
+    return the(thing), (thing.box.width_m, thing.box.length_m, thing.box.height_m)
 
 
 def _fits_flat(inner: tuple[float, float], outer: tuple[float, float]) -> bool:

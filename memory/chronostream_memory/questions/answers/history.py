@@ -7,12 +7,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Vec2
+from chronostream_memory.geometry.gaps import floor_gaps_m
 from chronostream_memory.graph.model import Event, EventType, Object
 from chronostream_memory.graph.spans import joined, unpacked
 from chronostream_memory.questions import conditions, telling, wording
 from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.finding import Finding, yes_or_no
-from chronostream_memory.questions.gaps import floor_gaps_m
 from chronostream_memory.questions.moments import Turns, as_known_then
 from chronostream_memory.questions.operations import Changes, When
 from chronostream_memory.questions.references import Description

@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats
-from chronostream_memory.questions import measures, routes, wording
+from chronostream_memory.geometry.gaps import floor_gap_m
+from chronostream_memory.questions import routes, wording
 from chronostream_memory.questions.answer import Unanswerable, unknown
 from chronostream_memory.questions.bearings import word_for
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.floor_plan import FloorPlan, is_tabletop, needed_plan
-from chronostream_memory.questions.gaps import floor_gap_m
 from chronostream_memory.questions.operations import Area, Passage, Rooms, Route
 from chronostream_memory.questions.room_names import Room, room_of
 from chronostream_memory.questions.scene import Scene
@@ -190,7 +190,7 @@ def passage(scene: Scene, op: Passage) -> Finding:
 def opening_m(scene: Scene, spot: Spot, other: Spot | None) -> float:
     """The width of a door, of the gap between two things, of a doorway between rooms, or at a point."""
     if other is None and spot.thing:
-        return measures.level_sides_m(spot.box)[1]
+        return spot.box.length_m
     if other and spot.room is None and other.room is None:
         return floor_gap_m(spot.box, other.box)
     plan = needed_plan(scene.now)

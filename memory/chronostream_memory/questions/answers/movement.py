@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Vec3, vec3
+from chronostream_memory.geometry.gaps import floor_gaps_m, gap_m
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.questions import measures, room_names, wording
 from chronostream_memory.questions.answer import unknown
@@ -14,7 +15,6 @@ from chronostream_memory.questions.answers.history import at_time
 from chronostream_memory.questions.bearings import bearing_deg, signed_deg
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.floor_plan import needed_plan
-from chronostream_memory.questions.gaps import floor_gaps_m, gap_m
 from chronostream_memory.questions.operations import DirectionForm, Motion, Sense, Travel, Trend, Visits
 from chronostream_memory.questions.references import ME
 from chronostream_memory.questions.scene import Scene

@@ -8,7 +8,7 @@ from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.questions.gaps import floor_gap_m, gap_m, gaps_m
+from chronostream_memory.geometry.gaps import floor_gap_m, gap_m, gaps_m
 
 seeds = st.integers(0, 2**32 - 1)
 

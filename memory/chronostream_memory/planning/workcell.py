@@ -7,12 +7,14 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from chronostream_memory.geometry import contact, footprints
 from chronostream_memory.geometry.arrays import Floats, Mask, Points
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, halves_m, levelled
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.planning.planner import Condition, Hand
-from chronostream_memory.planning.prisms import BOTTOM, HALF_X, HALF_Y, TOP, Prism, as_rows, plan_gaps
 
 Contact: TypeAlias = Literal["on", "inside", "under"]
 
@@ -21,6 +23,10 @@ WALL_M = 0.005
 FLAT_M = 0.008
 FURNITURE_WIDTH_M = 0.3
 NEARBY_M = 0.6
+_REST_GAP_SHARE, _REST_GAP_M = 0.3, (0.006, 0.03)
+"""How far a body's underside may seem from what it rests on: a share of its height, kept within limits."""
+_LEAST_OVERLAP = 0.2
+"""Of the narrower of two footprints, for one body to bear on the other."""
 OPEN_LABELS = frozenset({"tray", "bowl", "bin", "basket", "container", "crate", "dish", "pot", "pan", "tote"})
 CUP_LABELS = frozenset({"cup", "mug", "glass", "jar"})
 ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
@@ -30,7 +36,8 @@ CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
 @dataclass(frozen=True, eq=False)
 class Body:
     thing: Object
-    prism: Prism
+    box: Box
+    """Upright, which is all that a top-down gripper needs."""
     basin_m: float
     """How deep it is open from above."""
 
@@ -41,7 +48,7 @@ class Body:
     @property
     def floor_m(self) -> float:
         """The height at which something put on or in it would stand."""
-        return self.prism.top - self.basin_m
+        return self.box.top_m - self.basin_m
 
     @property
     def nameless(self) -> bool:
@@ -50,11 +57,11 @@ class Body:
 
     @property
     def furniture(self) -> bool:
-        return not self.basin_m and self.prism.width_m >= FURNITURE_WIDTH_M
+        return not self.basin_m and self.box.width_m >= FURNITURE_WIDTH_M
 
     @property
     def flat(self) -> bool:
-        return self.prism.height_m < FLAT_M
+        return self.box.height_m < FLAT_M
 
     @property
     def rolls(self) -> bool:
@@ -63,48 +70,53 @@ class Body:
     @property
     def has_heading(self) -> bool:
         """Whether its box's yaw means anything: a cup's does not."""
-        return self.prism.elongated or _noun(self.thing) in CORNERED_LABELS
+        return self.box.elongated or _noun(self.thing) in CORNERED_LABELS
 
     @property
-    def area(self) -> Prism:
+    def area(self) -> Box:
         """Its top, or the inside of its walls."""
         wall_m = WALL_M if self.basin_m else 0.0
-        return self.prism._replace(half_x=self.prism.half_x - wall_m, half_y=self.prism.half_y - wall_m)
+        return self.box.resized(self.box.size[0] - 2 * wall_m, self.box.size[1] - 2 * wall_m)
 
     def would_swallow(self, other: "Body") -> bool:
         """What is put "on" a tray lies in it, and nobody minds. That cannot be said of a cup."""
-        return self.basin_m > self.prism.width_m / 2 and other.prism.length_m < self.area.width_m
+        return self.basin_m > self.box.width_m / 2 and other.box.length_m < self.area.width_m
 
-    def parts(self) -> list[Prism]:
+    def parts(self) -> list[Box]:
         """What a finger could hit: the whole, or four walls."""
-        prism, half = self.prism, WALL_M / 2
+        box = self.box
         if not self.basin_m:
-            return [prism]
-        x, y = prism.half_x - half, prism.half_y - half
-        middles = prism.world([(x, 0), (-x, 0), (0, y), (0, -y)]).tolist()
-        walls = [prism._replace(half_x=half)] * 2 + [prism._replace(half_y=half)] * 2
-        return [wall._replace(x=at[0], y=at[1]) for wall, at in zip(walls, middles, strict=True)]
+            return [box]
+        x, y = halves_m(box) - WALL_M / 2
+        offsets = np.array([(x, 0), (-x, 0), (0, y), (0, -y)]) @ box.axes.T[:2]
+        walls = [box.resized(WALL_M, box.size[1])] * 2 + [box.resized(box.size[0], WALL_M)] * 2
+        return [wall.shifted(offset) for wall, offset in zip(walls, offsets, strict=True)]
 
     def __str__(self) -> str:
         return called(self.thing)
 
 
 @dataclass(frozen=True)
-class Surface:
-    """Where things can be put down."""
+class SupportPlane:
+    """A table or the ground, where things can be put down."""
 
     z_m: float
     outline: Floats | None
     """Convex and anticlockwise. None: its edge has not been seen."""
 
 
-class Scene:
+class Workcell:
     def __init__(self, now: Snapshot, hand: Hand, conditions: Sequence[Condition] = ()) -> None:
         """`conditions` tell a container from a cover where depth has not."""
         self.now, self.hand = now, hand
         self.client_from_map = (hand.client_from_map or now.client_from_map).matrix
-        opened = {target for wish in conditions if wish.relation == "inside" for target in wish.targets}
-        closed = {wish.subject for wish in conditions if wish.relation == "covers"}
+        opened = {
+            target
+            for condition in conditions
+            if condition.relation == "inside"
+            for target in condition.targets
+        }
+        closed = {each.subject for each in conditions if each.relation == "covers"}
         closed |= {relation.subject for relation in now.relations if relation.type == "covers"} - opened
         self.bodies = {
             thing.id: _body(thing, thing.id in opened, thing.id in closed)
@@ -112,7 +124,7 @@ class Scene:
             if thing.state not in ("missing", "held")
         }
         self._listed = list(self.bodies.values())
-        self._rows = as_rows(body.prism for body in self._listed)
+        self._rows = as_rows(body.box for body in self._listed)
         self._radii_m = np.hypot(self._rows[:, HALF_X], self._rows[:, HALF_Y])
         self._overlapping = functools.cache(self._find_overlapping)
         self._supports = functools.cache(self._find_supports)
@@ -159,23 +171,25 @@ class Scene:
         """The height of what it stands on, which a camera sees better than its underside."""
         if below := self.supports(body):
             return max(
-                other.floor_m if _contact(body, other) == "inside" else other.prism.top for other in below
+                other.floor_m if _contact(body, other) == "inside" else other.box.top_m for other in below
             )
         ground = self.now.ground
-        grounded = ground is not None and abs(body.prism.bottom - ground.z_m) <= _contact_m(body.prism)
-        return ground.z_m if ground and grounded else body.prism.bottom
+        grounded = ground is not None and abs(body.box.bottom_m - ground.z_m) <= _rest_gap_m(body.box)
+        return ground.z_m if ground and grounded else body.box.bottom_m
 
-    def surface_under(self, body: Body) -> Surface:
+    def plane_under(self, body: Body) -> SupportPlane:
         column = self.column_under(body)
         if table := next((other for other in column[1:] if other.furniture), None):
-            x, y = table.prism.half_x, table.prism.half_y
-            return Surface(table.prism.top, table.prism.world([(x, y), (-x, y), (-x, -y), (x, -y)]))
+            x, y = halves_m(table.box)
+            return SupportPlane(
+                table.box.top_m, footprints.to_map(table.box, [(x, y), (-x, y), (-x, -y), (x, -y)])
+            )
         z_m, ground = self.foot_m(column[-1]), self.now.ground
         seen = ground is not None and z_m == ground.z_m and len(ground.outline) > 2
-        return Surface(z_m, np.array(ground.outline) if ground and seen else None)
+        return SupportPlane(z_m, np.array(ground.outline) if ground and seen else None)
 
     def liftable(self, body: Body) -> bool:
-        return body.prism.width_m <= self.hand.max_width_m and not body.flat
+        return body.box.width_m <= self.hand.max_width_m and not body.flat
 
     def reaches(self, points: Points) -> Mask:
         if self.hand.workspace is None:
@@ -186,11 +200,14 @@ class Scene:
 
     def _find_overlapping(self, body: Body) -> list[Body]:
         """The bodies above, below or around it."""
-        rows, prism = self._rows, body.prism
-        depth_m = -plan_gaps(as_rows([prism]), rows)[0]
-        narrower_m = np.minimum(prism.width_m, 2 * rows[:, [HALF_X, HALF_Y]].min(axis=1))
-        level = (rows[:, BOTTOM] < prism.top + 0.05) & (rows[:, TOP] > prism.bottom - 0.05)
-        found = (self._listed[index] for index in np.flatnonzero(level & (depth_m > 0.2 * narrower_m)))
+        rows, box = self._rows, body.box
+        depth_m = -footprints.level_gaps_m(as_rows([box]), rows)[0]
+        narrower_m = np.minimum(box.width_m, 2 * rows[:, [HALF_X, HALF_Y]].min(axis=1))
+        reach_m = _REST_GAP_M[1]
+        level = (rows[:, BOTTOM] <= box.top_m + reach_m) & (rows[:, TOP] >= box.bottom_m - reach_m)
+        found = (
+            self._listed[index] for index in np.flatnonzero(level & (depth_m > _LEAST_OVERLAP * narrower_m))
+        )
         return [other for other in found if other is not body]
 
 
@@ -230,27 +247,28 @@ def _noun(thing: Object) -> str:
 
 
 def _body(thing: Object, opened: bool, closed: bool) -> Body:
-    prism = Prism.around(thing.box)
-    deepest_m = max(0.0, prism.height_m - WALL_M / 2)
+    box = levelled(thing.box)
+    deepest_m = max(0.0, box.height_m - WALL_M / 2)
     if thing.basin_m > WALL_M:
-        return Body(thing, prism, min(thing.basin_m, deepest_m))
+        return Body(thing, box, min(thing.basin_m, deepest_m))
     unseen_inside = not measured(thing) and (opened or _noun(thing) in CUP_LABELS)
-    hollow = not closed and prism.height_m >= FLAT_M and (unseen_inside or _noun(thing) in OPEN_LABELS)
-    return Body(thing, prism, max(0.0, prism.height_m - WALL_M) if hollow else 0.0)
+    hollow = not closed and box.height_m >= FLAT_M and (unseen_inside or _noun(thing) in OPEN_LABELS)
+    return Body(thing, box, max(0.0, box.height_m - WALL_M) if hollow else 0.0)
 
 
-def _contact_m(prism: Prism) -> float:
-    return min(0.03, max(0.006, 0.3 * prism.height_m))
+def _rest_gap_m(box: Box) -> float:
+    return min(max(_REST_GAP_SHARE * box.height_m, _REST_GAP_M[0]), _REST_GAP_M[1])
 
 
 def _contact(body: Body, other: Body) -> Contact | None:
     """How `body` meets `other`, given that they overlap seen from above."""
-    a, b, slack_m = body.prism, other.prism, _contact_m(body.prism)
-    within = b.spans(a.xy) and a.width_m < b.width_m
-    if other.basin_m and within and b.bottom - slack_m <= a.bottom <= other.floor_m + slack_m:
+    box, gap_m = body.box, _rest_gap_m(body.box)
+    tolerance_m, above_its_base = gap_m / contact.REST_GAP, box.bottom_m >= other.box.bottom_m - gap_m
+    on_its_floor = other.basin_m and above_its_base and box.bottom_m <= other.floor_m + gap_m
+    if on_its_floor and contact.is_inside(box, other.box, tolerance_m):
         return "inside"
-    if abs(a.bottom - b.top) <= slack_m and a.top - b.top > a.height_m / 2:
+    if contact.is_on(box, other.box, tolerance_m):
         return "on"
-    if not other.basin_m and within and a.bottom >= b.bottom - slack_m and a.top <= b.top + slack_m:
+    if not other.basin_m and above_its_base and contact.is_covered(box, other.box, tolerance_m):
         return "under"
     return None

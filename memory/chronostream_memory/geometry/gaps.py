@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ _STARTS, _ENDS = np.array(
     [(a, b) for a, b in itertools.combinations(_SIGNS, 2) if np.count_nonzero(a != b) == 1]
 ).swapaxes(0, 1)
 """The twelve edges of the cube from -1 to 1."""
-_END_ROUNDS = 24
+_END_ROUNDS, _END_TOLERANCE_M = 24, 1e-4
 
 
 def gap_m(first: Box, second: Box) -> float:
@@ -120,25 +120,9 @@ def gap_ends(first: Box, second: Box, along: str) -> tuple[Vec3, Vec3]:
         first, second = (
             Box((*box.center[:2], z_m), box.size, box.quaternion_xyzw) for box in (first, second)
         )
-    on_first, on_second = _nearest_on(first), _nearest_on(second)
-    end = vec3(np.add(first.center, second.center) / 2)
+    end = np.add(first.center, second.center) / 2
     for _ in range(_END_ROUNDS):
-        start, before = on_first(end), end
-        if math.dist(end := on_second(start), before) < 1e-4:
+        start, before = first.nearest_to(end), end
+        if math.dist(end := second.nearest_to(start), before) < _END_TOLERANCE_M:
             break
-    return start, end
-
-
-def _nearest_on(box: Box) -> Callable[[Vec3], Vec3]:
-    """`Box.nearest_to` for one point at a time, where plain numbers are several times quicker than arrays."""
-    axes, (cx, cy, cz) = list(zip(box.axes.T.tolist(), box.size, strict=True)), box.center
-
-    def nearest(point: Vec3) -> Vec3:
-        x, y, z = cx, cy, cz
-        for (ax, ay, az), side_m in axes:
-            along_m = (point[0] - cx) * ax + (point[1] - cy) * ay + (point[2] - cz) * az
-            along_m = min(max(along_m, -side_m / 2), side_m / 2)
-            x, y, z = x + along_m * ax, y + along_m * ay, z + along_m * az
-        return x, y, z
-
-    return nearest
+    return vec3(start), vec3(end)
