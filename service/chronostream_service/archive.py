@@ -22,7 +22,7 @@ from chronostream_service.settings import MIB
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Frozen, Head, Table, Writes
 
-MAGIC = b"chronostream session, format 1\n"
+*_OLDER, MAGIC = (b"chronostream session, format %d\n" % (n + 1) for n in range(codec.FORMAT_VERSION))
 ENTRIES_PER_READ = 32
 BYTES_PER_WRITE = 4 * MIB
 MAX_ENTRY_BYTES = 512 * MIB
@@ -73,7 +73,7 @@ class Archive:
     def __init__(self, file: IO[bytes]) -> None:
         """The file is cut short of its digest, so give it a copy."""
         file.seek(0)
-        if (start := file.read(len(MAGIC))) != MAGIC:
+        if (start := file.read(len(MAGIC))) not in (*_OLDER, MAGIC):
             newer = start.startswith(MAGIC[:-2])
             raise _bad("was written by a later release: upgrade" if newer else "is not a session's archive")
         length = file.seek(-min(_DIGEST_BYTES, file.seek(0, os.SEEK_END)), os.SEEK_END)

@@ -9,13 +9,14 @@ from pathlib import Path
 import msgpack
 
 from chronostream_lab.bench.processes import RedisServer
+from chronostream_memory.graph.codec import FORMAT_VERSION
 from chronostream_service.decoding import inbox
 from chronostream_service.embedded import embedded_server
 from chronostream_service.history.layout import PAGE
 from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.settings import Settings
 from chronostream_service.store import open_store
-from chronostream_service.store.values import FORMAT_VERSION, Caps, Entry
+from chronostream_service.store.values import Caps, Entry
 from tests.formats import specimens
 from tests.support.model_server import ModelServer
 from tests.support.needs import program

@@ -2,15 +2,19 @@
 
 import json
 
+import msgpack
 import pytest
 
+from chronostream_memory import History, Memory
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_service.gateway.idempotency import Creation
 from chronostream_service.reasoning.settings import ModelSettings
-from chronostream_service.store.values import FORMAT_VERSION
 from tests.formats import specimens
 from tests.formats.make import frame, posted
 from tests.support.service_api import Api, mark
 
-VERSIONS = range(1, FORMAT_VERSION + 1)
+VERSIONS = sorted(int(folder.name.removeprefix("format-")) for folder in specimens.FOLDER.glob("format-*"))
 
 
 def assert_holds(found, stored, path):
@@ -62,3 +66,28 @@ def test_an_archive_imports_whole_and_carries_on(version, start_server, start_mo
     api = Api(start_server(model=ModelSettings(model_url=model.url)))
     imported = api("POST", "/v1/imports", content=specimen["contents"]).raise_for_status().json()
     assert_whole(api.session(imported["id"]), specimen, model)
+
+
+def test_a_missing_track_of_format_1_is_found_again():
+    box = Box((0.0, 0.0, 0.4), (0.5, 0.5, 0.8))
+    memory = Memory("room")
+    memory.apply(Frame(0), [Detection("chair", box3d=box)])
+    records = memory.take_records()
+    _, shape, presence, visibility = msgpack.unpackb(records["track/1"][1:])
+    departure = {"origin": shape["box"], "left": 0.0, "noticed": 1.0, "watched": False, "still_since": 1.0}
+    departure |= {"fixes": [[0.0, box.center]], "still_at": box.center}
+    flat = {"number": 1, "box": shape["box"], "first_seen": 0.0, "sighted": 0.0, "present": 0.0}
+    flat |= {"vouched": True, "confirmed": True, "votes": {"chair": 1.0}, "rgb": [200.0, 30.0, 30.0]}
+    flat |= {"hint": "c", "spans": visibility["spans"], "rests": presence["rests"], "departure": departure}
+    flat |= {"state": "missing", "missing": True, "empty_since": 1.0}
+    memory, history = Memory("room", records=records | {"track/1": b"\x01" + msgpack.packb(flat)}), History()
+    for t in (5, 6):
+        history.append(memory.apply(Frame(t), [Detection("chair", track="c", box3d=box.shifted((1, 0, 0)))]))
+    assert [(thing.id, thing.name, thing.state) for thing in history.at().now.objects.values()] == [
+        ("o1", "red chair", "visible")
+    ]
+    assert [(event.type, event.cause.kind) for event in history.at().events()] == [("moved", "unobserved")]
+
+
+def test_an_idempotency_key_names_what_it_did_in_format_1():
+    assert Creation("key", "/v1/sessions", "").id("tenant") == "e48c5f76b3424f141e1b"

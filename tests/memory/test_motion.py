@@ -172,7 +172,7 @@ def test_during_an_action_a_thing_near_its_path_is_knocked_and_a_far_one_is_not(
     assert causes == {"red block": "action", "green block": "collision", "blue block": "external"}
 
 
-def test_one_vouched_box_after_the_outcome_ends_the_move():
+def test_one_given_box_after_the_outcome_ends_the_move():
     studio = Studio()
     studio.send(Frame(0), [Detection("block", box3d=Box((0, 0, 0.02), (0.04, 0.04, 0.04)))])
     studio.send(ActionStart(1, "a1", "block"))

@@ -148,7 +148,7 @@ def test_depth_from_another_camera_and_lens_is_registered_to_the_colour():
     assert studio.the("red block").box.center == pytest.approx((0.03, 0.05, 0.02), abs=0.006)
 
 
-def test_a_vouched_box_counts_at_once_in_any_orientation_and_two_are_never_merged():
+def test_a_given_box_counts_at_once_in_any_orientation_and_two_are_never_merged():
     memory, tilted = Memory(up=(0, 1, 0)), Box((1, 2, 3), (0.5, 0.6, 0.7), (0.1, 0.2, 0.3, 0.927362))
     change = memory.apply(Frame(0), [Detection("chair", box3d=tilted)] * 2)
     assert len(change.objects) == 2
@@ -158,7 +158,7 @@ def test_a_vouched_box_counts_at_once_in_any_orientation_and_two_are_never_merge
     assert [thing.id for thing in again.objects] == [thing.id for thing in change.objects]
 
 
-def test_a_vouched_box_moves_by_its_track_id_and_is_a_second_object_without_one():
+def test_a_given_box_moves_by_its_track_id_and_is_a_second_object_without_one():
     for track, count, moves in (("a", 1, 1), (None, 2, 0)):
         studio = Studio("room")
         for t, x in enumerate((0, 0, 2, 2, 2)):

@@ -125,8 +125,8 @@ MISTAKES = [
 
 
 @pytest.mark.parametrize("profile", SCALES)
-@pytest.mark.parametrize(("edit", "code", "mend"), [*MISTAKES, (scaled(0.5), "depth_scale", "by 2")])
-def test_a_wrong_convention_is_named_within_seconds(profile, edit, code, mend):
+@pytest.mark.parametrize(("edit", "code", "fix"), [*MISTAKES, (scaled(0.5), "depth_scale", "by 2")])
+def test_a_wrong_convention_is_named_within_seconds(profile, edit, code, fix):
     studio = furnished(profile)
     scale = SCALES[profile]
     for step in range(15):
@@ -134,11 +134,11 @@ def test_a_wrong_convention_is_named_within_seconds(profile, edit, code, mend):
         studio.pose = looking(eye)
         studio.play(0.2, edit=edit)
     warnings = studio.warnings()
-    assert mend in warnings[code] if code else not warnings
+    assert fix in warnings[code] if code else not warnings
 
 
-@pytest.mark.parametrize(("edit", "code", "mend"), MISTAKES)
-def test_a_fixed_tabletop_camera_is_checked_against_the_table(edit, code, mend):
+@pytest.mark.parametrize(("edit", "code", "fix"), MISTAKES)
+def test_a_fixed_tabletop_camera_is_checked_against_the_table(edit, code, fix):
     studio = furnished()
     studio.play(0.4, edit=edit)
-    assert mend in " ".join(studio.warnings().values()) if code else not studio.warnings()
+    assert fix in " ".join(studio.warnings().values()) if code else not studio.warnings()

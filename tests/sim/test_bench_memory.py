@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from chronostream_cli.bench import app
 from chronostream_lab.bench.jobs import in_workers, parse_seeds
+from chronostream_lab.bench.memory.figures import summarize
 from chronostream_lab.bench.memory.play import play
 
 
@@ -27,14 +28,14 @@ def test_the_memory_hears_of_a_declared_action_once():
 
 
 @pytest.mark.parametrize(
-    ("option", "value", "mend"),
+    ("option", "value", "fix"),
     [("--kinds", "shell", "shell_game"), ("--rates", "7", "1, 2, 5, 10, 30"), ("--seeds", "9-1", "0-9")],
 )
-def test_a_bad_option_is_refused_with_the_mend(option, value, mend):
+def test_a_bad_option_is_refused_with_the_fix(option, value, fix):
     result = bench(option, value)
     assert result.exit_code == 1
     assert option in result.stderr
-    assert mend in result.stderr
+    assert fix in result.stderr
 
 
 def test_seeds_are_listed_once_each_and_workers_keep_their_order():
@@ -46,3 +47,12 @@ def test_seeds_are_listed_once_each_and_workers_keep_their_order():
 def test_things_that_a_moving_camera_brings_out_from_behind_a_book_have_not_moved():
     counts = play("viewpoint", 4005, [10]).scores["memory", 10].counts
     assert counts["still/false"] == 0 < counts["reappeared/found"]
+
+
+def test_accuracy_stays_near_the_published_figures():
+    kinds = ("still", "twins", "shell_game", "container", "collision", "room_move")
+    row = summarize([play(kind, 6000, [2]) for kind in kinds])["rows"][0]
+    assert row["tracker"] == "memory"
+    assert row["idf1"] >= 0.985
+    assert row["duplicates_and_ghosts"] == row["false_in_still"] == 0
+    assert min(row["precision"], row["recall"], row["right_cause"]) >= 0.96

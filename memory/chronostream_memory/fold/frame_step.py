@@ -13,13 +13,16 @@ from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.mapping import anchoring, cameras, conventions
 from chronostream_memory.tracking import given_boxes, lifecycle, presence, relations, sightings, visibility
-from chronostream_memory.tracking.association import Association
-from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.association import OTHER_COLOR, Association
+from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, DepthView, Tests
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
 MAX_LABELS = 1000
+_FLUSH = 0.5  # A thing with this much flush with its support, and next to nothing else, is flat.
+_COLOR_SHARE = 0.3  # Its colour is checked if this much is on show,
+_SHADOW = 60  # and the channels sum to more than this.
 
 
 class FrameStep:
@@ -28,7 +31,7 @@ class FrameStep:
         self._is_keyframe, self._detections = detections is not None, detections or ()
         self._outlines = [sightings.outline(detection, frame) for detection in self._detections]
         self._camera = state.camera(frame.camera)
-        self._tests: dict[int, DepthTest] = {}
+        self._tests: Tests = {}
 
     def run(self) -> None:
         state, frame, camera = self._state, self._frame, self._camera
@@ -77,20 +80,20 @@ class FrameStep:
     def _examine(self, view: DepthView) -> tuple[DepthView | None, list[Sighting]]:
         """Tests the known objects and lifts the detections; again, if that shows the pose to have drifted."""
         state, camera = self._state, self._camera
-        seen = self._look(view)
+        seen = self._test_and_lift(view)
         if corrected := anchoring.correct_drift(state, camera, view, self._tests, seen):
             view = corrected
             cameras.reseat(state, camera, view)
-            seen = self._look(view)
+            seen = self._test_and_lift(view)
         if anchoring.is_adrift(state, camera, view, self._tests):
             self._tests = {}
             return None, []
-        if self._is_keyframe and self._frame.color and state.profile.name == "tabletop":
+        if self._is_keyframe and self._frame.color and state.profile.identity.checks_color:
             for number, test in self._tests.items():
                 self._check_color(view, state.tracks[number], test)
         return view, seen
 
-    def _look(self, view: DepthView) -> list[Sighting]:
+    def _test_and_lift(self, view: DepthView) -> list[Sighting]:
         state = self._state
         self._tests = {
             t.number: presence.test_depth(state, view, t)
@@ -102,19 +105,19 @@ class FrameStep:
     def _check_color(self, view: DepthView, track: Track, test: DepthTest) -> None:
         """Depth cannot tell whether a flat thing is still there, but its colour can."""
         assert self._frame.color
-        if not track.rgb or not (track.supplanted or test.flush > 0.5 > 5 * test.agrees):
+        if not track.appearance.rgb or not (
+            track.presence.supplanted or (test.flush > _FLUSH and test.agrees < CLEAR)
+        ):
             return
         shown = test.measured[(test.classes == AGREES) | (test.classes == FLUSH)]
-        if len(shown) < 0.3 * len(test.classes):
+        if len(shown) < _COLOR_SHARE * len(test.classes):
             return
         rgb, (sx, ox, sy, oy) = self._frame.color.rgb, view.picture_from_depth
         pixels = view.intrinsics.project(transform(invert(view.map_from_camera), shown)) * (sx, sy) + (ox, oy)
         columns, rows = (np.clip(pixels, 0, 0.9999) * (rgb.shape[1], rgb.shape[0])).astype(np.intp).T
         seen = sightings.color_of(rgb[rows, columns])
-        track.supplanted = (
-            sum(seen) > 60 and color_gap(seen, track.rgb) > 1.3 * self._state.profile.color_tolerance
-        )
-        self._state.save(track)
+        gap = color_gap(seen, track.appearance.rgb) / self._state.profile.identity.color_tolerance
+        track.supplant(sum(seen) > _SHADOW and gap > OTHER_COLOR)
 
     def _associate(self, view: DepthView, seen: list[Sighting]) -> dict[int, Track]:
         state = self._state
@@ -148,7 +151,7 @@ class FrameStep:
     def _judge(self, view: DepthView, found_any: bool) -> None:
         state, tests = self._state, self._tests
         for track in state.changed():
-            if track.inferred and track.number not in tests:
+            if track.presence.inferred and track.number in state.were and track.number not in tests:
                 tests[track.number] = view.test(track.surface, track.upright)
         for number in sorted(tests):
             presence.weigh(state, view, state.tracks[number], tests, self._is_keyframe)
@@ -161,7 +164,7 @@ class FrameStep:
         for track in state.active():
             presence.conclude(state, track)
         relations.update(state, tests)
-        in_frame = {track.number for track in state.active() if view.camera in track.views}
+        in_frame = {track.number for track in state.active() if view.camera in track.visibility.views}
         for number in sorted((in_frame | tests.keys()) & state.tracks.keys()):
             track = state.tracks[number]
             if track.missing:
@@ -170,18 +173,20 @@ class FrameStep:
             if track.confirmed:
                 visibility.announce(state, view, track)
 
-    def _without_depth(self, vouched_for: dict[int, Track]) -> None:
-        """With no depth a frame shows only what the client vouches for, and what has left the picture."""
+    def _without_depth(self, given: dict[int, Track]) -> None:
+        """With no depth a frame shows only what the client gives, and what has left the picture."""
         state, frame, observer = self._state, self._frame, self._camera.observer
-        seen = {track.number for track in vouched_for.values()}
-        for track in vouched_for.values():
+        seen = {track.number for track in given.values()}
+        for track in given.values():
             visibility.report(state, track, frame.camera, frame.t, "visible", in_sight=True)
         watched = [
-            track for track in state.active() if frame.camera in track.views and track.number not in seen
+            track
+            for track in state.active()
+            if frame.camera in track.visibility.views and track.number not in seen
         ]
         framed = _in_frame(watched, observer) if observer and watched else [True] * len(watched)
         for track, in_frame in zip(watched, framed, strict=True):
-            if not in_frame or (track.vouched and self._is_keyframe):
+            if not in_frame or (track.shape.given and self._is_keyframe):
                 visibility.report(state, track, frame.camera, frame.t, "out_of_view", in_sight=False)
         relations.update(state, {})
 

@@ -10,7 +10,6 @@ from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
 COARSE_SAMPLES = 4800
-_CHANGED_SAMPLES = {"tabletop": 4, "room": 30}
 _COLOR_ONLY_S = 1.0
 
 
@@ -23,12 +22,12 @@ def is_due(state: FoldState, frame: Frame) -> bool:
     if camera is None or camera.keyframe_t is None:
         return True
     look_after, waited_s = state.ledger.look_after, frame.t - camera.keyframe_t
-    if (look_after is not None and frame.t >= look_after) or waited_s >= profile.keyframe_max_s:
+    if (look_after is not None and frame.t >= look_after) or waited_s >= profile.keyframes.max_gap_s:
         return True
-    if waited_s < profile.keyframe_min_s:
+    if waited_s < profile.keyframes.min_gap_s:
         return False
     if frame.depth and any(
-        is_unsettled(state, track) and frame.camera in track.views for track in state.active()
+        is_unsettled(state, track) and frame.camera in track.visibility.views for track in state.active()
     ):
         return True
     view = DepthView.of(frame, state.map_from_client, profile, camera.picture_from_depth)
@@ -39,15 +38,16 @@ def is_due(state: FoldState, frame: Frame) -> bool:
         return True
     view = view.smeared_by(camera.observer) if camera.observer else view
     then, now = DepthView.recalled(last, view), DepthView.recalled(view.coarse(COARSE_SAMPLES), view)
-    return max(_seen_through(then, view), _seen_through(now, then)) >= _CHANGED_SAMPLES[profile.name]
+    return max(_seen_through(then, view), _seen_through(now, then)) >= profile.keyframes.changed_samples
 
 
 def is_unsettled(state: FoldState, track: Track) -> bool:
     """Whether more keyframes would decide something about it."""
     if not track.confirmed:
-        return track.state == "visible" and track.chances <= track.sightings + 1
+        return track.visibility.state == "visible" and track.identity.chances <= track.identity.sightings + 1
     return not track.missing and (
-        track.departure is not None or (track.empty_since is not None and bool(track.views))
+        track.departure is not None
+        or (track.presence.empty_since is not None and bool(track.visibility.views))
     )
 
 

@@ -19,7 +19,7 @@ from chronostream_memory.graph.inputs import (
     Robot,
     SubtaskDone,
 )
-from chronostream_memory.graph.profiles import PROFILES, ProfileName
+from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.tracking import causes, gripper, motion, relations
 from chronostream_memory.tracking.state.fold_state import FoldState
@@ -33,17 +33,18 @@ class Memory:
 
     def __init__(
         self,
-        profile: ProfileName = "room",
+        profile: Profile | ProfileName = "room",
         up: Vec3 = (0.0, 0.0, 1.0),
         *,
         records: Mapping[str, bytes] | None = None,
         max_objects: int = 5000,
     ) -> None:
-        if profile not in PROFILES:
+        if not isinstance(profile, Profile) and profile not in PROFILES:
             raise ValueError(f"There is no profile {profile!r}. Use one of: {', '.join(PROFILES)}.")
         if not any(up):
             raise ValueError("`up` is zero. Give the world's up as a vector, such as (0, 0, 1).")
-        self._state = FoldState(PROFILES[profile], invert(upright_from_world(up)), records or {}, max_objects)
+        profile = profile if isinstance(profile, Profile) else PROFILES[profile]
+        self._state = FoldState(profile, invert(upright_from_world(up)), records or {}, max_objects)
 
     def wants_keyframe(self, frame: Frame) -> bool:
         """Whether perception should run on this frame. It reads no colour, and changes nothing."""
@@ -57,7 +58,7 @@ class Memory:
         match input:
             case Frame():
                 FrameStep(state, input, detections).run()
-                self._settle()
+                motion.settle(state)
             case Robot():
                 gripper.apply(state, input)
                 relations.carry_riders(state, {}, input.t)
@@ -77,7 +78,8 @@ class Memory:
             case _:
                 assert_never(input)
         settled = not any(
-            keyframes.is_unsettled(state, track) and (track.views or track.held) for track in state.active()
+            keyframes.is_unsettled(state, track) and (track.visibility.views or track.held)
+            for track in state.active()
         )
         if settled != ledger.told_settled:
             ledger.told_settled = state.change.settled = settled
@@ -87,13 +89,6 @@ class Memory:
         """The resume state that changed since the last call. None deletes a key."""
         return self._state.take_records()
 
-    def _settle(self) -> None:
-        state = self._state
-        # A load settles after its carrier, so that one frame can end both displacements.
-        moving = [track for track in state.active() if track.departure]
-        for track in sorted(moving, key=lambda track: (track.carrier is not None, track.box.bottom_m)):
-            motion.settle(state, track)
-
     def _name(self, label: Label) -> None:
         track = self._state.find(label.object)
         if track is None:
@@ -102,8 +97,7 @@ class Memory:
                 "unknown_object", f"A label was for {label.object!r}, which is no one object. {fix}"
             )
             return
-        track.given_name = label.name
-        self._state.publish(track)
+        track.rename(label.name)
 
     def _correct(self, correction: Correction) -> None:
         state = self._state

@@ -3,9 +3,41 @@
 import math
 from colorsys import rgb_to_hsv
 from functools import lru_cache
+from typing import Protocol
 
-from chronostream_memory.geometry.arrays import Vec3
+import msgspec
+
+from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.profiles import Profile
+
+_BRIGHTNESS_WEIGHT = 0.22  # More tells black from grey, and a shaded side from a lit one.
+_HUE_WEIGHT = 5  # More tells yellow from orange, and is fooled by tinted light.
+_VIVID = 0.4  # The saturation from which a hue counts.
+_BRIGHT = 80  # The brightness from which it counts in full.
+_GREY = 15  # Added to each channel, so that the tint of a dark pixel, which is noise, does not count.
+
+
+class Appearance(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a thing looks like. It is stored by field name, so a new cue needs only a default."""
+
+    rgb: Vec3 | None = None
+
+    def blended(self, other: "Appearance", rate: float) -> "Appearance":
+        """After one more view, which weighs `rate`."""
+        if not (self.rgb and other.rgb):
+            return Appearance(self.rgb or other.rgb)
+        return Appearance(vec3(a + rate * (b - a) for a, b in zip(self.rgb, other.rgb, strict=True)))
+
+
+class Seen(Protocol):
+    @property
+    def appearance(self) -> Appearance: ...
+
+
+def appearance_gap(profile: Profile, first: Seen, second: Seen) -> float:
+    """Under 1, they may be one thing."""
+    return color_gap(first.appearance.rgb, second.appearance.rgb) / profile.identity.color_tolerance
 
 
 def color_gap(first: Vec3 | None, second: Vec3 | None) -> float:
@@ -16,18 +48,17 @@ def color_gap(first: Vec3 | None, second: Vec3 | None) -> float:
     (red_b, green_b, blue_b, total_b, hue_b, trust_b) = _traits(*second)
     tint = abs(red_a - red_b) + abs(green_a - green_b) + abs(blue_a - blue_b)
     # Vivid colours keep their hue in any light, so yellow and orange can be told apart where greys cannot.
-    hue_gap = 5 * abs((hue_a - hue_b + 0.5) % 1 - 0.5) * min(trust_a, trust_b)
-    return max(math.hypot(tint, 0.22 * math.log(total_a / total_b)), hue_gap)
+    hue_gap = _HUE_WEIGHT * abs((hue_a - hue_b + 0.5) % 1 - 0.5) * min(trust_a, trust_b)
+    return max(math.hypot(tint, _BRIGHTNESS_WEIGHT * math.log(total_a / total_b)), hue_gap)
 
 
 @lru_cache(maxsize=1024)
 def _traits(red: float, green: float, blue: float) -> tuple[float, float, float, float, float, float]:
     """Each channel's share, their total, the hue, and how far the hue can be trusted."""
-    # The added grey keeps the tint of a dark pixel, which is mostly noise, from counting.
-    total = red + green + blue + 45
+    total = red + green + blue + 3 * _GREY
     hue, vivid, bright = rgb_to_hsv(red, green, blue)
-    trust = min(1.0, 5 * (vivid - 0.4), bright / 80)
-    return (red + 15) / total, (green + 15) / total, (blue + 15) / total, total, hue, trust
+    trust = min(1.0, 5 * (vivid - _VIVID), bright / _BRIGHT)
+    return (red + _GREY) / total, (green + _GREY) / total, (blue + _GREY) / total, total, hue, trust
 
 
 def size_ratio(first: Box | Vec3, second: Box | Vec3) -> float:

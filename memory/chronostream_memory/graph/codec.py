@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 reads as it is, but for the records that `tracking/state/format_1.py` migrates."""
 
 T = TypeVar("T")
 
@@ -20,9 +21,9 @@ def encode(value: object) -> bytes:
 
 
 def decode(data: bytes, kind: type[T]) -> T:
-    if data[:1] != bytes([FORMAT_VERSION]):
+    if not (data and 1 <= data[0] <= FORMAT_VERSION):
         raise FormatError(
-            f"The stored memory has format {data[0] if data else 'none'}, and this release reads format "
+            f"The stored memory has format {data[0] if data else 'none'}, and this release reads up to "
             f"{FORMAT_VERSION}. Upgrade Chronostream to the release that wrote it."
         )
     return decode_part(memoryview(data)[1:], kind)

@@ -184,7 +184,7 @@ class Keyframe(Value, frozen=True):
 
 
 class Notice(Value, frozen=True):
-    """A warning for the client, naming the likely mend."""
+    """A warning for the client, naming the likely fix."""
 
     code: str
     message: str

@@ -19,6 +19,12 @@ from chronostream_memory.tracking.state.ledger import CameraState
 
 _SMOOTHING_S = 0.25
 _GROUND_SAMPLES = 1200
+_TABLE_HEIGHT_M = 0.3  # A level this far below the floor shows that to have been a table.
+_VERTICAL = 0.99
+_LEVEL_BAND = 0.6  # Contact distances within which points are one level.
+_LEVEL_ONE_IN = 40  # A level holds one in so many samples.
+_LARGE_LEVEL = 0.3  # Of the largest level: a smaller one is no table.
+_GROUND_VIEWS = 10.0  # The ground's height is the mean of so many views.
 
 
 def observer_at(camera: CameraState, frame: Frame, map_from_camera: Pose, profile: Profile) -> Observer:
@@ -38,7 +44,7 @@ def observer_at(camera: CameraState, frame: Frame, map_from_camera: Pose, profil
         turn_rate += rate * (turn_deg / elapsed_s - turn_rate)
     # Jitter would add up to metres while standing still, so the path grows in strides.
     stride_m = math.dist(position[:2], camera.path_anchor or before.position[:2])
-    path_m = before.path_m + (stride_m if stride_m >= profile.still_m else 0.0)
+    path_m = before.path_m + (stride_m if stride_m >= profile.motion.still_m else 0.0)
     heading_deg = before.heading_deg + turn_deg
     return Observer(
         frame.camera, frame.t, pose, heading_deg, path_m, velocity, turn_rate, intrinsics or before.intrinsics
@@ -66,15 +72,15 @@ def reseat(state: FoldState, camera: CameraState, view: DepthView) -> None:
 def has_moved(before: Transform, map_from_camera: Pose, profile: Profile) -> bool:
     """Whether the viewpoint is a new one."""
     return (
-        math.dist(before.position, map_from_camera[:3, 3]) >= profile.keyframe_step_m
-        or angle_between_deg(before.matrix, map_from_camera) >= profile.keyframe_turn_deg
+        math.dist(before.position, map_from_camera[:3, 3]) >= profile.keyframes.step_m
+        or angle_between_deg(before.matrix, map_from_camera) >= profile.keyframes.turn_deg
     )
 
 
 def sweep(state: FoldState, camera: CameraState, view: DepthView) -> None:
     """Adds a new viewpoint, or an old one now and then, to the ground and the map."""
     profile = state.profile
-    recent = view.t - camera.mapped_t < profile.keyframe_max_s
+    recent = view.t - camera.mapped_t < profile.keyframes.max_gap_s
     if camera.mapped_from and recent and not has_moved(camera.mapped_from, view.map_from_camera, profile):
         return
     camera.mapped_from, camera.mapped_t = Transform.of(view.map_from_camera), view.t
@@ -83,14 +89,19 @@ def sweep(state: FoldState, camera: CameraState, view: DepthView) -> None:
     depth_m = view.depth_m
     state.keep_tiles(
         fuse_tiles(
-            state.tiles, depth_m, view.intrinsics, view.map_from_camera, state.ground_z_m, profile.map_cell_m
+            state.tiles,
+            depth_m,
+            view.intrinsics,
+            view.map_from_camera,
+            state.ground_z_m,
+            profile.mapping.cell_m,
         )
     )
 
 
 def _heading_deg(map_from_camera: Pose) -> float:
     ahead = map_from_camera[:3, 2]
-    if abs(ahead[2]) > 0.99:  # Looking straight down or up, the top of the picture shows the way.
+    if abs(ahead[2]) > _VERTICAL:  # Looking straight down or up, the top of the picture shows the way.
         ahead = map_from_camera[:3, 1] * ahead[2]
     return math.degrees(math.atan2(ahead[1], ahead[0]))
 
@@ -98,28 +109,29 @@ def _heading_deg(map_from_camera: Pose) -> float:
 def _ground_in(state: FoldState, view: DepthView) -> Level | None:
     points, depths = DepthView.recalled(view.coarse(_GROUND_SAMPLES), view).lift_all()
     flat = points[flat_cells(points, depths) & (points[..., 2] < view.position[2])]
-    found = levels(flat, 0.6 * state.profile.contact_m, _GROUND_SAMPLES // 40)
+    found = levels(flat, _LEVEL_BAND * state.profile.contact_m, _GROUND_SAMPLES // _LEVEL_ONE_IN)
     if not found:
         return None
-    if state.profile.name == "room":
+    if state.profile.mapping.ground == "floor":
         return min(found, key=lambda level: level.z_m)
     # The floor beside a table may fill more of the picture than the table does.
     return max(
-        (level for level in found if len(level.points) >= 0.3 * len(found[0].points)),
+        (level for level in found if len(level.points) >= _LARGE_LEVEL * len(found[0].points)),
         key=lambda level: level.z_m,
     )
 
 
 def _take_ground(state: FoldState, level: Level) -> None:
     ledger, weight = state.ledger, float(len(level.points))
+    floor = state.profile.mapping.ground == "floor"
     ground, corners, z_m = ledger.ground, level.points[:, :2], level.z_m
     if ground and abs(z_m - ground.z_m) <= 2 * state.profile.contact_m:
         z_m = ground.z_m + (z_m - ground.z_m) * weight / (weight + ledger.ground_weight)
         corners = np.concatenate([corners, np.array(ground.outline, np.float32)])
-        weight = min(weight + ledger.ground_weight, 10.0 * _GROUND_SAMPLES)
-    elif ground and not (state.profile.name == "room" and z_m < ground.z_m - 0.3):
+        weight = min(weight + ledger.ground_weight, _GROUND_VIEWS * _GROUND_SAMPLES)
+    elif ground and not (floor and z_m < ground.z_m - _TABLE_HEIGHT_M):
         # Another level takes over only by outweighing this one, but in a room a floor beats a table at once.
-        if state.profile.name == "tabletop" or z_m < ground.z_m:
+        if not floor or z_m < ground.z_m:
             ledger.ground_weight -= weight
         if ledger.ground_weight > 0:
             return

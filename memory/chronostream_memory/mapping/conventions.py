@@ -35,6 +35,16 @@ _POSE_MISTAKES = {
     "wrong_axes": f"The camera's y and z axes seem flipped. {_AXES}",
     "inverted_pose": f"The poses seem to be camera-from-world. {_INVERSE}",
 }
+_LONG_STEP = 3  # In keyframe steps.
+_SUSPECT = 0.2  # A residual over this starts a search,
+_RESIDUAL_RATIO = 0.6  # and a mistake is named if undoing it leaves this share.
+_CLEAN = 0.3  # A pair with less agrees.
+_FEWEST_READINGS = 50
+_TABLE_SHARE = 0.4  # A plane with this share of the picture is judged,
+_LEVEL = 0.95  # and passes if its normal is this near to up.
+_LEVELLED = 0.98  # Undoing a mistake must bring it this near.
+_WALL = 0.1  # A normal that rises less may be a wall's,
+_WALL_SHARE = 0.7  # unless it fills this much.
 
 
 def check(state: FoldState, camera: CameraState, view: DepthView, world_from_camera: Pose) -> None:
@@ -48,13 +58,13 @@ def check(state: FoldState, camera: CameraState, view: DepthView, world_from_cam
         return
     step_m = math.dist(before.map_from_camera.position, view.position)
     turn_deg = angle_between_deg(before.map_from_camera.matrix, world_from_camera)
-    if step_m < profile.keyframe_step_m / 2 and turn_deg < profile.keyframe_turn_deg / 2:
+    if step_m < profile.keyframes.step_m / 2 and turn_deg < profile.keyframes.turn_deg / 2:
         if "depth_scale" in state.ledger.notices and not camera.doubts:
             _check_alone(state, DepthView.recalled(view.coarse(_SAMPLES), view))
         return
     now = view.coarse(_SAMPLES)
     # A wrong scale shows only over a long step.
-    if step_m > 3 * profile.keyframe_step_m or turn_deg > 2 * profile.keyframe_turn_deg:
+    if step_m > _LONG_STEP * profile.keyframes.step_m or turn_deg > 2 * profile.keyframes.turn_deg:
         camera.baseline = now
     elif view.t - camera.checked_t < _EVERY_S:
         return
@@ -63,20 +73,20 @@ def check(state: FoldState, camera: CameraState, view: DepthView, world_from_cam
     given = pair.residual("none", 1.0)
     corrections = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
     least, code, scale = (given, "none", 1.0)
-    if given > 0.2 and camera.searches < MAX_SEARCHES:
+    if given > _SUSPECT and camera.searches < MAX_SEARCHES:
         camera.searches += 1
         least, code, scale = min((pair.residual(code, scale), code, scale) for code, scale in corrections)
-    if least < 0.6 * given:
+    if least < _RESIDUAL_RATIO * given:
         camera.checks, camera.doubts[code] = 0, camera.doubts.get(code, 0) + 1
         if camera.doubts[code] >= _VOTES and code not in state.ledger.notices:
             by_scale = f"Depth and poses disagree about lengths. Multiply the depth's `scale_m` by {scale:g}."
             state.warn(code, _POSE_MISTAKES.get(code, by_scale))
-    elif given < 0.3 and camera.baseline is now:
+    elif given < _CLEAN and camera.baseline is now:
         camera.checks += 1
         camera.doubts = {code: votes - 1 for code, votes in camera.doubts.items() if votes > 1}
         if camera.checks >= CLEAN_CHECKS // 2:
-            for corrected in (*_POSE_MISTAKES, "depth_scale"):
-                state.warn(corrected, None)
+            for cleared in (*_POSE_MISTAKES, "depth_scale"):
+                state.warn(cleared, None)
 
 
 def _undone(mistake: str, pose: Pose) -> Pose:
@@ -84,7 +94,7 @@ def _undone(mistake: str, pose: Pose) -> Pose:
 
 
 class _Pair:
-    """Two glances, to be laid on each other with a mistake undone.
+    """Two coarse depth images, to be laid on each other with a mistake undone.
 
     Lengths are in units of the first one's usual depth. So a wrong scale only stretches the step between the
     two, and the points are lifted once for every mistake.
@@ -102,7 +112,7 @@ class _Pair:
         self._now = self._view(like, now, now_m)
 
     def residual(self, mistake: str, scale: float) -> float:
-        if len(self._points) <= 50:
+        if len(self._points) <= _FEWEST_READINGS:
             return 1.0
         before_from_now = invert(_undone(mistake, self._poses[0])) @ _undone(mistake, self._poses[1])
         before_from_now[:3, 3] /= self._unit_m * scale
@@ -123,9 +133,9 @@ def _check_alone(state: FoldState, view: DepthView) -> None:
     """What one frame gives away, for a camera that may never move."""
     profile = state.profile
     readings = view.depth_m[(view.depth_m > 0) & (view.depth_m != np.float32(IGNORED_M))]
-    if len(readings) < 50:
+    if len(readings) < _FEWEST_READINGS:
         return
-    median_m, (low_m, high_m) = float(np.median(readings)), profile.usual_depth_m
+    median_m, (low_m, high_m) = float(np.median(readings)), profile.sensor.usual_depth_m
     if not low_m <= median_m <= high_m:
         state.warn(
             "depth_scale",
@@ -134,14 +144,14 @@ def _check_alone(state: FoldState, view: DepthView) -> None:
         )
         return
     state.warn("depth_scale", None)
-    if profile.name == "tabletop":
+    if profile.mapping.ground == "table":
         _check_table(state, view)
 
 
 def _check_table(state: FoldState, view: DepthView) -> None:
     """The largest plane before a tabletop camera is level and below it, unless it is a wall."""
     points = view.seen_from(np.eye(4)).surface()[:, :3]
-    if len(points) < 50:
+    if len(points) < _FEWEST_READINGS:
         return
     normal, offset_m, members = dominant_plane(points, state.profile.contact_m)
     towards_camera = -normal * np.sign(offset_m)
@@ -149,12 +159,12 @@ def _check_table(state: FoldState, view: DepthView) -> None:
     def rise(mistake: str) -> float:
         return float((state.map_from_client @ _undone(mistake, view.map_from_camera))[2, :3] @ towards_camera)
 
-    if members.mean() < 0.4 or rise("none") > 0.95:
+    if members.mean() < _TABLE_SHARE or rise("none") > _LEVEL:
         return
-    if mistake := next((code for code in _POSE_MISTAKES if rise(code) > 0.98), None):
-        if abs(rise("none")) > 0.1 or members.mean() > 0.7:
+    if mistake := next((code for code in _POSE_MISTAKES if rise(code) > _LEVELLED), None):
+        if abs(rise("none")) > _WALL or members.mean() > _WALL_SHARE:
             state.warn(mistake, _POSE_MISTAKES[mistake])
-    elif abs(rise("none")) > 0.1:
+    elif abs(rise("none")) > _WALL:
         state.warn(
             "wrong_up",
             f"The table is not level under the camera. Check `up`. Otherwise: {_AXES} Or: {_INVERSE}",

@@ -9,23 +9,42 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from chronostream_memory.geometry import footprints, surfaces
-from chronostream_memory.geometry.arrays import Mask, Vec3, vec3
+from chronostream_memory.geometry.arrays import Mask, Vec3
 from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import share_on_show
-from chronostream_memory.graph.appearance import color_gap, size_ratio
-from chronostream_memory.graph.profiles import TOKEN_WINDOW
+from chronostream_memory.graph.appearance import appearance_gap, size_ratio
 from chronostream_memory.tracking import motion, shapes
-from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.gating import Gating
-from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.sightings import FIT_TOLERANCE, VOXEL_REACH, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
-from chronostream_memory.tracking.state.track import Track
+from chronostream_memory.tracking.state.track import POSSIBLE_LABEL, SAME_LABEL, Track
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 _FORBIDDEN = 1e6
+
+# Shares of a surface, and ratios of size. Wider gates give fewer duplicates, and join more neighbours.
+OTHER_COLOR = 1.3  # An appearance gap that not even the same place outweighs.
+_PART_RATIO = 0.3  # A smaller sighting, under another label, is not even compared.
+_TOUCH = 0.8  # Points this many contact distances apart are the same point.
+_OVERLAPS = 0.4  # Enough for a sighting of the same label to be the object.
+_MOSTLY = 0.5  # In one box; or on the surface of what is enclosed.
+_ON_IT = 0.6  # Enough under any label.
+_MIN_RATIO = 0.5
+_MAX_RATIO = 1.6
+_TIE_BREAK = 0.3  # The weight of colour, and of being confirmed.
+_TAKES_IN = 0.7  # A detection has taken a whole object in,
+_NO_MORE = 0.8  # and has more in it than that object.
+_MIN_SUPPLANTING_RATIO = 0.6
+_SAME_SIZE = 0.2
+_ALL_ON_IT = 0.85  # Enough for a piece under any label.
+_ADVANCED = 0.15  # So much of its place hidden, by a sighting
+_ADVANCED_KNOWN = 0.75  # no more of which is known, may be a step towards the camera.
+_MAX_JOINED_HEIGHT = 1.15  # Pieces together, over the whole.
+_COLOR_SIGHTINGS = 8  # Colour is the mean of about so many. More is steadier, and lags the light.
 
 
 def assign(
@@ -53,7 +72,7 @@ class Overlap(msgspec.Struct):
 class Association:
     """One keyframe's matching. `owners` maps each detection's index to the track that it went to."""
 
-    def __init__(self, state: FoldState, view: DepthView, tests: dict[int, DepthTest]) -> None:
+    def __init__(self, state: FoldState, view: DepthView, tests: Tests) -> None:
         self._state, self._view, self._tests = state, view, tests
         self._gating = Gating(state, view, tests)
         self._overlaps: dict[tuple[int, int], Overlap] = {}
@@ -95,11 +114,16 @@ class Association:
         profile, touched = self._state.profile, []
         for track in self._state.near(sighting.box.center, sighting.box.radius_m + profile.contact_m):
             test = self._tests.get(track.number)
-            if test is None or test.empty or track.departure or track.held or track.inferred:
+            if test is None or test.empty or track.departure or track.held or track.presence.inferred:
                 continue
-            if track.share_of(sighting.label) < 0.1 and not 0.3 < size_ratio(sighting.box, track.box) < 2:
+            if (
+                track.share_of(sighting.label) < POSSIBLE_LABEL
+                and not _PART_RATIO < size_ratio(sighting.box, track.box) < 2
+            ):
                 continue
-            radius_m = max(profile.contact_m * 0.8, 1.1 * track.voxel_m, 1.1 * sighting.voxel_m)
+            radius_m = max(
+                _TOUCH * profile.contact_m, VOXEL_REACH * max(track.shape.voxel_m, sighting.voxel_m)
+            )
             known, _, again = surfaces.touching(sighting.surface, track.surface, radius_m)
             covered = share_on_show(test.classes, again)
             self._overlaps[id(sighting), track.number] = Overlap(known, covered, again)
@@ -110,23 +134,24 @@ class Association:
         overlap = self._overlaps.get((id(sighting), track.number))
         if overlap is None:
             return None
-        gap = color_gap(sighting.rgb, track.rgb) / self._state.profile.color_tolerance
-        if gap > 1.3:
+        gap = appearance_gap(self._state.profile, sighting, track)
+        if gap > OTHER_COLOR:
             return None
         label = track.share_of(sighting.label)
         mutual = min(overlap.known, overlap.covered)
-        if label > 0.3:
+        if label > SAME_LABEL:
             fits = (
-                max(overlap.known, overlap.covered) > 0.4 or _share_boxed(track.upright, sighting.box) > 0.5
+                max(overlap.known, overlap.covered) > _OVERLAPS
+                or _share_boxed(track.upright, sighting.box) > _MOSTLY
             )
-            fits &= not track.enclosed or overlap.known > 0.5
+            fits &= not track.presence.enclosed or overlap.known > _MOSTLY
         else:
             # Under another label, only the same surface at the same size is the same thing.
-            fits = mutual > 0.6 and 0.5 < size_ratio(sighting.box, track.box) < 1.6
+            fits = mutual > _ON_IT and _MIN_RATIO < size_ratio(sighting.box, track.box) < _MAX_RATIO
         if not fits or self._gating.is_contested(sighting, track):
             return None
-        hinted = sighting.hint is not None and sighting.hint == track.hint
-        return 3 - overlap.known - overlap.covered - 0.5 * label + 0.3 * gap - 0.3 * track.confirmed - hinted
+        hinted = sighting.hint is not None and sighting.hint == track.identity.hint
+        return 3 - overlap.known - overlap.covered - label / 2 + _TIE_BREAK * (gap - track.confirmed) - hinted
 
     def _spans_several(self, sighting: Sighting, resting: dict[int, Track]) -> bool:
         """Whether one detection took in neighbours that are known to be separate. They all count as seen."""
@@ -134,62 +159,65 @@ class Association:
             track
             for number, track in sorted(resting.items())
             if (overlap := self._overlaps.get((id(sighting), number)))
-            and overlap.covered > 0.7
-            and overlap.known < 0.8
+            and overlap.covered > _TAKES_IN
+            and overlap.known < _NO_MORE
             and track.confirmed
-            and track.share_of(sighting.label) > 0.3
-            and color_gap(sighting.rgb, track.rgb) < self._state.profile.color_tolerance
+            and track.share_of(sighting.label) > SAME_LABEL
+            and appearance_gap(self._state.profile, sighting, track) < 1
         ]
         apart = [track for track in inside if any(_are_apart(track, other) for other in inside)]
         for track in apart:
-            track.apart |= {other.id: track.apart[other.id] - 1 for other in apart if other.id in track.apart}
-            self._state.save(track)
+            for other in apart:
+                if other.id in track.identity.apart:
+                    track.count_apart(other, track.identity.apart[other.id] - 1)
             self._claim(track, sighting)
             self._tests[track.number].shared = True
-            track.sighted = track.present = self._view.t
+            track.match(self._view.t)
         return bool(apart)
 
     def _note_supplanted(self, unmatched: list[Sighting], tracks: list[Track]) -> None:
-        # With no check of colour in a room, each keyframe must say so anew.
-        for number in self._tests if self._state.profile.name == "room" else ():
-            if (track := self._state.tracks[number]).supplanted:
-                track.supplanted = False
-                self._state.save(track)
+        # With no check of colour, each keyframe must say so anew.
+        for number in () if self._state.profile.identity.checks_color else self._tests:
+            self._state.tracks[number].supplant(False)
         for track in tracks:
-            if track.number in self._matched or track.enclosed:
-                continue
-            if any(self._supplants(sighting, track) for sighting in unmatched):
-                track.supplanted = True
-                self._state.save(track)
+            free = track.number not in self._matched and not track.presence.enclosed
+            if free and any(self._supplants(sighting, track) for sighting in unmatched):
+                track.supplant(True)
 
     def _supplants(self, sighting: Sighting, track: Track) -> bool:
         """Whether it is of another colour, and has the object's surface or its very space."""
         overlap, ratio = self._overlaps.get((id(sighting), track.number)), size_ratio(sighting.box, track.box)
-        if overlap is None or color_gap(sighting.rgb, track.rgb) <= 1.3 * self._state.profile.color_tolerance:
+        if overlap is None or appearance_gap(self._state.profile, sighting, track) <= OTHER_COLOR:
             return False
-        if 0.6 < ratio < 1.6 and min(overlap.known, overlap.covered) > 0.7:
+        if _MIN_SUPPLANTING_RATIO < ratio < _MAX_RATIO and min(overlap.known, overlap.covered) > _TAKES_IN:
             return True
-        return 0.8 < ratio < 1.2 and not track.basin_m and _share_boxed(track.upright, sighting.box) > 0.6
+        return (
+            abs(ratio - 1) < _SAME_SIZE
+            and not track.shape.basin_m
+            and _share_boxed(track.upright, sighting.box) > _ON_IT
+        )
 
     def _is_a_piece(self, sighting: Sighting, matches: list[tuple[Sighting, Track]]) -> bool:
         """Whether it is the rest of an object that another detection matched. If so, the two are joined."""
         overlaps = [self._overlaps.get((id(sighting), track.number)) for _, track in matches]
         # A detector's second box of one table is no piece of the next, though the two would fit its length.
-        on_some = any(overlap and overlap.known > 0.4 for overlap in overlaps)
+        on_some = any(overlap and overlap.known > _OVERLAPS for overlap in overlaps)
         for (main, track), overlap in zip(matches, overlaps, strict=True):
             if on_some and not (overlap and overlap.known):
                 continue
-            on_it = overlap is not None and overlap.known > 0.6
-            kin = track.share_of(sighting.label) > 0.1 or (
+            on_it = overlap is not None and overlap.known > _ON_IT
+            kin = track.share_of(sighting.label) > POSSIBLE_LABEL or (
                 on_it
-                and self._state.profile.name == "tabletop"
-                and sighting.rgb
-                and not track.basin_m
+                and self._state.profile.shapes.fine_depth
+                and sighting.appearance.rgb
+                and not track.shape.basin_m
                 and track.box.size[2] > self._state.profile.contact_m
                 and overlap
-                and overlap.known > 0.85
+                and overlap.known > _ALL_ON_IT
             )
-            if kin and self._join(main, sighting, None if on_it else track.whole_size or track.box.size):
+            if kin and self._join(
+                main, sighting, None if on_it else track.shape.whole_size or track.box.size
+            ):
                 if overlap and (first := self._overlaps.get((id(main), track.number))):
                     first.again |= overlap.again
                 self.owners.update(dict.fromkeys(sighting.detections, track))
@@ -198,9 +226,13 @@ class Association:
 
     def _stay(self, track: Track, sighting: Sighting) -> None:
         test, overlap = self._tests[track.number], self._overlaps[id(sighting), track.number]
-        motion.found(self._state, track)
-        advanced = test.nearer >= 0.15 and overlap.known < 0.75 and self._gating.arrived(sighting)
-        if not track.vouched and not motion.slid(self._state, self._view, track, sighting, test, advanced):
+        track.find()
+        advanced = (
+            test.nearer >= _ADVANCED and overlap.known < _ADVANCED_KNOWN and self._gating.arrived(sighting)
+        )
+        if not track.shape.given and not motion.slid(
+            self._state, self._view, track, sighting, test, advanced
+        ):
             shapes.refine(self._state, self._view, track, sighting, test, overlap.again)
         self._note(track, sighting)
 
@@ -212,7 +244,7 @@ class Association:
         for sighting in sightings:
             for other in whole:
                 nearest = min(tracks, key=lambda t: math.dist(t.box.center, other.box.center), default=None)
-                if nearest and self._join(other, sighting, nearest.whole_size or nearest.box.size):
+                if nearest and self._join(other, sighting, nearest.shape.whole_size or nearest.box.size):
                     break
             else:
                 whole.append(sighting)
@@ -222,13 +254,14 @@ class Association:
         """Adds a piece of the same colour to a sighting, if together they are no larger than `within`."""
         profile = self._state.profile
         apart_m = math.dist(main.box.center, piece.box.center)
-        if color_gap(main.rgb, piece.rgb) > profile.color_tolerance or (
-            within and apart_m > math.hypot(*within)
-        ):
+        if appearance_gap(profile, main, piece) > 1 or (within and apart_m > math.hypot(*within)):
             return False
         both, voxel_m = surfaces.fuse(main.surface, piece.surface, max(main.voxel_m, piece.voxel_m))
-        box = fit_box(both, profile.contact_m * 0.6)
-        if within and (size_ratio(box, within) > 1.2 or box.size[2] > 1.15 * within[2] + profile.contact_m):
+        box = fit_box(both, profile.contact_m * FIT_TOLERANCE)
+        if within and (
+            size_ratio(box, within) > 1 + _SAME_SIZE
+            or box.size[2] > _MAX_JOINED_HEIGHT * within[2] + profile.contact_m
+        ):
             return False
         main.surface, main.voxel_m, main.box = both, voxel_m, box
         main.detections += piece.detections
@@ -247,34 +280,27 @@ class Association:
         if not self._state.has_room():
             return
         track = self._state.add(sighting.box, self._view.t)
-        track.votes, track.seen_from = dict.fromkeys(sighting.votes, 1e-9), self._view.position
+        track.describe(dict.fromkeys(sighting.votes, 1e-9), sighting.appearance)
+        track.see_from(self._view.position, self._state.ledger.odometer_m)
         shapes.restart(self._state, self._view, track, sighting)
         self._claim(track, sighting)
         self._note(track, sighting)
         self.fresh.append((track, sighting))
 
     def _note(self, track: Track, sighting: Sighting) -> None:
-        track.sightings += 1
-        track.evidence += max(sighting.votes.values())
-        track.sighted = track.present = self._view.t
-        track.hint = sighting.hint or track.hint
-        track.tokens = (*track.tokens, sighting.token)[-TOKEN_WINDOW:]
-        # A glimpse of one corner says less about what a thing is than a view of it all.
+        track.sight(self._view.t, sighting.token, sighting.hint, max(sighting.votes.values()))
+        # One corner says less about what a thing is than a view of it all.
         whole = min(1.0, size_ratio(sighting.box, track.box)) ** 2
-        for label, weight in sighting.votes.items():
-            track.vote(label, weight * whole)
-        if sighting.rgb:
-            rate = whole / min(track.sightings, 8)
-            old = track.rgb or sighting.rgb
-            track.rgb = vec3(a + rate * (b - a) for a, b in zip(old, sighting.rgb, strict=True))
-        self._state.publish(track)
+        rate = whole / min(track.identity.sightings, _COLOR_SIGHTINGS)
+        votes = {label: weight * whole for label, weight in sighting.votes.items()}
+        track.describe(votes, track.appearance.blended(sighting.appearance, rate))
 
 
 def _are_apart(first: Track, second: Track) -> bool:
     """Two things stay two if one was seen to come to the other, or they are mostly detected as two."""
-    came = len(first.rests) > 1 or len(second.rests) > 1
+    came = len(first.presence.rests) > 1 or len(second.presence.rests) > 1
     return first is not second and (
-        came or min(first.apart.get(second.id, 0), second.apart.get(first.id, 0)) > 1
+        came or min(first.identity.apart.get(second.id, 0), second.identity.apart.get(first.id, 0)) > 1
     )
 
 

@@ -11,7 +11,8 @@ from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, Subtask
 from chronostream_memory.graph.model import Cause, Event, EventType
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import Action, Unexplained
-from chronostream_memory.tracking.state.track import Departure, Track
+from chronostream_memory.tracking.state.parts import Departure
+from chronostream_memory.tracking.state.track import Track
 
 AFTERMATH_S = 2.0
 """A change first seen this soon after an outcome still belongs to the action."""
@@ -19,6 +20,8 @@ MAX_ACTIONS = 32
 MAX_UNEXPLAINED = 32
 _REACH = 8
 """An arm knocks things this many contact distances from its load's path."""
+_HIDING_LEAD_S = 0.5  # An action that ended this long before a thing was hidden may have hidden it.
+_CARRIED_SLIP = 0.4  # Of its move: a carried thing ends this near to where its carrier would put it.
 
 
 def start_action(state: FoldState, start: ActionStart) -> None:
@@ -58,7 +61,7 @@ def record(state: FoldState, kind: EventType, what: str, track: Track, departure
     """Emits a `moved` or a `missing` with its cause."""
     origin = departure.origin.center if departure.origin else track.box.center
     since, until = departure.left, max(departure.noticed, departure.left)
-    if kind == "moved" and (departure.watched or track.inferred):
+    if kind == "moved" and (departure.watched or track.presence.inferred):
         until = max(until, departure.still_since)
     cause = _by_action(state, track.id, origin, since, until)
     if (
@@ -86,7 +89,9 @@ def of_hiding(state: FoldState, hider: Track | None, since: float, camera_moved:
     )
     if camera_moved and not stirred:
         return Cause("viewpoint", object=hider.id if hider else None)
-    action = next((a for a in reversed(state.ledger.actions) if _during(a, since - 0.5, state.t)), None)
+    action = next(
+        (a for a in reversed(state.ledger.actions) if _during(a, since - _HIDING_LEAD_S, state.t)), None
+    )
     if action and (hider is None or action.object in (None, hider.id)):
         return Cause("action", action.id, hider.id if hider else None)
     return Cause("external", object=hider.id if hider else None)
@@ -106,20 +111,26 @@ def phrase(state: FoldState, cause: Cause) -> str:
 
 
 def _last_arrival(track: Track) -> float:
-    return track.rests[-1].since if len(track.rests) > 1 else track.first_seen if track.rests else -math.inf
+    return (
+        track.presence.rests[-1].since
+        if len(track.presence.rests) > 1
+        else track.identity.first_seen
+        if track.presence.rests
+        else -math.inf
+    )
 
 
 def _was_carried(state: FoldState, track: Track, departure: Departure) -> bool:
     carrier = state.get(departure.carrier)
     if carrier is None or departure.carrier_at is None or departure.origin is None:
         return False
-    if track.inferred or departure.rode:
+    if track.presence.inferred or departure.rode:
         return True
     own = np.subtract(track.box.center, departure.origin.center)
     its = np.subtract(carrier.box.center, departure.carrier_at)
-    if math.hypot(*its) < state.profile.min_move_m / 2:
+    if math.hypot(*its) < state.profile.motion.min_move_m / 2:
         return False
-    return track.carrier == carrier.id or math.dist(own, its) < 0.4 * math.hypot(*own)
+    return track.presence.carrier == carrier.id or math.dist(own, its) < _CARRIED_SLIP * math.hypot(*own)
 
 
 def _during(action: Action, since: float, until: float) -> bool:

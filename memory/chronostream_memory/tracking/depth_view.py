@@ -1,6 +1,7 @@
 """One frame's depth in the map frame, and what it says about remembered points."""
 
 import math
+from typing import TypeAlias
 
 import cv2
 import msgspec
@@ -22,6 +23,13 @@ from chronostream_memory.tracking.state.ledger import CoarseDepth
 SKEW_S = 0.02
 """How far apart in time a pose and its depth may really be. It widens the margins of a moving camera."""
 _MAX_SPEED_MPS, _MAX_TURN_RAD_S = 2.0, 3.0
+
+# Shares of a surface that are seen through. Lower ones notice a move sooner, and take noise for one.
+TRACE = 0.06  # Less is the sensor's noise.
+CLEAR = 0.1  # Less leaves a place in no doubt.
+GAP = 0.12  # From here a place may be empty,
+_OVER_AGREEING, _OVER_BLANK = 2, 1.2  # if that outweighs what agrees, and what has no reading, by so much.
+_CLEARING_RANGE = 1.5  # Objects are tested out to this many times the range.
 
 
 class DepthTest(msgspec.Struct):
@@ -46,7 +54,11 @@ class DepthTest(msgspec.Struct):
 
     @property
     def empty(self) -> bool:
-        return self.through >= 0.12 and self.through >= max(2 * self.agrees, 1.2 * self.blank)
+        return self.through >= max(GAP, _OVER_AGREEING * self.agrees, _OVER_BLANK * self.blank)
+
+
+Tests: TypeAlias = dict[int, DepthTest]
+"""This frame's, by track number."""
 
 
 class DepthView(msgspec.Struct, frozen=True):
@@ -72,7 +84,9 @@ class DepthView(msgspec.Struct, frozen=True):
         depth, pose = frame.depth, frame.pose
         if depth is None or pose is None or frame.tracking_lost:
             return None
-        lens = depth_test.make_lens(depth.intrinsics, profile.margin_along_m, profile.margin_across_m)
+        lens = depth_test.make_lens(
+            depth.intrinsics, profile.sensor.margin_along_m, profile.sensor.margin_across_m
+        )
         depth_m = plain(depth.depth_m, np.float32)
         if depth.world_from_camera is not None and not np.allclose(depth.world_from_camera, pose, atol=1e-5):
             depth_m = reproject(depth_m, invert(pose) @ depth.world_from_camera, lens)
@@ -82,13 +96,13 @@ class DepthView(msgspec.Struct, frozen=True):
             )
         view = cls(
             frame.t, frame.camera, depth_m, depth.intrinsics, map_from_client @ pose, lens,
-            profile.range_m, picture_from_depth,
+            profile.sensor.range_m, picture_from_depth,
         )  # fmt: skip
         return view if frame.ignore is None else view._ignoring(frame.ignore)
 
     @classmethod
     def recalled(cls, coarse: CoarseDepth, like: "DepthView") -> "DepthView":
-        """A coarse, to be tested against with another view's margins."""
+        """A coarse depth image, to be tested against with another view's margins."""
         k = coarse.intrinsics
         lens = np.array([k.fx, k.fy, k.cx, k.cy, *like.lens[4:].tolist()])
         pose = coarse.map_from_camera.matrix
@@ -137,7 +151,7 @@ class DepthView(msgspec.Struct, frozen=True):
         )
 
     def slots_in_view(self, spheres: Floats) -> list[int]:
-        size = np.array([self.intrinsics.width, self.intrinsics.height, 1.5 * self.range_m])
+        size = np.array([self.intrinsics.width, self.intrinsics.height, _CLEARING_RANGE * self.range_m])
         slots: list[int] = depth_test.spheres_in_view(spheres, self.map_from_camera, self.lens, size).tolist()
         return slots
 

@@ -1,4 +1,4 @@
-"""World boxes that a client vouches for: objects at once, with no pixels needed."""
+"""World boxes that a client gives: objects at once, with no pixels needed."""
 
 import math
 from collections.abc import Sequence
@@ -11,12 +11,22 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Token
-from chronostream_memory.graph.profiles import TOKEN_WINDOW, WATCHED_GAP_S
+from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.tracking import lifecycle, motion, shapes
 from chronostream_memory.tracking.association import assign
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
 from chronostream_memory.tracking.state.track import Track
+
+# Wider gates follow a box through more change, and take more neighbours for each other.
+_SAME_SIZE = 0.1  # For a box that turns up elsewhere.
+_STILL_MPS = 0.02
+_STILL_DPS = 1
+_SAME_ID_COST = -10.0
+_REACH = 0.25  # Of its radius: how far a box at rest may shift.
+_OVERLAPS = 0.2  # The share of the larger box that two must have in common.
+_MIN_RATIO = 0.7
+_MAX_RATIO = 1.4
 
 
 def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> dict[int, Track]:
@@ -25,7 +35,9 @@ def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> di
     if not boxes:
         return {}
     hints = {detections[index].track for index in boxes} - {None}
-    known = {track.number: track for track in state.everything() if track.hint in hints} if hints else {}
+    known = (
+        {track.number: track for track in state.everything() if track.identity.hint in hints} if hints else {}
+    )
     known |= {track.number: track for track in state.active() + state.missing() if track.departure}
     for box in boxes.values():
         known |= {track.number: track for track in state.near(box.center, box.radius_m)}
@@ -61,14 +73,16 @@ def _moved(
         return {}
     camera, matched = state.cameras[frame.camera], {track.number for track in owners.values()}
     dropped = [
-        t for t in state.active() if t.vouched and t.sighted == camera.keyframe_t and t.number not in matched
+        t
+        for t in state.active()
+        if t.shape.given and t.presence.sighted == camera.keyframe_t and t.number not in matched
     ]
     listing = bool(matched) and len(dropped) == len(new)
     acted_on = {action.object for action in state.ledger.actions if not action.explained}
 
     def cost(index: int, track: Track) -> float | None:
         detection, box = detections[index], new[index]
-        alike = detection.label in track.votes and 0.9 < size_ratio(box, track.box) < 1.1
+        alike = detection.label in track.identity.votes and abs(size_ratio(box, track.box) - 1) < _SAME_SIZE
         told = detection.track is None and (track.id in acted_on or (listing and _is_still(camera)))
         return math.dist(box.center, track.box.center) if alike and told else None
 
@@ -78,48 +92,48 @@ def _moved(
 def _is_still(camera: CameraState) -> bool:
     """A camera that moves loses things off the edge of its picture as others come in."""
     observer = camera.observer
-    return observer is None or (math.hypot(*observer.velocity_mps) < 0.02 and abs(observer.turn_rate_dps) < 1)
+    return observer is None or (
+        math.hypot(*observer.velocity_mps) < _STILL_MPS and abs(observer.turn_rate_dps) < _STILL_DPS
+    )
 
 
 def _cost(state: FoldState, t: float, detection: Detection, box: Box, track: Track) -> float | None:
-    if detection.track is not None and track.hint is not None and track.vouched:
-        return -10.0 if detection.track == track.hint else None
-    if detection.label not in track.votes:
+    if detection.track is not None and track.identity.hint is not None and track.shape.given:
+        return _SAME_ID_COST if detection.track == track.identity.hint else None
+    if detection.label not in track.identity.votes:
         return None
     distance_m, ratio = math.dist(box.center, track.box.center), size_ratio(box, track.box)
     first, second = footprints.levelled(box), track.upright
     shared = footprints.shared_volume_m3(first, second) / max(first.volume_m3, second.volume_m3, 1e-12)
-    reach_m = 0.25 * box.radius_m
+    reach_m = _REACH * box.radius_m
     if track.departure and not track.missing:
-        reach_m = box.radius_m + state.profile.max_speed_mps * min(t - track.sighted, WATCHED_GAP_S)
-    if shared > 0.2 or (distance_m <= reach_m and 0.7 < ratio < 1.4):
+        reach_m = box.radius_m + state.profile.identity.max_speed_mps * min(
+            t - track.presence.sighted, WATCHED_GAP_S
+        )
+    if shared > _OVERLAPS or (distance_m <= reach_m and _MIN_RATIO < ratio < _MAX_RATIO):
         return distance_m / (box.radius_m + 1e-3) + abs(math.log(ratio))
     return None
 
 
 def _update(state: FoldState, frame: Frame, track: Track, detection: Detection, box: Box) -> None:
-    rest = track.rests[-1].box if track.rests else box
+    rest = track.presence.rests[-1].box if track.presence.rests else box
     # A box that grows as more of the thing is scanned shifts its centre, and has not moved.
     growth_m = math.dist(box.size, rest.size) / 2
-    shifted = math.dist(box.center, rest.center) > 0.6 * state.profile.min_move_m + growth_m
-    if track.vouched and shifted:
+    shifted = math.dist(box.center, rest.center) > motion.SLIGHT * state.profile.motion.min_move_m + growth_m
+    if track.shape.given and shifted:
         motion.depart(state, track, frame.t)
     if track.missing and track.departure:
-        track.departure.noticed = frame.t
-    motion.found(state, track)
-    track.vouched, track.hint = True, detection.track or track.hint
-    track.votes = {detection.label: 1.0}
-    track.sightings += 1
-    track.sighted = track.present = frame.t
-    track.tokens = (*track.tokens, _token(frame, box))[-TOKEN_WINDOW:]
-    track.voxel_m = max(box.size) / 4
-    state.place(track, box, shapes.interior(box))
+        track.revise_departure(noticed=frame.t)
+    track.find()
+    track.describe({detection.label: 1.0}, track.appearance, afresh=True)
+    track.sight(frame.t, _token(frame, box), detection.track, 0.0)
+    track.reshape(replace(track.shape, box=box, given=True, voxel_m=max(box.size) / 4), shapes.interior(box))
     if track.departure:
-        motion.fix(state, track, frame.t)
+        motion.add_fix(state, track, frame.t)
     elif not track.confirmed:
         lifecycle.confirm(state, track)
-    elif growth_m > 1e-6 and track.rests:
-        track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
+    elif growth_m > 1e-6:
+        track.refit_rest(box)
 
 
 def _token(frame: Frame, box: Box) -> Token:

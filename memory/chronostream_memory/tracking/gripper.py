@@ -8,7 +8,7 @@ from chronostream_memory.geometry.arrays import Pose, vec3
 from chronostream_memory.geometry.poses import Transform, invert, make_pose, transform
 from chronostream_memory.graph.inputs import Robot
 from chronostream_memory.graph.model import Gripper
-from chronostream_memory.tracking import motion, shapes, visibility
+from chronostream_memory.tracking import motion, shapes
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
@@ -30,7 +30,7 @@ def apply(state: FoldState, robot: Robot) -> None:
     load = next((track for track in state.active() if track.held), None)
     grasped = _grasped(state, robot, pose, load)
     if load and load is not grasped:
-        _release(state, load, robot.t)
+        _release(load, robot.t)
     if grasped:
         _hold(state, grasped, pose, robot.t)
     ledger.gripper = state.change.gripper = Gripper(
@@ -60,38 +60,34 @@ def _grasped(state: FoldState, robot: Robot, pose: Pose, load: Track | None) -> 
         # With no word from the client, fingers as far apart as the object is wide have closed on it.
         pinched = gap_m == 0 and abs(across_m - robot.width_m) < contact_m / 2
         gripped = pinched or (robot.holding and gap_m <= 2 * contact_m)
-        if gripped and track.confirmed and not track.missing and not track.enclosed:
+        if gripped and track.confirmed and not track.missing and not track.presence.enclosed:
             between.append((gap_m + abs(across_m - robot.width_m) - contact_m * (track.id in meant), track))
     return min(between, key=lambda pair: pair[0])[1] if between else None
 
 
 def _hold(state: FoldState, track: Track, map_from_gripper: Pose, t: float) -> None:
     departure = motion.depart(state, track, t)
-    if track.gripper_from_box is None:
+    if (gripper_from_box := track.presence.gripper_from_box) is None:
         center = np.array(track.box.center)
         if math.dist(center, map_from_gripper[:3, 3]) > track.box.radius_m + 2 * state.profile.contact_m:
-            shapes.carry(state, track, make_pose(map_from_gripper[:3, 3] - center))
-        track.gripper_from_box = Transform.of(invert(map_from_gripper) @ _pose_of(track))
-        departure.watched, departure.left, departure.noticed = True, max(departure.left, t), t
-        motion.found(state, track)
-        visibility.set_state(state, track, "held")
-    wanted = map_from_gripper @ track.gripper_from_box.matrix
+            shapes.carry(track, make_pose(map_from_gripper[:3, 3] - center))
+        gripper_from_box = Transform.of(invert(map_from_gripper) @ _pose_of(track))
+        track.grip(gripper_from_box)
+        track.revise_departure(watched=True, left=max(departure.left, t), noticed=t)
+        track.find()
+        track.show("held")
+    wanted = map_from_gripper @ gripper_from_box.matrix
     # The box stays upright, so only the gripper's turn about the vertical is passed on.
     turn_rad = math.atan2(wanted[1, 0], wanted[0, 0]) - track.box.yaw_rad
     offset = np.array([*(wanted[:3, 3] - track.box.center), turn_rad])
-    shapes.carry(state, track, shapes.offset_pose(track.box.center, offset))
-    motion.fix(state, track, t)
+    shapes.carry(track, shapes.offset_pose(track.box.center, offset))
+    motion.add_fix(state, track, t)
 
 
-def _release(state: FoldState, track: Track, t: float) -> None:
-    track.gripper_from_box, track.velocity_mps, track.inferred, track.present = None, None, True, t
-    if track.departure:
-        track.departure.still_since = t
-    states = set(track.views.values())
-    visibility.set_state(
-        state, track, "visible" if "visible" in states else "occluded" if states else "out_of_view"
-    )
-    state.publish(track)
+def _release(track: Track, t: float) -> None:
+    track.release(t)
+    states = set(track.visibility.views.values())
+    track.show("visible" if "visible" in states else "occluded" if states else "out_of_view")
 
 
 def _pose_of(track: Track) -> Pose:

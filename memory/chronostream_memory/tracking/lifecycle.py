@@ -1,160 +1,151 @@
-"""Identity as evidence grows: confirming candidates, dropping ghosts, merging what proves to be one."""
+"""Identity as evidence grows: confirming candidates, dropping phantoms, merging what proves to be one."""
 
 import math
 
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
-from chronostream_memory.graph import spans
-from chronostream_memory.graph.appearance import color_gap, size_ratio
-from chronostream_memory.graph.model import Rest
-from chronostream_memory.graph.profiles import TOKEN_WINDOW
+from chronostream_memory.graph.appearance import appearance_gap, size_ratio
 from chronostream_memory.tracking import motion, relations, shapes
 from chronostream_memory.tracking.association import assign
-from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.depth_view import DepthView, Tests
+from chronostream_memory.tracking.gating import HINT_BONUS
 from chronostream_memory.tracking.state.fold_state import FoldState
-from chronostream_memory.tracking.state.track import MAX_ALIASES, Track
+from chronostream_memory.tracking.state.track import SAME_LABEL, Track
 
-FAIR_SHARE = 0.4
-"""Of the keyframes that show its place, a candidate must be detected in this many."""
-SURE_SCORE = 0.65
-"""With a lower mean score, it needs more sightings."""
 MAX_CANDIDATES = 128
-_MOST_APART, _MOST_NEIGHBOURS = 12, 16
+
+# Confirming. Higher values give fewer phantoms, and miss more of what a detector finds only at times.
+_CHANCE = 0.6  # A keyframe that shows this much of its surface should have detected it.
+_FAIR_SHARE = 0.4  # A candidate must be detected at this share of its chances.
+_SURE_SCORE = 0.65  # With a lower mean score, it needs twice the sightings.
+_PHANTOM_CHANCES, _PHANTOM_SHARE = 5, 0.25  # It is dropped below that share of so many chances.
+
+# Merging. Lower values leave fewer duplicates, and join more neighbours.
+_ON_IT, _SAME_SURFACE, _WITHIN = 0.6, 0.65, 0.8  # Shares: of one surface, of both, of one in the other's box.
+_TOUCH = 0.6  # Points this many contact distances apart are the same point.
+_KNOWN_APART, _MAX_APART = 2, 12  # Keyframes in which two were detected apart.
+_MIN_RATIO, _MIN_EARLY_RATIO, _MAX_RATIO = 0.6, 0.5, 1.7  # Sizes of a thing found again, over its old size.
+_EARLY_SIGHTINGS = 3
+_DISTANCE_WEIGHT = 0.2
 
 
 def confirm(state: FoldState, track: Track) -> None:
-    track.confirmed = True
-    track.rests = (Rest(track.first_seen, None, track.box),)
-    if track.departure and track.departure.origin is None:
-        track.rests = ()
-    state.place(track, track.box)
+    track.confirm()
     state.emit("appeared", f"The {track.name} appeared.", track)
 
 
-def review(state: FoldState, view: DepthView, tests: dict[int, DepthTest], found_any: bool) -> None:
+def is_proved(state: FoldState, track: Track) -> bool:
+    """Whether a candidate has the evidence to be confirmed."""
+    identity, limits = track.identity, state.profile.identity
+    flat = min(track.box.size) < state.profile.contact_m
+    needed = limits.confirm_sightings + flat * limits.flat_extra_sightings
+    sure = identity.evidence >= _SURE_SCORE * needed or identity.sightings >= 2 * needed
+    return sure and identity.sightings >= max(needed, _FAIR_SHARE * identity.chances)
+
+
+def review(state: FoldState, view: DepthView, tests: Tests, found_any: bool) -> None:
     """Runs after each keyframe's association."""
     for number, test in sorted(tests.items()):
-        track = state.tracks.get(number)
-        if (
-            track
-            and not track.vouched
-            and (test.sighted or (test.shown > 0.6 and (found_any or not track.confirmed)))
-        ):
-            track.chances += 1
-            state.save(track)
+        track = state.tracks[number]
+        missed = test.shown > _CHANCE and (found_any or not track.confirmed)
+        if not track.shape.given and (test.sighted or missed):
+            track.count_chance()
     for number, test in sorted(tests.items()):
         if test.sighted and not test.shared and number in state.tracks:
             _merge_duplicates(state, view, state.tracks[number], tests)
     reunite(state, tests)
     for number, test in sorted(tests.items()):
-        track = state.tracks.get(number)
-        if track is None or track.vouched:
-            continue
-        share = track.sightings / max(track.chances, 1)
-        if not track.confirmed and test.sighted and _is_proved(state, track):
+        track = state.tracks[number]
+        if not track.shape.given and not track.confirmed and test.sighted and is_proved(state, track):
             confirm(state, track)
-        elif track.chances >= 5 and share < 0.25 and (not track.confirmed or track.sightings == 1):
+        elif not track.shape.given and _is_a_phantom(track):
             state.remove(track)
     candidates = [track for track in state.active() if not track.confirmed]
-    for track in sorted(candidates, key=lambda track: -track.sighted)[MAX_CANDIDATES:]:
+    for track in sorted(candidates, key=lambda track: -track.presence.sighted)[MAX_CANDIDATES:]:
         state.remove(track)
 
 
-def reunite(state: FoldState, tests: dict[int, DepthTest]) -> None:
+def _is_a_phantom(track: Track) -> bool:
+    sightings, chances = track.identity.sightings, track.identity.chances
+    seldom = chances >= _PHANTOM_CHANCES and sightings < _PHANTOM_SHARE * chances
+    return seldom and (not track.confirmed or sightings == 1)
+
+
+def reunite(state: FoldState, tests: Tests) -> None:
     """Merges an object whose place proved empty with a look-alike that was first seen afterwards."""
     active = state.active()
-    vacated = [track for track in active if track.empty_since is not None and track.confirmed]
-    missing = state.missing()
-    if not vacated and not missing:
+    emptied = [track for track in active if track.presence.place != "occupied" and track.confirmed]
+    if not (gone := emptied + state.missing()):
         return
+    earliest = min(_alone_until(state, track) for track in gone)
     newcomers = [
         track
-        for track in (state.everything() if any(track.vacated for track in vacated) else active)
-        if not track.gone and (track.confirmed or track.sightings >= 2) and track.empty_since is None
+        for track in (state.everything() if any(track.gone for track in emptied) else active)
+        if track.presence.place == "occupied" and track.identity.first_seen > earliest
+        if track.confirmed or track.identity.sightings > 1
     ]
-    gone = vacated + missing
-    earliest = min(_alone_until(state, track) for track in gone)
-    newcomers = [track for track in newcomers if track.first_seen > earliest]
     reunions = assign(gone, newcomers, lambda old, new: _cost_of_reunion(state, old, new))
     for old, new in reunions:
-        _move_into(state, old, new)
-        if test := tests.pop(new.number, None):
-            tests[old.number] = test
-        else:
-            tests.pop(old.number, None)
+        move_into(state, old, new, tests)
     if reunions:
         relations.carry_riders(state, tests, state.t, [old for old, _ in reunions])
 
 
-def _is_proved(state: FoldState, track: Track) -> bool:
-    profile = state.profile
-    # Any patch of a table has depth that agrees with itself, so a flat thing needs one sighting more.
-    needed = profile.confirm_sightings + (
-        profile.name == "tabletop" and min(track.box.size) < profile.contact_m
+def move_into(state: FoldState, old: Track, new: Track, tests: Tests) -> None:
+    """Takes a newer track for an older one that has moved there."""
+    first_seen, rests = new.identity.first_seen, new.presence.rests
+    departure, arrived = motion.depart(state, old, first_seen), rests[-1].since if rests else first_seen
+    old.revise_departure(
+        noticed=first_seen if old.missing else min(departure.noticed, first_seen),
+        still_since=new.departure.still_since if new.departure else arrived,
+        still_at=new.box.center,
+        fixes=new.departure.fixes if new.departure else ((new.presence.present, new.box.center),),
     )
-    sure = track.evidence >= SURE_SCORE * needed or track.sightings >= 2 * needed
-    return sure and track.sightings >= max(needed, FAIR_SHARE * track.chances)
+    old.move_into(new)
+    _retire(state, old, new, same_place=False)
+    if new.confirmed and not new.departure:
+        old.stay(state.t)  # It has long been seen to stay put.
+    tests.pop(old.number, None)
+    if test := tests.pop(new.number, None):
+        tests[old.number] = test
 
 
 def _alone_until(state: FoldState, track: Track) -> float:
     """A look-alike first seen by then is another object."""
-    if track.departure and track.departure.watched and not track.missing:
-        return min(track.departure.left, _surely_there(state, track))  # In a fast move, one can seem two.
-    return _surely_there(state, track)
-
-
-def _surely_there(state: FoldState, track: Track) -> float:
-    """Whatever pushes a thing away fills its place for a moment, and depth cannot tell them apart."""
-    return min(track.present, max(track.sighted, track.present - 2 * state.profile.absent_s))
+    present, departure = track.presence.present, track.departure
+    # Whatever pushes a thing away fills its place for a moment, and depth cannot tell them apart.
+    surely_there = min(present, max(track.presence.sighted, present - 2 * state.profile.motion.absent_s))
+    if departure and departure.watched and not track.missing:
+        return min(departure.left, surely_there)  # In a fast move, one can seem two.
+    return surely_there
 
 
 def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
-    came_later = new.first_seen > _alone_until(state, old) and new.sighted > old.sighted
-    if not came_later or (new.confirmed and not old.gone):
+    later = new.identity.first_seen > _alone_until(state, old) and new.presence.sighted > old.presence.sighted
+    if not later or (new.confirmed and not old.gone):
         return None
-    gap = color_gap(old.rgb, new.rgb) / state.profile.color_tolerance
-    ratio = size_ratio(new.box, old.whole_size or old.box)
-    label = max(old.share_of(new.label), new.share_of(old.label))
-    if gap > 1 or label < 0.3 or not (0.6 if new.sightings > 3 else 0.5) < ratio < 1.7:
+    gap, ratio = appearance_gap(state.profile, old, new), size_ratio(new.box, old.shape.whole_size or old.box)
+    min_ratio = _MIN_RATIO if new.identity.sightings > _EARLY_SIGHTINGS else _MIN_EARLY_RATIO
+    if gap > 1 or not _are_kin(old, new) or not min_ratio < ratio < _MAX_RATIO:
         return None
-    hinted = old.hint is not None and old.hint == new.hint
-    distance = math.log1p(math.dist(old.box.center, new.box.center) / state.profile.min_move_m)
-    return gap + abs(math.log(ratio)) + 0.2 * distance + old.missing - 5 * hinted
+    hinted = old.identity.hint is not None and old.identity.hint == new.identity.hint
+    distance = math.log1p(math.dist(old.box.center, new.box.center) / state.profile.motion.min_move_m)
+    return gap + abs(math.log(ratio)) + _DISTANCE_WEIGHT * distance + old.missing - HINT_BONUS * hinted
 
 
-def _move_into(state: FoldState, old: Track, new: Track) -> None:
-    departure = motion.depart(state, old, new.first_seen)
-    departure.noticed = min(departure.noticed, new.first_seen) if not old.missing else new.first_seen
-    departure.still_since = (
-        new.departure.still_since if new.departure else new.rests[-1].since if new.rests else new.first_seen
-    )
-    departure.still_at = new.box.center
-    departure.fixes = new.departure.fixes if new.departure else [(new.present, new.box.center)]
-    motion.found(state, old)
-    old.voxel_m, old.rest_sightings, old.velocity_mps = new.voxel_m, new.rest_sightings, new.velocity_mps
-    old.views, old.state, old.odometer_m, old.inferred = new.views, new.state, new.odometer_m, new.inferred
-    old.vouched, old.gripper_from_box = new.vouched, new.gripper_from_box
-    state.place(old, new.box, new.surface)
-    _retire(state, old, new)
-    if new.confirmed and not new.departure:
-        old.present = state.t  # It has long been seen to stay put.
+def _are_kin(first: Track, second: Track) -> bool:
+    return max(first.share_of(second.label), second.share_of(first.label)) > SAME_LABEL
 
 
-def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: dict[int, DepthTest]) -> None:
-    if not track.plainly_at_rest:
-        return
-    for other in state.around(track, state.profile.contact_m):
-        if not other.plainly_at_rest:
+def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: Tests) -> None:
+    for other in state.around(track, state.profile.contact_m) if track.plainly_at_rest else ():
+        together = other.number in tests and tests[other.number].sighted
+        if not other.plainly_at_rest or (together and other.number < track.number):  # A pair has one turn.
             continue
-        other_test = tests.get(other.number)
-        together = other_test is not None and other_test.sighted
-        if together and other.number < track.number:
-            continue  # This pair has had its turn.
         if _are_one(state, track, other, together):
             keep, drop = sorted((track, other), key=lambda t: (not t.confirmed, t.number))
             shapes.absorb(state, view, keep, drop)
-            keep.chances = max(keep.chances, drop.chances)
             _retire(state, keep, drop, same_place=True)
             tests.pop(drop.number, None)
             tests[keep.number] = view.test(keep.surface, keep.upright)
@@ -164,65 +155,47 @@ def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: di
 
 
 def _are_one(state: FoldState, first: Track, second: Track, together: bool) -> bool:
-    profile = state.profile
-    kin = first.share_of(second.label) > 0.3 or second.share_of(first.label) > 0.3
-    if not kin and not (
-        math.dist(first.box.center, second.box.center) <= min(first.box.radius_m, second.box.radius_m)
-        and 0.5 < size_ratio(first.box, second.box) < 2
-    ):
+    kin, pairs = _are_kin(first, second), ((first, second), (second, first))
+    concentric = math.dist(first.box.center, second.box.center) <= min(
+        first.box.radius_m, second.box.radius_m
+    )
+    if not kin and not (concentric and 1 / 2 < size_ratio(first.box, second.box) < 2):
         return False
-    if color_gap(first.rgb, second.rgb) > profile.color_tolerance:
+    if appearance_gap(state.profile, first, second) > 1:
         return False
-    radius_m = max(0.6 * profile.contact_m, first.voxel_m, second.voxel_m)
+    radius_m = max(_TOUCH * state.profile.contact_m, first.shape.voxel_m, second.shape.voxel_m)
     shares = surfaces.touching(first.surface, second.surface, radius_m)[:2]
-    if not kin:
-        return min(shares) > 0.65
-    if not together and any(
-        _lies_within(state, part, whole) for part, whole in ((first, second), (second, first))
-    ):
+    if kin and not together and any(_lies_within(state, part, whole) for part, whole in pairs):
         return True
-    if together and max(shares) < 0.6:
-        for one, another in ((first, second), (second, first)):
-            one.apart[another.id] = min(_MOST_APART, one.apart.pop(another.id, 0) + 1)
-            one.apart = dict(list(one.apart.items())[-_MOST_NEIGHBOURS:])
-            state.save(one)
+    if kin and together and max(shares) < _ON_IT:
+        for one, another in pairs:
+            one.count_apart(another, min(_MAX_APART, one.identity.apart.get(another.id, 0) + 1))
         return False
-    if first.apart.get(second.id, 0) > 2:
-        return min(shares) > 0.65
-    return max(shares) > 0.6
+    if not kin or first.identity.apart.get(second.id, 0) > _KNOWN_APART:
+        return min(shares) > _SAME_SURFACE
+    return max(shares) > _ON_IT
 
 
 def _lies_within(state: FoldState, part: Track, whole: Track) -> bool:
     """Two solid things cannot share their space."""
-    if whole.basin_m or part.box.volume_m3 > whole.box.volume_m3:
+    if whole.shape.basin_m or part.box.volume_m3 > whole.box.volume_m3:
         return False
-    return surfaces.share_within(part.surface, whole.box, 0.6 * state.profile.contact_m) > 0.8
+    return surfaces.share_within(part.surface, whole.box, _TOUCH * state.profile.contact_m) > _WITHIN
 
 
-def _retire(state: FoldState, keep: Track, drop: Track, same_place: bool = False) -> None:
+def _retire(state: FoldState, keep: Track, drop: Track, same_place: bool) -> None:
     """Hands one track's evidence, names and dependants to another."""
-    for label, weight in drop.votes.items():
-        keep.vote(label, weight)
-    at_once = same_place and keep.first_seen == drop.first_seen
-    keep.sightings = max(keep.sightings, drop.sightings) if at_once else keep.sightings + drop.sightings
-    keep.chances, keep.evidence = max(keep.chances, keep.sightings), max(keep.evidence, drop.evidence)
-    keep.first_seen = min(keep.first_seen, drop.first_seen)
-    keep.sighted, keep.present = max(keep.sighted, drop.sighted), max(keep.present, drop.present)
-    keep.spans = spans.packed(spans.unpacked(keep.spans) + spans.unpacked(drop.spans))
-    keep.tokens = tuple(sorted(keep.tokens + drop.tokens, key=lambda token: token.t))[-TOKEN_WINDOW:]
-    keep.given_name, keep.hint = keep.given_name or drop.given_name, drop.hint or keep.hint
-    keep.aliases = (*keep.aliases, *drop.aliases, *([drop.id] if drop.confirmed else []))[-MAX_ALIASES:]
+    keep.merge(drop, same_place)
     for other in state.around(drop, 2 * state.profile.contact_m):
-        if drop.id in (other.carrier, other.hidden_by):
-            other.carrier = keep.id if other.carrier == drop.id else other.carrier
-            other.hidden_by = keep.id if other.hidden_by == drop.id else other.hidden_by
-            state.publish(other)
+        if other.presence.carrier == drop.id:
+            other.ride(keep.id, other.presence.enclosed)
+        if other.visibility.hidden_by == drop.id:
+            other.hide_behind(keep.id)
     for action in state.ledger.actions:
         action.object = keep.id if action.object == drop.id else action.object
     if keyframe := state.change.keyframe:
         glimpses = tuple(replace(g, object=keep.id) if g.object == drop.id else g for g in keyframe.glimpses)
         state.change.keyframe = replace(keyframe, glimpses=glimpses)
     state.remove(drop)
-    state.publish(keep)
     if drop.confirmed:
         state.emit("merged", f"The {drop.name} ({drop.id}) proved to be the {keep.name} ({keep.id}).", keep)

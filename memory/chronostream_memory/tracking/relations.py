@@ -10,17 +10,21 @@ from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.model import Relation, RelationType
 from chronostream_memory.tracking import motion, shapes
-from chronostream_memory.tracking.depth_view import DepthTest
+from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
 SHOWN_THROUGH_A_WALL = 0.6
 """A cover's wall can lie within the depth margin of what it hides, so this much of that must agree."""
+_NEW_COVER_SIGHTINGS = 6  # A cover seen less often may just have been put there.
+_COVER_RATIO = 1.2  # A cover is this much larger than what it hides.
+_NESTED = 0.9  # Of a footprint: a client's box with this much in another is in or under it.
+_BORNE = 0.2  # The share of the smaller footprint that bears the load.
+_SHELVED = 0.3  # Of its holder's volume: a smaller thing within its box is on a seat or shelf.
+_TRAY_HEIGHT = 6  # In contact distances: a lower thing that another sticks out of is a tray.
 
 
-def carry_riders(
-    state: FoldState, tests: dict[int, DepthTest], t: float, found_again: list[Track] | None = None
-) -> None:
+def carry_riders(state: FoldState, tests: Tests, t: float, found_again: list[Track] | None = None) -> None:
     """Moves what was not itself seen along with its carrier: with any that moved, or those `found_again`."""
     before = state.were
     movers = [track for track in found_again or state.changed() if track.number in before and track.departure]
@@ -30,15 +34,15 @@ def carry_riders(
         old, new = before[carrier.number], carrier.box
         for rider in state.near(old.center, 2 * old.radius_m):
             test = tests.get(rider.number)
-            if rider.carrier != carrier.id or rider.number in carried or rider.held or rider.missing:
+            if rider.presence.carrier != carrier.id or rider.number in carried or rider.held or rider.missing:
                 continue
-            if found_again and not rider.enclosed:
+            if found_again and not rider.presence.enclosed:
                 continue  # It is in plain sight somewhere, and will be found again itself.
             walled_in = (
-                rider.enclosed
+                rider.presence.enclosed
                 and footprints.beyond_m(carrier.upright, rider.box.center) < rider.box.size[1] / 2
             )
-            if test and (test.sighted or (test.agrees > 0.5 and test.through < 0.1 and not walled_in)):
+            if test and (test.sighted or (test.agrees > 1 / 2 and test.through < CLEAR and not walled_in)):
                 continue
             offset = np.subtract(new.center, old.center)
             if _covered_by(rider, carrier):
@@ -48,21 +52,23 @@ def carry_riders(
             else:
                 offset[2] = new.top_m - old.top_m
             riding = rider.departure is not None and rider.departure.carrier == carrier.id
-            if math.hypot(*offset) < (1e-6 if riding or not rider.departure else state.profile.still_m) or (
-                rider.vouched and rider.sighted == t
-            ):
+            if math.hypot(*offset) < (
+                1e-6 if riding or not rider.departure else state.profile.motion.still_m
+            ) or (rider.shape.given and rider.presence.sighted == t):
                 continue
-            departure = motion.depart(state, rider, t)
-            rider.empty_since, rider.vacated, rider.supplanted, rider.inferred = None, False, False, True
-            shapes.carry(state, rider, make_pose(offset))
-            motion.fix(state, rider, t)
-            departure.rode |= rider.enclosed and departure.path_m > 2 * state.profile.min_move_m
+            motion.depart(state, rider, t)
+            rider.infer()
+            shapes.carry(rider, make_pose(offset))
+            motion.add_fix(state, rider, t)
+            far = rider.departure and rider.departure.path_m > 2 * state.profile.motion.min_move_m
+            if far and rider.presence.enclosed:
+                rider.revise_departure(rode=True)
             tests.pop(rider.number, None)
             carried.add(rider.number)
             movers.append(rider)
 
 
-def update(state: FoldState, tests: dict[int, DepthTest]) -> None:
+def update(state: FoldState, tests: Tests) -> None:
     """Works relations out again around every box that has changed."""
     contact_m = state.profile.contact_m
     affected: dict[int, Track] = {}
@@ -78,10 +84,7 @@ def update(state: FoldState, tests: dict[int, DepthTest]) -> None:
             other for kind, other in holders if kind != "on" and (kind == "covers" or _sunk(track, other))
         ]
         carrier = shut[0] if shut else holders[0][1] if len(holders) == 1 else None
-        holder = (carrier.id if carrier else None, bool(shut))
-        if holder != (track.carrier, track.enclosed):
-            track.carrier, track.enclosed = holder
-            state.save(track)
+        track.ride(carrier.id if carrier else None, bool(shut))
         for kind, cover in holders:
             if kind == "covers":
                 affected.setdefault(cover.number, cover)
@@ -89,7 +92,7 @@ def update(state: FoldState, tests: dict[int, DepthTest]) -> None:
     for number, track in sorted(affected.items()):
         kept = [
             relation
-            for relation in track.relations
+            for relation in track.presence.relations
             if (
                 number not in found
                 if relation.type != "covers"
@@ -97,17 +100,16 @@ def update(state: FoldState, tests: dict[int, DepthTest]) -> None:
             )
         ]
         relations = (*found.get(number, ()), *found.get(-number, ()), *kept)
-        if set(relations) != set(track.relations):
-            track.relations = relations
-            state.publish(track)
+        if set(relations) != set(track.presence.relations):
+            track.relate(relations)
 
 
 def _covered_by(track: Track, cover: Track) -> bool:
-    return Relation("covers", cover.id, track.id) in cover.relations
+    return Relation("covers", cover.id, track.id) in cover.presence.relations
 
 
 def _sunk(track: Track, container: Track) -> bool:
-    return track.state != "visible" and track.box.top_m < container.box.top_m
+    return track.visibility.state != "visible" and track.box.top_m < container.box.top_m
 
 
 def _holders(state: FoldState, track: Track, test: DepthTest | None) -> list[tuple[RelationType, Track]]:
@@ -140,32 +142,32 @@ def _relation(
         return None
     if _covered_by(track, other) and not (test and test.sighted):
         return "covers"
-    if other.basin_m or Relation("inside", track.id, other.id) in track.relations:
+    if other.shape.basin_m or Relation("inside", track.id, other.id) in track.presence.relations:
         return "inside"
-    if track.vouched or other.vouched:
+    if track.shape.given or other.shape.given:
         return _as_given(box, outer, share, contact_m)
     under_its_top = contact.is_covered(box, outer, contact_m)
     same_floor = box.bottom_m < outer.bottom_m + contact_m
-    stayed = not track.departure and state.profile.name == "tabletop"
+    stayed = not track.departure and state.profile.shapes.fine_depth
     if under_its_top and (same_floor or stayed) and _was_put_over(other, track, test):
         return "covers"
     if not same_floor:  # On a seat or a shelf, below the top of what holds it.
-        return "on" if box.volume_m3 < 0.3 * outer.volume_m3 and not other.departure else None
-    return "inside" if not under_its_top and contact_m < outer.size[2] < 6 * contact_m else None
+        return "on" if box.volume_m3 < _SHELVED * outer.volume_m3 and not other.departure else None
+    return "inside" if not under_its_top and contact_m < outer.size[2] < _TRAY_HEIGHT * contact_m else None
 
 
 def _bears(state: FoldState, below: Track, above: Track, share: float) -> bool:
     """`share` is of the upper footprint. A block bears a long beam, but no sheet, and no stool a table."""
     breadth = footprints.area_m2(above.upright) / footprints.area_m2(below.upright)
     flat = above.upright.size[2] < state.profile.contact_m
-    widest = 1 if flat else 2 if state.profile.name == "room" else 20
-    free = not below.held and below.carrier != above.id
-    return free and breadth < widest and share * max(breadth, 1) > 0.2
+    widest = 1 if flat else state.profile.shapes.max_overhang
+    free = not below.held and below.presence.carrier != above.id
+    return free and breadth < widest and share * max(breadth, 1) > _BORNE
 
 
 def _as_given(box: Box, outer: Box, share: float, contact_m: float) -> RelationType | None:
     """From nested boxes alone, where a client gave one and no surface shows an opening."""
-    if contact.is_covered(box, outer, contact_m) and share > 0.9:
+    if contact.is_covered(box, outer, contact_m) and share > _NESTED:
         return "covers" if box.bottom_m < outer.bottom_m + contact_m / 4 else "inside"
     if box.bottom_m < outer.center[2] and outer.size[2] < box.size[2]:
         return "inside"
@@ -173,9 +175,18 @@ def _as_given(box: Box, outer: Box, share: float, contact_m: float) -> RelationT
 
 
 def _was_put_over(cover: Track, track: Track, test: DepthTest | None) -> bool:
-    on_show = test.sighted or test.shown > SHOWN_THROUGH_A_WALL if test else track.state == "visible"
+    on_show = (
+        test.sighted or test.shown > SHOWN_THROUGH_A_WALL if test else track.visibility.state == "visible"
+    )
     # A chair tucked under a table is out of sight too, but nothing has been put over it.
-    came = cover.departure or track.departure or (cover.first_seen > track.sighted and cover.sightings < 6)
+    came = (
+        cover.departure
+        or track.departure
+        or (
+            cover.identity.first_seen > track.presence.sighted
+            and cover.identity.sightings < _NEW_COVER_SIGHTINGS
+        )
+    )
     # A thing of its own size has pushed it away.
-    larger = size_ratio(cover.box, track.box) > 1.2
-    return bool(came) and larger and not on_show and track.state != "out_of_view"
+    larger = size_ratio(cover.box, track.box) > _COVER_RATIO
+    return bool(came) and larger and not on_show and track.visibility.state != "out_of_view"

@@ -1,6 +1,7 @@
 """An object's box: fitted to its fused surface, then completed where the camera cannot see."""
 
 import math
+from bisect import bisect_right
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH, NEARER, THROUGH
 from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
 from chronostream_memory.tracking.depth_view import DepthTest, DepthView
-from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.sightings import FEWEST_POINTS, FIT_TOLERANCE, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
@@ -20,11 +21,20 @@ _STANDS_ON_THE_FLOOR = frozenset(
     {"table", "desk", "chair", "stool", "bench", "couch", "sofa", "armchair", "bed", "refrigerator", "toilet"}
 )
 _LONGEST_LEGS_M = 1.1
+_VOTES_FROM = (4, 14, 24)  # At each of these counts of sightings, a point needs one vote more.
+_AGREED_SHARE = 0.3  # If fewer points have them, all points count.
+_MIN_BASIN = 0.3  # Of its height: a shallower dip holds nothing.
+_DEPTH_OVER_HEIGHT = 1.5  # A block seen face on is taken to be no deeper than this.
+_DEEP_ENOUGH = 0.85  # With this share of that depth seen, nothing is added.
+_TOP_HIDDEN = 0.8  # The share of the added top that must be hidden.
+_SNAP = 1.5  # A thing this many contact distances over a support reaches down to it.
+_OPEN_BELOW = 0.2  # With more of the space below seen through, it hovers.
+_SUPPORTED = 0.25  # The share of the smaller footprint that a support must have.
 
 
 def restart(state: FoldState, view: DepthView, track: Track, sighting: Sighting) -> None:
     """Forgets the old surface, which belongs to another place."""
-    track.voxel_m, track.rest_sightings = sighting.voxel_m, 1
+    track.reshape(replace(track.shape, voxel_m=sighting.voxel_m, rest_sightings=1))
     _refit(state, view, track, sighting.surface)
 
 
@@ -40,27 +50,27 @@ def refine(
     old = track.surface
     if test and again is not None and len(test.classes) == len(old) == len(again):
         shown = (test.classes == AGREES) | (test.classes == FLUSH)
-        if (
-            state.profile.name == "tabletop"
-        ):  # The wall of a cover coming down agrees too, but not so closely.
+        if state.profile.shapes.fine_depth:  # A cover coming down agrees too, but not so closely.
             shown &= np.abs(test.measured - old[:, :3]).max(axis=1) < state.profile.contact_m / 2
         doubted = (test.classes == THROUGH) | (shown & ~again)
         old = old.copy()
         old[:, 3] -= doubted
         old = old.compress(old[:, 3] > 0, axis=0)
-    fused, track.voxel_m = surfaces.fuse(old, sighting.surface, track.voxel_m)
-    track.rest_sightings += 1
+    fused, voxel_m = surfaces.fuse(old, sighting.surface, track.shape.voxel_m)
+    track.reshape(replace(track.shape, voxel_m=voxel_m, rest_sightings=track.shape.rest_sightings + 1))
     _refit(state, view, track, fused)
 
 
 def absorb(state: FoldState, view: DepthView, track: Track, other: Track) -> None:
-    fused, track.voxel_m = surfaces.fuse(track.surface, other.surface, max(track.voxel_m, other.voxel_m))
-    track.whole_size = None
+    fused, voxel_m = surfaces.fuse(
+        track.surface, other.surface, max(track.shape.voxel_m, other.shape.voxel_m)
+    )
+    track.reshape(replace(track.shape, voxel_m=voxel_m, whole_size=None))
     _refit(state, view, track, fused)
 
 
-def carry(state: FoldState, track: Track, new_from_old: Pose) -> None:
-    state.place(track, track.box.transformed(new_from_old), surfaces.transformed(track.surface, new_from_old))
+def carry(track: Track, new_from_old: Pose) -> None:
+    track.place(track.box.transformed(new_from_old), surfaces.transformed(track.surface, new_from_old))
 
 
 def offset_pose(pivot: Vec3, offset: Floats) -> Pose:
@@ -76,32 +86,30 @@ def is_furniture(track: Track) -> bool:
 
 def _refit(state: FoldState, view: DepthView, track: Track, surface: Floats) -> None:
     # The more sightings there are, the more of them a point needs, or it is as likely a stray.
-    agreed = surface.compress(surface[:, 3] > min(3, (track.rest_sightings + 6) // 10), axis=0)
-    agreed = agreed if len(agreed) >= max(6, 0.3 * len(surface)) else surface
-    seen = fit_box(agreed, state.profile.contact_m * 0.6)
-    if state.profile.name == "tabletop":
+    agreed = surface.compress(surface[:, 3] > bisect_right(_VOTES_FROM, track.shape.rest_sightings), axis=0)
+    agreed = agreed if len(agreed) >= max(FEWEST_POINTS, _AGREED_SHARE * len(surface)) else surface
+    seen = fit_box(agreed, state.profile.contact_m * FIT_TOLERANCE)
+    if state.profile.shapes.fine_depth:
         seen = _deepened(view, track, seen)
     box = footprints.spanning(seen, _bottom_m(state, view, track, seen), seen.top_m)
     if track.departure is None:
-        track.basin_m = 0.0 if is_furniture(track) else _basin_m(state, view, track, agreed, box)
-        if track.rests:
-            track.rests = (*track.rests[:-1], replace(track.rests[-1], box=box))
-    state.place(track, box, surface)
+        basin_m = 0.0 if is_furniture(track) else _basin_m(state, view, track, agreed, box)
+        track.reshape(replace(track.shape, basin_m=basin_m))
+        track.refit_rest(box)
+    track.place(box, surface)
 
 
 def _basin_m(state: FoldState, view: DepthView, track: Track, surface: Floats, box: Box) -> float:
     basin_m = basin_depth_m(surface, box)
-    if basin_m < max(state.profile.contact_m, 0.3 * box.size[2]):
+    if basin_m < max(state.profile.contact_m, _MIN_BASIN * box.size[2]):
         return 0.0
-    if track.basin_m:
+    if track.shape.basin_m:
         return basin_m
     # A lid that a hand or a load hides has no points either. An opening is one that the camera sees into.
     mouth = footprints.spanning(box, box.top_m, box.top_m)
     test = view.test(surfaces.as_surface(0.4 * mouth.corners() + 0.6 * np.array(mouth.center)))
     deeper = (
-        (test.measured[:, 2] < box.top_m - 0.25 * basin_m)
-        & (test.classes != NEARER)
-        & test.measured.any(axis=1)
+        (test.measured[:, 2] < box.top_m - basin_m / 4) & (test.classes != NEARER) & test.measured.any(axis=1)
     )
     return basin_m if deeper.any() else 0.0
 
@@ -109,8 +117,10 @@ def _basin_m(state: FoldState, view: DepthView, track: Track, surface: Floats, b
 def _deepened(view: DepthView, track: Track, seen: Box) -> Box:
     """Under another block, a block shows only a face. It runs on behind that, as far as its top is hidden."""
     length_m, width_m, height_m = seen.size
-    whole_m = track.whole_size[1] if track.whole_size else min(length_m, 1.5 * height_m)
-    if width_m > 0.85 * whole_m:
+    whole_m = (
+        track.shape.whole_size[1] if track.shape.whole_size else min(length_m, _DEPTH_OVER_HEIGHT * height_m)
+    )
+    if width_m > _DEEP_ENOUGH * whole_m:
         return seen
     away = seen.axes[:, 1] * math.copysign(1.0, -seen.local(view.position)[1])
     along = np.outer(np.linspace(-0.3, 0.3, 3) * length_m, seen.axes[:, 0])
@@ -119,7 +129,7 @@ def _deepened(view: DepthView, track: Track, seen: Box) -> Box:
         top = (along[:, None] + behind).reshape(-1, 3) + seen.center + (0, 0, 0.4 * height_m)
         test = view.test(surfaces.as_surface(top))
         read = np.abs(test.measured - view.position).max(axis=1) > 1e-4
-        if np.count_nonzero(test.classes == NEARER) > 0.8 * max(int(read.sum()), 3):
+        if np.count_nonzero(test.classes == NEARER) > _TOP_HIDDEN * max(int(read.sum()), 3):
             return replace(seen.shifted(away * grown_m / 2), size=(length_m, width_m + grown_m, height_m))
     return seen
 
@@ -128,22 +138,22 @@ def _bottom_m(state: FoldState, view: DepthView, track: Track, seen: Box) -> flo
     """Where the object ends below: a camera sees little of that, and from above nothing."""
     contact_m, ground_m = state.profile.contact_m, state.ground_z_m
     bottom_m = seen.bottom_m
-    if track.whole_size:
-        lowest_m = seen.top_m - track.whole_size[2]
+    if track.shape.whole_size:
+        lowest_m = seen.top_m - track.shape.whole_size[2]
         bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
-    if state.profile.name == "room" and ground_m is not None and is_furniture(track):
+    if state.profile.shapes.furniture and ground_m is not None and is_furniture(track):
         return min(ground_m, bottom_m) if bottom_m - ground_m < _LONGEST_LEGS_M else bottom_m
     support_m = _support_m(state, track, seen, bottom_m)
     if support_m is None:
         return bottom_m
     gap_m = bottom_m - support_m
-    if gap_m < 1.5 * contact_m:
+    if gap_m < _SNAP * contact_m:
         return min(support_m, seen.top_m - 1e-3)
-    if track.whole_size or state.profile.name == "room":
+    if track.shape.whole_size or not state.profile.shapes.fine_depth:
         return bottom_m
     below = footprints.spanning(seen, support_m + 0.4 * gap_m, bottom_m - 0.2 * gap_m)
     probes = surfaces.as_surface((below.corners() + below.center) / 2)
-    return bottom_m if view.test(probes).through > 0.2 else support_m
+    return bottom_m if view.test(probes).through > _OPEN_BELOW else support_m
 
 
 def _support_m(state: FoldState, track: Track, seen: Box, bottom_m: float) -> float | None:
@@ -154,14 +164,18 @@ def _support_m(state: FoldState, track: Track, seen: Box, bottom_m: float) -> fl
     for other, shared_m2 in state.over_or_under(
         seen, seen.center, seen.radius_m + math.hypot(*seen.size[:2])
     ):
-        if other is track or other.gone or other.held or other.carrier == track.id:
+        if other is track or other.gone or other.held or other.presence.carrier == track.id:
             continue
         under = other.upright
         within = (
-            other.basin_m and footprints.beyond_m(under, seen.center) < 0 and seen.size[0] < under.size[0]
+            other.shape.basin_m
+            and footprints.beyond_m(under, seen.center) < 0
+            and seen.size[0] < under.size[0]
         )
-        top_m = under.top_m - (other.basin_m if within else 0.0)
-        if top_m <= highest_m and shared_m2 > 0.25 * min(footprints.area_m2(seen), footprints.area_m2(under)):
+        top_m = under.top_m - (other.shape.basin_m if within else 0.0)
+        if top_m <= highest_m and shared_m2 > _SUPPORTED * min(
+            footprints.area_m2(seen), footprints.area_m2(under)
+        ):
             heights.append(top_m)
     return max(heights, default=None)
 

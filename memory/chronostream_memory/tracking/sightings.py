@@ -13,7 +13,8 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import lit_color
 from chronostream_memory.geometry.compiled import plain
 from chronostream_memory.geometry.lifting import kept_pixels, kept_surface
-from chronostream_memory.geometry.surfaces import statistics, thin, touching
+from chronostream_memory.geometry.surfaces import MAX_POINTS, statistics, thin, touching
+from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
@@ -22,10 +23,28 @@ from chronostream_memory.tracking.state.fold_state import FoldState
 
 SAMPLES = 1500
 """Grid points to a detection, however large it is."""
-_FEWEST_POINTS = 6
+FEWEST_POINTS = 6
 _COLOR_SAMPLES = 64
 _LARGEST_FLAT_M = 0.45
 _SURFACES = frozenset({"table", "desk", "counter", "countertop", "worktop", "workbench"})
+FIT_TOLERANCE = 0.6  # Of the contact distance: how far a point may lie outside a fitted box.
+VOXEL_REACH = 1.1  # Two surfaces' points this many voxels apart are the same point.
+_BAND = 0.15  # Of a box's size: the border in which its background is sampled.
+_VOXEL_PIXELS = 0.8  # Voxels of so many samples thin a flat sighting to about a surface's limit.
+_LEAST_VOTE = 0.01
+_STEP_NOISE = 0.005  # A step in depth parts two things: this share of the depth,
+_MASK_SLOPE = 3  # and this many sample spacings under a mask,
+_TOP_SLOPE = 4  # on a table top,
+_BOX_SLOPE = 2.5  # or in another box.
+_STANDING_HEIGHT_M = 1.0  # A camera this high looks at a floor, not a table.
+_FLOOR_BAND = 2.4  # Contact distances within which a point is floor,
+_TABLE_BAND = 0.6  # table,
+_TOP_BAND = 0.7  # or a detected table's top.
+_STANDING_SHARE = 0.12  # With less of a box standing out, its thing lies flat.
+_MIN_SHOWN = 0.4  # The share of a box's width that must have depth.
+_SMALL_BOX = 0.35  # A box of this share of another's area takes its pixels from it.
+_REPEAT_REACH = 0.6  # Of the smaller radius: two detections of one thing lie this close,
+_REPEAT_SHARE = 0.7  # and share this much.
 
 
 class Sighting(msgspec.Struct):
@@ -40,7 +59,7 @@ class Sighting(msgspec.Struct):
     voxel_m: float
     pixel_m: float
     box: Box
-    rgb: Vec3 | None
+    appearance: Appearance
     token: Token
     before: DepthTest | None = None
     """Its place in the last keyframe, once that has been looked at."""
@@ -80,7 +99,7 @@ def lift(
     # A box holds other things too. Table tops and small things take their pixels first.
     for index in sorted(boxes, key=lambda i: (not _is_a_surface(detections[i]), _area(boxes[i]))):
         detection, box = detections[index], boxes[index]
-        grid = _Grid(view, box, band=0.15 if detection.mask is None else 0.0)
+        grid = _Grid(view, box, band=_BAND if detection.mask is None else 0.0)
         if detection.mask is None:
             others = [(g, kept) for other, g, kept in taken if _takes_from(other, detection, box)]
             kept = _within_box(state, view, grid, detection, box, others)
@@ -146,12 +165,12 @@ def _sighting(
     kept: Mask,
 ) -> Sighting | None:
     points = kept_surface(grid.points, kept)
-    if (count := len(points)) < _FEWEST_POINTS:
+    if (count := len(points)) < FEWEST_POINTS:
         return None
     if state.ledger.arm:
         arm = np.array(state.ledger.arm, np.float32)
         clear = (((points[:, None, :3] - arm[:, :3]) ** 2).sum(axis=2) > arm[:, 3] ** 2).all(axis=1)
-        if clear.mean() < 0.5 or clear.sum() < _FEWEST_POINTS:
+        if clear.mean() < 0.5 or clear.sum() < FEWEST_POINTS:
             return None
         points = points[clear]
     median, mean, spread, low, high = statistics(points)
@@ -160,19 +179,20 @@ def _sighting(
     )
     pixel_m = grid.stride * math.dist(token.center, view.position) / view.intrinsics.fx
     surface, voxel_m = thin(
-        points, max(state.profile.voxel_m, 1.6 * math.sqrt(len(points) / 384) * pixel_m / 2)
+        points,
+        max(state.profile.shapes.voxel_m, _VOXEL_PIXELS * math.sqrt(len(points) / MAX_POINTS) * pixel_m),
     )
     return Sighting(
         detections=[index],
-        votes={detection.label: 1.0 if detection.score is None else max(detection.score, 0.01)},
+        votes={detection.label: 1.0 if detection.score is None else max(detection.score, _LEAST_VOTE)},
         label=detection.label,
         hint=detection.track,
         certain=detection.score is None,
         surface=surface,
         voxel_m=voxel_m,
         pixel_m=pixel_m,
-        box=fit_box(surface, state.profile.contact_m * 0.6),
-        rgb=grid.color(frame.color.rgb, kept, count) if frame.color else None,
+        box=fit_box(surface, state.profile.contact_m * FIT_TOLERANCE),
+        appearance=Appearance(grid.color(frame.color.rgb, kept, count) if frame.color else None),
         token=token,
     )
 
@@ -180,7 +200,7 @@ def _sighting(
 def _within_mask(state: FoldState, view: DepthView, grid: _Grid, mask: Mask) -> Mask:
     angle = grid.stride / view.intrinsics.fx
     masked = masks.sampled(plain(mask, np.bool_), grid.ys, grid.xs, grid.depths)
-    gap = (state.profile.contact_m, 0.005 + 3 * angle)
+    gap = (state.profile.contact_m, _STEP_NOISE + _MASK_SLOPE * angle)
     return foreground.within_mask(grid.depths, masked, gap, angle * math.hypot(*masked.shape))
 
 
@@ -202,22 +222,28 @@ def _within_box(
         free &= ~grid.under(other, kept)
     standing = free
     # A floor is never quite level in a map of a whole room, where a table top is.
-    if ground_m is not None and view.position[2] - ground_m > 1.0:
-        standing = free & (np.abs(grid.points[..., 2] - ground_m) > 2.4 * contact_m)
+    if ground_m is not None and view.position[2] - ground_m > _STANDING_HEIGHT_M:
+        standing = free & (np.abs(grid.points[..., 2] - ground_m) > _FLOOR_BAND * contact_m)
     elif ground_m is not None and not _is_a_surface(detection):
-        standing = free & (np.abs(grid.points[..., 2] - ground_m) > 0.6 * contact_m)
+        standing = free & (np.abs(grid.points[..., 2] - ground_m) > _TABLE_BAND * contact_m)
     if _is_a_surface(detection):
-        standing = foreground.top_within_box(grid.points, grid.depths, standing & boxed, 0.7 * contact_m)
+        standing = foreground.top_within_box(
+            grid.points, grid.depths, standing & boxed, _TOP_BAND * contact_m
+        )
     else:
-        standing = foreground.without_supports(grid.points, grid.depths, standing, around, 0.5 * contact_m)
+        standing = foreground.without_supports(grid.points, grid.depths, standing, around, contact_m / 2)
     across_m = math.sqrt(boxed.sum()) * grid.stride * float(grid.depths[boxed].mean()) / view.intrinsics.fx
-    if (standing & boxed).sum() < 0.12 * boxed.sum() and across_m < _LARGEST_FLAT_M:
+    if (standing & boxed).sum() < _STANDING_SHARE * boxed.sum() and across_m < _LARGEST_FLAT_M:
         standing = foreground.middle_of(boxed)  # It lies flat on its support, as paper does.
-    gap = (contact_m / 4, 0.005 + (4 if _is_a_surface(detection) else 2.5) * grid.stride / view.intrinsics.fx)
+    gap = (
+        contact_m / 4,
+        _STEP_NOISE
+        + (_TOP_SLOPE if _is_a_surface(detection) else _BOX_SLOPE) * grid.stride / view.intrinsics.fx,
+    )
     kept = foreground.within_box(grid.depths, standing, boxed, around, gap)
     # Depth misses black and shiny things. What it shows in their boxes is a scrap of something else.
     shown = min(kept.any(axis=0).sum() / inside.any(axis=0).sum(), 4 * kept.sum() / inside.sum())
-    return kept if shown > 0.4 else np.zeros_like(kept)
+    return kept if shown > _MIN_SHOWN else np.zeros_like(kept)
 
 
 def _is_a_surface(detection: Detection) -> bool:
@@ -232,15 +258,19 @@ def _takes_from(other: Sighting, detection: Detection, box: PixelBox) -> bool:
     assert other.token.box
     if _is_a_surface(detection) or detection.label in other.votes:
         return False
-    return other.label.lower().rpartition(" ")[2] in _SURFACES or _area(other.token.box) < 0.35 * _area(box)
+    return other.label.lower().rpartition(" ")[2] in _SURFACES or _area(other.token.box) < _SMALL_BOX * _area(
+        box
+    )
 
 
 def _is_repeated(state: FoldState, first: Sighting, second: Sighting) -> bool:
     """Whether two detections are of the same points, as when a detector hedges between labels."""
-    if math.dist(first.box.center, second.box.center) > 0.6 * min(first.box.radius_m, second.box.radius_m):
+    if math.dist(first.box.center, second.box.center) > _REPEAT_REACH * min(
+        first.box.radius_m, second.box.radius_m
+    ):
         return False
-    radius_m = 1.1 * max(first.voxel_m, second.voxel_m)
-    return min(touching(first.surface, second.surface, radius_m)[:2]) > 0.7
+    radius_m = VOXEL_REACH * max(first.voxel_m, second.voxel_m)
+    return min(touching(first.surface, second.surface, radius_m)[:2]) > _REPEAT_SHARE
 
 
 def _cells(mask: Mask | None, box: PixelBox, grid: _Grid, kept: Mask) -> bytes:

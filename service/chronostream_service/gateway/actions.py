@@ -59,7 +59,7 @@ async def start_action(
     """409 `stale_action` if it expired, or the scene has changed under it: ask for the next action again."""
     _check_clock(session, start.t)
     if "-" not in action_id:
-        declared = await asyncio.to_thread(_declared, session.documents, action_id)
+        declared = codec.decode(await asyncio.to_thread(_declaration, session.documents, action_id), Declared)
         return wire.ActionInfo(id=action_id, status=declared.ended[1] if declared.ended else "started")
     read = await session.read()
     tasks = await asyncio.to_thread(_tasks_with, session, action_id)
@@ -130,12 +130,13 @@ def _finish(
 
 
 def _finish_declared(documents: Documents, action_id: str, outcome: wire.Outcome) -> ActionOutcome:
-    declared = _declared(documents, action_id)
+    stored = _declaration(documents, action_id)
+    declared = codec.decode(stored, Declared)
     if declared.ended is None:
         _check_order(declared.t, outcome)
         ended = replace(declared, ended=(outcome.t, outcome.status, outcome.reason))
-        documents.swap(_key(action_id), codec.encode(declared), codec.encode(ended))
-        declared = _declared(documents, action_id)
+        documents.swap(_key(action_id), stored, codec.encode(ended))
+        declared = codec.decode(_declaration(documents, action_id), Declared)
     assert declared.ended is not None
     t, status, reason = declared.ended
     _check_repeat(status, outcome)
@@ -178,11 +179,11 @@ def _key(action_id: str) -> str:
     return f"action:{action_id}"
 
 
-def _declared(documents: Documents, action_id: str) -> Declared:
+def _declaration(documents: Documents, action_id: str) -> bytes:
     stored = documents.get(_key(action_id)) if action_id.isascii() and action_id.isalnum() else None
     if stored is None:
         raise _not_found()
-    return codec.decode(stored, Declared)
+    return stored
 
 
 def _check_clock(session: SessionAccess, t: float) -> None:

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import Annotated
 
+import msgspec
 from fastapi import Depends, Header, Request
 
 from chronostream_memory.graph import codec
@@ -27,7 +28,8 @@ class Creation:
         """Random, or else always the same for this key and `owner`: a tenant, or a session's id."""
         if not self.key:
             return secrets.token_hex(10)
-        return hashlib.sha256(codec.encode((owner, self.path, self.key))).hexdigest()[:20]
+        # Not `codec.encode`: the id must outlast a change of format.
+        return hashlib.sha256(b"\x01" + msgspec.msgpack.encode((owner, self.path, self.key))).hexdigest()[:20]
 
     def check_same(self, earlier_digest: str) -> None:
         if earlier_digest != self.request_digest:

@@ -61,8 +61,8 @@ def choose_keyframes(past: StoredPast, profile: Profile) -> tuple[int, ...]:
 def _viewpoints(places: Sequence[Transform], profile: Profile) -> Points:
     """Position and gaze, in units of what calls for a new keyframe, and never negative."""
     poses = np.array([place.matrix for place in places])
-    positions = poses[:, :3, 3] / (2 * profile.keyframe_step_m)
-    gazes = poses[:, :3, 2] / math.radians(profile.keyframe_turn_deg)
+    positions = poses[:, :3, 3] / (2 * profile.keyframes.step_m)
+    gazes = poses[:, :3, 2] / math.radians(profile.keyframes.turn_deg)
     viewpoints: Points = np.hstack([positions, gazes])
     viewpoints -= viewpoints.min(axis=0)
     return viewpoints

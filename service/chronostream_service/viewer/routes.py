@@ -63,7 +63,7 @@ def _points(session: SessionAccess, read: Read) -> bytes:
     profile = PROFILES[session.config.profile]
     numbers = cloud.choose_keyframes(read.past, profile)
     if (key := (session.id, numbers)) not in _clouds:
-        _clouds[key] = cloud.fuse(session.frames, numbers, profile.range_m)
+        _clouds[key] = cloud.fuse(session.frames, numbers, profile.sensor.range_m)
     return _clouds[key]
 
 

@@ -13,12 +13,13 @@ from chronostream_memory.graph.profiles import Profile
 from chronostream_memory.graph.snapshot import Change, TileKey
 from chronostream_memory.tracking.state import records
 from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
+from chronostream_memory.tracking.state.parts import Identity, Presence, Shape, Visibility
 from chronostream_memory.tracking.state.spatial_index import SpatialIndex
 from chronostream_memory.tracking.state.track import Track, number_of
 
 
 class FoldState:
-    """Whoever changes a track says so with `save`, `save_presence`, `publish` or `place`. Nothing compares.
+    """It listens to its tracks, so a frame's cost follows what changes, and not what is remembered.
 
     Tracks are always visited by number, so that a resumed fold decides exactly as an unbroken one.
     """
@@ -29,7 +30,7 @@ class FoldState:
         self.profile = profile
         self._max_objects = max_objects
         frame = Transform.of(client_from_map)
-        saved = records.read(stored) if stored else records.Contents(Ledger(frame, frame))
+        saved = records.read(stored, self) if stored else records.Contents(Ledger(frame, frame))
         self.ledger, self.tracks, self.tiles = saved.ledger, saved.tracks, saved.tiles
         self.cameras, self.keyframes = saved.cameras, saved.keyframes
         self.map_from_client = invert(self.ledger.client_from_map.matrix)
@@ -40,7 +41,7 @@ class FoldState:
         self._index = SpatialIndex()
         self._active: set[int] = set()
         self._missing: set[int] = set()
-        self._unsaved: set[records.Part] = set()
+        self._unsaved: set[records.Key] = set()
         self._unpublished: set[int] = set()
         for track in self.tracks.values():
             self._index.put(track.number, track.box)
@@ -64,9 +65,13 @@ class FoldState:
         known = [track for track in self._sorted(self.tracks) if track.confirmed]
         wanted = id_or_name.casefold()
         matches = (
-            [track for track in known if id_or_name in (track.id, *track.aliases)]
+            [track for track in known if id_or_name in (track.id, *track.identity.aliases)]
             or [track for track in known if track.name.casefold() == wanted]
-            or [track for track in known if track.label.casefold() == wanted or track.hint == id_or_name]
+            or [
+                track
+                for track in known
+                if track.label.casefold() == wanted or track.identity.hint == id_or_name
+            ]
         )
         return matches[0] if len(matches) == 1 else None
 
@@ -104,35 +109,27 @@ class FoldState:
         return not full
 
     def add(self, box: Box, t: float) -> Track:
-        track = Track(
-            self.ledger.next_track, box, first_seen=t, sighted=t, present=t, spans=spans.packed([(t, t)])
-        )
-        track.odometer_m = self.ledger.odometer_m
+        visibility = Visibility(spans.packed([(t, t)]), self.ledger.odometer_m)
+        track = Track(self, self.ledger.next_track, Identity(t), Shape(box), Presence(t, t), visibility)
         self.ledger.next_track += 1
         self.tracks[track.number] = track
-        self.place(track, box)
+        track.place(box)
         return track
 
-    def place(self, track: Track, box: Box, surface: Floats | None = None) -> None:
-        self.were.setdefault(track.number, track.box)
-        track.box = box
-        if surface is not None:
-            track.surface = surface
+    def on_place(self, track: Track, was: Box, new_surface: bool) -> None:
+        self.were.setdefault(track.number, was)
+        if new_surface:
             self._unsaved.add(("surface", track.number))
-        self._index.put(track.number, box)
-        self.publish(track)
+        self._index.put(track.number, track.box)
+        self.on_change(track)
 
-    def publish(self, track: Track) -> None:
+    def on_change(self, track: Track) -> None:
         self._unpublished.add(track.number)
-        self.save(track)
-
-    def save(self, track: Track) -> None:
         self._unsaved.add(("track", track.number))
         self._sort_out(track)
 
-    def save_presence(self, track: Track) -> None:
-        """Where only `present`, `odometer_m` or the end of its last span has changed, as on most frames."""
-        self._unsaved.add(("presence", track.number))
+    def on_heartbeat(self, track: Track) -> None:
+        self._unsaved.add(("heartbeat", track.number))
 
     def remove(self, track: Track) -> None:
         self.were.setdefault(track.number, track.box)
@@ -145,7 +142,7 @@ class FoldState:
             self.change.removed += (track.id,)
 
     def changed(self) -> list[Track]:
-        """The tracks that the current input has changed in a way that readers would see."""
+        """The tracks that the current input has changed."""
         return self._sorted(self._unpublished & self.tracks.keys())
 
     # Changing the rest.
@@ -180,7 +177,9 @@ class FoldState:
             self.ledger.next_event, self.t if t is None else t, kind, text, origin=origin, cause=cause
         )
         if track:
-            event = replace(event, object=track.id, position=track.box.center, inferred=track.inferred)
+            event = replace(
+                event, object=track.id, position=track.box.center, inferred=track.presence.inferred
+            )
         self.ledger.next_event += 1
         self.change.events += (event,)
         return event
@@ -218,7 +217,7 @@ class FoldState:
         return list(map(self.tracks.__getitem__, sorted(numbers)))
 
     def _sort_out(self, track: Track) -> None:
-        undecided = not track.confirmed or track.departure or track.vacated or track.held
-        active = not track.missing and (undecided or track.views)
+        undecided = not track.confirmed or track.departure or track.gone or track.held
+        active = not track.missing and (undecided or track.visibility.views)
         (self._active.add if active else self._active.discard)(track.number)
         (self._missing.add if track.missing else self._missing.discard)(track.number)

@@ -41,8 +41,8 @@ class CameraState(msgspec.Struct):
     posed_at: Vec3 | None = None
     jitter_m: float = 0.0
     """How far its reported position shifts from frame to frame."""
-    nudges: int = 0
-    mean_nudge_m: Vec3 = (0.0, 0.0, 0.0)
+    jitter_fits: int = 0
+    mean_offset_m: Vec3 = (0.0, 0.0, 0.0)
     adrift_since: float | None = None
     """The pose jumped, and the map has not been found again."""
 
@@ -72,7 +72,7 @@ class Unexplained(msgspec.Struct):
 class Ledger(msgspec.Struct):
     client_from_map: Transform
     declared_from_map: Transform
-    """As the client's own corrections have it, without our corrections of its jumps and drift."""
+    """As the client's own corrections have it, without ours of its jumps and drift."""
     clock: float | None = None
     next_track: int = 1
     next_event: int = 1

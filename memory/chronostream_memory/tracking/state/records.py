@@ -11,20 +11,21 @@ from msgspec.structs import replace
 from chronostream_memory.graph.codec import decode, encode
 from chronostream_memory.graph.snapshot import TileKey
 from chronostream_memory.graph.spans import ending_at, last_end
+from chronostream_memory.tracking.state import format_1
 from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
-from chronostream_memory.tracking.state.track import Track
+from chronostream_memory.tracking.state.parts import Identity, Part, Presence, Shape, Visibility
+from chronostream_memory.tracking.state.track import Listener, Track
 
-Part: TypeAlias = (
-    tuple[Literal["track", "presence", "surface"], int]
+Key: TypeAlias = (
+    tuple[Literal["track", "heartbeat", "surface"], int]
     | tuple[Literal["camera", "keyframe"], str]
     | tuple[Literal["tile"], TileKey]
 )
 
 _TRACKS_A_ROLL = 32
-_NO_SURFACE = np.zeros((0, 4), np.float32)
 
 
-class _Presence(msgspec.Struct, array_like=True):
+class _Heartbeat(msgspec.Struct, array_like=True):
     """What every frame changes about a track in view. It is stored apart, in rolls of many tracks."""
 
     number: int
@@ -42,17 +43,20 @@ class Contents:
     tiles: dict[TileKey, bytes] = field(default_factory=dict)
 
 
-def read(records: Mapping[str, bytes]) -> Contents:
+def read(records: Mapping[str, bytes], listener: Listener) -> Contents:
     saved = Contents(decode(records["ledger"], Ledger))
-    presences: list[_Presence] = []
+    heartbeats: list[_Heartbeat] = []
     for key, data in records.items():
         kind, _, name = key.partition("/")
+        data = format_1.upgraded(kind, data) if data[:1] == b"\x01" else data
         if kind == "track":
-            track = saved.tracks[int(name)] = decode(data, Track)
+            track = saved.tracks[int(name)] = Track(
+                listener, int(name), *decode(data, tuple[Identity, Shape, Presence, Visibility])
+            )
             if surface := records.get(f"surface/{name}"):
                 track.surface = decode(surface, np.ndarray)
         elif kind == "roll":
-            presences += decode(data, list[_Presence])
+            heartbeats += decode(data, list[_Heartbeat])
         elif kind == "camera":
             saved.cameras[name] = decode(data, CameraState)
         elif kind == "keyframe":
@@ -60,10 +64,9 @@ def read(records: Mapping[str, bytes]) -> Contents:
         elif kind == "tile":
             x, y = name.split(",")
             saved.tiles[int(x), int(y)] = decode(data, bytes)
-    for presence in presences:
-        track = saved.tracks[presence.number]
-        track.present, track.odometer_m = presence.present, presence.odometer_m
-        track.spans = ending_at(track.spans, presence.seen_until)
+    for beat in heartbeats:
+        track = saved.tracks[beat.number]
+        track.presence, track.visibility = _with_heartbeat(track, beat)
     return saved
 
 
@@ -73,7 +76,7 @@ class Writer:
         self._written: dict[str, int] = {}
         """A hash of each record as it was last given."""
 
-    def write(self, parts: Iterable[Part]) -> dict[str, bytes | None]:
+    def write(self, parts: Iterable[Key]) -> dict[str, bytes | None]:
         """These parts' records, less those that have not changed. None deletes a key."""
         saved, rolls = self._saved, set[int]()
         records: dict[str, bytes | None] = {"ledger": encode(saved.ledger)}
@@ -83,7 +86,7 @@ class Writer:
                     track = saved.tracks.get(number)
                     records[f"track/{number}"] = encode(_lasting(track)) if track else None
                     rolls.add(number // _TRACKS_A_ROLL)
-                case "presence", int(number):
+                case "heartbeat", int(number):
                     rolls.add(number // _TRACKS_A_ROLL)
                 case "surface", int(number):
                     track = saved.tracks.get(number)
@@ -105,11 +108,20 @@ class Writer:
 
     def _roll(self, roll: int) -> bytes | None:
         tracks = map(self._saved.tracks.get, range(roll * _TRACKS_A_ROLL, (roll + 1) * _TRACKS_A_ROLL))
-        presences = [_Presence(t.number, t.present, last_end(t.spans), t.odometer_m) for t in tracks if t]
-        return encode(presences) if presences else None
+        heartbeats = [
+            _Heartbeat(t.number, t.presence.present, last_end(t.visibility.spans), t.visibility.odometer_m)
+            for t in tracks
+            if t
+        ]
+        return encode(heartbeats) if heartbeats else None
 
 
-def _lasting(track: Track) -> Track:
-    """Without its surface and its presence, which have records of their own."""
-    spans = ending_at(track.spans, 0.0)
-    return replace(track, surface=_NO_SURFACE, present=0.0, odometer_m=0.0, spans=spans)
+def _lasting(track: Track) -> tuple[Part, ...]:
+    """Without its surface and its heartbeat, which have records of their own."""
+    return track.identity, track.shape, *_with_heartbeat(track, _Heartbeat(track.number, 0.0, 0.0, 0.0))
+
+
+def _with_heartbeat(track: Track, beat: _Heartbeat) -> tuple[Presence, Visibility]:
+    spans = ending_at(track.visibility.spans, beat.seen_until)
+    visibility = replace(track.visibility, odometer_m=beat.odometer_m, spans=spans)
+    return replace(track.presence, present=beat.present), visibility

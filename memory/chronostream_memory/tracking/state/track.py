@@ -1,199 +1,328 @@
-"""What the fold keeps about one object, beyond what it publishes."""
+"""One object as a state machine: four immutable parts, and the transitions that replace them.
 
-import msgspec
+`docs/tracking.md` draws the states. A transition reports its own change, so nothing is saved by hand.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
 import numpy as np
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Floats, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import COLOR_NAMES, color_name
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph import spans
+from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token
-from chronostream_memory.graph.spans import Spans
+from chronostream_memory.graph.profiles import TOKEN_WINDOW
+from chronostream_memory.tracking.state.parts import Departure, Identity, Part, Presence, Shape, Visibility
 
-MAX_RESTS = 16
-MAX_ALIASES = 64
-MAX_LABELS = 8
-
+MAX_RESTS, MAX_ALIASES, MAX_LABELS, MAX_NEIGHBOURS = 16, 64, 8, 16
+SAME_LABEL = 0.3  # With this share of the leading label's votes, a label is the track's own.
+POSSIBLE_LABEL = 0.1  # With less, it is another thing's.
+_NAMELESS_SHARE = 0.5
 _NAMED_WITHOUT_COLOR = frozenset({"person", "man", "woman", "child", "people"})
+_OCCUPIED = {"place": "occupied", "empty_since": None}
 
 
-class Departure(msgspec.Struct):
-    """A displacement under way."""
+class Listener(Protocol):
+    def on_change(self, track: "Track") -> None: ...
 
-    origin: Box | None
-    """None for a thing first seen in motion."""
-    left: float
-    """When it was last known to be at the origin."""
-    noticed: float
-    watched: bool
-    fixes: list[tuple[float, Vec3]]
-    """Its latest few positions."""
-    still_since: float
-    still_at: Vec3
-    path_m: float = 0.0
-    first_at: Vec3 | None = None
-    """Where its present run of sightings began."""
-    carrier: str | None = None
-    carrier_at: Vec3 | None = None
-    rode: bool = False
-    """It was taken to travel unseen with its carrier, for as far as counts as a move."""
+    def on_place(self, track: "Track", was: Box, new_surface: bool) -> None: ...
+
+    def on_heartbeat(self, track: "Track") -> None:
+        """Only `present`, `odometer_m` or the end of the last span has changed, as on most frames."""
 
 
-class Track(msgspec.Struct, omit_defaults=True):
+@dataclass(slots=True, eq=False)
+class Track:
+    listener: Listener
     number: int
-    box: Box
-    first_seen: float
-    sighted: float
-    """When a detection last matched it."""
-    present: float
-    """When it was last seen to be where its box says."""
-    surface: np.ndarray = msgspec.field(default_factory=lambda: np.zeros((0, 4), np.float32))
-    voxel_m: float = 0.0
-    whole_size: Vec3 | None = None
-    """Its size at its last rest, which completes a partial view after a move."""
-    basin_m: float = 0.0
-    vouched: bool = False
-    """The client gave its box."""
-
-    votes: dict[str, float] = {}
-    rgb: Vec3 | None = None
-    given_name: str | None = None
-    hint: str | None = None
-    """The client's own track id."""
-    aliases: tuple[str, ...] = ()
-
-    confirmed: bool = False
-    sightings: int = 0
-    evidence: float = 0.0
-    """The sum of its sightings' scores."""
-    chances: int = 0
-    """Keyframes that showed its place."""
-    rest_sightings: int = 0
-    apart: dict[str, int] = {}
-    """Touching neighbours: how much more often they were detected as two things than as one."""
-
-    spans: Spans = Spans(b"")
-    tokens: tuple[Token, ...] = ()
-    rests: tuple[Rest, ...] = ()
-    relations: tuple[Relation, ...] = ()
-    carrier: str | None = None
-    """What it would travel with."""
-    enclosed: bool = False
-    """Whether it is shut in or under that carrier."""
-
-    state: State = "visible"
-    views: dict[str, State] = {}
-    """What each camera that has it in frame sees."""
-    odometer_m: float = 0.0
-    """How far the cameras had travelled when it was last seen."""
-    seen_from: Vec3 | None = None
-    """The camera's position when it came to this rest."""
-    hidden_by: str | None = None
-    hidden_since: float | None = None
-    told_hidden: bool = False
-
-    inferred: bool = False
-    departure: Departure | None = None
-    velocity_mps: Vec3 | None = None
-    offset_since: float | None = None
-    """Since when it has seemed shifted, by too little to be sure."""
-    empty_since: float | None = None
-    empty_keyframes: int = 0
-    supplanted: bool = False
-    """Something of another colour fills its place, so agreeing depth proves nothing."""
-    vacated: bool = False
-    """Its place has been proved empty."""
-    missing: bool = False
-    gripper_from_box: Transform | None = None
+    identity: Identity
+    shape: Shape
+    presence: Presence
+    visibility: Visibility
+    surface: Floats = field(default_factory=lambda: np.zeros((0, 4), np.float32))
 
     @property
     def id(self) -> str:
         return f"o{self.number}"
 
     @property
+    def confirmed(self) -> bool:
+        return self.identity.confirmed
+
+    @property
+    def appearance(self) -> Appearance:
+        return self.identity.appearance
+
+    @property
     def label(self) -> str:
-        return max(self.votes, key=self.votes.__getitem__)
+        return max(self.identity.votes, key=self.identity.votes.__getitem__)
 
     @property
     def color(self) -> str | None:
         said = next((word for word in self.label.lower().split() if word in COLOR_NAMES), None)
-        return said or (color_name(self.rgb) if self.rgb else None)
+        return said or (color_name(self.appearance.rgb) if self.appearance.rgb else None)
 
     @property
     def name(self) -> str:
-        return self.given_name or self._described(self.color)
+        label, color = self.label, self.color
+        plain = color is None or color in label.lower().split() or label.lower() in _NAMED_WITHOUT_COLOR
+        return self.identity.given_name or (label if plain else f"{color} {label}")
+
+    @property
+    def box(self) -> Box:
+        return self.shape.box
 
     @property
     def upright(self) -> Box:
         return levelled(self.box)
 
     @property
+    def departure(self) -> Departure | None:
+        return self.presence.departure
+
+    @property
     def held(self) -> bool:
-        return self.gripper_from_box is not None
+        return self.presence.gripper_from_box is not None
+
+    @property
+    def missing(self) -> bool:
+        return self.presence.place == "missing"
 
     @property
     def gone(self) -> bool:
-        return self.vacated or self.missing
+        return self.presence.place in ("vacated", "missing")
 
     @property
     def plainly_at_rest(self) -> bool:
         """Its place comes from depth, and nothing puts that place in doubt."""
-        return not (
-            self.departure or self.vacated or self.missing or self.inferred or self.vouched or self.enclosed
-        )
-
-    @property
-    def is_a_scrap(self) -> bool:
-        """Whether its box is nearly all guesswork, as when depth catches only a rail of a black chair."""
-        _, width_m, height_m = self.box.size
-        return not self.vouched and max(width_m, float(np.ptp(self.surface[:, 2]))) < 0.35 * height_m
-
-    @property
-    def points(self) -> Floats:
-        return self.surface[:, :3]
-
-    def vote(self, label: str, weight: float) -> None:
-        self.votes[label] = self.votes.get(label, 0.0) + weight
-        if len(self.votes) > MAX_LABELS:
-            del self.votes[min(self.votes, key=self.votes.__getitem__)]
+        presence = self.presence
+        return not (self.departure or self.gone or presence.inferred or presence.enclosed or self.shape.given)
 
     def share_of(self, label: str) -> float:
         """From 0 to 1. What was too hidden to be named may prove to be anything."""
-        votes = self.votes
+        votes = self.identity.votes
         if label not in votes and NAMELESS not in votes:
             return 0.0
         most = max(votes.values())
-        return max(votes.get(label, 0.0) / most, 0.5 if votes.get(NAMELESS) == most else 0.0)
+        return max(votes.get(label, 0.0) / most, _NAMELESS_SHARE if votes.get(NAMELESS) == most else 0.0)
 
     def published(self) -> Object:
-        color = self.color
+        identity, presence, visibility = self.identity, self.presence, self.visibility
+        rgb = self.appearance.rgb
         return Object(
             id=self.id,
             label=self.label,
-            name=self.given_name or self._described(color),
-            state=self.state,
+            name=self.name,
+            state=visibility.state,
             box=self.box,
-            first_seen=self.first_seen,
-            spans=self.spans,
-            tokens=self.tokens,
-            rests=self.rests,
-            relations=self.relations,
-            hidden_by=self.hidden_by if self.state == "occluded" else None,
-            inferred=self.inferred,
-            belief=1.0 if self.vouched else round(1 - 0.5 / (1 + self.sightings), 3),
-            aliases=self.aliases,
-            color=color,
-            rgb=(round(self.rgb[0]), round(self.rgb[1]), round(self.rgb[2])) if self.rgb else None,
-            named=self.given_name is not None,
-            velocity_mps=self.velocity_mps,
-            basin_m=self.basin_m,
+            first_seen=identity.first_seen,
+            spans=visibility.spans,
+            tokens=identity.tokens,
+            rests=presence.rests,
+            relations=presence.relations,
+            hidden_by=visibility.hidden_by if visibility.state == "occluded" else None,
+            inferred=presence.inferred,
+            belief=1.0 if self.shape.given else round(1 - 0.5 / (1 + identity.sightings), 3),
+            aliases=identity.aliases,
+            color=self.color,
+            rgb=(round(rgb[0]), round(rgb[1]), round(rgb[2])) if rgb else None,
+            named=identity.given_name is not None,
+            velocity_mps=presence.velocity_mps,
+            basin_m=self.shape.basin_m,
         )
 
-    def _described(self, color: str | None) -> str:
-        label = self.label
-        plain = color is None or color in label.lower().split() or label.lower() in _NAMED_WITHOUT_COLOR
-        return label if plain else f"{color} {label}"
+    # Identity: candidate -> confirmed.
+
+    def sight(self, t: float, token: Token, hint: str | None, score: float) -> None:
+        old = self.identity
+        self._set(old, sightings=old.sightings + 1, evidence=old.evidence + score, hint=hint or old.hint)
+        self._set(self.identity, tokens=(*old.tokens, token)[-TOKEN_WINDOW:])
+        self.match(t)
+
+    def describe(self, votes: Mapping[str, float], appearance: Appearance, afresh: bool = False) -> None:
+        total = {} if afresh else dict(self.identity.votes)
+        for label, weight in votes.items():
+            total[label] = total.get(label, 0.0) + weight
+            if len(total) > MAX_LABELS:
+                del total[min(total, key=total.__getitem__)]
+        self._set(self.identity, votes=total, appearance=appearance)
+
+    def count_chance(self) -> None:
+        self._set(self.identity, chances=self.identity.chances + 1)
+
+    def count_apart(self, other: "Track", count: int) -> None:
+        rest = [pair for pair in self.identity.apart.items() if pair[0] != other.id]
+        self._set(self.identity, apart=dict([*rest, (other.id, count)][-MAX_NEIGHBOURS:]))
+
+    def confirm(self) -> None:
+        first_seen_moving = self.departure and self.departure.origin is None
+        rests = () if first_seen_moving else (Rest(self.identity.first_seen, None, self.box),)
+        self._set(self.identity, confirmed=True)
+        self._set(self.presence, rests=rests)
+        self.place(self.box)
+
+    def rename(self, name: str) -> None:
+        self._set(self.identity, given_name=name)
+
+    def merge(self, other: "Track", same_place: bool) -> None:
+        """Takes over the evidence, names and times of a track that proved to be this one."""
+        own, its = self.identity, other.identity
+        at_once = same_place and own.first_seen == its.first_seen
+        sightings = max(own.sightings, its.sightings) if at_once else own.sightings + its.sightings
+        self._set(
+            own,
+            first_seen=min(own.first_seen, its.first_seen),
+            sightings=sightings,
+            evidence=max(own.evidence, its.evidence),
+            chances=max(own.chances, its.chances if same_place else 0, sightings),
+            tokens=tuple(sorted(own.tokens + its.tokens, key=lambda token: token.t))[-TOKEN_WINDOW:],
+            given_name=own.given_name or its.given_name,
+            hint=its.hint or own.hint,
+            aliases=(*own.aliases, *its.aliases, *([other.id] if its.confirmed else []))[-MAX_ALIASES:],
+        )
+        self.describe(its.votes, own.appearance)
+        self._set(self.presence, sighted=max(self.presence.sighted, other.presence.sighted))
+        self.stay(other.presence.present)
+        both = spans.unpacked(self.visibility.spans) + spans.unpacked(other.visibility.spans)
+        self._set(self.visibility, spans=spans.packed(both))
+
+    # Shape.
+
+    def place(self, box: Box, surface: Floats | None = None) -> None:
+        self.reshape(replace(self.shape, box=box), surface)
+
+    def reshape(self, shape: Shape, surface: Floats | None = None) -> None:
+        was, self.shape = self.box, shape
+        self.surface = self.surface if surface is None else surface
+        self.listener.on_place(self, was, surface is not None)
+
+    def refit_rest(self, box: Box) -> None:
+        """The same rest, better measured."""
+        rests = self.presence.rests
+        self._set(self.presence, rests=(*rests[:-1], *(replace(rest, box=box) for rest in rests[-1:])))
+
+    # Presence, of its place: occupied -> empty -> vacated -> missing.
+
+    def match(self, t: float) -> None:
+        self._set(self.presence, sighted=t, present=t)
+
+    def stay(self, t: float) -> None:
+        self.presence = replace(self.presence, present=max(self.presence.present, t))
+        self.listener.on_heartbeat(self)
+
+    def see_empty(self, t: float, keyframe: bool) -> None:
+        self._set(self.presence, empty_keyframes=self.presence.empty_keyframes + keyframe)
+        if self.presence.place == "occupied":
+            self._set(self.presence, place="empty", empty_since=t)
+
+    def see_occupied(self) -> None:
+        self._set(self.presence, **_OCCUPIED, empty_keyframes=0)
+
+    def supplant(self, supplanted: bool) -> None:
+        self._set(self.presence, supplanted=supplanted)
+
+    def vacate(self) -> None:
+        self._set(self.presence, place="vacated")
+
+    def lose(self) -> None:
+        self._set(self.presence, place="missing", inferred=False, velocity_mps=None)
+        self._set(self.visibility, state="missing", views={})
+        self.place(self.box)
+
+    def find(self) -> None:
+        """It has been seen, so every doubt about it ends."""
+        self._set(self.visibility, told_hidden=self.visibility.told_hidden or self.missing)
+        self._set(self.presence, **_OCCUPIED, empty_keyframes=0, supplanted=False, inferred=False)
+
+    def infer(self) -> None:
+        """It is put where it must have gone, unseen."""
+        self._set(self.presence, **_OCCUPIED, supplanted=False, inferred=True)
+
+    # Presence, of its motion: at rest -> moving (-> held -> moving) -> at rest.
+
+    def seem_offset(self, since: float | None) -> None:
+        self._set(self.presence, offset_since=since)
+
+    def depart(self, departure: Departure) -> None:
+        if not (self.presence.inferred and self.shape.whole_size):
+            self._set(self.shape, whole_size=self.upright.size)
+        self._set(self.presence, departure=departure)
+
+    def revise_departure(self, **fields: Any) -> None:
+        assert self.departure
+        self._set(self.presence, departure=replace(self.departure, **fields))
+
+    def move_at(self, velocity_mps: Vec3 | None) -> None:
+        self._set(self.presence, velocity_mps=velocity_mps)
+
+    def grip(self, gripper_from_box: Transform | None) -> None:
+        self._set(self.presence, gripper_from_box=gripper_from_box)
+
+    def release(self, t: float) -> None:
+        self._set(self.presence, gripper_from_box=None, velocity_mps=None, inferred=True, present=t)
+        self.revise_departure(still_since=t)
+
+    def arrive(self, rests: tuple[Rest, ...]) -> None:
+        self._set(self.presence, departure=None, velocity_mps=None, rests=rests[-MAX_RESTS:])
+        self._set(self.visibility, seen_from=None)
+
+    def move_into(self, other: "Track") -> None:
+        """It is found again as another track, whose place and motion become its own."""
+        self.find()
+        self._set(self.presence, inferred=other.presence.inferred, velocity_mps=other.presence.velocity_mps)
+        self.grip(other.presence.gripper_from_box)
+        seen = other.visibility
+        self._set(self.visibility, views=seen.views, state=seen.state, odometer_m=seen.odometer_m)
+        shape = replace(other.shape, whole_size=self.shape.whole_size, basin_m=self.shape.basin_m)
+        self.reshape(shape, other.surface)
+
+    def relate(self, relations: tuple[Relation, ...]) -> None:
+        self._set(self.presence, relations=relations)
+
+    def ride(self, carrier: str | None, enclosed: bool) -> None:
+        self._set(self.presence, carrier=carrier, enclosed=enclosed)
+
+    # Visibility: visible, occluded, out of view, held.
+
+    def show_to(self, camera: str, state: State) -> None:
+        views = self.visibility.views | {camera: state}
+        self._set(self.visibility, views={name: s for name, s in views.items() if s != "out_of_view"})
+
+    def show(self, state: State) -> None:
+        self._set(self.visibility, state=state)
+
+    def see_from(self, position: Vec3, odometer_m: float) -> None:
+        self._set(self.visibility, seen_from=self.visibility.seen_from or position)
+        self.visibility = replace(self.visibility, odometer_m=odometer_m)
+        self.listener.on_heartbeat(self)
+
+    def start_span(self, t: float) -> None:
+        self._set(self.visibility, spans=spans.packed([*spans.unpacked(self.visibility.spans), (t, t)]))
+
+    def extend_span(self, t: float) -> None:
+        self.visibility = replace(self.visibility, spans=spans.ending_at(self.visibility.spans, t))
+        self.listener.on_heartbeat(self)
+
+    def hide_behind(self, hider: str | None) -> None:
+        self._set(self.visibility, hidden_by=hider)
+
+    def hide_since(self, t: float | None) -> None:
+        self._set(self.visibility, hidden_since=t)
+
+    def tell_hidden(self, told: bool) -> None:
+        self._set(self.visibility, told_hidden=told)
+
+    def _set(self, part: Part, **fields: Any) -> None:
+        if (new := replace(part, **fields)) != part:
+            setattr(self, type(part).__name__.lower(), new)
+            self.listener.on_change(self)
 
 
 def number_of(object_id: str) -> int:
