@@ -1,7 +1,7 @@
 """Fills numba's cache while an image is built, so that no replica starts by compiling."""
 
 from chronostream_memory import warm_up
-from chronostream_memory.questions import spreading
+from chronostream_memory.mapping import spreading
 from chronostream_service.perception import geometric
 
 warm_up()

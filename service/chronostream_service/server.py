@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 from fastapi import FastAPI
 
-from chronostream_memory.questions import spreading
+from chronostream_memory.mapping import spreading
 from chronostream_service.access.state import Gateway
 from chronostream_service.gateway.app import add_gateway
 from chronostream_service.http.hosting import (

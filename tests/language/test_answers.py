@@ -2,8 +2,8 @@
 
 import pytest
 
+from chronostream_memory.language.references import Standpoint
 from chronostream_memory.questions.language import answer
-from chronostream_memory.questions.references import Standpoint
 
 
 def ask(story, question, **details):

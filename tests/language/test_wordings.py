@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chronostream_memory.questions.language import Abstention, Context, Names, answer, parse, parse_thing
+from chronostream_memory.language.grammar.phrases import parse_thing
+from chronostream_memory.questions.language import Abstention, Context, Names, answer, parse
 from chronostream_memory.questions.language.inline_options import split_options
 from chronostream_memory.questions.registry import OPERATIONS
 from tests.support.notation import write

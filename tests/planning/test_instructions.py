@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from chronostream_memory.planning.goals import GoalError, UnboundError
 from chronostream_memory.planning.instructions import compile_instruction
-from chronostream_memory.planning.instructions.phrases import FUNCTION_WORDS
 from chronostream_memory.planning.workcell import Workcell
 from tests.support.blocks_world import Table
 
@@ -186,9 +185,7 @@ def test_never_guesses_which_object_is_meant(compiled, text, why):
         compiled(text)
 
 
-VOCABULARY = sorted(
-    FUNCTION_WORDS | {"red", "block", "blocks", "box", "tray", "tower", "two", "table", "color"}
-)
+VOCABULARY = sorted({word for texts in UNDERSTOOD.values() for text in texts for word in text.split()})
 
 
 @given(

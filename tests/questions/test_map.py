@@ -7,7 +7,7 @@ import pytest
 from chronostream_memory.geometry import floor_map
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.graph.model import Ground
-from chronostream_memory.questions.floor_plan import floor_plan
+from chronostream_memory.mapping.floor_plan import floor_plan
 from chronostream_memory.questions.map_picture import map_png
 from tests.support.pasts import Story, camera_pose
 

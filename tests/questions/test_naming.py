@@ -2,7 +2,7 @@ import pytest
 
 from chronostream_memory import History, Memory
 from chronostream_memory.graph.inputs import Frame
-from chronostream_memory.questions.naming import named
+from chronostream_memory.language.names import named
 from chronostream_memory.questions.registry import parse, run
 from tests.support.pasts import Story
 

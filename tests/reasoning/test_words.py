@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chronostream_memory.questions.units import SCALES
+from chronostream_memory.language.units import SCALES
 from chronostream_service.reasoning.forms import form_of, shape_of
 from chronostream_service.reasoning.layout import Form, Option, Shot, Turn, lay_out, write_answer
-from chronostream_service.reasoning.nouns import noun_phrases
-from chronostream_service.reasoning.phrases import read_phrases
+from chronostream_service.reasoning.phrases import noun_phrases, read_phrases
 from chronostream_service.reasoning.reading import Unusable, read_answer
 from tests.support.model_server import CONTROL_TOKENS
 

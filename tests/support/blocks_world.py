@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose, rotation_matrix
 from chronostream_memory.graph.history import History
-from chronostream_memory.graph.model import Ground, Keyframe, Object, Rest, Token
+from chronostream_memory.graph.model import Ground, Keyframe, Object, Relation, Rest, Token
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.graph.spans import packed
 from chronostream_memory.planning.binding import admit
@@ -62,6 +62,7 @@ class Table:
             (token,),
             color=color,
             basin_m=basin_m,
+            relations=(Relation("inside" if below.basin_m else "on", id, below.id),) if on else (),
         )
         self.set_box(id, box)
         return self
@@ -77,7 +78,12 @@ class Table:
 
     def set_box(self, name, box):
         thing = self[name]
-        self.things[thing.id] = replace(thing, box=box, rests=(Rest(self.t + 1, None, box),))
+        self.things[thing.id] = replace(
+            thing,
+            box=box,
+            rests=(Rest(self.t + 1, None, box),),
+            relations=thing.relations * (box == thing.box),
+        )
 
     def look(self, *, unseen=(), **changed):
         self.t += 1

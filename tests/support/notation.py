@@ -5,9 +5,9 @@ Only what differs from the default is written: `count(object=cup[on table])`.
 
 from pydantic import BaseModel
 
+from chronostream_memory.language.references import ME, Condition, Description
 from chronostream_memory.questions.language import Abstention
 from chronostream_memory.questions.operations import Operation
-from chronostream_memory.questions.references import ME, Condition, Description
 
 _UNNAMED = ("object", "objects", "conditions")
 

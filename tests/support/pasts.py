@@ -45,10 +45,10 @@ class Story:
     def mark(self, name):
         self.change(mark=(name, self.t))
 
-    def stand(self, x, y, heading_deg, camera="main", **fields):
+    def stand(self, x, y, heading_deg, camera="main", z=1.5, **fields):
         last = self.now.observers.get(camera)
         path_m = last.path_m + math.dist(last.position[:2], (x, y)) if last else 0.0
-        pose = Transform.of(camera_pose((x, y, 1.5), heading_deg))
+        pose = Transform.of(camera_pose((x, y, z), heading_deg))
         self.change(observer=Observer(camera, self.t, pose, heading_deg, path_m, **fields))
 
     def add(self, label, center, size=(0.2, 0.2, 0.2), yaw_deg=0.0, color=None, **fields):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from chronostream_memory.questions.units import SCALES
+from chronostream_memory.language.units import SCALES
 from chronostream_service.reasoning.layout import Form
 
 Family: TypeAlias = Literal["categorical", "numeric", "trajectory"]

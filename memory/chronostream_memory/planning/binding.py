@@ -8,6 +8,10 @@ from msgspec.structs import replace
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.history import Past
+from chronostream_memory.language import names
+from chronostream_memory.language.grammar.session_names import Names
+from chronostream_memory.language.nouns import TABLES
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.arrangements import restoring
 from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
 from chronostream_memory.planning.evidence import is_settled
@@ -25,14 +29,12 @@ from chronostream_memory.planning.goals import (
     Wanted,
 )
 from chronostream_memory.planning.instructions import compile_instruction, parse
-from chronostream_memory.planning.instructions.reference import TABLE_WORDS, by_name
+from chronostream_memory.planning.instructions.reference import Binder
 from chronostream_memory.planning.pictures import conditions_shown
 from chronostream_memory.planning.placement import longest_span_m
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.task import Task
-from chronostream_memory.planning.workcell import Workcell, is_moving, listed
-from chronostream_memory.questions import naming
-from chronostream_memory.questions.language.names import Names
+from chronostream_memory.planning.workcell import Workcell, is_moving
 
 SPAN_TOLERANCE_M = 0.015
 WANDER_MPS = 0.05
@@ -87,10 +89,10 @@ def _steps(
         case Instruction():
             return compile_instruction(goal.text, past, cell, earlier, asked_t)
         case Relations():
-            wanted = _bridged([_condition(cell, wanted) for wanted in goal.wanted])
+            wanted = _bridged([_condition(Binder(past, cell), wanted) for wanted in goal.wanted])
             return [Step(f"put {listed(describe(past.now, directive_for(each)) for each in wanted)}", wanted)]
         case Restore():
-            only = None if goal.objects is None else [_id(cell, name) for name in goal.objects]
+            only = None if goal.objects is None else [Binder(past, cell).id_of(name) for name in goal.objects]
             what = "everything" if only is None else listed(past.now.objects[name].name for name in only)
             return [
                 Step(
@@ -102,14 +104,8 @@ def _steps(
             return [Step(_AS_PICTURED, tuple(conditions_shown(goal, cell)))]
 
 
-def _id(cell: Workcell, name: str) -> str:
-    """A missing object may be named too, since it may yet turn up."""
-    things = naming.named(cell.now, name)
-    return things[0].id if len(things) == 1 else by_name(cell, name).id
-
-
-def _condition(cell: Workcell, wanted: Wanted) -> Condition:
-    subject = _id(cell, wanted.subject)
+def _condition(binder: Binder, wanted: Wanted) -> Condition:
+    cell, subject = binder.cell, binder.id_of(wanted.subject)
     if wanted.object is None:
         assert wanted.position is not None
         return Condition(
@@ -117,12 +113,12 @@ def _condition(cell: Workcell, wanted: Wanted) -> Condition:
         )
     if (
         wanted.relation == "on"
-        and naming.bare(wanted.object) in TABLE_WORDS
-        and not naming.named(cell.now, wanted.object)
+        and names.bare(wanted.object) in TABLES
+        and not names.named(cell.now, wanted.object)
     ):
         return Condition(subject, "aside")
     facing = viewer_heading_rad(cell.now) if wanted.relation in SIDES else 0.0
-    return Condition(subject, wanted.relation, (_id(cell, wanted.object),), heading_rad=facing)
+    return Condition(subject, wanted.relation, (binder.id_of(wanted.object),), heading_rad=facing)
 
 
 def _bridged(conditions: Sequence[Condition]) -> tuple[Condition, ...]:

@@ -10,8 +10,9 @@ from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import as_rows, heading, level_gaps_m, radius_m, spans
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.wording import listed, the
 from chronostream_memory.planning.planner import Condition, Directive
-from chronostream_memory.planning.workcell import Body, Workcell, called, listed, measured
+from chronostream_memory.planning.workcell import Body, Workcell, measured
 
 SIDES = {"left_of": math.pi / 2, "right_of": -math.pi / 2, "in_front_of": math.pi, "behind": 0.0}
 """From the way the viewer faces."""
@@ -130,7 +131,7 @@ def current_id(now: Snapshot, name: str) -> str:
 def describe(now: Snapshot, directive: Directive) -> str:
     """Such as "the red block on the green block"."""
     subject, *targets = (
-        called(thing) if (thing := now.get(name)) else name for name in (directive.object, *directive.targets)
+        the(thing) if (thing := now.get(name)) else name for name in (directive.object, *directive.targets)
     )
     if not targets:
         return f"{subject} {'in its place' if directive.relation == 'at' else 'aside'}"

@@ -4,10 +4,11 @@ import math
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.wording import the
 from chronostream_memory.planning.conditions import current_id
 from chronostream_memory.planning.planner import Attempt, Verdict
 from chronostream_memory.planning.task import Task, Watch
-from chronostream_memory.planning.workcell import Body, Workcell, called, is_moving, measured
+from chronostream_memory.planning.workcell import Body, Workcell, is_moving, measured
 
 TIMEOUT_S = 1.5
 LEAST_FRAMES, MOST_FRAMES = 4, 12
@@ -123,5 +124,5 @@ def _look_for(thing: Object, attempt: Attempt) -> Verdict:
 
 
 def _sentence(thing: Object) -> str:
-    name = called(thing)
+    name = the(thing)
     return name[:1].upper() + name[1:]

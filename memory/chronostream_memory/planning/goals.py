@@ -22,6 +22,10 @@ class UnboundError(GoalError):
     """A goal that is understood, but speaks of things that the memory does not hold, or not yet."""
 
 
+class UnseenError(UnboundError):
+    """Nothing fits some of its words at all."""
+
+
 class Instruction(Stored, frozen=True, tag="instruction"):
     text: str
 

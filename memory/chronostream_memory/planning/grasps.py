@@ -9,9 +9,11 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import clearances_m, heading
+from chronostream_memory.language.resolution.stacks import FLAT_M
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.planner import Hand
 from chronostream_memory.planning.refusals import RefusedError, cm
-from chronostream_memory.planning.workcell import FLAT_M, Body, Obstacles, Workcell, listed
+from chronostream_memory.planning.workcell import Body, Obstacles, Workcell
 
 TIP_M = 0.005
 """How far a fingertip is taken to reach below the gripper's origin."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.inputs import ActionOutcome, SubtaskDone
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.arrangements import with_hindsight
 from chronostream_memory.planning.binding import bind
 from chronostream_memory.planning.conditions import (
@@ -27,7 +28,6 @@ from chronostream_memory.planning.planner import Attempt, Directive, Planner, Re
 from chronostream_memory.planning.search import SearchPlanner
 from chronostream_memory.planning.task import MAX_ACTIONS, Action, Task, Watch, staleness
 from chronostream_memory.planning.verifier import Move, Verifier, workcell_of
-from chronostream_memory.planning.workcell import listed
 
 MAX_PROPOSALS = 12
 """For one move. A planner that is wrong half the time runs out once in 4,096 moves."""

@@ -11,11 +11,12 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, level_gaps_m, placed
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.model import Observer
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.conditions import SIDES, aligned_yaw_rad, allows, side_heading, sides_wanted
 from chronostream_memory.planning.grasps import palm_half_width_m
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.workcell import Body, SupportPlane, Workcell, listed
+from chronostream_memory.planning.workcell import Body, SupportPlane, Workcell
 
 GRID_STEPS = 14
 """Each way from the middle."""

@@ -10,11 +10,12 @@ from scipy.optimize import linear_sum_assignment
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.wording import the
 from chronostream_memory.planning.arrangements import relations_of
 from chronostream_memory.planning.goals import Picture, UnboundError
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.silhouettes import arrangement_in, tint
-from chronostream_memory.planning.workcell import Body, Workcell, called
+from chronostream_memory.planning.workcell import Body, Workcell
 
 PICTURE_TOLERANCE_M = 0.025
 """One view places an object less well than the session does."""
@@ -94,9 +95,7 @@ def _identify(shown: Workcell, cell: Workcell) -> dict[str, str]:
     ids = {pictured[r].id: known[c].id for r, c in zip(rows, columns, strict=True) if costs[r, c] < UNLIKE}
     for body in pictured:
         if body.id not in ids and not body.furniture:
-            raise UnboundError(
-                f"The goal image shows {called(body.thing)}, and the scene has none to match it."
-            )
+            raise UnboundError(f"The goal image shows {the(body.thing)}, and the scene has none to match it.")
     return ids
 
 

@@ -9,6 +9,8 @@ from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, halves_m, placed, to_local
+from chronostream_memory.language.resolution.stacks import FLAT_M
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.conditions import (
     SIDES,
     aligned_yaw_rad,
@@ -20,7 +22,7 @@ from chronostream_memory.planning.grasps import TOUCH_M, WRIST_M, fewest_blocker
 from chronostream_memory.planning.parking import SHORTLIST, on_plane, parking_places, places_near
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.refusals import RefusedError, cm
-from chronostream_memory.planning.workcell import FLAT_M, Body, Obstacles, Workcell, listed
+from chronostream_memory.planning.workcell import Body, Obstacles, Workcell
 
 TOWER_REACH = 0.35
 """How far from a support's middle a block may be aimed, as a share of the support's half side."""

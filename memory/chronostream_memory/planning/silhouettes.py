@@ -20,8 +20,9 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import as_rows, bearing_rad, clearances_m, halves_m, radius_m
 from chronostream_memory.geometry.poses import Transform, invert, transform
 from chronostream_memory.graph.model import Object
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.goals import Picture, UnboundError
-from chronostream_memory.planning.workcell import Body, Workcell, listed
+from chronostream_memory.planning.workcell import Body, Workcell
 
 WIDTH_PX = 320
 MAX_OBJECTS = 24

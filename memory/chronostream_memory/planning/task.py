@@ -10,11 +10,12 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.wording import the
 from chronostream_memory.planning.goals import Goal, Step
 from chronostream_memory.planning.planner import Attempt, Hand, Outcome, Stored, Verdict
 from chronostream_memory.planning.verifier import Move
 from chronostream_memory.planning.waypoints import obstructs
-from chronostream_memory.planning.workcell import called, is_moving
+from chronostream_memory.planning.workcell import is_moving
 
 MOVED_M = 0.01
 MAX_ACTIONS = 1000
@@ -104,7 +105,7 @@ def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str |
     for name, box in action.boxes:
         thing = now.get(name)
         if thing is None or thing.state in ("missing", "held") or is_moving(thing) or _moved(box, thing.box):
-            return f"{called(thing) if thing else 'its object'} has moved since it was issued"
+            return f"{the(thing) if thing else 'its object'} has moved since it was issued"
     own = {thing.id for name, _ in action.boxes if (thing := now.get(name))}
     for thing in now.objects.values():
         changed = (
@@ -116,7 +117,7 @@ def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str |
             and thing.state != "missing"
             and obstructs(levelled(thing.box), action.move.waypoints, action.move.end, task.hand)
         ):
-            return f"{called(thing)} has come into its way"
+            return f"{the(thing)} has come into its way"
     return None
 
 

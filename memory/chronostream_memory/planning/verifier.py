@@ -8,6 +8,7 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Floats, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, YAW, from_row
+from chronostream_memory.language.wording import listed, the
 from chronostream_memory.planning.conditions import (
     condition_for,
     current_id,
@@ -27,7 +28,7 @@ from chronostream_memory.planning.placement import resting_places
 from chronostream_memory.planning.planner import Attempt, Condition, Directive, Refusal, Situation, Stored
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.waypoints import Waypoint, route
-from chronostream_memory.planning.workcell import Body, Obstacles, Workcell, called, listed
+from chronostream_memory.planning.workcell import Body, Obstacles, Workcell
 
 RELEASE_GAP_M = 0.002
 """Let go just above the support, since pressing into it does more harm than falling this far."""
@@ -83,9 +84,9 @@ def present(cell: Workcell, name: str) -> Body:
     if thing is None:
         raise RefusedError("unknown_object", f"no object has the id {name!r}.")
     if thing.state == "missing":
-        raise RefusedError("missing", f"{called(thing)} is missing: the place where it was is empty.")
+        raise RefusedError("missing", f"{the(thing)} is missing: the place where it was is empty.")
     if thing.state == "held":
-        raise RefusedError("held", f"{called(thing)} is still in the gripper. Put it down first.")
+        raise RefusedError("held", f"{the(thing)} is still in the gripper. Put it down first.")
     return cell.bodies[thing.id]
 
 

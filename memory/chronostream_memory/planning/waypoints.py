@@ -10,10 +10,11 @@ from chronostream_memory.geometry.arrays import Floats, QuaternionXYZW, Vec3, ve
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, TOP, as_rows, clearances_m, level_gaps_m, radius_m
 from chronostream_memory.geometry.poses import quaternion_xyzw
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.grasps import WRIST_M, palm_half_width_m
 from chronostream_memory.planning.planner import Hand, Stored
 from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.workcell import Body, Workcell, listed
+from chronostream_memory.planning.workcell import Body, Workcell
 
 CLEARANCES_M = (0.04, 0.012)
 """The second only where the workspace is too low for the first."""

@@ -14,14 +14,14 @@ from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP,
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.resolution.stacks import FLAT_M, FURNITURE_WIDTH_M
+from chronostream_memory.language.wording import the
 from chronostream_memory.planning.planner import Condition, Hand
 
 Contact: TypeAlias = Literal["on", "inside", "under"]
 
 WALL_M = 0.005
 """A container's walls and floor are too thin to measure, so they are taken to be this thick."""
-FLAT_M = 0.008
-FURNITURE_WIDTH_M = 0.3
 NEARBY_M = 0.6
 _REST_GAP_SHARE, _REST_GAP_M = 0.3, (0.006, 0.03)
 """How far a body's underside may seem from what it rests on: a share of its height, kept within limits."""
@@ -93,7 +93,7 @@ class Body:
         return [wall.shifted(offset) for wall, offset in zip(walls, offsets, strict=True)]
 
     def __str__(self) -> str:
-        return called(self.thing)
+        return the(self.thing)
 
 
 @dataclass(frozen=True)
@@ -221,15 +221,6 @@ class Obstacles:
 
     def owners(self, hit: Mask) -> list[Body]:
         return list(dict.fromkeys(self._owners[index] for index in np.flatnonzero(hit)))
-
-
-def called(thing: Object) -> str:
-    return thing.name if thing.named else f"the {thing.name}"
-
-
-def listed(things: Iterable[object], joint: str = "and") -> str:
-    *first, last = map(str, things)
-    return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 def measured(thing: Object) -> bool:

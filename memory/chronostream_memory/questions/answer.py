@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from chronostream_memory.questions.units import Unit
+from chronostream_memory.language.units import Unit
 
 AnswerStatus: TypeAlias = Literal["answered", "unknown", "ambiguous", "unsupported"]
 Value: TypeAlias = bool | int | float | str | list[float] | list[str] | None
@@ -29,15 +29,3 @@ class Answer:
     evidence: Evidence = Evidence()
     details: Mapping[str, object] = field(default_factory=dict)
     """What one value cannot hold, as plain JSON: every match of a search, a route's waypoints."""
-
-
-class Unanswerable(Exception):
-    """Ends an operation early. `run` turns it into an answer with this status."""
-
-    def __init__(self, status: AnswerStatus, text: str, objects: tuple[str, ...] = ()) -> None:
-        super().__init__(text)
-        self.answer = Answer(status, text, evidence=Evidence(objects))
-
-
-def unknown(text: str) -> Unanswerable:
-    return Unanswerable("unknown", text)

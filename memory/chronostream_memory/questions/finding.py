@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from chronostream_memory.graph.model import Object
+from chronostream_memory.language.units import Unit
+from chronostream_memory.language.wording import sentence
 from chronostream_memory.questions.answer import Value
-from chronostream_memory.questions.units import Unit
-from chronostream_memory.questions.wording import sentence
 
 
 @dataclass(frozen=True, slots=True)

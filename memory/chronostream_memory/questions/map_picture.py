@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from chronostream_memory.geometry.arrays import Floats, Ints
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Object, Observer
-from chronostream_memory.questions.floor_plan import FloorPlan, floor_plan, is_tabletop
+from chronostream_memory.mapping.floor_plan import FloorPlan, floor_plan, is_tabletop
 
 SIDE_PX = 1024
 MAX_LABELS = 150

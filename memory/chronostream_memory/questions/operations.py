@@ -6,7 +6,8 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, model_validator
 
 from chronostream_memory.graph.model import EventType
-from chronostream_memory.questions.references import (
+from chronostream_memory.language.bearings import DirectionForm
+from chronostream_memory.language.references import (
     MAX_LISTED,
     ME,
     Bound,
@@ -24,24 +25,9 @@ from chronostream_memory.questions.references import (
     Vector,
     Words,
 )
-from chronostream_memory.questions.units import Unit
+from chronostream_memory.language.units import Unit
 
 MAX_NESTING = 24
-
-DirectionForm: TypeAlias = Literal[
-    "eight",
-    "four",
-    "three",
-    "side",
-    "front_back",
-    "quadrant",
-    "clock",
-    "degrees",
-    "compass",
-    "compass_four",
-    "vertical",
-]
-"""`four` is front, right, back, left; `three` leaves out front; `side` is left or right."""
 
 Sense: TypeAlias = Literal["clockwise", "counterclockwise"]
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from chronostream_memory.questions.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg
-from chronostream_memory.questions.naming import plain
-from chronostream_memory.questions.nouns import COLORS
+from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg
+from chronostream_memory.language.names import plain
+from chronostream_memory.language.nouns import COLORS
 
 _SPELLINGS = {
     "front": r"front|forwards?|ahead|straight",

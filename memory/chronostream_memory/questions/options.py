@@ -3,16 +3,13 @@
 import re
 import string
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from chronostream_memory.graph.model import Object
-from chronostream_memory.questions import option_numbers, option_words, room_names
-from chronostream_memory.questions.answer import Unanswerable
+from chronostream_memory.language.errors import Unanswerable
+from chronostream_memory.language.names import bare, match, plain, singulars
+from chronostream_memory.questions import option_numbers, option_words
 from chronostream_memory.questions.finding import Finding
-from chronostream_memory.questions.naming import bare, match, plain, singulars
-
-if TYPE_CHECKING:
-    from chronostream_memory.questions.scene import Scene
+from chronostream_memory.questions.inquiry import Inquiry
 
 _LETTER = re.compile(r"\s*[(\[]?([A-Za-z]|\d{1,2}(?![.:]\d))\s*(?:[)\]]\s*|[.:]\s*|-\s+)(?=\S)")
 _SEPARATOR = re.compile(r"\s*(?:,|;|->|→|>|&|\bthen\b|\band\b|\bfollowed by\b|\bbefore\b)\s*", re.IGNORECASE)
@@ -33,21 +30,21 @@ def option_texts(options: Sequence[str]) -> list[str]:
     return [option.strip() for option in options]
 
 
-def choose(scene: "Scene", finding: Finding, options: Sequence[str]) -> int | None:
+def choose(inquiry: Inquiry, finding: Finding) -> int | None:
     """`finding` is in the unit asked for."""
-    texts = option_texts(options)
-    choice = _choose(scene, finding, texts)
+    texts = list(inquiry.options)
+    choice = _choose(inquiry, finding, texts)
     if choice is None:
         return _the_one([bool(_NONE_OF_THESE.fullmatch(plain(text))) for text in texts])
     return choice
 
 
-def _choose(scene: "Scene", finding: Finding, texts: list[str]) -> int | None:
+def _choose(inquiry: Inquiry, finding: Finding, texts: list[str]) -> int | None:
     value = finding.value
     if isinstance(value, bool):
         return _the_one([option_words.truth(text) is value for text in texts])
     if finding.bearing_deg is not None or finding.phrases:
-        placed = _the_one([_is_placed(scene, finding, text) for text in texts])
+        placed = _the_one([_is_placed(inquiry, finding, text) for text in texts])
         if placed is None and finding.bearing_deg is not None:
             placed = option_words.by_bearing(finding.bearing_deg, finding.compass, texts)
         if placed is not None:
@@ -58,16 +55,16 @@ def _choose(scene: "Scene", finding: Finding, texts: list[str]) -> int | None:
         return _the_one([option_words.turns(text) == list(finding.turns) for text in texts])
     if finding.rooms is not None:
         return _by_members(
-            [{number} for number in finding.rooms], [_rooms(scene, t) for t in texts], texts, False
+            [{number} for number in finding.rooms], [_rooms(inquiry, t) for t in texts], texts, False
         )
     if finding.things is not None:
-        choice = _by_things(scene, finding, finding.things, texts)
+        choice = _by_things(inquiry, finding, finding.things, texts)
         if choice is not None or not isinstance(value, str):
             return choice
     if isinstance(value, str):
         return _the_one([_says(text, value) for text in texts])
     if isinstance(value, list) and finding.ordered:
-        return _the_one([_says_each(scene, finding, text, list(map(str, value))) for text in texts])
+        return _the_one([_says_each(inquiry, finding, text, list(map(str, value))) for text in texts])
     return None
 
 
@@ -79,13 +76,15 @@ def _parts(text: str) -> list[str]:
     return [_ORDINAL.sub("", plain(part)) for part in _SEPARATOR.split(text) if part.strip()]
 
 
-def _ids(scene: "Scene", words: str) -> set[str]:
-    return {thing.id for thing in match(scene.now, words).objects} if words else set()
+def _ids(inquiry: Inquiry, words: str) -> set[str]:
+    return {thing.id for thing in match(inquiry.now, words).objects} if words else set()
 
 
-def _by_things(scene: "Scene", finding: Finding, things: Sequence[Object], texts: list[str]) -> int | None:
+def _by_things(inquiry: Inquiry, finding: Finding, things: Sequence[Object], texts: list[str]) -> int | None:
     # A caption may itself hold a comma or an "and".
-    captions = [[whole] if (whole := _ids(scene, t)) else [_ids(scene, p) for p in _parts(t)] for t in texts]
+    captions = [
+        [whole] if (whole := _ids(inquiry, t)) else [_ids(inquiry, p) for p in _parts(t)] for t in texts
+    ]
     wanted = [{thing.id} for thing in things]
     return _by_members(wanted, captions, texts, finding.ordered, whole=isinstance(finding.value, list))
 
@@ -119,11 +118,11 @@ def _meet(first: set[str] | set[int], second: set[str] | set[int]) -> bool:
     return not first.isdisjoint(second)
 
 
-def _rooms(scene: "Scene", text: str) -> list[set[int]]:
+def _rooms(inquiry: Inquiry, text: str) -> list[set[int]]:
     def number(words: str) -> set[int]:
         words = re.sub(r"^(?:in |through )?(?:the )?(?:room (?:with|containing) )?", "", words)
         try:
-            room = room_names.find(scene, bare(words)) or room_names.room_of(scene, scene.spot(words))
+            room = inquiry.rooms.named(bare(words)) or inquiry.rooms.of(inquiry.spot(words))
         except Unanswerable:
             return set()
         return {room.number}
@@ -131,11 +130,11 @@ def _rooms(scene: "Scene", text: str) -> list[set[int]]:
     return [number(part) for part in _parts(text) if part]
 
 
-def _is_placed(scene: "Scene", finding: Finding, text: str) -> bool:
+def _is_placed(inquiry: Inquiry, finding: Finding, text: str) -> bool:
     found = _PLACED.fullmatch(plain(text))
     if not found:
         return False
-    preposition, ids = _PREPOSITIONS.get(found[1], found[1]), _ids(scene, found[2])
+    preposition, ids = _PREPOSITIONS.get(found[1], found[1]), _ids(inquiry, found[2])
     return any(word == preposition and thing.id in ids for word, thing in finding.phrases)
 
 
@@ -143,7 +142,7 @@ def _says(text: str, value: str) -> bool:
     return bool(singulars(bare(text)) & singulars(bare(value))) or option_words.means(text, value)
 
 
-def _says_each(scene: "Scene", finding: Finding, text: str, words: list[str]) -> bool:
+def _says_each(inquiry: Inquiry, finding: Finding, text: str, words: list[str]) -> bool:
     """For "closer to the bed and farther from the door", in whichever order it names the things."""
     clauses = _parts(re.sub(r"\b(?:but|while|whereas)\b", ",", text))
     if not finding.phrases:

@@ -8,15 +8,16 @@ from typing import Any, Literal, TypeAlias
 from pydantic import TypeAdapter
 
 from chronostream_memory.graph.history import Past
+from chronostream_memory.language.errors import Unanswerable
+from chronostream_memory.language.units import convert
 from chronostream_memory.questions import operations as ops
-from chronostream_memory.questions.answer import Answer, Unanswerable
+from chronostream_memory.questions.answer import Answer, Evidence
 from chronostream_memory.questions.answers import geometry, handling, history, layout, movement, objects
 from chronostream_memory.questions.caveats import with_caveats
 from chronostream_memory.questions.finding import Finding
-from chronostream_memory.questions.options import choose
-from chronostream_memory.questions.scene import Inquiry, Scene
+from chronostream_memory.questions.inquiry import Inquiry
+from chronostream_memory.questions.options import choose, option_texts
 from chronostream_memory.questions.schemas import json_schema
-from chronostream_memory.questions.units import convert
 
 Level: TypeAlias = Literal["now", "past", "what_if", "map", "motion"]
 
@@ -24,7 +25,7 @@ Level: TypeAlias = Literal["now", "past", "what_if", "map", "motion"]
 @dataclass(frozen=True, slots=True)
 class Entry:
     arguments: type[ops.Operation]
-    function: Callable[[Scene, Any], Finding]
+    function: Callable[[Inquiry, Any], Finding]
     level: Level
     example: Mapping[str, object]
 
@@ -101,17 +102,25 @@ def run(
     `nameable` holds the labels that the session's perception could give. "Zero" and "no" are said only of
     those, and of labels that detections have carried.
     """
-    inquiry = Inquiry(operation, options, nameable, past.now.client_from_map.matrix)
+    inquiry = Inquiry(
+        past,
+        past.now.client_from_map.matrix,
+        observer=operation.observer,
+        north=operation.north,
+        nameable=nameable,
+        unit=operation.unit,
+        options=option_texts(options),
+    )
     try:
-        scene = Scene(past, inquiry)
         if operation.at is not None:
-            scene = scene.at(scene.moment(operation.at))
-        finding = _as_asked(OPERATIONS[operation.op].function(scene, operation), operation)
+            inquiry = inquiry.at(inquiry.moment(operation.at))
+        finding = _as_asked(OPERATIONS[operation.op].function(inquiry, operation), operation)
     except Unanswerable as stop:
-        evidence = stop.answer.evidence if stop.answer.evidence.objects else inquiry.evidence()
-        return replace(stop.answer, evidence=evidence)
-    text, evidence = with_caveats(scene, finding.text), inquiry.evidence()
-    choice = choose(scene, finding, options) if options else None
+        return Answer(
+            stop.status, stop.text, evidence=Evidence(stop.objects) if stop.objects else inquiry.evidence()
+        )
+    text, evidence = with_caveats(inquiry, finding.text), inquiry.evidence()
+    choice = choose(inquiry, finding) if options else None
     if options and choice is None:
         return Answer("unknown", f"{text} No one option fits that.", evidence=evidence)
     return Answer("answered", text, finding.value, finding.unit, choice, evidence, finding.details)

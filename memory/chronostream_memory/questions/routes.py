@@ -10,9 +10,9 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.questions.bearings import signed_deg
-from chronostream_memory.questions.floor_plan import FloorPlan, pieces_of
-from chronostream_memory.questions.spreading import spread
+from chronostream_memory.language.bearings import signed_deg
+from chronostream_memory.mapping.floor_plan import FloorPlan, pieces_of
+from chronostream_memory.mapping.spreading import spread
 
 TURN_DEG = 30.0
 """A smaller bend is not worth a word."""

@@ -4,8 +4,8 @@ import copy
 import functools
 from typing import Any, get_args
 
+from chronostream_memory.language.references import Placement, Side, Status
 from chronostream_memory.questions.operations import Operation
-from chronostream_memory.questions.references import Placement, Side, Status
 
 Schema = dict[str, Any]
 

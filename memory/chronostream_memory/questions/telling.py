@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from chronostream_memory.graph.model import Event
-from chronostream_memory.questions.scene import Scene
-from chronostream_memory.questions.wording import MAX_SPOKEN, clock, counted, sentence, several, the
+from chronostream_memory.language.wording import MAX_SPOKEN, clock, counted, sentence, several, the
+from chronostream_memory.questions.inquiry import Inquiry
 
 _CAUSES = {
     "action": "The robot's action did that.",
@@ -14,44 +14,44 @@ _CAUSES = {
 _TEXT_HAS_CAUSE = ("moved", "missing")
 
 
-def told(scene: Scene, event: Event) -> str:
+def told(inquiry: Inquiry, event: Event) -> str:
     text = event.text
-    thing = scene.now.get(event.object or "")
+    thing = inquiry.now.get(event.object or "")
     if thing and event.type == "appeared":  # The log has the first guess at its name.
         text = f"I first saw {the(thing)}"
-    if event.cause and event.cause.action and (what := _description(scene, event.cause.action)):
+    if event.cause and event.cause.action and (what := _description(inquiry, event.cause.action)):
         text = text.replace(f"action {event.cause.action}", f"the action “{what}”")
-    return sentence(f"at {_clock(scene, event)} {'the' + text[3:] if text.startswith('The ') else text}")
+    return sentence(f"at {_clock(inquiry, event)} {'the' + text[3:] if text.startswith('The ') else text}")
 
 
-def told_with_cause(scene: Scene, event: Event) -> str:
+def told_with_cause(inquiry: Inquiry, event: Event) -> str:
     assert event.cause is not None
     if event.cause.kind == "unobserved":
-        return f"{told(scene, event)} I don't know who or what did it."
+        return f"{told(inquiry, event)} I don't know who or what did it."
     why = "" if event.type in _TEXT_HAS_CAUSE else _CAUSES.get(event.cause.kind, "")
-    return f"{told(scene, event)} {why}".strip()
+    return f"{told(inquiry, event)} {why}".strip()
 
 
-def all_told(scene: Scene, events: Sequence[Event]) -> str:
+def all_told(inquiry: Inquiry, events: Sequence[Event]) -> str:
     """First sightings are mostly a camera's turning, so they share one sentence and crowd out no move."""
     sightings = [event for event in events if event.type == "appeared"]
-    things = {thing.id: thing for event in sightings if (thing := scene.now.get(event.object or ""))}
+    things = {thing.id: thing for event in sightings if (thing := inquiry.now.get(event.object or ""))}
     parts = []
     if len(things) > 1:
-        first, last = _clock(scene, sightings[0]), _clock(scene, sightings[-1])
+        first, last = _clock(inquiry, sightings[0]), _clock(inquiry, sightings[-1])
         span = f"At {first}" if first == last else f"From {first} to {last}"
         parts.append(f"{span} I first saw {several(list(things.values()))}.")
         events = [event for event in events if event.type != "appeared"]
     if len(events) > MAX_SPOKEN:
         parts.append(f"These are the latest of {counted(len(events), 'event')}.")
-    return " ".join([*parts, *(told(scene, event) for event in events[-MAX_SPOKEN:])])
+    return " ".join([*parts, *(told(inquiry, event) for event in events[-MAX_SPOKEN:])])
 
 
-def _description(scene: Scene, action: str) -> str:
+def _description(inquiry: Inquiry, action: str) -> str:
     opening = f"Action {action} started: "
-    starts = (event.text for event in reversed(scene.events) if event.type == "action_started")
+    starts = (event.text for event in reversed(inquiry.events) if event.type == "action_started")
     return next((text.removeprefix(opening) for text in starts if text.startswith(opening)), "")
 
 
-def _clock(scene: Scene, event: Event) -> str:
-    return clock(event.t - (scene.now.started or 0.0))
+def _clock(inquiry: Inquiry, event: Event) -> str:
+    return clock(event.t - inquiry.started_t)

@@ -2,14 +2,15 @@
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.names import named
 from chronostream_service.problems import MAX_FIELD_CHARS, ProblemError
 
 
 def named_object(now: Snapshot, name: str) -> Object | None:
-    if thing := now.get(name):
-        return thing
-    namesakes = [thing for thing in now.objects.values() if thing.name == name]
-    return namesakes[0] if len(namesakes) == 1 else None
+    """By the words that a question would take. Of several, one with that very name will do."""
+    things = named(now, name)
+    things = [thing for thing in things if thing.name == name] or things
+    return things[0] if len(things) == 1 else None
 
 
 def find_object(now: Snapshot, name: str) -> Object:

@@ -11,7 +11,7 @@ from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.http.disconnects import unless_caller_leaves
 from chronostream_service.reasoning.answering import ModelAnswer
 from chronostream_service.reasoning.errors import ModelError
-from chronostream_service.reasoning.nouns import noun_phrases
+from chronostream_service.reasoning.phrases import noun_phrases
 from chronostream_service.reasoning.prefix import CausalPrefix
 
 

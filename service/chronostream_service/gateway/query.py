@@ -10,11 +10,11 @@ from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, crea
 
 from chronostream_client.wire import questions as wire
 from chronostream_client.wire.base import DEFAULT_WAIT_S, Wait, as_number
+from chronostream_memory.language.references import Reference, Standpoint
 from chronostream_memory.questions import language, registry
 from chronostream_memory.questions.answer import Answer
 from chronostream_memory.questions.map_picture import map_png
 from chronostream_memory.questions.operations import Operation
-from chronostream_memory.questions.references import Reference, Standpoint
 from chronostream_service.access.authorization import Readable
 from chronostream_service.access.parameters import WaitedRead
 from chronostream_service.access.session import Read, SessionAccess

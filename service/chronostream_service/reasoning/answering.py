@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from chronostream_memory.questions import wording
+from chronostream_memory.language import wording
+from chronostream_memory.language.units import convert
 from chronostream_memory.questions.answer import Answer, Evidence
-from chronostream_memory.questions.units import convert
 from chronostream_service.reasoning import metrics, tools
 from chronostream_service.reasoning.asking import Asking
 from chronostream_service.reasoning.chat import Chat, Reply

@@ -9,9 +9,9 @@ from cv2.typing import MatLike
 
 from chronostream_client.wire import questions as wire
 from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.language.errors import Unanswerable
+from chronostream_memory.language.resolution.resolver import Resolver
 from chronostream_memory.questions import registry
-from chronostream_memory.questions.answer import Unanswerable
-from chronostream_memory.questions.scene import Inquiry, Scene
 from chronostream_service.decoding.headers import read_header
 from chronostream_service.reasoning.errors import BadPicture
 from chronostream_service.reasoning.layout import Option
@@ -41,9 +41,8 @@ def asking_of(request: wire.Question, session: CausalPrefix, painter: Painter) -
 def _standing(session: CausalPrefix, standpoint: Mapping[str, object]) -> tuple[Vec3, float] | None:
     operation = registry.parse({"op": "direction", **standpoint})
     try:
-        me = Scene(
-            session.past, Inquiry(operation, (), frozenset(), session.past.now.client_from_map.matrix)
-        ).me
+        client_from_map = session.past.now.client_from_map.matrix
+        me = Resolver(session.past, client_from_map, observer=operation.observer, north=operation.north).me
         return me.position, me.heading_deg
     except Unanswerable:
         return None

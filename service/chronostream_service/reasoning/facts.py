@@ -11,7 +11,7 @@ from chronostream_memory.geometry.arrays import Pose, Vec3
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.inputs import PixelBox
 from chronostream_memory.graph.model import Event, Glimpse, Keyframe, Object, Observer
-from chronostream_memory.questions.bearings import bearing_deg, word_for
+from chronostream_memory.language.bearings import bearing_deg, word_for
 from chronostream_service.reasoning.layout import quoted
 from chronostream_service.reasoning.prefix import CausalPrefix
 

@@ -10,8 +10,9 @@ from typing import TypeVar
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Glimpse, Keyframe, Object
 from chronostream_memory.graph.snapshot import Snapshot
-from chronostream_memory.questions.naming import bare, named, plain, singulars
-from chronostream_service.reasoning.nouns import noun_phrases
+from chronostream_memory.language.grammar.phrases import nouns_in
+from chronostream_memory.language.grammar.session_names import Names
+from chronostream_memory.language.names import labels_named, named
 
 T = TypeVar("T")
 
@@ -31,17 +32,13 @@ class Focus:
 def focus_on(now: Snapshot, text: str, ids: Iterable[str] = ()) -> Focus:
     here = now.observer.position if now.observer else (0.0, 0.0, 0.0)
     nearest = sorted(now.objects.values(), key=lambda thing: math.dist(thing.box.center, here))
-    phrases = noun_phrases(text)
-    words = {form for word in re.findall(r"\w+", plain(text)) for form in singulars(word)}
-    labels = [label for label in sorted(now.labels) if _is_said(label, words)]
+    phrases = nouns_in(text, Names.of(now))
+    labels = sorted({label for phrase in phrases for label in labels_named(phrase, now.labels)})
     by_id = [[now.objects[word]] for word in (*ids, *re.findall(r"[\w-]+", text)) if word in now.objects]
-    by_name = [[thing for thing in nearest if thing.named and _is_said(thing.name, words)]]
     by_phrase = [named(now, phrase) or named(now, phrase.split()[-1]) for phrase in phrases]
     for matches in by_phrase:
         matches.sort(key=lambda thing: math.dist(thing.box.center, here))
-    by_label = set(labels) - {thing.label for matches in by_phrase for thing in matches}
-    rest = [thing for thing in nearest if thing.label in by_label]
-    asked = _distinct(in_turns([*by_id, *by_name, *by_phrase, rest]))[:MAX_ASKED]
+    asked = _distinct(in_turns([*by_id, *by_phrase]))[:MAX_ASKED]
     in_view = (thing for thing in nearest if thing.state in ("visible", "held"))
     return Focus(asked, _distinct([*asked, *_touching(now, asked), *in_view, *nearest]), labels)
 
@@ -66,10 +63,6 @@ def area(glimpse: Glimpse) -> float:
 
 def in_turns(groups: Iterable[Sequence[T]]) -> list[T]:
     return [item for row in itertools.zip_longest(*groups) for item in row if item is not None]
-
-
-def _is_said(name: str, words: set[str]) -> bool:
-    return all(singulars(word) & words for word in bare(name).split() or [name])
 
 
 def _touching(now: Snapshot, asked: Sequence[Object]) -> list[Object]:

@@ -3,39 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from chronostream_memory.questions.units import SCALES, Unit
+from chronostream_memory.language.grammar.amounts import numbers_and_units
+from chronostream_memory.language.units import SCALES, Unit
 from chronostream_service.reasoning.chat import Json, Shape
 from chronostream_service.reasoning.layout import UNKNOWN, Form, lettered
 
-_METRE = r"met(?:er|re)s?"
-_SPELLINGS: dict[Unit, str] = {
-    "m/s": rf"m/s|{_METRE} (?:per|a) second",
-    "cm/s": rf"cm/s|centi{_METRE} (?:per|a) second",
-    "km/h": rf"km/h|kph|kilo{_METRE} (?:per|an) hour",
-    "mph": r"mph|miles (?:per|an) hour",
-    "ft/s": r"ft/s|feet (?:per|a) second",
-    "degrees/s": r"degrees/s|°/s|degrees (?:per|a) second",
-    "m2": rf"m\^?[2²]|(?:square|sq\.?) ?(?:{_METRE}|m)",
-    "cm2": rf"cm\^?[2²]|square centi{_METRE}",
-    "ft2": r"ft\^?[2²]|(?:square|sq\.?) ?(?:feet|foot|ft)",
-    "m3": rf"m\^?[3³]|cubic {_METRE}",
-    "cm3": rf"cm\^?[3³]|cubic centi{_METRE}",
-    "ft3": r"ft\^?[3³]|cubic (?:feet|foot)",
-    "l": r"lit(?:er|re)s?|l",
-    "cm": rf"centi{_METRE}|cm",
-    "mm": rf"milli{_METRE}|mm",
-    "km": rf"kilo{_METRE}|km",
-    "m": rf"{_METRE}|m",
-    "in": r"inch(?:es)?|in(?! \w)",
-    "ft": r"feet|foot|ft",
-    "yd": r"yards?|yd",
-    "s": r"seconds?|secs?|s",
-    "min": r"minutes?|mins?",
-    "h": r"hours?|hrs?|h",
-    "degrees": r"degrees?|deg|°",
-    "radians": r"radians?|rad",
-}
-_UNITS = {unit: re.compile(rf"\s*(?:{words})(?!\w)", re.I) for unit, words in _SPELLINGS.items()}
+_UNIT_CHARS = 40
 
 _AUXILIARY = r"(?:is|are|am|was|were|do|does|did|has|have|had|can|could|will|would|should)(?:n['’]t)?"
 _YES_OR_NO = re.compile(rf"(?:^|[.,:;!] ){_AUXILIARY}\b[^.?]*(?:\?|$)")
@@ -78,8 +51,10 @@ def form_of(question: str, has_options: bool = False) -> Form:
     return Form("time" if _leading(_WHEN, text) else "text")
 
 
-def unit_at(text: str, position: int) -> Unit | None:
-    return next((unit for unit, words in _UNITS.items() if words.match(text, position)), None)
+def unit_at(text: str, start: int) -> Unit | None:
+    """The unit that is written there, after a number."""
+    following = numbers_and_units(f"1 {text[start : start + _UNIT_CHARS]}")[1]
+    return following.value if following.kind == "UNIT" else None
 
 
 def unit_of(form: Form) -> Unit | None:

@@ -5,14 +5,18 @@ import re
 import numpy as np
 
 from chronostream_memory.geometry.arrays import RgbImage
+from chronostream_memory.language.grammar.phrases import nouns_in
 from chronostream_service.reasoning.budget import Part
 from chronostream_service.reasoning.chat import Shape
 from chronostream_service.reasoning.forms import object_schema
 from chronostream_service.reasoning.layout import Message, one_line, quoted
-from chronostream_service.reasoning.nouns import MAX_PHRASE_CHARS, MAX_PHRASE_WORDS, MAX_PHRASES
 from chronostream_service.reasoning.pictures import Painter, Picture, WholeFrame
 from chronostream_service.reasoning.prefix import CausalPrefix
 from chronostream_service.reasoning.reading import Unusable, read_json
+
+MAX_PHRASES = 12
+MAX_PHRASE_WORDS = 4
+MAX_PHRASE_CHARS = 60
 
 SYSTEM = (
     "List the objects that matter to a robot's goal: those to move, their places, and obstacles. "
@@ -24,6 +28,12 @@ SHAPE = Shape(
 )
 REPLY_TOKENS = 160
 MAX_KNOWN = 40
+
+
+def noun_phrases(text: str) -> list[str]:
+    """What a question or a goal speaks of, found with no model."""
+    phrases = (" ".join(noun.split()[-MAX_PHRASE_WORDS:]) for noun in nouns_in(text))
+    return [phrase for phrase in phrases if len(phrase) <= MAX_PHRASE_CHARS][:MAX_PHRASES]
 
 
 def naming_messages(

@@ -7,9 +7,9 @@ from typing import Any, get_args
 import numpy as np
 
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.names import named
 from chronostream_memory.planning.conditions import directive_for
 from chronostream_memory.planning.planner import Attempt, Directive, Placing, Side, Situation, Verdict
-from chronostream_memory.questions.naming import named
 from chronostream_service.reasoning.budget import Load, Page, Part, Scales
 from chronostream_service.reasoning.chat import Json, Shape
 from chronostream_service.reasoning.errors import PromptTooLong

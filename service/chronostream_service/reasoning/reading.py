@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from chronostream_memory.questions.units import convert
+from chronostream_memory.language.units import convert
 from chronostream_service.reasoning.forms import unit_at, unit_of
 from chronostream_service.reasoning.layout import Form, lettered
 

@@ -5,10 +5,10 @@ import re
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
-from chronostream_memory.questions import wording
+from chronostream_memory.language import wording
+from chronostream_memory.language.bearings import ANGLES_DEG
+from chronostream_memory.language.names import named
 from chronostream_memory.questions.answer import Answer, Evidence
-from chronostream_memory.questions.bearings import ANGLES_DEG
-from chronostream_memory.questions.naming import named
 
 MAX_NAME_WORDS = 4
 MAX_ORDERED = 16

@@ -1,266 +1,165 @@
-"""From the phrases of an instruction to the objects that they mean, in the scene as the task found it."""
+"""The bodies that an instruction's noun phrases mean, as the task found them.
 
-from collections.abc import Callable, Sequence
+The resolver says which objects fit. Here they must be enough, not too many, and there to be moved.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
+from msgspec.structs import replace
 
-from chronostream_memory.geometry.footprints import (
-    heading,
-)
+from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.history import Past
-from chronostream_memory.planning.conditions import holds, viewer_heading_rad
-from chronostream_memory.planning.goals import UnboundError
-from chronostream_memory.planning.instructions.syntax import Described, Noun, Place, Pronoun, Things, Tower
-from chronostream_memory.planning.planner import Condition
-from chronostream_memory.planning.workcell import Body, Workcell, called, listed
-from chronostream_memory.questions import naming
-from chronostream_memory.questions.nouns import ANYTHING
-from chronostream_memory.questions.operations import Count, Find
-from chronostream_memory.questions.registry import run
-
-TABLE_WORDS = frozenset(
-    {"table", "tabletop", "table top", "desk", "ground", "floor", "surface", "bench", "workbench"}
+from chronostream_memory.graph.model import Ground, Object
+from chronostream_memory.language import names, wording
+from chronostream_memory.language.errors import Unanswerable
+from chronostream_memory.language.grammar.things import Mention
+from chronostream_memory.language.nouns import TABLES, TOWERS
+from chronostream_memory.language.references import (
+    AFOREMENTIONED,
+    ANAPHORS,
+    IT,
+    THEM,
+    Description,
+    Standpoint,
 )
-MAX_NAMED = 12
-CLEAR_LEAD = 0.15
-"""By what share "the largest" must beat the next."""
-CLEAR_LEAD_M = 0.015
-_ZONE_WORDS = ("target", "goal", "marked", "designated")
+from chronostream_memory.language.resolution.moments import Until
+from chronostream_memory.language.resolution.resolver import Resolver
+from chronostream_memory.language.wording import MAX_SPOKEN, listed
+from chronostream_memory.planning.goals import UnboundError, UnseenError
+from chronostream_memory.planning.instructions.syntax import Things
+from chronostream_memory.planning.workcell import Body, Workcell
+
+_FAR_BEHIND_M = 100.0
+"""With no camera, the viewer looks along +x from so far back that all its lines of sight are parallel."""
 
 
 @dataclass
-class Mentions:
+class Discourse:
     """What the instruction has spoken of so far."""
 
     last: list[Body] = field(default_factory=list)
     """The latest things that were moved or hidden, which "it" and "them" mean."""
-    every: list[Body] = field(default_factory=list)
-    by_phrase: dict[Noun, list[Body]] = field(default_factory=dict)
+    every: tuple[Body, ...] = ()
+    said: tuple[Description, ...] = ()
     in_order: bool = False
     """Whether `last` was a list, whose order then means something."""
     restacked: bool = False
     """An earlier clause has built something, so "the top block" could mean then or now."""
 
-    def copy(self) -> "Mentions":
-        return Mentions(
-            list(self.last), list(self.every), dict(self.by_phrase), self.in_order, self.restacked
-        )
-
 
 def is_table(things: Things) -> bool:
-    return (
-        len(things) == 1
-        and isinstance(things[0], Noun)
-        and things[0] == Noun(things[0].words)
-        and things[0].words in TABLE_WORDS
+    return _is_just(things, TABLES)
+
+
+def is_tower(things: Things) -> bool:
+    return _is_just(things, TOWERS)
+
+
+def _is_just(things: Things, nouns: frozenset[str]) -> bool:
+    return len(things) == 1 and any(things[0].description == Description(noun=noun) for noun in nouns)
+
+
+def by_color(things: Things) -> bool:
+    """As in "the tray of its colour"."""
+    return any(
+        rule.test == "same_color" and rule.to == IT for each in things for rule in each.description.conditions
     )
 
 
-def by_name(scene: Workcell, words: str) -> Body:
-    """The one object with this id or name."""
-    return _only(scene, words, _called(scene, words))
+class Binder:
+    def __init__(self, past: Past, cell: Workcell, discourse: Discourse | None = None) -> None:
+        self.cell, self.discourse = cell, discourse or Discourse()
+        lowest_m = min((body.box.bottom_m for body in cell.bodies.values()), default=0.0)
+        now = replace(past.now, ground=past.now.ground or Ground(lowest_m, ()))
+        self._past = Until(past, now.as_of or 0.0, now)
 
-
-class Resolver:
-    def __init__(self, past: Past, scene: Workcell, mentions: Mentions) -> None:
-        self.past, self.scene, self.mentions = past, scene, mentions
-
-    def things(self, things: Things, *, hollow: bool = False, color_of: Body | None = None) -> list[Body]:
-        """In the order named."""
+    def bodies(self, things: Things, *, hollow: bool = False, load: Body | None = None) -> list[Body]:
+        """In the order named. `load` is what is to go there, and `hollow` says that it is to go inside."""
         found: list[Body] = []
-        for phrase in things:
-            if isinstance(phrase, Pronoun):
-                found += self._antecedent(phrase)
-            elif isinstance(phrase, Tower):
-                found += self.tower()
-            elif isinstance(phrase, Described):
-                found.append(self._described(phrase))
-            else:
-                found += self._noun(phrase, hollow, color_of, found)
-        if len(set(found)) < len(found):
-            raise UnboundError(
-                f"The instruction names {next(b for b in found if found.count(b) > 1)} twice in one list."
-            )
-        self.mentions.every += [body for body in found if body not in self.mentions.every]
+        for mention in things:
+            found += self._wanted(mention, self._fitting(mention, hollow, load), found)
+        if twice := next((body for body in found if found.count(body) > 1), None):
+            raise UnboundError(f"The instruction names {twice} twice in one list.")
+        self.discourse.every += tuple(found)
         return found
 
-    def tower(self, among: Sequence[Body] | None = None) -> list[Body]:
-        """The one tower, from the bottom up."""
-        scene, towers = self.scene, []
-        for top in scene.bodies.values() if among is None else among:
-            column = [b for b in scene.column_under(top) if not (b.flat or b.basin_m or b.furniture)]
-            column = [b for b in column if among is None or b in among]
-            if len(column) > 1 and not any(among is None or rider in among for rider in scene.riders(top)):
-                towers.append(column[::-1])
-        if len(towers) != 1:
-            seen = (
-                f"there are {len(towers)}: on {listed(tower[0] for tower in towers)}"
-                if towers
-                else "none is seen"
-            )
-            raise UnboundError(f"The instruction speaks of one tower, and {seen}. Name the objects instead.")
-        return towers[0]
+    def id_of(self, words: str) -> str:
+        """Of an id, a name or a label. A missing object may be named too, since it may yet turn up."""
+        things = names.named(self.cell.now, words)
+        return things[0].id if len(things) == 1 else _only(words, self._fitting(Mention.named(words))).id
 
-    def _described(self, phrase: Described) -> Body:
-        answer = run(Find(object=phrase.description), self.past)
-        body = self.scene.bodies.get(str(answer.value))
-        if body is None or run(Count(object=phrase.description), self.past).value != 1:
-            raise UnboundError(f'"{phrase.text}" does not pick out one object. {answer.text}')
-        return body
-
-    def _antecedent(self, pronoun: Pronoun) -> list[Body]:
-        last = self.mentions.last
-        if not last or (len(last) > 1) != pronoun.plural:
-            raise UnboundError(
-                f'It is not clear what "{"them" if pronoun.plural else "it"}" means. Name the object.'
-            )
-        return last
-
-    def _noun(self, noun: Noun, hollow: bool, color_of: Body | None, taken: Sequence[Body]) -> list[Body]:
-        if noun.rank and noun in self.mentions.by_phrase:
-            return self.mentions.by_phrase[noun]
-        found, words = _called(self.scene, noun.words), noun.words
-        generic = words in naming.COLORS or bool(naming.singulars(words.split()[-1]) & ANYTHING)
-        if generic:
-            suited = [b for b in found if (b.basin_m if hollow else self.scene.liftable(b))]
-            # "Red" is the red block and not the red tray, unless something is to go in it.
-            found = suited or found
-        if noun.matching:
-            found, words = self._of_its_color(noun, found, color_of, hollow)
-        if noun.where:
-            found = self._at(found, noun.where)
-        barred = [*(self.mentions.every if noun.other else ()), *self.things(noun.besides)]
-        found = [body for body in found if body not in barred]
-        if noun.rank and found:
-            found = self.mentions.by_phrase[noun] = self._ranked(noun, found)
-        if not found:
-            raise UnboundError(
-                f"No {words} fits the instruction's words for it, of those that have been seen."
-            )
-        if noun.count == "any":
-            return [
-                min(
-                    found,
-                    key=lambda body: (
-                        body in taken or body in self.mentions.every,
-                        len(self.scene.pile_on(body)),
-                    ),
-                )
-            ]
-        if isinstance(noun.count, int) and len(found) != noun.count:
-            raise UnboundError(
-                f"The instruction speaks of {noun.count} {words}, and {len(found)} have been seen."
-            )
-        if noun.count or (_is_plural(noun.words, found) and not noun.matching):
-            return found
-        return [_only(self.scene, words, found)]
-
-    def _of_its_color(
-        self, noun: Noun, found: list[Body], subject: Body | None, hollow: bool
-    ) -> tuple[list[Body], str]:
-        color = subject and color_of(subject)
-        if not color:
-            raise UnboundError(f"The colour of {subject or 'the thing to be matched'} is not known.")
-        matching = [body for body in found if body is not subject and color_of(body) == color]
-        nameless = [body for body in self.scene.bodies.values() if body.nameless and body is not subject]
-        # The verifier puts nothing into it until it has been seen to be hollow.
-        matching = matching or [body for body in nameless if hollow and color_of(body) == color]
-        if not matching:
-            raise UnboundError(
-                f"{str(subject).capitalize()} has no match: no {color} {noun.words} has been seen."
-            )
-        return matching, f"{color} {noun.words}"
-
-    def _at(self, found: list[Body], place: Place) -> list[Body]:
-        scene = self.scene
-        if is_table(place.targets) and place.relation == "on":
-            return [body for body in found if holds(scene, Condition(body.id, "aside"))]
-        anchors = self.things(place.targets)
-        if place.targets == (Tower(),):
-            return [body for body in found if body in anchors]
-        if place.relation == "under":
-            return [b for b in found if any(a in (*scene.covers_of(b), *scene.riders(b)) for a in anchors)]
-        assert place.relation not in ("to", "table")
-        facing = viewer_heading_rad(scene.now)
-        return [
-            body
-            for body in found
-            if any(
-                holds(scene, Condition(body.id, place.relation, (a.id,), heading_rad=facing))
-                for a in anchors
-                if a is not body
-            )
-        ]
-
-    def _ranked(self, noun: Noun, found: list[Body]) -> list[Body]:
-        said = f"the {noun.rank} {noun.words}"
-        if noun.rank in ("top", "bottom", "middle"):
-            if self.mentions.restacked:
+    def _fitting(self, mention: Mention, hollow: bool = False, load: Body | None = None) -> list[Body]:
+        asked, discourse = mention.description, self.discourse
+        if asked.pick and asked.pick.by in ("level", "top") and asked not in discourse.said:
+            if discourse.restacked:
+                said = wording.asked(asked)
                 raise UnboundError(f'"{said}" could mean before or after the earlier steps. Name the object.')
-            tower = self.tower(found)
-            if noun.rank == "middle":
-                return tower[(len(tower) - 1) // 2 : len(tower) // 2 + 1]
-            ordered = tower[::-1] if noun.rank == "top" else tower
-            return ordered[: noun.count] if isinstance(noun.count, int) else ordered[noun.nth - 1 : noun.nth]
-        ahead = heading(viewer_heading_rad(self.scene.now))
-        left = np.array([-ahead[1], ahead[0]])
-        measures: dict[str | None, Callable[[Body], float]] = {
-            "leftmost": lambda body: float(body.box.xy @ left) / CLEAR_LEAD_M,
-            "rightmost": lambda body: -float(body.box.xy @ left) / CLEAR_LEAD_M,
-            "farthest": lambda body: float(body.box.xy @ ahead) / CLEAR_LEAD_M,
-            "nearest": lambda body: -float(body.box.xy @ ahead) / CLEAR_LEAD_M,
-            "largest": lambda body: _log_size(body) / CLEAR_LEAD,
-            "smallest": lambda body: -_log_size(body) / CLEAR_LEAD,
-            "long": lambda body: float(np.log(body.box.length_m + 1e-9)) / CLEAR_LEAD,
-        }
-        measure = measures[noun.rank]
-        best = max(map(measure, found))
-        return [body for body in found if best - measure(body) < 1]
+            discourse.said += (asked,)
+        it = [load] if load and by_color((mention,)) else discourse.last
+        things = self._objects(asked, it)
+        if not things and load and by_color((mention,)):
+            # The verifier puts nothing into a nameless thing until it has been seen to be hollow.
+            alike = self._objects(asked.model_copy(update={"noun": None}), it) if hollow else []
+            things = [
+                each for each in alike if each.id in self.cell.bodies and self.cell.bodies[each.id].nameless
+            ]
+            if not things:
+                wanted = f"{names.color_of(load.thing)} {wording.noun_of(asked)}"
+                raise UnboundError(f"{str(load).capitalize()} has no match: no {wanted} has been seen.")
+        found = [self.cell.bodies[each.id] for each in things if each.id in self.cell.bodies]
+        if not found:
+            raise self._absent(asked, things)
+        if (
+            asked.noun is None
+        ):  # "Red" is the red block and not the red tray, unless something is to go in it.
+            return [body for body in found if (body.basin_m if hollow else self.cell.liftable(body))] or found
+        return found
+
+    def _objects(self, asked: Description, it: Sequence[Body]) -> list[Object]:
+        now, client_from_map = self._past.now, self.cell.client_from_map
+        referents = {AFOREMENTIONED: [body.id for body in self.discourse.every]}
+        referents |= {IT if len(it) == 1 else THEM: [body.id for body in it]} if it else {}
+        behind, ahead = vec3(transform(client_from_map, (-_FAR_BEHIND_M, 0, 0))), vec3(client_from_map[:3, 0])
+        viewer = None if now.observer else Standpoint(position=behind, forward=ahead)
+        resolver = Resolver(self._past, client_from_map, observer=viewer, referents=referents)
+        try:
+            matches = resolver.matches(asked)
+            matches = matches if matches.objects else resolver.matches(asked, missing=True)
+        except Unanswerable as stop:
+            raise (UnseenError if stop.status == "unknown" else UnboundError)(stop.text) from None
+        return [] if matches.by_likeness else matches.objects
+
+    def _absent(self, asked: Description, things: Sequence[Object]) -> UnboundError:
+        if things:
+            state = (
+                "in the gripper" if things[0].state == "held" else "missing: the place where it was is empty"
+            )
+            return UnboundError(wording.sentence(f"{wording.be(wording.the(things[0]))} {state}"))
+        noun = wording.noun_of(asked)
+        if noun in (*TOWERS, *ANAPHORS) or names.named(self.cell.now, noun):
+            return UnseenError(f'No {noun} fits "{wording.asked(asked)}", of those that have been seen.')
+        held = listed(dict.fromkeys(body.thing.name for body in self.cell.bodies.values()))
+        known = f"The memory holds: {held}." if held else "The memory is empty."
+        return UnseenError(f'Nothing called "{noun}" has been seen. {known}')
+
+    def _wanted(self, mention: Mention, found: list[Body], taken: Sequence[Body]) -> list[Body]:
+        noun, used = wording.noun_of(mention.description), (*taken, *self.discourse.every)
+        if mention.article in ("a", "an", "any"):
+            return [min(found, key=lambda body: (body in used, len(self.cell.pile_on(body))))]
+        if mention.number not in (None, len(found)):
+            raise UnboundError(
+                f"The instruction speaks of {mention.number} {noun}, and {len(found)} have been seen."
+            )
+        # "The keys" is one thing where each object is called that.
+        plural = mention.plural and not all(names.plain(body.thing.name).endswith(noun) for body in found)
+        is_group = mention.every or mention.number or noun in TOWERS or (plural and not by_color((mention,)))
+        return found if is_group else [_only(noun, found)]
 
 
-def color_of(body: Body) -> str | None:
-    written = (naming.COLORS[word] for word in naming.plain(body.thing.name).split() if word in naming.COLORS)
-    return next(written, body.thing.color)
-
-
-def _log_size(body: Body) -> float:
-    return float(np.log(body.thing.box.volume_m3 + 1e-12)) / 3
-
-
-def _is_plural(words: str, found: Sequence[Body]) -> bool:
-    """Plural is "the blocks", but not "the keys" where each object is called that."""
-    last = words.split()[-1]
-    return len(naming.singulars(last)) > 1 and not all(
-        naming.plain(b.thing.name).endswith(last) for b in found
-    )
-
-
-def _called(scene: Workcell, words: str) -> list[Body]:
-    things = naming.named(scene.now, f"{words} objects" if words in naming.COLORS else words) or naming.named(
-        scene.now, words
-    )
-    if not things and words.split()[0] in _ZONE_WORDS:
-        # "The target pad", "the goal": a pad is there to be a target.
-        things = (
-            naming.named(scene.now, "pad")
-            if words.split()[-1] in (*_ZONE_WORDS, "pad", "mat", "area", "zone")
-            else []
-        )
-    if bodies := [scene.bodies[thing.id] for thing in things if thing.id in scene.bodies]:
-        return bodies
-    if things:
-        state = "in the gripper" if things[0].state == "held" else "missing: the place where it was is empty"
-        raise UnboundError(f"{called(things[0]).capitalize()} is {state}.")
-    names = list(dict.fromkeys(body.thing.name for body in scene.bodies.values()))
-    known = f"The memory holds: {', '.join(names[:MAX_NAMED])}{' and more' * (len(names) > MAX_NAMED)}."
-    raise UnboundError(
-        f'Nothing called "{words}" has been seen. {known if names else "The memory is empty."}'
-    )
-
-
-def _only(scene: Workcell, words: str, found: Sequence[Body]) -> Body:
+def _only(words: str, found: Sequence[Body]) -> Body:
     if len(found) > 1:
-        choices = listed((f"{body} ({body.id})" for body in found[:MAX_NAMED]), "or")
+        choices = listed((f"{body} ({body.id})" for body in found[:MAX_SPOKEN]), "or")
         raise UnboundError(f'"{words}" is ambiguous: it could mean {choices}. Name one, or give its id.')
     return found[0]

@@ -1,1 +1,1 @@
-"""One function for each operation: `(scene, operation) -> Finding`."""
+"""One function for each operation: `(inquiry, operation) -> Finding`."""

@@ -9,24 +9,17 @@ import numpy as np
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.gaps import floor_gap_m, gap_ends, gap_m, gaps_m, vertical_gap_m
 from chronostream_memory.graph.model import Object
-from chronostream_memory.questions import conditions, measures, selection, wording
-from chronostream_memory.questions.answer import unknown
-from chronostream_memory.questions.bearings import COMPASS_DEG, word_for
+from chronostream_memory.language import wording
+from chronostream_memory.language.bearings import COMPASS_DEG, DirectionForm, word_for
+from chronostream_memory.language.errors import unknown
+from chronostream_memory.language.references import ME, Description, Place, Thing
+from chronostream_memory.language.resolution import conditions, measures, telling_apart
+from chronostream_memory.language.resolution.spot import Spot, point
+from chronostream_memory.language.resolution.viewpoint import heading_of
+from chronostream_memory.language.wording import be, listed, sentence, the, toward
 from chronostream_memory.questions.finding import Finding, yes_or_no
-from chronostream_memory.questions.operations import (
-    Compare,
-    Direction,
-    DirectionForm,
-    Distance,
-    SameSide,
-    Sense,
-    Size,
-)
-from chronostream_memory.questions.references import ME, Description, Thing
-from chronostream_memory.questions.scene import Scene
-from chronostream_memory.questions.spot import Spot, point
-from chronostream_memory.questions.standpoint import heading_of
-from chronostream_memory.questions.wording import be, listed, sentence, the, toward
+from chronostream_memory.questions.inquiry import Inquiry
+from chronostream_memory.questions.operations import Compare, Direction, Distance, SameSide, Sense, Size
 
 _SIZES = {
     "longest": "{} along its longest side",
@@ -49,29 +42,29 @@ _FROM_AHEAD = ("four", "three", "side", "front_back", "quadrant", "clock", "degr
 _TIE = 1e-9
 
 
-def size(scene: Scene, op: Size) -> Finding:
+def size(inquiry: Inquiry, op: Size) -> Finding:
     over_ground = op.dimension in ("top", "bottom")
     if over_ground or not isinstance(op.object, str | Description) or op.object == ME:
-        spot = scene.spot(op.object)
-    elif scene.matches(op.object, missing=True).objects:
-        spot = Spot.of(scene.thing(op.object, missing=True))
+        spot = inquiry.spot(op.object)
+    elif inquiry.matches(op.object, missing=True).objects:
+        spot = Spot.of(inquiry.thing(op.object, missing=True))
     else:
-        spot = scene.spot(op.object)
+        spot = inquiry.spot(op.object)
     if spot.thing is None and not over_ground:
         raise unknown(f"I know the sizes of objects, not of {spot.name}.")
     value = measures.dimension(spot.box, op.dimension)
     if over_ground:
-        if scene.now.ground is None:
+        if inquiry.now.ground is None:
             raise unknown("I haven't seen the ground yet, so I can't tell heights above it.")
-        value = max(0.0, value - scene.now.ground.z_m)
+        value = max(0.0, value - inquiry.now.ground.z_m)
     unit = measures.UNITS.get(op.dimension) or "m"
-    text = f"{be(spot.name)} {_SIZES[op.dimension].format(scene.say(value, unit))}"
+    text = f"{be(spot.name)} {_SIZES[op.dimension].format(inquiry.say(value, unit))}"
     if op.dimension == "longest":
-        text += f": {scene.say_size(spot.box)}"
+        text += f": {inquiry.say_size(spot.box)}"
     return Finding(sentence(text), value, unit)
 
 
-def distance(scene: Scene, op: Distance) -> Finding:
+def distance(inquiry: Inquiry, op: Distance) -> Finding:
     def solids(first: Spot, second: Spot) -> tuple[Box, Box]:
         if op.between == "centers" and not (first.is_ground or second.is_ground):
             return point(first.box.center), point(second.box.center)
@@ -80,22 +73,28 @@ def distance(scene: Scene, op: Distance) -> Finding:
     def measure(first: Spot, second: Spot) -> float:
         return _GAPS[op.along](*solids(first, second))
 
-    firsts, seconds = scene.spots(op.object), scene.spots(op.to)
+    firsts, seconds = inquiry.spots(op.object), inquiry.spots(op.to)
     two_of_a_kind = len(firsts) == 2 and firsts == seconds
-    if op.closest or two_of_a_kind:
+    # Which of two things that tie is "the nearest" makes no difference to how far it is.
+    if op.closest or two_of_a_kind or _is_tie(op.object, firsts, seconds) or _is_tie(op.to, seconds, firsts):
         pairs = _likely_pairs(firsts, seconds) if op.along == "line" and op.between == "surfaces" else None
         others = (pair for pair in itertools.product(firsts, seconds) if pair[0] != pair[1])
         first, second = min(pairs or others, key=lambda pair: measure(*pair), default=(firsts[0], seconds[0]))
     else:
-        first, second = scene.spot(op.object), scene.spot(op.to)
+        first, second = inquiry.spot(op.object), inquiry.spot(op.to)
     if first.is_me:
         first, second = second, first
-    value = measure(scene.use(first), scene.use(second))
+    value = measure(inquiry.use(first), inquiry.use(second))
     how = {"line": "", "floor": ", over the floor", "vertical": ", in height"}[op.along]
     how += ", centre to centre" if op.between == "centers" else ""
-    text = sentence(f"{be(first.name)} {scene.say(value, 'm')} from {second.name}{how}")
+    text = sentence(f"{be(first.name)} {inquiry.say(value, 'm')} from {second.name}{how}")
     ends = gap_ends(*solids(first, second), op.along)
-    return Finding(text, value, "m", {"ends": [scene.to_client(end) for end in ends]})
+    return Finding(text, value, "m", {"ends": [inquiry.to_client(end) for end in ends]})
+
+
+def _is_tie(place: Place, spots: list[Spot], others: list[Spot]) -> bool:
+    is_picked = isinstance(place, Description) and place.pick and place.pick.by in measures.DISTANCES
+    return bool(is_picked) and len(spots) > 1 and len(others) == 1
 
 
 def _likely_pairs(firsts: list[Spot], seconds: list[Spot]) -> list[tuple[Spot, Spot]]:
@@ -113,25 +112,25 @@ def _likely_pairs(firsts: list[Spot], seconds: list[Spot]) -> list[tuple[Spot, S
     return best
 
 
-def direction(scene: Scene, op: Direction) -> Finding:
+def direction(inquiry: Inquiry, op: Direction) -> Finding:
     if op.object is None:
-        bearing_deg = (scene.north_deg - scene.me.heading_deg) % 360
-        found = worded(scene, bearing_deg, op.form if op.form in _BY_COMPASS else "compass", op.sense, True)
+        bearing_deg = (inquiry.north_deg - inquiry.me.heading_deg) % 360
+        found = worded(inquiry, bearing_deg, op.form if op.form in _BY_COMPASS else "compass", op.sense, True)
         return found.saying(
             f"You are facing {word_for(bearing_deg, 'compass')}, {bearing_deg:.0f}° from north."
         )
-    if isinstance(op.object, str) and op.object in COMPASS_DEG and not scene.matches(op.object).objects:
-        bearing_deg = (scene.me.heading_deg - scene.north_deg + COMPASS_DEG[op.object]) % 360
-        found = worded(scene, bearing_deg, op.form if op.form in _FROM_AHEAD else "eight", op.sense, False)
+    if isinstance(op.object, str) and op.object in COMPASS_DEG and not inquiry.matches(op.object).objects:
+        bearing_deg = (inquiry.me.heading_deg - inquiry.north_deg + COMPASS_DEG[op.object]) % 360
+        found = worded(inquiry, bearing_deg, op.form if op.form in _FROM_AHEAD else "eight", op.sense, False)
         return found.saying(sentence(f"{op.object} is {toward(word_for(bearing_deg))}"))
-    spot, anchor = scene.spot(op.object), scene.spot(op.of)
+    spot, anchor = inquiry.spot(op.object), inquiry.spot(op.of)
     if op.form == "vertical":
         word = "above" if spot.box.center[2] > anchor.box.center[2] else "below"
         return Finding(sentence(f"{be(spot.name)} {toward(word, anchor.name)}"), word)
     heading_of(np.subtract(spot.box.center, anchor.box.center).tolist())
-    compass = op.form.startswith("compass") or scene.offers_compass
-    bearing_deg = conditions.bearings_from(scene, anchor, compass=compass)(spot.box)
-    found = worded(scene, bearing_deg, op.form, op.sense, compass)
+    compass = op.form.startswith("compass") or inquiry.offers_compass
+    bearing_deg = conditions.bearings_from(inquiry, anchor, compass=compass)(spot.box)
+    found = worded(inquiry, bearing_deg, op.form, op.sense, compass)
     if op.form == "degrees":
         start = "north" if compass else "straight ahead"
         return found.saying(sentence(f"{be(spot.name)} {found.text} from {start}"))
@@ -139,25 +138,25 @@ def direction(scene: Scene, op: Direction) -> Finding:
 
 
 def worded(
-    scene: Scene, bearing_deg: float, form: DirectionForm, sense: Sense | None, compass: bool
+    inquiry: Inquiry, bearing_deg: float, form: DirectionForm, sense: Sense | None, compass: bool
 ) -> Finding:
     """A bearing in the form asked for. The text is the bare direction."""
     details = {"bearing_deg": round(bearing_deg, 2)}
     if form == "degrees":
         angle_deg = -bearing_deg % 360 if sense == "counterclockwise" else bearing_deg
-        text = f"{scene.say(angle_deg, 'degrees')} {sense or 'clockwise'}"
+        text = f"{inquiry.say(angle_deg, 'degrees')} {sense or 'clockwise'}"
         return Finding(text, angle_deg, "degrees", details, bearing_deg=bearing_deg, compass=compass)
     word = word_for(bearing_deg, "compass" if compass and form not in _BY_COMPASS else form)
     return Finding(word, word, None, details, bearing_deg=bearing_deg, compass=compass)
 
 
-def same_side(scene: Scene, op: SameSide) -> Finding:
+def same_side(inquiry: Inquiry, op: SameSide) -> Finding:
     if op.form in ("degrees", "vertical"):
         raise unknown(f"The form `{op.form}` has no sides.")
-    bearing = conditions.bearings_from(scene, scene.spot(ME), compass=op.form.startswith("compass"))
+    bearing = conditions.bearings_from(inquiry, inquiry.spot(ME), compass=op.form.startswith("compass"))
     sides: dict[str, list[Object]] = {}
-    for thing in map(scene.thing, op.objects):
-        scene.cite(thing, located=True)
+    for thing in map(inquiry.thing, op.objects):
+        inquiry.cite(thing, located=True)
         sides.setdefault(word_for(bearing(thing.box), op.form), []).append(thing)
     facts = "; ".join(
         f"{be(listed(map(the, things)), many=len(things) > 1)} {toward(side)}"
@@ -171,19 +170,19 @@ def same_side(scene: Scene, op: SameSide) -> Finding:
     return Finding(sentence(facts), [thing.id for thing in most], things=most)
 
 
-def compare(scene: Scene, op: Compare) -> Finding:
+def compare(inquiry: Inquiry, op: Compare) -> Finding:
     if op.by == "count":
-        return _compare_counts(scene, op)
-    entries = _entries(scene, op)
+        return _compare_counts(inquiry, op)
+    entries = _entries(inquiry, op)
     sign = -1 if op.descending else 1
     ranked = sorted(entries, key=lambda entry: sign * entry[1])
     things = [thing for thing, _ in ranked]
     of_time = op.by in ("first_seen", "last_seen")
-    scene.cite(*things, located=op.by in (*measures.DISTANCES, "rightward"))
+    inquiry.cite(*things, located=op.by in (*measures.DISTANCES, "rightward"))
     unit = measures.UNITS.get(op.by) or "m"
 
     def say(value: float) -> str:
-        return wording.clock(value - (scene.now.started or 0.0)) if of_time else scene.say(value, unit)
+        return wording.clock(value - inquiry.started_t) if of_time else inquiry.say(value, unit)
 
     said = [f"{the(thing)} ({say(value)})" for thing, value in ranked[: wording.MAX_SPOKEN]]
     extreme = wording.extreme(op.by, op.descending)
@@ -195,16 +194,16 @@ def compare(scene: Scene, op: Compare) -> Finding:
         return Finding(sentence(facts), [thing.id for thing in things], None, details, things, ordered=True)
     lead = abs(ranked[1][1] - ranked[0][1]) if len(ranked) > 1 else 0.0
     if op.answer == "difference":
-        return Finding(f"They differ by {scene.say(lead, unit)}: {facts}.", lead, unit, details)
+        return Finding(f"They differ by {inquiry.say(lead, unit)}: {facts}.", lead, unit, details)
     if op.by == "speed" and not any(value for _, value in ranked):
         raise unknown("None of them is moving.")
     level = [thing for thing, value in ranked if abs(value - ranked[0][1]) <= _TIE]
     return Finding(sentence(facts), things[0].id, None, details, level)
 
 
-def _entries(scene: Scene, op: Compare) -> list[tuple[Object, float]]:
+def _entries(inquiry: Inquiry, op: Compare) -> list[tuple[Object, float]]:
     """One object and its value for each thing compared."""
-    kinds = [_valued(scene, thing, op) for thing in op.objects]
+    kinds = [_valued(inquiry, thing, op) for thing in op.objects]
     if len(kinds) == 1:
         return kinds[0]
     if op.by in measures.DISTANCES or op.by == "first_seen":
@@ -212,27 +211,30 @@ def _entries(scene: Scene, op: Compare) -> list[tuple[Object, float]]:
     if op.by in ("last_seen", "speed"):
         return [max(kind, key=lambda entry: entry[1]) for kind in kinds]
     for asked, kind in zip(op.objects, kinds, strict=True):
-        selection.only(scene, asked, [thing for thing, _ in kind])
+        telling_apart.only(inquiry, asked, [thing for thing, _ in kind])
     return [kind[0] for kind in kinds]
 
 
-def _valued(scene: Scene, asked: Thing, op: Compare) -> list[tuple[Object, float]]:
+def _valued(inquiry: Inquiry, asked: Thing, op: Compare) -> list[tuple[Object, float]]:
+    anchors = inquiry.anchors(op.by, op.to)
     if op.by in ("first_seen", "last_seen"):
-        things = scene.ever(asked)
+        things = inquiry.ever(asked)
     elif op.by in measures.DISTANCES:
-        things = scene.things(asked)
-        things = measures.without_anchor(scene, things, op.to) or things
+        things = inquiry.things(asked)
+        things = measures.without_anchor(inquiry, things, anchors) or things
     else:
-        things = scene.things(asked, missing=op.by not in ("rightward", "speed"))
-    values = measures.of(scene, things, op.by, op.to, only_least=len(op.objects) > 1)
+        things = inquiry.things(asked, missing=op.by not in ("rightward", "speed"))
+    values = measures.of(
+        inquiry, things, op.by, anchors, exact_within_m=0 if len(op.objects) > 1 else math.inf
+    )
     return list(zip(things, values, strict=True))
 
 
-def _compare_counts(scene: Scene, op: Compare) -> Finding:
+def _compare_counts(inquiry: Inquiry, op: Compare) -> Finding:
     counts = []
     for asked in op.objects:
-        found = scene.counted(asked)
-        scene.cite(*found)
+        found = inquiry.counted(asked)
+        inquiry.cite(*found)
         counts.append((wording.noun_of(asked), len(found)))
     sign = -1 if op.descending else 1
     ranked = sorted(counts, key=lambda entry: sign * entry[1])

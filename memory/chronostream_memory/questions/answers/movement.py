@@ -8,19 +8,20 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.gaps import floor_gaps_m, gap_m
 from chronostream_memory.graph.model import Observer
-from chronostream_memory.questions import measures, room_names, wording
-from chronostream_memory.questions.answer import unknown
+from chronostream_memory.language import wording
+from chronostream_memory.language.bearings import DirectionForm, bearing_deg, signed_deg
+from chronostream_memory.language.errors import unknown
+from chronostream_memory.language.references import ME
+from chronostream_memory.language.resolution import measures, rooms
+from chronostream_memory.language.resolution.moments import box_at
+from chronostream_memory.language.resolution.rooms import needed_plan
+from chronostream_memory.language.resolution.spot import Spot, point
+from chronostream_memory.language.wording import be, listed, sentence
 from chronostream_memory.questions.answers.geometry import worded
 from chronostream_memory.questions.answers.history import at_time
-from chronostream_memory.questions.bearings import bearing_deg, signed_deg
 from chronostream_memory.questions.finding import Finding, yes_or_no
-from chronostream_memory.questions.floor_plan import needed_plan
-from chronostream_memory.questions.operations import DirectionForm, Motion, Sense, Travel, Trend, Visits
-from chronostream_memory.questions.references import ME
-from chronostream_memory.questions.scene import Scene
-from chronostream_memory.questions.spot import Spot, point
-from chronostream_memory.questions.standpoint import observer_at
-from chronostream_memory.questions.wording import be, listed, sentence
+from chronostream_memory.questions.inquiry import Inquiry
+from chronostream_memory.questions.operations import Motion, Sense, Travel, Trend, Visits
 
 UNMOVED_M = 0.01
 UNTURNED_DEG = 2.0
@@ -32,52 +33,52 @@ LEFT_M = 1.75
 _WAYS = {"front": "forward", "back": "backward", "above": "up", "below": "down"}
 
 
-def travel(scene: Scene, op: Travel) -> Finding:
-    since = max(scene.since(op.since), scene.now.started or 0.0)
+def travel(inquiry: Inquiry, op: Travel) -> Finding:
+    since = max(inquiry.since(op.since), inquiry.started_t)
     if op.object == ME:
-        now, then = scene.me.camera, observer_at(scene, scene.me.camera.camera, since)
+        now, then = inquiry.me.camera, inquiry.observer_at(since)
         if op.measure in ("turn", "sense"):
-            return _turn(scene, op, then, now)
+            return _turn(inquiry, op, then, now)
         subject, heading_deg = "you have", then.heading_deg
         offset = vec3(np.subtract(now.position, then.position))
         straight_m, path_m = math.hypot(*offset[:2]), now.path_m - then.path_m
     else:
-        thing = scene.thing(op.object)
-        scene.cite(thing, located=True)
+        thing = inquiry.thing(op.object)
+        inquiry.cite(thing, located=True)
         if op.measure in ("turn", "sense"):
             raise unknown("I follow the observer's turns, not those of objects.")
-        moves = [e for e in scene.events if e.type == "moved" and e.object == thing.id and e.t > since]
-        scene.cite_events(*moves)
-        start = scene.box_at(thing, since).center
+        moves = [e for e in inquiry.events if e.type == "moved" and e.object == thing.id and e.t > since]
+        inquiry.cite_events(*moves)
+        start = box_at(inquiry.past, thing, since).center
         stops = [start, *(move.position for move in moves[:-1] if move.position), thing.box.center]
-        subject, heading_deg = wording.have(wording.the(thing)), scene.me.facing_deg or 0.0
+        subject, heading_deg = wording.have(wording.the(thing)), inquiry.me.facing_deg or 0.0
         offset = vec3(np.subtract(thing.box.center, start))
         straight_m, path_m = math.hypot(*offset), sum(map(math.dist, stops, stops[1:]))
     match op.measure:
         case "path":
-            return Finding(sentence(f"{subject} travelled {scene.say(path_m, 'm')}"), path_m, "m")
+            return Finding(sentence(f"{subject} travelled {inquiry.say(path_m, 'm')}"), path_m, "m")
         case "displacement":
-            text = f"{subject} moved {scene.say(straight_m, 'm')}, in a straight line"
+            text = f"{subject} moved {inquiry.say(straight_m, 'm')}, in a straight line"
             return Finding(sentence(text if straight_m else f"{subject} not moved"), straight_m, "m")
         case "rise":
-            text = f"{subject} gone {'up' if offset[2] >= 0 else 'down'} {scene.say(abs(offset[2]), 'm')}"
+            text = f"{subject} gone {'up' if offset[2] >= 0 else 'down'} {inquiry.say(abs(offset[2]), 'm')}"
             return Finding(sentence(text), offset[2], "m")
     if op.object != ME and op.form != "vertical":
-        heading_deg = scene.me.heading_deg
-    return _way(scene, offset, heading_deg, op.form, op.sense, f"{subject} moved")
+        heading_deg = inquiry.me.heading_deg
+    return _way(inquiry, offset, heading_deg, op.form, op.sense, f"{subject} moved")
 
 
 def _way(
-    scene: Scene, offset: Vec3, heading_deg: float, form: DirectionForm, sense: Sense | None, did: str
+    inquiry: Inquiry, offset: Vec3, heading_deg: float, form: DirectionForm, sense: Sense | None, did: str
 ) -> Finding:
     if (abs(offset[2]) if form == "vertical" else math.hypot(*offset[:2])) < UNMOVED_M:
         return Finding(sentence(f"{did} neither way"), "still")
     if form == "vertical":
         word = "up" if offset[2] > 0 else "down"
         return Finding(sentence(f"{did} {word}"), word)
-    compass = form.startswith("compass") or scene.offers_compass
+    compass = form.startswith("compass") or inquiry.offers_compass
     found = worded(
-        scene, bearing_deg(offset, scene.north_deg if compass else heading_deg), form, sense, compass
+        inquiry, bearing_deg(offset, inquiry.north_deg if compass else heading_deg), form, sense, compass
     )
     way = (
         found.text
@@ -87,12 +88,12 @@ def _way(
     return found.saying(sentence(f"{did} {way}"))
 
 
-def _turn(scene: Scene, op: Travel, then: Observer, now: Observer) -> Finding:
+def _turn(inquiry: Inquiry, op: Travel, then: Observer, now: Observer) -> Finding:
     clockwise_deg = signed_deg(then.heading_deg - now.heading_deg)
     sense = op.sense or ("clockwise" if clockwise_deg > 0 else "counterclockwise")
     angle_deg = (clockwise_deg if sense == "clockwise" else -clockwise_deg) % 360
     details = {"clockwise_deg": round(then.heading_deg - now.heading_deg, 2)}
-    text = f"You have turned {scene.say(angle_deg, 'degrees')} {sense}."
+    text = f"You have turned {inquiry.say(angle_deg, 'degrees')} {sense}."
     if op.measure == "turn":
         return Finding(text, angle_deg, "degrees", details, bearing_deg=clockwise_deg % 360)
     if abs(clockwise_deg) < UNTURNED_DEG:
@@ -101,21 +102,21 @@ def _turn(scene: Scene, op: Travel, then: Observer, now: Observer) -> Finding:
     return Finding(f"You have turned {abs(clockwise_deg):.0f}° {word}.", word, None, details)
 
 
-def trend(scene: Scene, op: Trend) -> Finding:
-    since = max(scene.since(op.since), scene.now.started or 0.0)
+def trend(inquiry: Inquiry, op: Trend) -> Finding:
+    since = max(inquiry.since(op.since), inquiry.started_t)
 
     def as_then(spot: Spot) -> Spot:
         if spot.is_me:
-            return Spot(spot.name, point(observer_at(scene, scene.me.camera.camera, since).position))
-        return Spot(spot.name, scene.box_at(spot.thing, since)) if spot.thing else spot
+            return Spot(spot.name, point(inquiry.observer_at(since).position))
+        return Spot(spot.name, box_at(inquiry.past, spot.thing, since)) if spot.thing else spot
 
-    anchor, spots = scene.spot(op.to), [scene.spot(place) for place in op.objects]
+    anchor, spots = inquiry.spot(op.to), [inquiry.spot(place) for place in op.objects]
     words, facts = [], []
     for spot in spots:
         now_m, then_m = gap_m(spot.box, anchor.box), gap_m(as_then(spot).box, as_then(anchor).box)
         words.append("same" if abs(now_m - then_m) < UNMOVED_M else "closer" if now_m < then_m else "farther")
         how = {"same": "as far as before from", "closer": "closer to", "farther": "farther from"}[words[-1]]
-        facts.append(f"{how} {spot.name} ({scene.say(now_m, 'm')}, from {scene.say(then_m, 'm')})")
+        facts.append(f"{how} {spot.name} ({inquiry.say(now_m, 'm')}, from {inquiry.say(then_m, 'm')})")
     said = f"{be(anchor.name)} {listed(facts)}"
     if op.expect:
         return yes_or_no(set(words) == {op.expect}, said)
@@ -123,15 +124,15 @@ def trend(scene: Scene, op: Trend) -> Finding:
     return Finding(sentence(said), words if len(words) > 1 else words[0], ordered=True, phrases=phrases)
 
 
-def visits(scene: Scene, op: Visits) -> Finding:
-    spot, since = scene.spot(op.place), scene.since(op.since)
-    trail = [step for step in scene.trail if step.t > since] or [scene.me.camera]
+def visits(inquiry: Inquiry, op: Visits) -> Finding:
+    spot, since = inquiry.spot(op.place), inquiry.since(op.since)
+    trail = [step for step in inquiry.trail if step.t > since] or [inquiry.me.camera]
     if spot.room is None:
         away_m = floor_gaps_m(spot.box, np.array([step.position for step in trail])).tolist()
     else:
-        plan = needed_plan(scene.now)
-        cells = room_names.room_of(scene, spot).cells
-        along = room_names.rooms_along(plan, [step.position for step in trail])
+        plan = needed_plan(inquiry.now)
+        cells = inquiry.rooms.of(spot).cells
+        along = rooms.rooms_along(plan, [step.position for step in trail])
         away_m = [0.0 if room == cells else math.inf if room else LEFT_M for room in along]
     there = list(
         itertools.accumulate(away_m, lambda was, m: m <= (LEFT_M if was else VISIT_M), initial=False)
@@ -150,50 +151,50 @@ def visits(scene: Scene, op: Visits) -> Finding:
     never = f"you haven't been {where}{' before' * spot.is_me}"
     if op.answer in ("whether", "again"):
         return (
-            at_time(scene, earlier[-1][-1], "whether", f"you were {where}")
+            at_time(inquiry, earlier[-1][-1], "whether", f"you were {where}")
             if earlier
             else yes_or_no(False, never)
         )
     if not earlier:
         raise unknown(sentence(never))
     t = earlier[0][0] if op.answer == "first" else earlier[-1][-1]
-    return at_time(scene, t, "time", f"you were {op.answer} {where}")
+    return at_time(inquiry, t, "time", f"you were {op.answer} {where}")
 
 
-def motion(scene: Scene, op: Motion) -> Finding:
-    spot = scene.spot(op.object)
+def motion(inquiry: Inquiry, op: Motion) -> Finding:
+    spot = inquiry.spot(op.object)
     subject = be(spot.name)
     if op.measure in ("turning", "turn_rate"):
-        return _turning(scene, spot, op.measure == "turn_rate")
+        return _turning(inquiry, spot, op.measure == "turn_rate")
     if op.measure in ("approach", "contact"):
-        return _approach(scene, spot, scene.spot(op.to), op.measure == "contact")
-    measures.require_watched(scene, spot)
-    velocity = measures.velocity_mps(scene, spot)
+        return _approach(inquiry, spot, inquiry.spot(op.to), op.measure == "contact")
+    measures.require_watched(inquiry, spot)
+    velocity = measures.velocity_mps(inquiry, spot)
     speed_mps = math.hypot(*velocity)
     moving = speed_mps >= measures.STILL_MPS
-    text = sentence(f"{subject} moving at {scene.say(speed_mps, 'm/s')}" if moving else f"{subject} still")
+    text = sentence(f"{subject} moving at {inquiry.say(speed_mps, 'm/s')}" if moving else f"{subject} still")
     if op.measure == "speed":
         return Finding(text, speed_mps, "m/s")
     if op.measure == "direction" and moving:
-        return _way(scene, velocity, scene.me.heading_deg, op.form, None, f"{subject} moving")
+        return _way(inquiry, velocity, inquiry.me.heading_deg, op.form, None, f"{subject} moving")
     return Finding(text, "moving" if moving else "still")
 
 
-def _turning(scene: Scene, spot: Spot, as_rate: bool) -> Finding:
+def _turning(inquiry: Inquiry, spot: Spot, as_rate: bool) -> Finding:
     if not spot.is_me:
         raise unknown("I follow the observer's turns, not those of objects.")
-    rate_dps = scene.me.camera.turn_rate_dps
+    rate_dps = inquiry.me.camera.turn_rate_dps
     word = "still" if abs(rate_dps) < TURNING_DPS else "left" if rate_dps > 0 else "right"
-    rate = scene.say(abs(rate_dps), "degrees/s")
+    rate = inquiry.say(abs(rate_dps), "degrees/s")
     text = "You are not turning." if word == "still" else f"You are turning {word} at {rate}."
     return Finding(text, abs(rate_dps), "degrees/s") if as_rate else Finding(text, word)
 
 
-def _approach(scene: Scene, spot: Spot, other: Spot, as_time: bool) -> Finding:
-    closing_mps = measures.closing_mps(scene, spot, other)
-    pair, speed = f"{spot.name} and {other.name}", scene.say(abs(closing_mps), "m/s")
+def _approach(inquiry: Inquiry, spot: Spot, other: Spot, as_time: bool) -> Finding:
+    closing_mps = measures.closing_mps(inquiry, spot, other)
+    pair, speed = f"{spot.name} and {other.name}", inquiry.say(abs(closing_mps), "m/s")
     if abs(closing_mps) < measures.STILL_MPS:
-        measures.require_watched(scene, spot)
+        measures.require_watched(inquiry, spot)
         word, text = "still", f"the distance between {pair} is not changing"
     elif closing_mps > 0:
         word, text = "approaching", f"{pair} are getting closer at {speed}"
@@ -204,4 +205,4 @@ def _approach(scene: Scene, spot: Spot, other: Spot, as_time: bool) -> Finding:
     if word != "approaching":
         raise unknown(sentence(f"there is no contact ahead: {text}"))
     seconds = measures.contact_gap_m(spot, other) / closing_mps
-    return Finding(sentence(f"{text}, and at that rate meet in {scene.say(seconds, 's')}"), seconds, "s")
+    return Finding(sentence(f"{text}, and at that rate meet in {inquiry.say(seconds, 's')}"), seconds, "s")

@@ -3,17 +3,12 @@
 from collections.abc import Sequence
 
 from chronostream_memory.graph.history import Past
+from chronostream_memory.language.grammar.phrases import MAX_CHARACTERS, parse_thing
+from chronostream_memory.language.grammar.session_names import Names
+from chronostream_memory.language.references import Compass, Standpoint, Vector
 from chronostream_memory.questions.answer import Answer
 from chronostream_memory.questions.language.inline_options import split_options
-from chronostream_memory.questions.language.names import Names
-from chronostream_memory.questions.language.parser import (
-    MAX_CHARACTERS,
-    Abstention,
-    Context,
-    parse,
-    parse_thing,
-)
-from chronostream_memory.questions.references import Compass, Standpoint, Vector
+from chronostream_memory.questions.language.parser import Abstention, Context, parse
 from chronostream_memory.questions.registry import run
 
 __all__ = ["Abstention", "Context", "Names", "answer", "parse", "parse_thing"]

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
-from chronostream_memory.questions.language.tokens import BE, END, MY, I, word_set
+from chronostream_memory.language.grammar.patterns import Layer, Match, Phrase
+from chronostream_memory.language.grammar.tokens import BE, END, MY, I
+from chronostream_memory.language.nouns import word_set
 
 ASIDES = Layer()
 
@@ -116,7 +117,11 @@ _FORMAT_WORDS = _FORMAT_SIGNS | word_set("""
 """)
 
 
-def without_format(phrases: Sequence[Phrase]) -> list[Phrase]:
+def without_asides(phrases: list[Phrase]) -> list[Phrase]:
+    return _without_format(ASIDES.rewrite(phrases))
+
+
+def _without_format(phrases: Sequence[Phrase]) -> list[Phrase]:
     """Drops "Answer with a single word" and its like, but keeps a unit that it asks for."""
     result: list[Phrase] = []
     start = 0

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
-from chronostream_memory.questions.language.things import Mention, place_of
-from chronostream_memory.questions.language.times import Span
-from chronostream_memory.questions.naming import is_known_noun
-from chronostream_memory.questions.references import (
+from chronostream_memory.language.grammar.patterns import Layer, Match, Phrase
+from chronostream_memory.language.grammar.things import Mention, place_of
+from chronostream_memory.language.grammar.times import Span
+from chronostream_memory.language.names import is_known_noun
+from chronostream_memory.language.references import (
     Bound,
     Condition,
     Description,
@@ -18,7 +18,7 @@ from chronostream_memory.questions.references import (
     Stood,
     TurnEdge,
 )
-from chronostream_memory.questions.units import Unit
+from chronostream_memory.language.units import Unit
 
 GRAMMATICAL = frozenset({".", ",", "the", "IS", "DO", "NOW", "LOCATED"})
 """Kinds of phrase that no reading has to take."""

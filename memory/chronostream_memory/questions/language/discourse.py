@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Sequence
 
-from chronostream_memory.questions.language.cascade import Phrase
-from chronostream_memory.questions.language.things import Mention
-from chronostream_memory.questions.language.tokens import word_set
-from chronostream_memory.questions.references import Description
+from chronostream_memory.language.grammar.patterns import Phrase
+from chronostream_memory.language.grammar.things import Mention
+from chronostream_memory.language.nouns import word_set
+from chronostream_memory.language.references import Description
 
 _FRAGMENTS = word_set("""
     . , and or THING WAYS SENSES UNIT AS_TURN ALONG ENDS NOW EVER AT SINCE DURING VERSUS FROM ANYWHERE

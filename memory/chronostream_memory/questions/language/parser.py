@@ -4,27 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from chronostream_memory.questions.language.asides import ASIDES, without_format
-from chronostream_memory.questions.language.cascade import Phrase
+from chronostream_memory.language.grammar.attachment import Attacher
+from chronostream_memory.language.grammar.patterns import Phrase
+from chronostream_memory.language.grammar.phrases import MAX_CHARACTERS, MAX_WORDS, bounded_tokens, phrases_of
+from chronostream_memory.language.grammar.session_names import Names
+from chronostream_memory.language.references import ME, Compass, Standpoint, Vector
+from chronostream_memory.questions.language.asides import without_asides
 from chronostream_memory.questions.language.clause import GRAMMATICAL, ROLES, Clause, Mismatch
 from chronostream_memory.questions.language.discourse import is_one_question, without_topic
-from chronostream_memory.questions.language.lexicon import LEXICON
-from chronostream_memory.questions.language.measures import AMOUNTS, NUMBERS
-from chronostream_memory.questions.language.names import Names
-from chronostream_memory.questions.language.places import CHOICES, Attacher
 from chronostream_memory.questions.language.readings import READINGS
 from chronostream_memory.questions.language.suppositions import SUPPOSITIONS, settle
-from chronostream_memory.questions.language.things import Mention, find_things
-from chronostream_memory.questions.language.times import MOMENTS, TIMES
-from chronostream_memory.questions.language.tokens import tokenize
 from chronostream_memory.questions.operations import Operation
-from chronostream_memory.questions.references import ME, Compass, Description, Standpoint, Vector
 
-MAX_CHARACTERS = 4000
-MAX_WORDS = 250
 MAX_CUTS = 4
 
-_STOP = Phrase(".", "")
 _PREDICATES = ("STATUS", "NOT_STATUS", "NOT", "WAY", "DEGREE", "within", "BOUND", "between", "RELATION")
 """Of the phrases after a subject, the likeliest to be what is asked of it come first."""
 
@@ -50,12 +43,12 @@ class Context:
 def parse(question: str, context: Context | None = None) -> Operation | Abstention:
     """The operation that a question asks for, or why it is not understood."""
     context = context or Context()
-    tokens = _bounded_tokens(question)
+    tokens = bounded_tokens(question)
     if tokens is None:
         return Abstention(_TOO_LONG)
     attempts = []
     try:
-        for phrases in _groupings(_phrases(tokens, context.names)):
+        for phrases in _groupings(phrases_of(tokens, context.names, without_asides)):
             result = _read(phrases, context)
             if isinstance(result, Operation):
                 return result
@@ -65,42 +58,6 @@ def parse(question: str, context: Context | None = None) -> Operation | Abstenti
     left = min(filter(None, attempts), key=len, default=[])
     words = " ".join(phrase.text for phrase in left if phrase.text)
     return Abstention(f"I don't understand that: I can't account for “{words}”." if words else _NO_READING)
-
-
-def parse_thing(text: str, names: Names | None = None) -> Description | None:
-    """What a noun phrase such as "the red block on the tray" describes. None if it is not one."""
-    try:
-        phrases = Attacher(_phrases(_bounded_tokens(text) or [], names or Names())).attach()
-    except ValueError:
-        return None
-    found = [phrase for phrase in phrases if phrase.kind not in (".", ",")]
-    return found[0].value.description if [phrase.kind for phrase in found] == ["THING"] else None
-
-
-def _bounded_tokens(text: str) -> list[Phrase] | None:
-    if len(text) > MAX_CHARACTERS:
-        return None
-    tokens = tokenize(text)
-    return tokens if len(tokens) <= MAX_WORDS else None
-
-
-def _phrases(tokens: Sequence[Phrase], names: Names) -> list[Phrase]:
-    phrases = names.claim([_STOP, *tokens, _STOP])
-    for layer in (NUMBERS, AMOUNTS, ASIDES):
-        phrases = layer.rewrite(phrases)
-    phrases = without_format(phrases)
-    for layer in (MOMENTS, TIMES, LEXICON):
-        phrases = layer.rewrite(phrases)
-    return CHOICES.rewrite([_unquoted(phrase, names) for phrase in find_things(phrases, names)])
-
-
-def _unquoted(phrase: Phrase, names: Names) -> Phrase:
-    """Quotes hold a name or a description, and never a part of the question itself."""
-    if phrase.kind != "QUOTED":
-        return phrase
-    is_name = names.has_thing([phrase.value]) or any(quote in phrase.value for quote in "\"'")
-    description = None if is_name else parse_thing(phrase.value, names)
-    return Phrase("THING", phrase.text, Mention(description) if description else Mention.named(phrase.value))
 
 
 def _groupings(phrases: Sequence[Phrase]) -> Iterator[list[Phrase]]:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from chronostream_memory.questions.language.cascade import Layer, Match, Phrase
-from chronostream_memory.questions.language.things import place_of
-from chronostream_memory.questions.references import (
+from chronostream_memory.language.grammar.patterns import Layer, Match, Phrase
+from chronostream_memory.language.grammar.things import place_of
+from chronostream_memory.language.references import (
     ME,
     BeforeMove,
     Compass,
     CompassPoint,
     Move,
-    Sighting,
     Standpoint,
+    WhenSeen,
 )
 
 COMPASS_POINTS: tuple[CompassPoint, ...] = get_args(CompassPoint)
@@ -144,7 +144,7 @@ def _north_is_ahead(match: Match) -> list[Phrase] | None:
 def _at_sighting(match: Match) -> list[Phrase] | None:
     if match[0].text not in ("when", "since", "after"):
         return None
-    moment = Sighting(sighting="last" if match.has("LAST") else "first", of=match.value("THING").description)
+    moment = WhenSeen(sighting="last" if match.has("LAST") else "first", of=match.value("THING").description)
     return match.to({"WHEN": "AT", "since": "SINCE", "LATER": "AFTER"}[match[0].kind], moment)
 
 

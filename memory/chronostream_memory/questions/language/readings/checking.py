@@ -1,7 +1,9 @@
 """Readings whose answer is yes or no."""
 
+from chronostream_memory.language.grammar.attachment import negated
+from chronostream_memory.language.grammar.things import ANY, Mention
+from chronostream_memory.language.references import ME, Bound, Condition, Description
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
-from chronostream_memory.questions.language.places import negated
 from chronostream_memory.questions.language.readings.predicates import (
     OF_HISTORY,
     dated,
@@ -11,9 +13,7 @@ from chronostream_memory.questions.language.readings.predicates import (
     predicates,
     qualified,
 )
-from chronostream_memory.questions.language.things import ANY, Mention
 from chronostream_memory.questions.operations import Check, Count, Exists, Operation
-from chronostream_memory.questions.references import ME, Bound, Condition, Description
 
 _NONE = Bound(test="=", value=0)
 _OF_EXISTENCE = ("THERE", "SEE", "KNOW", "ANYWHERE", "HERE", "COLOR", "BOUND")

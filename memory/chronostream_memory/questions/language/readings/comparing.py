@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from chronostream_memory.questions.language.cascade import Phrase
+from chronostream_memory.language.grammar.attachment import ON_THE_SIDE
+from chronostream_memory.language.grammar.lexicon import Degree
+from chronostream_memory.language.grammar.patterns import Phrase
+from chronostream_memory.language.grammar.things import Mention, head_of, place_of
+from chronostream_memory.language.references import ME, Description, Pick, Place
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
-from chronostream_memory.questions.language.lexicon import Degree
-from chronostream_memory.questions.language.places import ON_THE_SIDE
 from chronostream_memory.questions.language.readings.measuring import FRONTED
 from chronostream_memory.questions.language.readings.predicates import dated, one_of, predicates
-from chronostream_memory.questions.language.things import Mention, head_of, place_of
 from chronostream_memory.questions.operations import Compare, Find, Motion, Operation, Trend
-from chronostream_memory.questions.references import ME, Description, Pick, Place
 
 
 def _degree(clause: Clause) -> Degree:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from chronostream_memory.questions.language.cascade import Phrase
+from chronostream_memory.language.grammar.patterns import Phrase
+from chronostream_memory.language.grammar.things import Mention, head_of, place_of
+from chronostream_memory.language.nouns import word_set
+from chronostream_memory.language.references import ME, Bound, Description, Pick, Place, Stood
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
 from chronostream_memory.questions.language.readings.predicates import holding
-from chronostream_memory.questions.language.things import Mention, head_of, place_of
-from chronostream_memory.questions.language.tokens import word_set
 from chronostream_memory.questions.operations import Distance, Fits, Operation, Passage, Size, Travel
-from chronostream_memory.questions.references import ME, Bound, Description, Pick, Place, Stood
 
 FRONTED = word_set("""
     tv television monitor screen door window sofa couch mirror picture painting poster whiteboard bookshelf

@@ -1,9 +1,9 @@
 """Readings of movement: how far and which way something has gone, and how it moves now."""
 
+from chronostream_memory.language.references import ME, Bound, Stood, Thing
 from chronostream_memory.questions.language.clause import Clause, require
 from chronostream_memory.questions.language.readings.pointing import offered_form, sense_of
 from chronostream_memory.questions.operations import Motion, Operation, Travel
-from chronostream_memory.questions.references import ME, Bound, Stood, Thing
 
 _MOVED_AT_ALL = Bound(test=">", value=0.1)
 _BACK_THERE = Bound(test="<", value=1.0)

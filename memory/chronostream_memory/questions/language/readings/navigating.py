@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from chronostream_memory.language.grammar.things import head_of, is_room
+from chronostream_memory.language.references import ME, Condition, Description, Move, Place, Standpoint
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
-from chronostream_memory.questions.language.things import head_of, is_room
 from chronostream_memory.questions.operations import Area, Blockers, Check, Operation, Rooms, Route
-from chronostream_memory.questions.references import ME, Condition, Description, Move, Place, Standpoint
 
 _WHOLE = {"place", "space", "map", "house", "home", "apartment", "flat", "building", "floor", "scene"}
 _RELATED_ROOMS = {"near": "neighbors", "between": "between", "contains": "which"}

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
+from chronostream_memory.language.bearings import DirectionForm
+from chronostream_memory.language.references import ME, Stood
 from chronostream_memory.questions.language.clause import Clause, require
 from chronostream_memory.questions.language.suppositions import COMPASS_POINTS
-from chronostream_memory.questions.operations import Direction, DirectionForm, Operation, SameSide, Sense
-from chronostream_memory.questions.references import ME, Stood
+from chronostream_memory.questions.operations import Direction, Operation, SameSide, Sense
 
 _SENSES: dict[str, Sense] = {"right": "clockwise", "left": "counterclockwise"}
 _FORMS: dict[DirectionForm, set[str]] = {

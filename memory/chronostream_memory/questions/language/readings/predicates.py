@@ -1,12 +1,12 @@
 """What a clause says of its subject, as conditions on it."""
 
-from chronostream_memory.questions.bearings import ANGLES_DEG
+from chronostream_memory.language.bearings import ANGLES_DEG
+from chronostream_memory.language.grammar.attachment import INVERSES, negated
+from chronostream_memory.language.grammar.things import ANY, Mention
+from chronostream_memory.language.names import bare, singulars
+from chronostream_memory.language.nouns import KINDS
+from chronostream_memory.language.references import Condition, Description, Placement
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
-from chronostream_memory.questions.language.places import INVERSES, negated
-from chronostream_memory.questions.language.things import ANY, Mention
-from chronostream_memory.questions.naming import bare, singulars
-from chronostream_memory.questions.nouns import KINDS
-from chronostream_memory.questions.references import Condition, Description, Placement
 
 OF_HISTORY = ("seen", "new", "moved")
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from chronostream_memory.graph.model import EventType
+from chronostream_memory.language.references import ME, Condition, Description, Pick, Place
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
 from chronostream_memory.questions.language.readings.predicates import OF_HISTORY, one_of, predicates
 from chronostream_memory.questions.operations import Changes, Operation, Visits, When
-from chronostream_memory.questions.references import ME, Condition, Description, Pick, Place
 
 _EVENTS: dict[str, EventType] = {"missing": "missing", "hidden": "occluded"}
 

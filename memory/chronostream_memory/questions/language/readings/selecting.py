@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from chronostream_memory.questions.language.cascade import Phrase
+from chronostream_memory.language.grammar.attachment import INVERSES
+from chronostream_memory.language.grammar.patterns import Phrase
+from chronostream_memory.language.grammar.things import Mention, is_room
+from chronostream_memory.language.grammar.times import START
+from chronostream_memory.language.references import ME, Condition, Description, Pick, WhenSeen
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
-from chronostream_memory.questions.language.places import INVERSES
 from chronostream_memory.questions.language.readings.predicates import one_of, possession, qualified
-from chronostream_memory.questions.language.things import Mention, is_room
-from chronostream_memory.questions.language.times import START
 from chronostream_memory.questions.operations import Count, Describe, Find, Operation, Where
-from chronostream_memory.questions.references import ME, Condition, Description, Pick, Sighting
 
 _ANY_HOLDER = ("surface", "container")
 
@@ -42,7 +42,7 @@ def where(clause: Clause) -> Operation:
     at = clause.value("AT")
     if at == START and seen is None:
         return Where(object=thing, seen="first")
-    if isinstance(at, Sighting) and at.of == thing:
+    if isinstance(at, WhenSeen) and at.of == thing:
         return Where(object=thing, seen=at.sighting)
     return Where(object=thing, seen=seen, at=at)
 

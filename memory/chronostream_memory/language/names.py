@@ -1,0 +1,156 @@
+"""From plain words to the objects that they name."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.nouns import ANYTHING, COLORS, IRREGULAR_PLURALS, KINDS, LOOKS_LIKE, SAME
+
+_DETERMINER = re.compile(r"^(?:the|a|an|my|our|your|any|some|this|that|these|those) ")
+_TAIL = re.compile(r" (?:of|with) .*| \d+$")
+_NOT_OF_THEIR_KIND = frozenset({"hot dog", "teddy bear", "fire place", "looking glass"})
+_PLURAL_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"))
+_ZONE_WORDS = ("target", "goal", "marked", "designated")
+"""In "the target pad" and "the goal": a pad is there to be a target."""
+_CACHED_WORDS = 16384
+
+_SYNONYMS = {word: {other for row in SAME if word in row for other in row} for row in SAME for word in row}
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    objects: list[Object]
+    certain: bool = True
+    """Whether perception could have named such a thing, so that finding none means that there is none."""
+    by_likeness: bool = False
+    """None has the colour asked for, and these have one that the light can make of it."""
+
+
+def named(snapshot: Snapshot, words: str) -> list[Object]:
+    """The objects, missing ones too, that an id, a name or a label stands for."""
+    matches = match(snapshot, words)
+    return [] if matches.by_likeness else matches.objects
+
+
+def labels_named(words: str, labels: frozenset[str]) -> set[str]:
+    """Those that the words stand for, or else that their last word does."""
+    readings = (
+        reading for noun in (words, *words.split()[-1:]) for reading in _readings(bare(noun), labels)[0]
+    )
+    return next(filter(None, readings), set())
+
+
+def is_known_noun(words: str) -> bool:
+    return any(form in _SYNONYMS or form in KINDS or form in ANYTHING for form in singulars(bare(words)))
+
+
+def match(snapshot: Snapshot, words: str, nameable: frozenset[str] = frozenset()) -> Matches:
+    """The closest reading wins: an id, a name or label as written, its singular, a compound, a synonym."""
+    if thing := snapshot.get(words.strip()):
+        return Matches([thing])
+    things = snapshot.objects.values()
+    noun = bare(words)
+    if singulars(noun) & ANYTHING:
+        return Matches(list(things), bool(things) or snapshot.keyframe_t is not None)
+    if found := _as_written(things, words):
+        return Matches(found)
+    given_names = {thing.name for thing in things if thing.named}
+    labels = nameable | snapshot.labels | {thing.label for thing in things} | given_names
+    readings, certain = _readings(noun, labels)
+    for reading in readings:
+        if found := [thing for thing in things if thing.label in reading or thing.name in reading]:
+            return Matches(found)
+    first, _, rest = noun.partition(" ")
+    if first in _ZONE_WORDS and noun.split()[-1] in (*_ZONE_WORDS, "pad", "mat", "area", "zone"):
+        return replace(match(snapshot, "pad"), certain=False)
+    if first in COLORS and rest:
+        colored = with_color(match(snapshot, rest, nameable), first)
+        return replace(colored, certain=colored.certain or certain)
+    return Matches([], certain)
+
+
+def with_color(matches: Matches, color: str) -> Matches:
+    """A colour that the client wrote into a label or name outranks the measured one."""
+    wanted = COLORS.get(plain(color), plain(color))
+    colors = [_written_colors(thing.label, thing.name) or {thing.color} for thing in matches.objects]
+    found = [thing for thing, own in zip(matches.objects, colors, strict=True) if wanted in own]
+    measured = (thing for thing in matches.objects if not _written_colors(thing.label, ""))
+    if not found and (alike := [thing for thing in measured if thing.color in LOOKS_LIKE.get(wanted, ())]):
+        return Matches(alike, certain=False, by_likeness=True)
+    return Matches(found, matches.certain and (bool(found) or (wanted in COLORS and {None} not in colors)))
+
+
+def color_of(thing: Object) -> str | None:
+    return min(filter(None, _written_colors(thing.label, thing.name)), default=thing.color)
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def _written_colors(label: str, name: str) -> frozenset[str | None]:
+    for text in (label, name):
+        words = plain(text).split()
+        if len(words) > 1 and (colors := frozenset(COLORS[word] for word in words if word in COLORS)):
+            return colors
+    return frozenset()
+
+
+def _as_written(things: Collection[Object], words: str) -> list[Object]:
+    for fold in (plain, bare):
+        wanted = fold(words)
+        if found := [thing for thing in things if wanted in (fold(thing.label), fold(thing.name))]:
+            return found
+    return []
+
+
+@functools.lru_cache(256)
+def _readings(noun: str, labels: frozenset[str]) -> tuple[list[set[str]], bool]:
+    """The labels that a noun may stand for, closest first, and whether they cover all that it means."""
+    forms = singulars(noun)
+    compounds = _ending_in(forms, labels)
+    if same := {label for label in labels if forms & singulars(bare(label))}:
+        return [same, compounds], True
+    synonyms = {word for form in forms for word in _SYNONYMS.get(form, ())}
+    alike = compounds | {label for label in labels if synonyms & singulars(bare(label))}
+    members = _ending_in({word for form in forms for word in KINDS.get(form, ())}, labels)
+    return [alike | members, _ending_in(synonyms, labels)], bool(alike)
+
+
+def _ending_in(nouns: Iterable[str], labels: Iterable[str]) -> set[str]:
+    wanted = set(nouns)
+    return {label for label in labels if wanted & _heads(label)} if wanted else set()
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def _heads(label: str) -> frozenset[str]:
+    """What a label is a kind of: "oak dining table 2" is a dining table and a table."""
+    whole = bare(label)
+    words = [] if whole in _NOT_OF_THEIR_KIND else _TAIL.sub("", whole).split()
+    return singulars(whole).union(*(singulars(" ".join(words[start:])) for start in range(len(words))))
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def plain(text: str) -> str:
+    """Without case, quotes, or the separators that programs put in labels."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("(s)", "").replace("’", "'")
+    return " ".join(re.sub(r"[_\-\"“”()]", " ", text).split()).strip(" .'") or text
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def bare(text: str) -> str:
+    return _DETERMINER.sub("", plain(text))
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def singulars(noun: str) -> frozenset[str]:
+    """The noun, and whatever it could be the plural of."""
+    head, of, tail = noun.partition(" of ")
+    start, space, last = head.rpartition(" ")
+    forms = {last, IRREGULAR_PLURALS.get(last, last)}
+    if len(last) > 2 and not last.endswith("ss"):
+        forms |= {last.removesuffix(many) + one for many, one in _PLURAL_ENDINGS if last.endswith(many)}
+    if last.endswith("es") and not last[:-2].endswith(("s", "x", "z", "ch", "sh", "o")):
+        forms.discard(last[:-2])
+    return frozenset(start + space + form + of + tail for form in forms)

@@ -1,0 +1,1 @@
+"""From a description to the objects, places and times that it means. Start at `resolver.py`."""

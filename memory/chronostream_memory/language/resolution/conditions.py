@@ -1,0 +1,209 @@
+"""What is true of an object: its relations, its side, its state."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from chronostream_memory.geometry import contact
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.gaps import gaps_m
+from chronostream_memory.graph.model import Object, RelationType
+from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg, bearing_deg, lies_toward
+from chronostream_memory.language.errors import unknown
+from chronostream_memory.language.names import color_of
+from chronostream_memory.language.references import Condition
+from chronostream_memory.language.resolution import measures
+from chronostream_memory.language.resolution.spot import Spot
+from chronostream_memory.language.resolution.surroundings import Surroundings
+
+REACH_M = 1.0
+NEAR_ME_M = 1.5
+NEAR_M = (0.1, 1.0)
+"""Things are near within the size of the larger, kept between these limits."""
+TOUCHING_M = 0.02
+VIEW_DEG = 70.0
+"""The width of an imagined view, where no camera has told its own."""
+
+TRUE_OF_THE_MISSING = frozenset({"in_view", "hidden", "missing", "held", "seen", "new", "moved"})
+"""The tests that need no position."""
+
+STATES = TRUE_OF_THE_MISSING | {"moving"}
+"""The tests that are against no place."""
+
+_AHEAD_DEG = 60.0
+
+
+def related(
+    around: Surroundings,
+    subjects: Sequence[Spot],
+    rule: Condition,
+    anchors: Sequence[Spot],
+    other: Spot | None,
+) -> list[bool]:
+    """`anchors` and `other` are what the rule's places stand for."""
+    results = [False] * len(subjects)
+    for anchor in anchors:
+        undecided = [i for i, subject in enumerate(subjects) if not (results[i] or _same(subject, anchor))]
+        passed = _against(around, [subjects[i] for i in undecided], rule, anchor, other) if undecided else []
+        if anchor.thing and (len(anchors) == 1 or any(passed)):
+            around.cite(anchor.thing)
+        for index, result in zip(undecided, passed, strict=True):
+            results[index] = result
+    itself = [len(anchors) == 1 and _same(subject, anchors[0]) for subject in subjects]
+    return [result != rule.negated and not same for result, same in zip(results, itself, strict=True)]
+
+
+def _same(first: Spot, second: Spot) -> bool:
+    return first.thing is not None and second.thing is not None and first.thing.id == second.thing.id
+
+
+def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, since_t: float) -> list[bool]:
+    events = around.events if rule.test == "moved" else ()
+    moves = {event.object: event for event in events if event.type == "moved" and event.t > since_t}
+
+    def holds(spot: Spot) -> bool:
+        if rule.test == "moving":
+            return math.hypot(*measures.velocity_mps(around, spot)) >= measures.STILL_MPS
+        thing = _object(spot)
+        match rule.test:
+            case "in_view":
+                return in_view(around, thing)
+            case "seen" | "new":
+                return (thing.last_seen if rule.test == "seen" else thing.first_seen) > since_t
+            case "moved":
+                own = [moves[name].id for name in (thing.id, *thing.aliases) if name in moves]
+                around.cited.events.update(dict.fromkeys(own))
+                return bool(own)
+        return thing.state == rule.test.replace("hidden", "occluded")
+
+    return [holds(subject) != rule.negated for subject in subjects]
+
+
+def _object(spot: Spot) -> Object:
+    if spot.thing is None:
+        raise unknown(f"I can only tell that of an object, not of {spot.name}.")
+    return spot.thing
+
+
+def in_view(around: Surroundings, thing: Object) -> bool:
+    me = around.me
+    lens = me.observer.intrinsics if me.observer else None
+    seen_now = thing.state == "visible" or (thing.state == "held" and thing.last_seen >= around.t)
+    if not me.imagined and (len(around.now.observers) < 2 or not seen_now):
+        return seen_now
+    half_deg = math.degrees(math.atan2(lens.width / 2, lens.fx)) if lens else VIEW_DEG / 2
+    if not me.imagined:
+        half_deg += math.degrees(math.atan2(thing.box.radius_m, math.dist(thing.box.center, me.position)))
+    shut_away = thing.state == "missing" or thing.inferred or thing is me.beside
+    return not shut_away and apart_deg(me.bearing_deg(thing.box.center), 0) <= half_deg
+
+
+def _against(
+    around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot, other: Spot | None
+) -> list[bool]:
+    test = rule.test
+    if test == "same_room" or (anchor.room is not None and test == "inside"):
+        room = around.rooms.of(anchor)
+        return [around.rooms.at(subject) == room for subject in subjects]
+    if test in ("contains", "supports") and subjects[0].room is not None:
+        around_it = around.rooms.at(anchor)
+        return [around_it is not None and subject.room == around_it.number for subject in subjects]
+    if test in ("near", "touching", "in_reach"):
+        limits_m = [_limit_m(subject, anchor, rule) for subject in subjects]
+        gaps = gaps_m([subject.box for subject in subjects], anchor.box, exact_to_m=max(limits_m))
+        return list((gaps <= np.array(limits_m) + 1e-9).tolist())
+    if test in ANGLES_DEG:
+        bearing = bearings_from(around, anchor, compass=test in COMPASS_DEG)
+        return [lies_toward(bearing(subject.box), test) for subject in subjects]
+    if test in ("approaching", "receding"):
+        sign = 1 if test == "approaching" else -1
+        return [sign * measures.closing_mps(around, each, anchor) >= measures.STILL_MPS for each in subjects]
+    if other is not None:
+        return [not _same(each, other) and _between(each.box, anchor.box, other.box) for each in subjects]
+    return [_PLACEMENTS[test](subject, anchor) for subject in subjects]
+
+
+def _limit_m(subject: Spot, anchor: Spot, rule: Condition) -> float:
+    if rule.within_m is not None:
+        return rule.within_m
+    if rule.test != "near":
+        return REACH_M if rule.test == "in_reach" else TOUCHING_M
+    if subject.thing is None or anchor.thing is None:
+        return NEAR_ME_M
+    return min(max(*subject.box.size, *anchor.box.size, NEAR_M[0]), NEAR_M[1])
+
+
+def bearings_from(around: Surroundings, anchor: Spot, *, compass: bool = False) -> Callable[[Box], float]:
+    """Left and right of another thing are as the observer sees it, and its front is toward the observer."""
+    x, y, _ = anchor.box.center
+    mirrored = not compass and not anchor.is_me
+    heading_deg = around.north_deg if compass else around.me.heading_deg
+    if mirrored and apart_deg(off_deg := around.me.bearing_deg(anchor.box.center), 0) > _AHEAD_DEG:
+        heading_deg -= off_deg
+
+    def bearing(box: Box) -> float:
+        angle_deg = bearing_deg((box.center[0] - x, box.center[1] - y), heading_deg)
+        return (180 - angle_deg) % 360 if mirrored else angle_deg
+
+    return bearing
+
+
+def _between(box: Box, first: Box, second: Box) -> bool:
+    (x, y), (dx, dy) = (np.subtract(each.center, first.center)[:2] for each in (box, second))
+    span_m = math.hypot(dx, dy) or math.inf
+    along_m, aside_m = (x * dx + y * dy) / span_m, abs(x * dy - y * dx) / span_m
+    return bool(0 < along_m < span_m < math.inf and aside_m <= max(span_m / 4, min(box.size) / 2))
+
+
+def _related(subject: Spot, kind: RelationType, anchor: Spot) -> bool:
+    if subject.thing is None or anchor.thing is None:
+        return False
+    names = (anchor.thing.id, *anchor.thing.aliases)
+    return any(relation.type == kind and relation.object in names for relation in subject.thing.relations)
+
+
+def _on(subject: Spot, anchor: Spot) -> bool:
+    if not anchor.is_ground or subject.thing is None:
+        return _related(subject, "on", anchor)
+    supported = any(relation.type != "covers" for relation in subject.thing.relations)
+    return not supported and contact.is_on_ground(subject.box, anchor.box.top_m)
+
+
+def _under(subject: Spot, anchor: Spot) -> bool:
+    if _related(anchor, "covers", subject) or _on(anchor, subject):
+        return True
+    held_by_it = _related(subject, "on", anchor) or _related(subject, "inside", anchor)
+    return (
+        not held_by_it and subject.box.top_m < anchor.box.top_m and contact.in_line(subject.box, anchor.box)
+    )
+
+
+def _above(subject: Spot, anchor: Spot) -> bool:
+    if subject.thing is None or anchor.thing is None:
+        return subject.box.center[2] > anchor.box.center[2]
+    return subject.box.center[2] > anchor.box.top_m and contact.in_line(subject.box, anchor.box)
+
+
+def _hides(subject: Spot, anchor: Spot) -> bool:
+    return subject.thing is not None and _object(anchor).hidden_by == subject.thing.id
+
+
+def _same_color(subject: Spot, anchor: Spot) -> bool:
+    if (color := color_of(_object(anchor))) is None:
+        raise unknown(f"The colour of {anchor.name} is not known.")
+    return color_of(_object(subject)) == color
+
+
+_PLACEMENTS: dict[str, Callable[[Spot, Spot], bool]] = {
+    "on": _on,
+    "supports": lambda subject, anchor: _on(anchor, subject),
+    "inside": lambda subject, anchor: _related(subject, "inside", anchor),
+    "contains": lambda subject, anchor: _related(anchor, "inside", subject),
+    "covers": lambda subject, anchor: _related(subject, "covers", anchor),
+    "under": _under,
+    "hides": _hides,
+    "same_color": _same_color,
+    "above": _above,
+    "below": lambda subject, anchor: _above(anchor, subject) or _under(subject, anchor),
+}

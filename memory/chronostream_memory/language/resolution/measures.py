@@ -1,0 +1,146 @@
+"""The numbers by which things are sized, ordered and compared."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.gaps import floor_gap_m, gap_m, gaps_m
+from chronostream_memory.graph.model import Object
+from chronostream_memory.language.bearings import signed_deg
+from chronostream_memory.language.errors import Unanswerable, unknown
+from chronostream_memory.language.references import Measure
+from chronostream_memory.language.resolution.spot import Spot
+from chronostream_memory.language.resolution.surroundings import Surroundings
+from chronostream_memory.language.units import Unit
+from chronostream_memory.language.wording import duration
+
+DISTANCES = ("distance", "floor_distance")
+UNITS: dict[Measure, Unit | None] = {
+    "footprint": "m2",
+    "volume": "m3",
+    "rightward": "degrees",
+    "speed": "m/s",
+    "first_seen": "s",
+    "last_seen": "s",
+    "count": None,
+}
+"""The rest are in metres."""
+
+STILL_MPS = 0.02
+OBSERVER_STILL_MPS = 0.08
+"""A head or a hand sways even when its owner stands still."""
+
+_INSTANT_S = 0.02
+_WATCHED_S = 0.5
+
+
+def of(
+    around: Surroundings,
+    things: Sequence[Object],
+    by: Measure,
+    anchors: Sequence[Spot],
+    *,
+    exact_within_m: float = math.inf,
+) -> list[float]:
+    """Distances beyond the least by `exact_within_m` may be mere lower bounds, which is quicker."""
+    match by:
+        case "distance" | "floor_distance":
+            return _distances_m(things, anchors, by, exact_within_m)
+        case "rightward":
+            return [signed_deg(around.me.bearing_deg(thing.box.center)) for thing in things]
+        case "speed":
+            return [math.hypot(*thing.velocity_mps or ()) for thing in things]
+        case "first_seen":
+            return [thing.first_seen for thing in things]
+        case "last_seen":
+            return [thing.last_seen for thing in things]
+        case "count":
+            raise Unanswerable("unsupported", "`count` orders kinds, not objects: use it with `compare`.")
+        case "top" | "bottom" | "level":
+            ground_z_m = around.now.ground.z_m if around.now.ground else 0.0
+            return [dimension(thing.box, by) - ground_z_m for thing in things]
+    return [dimension(thing.box, by) for thing in things]
+
+
+def _distances_m(
+    things: Sequence[Object], anchors: Sequence[Spot], by: Measure, exact_within_m: float
+) -> list[float]:
+    boxes = [thing.box for thing in things]
+    least = np.full(len(boxes), np.inf)
+    for anchor in anchors:
+        apart = np.array([thing is not anchor.thing for thing in things], dtype=bool)
+        if by == "floor_distance":
+            gaps = np.array([floor_gap_m(box, anchor.box) for box in boxes])
+        else:
+            centers_m = [math.dist(o.box.center, anchor.box.center) for o in things if o is not anchor.thing]
+            limit_m = min(least.min(initial=math.inf), *centers_m, math.inf) + exact_within_m
+            gaps = gaps_m(boxes, anchor.box, exact_to_m=limit_m)
+        least = np.where(apart, np.minimum(least, gaps), least)
+    distances: list[float] = np.where(np.isinf(least), 0.0, least).tolist()
+    return distances
+
+
+def without_anchor(around: Surroundings, things: Sequence[Object], anchors: Sequence[Spot]) -> list[Object]:
+    """Nothing is the nearest thing to itself."""
+    own = {anchor.thing.id for anchor in anchors if anchor.thing}
+    if anchors[0].is_me and around.me.beside:
+        own.add(around.me.beside.id)
+    others = [thing for thing in things if thing.id not in own]
+    return others if others or len(anchors) == 1 else list(things)
+
+
+def dimension(box: Box, name: Measure) -> float:
+    shorter, longer = box.width_m, box.length_m
+    match name:
+        case "longest":
+            return max(box.size)
+        case "shortest":
+            return min(box.size)
+        case "length":
+            return longer
+        case "width":
+            # The width of a door, a screen or a picture is across its face, not through it.
+            return longer if 4 * shorter < min(longer, box.height_m) else shorter
+        case "height":
+            return box.height_m
+        case "footprint":
+            return shorter * longer
+        case "volume":
+            return box.volume_m3
+    return box.bottom_m if name == "bottom" else box.top_m
+
+
+def velocity_mps(around: Surroundings, spot: Spot) -> Vec3:
+    if not spot.is_me:
+        return (spot.thing and spot.thing.velocity_mps) or (0.0, 0.0, 0.0)
+    if around.me.imagined and around.me.at != around.me.camera.position:
+        raise unknown("An imagined standpoint has no motion.")
+    velocity = around.me.camera.velocity_mps
+    return velocity if math.hypot(*velocity) >= OBSERVER_STILL_MPS else (0.0, 0.0, 0.0)
+
+
+def require_watched(around: Surroundings, spot: Spot) -> None:
+    """Whether a thing moves right now is known only while it is in sight."""
+    thing = spot.thing
+    if thing and thing.state in ("occluded", "out_of_view") and thing.velocity_mps is None:
+        unseen_s = around.t - thing.last_seen
+        if unseen_s > _WATCHED_S:
+            raise unknown(f"I can't tell: I last saw {spot.name} {duration(unseen_s)} ago.")
+
+
+def contact_gap_m(first: Spot, second: Spot) -> float:
+    """A body stands under its camera, so a gap to the observer is over the floor."""
+    return (floor_gap_m if first.is_me or second.is_me else gap_m)(first.box, second.box)
+
+
+def closing_mps(around: Surroundings, first: Spot, second: Spot) -> float:
+    """How fast the gap between two things shrinks."""
+    own, other = velocity_mps(around, first), velocity_mps(around, second)
+    if own == other:
+        return 0.0
+    earlier = replace(first, box=first.box.shifted(np.subtract(other, own) * _INSTANT_S))
+    return (contact_gap_m(earlier, second) - contact_gap_m(first, second)) / _INSTANT_S

@@ -1,0 +1,28 @@
+"""A place, once it is resolved."""
+
+from dataclasses import dataclass
+
+from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.model import Object
+from chronostream_memory.language.wording import the
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """An object, a point (a box of no size), a room (at its most open point) or the ground."""
+
+    name: str
+    box: Box
+    thing: Object | None = None
+    room: int | None = None
+    is_me: bool = False
+    is_ground: bool = False
+
+    @classmethod
+    def of(cls, thing: Object) -> "Spot":
+        return cls(the(thing), thing.box, thing)
+
+
+def point(center: Vec3) -> Box:
+    return Box(center, (0.0, 0.0, 0.0))

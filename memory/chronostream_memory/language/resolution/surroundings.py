@@ -1,0 +1,93 @@
+"""What relations and measures are judged in: the past up to one moment, from one viewpoint."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from chronostream_memory.geometry.arrays import Pose, vec3
+from chronostream_memory.geometry.poses import invert, transform
+from chronostream_memory.graph.history import Past
+from chronostream_memory.graph.model import Event, Object, Observer
+from chronostream_memory.language import wording
+from chronostream_memory.language.resolution import rooms
+from chronostream_memory.language.resolution.spot import Spot
+from chronostream_memory.language.resolution.viewpoint import Viewpoint
+
+
+@dataclass
+class Citations:
+    """What a request has used, however it has moved about in time."""
+
+    objects: dict[str, Object] = field(default_factory=dict)
+    located: dict[str, Object] = field(default_factory=dict)
+    """The objects on whose present position the answer rests."""
+    events: dict[int, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    """Assumptions that the reply must own up to."""
+    lookups: int = 0
+
+
+@dataclass(eq=False)
+class Surroundings(ABC):
+    past: Past
+    client_from_map: Pose
+    """The client's frame as it is now, whichever moment is asked about."""
+    cited: Citations = field(default_factory=Citations)
+
+    def __post_init__(self) -> None:
+        self.now = self.past.now
+        self.t, self.started_t = self.now.as_of or 0.0, self.now.started or 0.0
+
+    @property
+    @abstractmethod
+    def me(self) -> Viewpoint: ...
+
+    @property
+    @abstractmethod
+    def north_deg(self) -> float:
+        """The heading of north in the map."""
+
+    @functools.cached_property
+    def events(self) -> Sequence[Event]:
+        return self.past.events()
+
+    @functools.cached_property
+    def trail(self) -> Sequence[Observer]:
+        """Of the camera asked about, up to where it is now."""
+        return [*self.past.trail(self.me.camera.camera), self.me.camera]
+
+    @functools.cached_property
+    def rooms(self) -> rooms.Survey:
+        return rooms.Survey(self.past)
+
+    @functools.cached_property
+    def map_from_client(self) -> Pose:
+        return invert(self.client_from_map)
+
+    def to_client(self, point: Sequence[float]) -> list[float]:
+        return [round(value, 4) + 0.0 for value in vec3(transform(self.client_from_map, point))]
+
+    def observer_at(self, t: float) -> Observer:
+        """The camera's pose at `t`; its first, for a `t` before that."""
+        camera = self.me.camera.camera
+        return self.past.snapshot(t).observers.get(camera) or self.past.trail(camera)[0]
+
+    def cite(self, *things: Object, located: bool = False) -> None:
+        for thing in things:
+            self.cited.objects.setdefault(thing.id, thing)
+            if located:
+                self.cited.located[thing.id] = thing
+
+    def cite_events(self, *events: Event) -> None:
+        self.cited.events.update(dict.fromkeys(event.id for event in events))
+        self.cite(*filter(None, (self.now.get(event.object) for event in events if event.object)))
+
+    def use(self, spot: Spot) -> Spot:
+        if spot.thing:
+            self.cite(spot.thing, located=True)
+        return spot
+
+    def say_time(self, t: float) -> str:
+        ago = f"{wording.duration(self.t - t)} ago" if self.t - t >= 0.05 else "just now"
+        return f"at {wording.clock(t - self.started_t)} ({ago})"

@@ -1,6 +1,0 @@
-"""Every word and idiom that is not a noun, by what it contributes to a question."""
-
-from chronostream_memory.questions.language.lexicon import asking, positions, scales, small_words, verbs
-from chronostream_memory.questions.language.lexicon.layer import LEXICON, Degree
-
-__all__ = ["LEXICON", "Degree", "asking", "positions", "scales", "small_words", "verbs"]
