@@ -25,7 +25,7 @@ ROWS = {
     "long": "long.run",
     "detector": "perception.detector",
 }
-_EXTRAS = {"fold": ("geometry", "open3d"), "geometric": ("sim", "mujoco"), "detector": ("models", "torch")}
+_EXTRAS = {"geometric": ("sim", "mujoco"), "detector": ("models", "torch")}
 
 
 def run(
