@@ -10,6 +10,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import make_pose, transform
 from chronostream_memory.graph.inputs import Depth, Detection, Frame, Label
+from chronostream_memory.tracking import lifecycle
 from tests.support.studio import LENS, Studio, looking
 
 
@@ -224,3 +225,20 @@ def test_a_second_detection_of_one_table_is_not_taken_for_a_piece_of_its_neighbo
     studio.play(2, detect=twice, keyframe=True)
     sides_m = [sorted(thing.box.size[:2]) for thing in studio.now.objects.values()]
     np.testing.assert_allclose(sides_m, [(0.6, 2.6), (0.6, 0.8)], atol=0.15)
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_dismissed_thing_leaves_the_graph_and_the_same_evidence_does_not_bring_it_back(given):
+    studio = Studio()
+    studio.put("blue box", 0, 0, size=(0.08, 0.08, 0.04))
+    studio.put("red block", 0, 0, 0.04)
+    box = Detection("box", box3d=Box((0, 0, 0.02), (0.08, 0.08, 0.04)))
+    detect = (lambda found: [box, found[1]]) if given else None
+    studio.play(detect=detect)
+    assert len(studio.now.relations) == 1
+    state = studio.memory._state
+    lifecycle.dismiss(state, state.find("box"))
+    studio.play(3, detect=detect)
+    assert [thing.name for thing in studio.now.objects.values()] == ["red block"]
+    assert studio.now.settled
+    assert not studio.now.relations

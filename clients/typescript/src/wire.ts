@@ -392,6 +392,8 @@ export interface MemoryObject {
   last_seen: number;
   /** Ids that were merged into this one. They still lead here. */
   aliases: string[];
+  /** By camera, the `track` that its detections now carry. */
+  tracks: Record<string, string>;
   /** The best estimate of the whole object. */
   box: ObjectBox;
   /** The median of the latest sighting's points. */
@@ -422,6 +424,8 @@ export interface ObjectDetail {
   last_seen: number;
   /** Ids that were merged into this one. They still lead here. */
   aliases: string[];
+  /** By camera, the `track` that its detections now carry. */
+  tracks: Record<string, string>;
   /** The best estimate of the whole object. */
   box: ObjectBox;
   /** The median of the latest sighting's points. */

@@ -43,7 +43,7 @@ def is_due(state: FoldState, frame: Frame) -> bool:
 
 def is_unsettled(state: FoldState, track: Track) -> bool:
     """Whether more keyframes would decide something about it."""
-    if not track.confirmed:
+    if track.candidate:
         return track.visibility.state == "visible" and track.identity.chances <= track.identity.sightings + 1
     return not track.missing and (
         track.departure is not None

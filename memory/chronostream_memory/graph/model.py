@@ -99,6 +99,8 @@ class Object(Value, frozen=True):
     """None at rest."""
     basin_m: float = 0.0
     """How far the middle of its top lies below its rim: 0 for a block, nearly its height for a tray."""
+    tracks: tuple[tuple[str, str], ...] = ()
+    """Each camera's name, and the id that its client's tracker now gives this object."""
 
     @property
     def last_seen(self) -> float:

@@ -56,7 +56,7 @@ def match(snapshot: Snapshot, words: str, nameable: frozenset[str] = frozenset()
     noun = bare(words)
     if singulars(noun) & ANYTHING:
         return Matches(list(things), bool(things) or snapshot.keyframe_t is not None)
-    if found := _as_written(things, words):
+    if found := _as_written(things, words) or _tracked_as(things, words.strip()):
         return Matches(found)
     given_names = {thing.name for thing in things if thing.named}
     labels = nameable | snapshot.labels | {thing.label for thing in things} | given_names
@@ -95,6 +95,11 @@ def _written_colors(label: str, name: str) -> frozenset[str | None]:
         if len(words) > 1 and (colors := frozenset(COLORS[word] for word in words if word in COLORS)):
             return colors
     return frozenset()
+
+
+def _tracked_as(things: Collection[Object], words: str) -> list[Object]:
+    """By a client's track id: "7", or "front/7" where cameras share it."""
+    return [thing for thing in things if any(words in (id, f"{camera}/{id}") for camera, id in thing.tracks)]
 
 
 def _as_written(things: Collection[Object], words: str) -> list[Object]:

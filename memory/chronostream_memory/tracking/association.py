@@ -1,12 +1,8 @@
 """Which sighting is which object: first those that stayed put, then those that may have moved."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import msgspec
-import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from chronostream_memory.geometry import footprints, surfaces
 from chronostream_memory.geometry.arrays import Mask, Vec3
@@ -14,17 +10,13 @@ from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import share_on_show
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
-from chronostream_memory.tracking import motion, shapes
+from chronostream_memory.tracking import capacity, hints, motion, shapes
+from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.gating import Gating
 from chronostream_memory.tracking.sightings import FIT_TOLERANCE, VOXEL_REACH, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import POSSIBLE_LABEL, SAME_LABEL, Track
-
-A = TypeVar("A")
-B = TypeVar("B")
-
-_FORBIDDEN = 1e6
 
 # Shares of a surface, and ratios of size. Wider gates give fewer duplicates, and join more neighbours.
 OTHER_COLOR = 1.3  # An appearance gap that not even the same place outweighs.
@@ -35,7 +27,7 @@ _MOSTLY = 0.5  # In one box; or on the surface of what is enclosed.
 _ON_IT = 0.6  # Enough under any label.
 _MIN_RATIO = 0.5
 _MAX_RATIO = 1.6
-_TIE_BREAK = 0.3  # The weight of colour, and of being confirmed.
+_TIE_BREAK = 0.3  # The weight of colour, of being confirmed, and of a track id.
 _TAKES_IN = 0.7  # A detection has taken a whole object in,
 _NO_MORE = 0.8  # and has more in it than that object.
 _MIN_SUPPLANTING_RATIO = 0.6
@@ -45,20 +37,6 @@ _ADVANCED = 0.15  # So much of its place hidden, by a sighting
 _ADVANCED_KNOWN = 0.75  # no more of which is known, may be a step towards the camera.
 _MAX_JOINED_HEIGHT = 1.15  # Pieces together, over the whole.
 _COLOR_SIGHTINGS = 8  # Colour is the mean of about so many. More is steadier, and lags the light.
-
-
-def assign(
-    rows: Sequence[A], columns: Sequence[B], cost: Callable[[A, B], float | None]
-) -> list[tuple[A, B]]:
-    """The one-to-one pairs of least total cost. A cost of None forbids a pair."""
-    if not rows or not columns:
-        return []
-    costs = np.array([[_FORBIDDEN if (c := cost(a, b)) is None else c for b in columns] for a in rows])
-    return [
-        (rows[i], columns[j])
-        for i, j in zip(*linear_sum_assignment(costs), strict=True)
-        if costs[i, j] < _FORBIDDEN
-    ]
 
 
 class Overlap(msgspec.Struct):
@@ -150,8 +128,8 @@ class Association:
             fits = mutual > _ON_IT and _MIN_RATIO < size_ratio(sighting.box, track.box) < _MAX_RATIO
         if not fits or self._gating.is_contested(sighting, track):
             return None
-        hinted = sighting.hint is not None and sighting.hint == track.identity.hint
-        return 3 - overlap.known - overlap.covered - label / 2 + _TIE_BREAK * (gap - track.confirmed) - hinted
+        hinted = hints.is_hinted(track, self._view.camera, sighting.hint, self._view.t)
+        return 3 - overlap.known - overlap.covered - label / 2 + _TIE_BREAK * (gap - track.confirmed - hinted)
 
     def _spans_several(self, sighting: Sighting, resting: dict[int, Track]) -> bool:
         """Whether one detection took in neighbours that are known to be separate. They all count as seen."""
@@ -230,7 +208,7 @@ class Association:
         advanced = (
             test.nearer >= _ADVANCED and overlap.known < _ADVANCED_KNOWN and self._gating.arrived(sighting)
         )
-        if not track.shape.given and not motion.slid(
+        if not (track.shape.given or track.dismissed) and not motion.slid(
             self._state, self._view, track, sighting, test, advanced
         ):
             shapes.refine(self._state, self._view, track, sighting, test, overlap.again)
@@ -277,7 +255,7 @@ class Association:
         self._tests[track.number] = test
 
     def _start(self, sighting: Sighting) -> None:
-        if not self._state.has_room():
+        if not capacity.make_room(self._state):
             return
         track = self._state.add(sighting.box, self._view.t)
         track.describe(dict.fromkeys(sighting.votes, 1e-9), sighting.appearance)
@@ -288,7 +266,8 @@ class Association:
         self.fresh.append((track, sighting))
 
     def _note(self, track: Track, sighting: Sighting) -> None:
-        track.sight(self._view.t, sighting.token, sighting.hint, max(sighting.votes.values()))
+        track.sight(self._view.t, sighting.token, max(sighting.votes.values()))
+        hints.give(self._state, track, self._view.camera, sighting.hint)
         # One corner says less about what a thing is than a view of it all.
         whole = min(1.0, size_ratio(sighting.box, track.box)) ** 2
         rate = whole / min(track.identity.sightings, _COLOR_SIGHTINGS)

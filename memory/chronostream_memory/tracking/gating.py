@@ -8,13 +8,13 @@ from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
 from chronostream_memory.graph.profiles import LATE_FRAME, WATCHED_GAP_S
+from chronostream_memory.tracking import hints
 from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, DepthView, Tests
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import POSSIBLE_LABEL, Track
 
 # Wider gates follow more moves, and take more look-alikes for each other.
-HINT_BONUS = 5  # What a client's track id takes off a cost.
 _DOUBT = 0.3  # With less of its surface on show, or more seen through, a thing may have left.
 _SHOWN = 0.5  # With more, it is probably still there.
 _STOPPED = 0.6  # And with this much, a moving thing has stopped.
@@ -46,6 +46,7 @@ class Gating:
         fresh = self._view.t - track.presence.present <= self._watch_s()
         return (
             test is not None
+            and not track.dismissed
             and fresh
             and (_is_emptied(track, test) or test.shown < _DOUBT or test.through > _DOUBT)
         )
@@ -87,9 +88,14 @@ class Gating:
             alike = sighting.appearance.rgb and abs(ratio - 1) < _SAME_SIZE and not self._was_there(sighting)
             if gap > _RELABELLED_GAP or not (expected or alike):
                 return None
-        hinted = sighting.hint is not None and sighting.hint == track.identity.hint
+        hinted = hints.is_hinted(track, self._view.camera, sighting.hint, self._view.t)
         hinted &= test is None or test.shown < _SHOWN
-        if not hinted and distance_m > self._reach_m(sighting, track, test, span_m):
+        reach_m = self._reach_m(sighting, track, test, span_m)
+        if hinted and not hints.is_counter(sighting.hint or "") and not self._was_there(sighting):
+            reach_m = max(
+                reach_m, span_m + profile.identity.max_speed_mps * (self._view.t - track.presence.present)
+            )
+        if distance_m > reach_m:
             return None
         cost = (
             math.log1p((distance_m / (2 * span_m)) ** 2)
@@ -99,7 +105,7 @@ class Gating:
         )
         proved = track.departure or _is_emptied(track, test)
         return (
-            cost + self._swerve(track, sighting) + (not proved) + (not track.confirmed) - HINT_BONUS * hinted
+            cost + self._swerve(track, sighting) + (not proved) + (not track.confirmed) - hints.BONUS * hinted
         )
 
     def _reach_m(self, sighting: Sighting, track: Track, test: DepthTest | None, span_m: float) -> float:

@@ -12,8 +12,8 @@ from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Token
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
-from chronostream_memory.tracking import lifecycle, motion, shapes
-from chronostream_memory.tracking.association import assign
+from chronostream_memory.tracking import capacity, hints, lifecycle, motion, shapes
+from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
 from chronostream_memory.tracking.state.track import Track
@@ -22,7 +22,8 @@ from chronostream_memory.tracking.state.track import Track
 _SAME_SIZE = 0.1  # For a box that turns up elsewhere.
 _STILL_MPS = 0.02
 _STILL_DPS = 1
-_SAME_ID_COST = -10.0
+_JUMP_COST = 3.0  # Of leaving a rest on an id's word alone. Any match in place costs less.
+_DISOWNED_COST = 4.0  # Of staying in place when its own id is elsewhere, so that two can trade places.
 _REACH = 0.25  # Of its radius: how far a box at rest may shift.
 _OVERLAPS = 0.2  # The share of the larger box that two must have in common.
 _MIN_RATIO = 0.7
@@ -34,23 +35,22 @@ def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> di
     boxes = {i: d.box3d.transformed(state.map_from_client) for i, d in enumerate(detections) if d.box3d}
     if not boxes:
         return {}
-    hints = {detections[index].track for index in boxes} - {None}
-    known = (
-        {track.number: track for track in state.everything() if track.identity.hint in hints} if hints else {}
-    )
-    known |= {track.number: track for track in state.active() + state.missing() if track.departure}
-    for box in boxes.values():
-        known |= {track.number: track for track in state.near(box.center, box.radius_m)}
-    tracks = [track for _, track in sorted(known.items())]
+    ids = [hint for index in boxes if (hint := detections[index].track) is not None]
+    claimed = [track for hint in ids if (track := state.hinted(frame.camera, hint))]
+    moving = [track for track in state.active() + state.missing() if track.departure]
+    nearby = [track for box in boxes.values() for track in state.near(box.center, box.radius_m)]
+    tracks = sorted({*claimed, *moving, *nearby}, key=lambda track: track.number)
     owners = dict(
-        assign(list(boxes), tracks, lambda i, track: _cost(state, frame.t, detections[i], boxes[i], track))
+        assign(
+            list(boxes), tracks, lambda i, t: _cost(state, frame, detections[i], boxes[i], t, t in claimed)
+        )
     )
     owners |= _moved(
         state, frame, detections, {i: box for i, box in boxes.items() if i not in owners}, owners
     )
     for index, box in boxes.items():
         if index not in owners:
-            if not state.has_room():
+            if not capacity.make_room(state):
                 continue
             owners[index] = state.add(box, frame.t)
         _update(state, frame, owners[index], detections[index], box)
@@ -97,22 +97,32 @@ def _is_still(camera: CameraState) -> bool:
     )
 
 
-def _cost(state: FoldState, t: float, detection: Detection, box: Box, track: Track) -> float | None:
-    if detection.track is not None and track.identity.hint is not None and track.shape.given:
-        return _SAME_ID_COST if detection.track == track.identity.hint else None
-    if detection.label not in track.identity.votes:
-        return None
+def _cost(
+    state: FoldState, frame: Frame, detection: Detection, box: Box, track: Track, claimed: bool
+) -> float | None:
+    """`claimed`: some detection of this frame has the track's id."""
+    hinted = hints.is_hinted(track, frame.camera, detection.track, frame.t)
     distance_m, ratio = math.dist(box.center, track.box.center), size_ratio(box, track.box)
     first, second = footprints.levelled(box), track.upright
     shared = footprints.shared_volume_m3(first, second) / max(first.volume_m3, second.volume_m3, 1e-12)
+    known_label, same_size = detection.label in track.identity.votes, _MIN_RATIO < ratio < _MAX_RATIO
+    unseen_s = frame.t - track.presence.sighted
+    moving = (
+        track.departure is not None and not track.missing and (track.held or unseen_s <= 2 * WATCHED_GAP_S)
+    )
     reach_m = _REACH * box.radius_m
-    if track.departure and not track.missing:
-        reach_m = box.radius_m + state.profile.identity.max_speed_mps * min(
-            t - track.presence.sighted, WATCHED_GAP_S
-        )
-    if shared > _OVERLAPS or (distance_m <= reach_m and _MIN_RATIO < ratio < _MAX_RATIO):
-        return distance_m / (box.radius_m + 1e-3) + abs(math.log(ratio))
-    return None
+    if moving:
+        reach_m = box.radius_m + state.profile.identity.max_speed_mps * min(unseen_s, WATCHED_GAP_S)
+    if not (shared > _OVERLAPS or (known_label and same_size and distance_m <= reach_m)):
+        grown = shared > 0 or distance_m < box.radius_m  # As more of it is scanned.
+        return _JUMP_COST if hinted and known_label and (same_size or grown) else None
+    if not (known_label or hinted):
+        return None
+    # Like things do not trade places between two frames, but ids do; and a restart deals counters out anew.
+    lasting_id = unseen_s > WATCHED_GAP_S and not hints.is_counter(track.identity.hints.get(frame.camera, ""))
+    disowned = claimed and not hinted and (moving or lasting_id)
+    cost = distance_m / (box.radius_m + 1e-3) + abs(math.log(ratio))
+    return cost + _DISOWNED_COST * disowned - hints.BONUS * hinted
 
 
 def _update(state: FoldState, frame: Frame, track: Track, detection: Detection, box: Box) -> None:
@@ -120,17 +130,18 @@ def _update(state: FoldState, frame: Frame, track: Track, detection: Detection, 
     # A box that grows as more of the thing is scanned shifts its centre, and has not moved.
     growth_m = math.dist(box.size, rest.size) / 2
     shifted = math.dist(box.center, rest.center) > motion.SLIGHT * state.profile.motion.min_move_m + growth_m
-    if track.shape.given and shifted:
+    if track.confirmed and track.shape.given and shifted:
         motion.depart(state, track, frame.t)
     if track.missing and track.departure:
         track.revise_departure(noticed=frame.t)
     track.find()
     track.describe({detection.label: 1.0}, track.appearance, afresh=True)
-    track.sight(frame.t, _token(frame, box), detection.track, 0.0)
+    track.sight(frame.t, _token(frame, box), 0.0)
+    hints.give(state, track, frame.camera, detection.track)
     track.reshape(replace(track.shape, box=box, given=True, voxel_m=max(box.size) / 4), shapes.interior(box))
     if track.departure:
         motion.add_fix(state, track, frame.t)
-    elif not track.confirmed:
+    elif track.candidate:
         lifecycle.confirm(state, track)
     elif growth_m > 1e-6:
         track.refit_rest(box)

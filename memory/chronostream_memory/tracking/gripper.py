@@ -14,6 +14,9 @@ from chronostream_memory.tracking.state.track import Track
 
 MAX_PATH = 256
 _PATH_STEP_M = 0.02
+_FURNITURE_M = (
+    0.4  # A thing with two sides this long is gripped by a handle, and only cameras say if it moves.
+)
 
 
 def apply(state: FoldState, robot: Robot) -> None:
@@ -60,7 +63,8 @@ def _grasped(state: FoldState, robot: Robot, pose: Pose, load: Track | None) -> 
         # With no word from the client, fingers as far apart as the object is wide have closed on it.
         pinched = gap_m == 0 and abs(across_m - robot.width_m) < contact_m / 2
         gripped = pinched or (robot.holding and gap_m <= 2 * contact_m)
-        if gripped and track.confirmed and not track.missing and not track.presence.enclosed:
+        free = track.confirmed and not (track.missing or track.presence.enclosed or track.presence.anchored)
+        if gripped and free and sorted(track.box.size)[1] < _FURNITURE_M:
             between.append((gap_m + abs(across_m - robot.width_m) - contact_m * (track.id in meant), track))
     return min(between, key=lambda pair: pair[0])[1] if between else None
 

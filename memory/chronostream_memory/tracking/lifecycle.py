@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
-from chronostream_memory.tracking import motion, relations, shapes
-from chronostream_memory.tracking.association import assign
+from chronostream_memory.tracking import hints, motion, relations, shapes
+from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.depth_view import DepthView, Tests
-from chronostream_memory.tracking.gating import HINT_BONUS
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import SAME_LABEL, Track
 
@@ -35,6 +34,28 @@ def confirm(state: FoldState, track: Track) -> None:
     state.emit("appeared", f"The {track.name} appeared.", track)
 
 
+def dismiss(state: FoldState, track: Track) -> None:
+    """It is no real thing. It leaves the graph, and the same evidence does not bring it back."""
+    listed = track.confirmed
+    track.dismiss()
+    if listed:
+        state.change.removed += (track.id,)
+        _let_go_of(state, track)
+
+
+def evict(state: FoldState, track: Track) -> None:
+    state.remove(track)
+    if track.confirmed:
+        _let_go_of(state, track)
+
+
+def _let_go_of(state: FoldState, track: Track) -> None:
+    for other in state.everything():
+        if other.visibility.hidden_by in (track.id, *track.identity.aliases):
+            other.hide_behind(None)
+    relations.update(state, {})
+
+
 def is_proved(state: FoldState, track: Track) -> bool:
     """Whether a candidate has the evidence to be confirmed."""
     identity, limits = track.identity, state.profile.identity
@@ -57,11 +78,11 @@ def review(state: FoldState, view: DepthView, tests: Tests, found_any: bool) -> 
     reunite(state, tests)
     for number, test in sorted(tests.items()):
         track = state.tracks[number]
-        if not track.shape.given and not track.confirmed and test.sighted and is_proved(state, track):
+        if not track.shape.given and track.candidate and test.sighted and is_proved(state, track):
             confirm(state, track)
         elif not track.shape.given and _is_a_phantom(track):
             state.remove(track)
-    candidates = [track for track in state.active() if not track.confirmed]
+    candidates = [track for track in state.active() if track.candidate]
     for track in sorted(candidates, key=lambda track: -track.presence.sighted)[MAX_CANDIDATES:]:
         state.remove(track)
 
@@ -69,7 +90,7 @@ def review(state: FoldState, view: DepthView, tests: Tests, found_any: bool) -> 
 def _is_a_phantom(track: Track) -> bool:
     sightings, chances = track.identity.sightings, track.identity.chances
     seldom = chances >= _PHANTOM_CHANCES and sightings < _PHANTOM_SHARE * chances
-    return seldom and (not track.confirmed or sightings == 1)
+    return seldom and (track.candidate or (track.confirmed and sightings == 1))
 
 
 def reunite(state: FoldState, tests: Tests) -> None:
@@ -83,7 +104,7 @@ def reunite(state: FoldState, tests: Tests) -> None:
         track
         for track in (state.everything() if any(track.gone for track in emptied) else active)
         if track.presence.place == "occupied" and track.identity.first_seen > earliest
-        if track.confirmed or track.identity.sightings > 1
+        if track.confirmed or (track.candidate and track.identity.sightings > 1)
     ]
     reunions = assign(gone, newcomers, lambda old, new: _cost_of_reunion(state, old, new))
     for old, new in reunions:
@@ -103,7 +124,7 @@ def move_into(state: FoldState, old: Track, new: Track, tests: Tests) -> None:
         fixes=new.departure.fixes if new.departure else ((new.presence.present, new.box.center),),
     )
     old.move_into(new)
-    _retire(state, old, new, same_place=False)
+    merge(state, old, new, same_place=False)
     if new.confirmed and not new.departure:
         old.stay(state.t)  # It has long been seen to stay put.
     tests.pop(old.number, None)
@@ -129,9 +150,9 @@ def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
     min_ratio = _MIN_RATIO if new.identity.sightings > _EARLY_SIGHTINGS else _MIN_EARLY_RATIO
     if gap > 1 or not _are_kin(old, new) or not min_ratio < ratio < _MAX_RATIO:
         return None
-    hinted = old.identity.hint is not None and old.identity.hint == new.identity.hint
+    hinted = new.identity.heir_to == old.number
     distance = math.log1p(math.dist(old.box.center, new.box.center) / state.profile.motion.min_move_m)
-    return gap + abs(math.log(ratio)) + _DISTANCE_WEIGHT * distance + old.missing - HINT_BONUS * hinted
+    return gap + abs(math.log(ratio)) + _DISTANCE_WEIGHT * distance + old.missing - hints.BONUS * hinted
 
 
 def _are_kin(first: Track, second: Track) -> bool:
@@ -143,10 +164,12 @@ def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: Te
         together = other.number in tests and tests[other.number].sighted
         if not other.plainly_at_rest or (together and other.number < track.number):  # A pair has one turn.
             continue
+        if track.dismissed != other.dismissed and (track.confirmed or other.confirmed):
+            continue
         if _are_one(state, track, other, together):
-            keep, drop = sorted((track, other), key=lambda t: (not t.confirmed, t.number))
+            keep, drop = sorted((track, other), key=lambda t: (t.candidate, t.number))
             shapes.absorb(state, view, keep, drop)
-            _retire(state, keep, drop, same_place=True)
+            merge(state, keep, drop)
             tests.pop(drop.number, None)
             tests[keep.number] = view.test(keep.surface, keep.upright)
             tests[keep.number].sighted = True
@@ -183,8 +206,8 @@ def _lies_within(state: FoldState, part: Track, whole: Track) -> bool:
     return surfaces.share_within(part.surface, whole.box, _TOUCH * state.profile.contact_m) > _WITHIN
 
 
-def _retire(state: FoldState, keep: Track, drop: Track, same_place: bool) -> None:
-    """Hands one track's evidence, names and dependants to another."""
+def merge(state: FoldState, keep: Track, drop: Track, same_place: bool = True) -> None:
+    """Hands one track's evidence, names and dependants to another, whose shape stays as it is."""
     keep.merge(drop, same_place)
     for other in state.around(drop, 2 * state.profile.contact_m):
         if other.presence.carrier == drop.id:

@@ -66,7 +66,10 @@ def add_fix(state: FoldState, track: Track, t: float) -> None:
 def follow(state: FoldState, view: DepthView, track: Track, sighting: Sighting, test: DepthTest) -> None:
     """Moves an object to a sighting of it."""
     distance_m = math.dist(sighting.box.center, track.box.center)
-    if track.held and distance_m < 2 * track.box.radius_m:
+    if track.held and _stayed_behind(state, track, sighting):
+        track.anchor()
+        track.show("visible")
+    elif track.held and distance_m < 2 * track.box.radius_m:
         return  # The gripper knows better than a view of what shows between its fingers.
     track.grip(None)
     if track.departure and registration.has_stopped(state, view, track, sighting, test):
@@ -89,6 +92,16 @@ def follow(state: FoldState, view: DepthView, track: Track, sighting: Sighting, 
         if was_inferred:
             track.revise_departure(fixes=((view.t, track.box.center),))
         add_fix(state, track, view.t)
+
+
+def _stayed_behind(state: FoldState, track: Track, sighting: Sighting) -> bool:
+    """Whether a held thing is seen whole where it rested, as when the gripper only has its handle."""
+    origin = track.departure.origin if track.departure else None
+    if origin is None or not registration.is_whole(state, track, sighting):
+        return False
+    pulled_m = math.dist(origin.center, track.box.center)
+    stayed = math.dist(origin.center, sighting.box.center) < pulled_m / 4
+    return stayed and pulled_m > 2 * state.profile.motion.min_move_m
 
 
 def slid(

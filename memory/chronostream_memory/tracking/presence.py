@@ -54,7 +54,7 @@ def test_depth(state: FoldState, view: DepthView, track: Track) -> DepthTest:
 def weigh(state: FoldState, view: DepthView, track: Track, tests: Tests, keyframe: bool) -> None:
     """Takes one frame's evidence on whether an object is still at its place."""
     test, presence = tests[track.number], track.presence
-    if test.sighted or track.held:
+    if test.sighted or track.held or track.dismissed:
         return
     empty = test.empty and not (track.shape.given and test.agrees > _GIVEN_STAYS)
     empty |= presence.supplanted and test.shown > _RETURNED
@@ -144,7 +144,7 @@ def _carrier_is_unaccounted_for(state: FoldState, track: Track, tests: Tests) ->
 
 def _may_be(state: FoldState, track: Track, other: Track) -> bool:
     came_later = other.identity.first_seen >= track.presence.present
-    return not other.confirmed and came_later and _looks_like(state, track, other)
+    return other.candidate and came_later and _looks_like(state, track, other)
 
 
 def _looks_like(state: FoldState, track: Track, other: Track) -> bool:

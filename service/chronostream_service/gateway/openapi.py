@@ -42,6 +42,7 @@ _WHITE_CUP = {
     "first_seen": 0.5,
     "last_seen": 12.5,
     "aliases": [],
+    "tracks": {},
     "box": {"center": [1.0, 0.2, 0.8], "size": [0.08, 0.08, 0.1], "quaternion_xyzw": [0, 0, 0, 1]},
     "center": [0.97, 0.2, 0.81],
     "shape": {

@@ -62,6 +62,7 @@ class WireConverter:
             first_seen=thing.first_seen,
             last_seen=thing.last_seen,
             aliases=list(thing.aliases),
+            tracks=dict(thing.tracks),
             box=self.box(thing.box),
             center=self.point(thing.center),
             shape=self._shape(thing.tokens[-1] if thing.tokens else _token_of(thing.box)),

@@ -53,6 +53,8 @@ class Object(Reply):
     last_seen: float
     aliases: list[str]
     """Ids that were merged into this one. They still lead here."""
+    tracks: dict[str, str] = Field(default_factory=dict)
+    """By camera, the `track` that its detections now carry."""
     box: ObjectBox
     """The best estimate of the whole object."""
     center: Point

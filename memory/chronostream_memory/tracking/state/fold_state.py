@@ -28,7 +28,7 @@ class FoldState:
         self, profile: Profile, client_from_map: Pose, stored: Mapping[str, bytes], max_objects: int
     ) -> None:
         self.profile = profile
-        self._max_objects = max_objects
+        self.max_objects = max_objects
         frame = Transform.of(client_from_map)
         saved = records.read(stored, self) if stored else records.Contents(Ledger(frame, frame))
         self.ledger, self.tracks, self.tiles = saved.ledger, saved.tracks, saved.tiles
@@ -41,6 +41,7 @@ class FoldState:
         self._index = SpatialIndex()
         self._active: set[int] = set()
         self._missing: set[int] = set()
+        self._hinted: dict[tuple[str, str], int] = {}
         self._unsaved: set[records.Key] = set()
         self._unpublished: set[int] = set()
         for track in self.tracks.values():
@@ -70,10 +71,15 @@ class FoldState:
             or [
                 track
                 for track in known
-                if track.label.casefold() == wanted or track.identity.hint == id_or_name
+                if track.published_label.casefold() == wanted or id_or_name in track.identity.hints.values()
             ]
         )
         return matches[0] if len(matches) == 1 else None
+
+    def hinted(self, camera: str, hint: str) -> Track | None:
+        """The track that has a client's id."""
+        track = self.tracks.get(self._hinted.get((camera, hint), 0))
+        return track if track and track.identity.hints.get(camera) == hint else None
 
     def everything(self) -> list[Track]:
         return self._sorted(self.tracks)
@@ -101,12 +107,6 @@ class FoldState:
         return self._sorted(self._index.numbers_in(pick(self._index.spheres)))
 
     # Changing tracks.
-
-    def has_room(self) -> bool:
-        if full := len(self.tracks) >= self._max_objects:
-            fix = "Raise the limit, or start a new session."
-            self.warn("too_many_objects", f"The memory is full at {self._max_objects} objects. {fix}")
-        return not full
 
     def add(self, box: Box, t: float) -> Track:
         visibility = Visibility(spans.packed([(t, t)]), self.ledger.odometer_m)
@@ -217,7 +217,8 @@ class FoldState:
         return list(map(self.tracks.__getitem__, sorted(numbers)))
 
     def _sort_out(self, track: Track) -> None:
-        undecided = not track.confirmed or track.departure or track.gone or track.held
+        self._hinted.update(dict.fromkeys(track.identity.hints.items(), track.number))
+        undecided = track.candidate or track.departure or track.gone or track.held
         active = not track.missing and (undecided or track.visibility.views)
         (self._active.add if active else self._active.discard)(track.number)
         (self._missing.add if track.missing else self._missing.discard)(track.number)

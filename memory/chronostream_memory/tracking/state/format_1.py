@@ -16,5 +16,8 @@ def upgraded(kind: str, data: bytes) -> bytes:
     places = {"missing": old.get("missing"), "vacated": old.get("vacated"), "empty": "empty_since" in old}
     old["place"] = next((place for place, holds in places.items() if holds), "occupied")
     old["appearance"], old["given"] = {"rgb": old.get("rgb")}, old.get("vouched", False)
+    old["status"] = "confirmed" if old.get("confirmed") else "candidate"
+    if "hint" in old:  # An id had no camera.
+        old["hints"] = {next(iter(old.get("views", ())), "main"): old["hint"]}
     parts = (Identity, Shape, Presence, Visibility)
     return encode([{name: old[name] for name in part.__struct_fields__ if name in old} for part in parts])

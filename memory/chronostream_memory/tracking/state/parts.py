@@ -14,6 +14,8 @@ from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.model import Relation, Rest, State, Token
 from chronostream_memory.graph.spans import Spans
 
+Status: TypeAlias = Literal["candidate", "confirmed", "dismissed"]
+"""A dismissed track is no real thing. It is kept, unpublished, to take up the evidence that made it."""
 Place: TypeAlias = Literal["occupied", "empty", "vacated", "missing"]
 """A track's place: not in doubt; seen empty; proved empty; proved empty, with the thing found nowhere."""
 
@@ -26,7 +28,7 @@ class Identity(Part, frozen=True):
     """What it is, and the evidence that it is anything."""
 
     first_seen: float
-    confirmed: bool = False
+    status: Status = "candidate"
     sightings: int = 0
     evidence: float = 0.0  # The sum of its sightings' scores.
     chances: int = 0  # Keyframes that showed its place.
@@ -34,7 +36,9 @@ class Identity(Part, frozen=True):
     appearance: Appearance = Appearance()
     tokens: tuple[Token, ...] = ()
     given_name: str | None = None
-    hint: str | None = None  # The client's own track id.
+    given_label: str | None = None
+    hints: dict[str, str] = {}  # The client's own track ids, by camera.
+    heir_to: int | None = None  # The track that last had its id.
     aliases: tuple[str, ...] = ()
     apart: dict[str, int] = {}  # By neighbour: how much more often they were detected as two than as one.
 
@@ -79,6 +83,7 @@ class Presence(Part, frozen=True):
     velocity_mps: Vec3 | None = None
     offset_since: float | None = None  # Since when it has seemed shifted, by too little to be sure.
     gripper_from_box: Transform | None = None
+    anchored: bool = False  # It stayed put when the gripper that seemed to hold it moved away.
     rests: tuple[Rest, ...] = ()
     relations: tuple[Relation, ...] = ()
     carrier: str | None = None  # What it would travel with.

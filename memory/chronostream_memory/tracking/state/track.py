@@ -54,24 +54,37 @@ class Track:
 
     @property
     def confirmed(self) -> bool:
-        return self.identity.confirmed
+        return self.identity.status == "confirmed"
+
+    @property
+    def candidate(self) -> bool:
+        return self.identity.status == "candidate"
+
+    @property
+    def dismissed(self) -> bool:
+        return self.identity.status == "dismissed"
 
     @property
     def appearance(self) -> Appearance:
         return self.identity.appearance
 
     @property
+    def published_label(self) -> str:
+        return self.identity.given_label or self.label
+
+    @property
     def label(self) -> str:
+        """What its detections call it. Association goes by this, whatever it has been named since."""
         return max(self.identity.votes, key=self.identity.votes.__getitem__)
 
     @property
     def color(self) -> str | None:
-        said = next((word for word in self.label.lower().split() if word in COLOR_NAMES), None)
+        said = next((word for word in self.published_label.lower().split() if word in COLOR_NAMES), None)
         return said or (color_name(self.appearance.rgb) if self.appearance.rgb else None)
 
     @property
     def name(self) -> str:
-        label, color = self.label, self.color
+        label, color = self.published_label, self.color
         plain = color is None or color in label.lower().split() or label.lower() in _NAMED_WITHOUT_COLOR
         return self.identity.given_name or (label if plain else f"{color} {label}")
 
@@ -118,7 +131,7 @@ class Track:
         rgb = self.appearance.rgb
         return Object(
             id=self.id,
-            label=self.label,
+            label=self.published_label,
             name=self.name,
             state=visibility.state,
             box=self.box,
@@ -136,13 +149,14 @@ class Track:
             named=identity.given_name is not None,
             velocity_mps=presence.velocity_mps,
             basin_m=self.shape.basin_m,
+            tracks=tuple(identity.hints.items()),
         )
 
-    # Identity: candidate -> confirmed.
+    # Identity: candidate -> confirmed, and either -> dismissed.
 
-    def sight(self, t: float, token: Token, hint: str | None, score: float) -> None:
+    def sight(self, t: float, token: Token, score: float) -> None:
         old = self.identity
-        self._set(old, sightings=old.sightings + 1, evidence=old.evidence + score, hint=hint or old.hint)
+        self._set(old, sightings=old.sightings + 1, evidence=old.evidence + score)
         self._set(self.identity, tokens=(*old.tokens, token)[-TOKEN_WINDOW:])
         self.match(t)
 
@@ -164,9 +178,23 @@ class Track:
     def confirm(self) -> None:
         first_seen_moving = self.departure and self.departure.origin is None
         rests = () if first_seen_moving else (Rest(self.identity.first_seen, None, self.box),)
-        self._set(self.identity, confirmed=True)
+        self._set(self.identity, status="confirmed")
         self._set(self.presence, rests=rests)
         self.place(self.box)
+
+    def dismiss(self) -> None:
+        self._set(self.identity, status="dismissed")
+        self.find()
+        self.grip(None)
+        self.arrive(())
+        self.place(self.box)
+
+    def hint(self, camera: str, hint: str | None, heir_to: "Track | None" = None) -> None:
+        hints = {name: id for name, id in (self.identity.hints | {camera: hint}).items() if id is not None}
+        self._set(self.identity, hints=hints, heir_to=heir_to.number if heir_to else None)
+
+    def reclassify(self, label: str) -> None:
+        self._set(self.identity, given_label=label)
 
     def rename(self, name: str) -> None:
         self._set(self.identity, given_name=name)
@@ -184,8 +212,9 @@ class Track:
             chances=max(own.chances, its.chances if same_place else 0, sightings),
             tokens=tuple(sorted(own.tokens + its.tokens, key=lambda token: token.t))[-TOKEN_WINDOW:],
             given_name=own.given_name or its.given_name,
-            hint=its.hint or own.hint,
-            aliases=(*own.aliases, *its.aliases, *([other.id] if its.confirmed else []))[-MAX_ALIASES:],
+            given_label=own.given_label or its.given_label,
+            hints=own.hints | its.hints,
+            aliases=(*own.aliases, *its.aliases, *([other.id] if other.confirmed else []))[-MAX_ALIASES:],
         )
         self.describe(its.votes, own.appearance)
         self._set(self.presence, sighted=max(self.presence.sighted, other.presence.sighted))
@@ -264,6 +293,9 @@ class Track:
 
     def grip(self, gripper_from_box: Transform | None) -> None:
         self._set(self.presence, gripper_from_box=gripper_from_box)
+
+    def anchor(self) -> None:
+        self._set(self.presence, gripper_from_box=None, anchored=True)
 
     def release(self, t: float) -> None:
         self._set(self.presence, gripper_from_box=None, velocity_mps=None, inferred=True, present=t)
