@@ -17,10 +17,13 @@ def mcp(
         str | None, typer.Argument(help="The one session to offer, or `latest`. Default: the agent chooses.")
     ] = None,
     url: Url = None,
+    allow_corrections: Annotated[
+        bool, typer.Option("--allow-corrections", help="Also let it label, delete and forget objects.")
+    ] = False,
 ) -> None:
     """Offer a server's memory to an agent, as MCP tools over standard input and output."""
     require_extra("mcp", "mcp")
     from chronostream_client.mcp import serve_stdio
 
     with errors_in_one_line():
-        asyncio.run(serve_stdio(url, session))
+        asyncio.run(serve_stdio(url, session, allow_corrections=allow_corrections))

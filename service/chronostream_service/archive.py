@@ -20,7 +20,7 @@ from chronostream_service.history.layout import Progress, is_within
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import MIB
 from chronostream_service.store.interface import Store
-from chronostream_service.store.values import Frozen, Head, Table, Writes
+from chronostream_service.store.values import Frozen, Head, StoreError, Table, Writes
 
 *_OLDER, MAGIC = (b"chronostream session, format %d\n" % (n + 1) for n in range(codec.FORMAT_VERSION))
 ENTRIES_PER_READ = 32
@@ -59,6 +59,10 @@ def _pieces(store: Store, frozen: Frozen) -> Iterator[bytes]:
         for first in range(0, len(keys), ENTRIES_PER_READ):
             some = keys[first : first + ENTRIES_PER_READ]
             yield _packed(table, some, store.get(head.id, table, some))
+    if (latest := store.head(head.id)) is None or Progress.of(
+        latest.progress
+    ).generation != progress.generation:
+        raise StoreError("The session was deleted, or forgot something, during its export. Export it again.")
     yield _packed("inbox", [""] * len(frozen.inbox), frozen.inbox)
 
 

@@ -37,11 +37,11 @@ def kitchen(url, **settings):
         return session.id, session.ticket().ticket
 
 
-def talk(url, session, *calls):
+def talk(url, session, *calls, **options):
     """The tools by name, and then each call's result."""
 
     async def conversation():
-        async with Client(await build_server(url, session)) as client:
+        async with Client(await build_server(url, session, **options)) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             return tools, *[await client.call_tool(name, arguments) for name, arguments in calls]
 
@@ -60,6 +60,25 @@ def test_every_operation_is_a_tool_that_runs(server_url):
         Draft202012Validator.check_schema(tool.input_schema)
         assert tool.description and tool.annotations.read_only_hint
     assert [result.content[0].text for result in results if result.is_error] == []
+
+
+def test_an_agent_corrects_and_forgets_only_where_it_is_allowed(server_url):
+    session, _ = kitchen(server_url)
+    calls = [
+        ("label", {"object": "o2", "label": "vase"}),
+        ("delete_object", {"object": "o2"}),
+        ("forget", {"label": "sink"}),
+    ]
+    assert all(result.is_error for result in talk(server_url, session, *calls)[1:])
+
+    tools, labelled, _, forgotten, left = talk(
+        server_url, session, *calls, ("objects", {}), allow_corrections=True
+    )
+
+    assert not tools["forget"].annotations.read_only_hint
+    assert labelled.structured_content["label"] == "vase"
+    assert forgotten.structured_content == {"done": True, "objects": 1, "events": 1, "frames": 1}
+    assert left.structured_content["total"] == 0
 
 
 def test_questions_events_and_pictures(server_url):

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from chronostream_service.decoding import messages
 from chronostream_service.embedded import embedded_server
-from chronostream_service.gateway import messages
 from chronostream_service.settings import Settings
 from tests.support.needs import ROOT
 from tests.support.service_api import Api, block_detection, boxes, mark, problem, rgbd

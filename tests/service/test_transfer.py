@@ -49,7 +49,7 @@ def test_inputs_that_still_wait_travel_too_and_a_retry_imports_once(api, redis_u
         (lambda whole: whole[:-1], "cut short"),
         (lambda whole: whole[:31], "cut short"),
         (lambda whole: whole.replace(b"client", b"CLIENT"), "damaged"),
-        (lambda whole: whole.replace(b"format 1", b"format 2"), "later release"),
+        (lambda whole: whole.replace(b"format 2", b"format 9"), "later release"),
     ],
 )
 def test_a_spoilt_archive_is_refused(api, spoil, said):

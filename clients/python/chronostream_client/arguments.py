@@ -45,6 +45,14 @@ class Question(TypedDict, total=False):
     force: bool
 
 
+class Forgettable(TypedDict, total=False):
+    objects: Sequence[str]
+    label: str
+    region: Mapping[str, ArrayLike]
+    between: Sequence[At]
+    wait_s: float
+
+
 class Planning(TypedDict, total=False):
     robot: RobotSpec | Mapping[str, Any]
     planner: PlannerName

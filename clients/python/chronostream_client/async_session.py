@@ -8,13 +8,23 @@ from urllib.parse import quote
 
 from numpy.typing import ArrayLike
 
-from chronostream_client.arguments import At, Changeable, GoalLike, Planning, Question, Settings, goal_fields
+from chronostream_client.arguments import (
+    At,
+    Changeable,
+    Forgettable,
+    GoalLike,
+    Planning,
+    Question,
+    Settings,
+    goal_fields,
+)
 from chronostream_client.encoding import Fields, given, numbers, pose_fields
 from chronostream_client.errors import InputError, Unavailable
 from chronostream_client.frames import Frame
 from chronostream_client.transport import DEFAULT_PATIENCE_S, Model, Transport
 from chronostream_client.watching import follow, next_within
 from chronostream_client.wire.base import DEFAULT_WAIT_S
+from chronostream_client.wire.corrections import Forgotten
 from chronostream_client.wire.graph import (
     Event,
     EventPage,
@@ -131,8 +141,13 @@ class AsyncSession:
         )
         await self._put("robot", t, f"robot {holding}", **fields)
 
-    async def label(self, object: str, name: str, *, t: float | None = None) -> None:
-        await self._put("label", t, object=object, name=name)
+    async def label(
+        self, object: str, name: str | None = None, *, label: str | None = None, t: float | None = None
+    ) -> None:
+        """Gives an object a `name` of your own, or corrects its class with `label`."""
+        if name is None and label is None:
+            raise InputError("give name, label or both")
+        await self._put("label", t, **given(object=object, name=name, label=label))
 
     async def correct(self, new_from_old: ArrayLike, *, t: float | None = None) -> None:
         """Says that the world frame jumped, as on relocalisation."""
@@ -228,6 +243,17 @@ class AsyncSession:
 
     async def frame_jpeg(self, number: int) -> bytes:
         return await self._transport.request("GET", f"{self._path}/frames/{number:d}.jpg")
+
+    # Correcting and forgetting
+
+    async def delete_object(self, id: str) -> None:
+        """It is no real thing. It leaves the graph, and the same evidence does not bring it back."""
+        await self.flush()
+        await self._transport.request("DELETE", f"{self._path}/objects/{_segment(id)}")
+
+    async def forget(self, **what: Unpack[Forgettable]) -> Forgotten:
+        """Erases for good, pictures included. `region` and `between` narrow `objects` and `label`."""
+        return await self._read(Forgotten, "POST", "/forget", what)
 
     # Tasks and actions
 

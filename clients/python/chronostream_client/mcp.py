@@ -1,4 +1,4 @@
-"""A server's memory as MCP tools: each of its typed operations, and a few tools of our own. All only read."""
+"""A server's memory as MCP tools: each of its typed operations, and a few tools of our own."""
 
 import base64
 import json
@@ -66,6 +66,29 @@ class _Picture(Request):
     frame: int = Field(ge=0)
 
 
+class _Label(Request):
+    """Gives an object the user's own name for it ("my keys"), or corrects its class, or both."""
+
+    object: str = Field(description="An id.")
+    name: str | None = None
+    label: str | None = Field(None, description="Its class.")
+
+
+class _DeleteObject(Request):
+    """Removes an object that the user says is no real thing, such as a reflection. It does not come back."""
+
+    object: str = Field(description="An id.")
+
+
+class _Forget(Request):
+    """Erases objects, a class, a place or a span of time, with their pictures. It cannot be undone."""
+
+    objects: list[str] | None = Field(None, description="Ids.")
+    label: str | None = Field(None, description='A class, such as "person".')
+    region: dict[str, list[float]] | None = Field(None, description="{min: [x, y, z], max: [x, y, z]}.")
+    between: list[float | str] | None = Field(None, description="Two values, each a t or a mark's name.")
+
+
 async def _ask(session: AsyncSession, given: _Ask) -> Result:
     return _told(await session.ask(given.question, options=given.options, at=given.at))
 
@@ -100,7 +123,28 @@ async def _picture(session: AsyncSession, given: _Picture) -> Result:
     return _image(await session.frame_jpeg(given.frame), "image/jpeg")
 
 
-_OWN: dict[str, tuple[type[Request], Callable[[AsyncSession, Any], Awaitable[Result]]]] = {
+async def _label(session: AsyncSession, given: _Label) -> Result:
+    thing = await session.object(given.object)
+    await session.label(thing.id, given.name, label=given.label)
+    return (await session.object(thing.id)).model_dump(include={"id", "name", "label"})
+
+
+async def _delete_object(session: AsyncSession, given: _DeleteObject) -> Result:
+    await session.delete_object(given.object)
+    return {"deleted": given.object}
+
+
+async def _forget(session: AsyncSession, given: _Forget) -> Result:
+    return (await session.forget(**given.model_dump(exclude_none=True))).model_dump()
+
+
+_OwnTools = dict[str, tuple[type[Request], Callable[[AsyncSession, Any], Awaitable[Result]]]]
+_CORRECTING: _OwnTools = {
+    "label": (_Label, _label),
+    "delete_object": (_DeleteObject, _delete_object),
+    "forget": (_Forget, _forget),
+}
+_READING: _OwnTools = {
     "ask": (_Ask, _ask),
     "objects": (_Objects, _objects),
     "events": (_Events, _events),
@@ -110,9 +154,11 @@ _OWN: dict[str, tuple[type[Request], Callable[[AsyncSession, Any], Awaitable[Res
 
 
 class _Tools:
-    def __init__(self, url: str, session: str | None, operations: list[OperationInfo]) -> None:
-        self._url, self._session = url, session
-        listed = [(name, model.__doc__, model.model_json_schema()) for name, (model, _) in _OWN.items()]
+    def __init__(
+        self, url: str, session: str | None, operations: list[OperationInfo], own: _OwnTools
+    ) -> None:
+        self._url, self._session, self._own = url, session, own
+        listed = [(name, model.__doc__, model.model_json_schema()) for name, (model, _) in own.items()]
         listed += [(each.name, each.description, each.parameters) for each in operations]
         choice = {} if session else {"session": _SESSION}
         self._tools = {
@@ -151,9 +197,9 @@ class _Tools:
             wanted = {"id", "name", "profile", "up", "created_at", "started", "as_of"}
             return {"sessions": [info.model_dump(include=wanted) for info in infos]}
         async with AsyncSession(await self._chosen(arguments.pop("session", None)), self._url) as session:
-            if name not in _OWN:
+            if name not in self._own:
                 return _told(await session.query(name, **arguments | {"op": name}))
-            model, run = _OWN[name]
+            model, run = self._own[name]
             return await run(session, model.model_validate(arguments))
 
     async def _chosen(self, asked: object) -> str:
@@ -167,11 +213,15 @@ class _Tools:
         raise InputError("there is no session yet. Make one with `chronostream stream`")
 
 
-async def build_server(url: str | None = None, session: str | None = None) -> Server[Any]:
+async def build_server(
+    url: str | None = None, session: str | None = None, *, allow_corrections: bool = False
+) -> Server[Any]:
     """With `session`, the tools read that one alone. The key is CHRONOSTREAM_API_KEY, and may be a ticket."""
     async with aclosing(Transport(url, None, patience_s=0)) as transport:
         catalog = await transport.call(OperationList, "GET", "/v1/operations", plain=True)
-    tools = _Tools(transport.url, session, catalog.operations)
+    tools = _Tools(
+        transport.url, session, catalog.operations, _READING | _CORRECTING if allow_corrections else _READING
+    )
     return Server(
         "chronostream",
         instructions=_INSTRUCTIONS,
@@ -180,8 +230,10 @@ async def build_server(url: str | None = None, session: str | None = None) -> Se
     )
 
 
-async def serve_stdio(url: str | None = None, session: str | None = None) -> None:
-    server = await build_server(url, session)
+async def serve_stdio(
+    url: str | None = None, session: str | None = None, *, allow_corrections: bool = False
+) -> None:
+    server = await build_server(url, session, allow_corrections=allow_corrections)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
@@ -193,7 +245,7 @@ def _tool(
         name=name,
         description=description,
         input_schema={"type": "object", "properties": properties, "required": schema.get("required", [])},
-        annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+        annotations=types.ToolAnnotations(read_only_hint=name not in _CORRECTING, open_world_hint=False),
     )
 
 

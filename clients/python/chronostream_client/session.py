@@ -178,6 +178,9 @@ class Session:
     frames = _blocking(AsyncSession.frames)
     frame_jpeg = _blocking(AsyncSession.frame_jpeg)
 
+    delete_object = _blocking(AsyncSession.delete_object)
+    forget = _blocking(AsyncSession.forget)
+
     create_task = _blocking(AsyncSession.create_task)
     preview = _blocking(AsyncSession.preview)
     task = _blocking(AsyncSession.task)

@@ -105,6 +105,11 @@ export class Session {
     return this.#putAt(t, "label", { object, name });
   }
 
+  /** Corrects an object's class. */
+  reclassify(object: string, label: string, { t }: Timed = {}): Promise<void> {
+    return this.#putAt(t, "label", { object, label });
+  }
+
   /** Says that the world frame jumped, as on relocalisation. */
   correct(new_from_old: wire.Pose, { t }: Timed = {}): Promise<void> {
     return this.#putAt(t, "correction", { new_from_old });
@@ -186,6 +191,19 @@ export class Session {
 
   frameJpeg(number: number): Promise<Uint8Array> {
     return this.#transport.request("GET", `${this.#path}/frames/${Number(number)}.jpg`);
+  }
+
+  // Correcting and forgetting
+
+  /** It is no real thing. It leaves the graph, and the same evidence does not bring it back. */
+  async deleteObject(id: string): Promise<void> {
+    await this.flush();
+    await this.#transport.request("DELETE", `${this.#path}/objects/${segment(id)}`);
+  }
+
+  /** Erases for good, pictures included. `region` and `between` narrow `objects` and `label`. */
+  forget(what: wire.Forget): Promise<wire.Forgotten> {
+    return this.#post("/forget", what);
   }
 
   // Tasks and actions

@@ -172,6 +172,27 @@ export interface Evidence {
   frames: number[];
 }
 
+/** `objects` and `label` name things, which `region` and `between` narrow. Alone, those two take all. */
+export interface Forget {
+  /** Ids, aliases or names. */
+  objects?: string[] | null;
+  /** A class, such as "person". */
+  label?: string | null;
+  region?: Region | null;
+  /** Each is a `t` or a mark's name. Both ends are included. */
+  between?: [number | string, number | string] | null;
+  wait_s?: number;
+}
+
+export interface Forgotten {
+  /** False if the wait ran out. The request is stored, and is carried out in its turn. */
+  done: boolean;
+  /** How many were erased, as for the next two. */
+  objects: number;
+  events: number;
+  frames: number;
+}
+
 export interface Frame {
   /** Rises within the writer's run. Gaps are allowed. */
   seq: number;
@@ -301,7 +322,7 @@ export interface Intrinsics {
   height: number;
 }
 
-/** Gives an object a name of the client's own. */
+/** Gives an object a name of the client's own, or corrects its class, or both. */
 export interface Label {
   /** Rises within the writer's run. Gaps are allowed. */
   seq: number;
@@ -309,7 +330,9 @@ export interface Label {
   t: number;
   type?: "label";
   object: string;
-  name: string;
+  name?: string | null;
+  /** Its class, which perception no longer changes. */
+  label?: string | null;
 }
 
 /** Names a moment, for use as `at`. */
@@ -544,6 +567,12 @@ export interface Reading {
   final: boolean;
   /** Inputs acknowledged before the request that are still not applied. */
   pending: number;
+}
+
+/** A box along the world's axes. */
+export interface Region {
+  min: [number, number, number];
+  max: [number, number, number];
 }
 
 /** Refused for good. `seq` is null where the message was too broken to show one. */

@@ -27,6 +27,16 @@ test("the memory is read by names that a URL would mangle", async (t) => {
   await assert.rejects(session.object(".."), InputError);
 });
 
+test("an object is reclassified, deleted or forgotten", async (t) => {
+  const session = await tabletop(t);
+  await session.reclassify("cube", "die");
+  assert.equal((await session.object("o1")).label, "die");
+  await session.deleteObject("o1");
+
+  assert.equal((await session.forget({ label: "tray" })).objects, 1);
+  assert.deepEqual((await session.graph()).objects, []);
+});
+
 test("a writer of notes alone follows the clock of the camera", async (t) => {
   const camera = await tabletop(t);
   const controller = new Session(camera.id);

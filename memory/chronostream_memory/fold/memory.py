@@ -7,21 +7,24 @@ from chronostream_memory.fold import keyframes
 from chronostream_memory.fold.frame_step import FrameStep
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.poses import invert, upright_from_world
+from chronostream_memory.graph.erasure import Erasure
 from chronostream_memory.graph.inputs import (
     ActionOutcome,
     ActionStart,
     Correction,
     Detection,
+    Dismissal,
     Frame,
     Input,
     Label,
     Mark,
     Robot,
     SubtaskDone,
+    Untimed,
 )
 from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
-from chronostream_memory.tracking import causes, gripper, motion, relations
+from chronostream_memory.tracking import causes, erasing, gripper, lifecycle, motion, relations
 from chronostream_memory.tracking.state.fold_state import FoldState
 
 
@@ -53,7 +56,7 @@ class Memory:
     def apply(self, input: Input, detections: Sequence[Detection] | None = None) -> Change:
         """Folds one input in. A frame with `detections`, even none, is a keyframe."""
         state, ledger = self._state, self._state.ledger
-        if not isinstance(input, ActionStart | ActionOutcome | SubtaskDone):
+        if not isinstance(input, Untimed):
             ledger.clock = float(input.t if ledger.clock is None else max(ledger.clock, input.t))
         match input:
             case Frame():
@@ -66,7 +69,10 @@ class Memory:
             case Mark():
                 state.change.mark = (input.name, float(input.t))
             case Label():
-                self._name(input)
+                self._label(input)
+            case Dismissal():
+                if track := state.find(input.object):
+                    lifecycle.dismiss(state, track)
             case Correction():
                 self._correct(input)
             case ActionStart():
@@ -85,11 +91,16 @@ class Memory:
             ledger.told_settled = state.change.settled = settled
         return state.take_change()
 
+    def forget(self, erasure: Erasure) -> Change:
+        """Clears the fold's own state. The changes that it gave before are the caller's to redact."""
+        erasing.erase(self._state, erasure)
+        return self._state.take_change()
+
     def take_records(self) -> dict[str, bytes | None]:
         """The resume state that changed since the last call. None deletes a key."""
         return self._state.take_records()
 
-    def _name(self, label: Label) -> None:
+    def _label(self, label: Label) -> None:
         track = self._state.find(label.object)
         if track is None:
             fix = "Use an id from the graph."
@@ -97,7 +108,10 @@ class Memory:
                 "unknown_object", f"A label was for {label.object!r}, which is no one object. {fix}"
             )
             return
-        track.rename(label.name)
+        if label.name:
+            track.rename(label.name)
+        if label.label:
+            track.reclassify(label.label)
 
     def _correct(self, correction: Correction) -> None:
         state = self._state

@@ -84,7 +84,16 @@ class Robot:
 class Label:
     t: float
     object: str
-    name: str
+    name: str | None = None
+    label: str | None = None
+    """Its class."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dismissal:
+    """An object is no real thing."""
+
+    object: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,5 +128,6 @@ class SubtaskDone:
     action: str | None = None
 
 
-Input: TypeAlias = Frame | Mark | Robot | Label | Correction | ActionStart | ActionOutcome | SubtaskDone
-"""Action starts, outcomes and subtasks are stamped by others than the cameras, and never move the clock."""
+Untimed: TypeAlias = ActionStart | ActionOutcome | SubtaskDone | Dismissal
+"""These come from others than the cameras, and never move the clock."""
+Input: TypeAlias = Frame | Mark | Robot | Label | Correction | Untimed

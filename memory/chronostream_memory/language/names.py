@@ -44,6 +44,11 @@ def labels_named(words: str, labels: frozenset[str]) -> set[str]:
     return next(filter(None, readings), set())
 
 
+def is_a(label: str, words: str) -> bool:
+    """Whether a label is of the class that the words name: as written, by a synonym, or as a kind of it."""
+    return any(_readings(bare(words), frozenset({label}))[0])
+
+
 def is_known_noun(words: str) -> bool:
     return any(form in _SYNONYMS or form in KINDS or form in ANYTHING for form in singulars(bare(words)))
 

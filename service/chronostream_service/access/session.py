@@ -1,6 +1,7 @@
 """What a route can do with a session that its caller is allowed."""
 
 import asyncio
+import dataclasses
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -15,6 +16,7 @@ from chronostream_memory.graph import codec
 from chronostream_service.access.state import Gateway
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
 from chronostream_service.decoding import inbox
+from chronostream_service.decoding.forget import Forget
 from chronostream_service.history.frames import Frames
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.past import StoredPast
@@ -118,10 +120,12 @@ class SessionAccess:
             raise ProblemError(404, "mark_not_found", detail)
         return float(t)
 
-    async def append(self, action: inbox.ActionInput, *, once: str | None = None) -> bool:
+    async def append(self, command: inbox.Command, *, once: str | None = None) -> bool:
         """False where an input with the same `once` is already stored. It never waits for room."""
-        entry = Entry(inbox.wrap_action(action), run=once and f"once:{once}")
+        entry = Entry(inbox.wrap_command(command), run=once and f"once:{once}")
         caps = self.gateway.caps.without_waiting()
+        if isinstance(command, Forget):  # It makes room, so a full session must take it.
+            caps = dataclasses.replace(caps, stored_bytes=2**53)
         outcome = await asyncio.to_thread(self.gateway.store.append, self.id, entry, caps)
         if outcome == "session_full":
             raise self.full()

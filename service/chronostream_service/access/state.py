@@ -1,5 +1,6 @@
 """What a gateway's routes share."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Depends
@@ -31,7 +32,11 @@ class Gateway:
         self.signals = Signals()
         self.histories = Histories(store, settings.cached_sessions)
         self.caps = Caps(settings.max_inbox_bytes, settings.max_all_inboxes_bytes, settings.max_session_bytes)
-        store.watch(self._on_signal, ("applied", "news", "deleted"))
+        self.evictions: list[Callable[[str], None]] = [self.histories.evict]
+        """Each empties one cache of a session's data. They are called on any thread."""
+        if self.reasoner:
+            self.evictions.append(self.reasoner.evict)
+        store.watch(self._on_signal, ("applied", "news", "erased", "deleted"))
 
     async def aclose(self) -> None:
         """Called once, after the last request."""
@@ -39,8 +44,9 @@ class Gateway:
             await self.reasoner.aclose()
 
     def _on_signal(self, signal: Signal, session: str) -> None:
-        if signal == "deleted":
-            self.histories.forget(session)
+        if signal in ("erased", "deleted"):
+            for evict in self.evictions:
+                evict(session)
         self.signals.on_signal(signal, session)
 
 

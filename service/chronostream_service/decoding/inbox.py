@@ -1,4 +1,4 @@
-"""What an inbox holds: a format version, a kind, and then a client's message as it arrived, or an action."""
+"""What an inbox holds: a format version, a kind, and then a client's message as it arrived, or a command."""
 
 from typing import TypeAlias
 
@@ -7,17 +7,21 @@ from pydantic import TypeAdapter
 
 from chronostream_client.wire.inputs import ClientMessage
 from chronostream_memory.graph import codec
-from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, SubtaskDone
+from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, Dismissal, SubtaskDone, Untimed
+from chronostream_service.decoding.forget import Forget
 
-ActionInput: TypeAlias = ActionStart | ActionOutcome | SubtaskDone
+Command: TypeAlias = Untimed | Forget
+"""What a gateway adds for a request."""
 
 CLIENT_MESSAGES: TypeAdapter[ClientMessage] = TypeAdapter(ClientMessage)
 
 _FRAME, _NOTE = b"\x01f", b"\x01n"
-_ACTIONS: dict[bytes, type[ActionInput]] = {
+_COMMANDS: dict[bytes, type[Command]] = {
     b"\x01s": ActionStart,
     b"\x01o": ActionOutcome,
     b"\x01d": SubtaskDone,
+    b"\x01x": Dismissal,
+    b"\x01e": Forget,
 }
 
 
@@ -25,17 +29,17 @@ def wrap_message(packed: bytes, *, is_frame: bool) -> bytes:
     return (_FRAME if is_frame else _NOTE) + packed
 
 
-def wrap_action(action: ActionInput) -> bytes:
-    return next(tag for tag, kind in _ACTIONS.items() if isinstance(action, kind)) + codec.encode(action)
+def wrap_command(command: Command) -> bytes:
+    return next(tag for tag, kind in _COMMANDS.items() if isinstance(command, kind)) + codec.encode(command)
 
 
 def holds_frame(data: bytes) -> bool:
     return data.startswith(_FRAME)
 
 
-def unwrap(data: bytes) -> ClientMessage | ActionInput:
+def unwrap(data: bytes) -> ClientMessage | Command:
     if data[:2] in (_FRAME, _NOTE):
         return CLIENT_MESSAGES.validate_python(msgpack.unpackb(memoryview(data)[2:]))
-    if kind := _ACTIONS.get(data[:2]):
+    if kind := _COMMANDS.get(data[:2]):
         return codec.decode(data[2:], kind)
     raise codec.FormatError("A waiting input was stored by a later release. Upgrade the mappers.")

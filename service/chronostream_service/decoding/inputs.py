@@ -107,7 +107,7 @@ def decode_note(
             spheres = tuple(message.spheres or ())
             return Robot(message.t, decode_pose(message.gripper), message.width_m, message.holding, spheres)
         case wire.Label():
-            return Label(message.t, message.object, message.name)
+            return Label(message.t, message.object, message.name, message.label)
         case wire.Correction():
             return Correction(message.t, decode_pose(message.new_from_old))
 

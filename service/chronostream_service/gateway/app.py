@@ -3,7 +3,17 @@
 from fastapi import APIRouter, Depends, FastAPI
 
 from chronostream_service.access.parameters import refuse_unknown_parameters
-from chronostream_service.gateway import actions, frames, memory, query, sessions, stream, tasks, transfer
+from chronostream_service.gateway import (
+    actions,
+    corrections,
+    frames,
+    memory,
+    query,
+    sessions,
+    stream,
+    tasks,
+    transfer,
+)
 from chronostream_service.gateway.openapi import complete_schema
 
 ROUTERS: list[APIRouter] = [sessions.router, transfer.router, query.catalog_router]
@@ -11,6 +21,7 @@ ROUTERS: list[APIRouter] = [sessions.router, transfer.router, query.catalog_rout
 SESSION_ROUTERS: list[APIRouter] = [
     stream.router,
     memory.router,
+    corrections.router,
     frames.router,
     query.router,
     tasks.router,

@@ -43,7 +43,7 @@ def list_frames(
 async def get_frame(
     session: Readable, number: Annotated[int, Path(ge=0, le=2**53)], wait_s: WaitSeconds = DEFAULT_WAIT_S
 ) -> Response:
-    """A retained picture. Once it has been thinned, this is a 410."""
+    """A retained picture. Once it has been thinned or forgotten, this is a 410."""
     if number >= Progress.of(session.head.progress).frames_numbered:
         numbered = Progress.of((await session.settle(wait_s)).progress).frames_numbered
         if number >= numbered:
@@ -54,7 +54,7 @@ async def get_frame(
 
 def _as_jpeg(session: SessionAccess, number: int) -> bytes:
     if (picture := session.frames.pictures([number])[0]) is None:
-        detail = f"Frame {number} has been thinned. To keep more, raise a new session's retain.max_bytes."
+        detail = f"Frame {number} is thinned or forgotten. To keep more, raise a session's retain.max_bytes."
         raise ProblemError(410, "frame_thinned", detail)
     if read_header(picture).format == "jpeg":
         return picture

@@ -8,8 +8,10 @@ from chronostream_client.wire.questions import Question
 from chronostream_memory.geometry.arrays import RgbImage
 from chronostream_memory.planning.planner import Planner
 from chronostream_service.access.session import Read, SessionAccess
+from chronostream_service.history.layout import Progress
 from chronostream_service.http.disconnects import unless_caller_leaves
 from chronostream_service.reasoning.answering import ModelAnswer
+from chronostream_service.reasoning.conversation import Conversation
 from chronostream_service.reasoning.errors import ModelError
 from chronostream_service.reasoning.phrases import noun_phrases
 from chronostream_service.reasoning.prefix import CausalPrefix
@@ -24,7 +26,18 @@ async def model_answer(
         )
     prefix = _prefix(session, read, await asyncio.to_thread(session.nameable))
     work = reasoner.answer(prefix, question, read.at if read.final else None)
-    return await unless_caller_leaves(request.receive, work)
+    try:
+        return await unless_caller_leaves(request.receive, work)
+    finally:
+        if question.conversation:
+            await asyncio.to_thread(_drop_if_outdated, session, question.conversation)
+
+
+def _drop_if_outdated(session: SessionAccess, conversation: str) -> None:
+    """What was forgotten while the model answered must not come back in its conversation."""
+    then, now = (Progress.of(head.progress) for head in (session.head, session.current_head()))
+    if then.generation != now.generation:
+        Conversation(session.documents, conversation).delete()
 
 
 def model_planner(request: Request, session: SessionAccess, read: Read) -> Planner | None:

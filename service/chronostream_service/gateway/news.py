@@ -1,5 +1,7 @@
 """The events and warnings that a stream has yet to tell its client."""
 
+import bisect
+
 from chronostream_client.wire.stream import Events, StreamWarning
 from chronostream_service.access.session import SessionAccess
 from chronostream_service.gateway.replies import WireConverter
@@ -21,7 +23,9 @@ class News:
         messages: list[Events | StreamWarning] = []
         if progress.last_event > self._after and "read" in session.scopes:
             past = session.gateway.histories.past(session.id, progress)
-            events = list(map(WireConverter(past.now).event, past.events()[self._after :]))
+            every = past.events()
+            unread = every[bisect.bisect_right(every, self._after, key=lambda event: event.id) :]
+            events = list(map(WireConverter(past.now).event, unread))
             for first in range(0, len(events), EVENTS_PER_MESSAGE):
                 messages.append(Events(events=events[first : first + EVENTS_PER_MESSAGE]))
             self._after = progress.last_event

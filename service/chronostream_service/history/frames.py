@@ -16,7 +16,7 @@ from chronostream_memory.graph.inputs import Depth, Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Keyframe
 from chronostream_service.history.layout import pack, unpack
 from chronostream_service.store.interface import Store
-from chronostream_service.store.values import Table
+from chronostream_service.store.values import Table, Writes
 
 RETAINED_DEPTH_SIDE_PX = 320
 
@@ -134,6 +134,11 @@ def picture_key(number: int) -> str:
 
 def keyframe_key(number: int) -> str:
     return f"view:{number}"
+
+
+def drop_frame(number: int, writes: Writes) -> None:
+    writes[Table.FRAME_INDEX, str(number)] = None
+    writes[Table.FRAMES, picture_key(number)] = writes[Table.FRAMES, keyframe_key(number)] = None
 
 
 def read_frame_index(store: Store, session: str, numbers: Iterable[int] | None = None) -> list[FrameEntry]:

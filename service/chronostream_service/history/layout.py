@@ -2,9 +2,10 @@
 
 Each input leaves one change in `Table.TAIL`. Every `PAGE` changes are sealed into `Table.PAGES`, with an
 index entry, now and then a checkpoint, and ledgers: their events, keyframes and trails, to be read alone.
-Nothing in `Table.PAGES` is ever rewritten.
+Nothing in `Table.PAGES` is ever rewritten: forgetting writes a new generation of it, under other keys.
 """
 
+import re
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -49,6 +50,8 @@ class Progress(msgspec.Struct, omit_defaults=True):
     store has undone changes that the cache holds."""
     previous_writer: str = ""
     taken_over_at: int = 0
+    generation: int = 0
+    """How often something has been forgotten."""
 
     @classmethod
     def of(cls, data: bytes) -> "Progress":
@@ -69,14 +72,15 @@ class PageEntry(msgspec.Struct, frozen=True, array_like=True):
     """The latest at or before the page's start."""
 
 
-def page_key(kind: str, page: int) -> str:
-    return f"{kind}:{page}"
+def page_key(progress: Progress, kind: str, page: int) -> str:
+    return f"{progress.generation}/{kind}:{page}" if progress.generation else f"{kind}:{page}"
 
 
 def is_within(key: str, progress: Progress) -> bool:
-    """Whether an entry of `Table.PAGES` had been written by then."""
-    kind, _, page = key.rpartition(":")
-    return int(page) <= progress.checkpoint if kind == "checkpoint" else int(page) < progress.changes // PAGE
+    """Whether an entry of `Table.PAGES` had been written by then, and is of that generation."""
+    kind, _, page = re.sub(r"^\d+/", "", key).rpartition(":")
+    last = progress.checkpoint if kind == "checkpoint" else progress.changes // PAGE - 1
+    return int(page) <= last and key == page_key(progress, kind, int(page))
 
 
 def trail_kind(camera: str) -> str:

@@ -1,5 +1,6 @@
 """The memory's `Past`, over the store."""
 
+import bisect
 import math
 import threading
 from collections.abc import Sequence
@@ -46,7 +47,9 @@ class StoredPast(Past):
             events += [event for change in self._open_page for event in change.events]
             revised = self._reader.ledger("revised", Event, self._count)
             for event in revised + [event for change in self._open_page for event in change.revised]:
-                events[event.id - 1] = event
+                place = bisect.bisect_left(events, event.id, key=lambda event: event.id)
+                if place < len(events) and events[place].id == event.id:
+                    events[place] = event
             bounded = self._until < math.inf
             self._events = [event for event in events if event.t <= self._until] if bounded else events
         return self._events
@@ -83,6 +86,6 @@ class Histories:
                 reader = self._readers[session] = HistoryReader(self._store, session, progress)
         return StoredPast(reader, min(progress.changes, reader.count_at(until)), until)
 
-    def forget(self, session: str) -> None:
+    def evict(self, session: str) -> None:
         with self._lock:
             self._readers.pop(session, None)

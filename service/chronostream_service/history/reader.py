@@ -51,7 +51,7 @@ class HistoryReader:
         """False where `progress` may not be of the history that this reader has cached."""
         known = self._progress
         resumed = progress.previous_writer == known.writer and progress.taken_over_at >= known.changes
-        if progress.writer != known.writer and not resumed:
+        if progress.generation != known.generation or (progress.writer != known.writer and not resumed):
             return False
         if progress.changes >= known.changes:
             self._progress = progress
@@ -116,13 +116,13 @@ class HistoryReader:
         return changes
 
     def _sealed(self, kind: str, page: int, value_type: type[T]) -> T:
-        (data,) = self.store.get(self.session, Table.PAGES, [page_key(kind, page)])
+        (data,) = self.store.get(self.session, Table.PAGES, [page_key(self._progress, kind, page)])
         return unpack(data, value_type) if data else self._vanished()
 
     def _vanished(self) -> NoReturn:
         if self.store.head(self.session) is None:
             raise SessionGone(self.session)
-        raise StoreError("The store lost part of this session's history during the read. Try again.")
+        raise StoreError("This session's history was lost or rewritten during the read. Try again.")
 
     def ledger(self, kind: str, entry_type: type[T], count: int) -> list[T]:
         """A new list of the entries in the whole pages of the first `count` changes. Each is fetched once."""
@@ -130,12 +130,16 @@ class HistoryReader:
         with self._lock:
             ledger = self._ledgers.setdefault(kind, _Ledger())
             for first in range(len(ledger.ends) - 1, pages, PAGES_PER_CALL):
-                keys = [page_key(kind, page) for page in range(first, min(pages, first + PAGES_PER_CALL))]
-                for data in self.store.get(self.session, Table.PAGES, keys):
+                batch = range(first, min(pages, first + PAGES_PER_CALL))
+                # A page may have no entries of this kind, but it has an index for as long as it exists.
+                keys = [page_key(self._progress, kind, page) for page in batch]
+                index_key = page_key(self._progress, "index", batch[-1])
+                *found, index = self.store.get(self.session, Table.PAGES, [*keys, index_key])
+                if index is None:
+                    self._vanished()
+                for data in found:
                     if data:
                         ledger.entries += unpack(data, list[entry_type])  # type: ignore[valid-type]
-                    elif kind == "index":
-                        self._vanished()
                     ledger.ends.append(len(ledger.entries))
             return ledger.entries[: ledger.ends[pages]]
 

@@ -36,7 +36,7 @@ class HistoryWriter:
         self._progress = progress
         self._sealed = reader.snapshot(sealed)
         self._tail = reader.changes(sealed, progress.changes)
-        self._trail_ends = unpack(trail_ends, dict[str, Observer]) if trail_ends else {}
+        self._trail_ends = unpack(trail_ends, dict[str, Observer]) if trail_ends and sealed else {}
         self.client_from_map = self._sealed.after(self._tail).client_from_map
 
     def append(self, change: Change, writes: Writes) -> None:
@@ -59,11 +59,11 @@ class HistoryWriter:
         changes, self._tail = self._tail, []
         encoded = codec.encode(changes)
         writes.update({(Table.TAIL, str(page * PAGE + place)): None for place in range(PAGE)})
-        writes[Table.PAGES, page_key("changes", page)] = compress(encoded)
+        writes[Table.PAGES, page_key(self._progress, "changes", page)] = compress(encoded)
         entry = PageEntry(changes[-1].clock, self._progress.checkpoint)
         for kind, entries in {"index": [entry], **self._ledgers(changes)}.items():
             if entries:
-                writes[Table.PAGES, page_key(kind, page)] = pack(entries)
+                writes[Table.PAGES, page_key(self._progress, kind, page)] = pack(entries)
         writes[Table.TAIL, TRAIL_ENDS] = pack(self._trail_ends)
         self._sealed = self._sealed.after(changes)
         self._checkpoint_if_due(page + 1, len(encoded), writes)
@@ -89,5 +89,5 @@ class HistoryWriter:
             or page - progress.checkpoint >= MAX_PAGES_BETWEEN_CHECKPOINTS
         ):
             encoded = codec.encode(self._sealed)
-            writes[Table.PAGES, page_key("checkpoint", page)] = compress(encoded)
+            writes[Table.PAGES, page_key(self._progress, "checkpoint", page)] = compress(encoded)
             progress.checkpoint, progress.bytes_until_checkpoint = page, len(encoded)

@@ -12,6 +12,7 @@ from chronostream_memory.graph.snapshot import Change
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding import inbox
+from chronostream_service.decoding.forget import Forget
 from chronostream_service.decoding.inputs import DecodeError, decode_needed, decode_note, with_color
 from chronostream_service.history.frames import pack_keyframe, pack_pixels
 from chronostream_service.history.layout import Progress
@@ -51,6 +52,7 @@ class SessionFold:
         Raises PerceptionError, having consumed nothing, where the session is to wait for its perceiver.
         """
         message = opened.message
+        assert not isinstance(message, Forget), "its worker carries that out"
         if isinstance(message, wire.Frame):
             late_s = late_s if self.config.pace == "live" else 0.0
             try:

@@ -124,10 +124,9 @@ class Mapper:
         self._claimable.clear()
         while self._claim():
             pass
-        if (
-            self._store.delete_expired(EXPIRIES_PER_SWEEP) < EXPIRIES_PER_SWEEP
-            and not self._stopping.is_set()
-        ):
+        expired = self._store.delete_expired(EXPIRIES_PER_SWEEP)
+        self._store.purge()
+        if expired < EXPIRIES_PER_SWEEP and not self._stopping.is_set():
             self._claimable.wait(self._tick_s)
 
     def _claim(self) -> bool:

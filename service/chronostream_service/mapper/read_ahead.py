@@ -16,13 +16,13 @@ from chronostream_service.store.values import Waiting
 _DECODER = ThreadPoolExecutor(1, "read-ahead")
 
 _Prepared: TypeAlias = tuple[Decoded | None, bytes | None]
-_Begun: TypeAlias = tuple[wire.ClientMessage | inbox.ActionInput, Future[_Prepared] | None]
+_Begun: TypeAlias = tuple[wire.ClientMessage | inbox.Command, Future[_Prepared] | None]
 
 
 @dataclass(frozen=True)
 class Opened:
     waiting: Waiting
-    message: wire.ClientMessage | inbox.ActionInput
+    message: wire.ClientMessage | inbox.Command
     decoded: Decoded | None = None
     pixels: bytes | None = None
     """As `pack_pixels` gives them."""

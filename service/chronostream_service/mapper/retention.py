@@ -4,7 +4,13 @@ import numpy as np
 
 from chronostream_memory.graph import codec
 from chronostream_service.config import SessionConfig
-from chronostream_service.history.frames import FrameEntry, keyframe_key, picture_key, read_frame_index
+from chronostream_service.history.frames import (
+    FrameEntry,
+    drop_frame,
+    keyframe_key,
+    picture_key,
+    read_frame_index,
+)
 from chronostream_service.history.layout import Progress
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table, Writes
@@ -72,10 +78,8 @@ class Retention:
             # A frame's loss was judged with both its neighbours there.
             if not dropped & {place - 1, place + 1}:
                 dropped.add(place)
-                number = entries[place].number
                 self._bytes -= entries[place].size_bytes
-                writes[Table.FRAME_INDEX, str(number)] = None
-                writes[Table.FRAMES, picture_key(number)] = writes[Table.FRAMES, keyframe_key(number)] = None
+                drop_frame(entries[place].number, writes)
             if not self._exceeds(THIN_TO, len(entries) - len(dropped)):
                 break
         self._entries = [entry for place, entry in enumerate(entries) if place not in dropped]

@@ -9,6 +9,8 @@ from contextlib import nullcontext, suppress
 from chronostream_memory.graph import codec
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
+from chronostream_service.decoding.forget import Forget
+from chronostream_service.forgetting.rewrite import forget
 from chronostream_service.mapper.fold import SessionFold
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import read_ahead
@@ -27,6 +29,10 @@ log = logging.getLogger(__name__)
 
 # Suspect inputs take turns, so that one which kills the process does not cast blame on another session's.
 _QUARANTINE = threading.Lock()
+
+
+class _Rewritten(Exception):
+    """The stored session is no longer the one that the fold holds."""
 
 
 class Worker(threading.Thread):
@@ -83,6 +89,8 @@ class Worker(threading.Thread):
                 return self._serve(input_not_at_fault)
             except (LeaseLost, SessionGone):
                 raise
+            except _Rewritten:
+                input_not_at_fault, self._faults_in_a_row = False, 0
             except (StoreError, codec.FormatError) as error:
                 metrics.STORE_ERRORS.inc()
                 log.warning("Will reload the session: %s", error, extra={"session": self.lease.session})
@@ -149,6 +157,10 @@ class Worker(threading.Thread):
         for position, opened in enumerate(read_ahead(batch), head.applied + 1):
             if self._leaving.is_set():
                 return
+            if isinstance(opened.message, Forget):
+                publish()
+                forget(self._store, self.lease, opened.waiting, opened.message, self._settings.max_objects)
+                raise _Rewritten
             if time.monotonic() - self._committed_at > COMMIT_EVERY_S:
                 publish()
             waited_s = time.time() - max(opened.waiting.received_us / 1e6, self._started_at)

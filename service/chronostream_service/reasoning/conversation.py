@@ -38,6 +38,10 @@ class Conversation:
         """The exchanges at or before `t`, in the order of their moments."""
         return [exchange for exchange in _decoded(self._documents.get(self._key)) if exchange.t <= t]
 
+    def delete(self) -> None:
+        while not self._documents.swap(self._key, self._documents.get(self._key), None):
+            pass
+
     def add(self, exchange: Exchange) -> None:
         # A swap fails only because another went through, so all writers finish.
         while True:

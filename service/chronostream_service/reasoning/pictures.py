@@ -62,6 +62,11 @@ class Painter:
         self._drawn: LRUCache[tuple[str, Picture], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
         self._lock = threading.Lock()
 
+    def evict(self, session: str) -> None:
+        with self._lock:
+            for key in [key for key in self._drawn if key[0] == session]:
+                del self._drawn[key]
+
     def inline(self, bgr: MatLike, frames_worth: int = 1) -> Inline:
         small = fitted(bgr, frames_worth * self.frame_pixels)
         return Inline(_jpeg(small), small.shape[0] * small.shape[1])

@@ -89,6 +89,9 @@ class Reasoner:
             await asyncio.to_thread(conversation.add, Exchange(t, until_s, dialogue.turn))
         return result
 
+    def evict(self, session: str) -> None:
+        self._painter.evict(session)
+
     def planner(self, session: CausalPrefix, receive: Receive | None = None) -> Planner:
         """Make it on the event loop, and call it from a thread. `receive` is the caller's ASGI channel."""
 

@@ -52,6 +52,9 @@ class Store(Protocol):
 
     def delete_expired(self, limit: int) -> int: ...
 
+    def purge(self) -> None:
+        """Has the store's files rewritten, if a commit has erased something since they last were."""
+
     # Tables
 
     def get(self, session: str, table: Table, keys: Sequence[str]) -> list[bytes | None]: ...

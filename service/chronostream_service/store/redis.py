@@ -8,6 +8,8 @@ from importlib.resources import files
 from itertools import chain
 from typing import Any, TypeAlias, cast
 
+from redis import ResponseError
+
 from chronostream_service.store.interface import Store, Watcher
 from chronostream_service.store.redis_client import RedisClient
 from chronostream_service.store.values import (
@@ -131,6 +133,23 @@ class RedisStore(Store):
         expired = self._run("expired", "", limit)
         return sum(self._delete(session.decode(), only_expired=True) for session in expired)
 
+    def purge(self) -> None:
+        """Redis rewrites its append-only file in the background, from what it holds when this returns."""
+        with self._client() as redis:
+            erasures, purged = redis.hmget(_PREFIX + "totals", "erasures", "purged")
+            if erasures == purged:
+                return
+            try:
+                if redis.info("persistence").get("aof_enabled"):
+                    redis.bgrewriteaof()
+            except ResponseError as error:
+                if "in progress" in str(error):  # That one may have begun before the erasure.
+                    return
+                log.warning(
+                    "Redis's append-only file keeps what was forgotten until it is rewritten: %s", error
+                )
+        self._run("purged", "", erasures)
+
     def get(self, session: str, table: Table, keys: Sequence[str]) -> list[bytes | None]:
         with self._client() as redis:
             return redis.hmget(_key(session, table), keys) if keys else []
@@ -198,7 +217,7 @@ class RedisStore(Store):
 
     def commit(self, lease: Lease, commit: Commit) -> int:
         fence = lease.token, commit.expected_applied, commit.consumed, commit.last_received_us
-        state = commit.progress, commit.attempts, "news" if commit.has_news else "applied"
+        state = commit.progress, commit.attempts, commit.signal
         return int(self._run("commit", lease.session, *fence, *state, *_flattened(commit.writes)))
 
 

@@ -89,6 +89,9 @@ redis.call('HDEL', LEASES, SESSION)
 signal('deleted')
 return 1
 
+--- purged allow-oom
+redis.call('HSET', TOTALS, 'purged', ARGV[3])
+
 --- swap
 local key, expected, new = ARGV[3], ARGV[4] == '1' and ARGV[5], ARGV[6] == '1' and ARGV[7]
 if gone() then return 'gone' end
@@ -211,5 +214,6 @@ if consumed > 0 then
 end
 redis.call('HINCRBY', HEAD, 'stored_bytes', put_all(10))
 redis.call('HSET', HEAD, 'progress', progress, 'attempts', attempts)
+if kind == 'erased' then redis.call('HINCRBY', TOTALS, 'erasures', 1) end
 signal(kind)
 return redis.call('LLEN', INBOX)

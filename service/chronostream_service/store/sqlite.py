@@ -38,6 +38,8 @@ from chronostream_service.store.values import (
 
 LOCK_WAIT_S = 3.0
 
+_NO_SESSION, _UNPURGED = "", (Table.DOCUMENTS, "unpurged")
+"""An entry that says, also after a crash, that the file still holds erased bytes."""
 _HEAD = ", ".join(field.name for field in dataclasses.fields(Head))
 _SCHEMA = f"""
 BEGIN;
@@ -157,6 +159,13 @@ class SqliteStore(Store):
             self._signal("deleted", session)
         return len(rows)
 
+    def purge(self) -> None:
+        with self._transaction() as db:
+            if _get(db, _NO_SESSION, *_UNPURGED) is not None:
+                # Pages in use keep old bytes between their cells, even with secure_delete. Only this is sure.
+                db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+                _put(db, _NO_SESSION, {_UNPURGED: None})
+
     def get(self, session: str, table: Table, keys: Sequence[str]) -> list[bytes | None]:
         with self._transaction() as db:
             return [_get(db, session, table, key) for key in keys]
@@ -263,7 +272,9 @@ class SqliteStore(Store):
             _add(db, head.id, stored_bytes=_put(db, head.id, commit.writes))
             state = commit.progress, commit.attempts, head.id
             db.execute("UPDATE sessions SET progress = ?, attempts = ? WHERE id = ?", state)
-        self._signal("news" if commit.has_news else "applied", head.id)
+            if commit.erases:
+                _put(db, _NO_SESSION, {_UNPURGED: b""})
+        self._signal(commit.signal, head.id)
         return head.appended - head.applied - commit.consumed
 
 

@@ -137,6 +137,12 @@ class Commit:
     attempts: int = 0
     has_news: bool = False
     """Whether open streams have something to tell their clients."""
+    erases: bool = False
+    """Whether it deletes what must also leave the store's files, and the gateways' caches."""
+
+    @property
+    def signal(self) -> "Signal":
+        return "erased" if self.erases else "news" if self.has_news else "applied"
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,8 +154,8 @@ class Frozen:
     inbox: list[bytes]
 
 
-Signal: TypeAlias = Literal["ready", "input", "applied", "news", "deleted", "unknown"]
+Signal: TypeAlias = Literal["ready", "input", "applied", "news", "erased", "deleted", "unknown"]
 """An inbox that stops being empty gives `ready`, or `input` to the store that claimed its lease.
 
-`news` implies `applied`. `unknown` names no session: signals may have been missed.
+`erased` implies `news`, which implies `applied`. `unknown` names no session: some may have been missed.
 """

@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from chronostream_service.viewer.routes import router
+from chronostream_service.viewer.routes import evict_clouds, router
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -36,6 +36,7 @@ async def to_viewer(request: Request) -> RedirectResponse:
 
 def add_viewer(app: FastAPI) -> None:
     app.include_router(router)
+    app.state.gateway.evictions.append(evict_clouds)
     for path in ("/", "/viewer"):
         app.add_api_route(path, to_viewer, include_in_schema=False)
     app.mount("/viewer", _Page(directory=Path(__file__).with_name("static"), html=True), name="viewer")

@@ -67,6 +67,14 @@ def _points(session: SessionAccess, read: Read) -> bytes:
     return _clouds[key]
 
 
+def evict_clouds(session: str) -> None:
+    def evict() -> None:
+        for key in [key for key in _clouds if key[0] == session]:
+            del _clouds[key]
+
+    _fuser.submit(evict)
+
+
 @router.get("/frames/{number}.jpg")
 def get_viewer_picture(session: Readable, number: FrameNumber) -> Response:
     if (rgb := pictures.read_rgb(session.frames, number)) is None:

@@ -135,6 +135,19 @@ class Box(Request):
     quaternion_xyzw: Quaternion = (0.0, 0.0, 0.0, 1.0)
 
 
+class Region(Request):
+    """A box along the world's axes."""
+
+    min: Vec3
+    max: Vec3
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        if any(low >= high for low, high in zip(self.min, self.max, strict=True)):
+            raise ValueError("each coordinate of min must be less than that of max")
+        return self
+
+
 class Reading(Reply):
     """What every read of the memory reports about itself."""
 

@@ -137,11 +137,19 @@ class Robot(Message):
 
 
 class Label(Message):
-    """Gives an object a name of the client's own."""
+    """Gives an object a name of the client's own, or corrects its class, or both."""
 
     type: Literal["label"] = "label"
     object: Name
-    name: Name
+    name: Name | None = None
+    label: Name | None = None
+    """Its class, which perception no longer changes."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.name is None and self.label is None:
+            raise ValueError("give name, label or both")
+        return self
 
 
 class Correction(Message):

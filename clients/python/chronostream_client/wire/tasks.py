@@ -10,6 +10,7 @@ from chronostream_client.wire.base import (
     Name,
     Number,
     Reading,
+    Region,
     Reply,
     Request,
     Time,
@@ -78,17 +79,8 @@ class Goal(Request):
         return self
 
 
-class Workspace(Request):
+class Workspace(Region):
     """The box, along the world's axes, within which every waypoint lies."""
-
-    min: Vec3
-    max: Vec3
-
-    @model_validator(mode="after")
-    def _has_volume(self) -> Self:
-        if any(low >= high for low, high in zip(self.min, self.max, strict=True)):
-            raise ValueError("each coordinate of min must be less than that of max")
-        return self
 
 
 class RobotSpec(Request):

@@ -1,0 +1,29 @@
+"""A request to forget as the inbox holds it, and the receipt that the mapper leaves for it."""
+
+import msgspec
+
+from chronostream_memory.geometry.arrays import Vec2
+from chronostream_memory.geometry.boxes import Box
+
+
+class Forget(msgspec.Struct, frozen=True):
+    """`objects` and `label` name things, which `region` and `between` narrow. Alone, those take all."""
+
+    id: str
+    objects: tuple[str, ...] = ()
+    label: str | None = None
+    region: Box | None = None
+    """In the client's frame."""
+    between: Vec2 | None = None
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """How many were erased."""
+
+    objects: int
+    events: int
+    frames: int
+
+
+def receipt_key(request_id: str) -> str:
+    return f"forgotten:{request_id}"

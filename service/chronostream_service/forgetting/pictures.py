@@ -1,0 +1,92 @@
+"""Which retained pictures show what is erased."""
+
+import bisect
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.model import Observer
+from chronostream_memory.graph.snapshot import Change
+from chronostream_service.forgetting.frustum import has_surface_in, may_show, sees_into
+from chronostream_service.forgetting.survey import Survey
+from chronostream_service.history.frames import FrameEntry, Frames, RetainedDepth
+
+_ABOVE_SUPPORT = 0.25
+"""The share of an object's height, from its base, in which a reading may be of its support."""
+
+
+class PictureSorter:
+    """Give it every change, in order, and then ask for `erased`."""
+
+    def __init__(self, survey: Survey, frames: Frames, entries: Sequence[FrameEntry]) -> None:
+        self._survey, self._frames = survey, frames
+        self._entries = {entry.change: entry for entry in entries}
+        self._in_sight = {camera: survey.in_sight(camera) for camera in {entry.camera for entry in entries}}
+        # What never moved was there before it was first detected, and whenever detection missed it.
+        self._fixtures = [_upper_part(*life.rests.values()) for life in survey.erased if life.never_moved]
+        self._keyframes: dict[str, list[tuple[int, bool]]] = defaultdict(list)
+        """By camera: the place in the history of each that perception examined, and whether it shows any."""
+        self._showing: set[int] = set()
+        self._facing: set[int] = set()
+        """Pictures that face the region, and have no depth to tell whether a wall is in between."""
+        self._has_depth: set[str] = set()
+
+    def note(self, place: int, change: Change, redacted: Change) -> None:
+        entry, keyframe = self._entries.get(place), change.keyframe
+        shows = entry is not None and self._picture_shows(entry, change.observer)
+        if keyframe and (change.observer or not self._region):
+            shows = shows or redacted.keyframe != keyframe
+            self._keyframes[keyframe.camera].append((place, shows))
+        if shows:
+            self._showing.add(place)
+
+    def erased(self) -> list[FrameEntry]:
+        return [entry for place, entry in self._entries.items() if self._is_erased(place, entry)]
+
+    @property
+    def _region(self) -> Box | None:
+        extent = self._survey.erasure.extent
+        return extent.region if extent else None
+
+    def _is_erased(self, place: int, entry: FrameEntry) -> bool:
+        if place in self._showing or (place in self._facing and entry.camera not in self._has_depth):
+            return True
+        extent = self._survey.erasure.extent
+        if extent and not extent.during(entry.t):
+            return False
+        # Nothing examined the pictures between two keyframes, so they go with either.
+        keyframes = self._keyframes[entry.camera]
+        after = bisect.bisect_left(keyframes, (place, False))
+        is_keyframe = after < len(keyframes) and keyframes[after][0] == place
+        return not is_keyframe and any(shows for _, shows in keyframes[max(0, after - 1) : after + 1])
+
+    def _picture_shows(self, entry: FrameEntry, observer: Observer | None) -> bool:
+        erasure, in_sight = self._survey.erasure, self._in_sight[entry.camera]
+        span = bisect.bisect_right(in_sight, (entry.t, math.inf))
+        if erasure.covers(entry.t, observer.position if observer else None) or (
+            span and entry.t <= in_sight[span - 1][1]
+        ):
+            return True
+        if erasure.extent is None:
+            framed = [box for box in self._fixtures if may_show(observer, box)]
+            depth = self._depth(entry) if framed else None
+            return depth is not None and any(has_surface_in(depth, box) for box in framed)
+        if not (self._region and erasure.extent.during(entry.t) and may_show(observer, self._region)):
+            return False
+        if depth := self._depth(entry):
+            self._has_depth.add(entry.camera)
+            return sees_into(depth, self._region)
+        self._facing.add(entry.change)
+        return entry.keyframe
+
+    def _depth(self, entry: FrameEntry) -> RetainedDepth | None:
+        keyframe = self._frames.keyframe(entry.number) if entry.keyframe else None
+        return keyframe.depth if keyframe and keyframe.depth and keyframe.depth.map_from_camera else None
+
+
+def _upper_part(box: Box) -> Box:
+    lost_m = _ABOVE_SUPPORT * box.size[2] if box.is_level else 0.0
+    size = vec3((box.size[0], box.size[1], box.size[2] - lost_m))
+    return Box(box.center, size, box.quaternion_xyzw).shifted((0.0, 0.0, lost_m / 2))
