@@ -78,6 +78,6 @@ def test_a_walk_is_streamed_and_questioned_through_the_api(server_url):
     shares = []
     overall, *groups = run(server_url, [TWO_ROOMS], shares.append)
     assert [group.name for group in groups] == list(GROUPS)
-    assert overall.questions > 150
+    assert overall.samples > 150
     assert overall.value > 75
     assert shares == [1]

@@ -1,22 +1,19 @@
 """`chronostream bench questions`."""
 
-import json
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
 from chronostream_cli.client_flags import errors_in_one_line
 from chronostream_cli.console import fail, progress_bar, require_extra
+from chronostream_cli.figures import print_figures
 
 if TYPE_CHECKING:
-    from chronostream_lab.bench.questions.figure import Figure
+    from chronostream_lab.bench.figure import Figure
 
 Part: TypeAlias = Callable[..., list["Figure"]]
 """Takes the server's `url`, and a `progress` function for the share done."""
@@ -50,12 +47,7 @@ def run(
             results[name] = part(
                 url=server, progress=lambda done, t=task: bar.update(t, completed=100 * done)
             )
-    if as_json:
-        print(
-            json.dumps({name: [asdict(f) | {"met": f.met} for f in rows] for name, rows in results.items()})
-        )
-    else:
-        Console().print(_table(results))
+    print_figures(results, as_json)
 
 
 def _part(name: str, data: Path | None, seeds: str) -> Part:
@@ -88,14 +80,3 @@ def _part(name: str, data: Path | None, seeds: str) -> Part:
     from chronostream_lab.bench.questions import latency
 
     return latency.run
-
-
-def _table(results: dict[str, list["Figure"]]) -> Table:
-    table = Table("part", "figure", "value", "questions", "target", "", box=None)
-    for name, figures in results.items():
-        for figure in figures:
-            verdict = {True: "met", False: "MISSED", None: ""}[figure.met]
-            table.add_row(
-                name, figure.name, f"{figure.value:.1f}", str(figure.questions), figure.target, verdict
-            )
-    return table

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from chronostream_client import Box3D, Detection, Frame, Session, pose_from
-from chronostream_lab.bench.questions.figure import Figure
+from chronostream_lab.bench.figure import Figure
 from chronostream_memory.geometry.poses import yaw_quaternion
 
 OBJECTS = 200

@@ -11,7 +11,7 @@ import numpy as np
 
 from chronostream_client import Box3D, Detection, Frame, Session
 from chronostream_client.wire.questions import Answer
-from chronostream_lab.bench.questions.figure import Figure
+from chronostream_lab.bench.figure import Figure
 from chronostream_lab.evaluation.benchmarks.vsi import estimate_score
 from chronostream_memory.geometry.poses import quaternion_xyzw
 

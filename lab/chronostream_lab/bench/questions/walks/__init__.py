@@ -7,7 +7,7 @@ from statistics import fmean
 from chronostream_client.arguments import Question as Details
 from chronostream_client.session import Session
 from chronostream_client.wire.questions import Answer
-from chronostream_lab.bench.questions.figure import Figure
+from chronostream_lab.bench.figure import Figure
 from chronostream_lab.bench.questions.walks.exam import GROUPS, LEVEL_4, OST, Item, draw_exam
 from chronostream_lab.bench.questions.walks.tour import Tour
 from chronostream_lab.evaluation.benchmarks.ost import group_scores

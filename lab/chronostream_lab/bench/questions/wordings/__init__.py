@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from chronostream_client import Session
 from chronostream_client.wire.questions import Answer
-from chronostream_lab.bench.questions.figure import Figure
+from chronostream_lab.bench.figure import Figure
 from chronostream_lab.bench.questions.wordings import beyond, filming, out_of_scope, past, present
 from chronostream_lab.bench.questions.wordings.labels import Wording
 

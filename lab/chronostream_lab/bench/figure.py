@@ -8,7 +8,8 @@ class Figure:
     name: str
     value: float
     """A percentage, unless the name gives a unit."""
-    questions: int
+    samples: int
+    """How many questions, things or trials it rests on."""
     at_least: float | None = None
     below: float | None = None
 

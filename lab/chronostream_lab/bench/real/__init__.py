@@ -1,0 +1,1 @@
+"""Scores a perceiver, through the service, on real tables and rooms."""
