@@ -1,11 +1,14 @@
+import itertools
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 import pytest
 
-from chronostream_lab.sim import PERFECT, REALISTIC, Sensor, World, look_at, pinhole, tabletop, wait
+from chronostream_lab.sim import HARSH, PERFECT, REALISTIC, Sensor, World, look_at, pinhole, tabletop, wait
 from chronostream_lab.sim.camera import pixel_rays, render
 from chronostream_lab.sim.things import Part, Thing, slab
-from chronostream_memory.geometry.poses import angle_between_deg
+from chronostream_memory.geometry.poses import angle_between_deg, transform
 
 
 def jumble(rng):
@@ -122,3 +125,66 @@ def test_a_shot_is_the_same_at_any_frame_rate():
     (before, slow), (_, fast) = at_one_second(2), at_one_second(30)
     assert np.array_equal(slow.depth_m, fast.depth_m)
     assert not np.array_equal(slow.depth_m, before.depth_m)
+
+
+def cans_over_time(faults, seconds):
+    """For each frame, the detections that are mostly the can, and its true mask."""
+    sensor = three_things(faults)
+    for _ in sensor.world.play(wait(seconds), fps=5):
+        shot = sensor.capture()
+        can = shot.truth.mask("blue can")
+        yield [found for found in shot.detections if can[found.mask].mean() > 0.5], can
+
+
+def test_a_repeated_miss_is_no_more_frequent_but_lasts():
+    faults = replace(PERFECT, missed=0.3, repeated=1.0)
+    missed = np.array([not found for found, _ in cans_over_time(faults, 200)])
+    assert missed.mean() == pytest.approx(0.3, abs=0.1)
+    assert missed[1:][missed[:-1]].mean() > 0.75
+
+
+def test_a_repeated_false_detection_returns_to_the_same_spots():
+    sensor = three_things(replace(PERFECT, false_per_frame=1.0, repeated=1.0))
+    shots = [sensor.capture() for _ in sensor.world.play(wait(10), fps=2)]
+    false = [
+        each.box for shot in shots for each in shot.detections if (shot.truth.owners[each.mask] < 0).any()
+    ]
+    assert len(false) > 2 * len(set(false)) > 0
+
+
+def test_a_spilt_mask_covers_its_thing_and_more():
+    for (found,), can in cans_over_time(replace(PERFECT, spill=1.0), 2):
+        assert found.mask[can].all()
+        assert 0 < (found.mask & ~can).sum() < 0.25 * can.sum()
+
+
+def test_track_ids_hold_for_a_while_and_then_change():
+    ids = [found.track for (found,), _ in cans_over_time(replace(PERFECT, track_life_s=3.0), 30)]
+    assert 5 <= len(list(itertools.groupby(ids))) <= 20
+
+
+def test_black_things_return_little_depth():
+    things = [
+        tabletop.screen(color).at(0, y, tabletop.TABLE_Z_M) for color, y in (("black", 0.1), ("blue", -0.1))
+    ]
+    shot = Sensor(World([*tabletop.table(), *things]), tabletop.front_camera(), HARSH).capture()
+    black, blue = (np.mean(shot.depth_m[shot.truth.mask(thing.id)] > 0) for thing in things)
+    assert black < 0.3 < 0.9 < blue
+
+
+def test_two_cameras_disagree_by_about_a_centimetre():
+    def can_error_m(seed):
+        sensor = three_things(replace(HARSH, jitter_m=0.0, jitter_deg=0.0, flying_pixels=0.0))
+        sensor.seed = seed
+        shot = sensor.capture()
+        rows, columns = np.nonzero(shot.truth.mask("blue can") & (shot.depth_m > 0))
+        reported, true = (
+            transform(
+                view.world_from_camera, shot.intrinsics.unproject(columns, rows, view.depth_m[rows, columns])
+            )
+            for view in (shot, shot.truth)
+        )
+        return (reported - true).mean(axis=0)
+
+    errors = [can_error_m(seed) for seed in range(6)]
+    assert 0.006 < np.mean([np.linalg.norm(a - b) for a, b in itertools.combinations(errors, 2)]) < 0.015

@@ -83,7 +83,9 @@ def test_each_plot_asks_for_the_events_that_it_is_about(kind, events):
     assert events <= required(truth_of(kind))
 
 
-@pytest.mark.parametrize("kind", ["still", "viewpoint", "look_away", "room_still"])
+@pytest.mark.parametrize(
+    "kind", ["still", "viewpoint", "look_away", "room_still", "block_row", "two_cameras", "chair_row"]
+)
 def test_a_move_reported_in_a_still_scene_is_counted(kind):
     truth = truth_of(kind)
     account = flawless(truth)
@@ -116,7 +118,8 @@ def test_a_duplicate_and_a_ghost_are_spare():
         ghost = claims[0]._replace(id="ghost", box=claims[0].box.shifted((0, 0, 0.3)))
         return [*claims, claims[0]._replace(id="duplicate"), ghost]
 
-    assert Scorer(truth).score(edited(flawless(truth), with_extras)).counts["objects/spare"] == 2
+    counts = Scorer(truth).score(edited(flawless(truth), with_extras)).counts
+    assert [counts[f"objects/{kind}"] for kind in ("spare", "duplicate", "phantom")] == [2, 1, 1]
 
 
 def test_a_block_left_where_it_was_hidden_is_not_located():

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from rich.console import Console
@@ -18,7 +19,7 @@ TARGETS = {
     "tracker": "target",
     "fps": "",
     "idf1": 0.97,
-    "duplicates_and_ghosts": "< 0.02",
+    "duplicates_and_phantoms": "< 0.03",
     "precision": 0.95,
     "recall": 0.95,
     "right_cause": 0.95,
@@ -29,9 +30,17 @@ TARGETS = {
 
 def run(
     seeds: Annotated[str, typer.Option(help="Each kind is played with each. Tune below 1000.")] = "6000-6006",
-    kinds: Annotated[str | None, typer.Option(help="Kinds of episode, with commas. Default: all.")] = None,
+    kinds: Annotated[
+        str | None, typer.Option(help="Kinds of episode, with commas. Default: all that suit the faults.")
+    ] = None,
     rates: Annotated[str, typer.Option(help="Frames a second, of 1, 2, 5, 10 and 30.")] = "2,10,30",
-    faults: Annotated[bool, typer.Option(help="Whether the sensor and the detections have faults.")] = True,
+    faults: Annotated[
+        Literal["harsh", "realistic", "none"], typer.Option(help="Of the sensor and the detections.")
+    ] = "harsh",
+    baseline: Annotated[bool, typer.Option(help="Whether to score the usual tracker too.")] = True,
+    cache: Annotated[
+        Path | None, typer.Option(file_okay=False, help="A folder of your own, to keep rendered episodes in.")
+    ] = None,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes.")] = 1,
     verbose: Annotated[
         int, typer.Option("--verbose", "-v", count=True, help="Print each mismatch; twice, every event too.")
@@ -43,16 +52,18 @@ def run(
     from chronostream_lab.bench.jobs import in_workers, parse_seeds
     from chronostream_lab.bench.memory.figures import summarize
     from chronostream_lab.bench.memory.play import RATES, play
-    from chronostream_lab.sim import PERFECT, REALISTIC
-    from chronostream_lab.sim.episodes import KINDS
+    from chronostream_lab.sim import HARSH, PERFECT, REALISTIC
+    from chronostream_lab.sim.episodes import HARSH_PLOTS, KINDS
 
     try:
         seed_list = parse_seeds(seeds)
     except ValueError as error:
         fail(f"--seeds: {error}")
     fps = [int(rate) for rate in choose("--rates", rates, [str(rate) for rate in RATES])]
-    names = list(KINDS) if kinds is None else choose("--kinds", kinds, list(KINDS))
-    jobs = [(kind, seed, fps, REALISTIC if faults else PERFECT) for kind in names for seed in seed_list]
+    suited = [kind for kind, plot in KINDS.items() if faults == "harsh" or plot not in HARSH_PLOTS]
+    level = {"harsh": HARSH, "realistic": REALISTIC, "none": PERFECT}[faults]
+    names = suited if kinds is None else choose("--kinds", kinds, list(KINDS))
+    jobs = [(kind, seed, fps, level, baseline, cache) for kind in names for seed in seed_list]
     with progress_bar() as progress:
         results = list(progress.track(in_workers(play, jobs, workers), len(jobs), description="Episodes"))
     for result in results if verbose else ():
@@ -61,7 +72,11 @@ def run(
     if as_json:
         print(json.dumps(figures))
         return
-    for rows in (figures["kinds"], figures["events"], figures["cost"], [TARGETS, *figures["rows"]]):
+    targets = TARGETS if faults == "harsh" else TARGETS | {"duplicates_and_phantoms": "< 0.02"}
+    for rows in (
+        *(figures[name] for name in ("kinds", "events", "spare", "cost")),
+        [targets, *figures["rows"]],
+    ):
         Console().print(_table(rows))
     print(f"{len(results)} episodes")
 

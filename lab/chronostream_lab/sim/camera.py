@@ -16,6 +16,7 @@ from chronostream_memory.geometry.camera import Intrinsics
 
 LIGHT = np.array([-0.38, 0.26, 0.89])
 """Towards the lamp, in the world."""
+DARK_ALBEDO = 0.2
 
 
 def pinhole(width: int = 320, height: int = 240, horizontal_fov_deg: float = 58.0) -> Intrinsics:
@@ -74,6 +75,12 @@ class Rendering:
         palette = np.round(self.world.model.geom_rgba[:, :3] * 255).astype(np.uint8)
         shade = cv2.cvtColor(self.brightness, cv2.COLOR_GRAY2RGB)
         return np.asarray(cv2.multiply(palette.take(self.geoms, axis=0), shade, scale=1 / 255), np.uint8)
+
+    @property
+    def dark(self) -> Mask:
+        """Surfaces that absorb a depth camera's light."""
+        dark: Mask = (self.world.model.geom_rgba[:, :3].max(axis=1) < DARK_ALBEDO).take(self.geoms)
+        return dark
 
     def mask(self, id: str) -> Mask:
         mask: Mask = self.owners == [thing.id for thing in self.world.objects].index(id)

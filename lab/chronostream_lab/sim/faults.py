@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from chronostream_memory.geometry.arrays import DepthImage, Pose, RgbImage
+from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose, RgbImage
 from chronostream_memory.geometry.poses import make_pose
 
 BANK_MARGIN = 192
@@ -41,16 +41,57 @@ class Faults:
     ragged: float = 0.5
     """Chances for each object in view. A ragged mask is a pixel too large or too small all round."""
     false_per_frame: float = 0.1
+    spill: float = 0.0
+    spill_px: int = 3
+    """The chance that a mask runs over one side of its object, and by how much at most."""
+    repeated: float = 0.0
+    """The share of the detector's mistakes that last for a spell, as a real one's do while its view holds."""
+    track_life_s: float | None = None
+    """How long the detector's track ids hold, on average. None: it gives no ids."""
+    dark_holes: float = 0.0
+    """The share of a black surface that returns no depth."""
+    calibration_m: float = 0.0
+    calibration_deg: float = 0.0
+    depth_scale_error: float = 0.0
+    """Errors of this size stay with a sensor for life, in a direction that its seed picks."""
 
     def with_true_detections(self) -> "Faults":
-        return replace(self, missed=0.0, split=0.0, mislabelled=0.0, ragged=0.0, false_per_frame=0.0)
+        return replace(
+            self, missed=0.0, split=0.0, mislabelled=0.0, ragged=0.0, false_per_frame=0.0, spill=0.0
+        )
 
 
 REALISTIC = Faults()
+HARSH = Faults(
+    spill=0.5,
+    repeated=0.5,
+    track_life_s=6.0,
+    dark_holes=0.85,
+    calibration_m=0.005,
+    calibration_deg=0.35,
+    depth_scale_error=0.005,
+)
 PERFECT = Faults(0.0, 0.0, 60.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0).with_true_detections()
 
 
-def degrade_depth(nearness: NDArray[np.float32], faults: Faults, rng: np.random.Generator) -> DepthImage:
+@dataclass(frozen=True)
+class Miscalibration:
+    true_from_reported: Pose
+    depth_scale: float
+
+
+@cache
+def miscalibration(faults: Faults, seed: int) -> Miscalibration:
+    rng = np.random.default_rng(seed)
+    shift, axis = (vector / np.linalg.norm(vector) for vector in rng.normal(size=(2, 3)))
+    half_turn = np.radians(faults.calibration_deg) / 2 * axis
+    pose = make_pose(faults.calibration_m * shift, (*half_turn, 1.0))
+    return Miscalibration(pose, 1 + faults.depth_scale_error * float(rng.choice([-1, 1])))
+
+
+def degrade_depth(
+    nearness: NDArray[np.float32], dark: Mask | None, faults: Faults, rng: np.random.Generator
+) -> DepthImage:
     """Depth in whole millimetres, as a sensor reports it, from a view's true nearness."""
     noise, blotches, dice = (_window(bank, rng) for bank in _depth_banks(*nearness.shape))
     levels = (
@@ -62,6 +103,8 @@ def degrade_depth(nearness: NDArray[np.float32], faults: Faults, rng: np.random.
         faults.flying_pixels,
     )
     depth_m: DepthImage = _degrade(nearness, noise, blotches, dice, np.array(levels, np.float32))
+    if dark is not None:
+        depth_m[dark & (blotches < faults.dark_holes)] = 0
     return depth_m
 
 

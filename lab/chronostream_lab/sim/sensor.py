@@ -6,8 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from chronostream_lab.sim.camera import Rendering, pinhole, render
-from chronostream_lab.sim.detector import detect
-from chronostream_lab.sim.faults import REALISTIC, Faults, degrade_color, degrade_depth, jitter
+from chronostream_lab.sim.detector import Spells, detect
+from chronostream_lab.sim.faults import (
+    REALISTIC,
+    Faults,
+    degrade_color,
+    degrade_depth,
+    jitter,
+    miscalibration,
+)
 from chronostream_lab.sim.world import ROBOT, World
 from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose, RgbImage
 from chronostream_memory.geometry.camera import Intrinsics
@@ -32,11 +39,14 @@ class Shot:
 
     @cached_property
     def world_from_camera(self) -> Pose:
-        return jitter(self.truth.world_from_camera, self.faults, self._rng(0))
+        error = miscalibration(self.faults, self.seed).true_from_reported
+        return jitter(self.truth.world_from_camera @ error, self.faults, self._rng(0))
 
     @cached_property
     def depth_m(self) -> DepthImage:
-        return degrade_depth(self.truth.nearness, self.faults, self._rng(1))
+        nearness = self.truth.nearness / np.float32(miscalibration(self.faults, self.seed).depth_scale)
+        dark = self.truth.dark if self.faults.dark_holes else None
+        return degrade_depth(nearness, dark, self.faults, self._rng(1))
 
     @cached_property
     def rgb(self) -> RgbImage:
@@ -44,7 +54,7 @@ class Shot:
 
     @cached_property
     def detections(self) -> list[Detection]:
-        return detect(self.truth, self.faults, self._rng(3))
+        return detect(self.truth, self.faults, self._rng(3), Spells(self.seed, self.t))
 
     @cached_property
     def ignore(self) -> Mask | None:

@@ -15,7 +15,7 @@ MILLIMETRE = 0.001
 def client_frame(shot: Shot, *, detections: bool = False, keyframe: bool = False) -> Frame:
     """With `detections` it carries the simulator's masks. Otherwise the server must look for itself."""
     found = (
-        [Detection(d.label, score=d.score, box=d.box, mask=d.mask) for d in shot.detections]
+        [Detection(d.label, score=d.score, track=d.track, box=d.box, mask=d.mask) for d in shot.detections]
         if detections
         else None
     )

@@ -10,7 +10,7 @@ from chronostream_lab.bench.memory.score import EVENT_TYPES
 
 def summarize(results: Sequence[Result]) -> dict[str, Any]:
     """A row for each tracker and frame rate, and the memory's figures by event type and by episode kind."""
-    keys = sorted(results[0].scores)
+    keys = sorted(results[0].scores, key=lambda key: (key[0] != "memory", key))
     memory = [key for key in keys if key[0] == "memory"]
     overall = _total(results, memory)
     return {
@@ -27,6 +27,7 @@ def summarize(results: Sequence[Result]) -> dict[str, Any]:
             {"kind": kind, **_figures(_total([result for result in results if result.kind == kind], memory))}
             for kind in dict.fromkeys(result.kind for result in results)
         ],
+        "spare": [{"fps": fps, **_spare(_total(results, [(tracker, fps)]))} for tracker, fps in memory],
         "cost": [{"fps": fps, **_cost(_total(results, [(tracker, fps)]))} for tracker, fps in memory],
     }
 
@@ -38,7 +39,7 @@ def _total(results: Iterable[Result], keys: Sequence[tuple[str, int]]) -> Counte
 def _figures(counts: Counter[str]) -> dict[str, float | None]:
     return {
         "idf1": _ratio(2 * counts["identity/right"], counts["identity/true"] + counts["identity/claimed"]),
-        "duplicates_and_ghosts": _ratio(counts["objects/spare"], counts["objects/true"]),
+        "duplicates_and_phantoms": _ratio(counts["objects/spare"], counts["objects/true"]),
         **_events(counts, EVENT_TYPES),
         "hidden_located": _ratio(counts["hidden/located"], counts["hidden/trials"]),
         "false_in_still": counts["still/false"],
@@ -53,6 +54,14 @@ def _events(counts: Counter[str], types: Sequence[str]) -> dict[str, float | Non
         "precision": share("right", "said"),
         "recall": share("found", "required"),
         "right_cause": share("right cause", "caused"),
+    }
+
+
+def _spare(counts: Counter[str]) -> dict[str, int]:
+    return {
+        "objects": counts["objects/true"],
+        "duplicates": counts["objects/duplicate"],
+        "phantoms": counts["objects/phantom"],
     }
 
 

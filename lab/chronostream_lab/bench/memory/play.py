@@ -1,22 +1,19 @@
 """Plays one episode to the memory and the baseline, at several frame rates at once."""
 
-import itertools
 import math
 import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 from chronostream_lab.bench.memory.account import Account, Claim
-from chronostream_lab.bench.memory.baseline import NearestCenter
-from chronostream_lab.bench.memory.rules import SAMPLES_PER_S
+from chronostream_lab.bench.memory.baseline import Baseline
+from chronostream_lab.bench.memory.film import Take, cached_film, film
 from chronostream_lab.bench.memory.score import Score, Scorer, describe
 from chronostream_lab.bench.memory.truth import Truth
-from chronostream_lab.bench.memory.witness import Witness
-from chronostream_lab.sim.episodes import build_episode
-from chronostream_lab.sim.episodes.stage import Stage
 from chronostream_lab.sim.faults import REALISTIC, Faults
-from chronostream_lab.sim.sensor import Shot
 from chronostream_memory import Memory
 from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, Detection, Input
 from chronostream_memory.graph.model import Event
@@ -34,22 +31,27 @@ class Result:
     """By tracker and frame rate."""
 
 
-def play(kind: str, seed: int, rates: Sequence[int], faults: Faults = REALISTIC) -> Result:
-    episode = build_episode(kind, seed, faults)
-    stage, fps = episode.stage, max(*rates, SAMPLES_PER_S)
-    witness, audiences = Witness(stage), {rate: Audience(stage) for rate in rates}
-    for number, _ in enumerate(itertools.chain([0.0], stage.world.play(episode.script(), fps))):
-        shot, sampled = stage.head.capture(), number % (fps // SAMPLES_PER_S) == 0
-        if sampled:
-            witness.record(shot.truth)
-        for rate, audience in audiences.items():
-            if number % (fps // rate) == 0:
-                audience.watch(shot, len(witness.samples) - 1 if sampled else None)
-    truth = Truth(witness)
-    scorer, scores = Scorer(truth), {}
+def play(
+    kind: str,
+    seed: int,
+    rates: Sequence[int],
+    faults: Faults = REALISTIC,
+    baseline: bool = True,
+    cache: Path | None = None,
+) -> Result:
+    audiences: dict[int, Audience] = {}
+    for item in cached_film(cache, kind, seed, rates, faults) if cache else film(kind, seed, rates, faults):
+        if isinstance(item, Truth):
+            truth = item
+            continue
+        for rate in item.rates:
+            if rate not in audiences:
+                audiences[rate] = Audience(item.profile, baseline)
+            audiences[rate].watch(item)
+    scorer = Scorer(truth)
+    scores: dict[tuple[str, int], Score] = {}
     for rate, audience in audiences.items():
-        memory, baseline = audience.accounts()
-        scores["memory", rate], scores["nearest centre", rate] = scorer.score(memory), scorer.score(baseline)
+        scores |= {(name, rate): scorer.score(account) for name, account in audience.accounts().items()}
         scores["memory", rate].counts.update(audience.costs)
     worth_telling = [event for event in truth.events if event.required or event.type in ("moved", "missing")]
     lines = [describe(event, truth) + ("" if event.required else ", optional") for event in worth_telling]
@@ -59,10 +61,9 @@ def play(kind: str, seed: int, rates: Sequence[int], faults: Faults = REALISTIC)
 class Audience:
     """The memory and the baseline at one frame rate. The memory picks the keyframes for both."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, profile: Literal["room", "tabletop"], baseline: bool) -> None:
         self.costs: Counter[str] = Counter()
-        self._stage = stage
-        self._memory, self._baseline = Memory(stage.profile), NearestCenter(stage.profile)
+        self._memory, self._baseline = Memory(profile), Baseline(profile) if baseline else None
         self._accounts = Account(), Account()
         self._snapshot = Snapshot()
         self._changes: list[Change] = []
@@ -70,47 +71,49 @@ class Audience:
         self._started: set[str] = set()
         self._finished: set[str] = set()
 
-    def watch(self, shot: Shot, sample: int | None) -> None:
-        self._report_actions(shot.t)
-        if self._stage.gripper:
-            self._apply(self._stage.gripper.report())
-        frame = shot.frame(color=False)
-        started_s = time.process_time()
-        wanted = self._memory.wants_keyframe(frame)
-        self.costs["cost/cpu us"] += round(1e6 * (time.process_time() - started_s))
-        self.costs.update({"cost/frames": 1, "cost/keyframes": wanted})
-        if wanted:
-            self._apply(shot.frame(), shot.detections)
-            acting = any(action.start_t <= shot.t <= action.end_t + 1 for action in self._stage.actions)
-            self._baseline.apply(frame, shot.detections, acting)
-        else:
-            self._apply(frame)
-        if sample is not None:
-            self._accounts[0].claims[sample], self._accounts[1].claims[sample] = (
-                self._claims(),
-                self._baseline.claims,
-            )
+    def watch(self, take: Take) -> None:
+        self._report_actions(take)
+        if take.robot:
+            self._apply(take.robot)
+        acting = any(action.start_t <= take.t <= action.end_t + 1 for action, _ in take.actions)
+        for camera, shot in take.shots.items():
+            frame = shot.frame(color=False, camera=camera)
+            started_s = time.process_time()
+            wanted = self._memory.wants_keyframe(frame)
+            self.costs["cost/cpu us"] += round(1e6 * (time.process_time() - started_s))
+            self.costs.update({"cost/frames": 1, "cost/keyframes": wanted})
+            if not wanted:
+                self._apply(frame)
+                continue
+            self._apply(shot.frame(camera=camera), shot.detections)
+            if self._baseline:
+                self._baseline.apply(shot.frame(camera=camera), shot.detections, acting)
+        if take.sample is not None:
+            self._accounts[0].claims[take.sample] = self._claims()
+            self._accounts[1].claims[take.sample] = self._baseline.claims if self._baseline else []
 
-    def accounts(self) -> tuple[Account, Account]:
+    def accounts(self) -> dict[str, Account]:
         memory, baseline = self._accounts
-        memory.events, baseline.events = list(self._events.values()), self._baseline.events
+        memory.events = list(self._events.values())
         objects = self._snapshot.after(self._changes).objects.values()
         memory.survivors = {alias: thing.id for thing in objects for alias in thing.aliases}
-        return memory, baseline
+        if self._baseline is None:
+            return {"memory": memory}
+        baseline.events = self._baseline.events
+        return {"memory": memory, "baseline": baseline}
 
-    def _report_actions(self, t: float) -> None:
-        for action in self._stage.actions:
+    def _report_actions(self, take: Take) -> None:
+        for action, center in take.actions:
             if action.id not in self._started:
                 self._started.add(action.id)
                 # A client names the object that it is about to pick as the graph does.
-                center = self._stage.world.box(action.object).center
                 nearest = min(
                     self._claims(), key=lambda claim: math.dist(claim.box.center, center), default=None
                 )
                 self._apply(
                     ActionStart(action.start_t, action.id, nearest.id if nearest else None, "pick and place")
                 )
-            if action.end_t <= t and action.id not in self._finished:
+            if action.end_t <= take.t and action.id not in self._finished:
                 self._finished.add(action.id)
                 self._apply(ActionOutcome(action.end_t, action.id, "succeeded"))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from chronostream_lab.bench.memory.account import Account
+from chronostream_lab.bench.memory.account import Account, Claim
 from chronostream_lab.bench.memory.matching import Seat, Seating
 from chronostream_lab.bench.memory.rules import HIDDEN_TOLERANCE_M
 from chronostream_lab.bench.memory.story import Story, lasting, runs
@@ -121,9 +121,15 @@ class _Marking:
             if claim.missing and story and story not in taken:
                 taken.add(story)
             elif claim.missing or matched[claim.id] is None:
-                self.score.counts["objects/spare"] += 1
+                kind = "duplicate" if story or self._is_in_a_thing(claim, last) else "phantom"
+                self.score.counts.update(["objects/spare", f"objects/{kind}"])
                 where = "missing" if claim.missing else f"at {_place(claim.box.center)}"
-                self.score.mismatches.append(f"spare at the end: {claim.id}, {claim.label}, {where}")
+                self.score.mismatches.append(f"{kind} at the end: {claim.id}, {claim.label}, {where}")
+
+    def _is_in_a_thing(self, claim: Claim, sample: int) -> bool:
+        center = claim.box.center
+        gaps_m = (math.dist(s.boxes[sample].nearest_to(center), center) for s in self.truth.stories)
+        return min(gaps_m) <= self.truth.scale.margin_m
 
     def events(self) -> None:
         said = [self._read(event) for event in self.account.events]

@@ -9,6 +9,9 @@ from chronostream_lab.sim.episodes import room, table
 from chronostream_lab.sim.episodes.stage import Director, Episode
 from chronostream_lab.sim.faults import REALISTIC, Faults
 
+HARSH_PLOTS = (table.block_row, table.dark, table.two_cameras, room.chair_row)
+"""Those that were made for the harsh faults."""
+
 KINDS: dict[str, Callable[[Director], Episode]] = {
     plot.__name__: plot
     for plot in (
@@ -28,6 +31,7 @@ KINDS: dict[str, Callable[[Director], Episode]] = {
         room.room_still,
         room.room_move,
         room.person,
+        *HARSH_PLOTS,
     )
 }
 

@@ -10,6 +10,7 @@ from chronostream_lab.sim.head import heading_to, stroll, wrap
 from chronostream_lab.sim.motion import Motion, in_turn, wait
 from chronostream_lab.sim.rooms import HUB_M, Home, build_home
 from chronostream_lab.sim.things import Thing
+from chronostream_memory.geometry.arrays import Floats, Pose
 
 LOOKING_RADPS = math.radians(32)
 GLANCING_RADPS = math.radians(90)
@@ -71,6 +72,30 @@ def person(director: Director) -> Episode:
     stage = director.home(home, home.standing(wearer.position, facing))
     first, second = (stroll(stage.world, id, stop, rng.uniform(0.6, 1.2)) for stop in stops)
     return Episode(stage, in_turn(first, wait(PAUSE_S * 1.25), second))
+
+
+def chair_row(director: Director) -> Episode:
+    """A walk along six identical chairs that stand side by side, and a look back."""
+    rng = director.rng
+    home = build_home(rng)
+    home.things = [thing for thing in home.things if not thing.is_object]
+    room, chair, pitch_m = home.rooms[0], furniture.make("chair", rng), rng.uniform(0.47, 0.6)
+
+    def spot(x: float, y: float) -> Floats:
+        place: Floats = room.center[:2] + room.axes[:2, :2] @ (x, y)
+        return place
+
+    for n in range(6):
+        x, y = spot(-1.5, (n - 2.5) * pitch_m)
+        home.add(chair.at(x, y, 0.0, room.yaw_rad + rng.uniform(-0.04, 0.04)))
+    start = spot(0.9, -1.6)
+    stage = director.home(home, home.standing(start, heading_to(start, spot(-1.5, -1.0))))
+
+    def pose_at(share: float) -> Pose:
+        eye = spot(0.9 - 0.4 * share, 3.2 * share - 1.6)
+        return home.standing(eye, heading_to(eye, spot(-1.5, 2 * share - 1.0)))
+
+    return Episode(stage, in_turn(stage.head.track(pose_at, 6.0), stage.head.face(spot(-1.5, 0.0))))
 
 
 def _home_with_standing_room(rng: np.random.Generator) -> tuple[Home, Thing]:

@@ -43,6 +43,8 @@ class Stage:
     hands: Sequence[Hand] = ()
     gripper: Gripper | None = None
     actions: list[Declared] = field(default_factory=list)
+    side_camera: Sensor | None = None
+    """A second view. What counts as seen is still judged from the head."""
 
     @property
     def held(self) -> frozenset[str]:
@@ -124,13 +126,16 @@ class Director:
         world = World([*tabletop.table(), *things, *map(hand, sides)], *rigs)
         if camera is None:
             camera = tabletop.front_camera(*self.rng.uniform((-12, 0.52, 0.46), (12, 0.62, 0.56)))
-        head = Head(Sensor(world, camera, self.faults, self._seed()), steady=self.rng.random() < 0.5)
+        head = Head(self.camera(world, camera), steady=self.rng.random() < 0.5)
         hands = [Hand(world, side) for side in sides]
         return Stage("tabletop", world, head, self.rng, hands, Gripper(world) if gripper else None)
 
     def home(self, home: Home, camera: Pose) -> Stage:
         world = World(home.things)
         return Stage("room", world, Head(Sensor(world, camera, self.faults, self._seed(), HEADSET)), self.rng)
+
+    def camera(self, world: World, pose: Pose) -> Sensor:
+        return Sensor(world, pose, self.faults, self._seed())
 
     def _seed(self) -> int:
         return int(self.rng.integers(2**31))

@@ -249,6 +249,42 @@ def collision(director: Director) -> Episode:
     return Episode(stage, stage.declare(picked.id, _pick_and_place(stage, picked.id, way[2], lift_m=0.008)))
 
 
+def block_row(director: Director) -> Episode:
+    """The camera goes round five identical blocks that all but touch."""
+    rng = director.rng
+    paint, *others = _paints(rng)
+    yaw_rad, pitch_m = rng.uniform(-math.pi, math.pi), 0.04 + rng.uniform(0.002, 0.01)
+    row = [
+        cube(paint)
+        .called(f"twin {n + 3}")
+        .at(n * pitch_m * math.cos(yaw_rad), n * pitch_m * math.sin(yaw_rad), TABLE_Z_M, yaw_rad)
+        for n in range(-2, 3)
+    ]
+    start, end = rng.choice([-1, 1]) * rng.uniform((30, -70), (70, -30))
+    things = [*row, *scatter(rng, _clutter(rng, others[:2]), avoid=row)]
+    stage = director.table(things, tabletop.front_camera(start))
+    return Episode(stage, _orbit(stage, start, end))
+
+
+def dark(director: Director) -> Episode:
+    """The camera swings past three black things, and then one of them is lifted to a new place."""
+    rng = director.rng
+    things = scatter(rng, [cube("black", 0.05), *_clutter(rng, ["black"] * 2), *map(cube, _paints(rng)[:2])])
+    start = rng.choice([-40, 40])
+    stage, id = director.table(things, tabletop.front_camera(start)), things[0].id
+    to = stage.spot(id, rng.uniform(0.1, 0.3))
+    return Episode(stage, _one_by_one(_orbit(stage, start, 0), _move(stage, id, to, CLEAR_OF_ALL_M)))
+
+
+def two_cameras(director: Director) -> Episode:
+    """A still table, seen from the front and from one side by cameras that were calibrated apart."""
+    rng = director.rng
+    stage = director.table(_blocks_and_clutter(rng))
+    pose = tabletop.front_camera(rng.choice([-1, 1]) * rng.uniform(60, 150))
+    stage.side_camera = director.camera(stage.world, pose)
+    return Episode(stage, wait(2 * PAUSE_S))
+
+
 def _paints(rng: np.random.Generator) -> list[str]:
     return [str(paint) for paint in rng.permutation(PAINTS)]
 
