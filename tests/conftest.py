@@ -1,8 +1,12 @@
 """Seeds the property tests, and offers every fixture of `tests/support` to every test."""
 
+import os
 from pathlib import Path
 
 from hypothesis import settings
+
+# Or every default session would load SigLIP. The tests that want it name it.
+os.environ["CHRONOSTREAM_EMBEDDING_MODEL"] = "none"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

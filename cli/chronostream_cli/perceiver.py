@@ -31,7 +31,7 @@ def perceiver(
             settings, PerceptionSettings() if port is None else PerceptionSettings(perceiver_port=port)
         )
     try:
-        server.load(name := server.perceivers.resolve(perception, "room"))
+        server.load(name := server.perceivers.resolve(perception))
     except PerceptionError as error:
         fail(str(error))
     signal.signal(signal.SIGTERM, lambda *_: server.stop())

@@ -66,8 +66,7 @@ def run_roles(roles: "Roles", **flags: Any) -> None:
 def _greeting(server: "Server", roles: "Roles", where: str) -> str:
     if roles == "mapper":
         return f"A Chronostream mapper is running, with health and metrics at {server.url}"
-    room, tabletop = (server.perceivers.resolve("auto", profile) for profile in ("room", "tabletop"))
     return (
         f"Chronostream is serving at {server.url}\n"
-        f"Sessions are kept in {where}. Perception `auto` is {room} for rooms and {tabletop} for tabletops."
+        f"Sessions are kept in {where}. Perception `auto` is {server.perceivers.resolve('auto')}."
     )

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 app = new_app()
 
+_SEGMENTS_DEPTH = ("auto", "open", "geometric")
 _TABLETOP_WITHIN_M = 1.5
 
 
@@ -47,7 +48,7 @@ def stream(
     from chronostream_client.recordings import open_recording
 
     with open_recording(path, options) as recording:
-        if not profile and perception == "geometric" and (recording.depth_m or 99) < _TABLETOP_WITHIN_M:
+        if not profile and perception in _SEGMENTS_DEPTH and (recording.depth_m or 99) < _TABLETOP_WITHIN_M:
             profile = "tabletop"
             recording.assumed["--profile"] = "the scene is a tabletop, as it is so near"
         live = realtime or recording.count is None

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
 from chronostream_service.config import SessionConfig
-from chronostream_service.history.frames import keyframe_key, picture_key
+from chronostream_service.history.frames import frame_keys
 from chronostream_service.history.layout import Progress, is_within
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import MIB
@@ -54,7 +54,7 @@ def _pieces(store: Store, frozen: Frozen) -> Iterator[bytes]:
     # These two are never rewritten, so the frozen tables say which of their entries belong.
     progress = Progress.of(head.progress)
     pages = [key for key in store.keys(head.id, Table.PAGES) if is_within(key, progress)]
-    frames = [key(int(n)) for n in frozen.tables[Table.FRAME_INDEX] for key in (picture_key, keyframe_key)]
+    frames = [key for number in frozen.tables[Table.FRAME_INDEX] for key in frame_keys(int(number))]
     for table, keys in (Table.PAGES, pages), (Table.FRAMES, frames):
         for first in range(0, len(keys), ENTRIES_PER_READ):
             some = keys[first : first + ENTRIES_PER_READ]

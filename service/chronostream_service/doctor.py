@@ -9,7 +9,6 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from chronostream_memory.graph.inputs import Color, Frame
 from chronostream_service.perceiver import PerceptionError
 from chronostream_service.perception.registry import PERCEIVERS, Perceivers
 from chronostream_service.reasoning import tools
@@ -103,12 +102,11 @@ def _faults_of_reply(text: str) -> Iterator[str]:
 
 
 def _perceiver(perceivers: Perceivers) -> Check:
-    name = perceivers.resolve("auto", "room")
+    name = perceivers.resolve("auto")
     try:
-        if perceiver := perceivers.get(name):
-            perceiver.perceive(Frame(0.0, color=Color(_RED)), (0.0, 0.0, 1.0), ["cup"])
+        perceivers.try_out(name)
     except PerceptionError as error:
         return Check("perceiver", "failed", str(error))
-    if not PERCEIVERS[name].traits.has_weights:
-        return Check("perceiver", "warning", f"Only `{name}` runs. {perceivers.why_unavailable('detector')}")
+    if not PERCEIVERS[name].traits.embeds:
+        return Check("perceiver", "warning", f"`auto` is `{name}`. {perceivers.why_unavailable('open')}")
     return Check("perceiver", "ok", f"`{name}` perceived a frame.")

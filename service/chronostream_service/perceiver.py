@@ -1,12 +1,27 @@
 """What the other roles know of perception. `perception/` implements it, and `server` hands that to them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from chronostream_client.wire.sessions import Perception, Profile
-from chronostream_memory.geometry.arrays import Vec3
+import numpy as np
+
+from chronostream_client.wire.sessions import Perception
+from chronostream_memory.geometry.arrays import RgbImage, Vec3
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Detection, Frame
+
+_LEAST_TILT = math.sin(math.radians(10))
+"""A camera that looks within this of straight down or up has no upright."""
+
+
+def roll_deg(frame: Frame, up: Vec3) -> float:
+    """The anticlockwise turn that brings the frame's picture upright, as models have learnt to see them."""
+    if frame.world_from_camera is None or frame.tracking_lost:
+        return 0.0
+    right, down, _ = np.asarray(up) @ frame.world_from_camera[:3, :3] / np.linalg.norm(up)
+    return math.degrees(math.atan2(right, -down)) if math.hypot(right, down) >= _LEAST_TILT else 0.0
 
 
 class PerceptionError(Exception):
@@ -23,6 +38,16 @@ class Perceiver(Protocol):
         """Every label that it could give when asked for `phrases`, without loading any weights."""
 
 
+class Embedder(Hashable, Protocol):
+    """An image-text model. Its methods block, load it on first use, and are safe on several threads."""
+
+    def embed_pictures(self, pictures: Sequence[RgbImage]) -> list[Embedding]:
+        """Of any size and shape."""
+
+    def embed_phrases(self, phrases: Sequence[str]) -> list[Embedding]:
+        """Noun phrases, such as "red mug". The vocabulary's captions and recent phrases cost nothing."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Traits:
     """What a perceiver needs and gives. Callers read these, and never test its name."""
@@ -34,18 +59,25 @@ class Traits:
     """It needs the models extra, or runs on `chronostream perceiver` where one is set."""
     finds_phrases: bool = False
     """It gives any phrase that it is asked for as a label, so questions and goals add their nouns."""
+    embeds: bool = False
+    """Its objects and retained frames get embeddings."""
+    names: bool = False
+    """Its objects take their labels from those embeddings."""
 
 
 class PerceiverRegistry(Protocol):
     """No method loads weights. `client` and `none` have neither a perceiver nor traits."""
 
-    def resolve(self, requested: Perception, profile: Profile) -> Perception:
+    def resolve(self, requested: Perception) -> Perception:
         """What a session will use. Raises PerceptionError where this server lacks what it asks for."""
 
     def get(self, name: Perception) -> Perceiver | None:
         """Shared by all sessions. Raises PerceptionError where this server lacks it."""
 
     def traits(self, name: Perception) -> Traits | None: ...
+
+    def embedder(self) -> Embedder | None:
+        """Shared by all sessions. None where this server has neither the models nor a remote perceiver."""
 
     @staticmethod
     def warm_up() -> None:

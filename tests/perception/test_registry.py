@@ -11,32 +11,36 @@ from chronostream_service.perception.settings import PerceptionSettings
 from tests.support import needs
 
 
+@pytest.fixture(autouse=True)
+def default_model(monkeypatch):
+    monkeypatch.delenv("CHRONOSTREAM_EMBEDDING_MODEL")
+
+
 @pytest.fixture
-def no_torch(monkeypatch):
+def no_models(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
 
 
-def test_auto_takes_the_best_model_for_a_room_and_none_for_a_tabletop():
+def test_auto_takes_the_best_that_is_set_up():
     needs.module("transformers")
-    with_sam3 = Perceivers(PerceptionSettings(sam3_model="facebook/sam3"))
-    assert Perceivers().resolve("auto", "room") == "detector"
-    assert with_sam3.resolve("auto", "room") == "sam3"
-    assert with_sam3.resolve("auto", "tabletop") == "geometric"
+    assert Perceivers(PerceptionSettings(sam3_model="facebook/sam3")).resolve("auto") == "sam3"
+    assert Perceivers().resolve("auto") == "open"
+    assert Perceivers(PerceptionSettings(embedding_model="none")).resolve("auto") == "geometric"
 
 
-def test_without_the_models_extra_auto_is_geometric_and_a_model_names_the_fix(no_torch):
-    assert Perceivers().resolve("auto", "room") == "geometric"
-    with pytest.raises(PerceptionError, match=r"pip install '\.\[models\]'"):
-        Perceivers().resolve("detector", "room")
+def test_without_the_models_extra_auto_is_geometric_and_a_model_names_the_fix(no_models):
+    assert Perceivers().resolve("auto") == "geometric"
+    assert Perceivers().embedder() is None
+    for name in "open", "detector":
+        with pytest.raises(PerceptionError, match=r"pip install '\.\[models\]'"):
+            Perceivers().resolve(name)
     with pytest.raises(PerceptionError, match="CHRONOSTREAM_SAM3_MODEL"):
         Perceivers().get("sam3")
 
 
-def test_a_remote_perceiver_needs_no_models_here(no_torch):
-    assert (
-        Perceivers(PerceptionSettings(perceiver_url="http://127.0.0.1:8500")).resolve("auto", "room")
-        == "detector"
-    )
+def test_a_remote_perceiver_needs_no_models_here(no_models):
+    assert Perceivers(PerceptionSettings(perceiver_url="http://127.0.0.1:8500")).resolve("auto") == "open"
 
 
 def test_the_api_offers_exactly_the_perceivers_that_are_listed():

@@ -80,7 +80,10 @@ def test_doctor_passes_a_working_model_and_warns_of_what_is_lacking(start_model,
 def test_doctor_names_the_fix_of_each_part_that_is_down(closed_port):
     place = f"127.0.0.1:{closed_port}"
     code, checks = examine(
-        store=f"redis://{place}", model_url=f"http://{place}/v1", perceiver_url=f"http://{place}"
+        store=f"redis://{place}",
+        model_url=f"http://{place}/v1",
+        perceiver_url=f"http://{place}",
+        embedding_model="",
     )
     assert code == 1 and {status for status, _ in checks.values()} == {"failed"}
     assert "chronostream vllm" in checks["model"][1] and "chronostream perceiver" in checks["perceiver"][1]

@@ -335,6 +335,11 @@ export interface Label {
   label?: string | null;
 }
 
+export interface LabelScore {
+  label: string;
+  score: number;
+}
+
 /** Names a moment, for use as `at`. */
 export interface Mark {
   /** Rises within the writer's run. Gaps are allowed. */
@@ -358,7 +363,7 @@ export interface NewSession {
   up?: [number, number, number];
   profile?: "room" | "tabletop";
   /** `auto` is the best that this server has for the profile. */
-  perception?: "auto" | "client" | "geometric" | "detector" | "sam3" | "none";
+  perception?: "auto" | "client" | "open" | "geometric" | "detector" | "sam3" | "none";
   /** `live` skips perception to keep up; `every_frame` gives the same memory on every run. */
   pace?: "live" | "every_frame";
   /** Phrases to look for. */
@@ -425,6 +430,8 @@ export interface MemoryObject {
   /** In metres a second; null at rest. */
   velocity: [number, number, number] | null;
   rgb: [number, number, number] | null;
+  /** What it may be, best first. */
+  labels: LabelScore[];
 }
 
 /** `size` is the full length along each of the box's own axes. */
@@ -457,6 +464,8 @@ export interface ObjectDetail {
   /** In metres a second; null at rest. */
   velocity: [number, number, number] | null;
   rgb: [number, number, number] | null;
+  /** What it may be, best first. */
+  labels: LabelScore[];
   /** The clock of the state shown; null before the first input. */
   as_of: number | null;
   /** Whether this read will repeat for ever. */
@@ -645,7 +654,7 @@ export interface SessionInfo {
   up: [number, number, number];
   profile: "room" | "tabletop";
   /** What is in use: `auto` is resolved when the session is created. */
-  perception: "auto" | "client" | "geometric" | "detector" | "sam3" | "none";
+  perception: "auto" | "client" | "open" | "geometric" | "detector" | "sam3" | "none";
   pace: "live" | "every_frame";
   vocabulary: string[];
   retain: Retain;

@@ -11,8 +11,17 @@ from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.appearance import color_gap
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
+from chronostream_memory.graph.naming import Namer
 from chronostream_memory.mapping import anchoring, cameras, conventions
-from chronostream_memory.tracking import given_boxes, lifecycle, presence, relations, sightings, visibility
+from chronostream_memory.tracking import (
+    given_boxes,
+    lifecycle,
+    naming,
+    presence,
+    relations,
+    sightings,
+    visibility,
+)
 from chronostream_memory.tracking.association import OTHER_COLOR, Association
 from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, DepthView, Tests
 from chronostream_memory.tracking.sightings import Sighting
@@ -26,8 +35,10 @@ _SHADOW = 60  # and the channels sum to more than this.
 
 
 class FrameStep:
-    def __init__(self, state: FoldState, frame: Frame, detections: Sequence[Detection] | None) -> None:
-        self._state, self._frame = state, frame
+    def __init__(
+        self, state: FoldState, frame: Frame, detections: Sequence[Detection] | None, namer: Namer | None
+    ) -> None:
+        self._state, self._frame, self._namer = state, frame, namer
         self._is_keyframe, self._detections = detections is not None, detections or ()
         self._outlines = [sightings.outline(detection, frame) for detection in self._detections]
         self._camera = state.camera(frame.camera)
@@ -123,11 +134,15 @@ class FrameStep:
         state = self._state
         association = Association(state, view, self._tests)
         association.run(seen)
-        if self._camera.keyframes == 0:
-            # So that one picture is enough to start with. Later keyframes can still take these back.
-            for track, sighting in association.fresh:
-                if sighting.certain:
-                    lifecycle.confirm(state, track)
+        # So that one picture is enough to start with. Later keyframes can still take these back.
+        first = self._camera.keyframes == 0
+        starting = [track for track, sighting in association.fresh if first and sighting.certain]
+        if self._namer and (observer := self._camera.observer):
+            shown = association.owners, self._detections, self._outlines
+            naming.ask(state, self._namer, observer, *shown, starting=starting)
+        for track in starting:
+            if track.candidate:
+                lifecycle.confirm(state, track)
         return association.owners
 
     def _note_keyframe(self, view: DepthView | None, owners: dict[int, Track]) -> None:
@@ -159,6 +174,7 @@ class FrameStep:
             del tests[number]
         if self._is_keyframe:
             lifecycle.review(state, view, tests, found_any)
+            naming.conclude(state, tests)
         else:
             lifecycle.reunite(state, tests)
         for track in state.active():

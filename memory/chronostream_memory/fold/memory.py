@@ -22,9 +22,10 @@ from chronostream_memory.graph.inputs import (
     SubtaskDone,
     Untimed,
 )
+from chronostream_memory.graph.naming import Namer, Naming
 from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
-from chronostream_memory.tracking import causes, erasing, gripper, lifecycle, motion, relations
+from chronostream_memory.tracking import causes, erasing, gripper, lifecycle, motion, naming, relations
 from chronostream_memory.tracking.state.fold_state import FoldState
 
 
@@ -53,14 +54,19 @@ class Memory:
         """Whether perception should run on this frame. It reads no colour, and changes nothing."""
         return keyframes.is_due(self._state, frame)
 
-    def apply(self, input: Input, detections: Sequence[Detection] | None = None) -> Change:
-        """Folds one input in. A frame with `detections`, even none, is a keyframe."""
+    def apply(
+        self, input: Input, detections: Sequence[Detection] | None = None, namer: Namer | None = None
+    ) -> Change:
+        """Folds one input in. A frame with `detections`, even none, is a keyframe.
+
+        `namer` is asked about a keyframe's objects before they are confirmed. Its answers count as inputs.
+        """
         state, ledger = self._state, self._state.ledger
         if not isinstance(input, Untimed):
             ledger.clock = float(input.t if ledger.clock is None else max(ledger.clock, input.t))
         match input:
             case Frame():
-                FrameStep(state, input, detections).run()
+                FrameStep(state, input, detections, namer).run()
                 motion.settle(state)
             case Robot():
                 gripper.apply(state, input)
@@ -73,6 +79,9 @@ class Memory:
             case Dismissal():
                 if track := state.find(input.object):
                     lifecycle.dismiss(state, track)
+            case Naming():
+                naming.take(state, input)
+                naming.conclude(state, {})
             case Correction():
                 self._correct(input)
             case ActionStart():

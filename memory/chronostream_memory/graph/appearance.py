@@ -6,9 +6,11 @@ from functools import lru_cache
 from typing import Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.profiles import Profile
 
 _BRIGHTNESS_WEIGHT = 0.22  # More tells black from grey, and a shaded side from a lit one.
@@ -22,12 +24,13 @@ class Appearance(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a thing looks like. It is stored by field name, so a new cue needs only a default."""
 
     rgb: Vec3 | None = None
+    embedding: Embedding | None = None  # Of its best views. Only naming changes it.
 
     def blended(self, other: "Appearance", rate: float) -> "Appearance":
         """After one more view, which weighs `rate`."""
         if not (self.rgb and other.rgb):
-            return Appearance(self.rgb or other.rgb)
-        return Appearance(vec3(a + rate * (b - a) for a, b in zip(self.rgb, other.rgb, strict=True)))
+            return replace(self, rgb=self.rgb or other.rgb)
+        return replace(self, rgb=vec3(a + rate * (b - a) for a, b in zip(self.rgb, other.rgb, strict=True)))
 
 
 class Seen(Protocol):

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose, RgbImage
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.graph.naming import Naming
 
 PixelBox: TypeAlias = tuple[float, float, float, float]
 """x0, y0, x1, y1, with the picture's top left corner at 0, 0."""
@@ -128,6 +129,6 @@ class SubtaskDone:
     action: str | None = None
 
 
-Untimed: TypeAlias = ActionStart | ActionOutcome | SubtaskDone | Dismissal
+Untimed: TypeAlias = ActionStart | ActionOutcome | SubtaskDone | Dismissal | Naming
 """These come from others than the cameras, and never move the clock."""
 Input: TypeAlias = Frame | Mark | Robot | Label | Correction | Untimed

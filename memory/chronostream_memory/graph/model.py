@@ -101,6 +101,8 @@ class Object(Value, frozen=True):
     """How far the middle of its top lies below its rim: 0 for a block, nearly its height for a tray."""
     tracks: tuple[tuple[str, str], ...] = ()
     """Each camera's name, and the id that its client's tracker now gives this object."""
+    labels: tuple[tuple[str, float], ...] = ()
+    """What an image-text model takes it for, with each one's chance, best first."""
 
     @property
     def last_seen(self) -> float:

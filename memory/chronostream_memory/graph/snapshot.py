@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import (
     Event,
     Gripper,
@@ -51,6 +52,8 @@ class Change(msgspec.Struct, omit_defaults=True, gc=False):
     settled: bool | None = None
     notices: tuple[Notice, ...] | None = None
     """All the warnings that now hold."""
+    embeddings: tuple[tuple[str, Embedding], ...] = ()
+    """By object. They change seldom, so they travel apart from the objects."""
 
 
 class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -79,6 +82,8 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
     """False while something in view moves, or a change in view waits for more evidence."""
     last_event: int = 0
     notices: tuple[Notice, ...] = ()
+    embeddings: Mapping[str, Embedding] = {}
+    """By id, of the objects that have one."""
 
     @property
     def observer(self) -> Observer | None:
@@ -104,13 +109,16 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
         """The snapshot that these changes lead to."""
         now = self
         objects, observers = dict(self.objects), dict(self.observers)
+        embeddings = dict(self.embeddings)
         seen_until: dict[str, float] = {}
         tiles: dict[TileKey, bytes] = {}
         for change in changes:
             for thing in change.objects:
                 objects[thing.id] = thing
                 seen_until.pop(thing.id, None)
+            embeddings.update(change.embeddings)
             for gone in change.removed:
+                embeddings.pop(gone, None)
                 objects.pop(gone, None)
                 seen_until.pop(gone, None)
             if change.seen_t is not None:
@@ -124,7 +132,7 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
             thing = objects[seen]
             objects[seen] = replace(thing, spans=ending_at(thing.spans, max(thing.last_seen, t)))
         all_tiles = {**self.tiles, **tiles} if tiles else self.tiles
-        return replace(now, objects=objects, observers=observers, tiles=all_tiles)
+        return replace(now, objects=objects, observers=observers, embeddings=embeddings, tiles=all_tiles)
 
     def _with_scalars_of(self, change: Change) -> "Snapshot":
         return replace(

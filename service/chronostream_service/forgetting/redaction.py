@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from chronostream_memory.graph import spans
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import Event, Keyframe, Object
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service.forgetting.survey import Survey
@@ -23,6 +24,7 @@ class Redactor:
         """Those that it holds with an earlier last sighting than the true one, or not at all."""
         self._hidden: set[str] = set()
         self._labels: dict[str, None] = {}
+        self._untold_embeddings: dict[str, Embedding] = {}
         self.erased_events = 0
         self.erased_marks: list[str] = []
 
@@ -51,6 +53,7 @@ class Redactor:
             mark = None
         return replace(
             change,
+            embeddings=self._embeddings(change),
             events=events,
             revised=self._events(change.revised),
             keyframe=self._keyframe(change),
@@ -62,6 +65,12 @@ class Redactor:
             notices=change.notices
             and tuple(replace(n, message=erasure.text(n.message)) for n in change.notices),
         )
+
+    def _embeddings(self, change: Change) -> tuple[tuple[str, Embedding], ...]:
+        """An object's is told once the object is, so that of an erased one never is."""
+        untold = self._untold_embeddings
+        untold.update(change.embeddings)
+        return tuple((id, untold.pop(id)) for id in list(untold) if id in self._told)
 
     def _follow(self, change: Change) -> None:
         for thing in change.objects:

@@ -61,6 +61,10 @@ class WireConverter:
             confidence=self._now.confidence(thing),
             first_seen=thing.first_seen,
             last_seen=thing.last_seen,
+            labels=[
+                wire.LabelScore(label=label, score=score)
+                for label, score in thing.labels or ((thing.label, 1.0),)
+            ],
             aliases=list(thing.aliases),
             tracks=dict(thing.tracks),
             box=self.box(thing.box),

@@ -38,7 +38,7 @@ def create_session(
 
 def _config(gateway: Gateway, asked: wire.NewSession, creation: Creation) -> SessionConfig:
     try:
-        perception = gateway.perceivers.resolve(asked.perception, asked.profile)
+        perception = gateway.perceivers.resolve(asked.perception)
     except PerceptionError as error:
         raise ProblemError(422, "perception_unavailable", f"perception: {error}") from error
     return SessionConfig(

@@ -12,6 +12,7 @@ from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph import codec
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Depth, Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Keyframe
 from chronostream_service.history.layout import pack, unpack
@@ -136,9 +137,18 @@ def keyframe_key(number: int) -> str:
     return f"view:{number}"
 
 
+def embedding_key(number: int) -> str:
+    return f"embedding:{number}"
+
+
+def frame_keys(number: int) -> tuple[str, ...]:
+    """All that `Table.FRAMES` may hold of one frame."""
+    return picture_key(number), keyframe_key(number), embedding_key(number)
+
+
 def drop_frame(number: int, writes: Writes) -> None:
     writes[Table.FRAME_INDEX, str(number)] = None
-    writes[Table.FRAMES, picture_key(number)] = writes[Table.FRAMES, keyframe_key(number)] = None
+    writes.update({(Table.FRAMES, key): None for key in frame_keys(number)})
 
 
 def read_frame_index(store: Store, session: str, numbers: Iterable[int] | None = None) -> list[FrameEntry]:
@@ -161,6 +171,11 @@ class Frames:
     def pictures(self, numbers: Sequence[int]) -> list[bytes | None]:
         """JPEG or PNG, as they arrived."""
         return self.store.get(self.session, Table.FRAMES, [picture_key(number) for number in numbers])
+
+    def embeddings(self, numbers: Sequence[int]) -> list[Embedding | None]:
+        """None too for a frame that was not embedded."""
+        stored = self.store.get(self.session, Table.FRAMES, [embedding_key(number) for number in numbers])
+        return [codec.decode(data, Embedding) if data else None for data in stored]
 
     def keyframe(self, number: int) -> RetainedKeyframe | None:
         """None too for a frame that was no keyframe."""

@@ -8,6 +8,7 @@ from chronostream_memory import Memory
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Input
+from chronostream_memory.graph.naming import Namer, Naming
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
@@ -18,6 +19,7 @@ from chronostream_service.history.frames import pack_keyframe, pack_pixels
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.mapper import pacing
+from chronostream_service.mapper.naming import NamingStep
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import Opened
 from chronostream_service.mapper.retention import Retention
@@ -31,7 +33,9 @@ ASPECT_TOLERANCE = 0.05
 class SessionFold:
     """After any exception but a PerceptionError, its state is in doubt: load another from the store."""
 
-    def __init__(self, store: Store, head: Head, perception: PerceptionStep, max_objects: int) -> None:
+    def __init__(
+        self, store: Store, head: Head, perception: PerceptionStep, naming: NamingStep, max_objects: int
+    ) -> None:
         self.config = config = codec.decode(head.config, SessionConfig)
         self.applied = head.applied
         self.consumed: list[Waiting] = []
@@ -41,7 +45,7 @@ class SessionFold:
         self._memory = Memory(config.profile, config.up, records=records, max_objects=max_objects)
         self._history = HistoryWriter(store, head.id, progress)
         self._retention = Retention(store, head.id, config, progress)
-        self._perception = perception
+        self._perception, self._naming = perception, naming
         self._thinner = pacing.DepthThinner()
         self._writes: Writes = {}
         self._told = progress.last_event, progress.warnings
@@ -63,6 +67,21 @@ class SessionFold:
         else:
             self._apply(decode_note(message) if isinstance(message, wire.Message) else message)
         self.consumed.append(opened.waiting)
+        self.take_namings()
+
+    def take_namings(self) -> bool:
+        """Folds in what has been embedded since. Whether that left anything to commit."""
+        results, warnings = self._naming.collect(), self._progress.warnings
+        for result in results:
+            if isinstance(result, Naming):
+                self._apply(result)
+            else:
+                self._retention.keep_embedding(result.number, result.embedding, self._writes)
+        failure = self._naming.failure
+        self._warn(
+            "naming_unavailable", failure and f"Objects are not being recognised by their look. {failure}"
+        )
+        return bool(results) or warnings != self._progress.warnings
 
     def set_aside(self, waiting: Waiting) -> None:
         if inbox.holds_frame(waiting.data):
@@ -90,9 +109,11 @@ class SessionFold:
         self._writes, self.consumed = {}, []
         return commit
 
-    def _apply(self, given: Input, detections: list[Detection] | None = None) -> Change:
+    def _apply(
+        self, given: Input, detections: list[Detection] | None = None, namer: Namer | None = None
+    ) -> Change:
         with metrics.STAGES.labels("fold").time():
-            change = self._memory.apply(given, detections)
+            change = self._memory.apply(given, detections, namer)
         self._history.append(change, self._writes)
         return change
 
@@ -118,7 +139,8 @@ class SessionFold:
             self._warn("color_not_registered", _registration_warning(frame.color, frame.depth))
         is_keyframe = detections is not None or frame.keyframe
         number = self._retention.number(frame.t, frame.camera, is_keyframe) if message.color else None
-        change = self._apply(dataclasses.replace(frame, number=number), detections)
+        namer = self._naming.namer(frame, detections, self.config) if detections else None
+        change = self._apply(dataclasses.replace(frame, number=number), detections, namer)
         if message.color and number is not None:
             packed = b""
             if is_keyframe:
@@ -127,6 +149,8 @@ class SessionFold:
                     frame, pixels, change.keyframe, invert(self._history.client_from_map.matrix)
                 )
             self._retention.keep(frame.t, frame.camera, message.color.data, packed, self._writes)
+            if is_keyframe:
+                self._naming.embed_frame(frame, number, self.config)
         self._progress.frames_applied += 1
         metrics.FRAMES.labels("applied").inc()
 
@@ -144,6 +168,7 @@ class SessionFold:
     def _perceive(self, frame: Frame, traits: Traits) -> list[Detection] | None:
         live = self.config.pace == "live"
         try:
+            self._naming.check(self.config)
             with metrics.STAGES.labels("perceive").time():
                 detections = self._perception.perceive(frame, self.config)
         except PerceptionError as error:

@@ -9,7 +9,6 @@ from contextlib import suppress
 
 from chronostream_service import metrics
 from chronostream_service.mapper import warm_up
-from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.worker import Worker
 from chronostream_service.perceiver import PerceiverRegistry
 from chronostream_service.settings import Settings
@@ -137,8 +136,7 @@ class Mapper:
             return False
         if (lease := self._store.claim(self._settings.lease_s)) is None:
             return False
-        perception = PerceptionStep(self._perceivers, self._settings.live_deadline_s)
-        worker = Worker(self._store, lease, perception, self._settings, self._on_exit)
+        worker = Worker(self._store, lease, self._perceivers, self._settings, self._on_exit)
         with self._lock:
             if former := self._workers.get(lease.session):
                 former.leave()

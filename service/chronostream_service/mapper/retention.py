@@ -3,10 +3,12 @@
 import numpy as np
 
 from chronostream_memory.graph import codec
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_service.config import SessionConfig
 from chronostream_service.history.frames import (
     FrameEntry,
     drop_frame,
+    embedding_key,
     keyframe_key,
     picture_key,
     read_frame_index,
@@ -59,6 +61,11 @@ class Retention:
             self._thin(writes)
         progress.frames_numbered += 1
         progress.frames_retained = len(self._entries)
+
+    def keep_embedding(self, number: int, embedding: Embedding, writes: Writes) -> None:
+        """Unless its frame has been thinned since."""
+        if any(entry.number == number for entry in reversed(self._entries)):
+            writes[Table.FRAMES, embedding_key(number)] = codec.encode(embedding)
 
     def _exceeds(self, share: float, frames: int) -> bool:
         return self._bytes > share * self._max_bytes or frames > share * MAX_FRAMES

@@ -12,9 +12,10 @@ from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.forget import Forget
 from chronostream_service.forgetting.rewrite import forget
 from chronostream_service.mapper.fold import SessionFold
+from chronostream_service.mapper.naming import NamingInterrupted, NamingStep
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import read_ahead
-from chronostream_service.perceiver import PerceptionError
+from chronostream_service.perceiver import PerceiverRegistry, PerceptionError
 from chronostream_service.settings import MIB, Settings
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Head, Lease, LeaseLost, SessionGone, StoreError, Waiting
@@ -40,7 +41,7 @@ class Worker(threading.Thread):
         self,
         store: Store,
         lease: Lease,
-        perception: PerceptionStep,
+        perceivers: PerceiverRegistry,
         settings: Settings,
         on_exit: Callable[["Worker"], None],
     ) -> None:
@@ -48,7 +49,8 @@ class Worker(threading.Thread):
         self.lease = lease
         self._idle_since: float | None = None
         self._store = store
-        self._perception = perception
+        self._perception = PerceptionStep(perceivers, settings.live_deadline_s)
+        self._naming = NamingStep(perceivers, self.wake)
         self._settings = settings
         self._on_exit = on_exit
         self._woken = threading.Event()
@@ -78,6 +80,7 @@ class Worker(threading.Thread):
         except (LeaseLost, SessionGone):
             metrics.LEASE_CHANGES.labels("lost").inc()
         finally:
+            self._naming.close()
             with suppress(StoreError):
                 self._store.release(self.lease)
             self._on_exit(self)
@@ -96,6 +99,9 @@ class Worker(threading.Thread):
                 log.warning("Will reload the session: %s", error, extra={"session": self.lease.session})
                 input_not_at_fault = True
                 self._leaving.wait(RETRY_S if isinstance(error, StoreError) else self._settings.lease_s)
+            except NamingInterrupted:
+                input_not_at_fault = True
+                self._leaving.wait(RETRY_S)
             except Exception:
                 log.exception("An input stopped the fold.", extra={"session": self.lease.session})
                 input_not_at_fault, self._faults_in_a_row = False, self._faults_in_a_row + 1
@@ -108,7 +114,7 @@ class Worker(threading.Thread):
         """`input_not_at_fault`: the last attempt failed through no fault of its input."""
         if (head := self._store.head(self.lease.session)) is None:
             raise SessionGone(self.lease.session)
-        fold = SessionFold(self._store, head, self._perception, self._settings.max_objects)
+        fold = SessionFold(self._store, head, self._perception, self._naming, self._settings.max_objects)
         self._attempts = head.attempts
         if input_not_at_fault:
             self._commit(fold, attempts=0)
@@ -128,10 +134,10 @@ class Worker(threading.Thread):
 
     def _rest(self) -> bool:
         """Whether there is cause to go on."""
-        self._idle_since = time.monotonic()
+        self._idle_since = None if self._naming.is_busy else time.monotonic()
         woken = self._leaving.is_set() or self._woken.wait(self._settings.idle_s)
         self._idle_since = None
-        return woken
+        return woken or self._naming.is_busy
 
     def _take_turn(self, fold: SessionFold, max_inputs: int) -> bool:
         """Whether more inputs wait."""
@@ -139,7 +145,7 @@ class Worker(threading.Thread):
         if head.applied != fold.applied:
             raise LeaseLost(head.id)
         if not batch:
-            return False
+            return fold.take_namings() and self._commit(fold, attempts=0) > 0
         fold.config = codec.decode(head.config, SessionConfig)
         self._committed_at = time.monotonic()
         if head.attempts > MAX_ATTEMPTS:

@@ -1,8 +1,12 @@
 """The HTTP face of `chronostream perceiver`. It keeps nothing between requests."""
 
 import asyncio
+import functools
 import time
+from collections.abc import Callable
+from typing import TypeAlias
 
+import msgspec
 from fastapi import APIRouter, Request, Response
 from prometheus_client import Counter, Gauge, Histogram
 from starlette.requests import ClientDisconnect, HTTPConnection
@@ -16,6 +20,8 @@ from chronostream_service.perception import wire
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.problems import ProblemError
+
+_Job: TypeAlias = Callable[[bytes], msgspec.Struct]
 
 FRAMES = Counter("chronostream_perceiver_frames", "Frames, by what became of them.", ["outcome"])
 PENDING = Gauge("chronostream_perceiver_pending", "Frames that are arriving, waiting or being worked on.")
@@ -65,10 +71,10 @@ class Admission:
 
 
 def perception_router(perceivers: Perceivers, workers: int) -> APIRouter:
-    router = APIRouter(prefix="/v1/perceivers/{name}")
+    router = APIRouter(prefix="/v1")
     turns = asyncio.Semaphore(workers)
 
-    @router.get("/labels")
+    @router.get("/perceivers/{name}/labels")
     def labels(name: Perception) -> dict[str, list[str]]:
         """What it can name when given no phrases."""
         try:
@@ -76,8 +82,15 @@ def perception_router(perceivers: Perceivers, workers: int) -> APIRouter:
         except PerceptionError as error:
             raise ProblemError(503, "perception_failed", str(error)) from error
 
-    @router.post("/perceive")
+    @router.post("/perceivers/{name}/perceive")
     async def perceive(name: Perception, request: Request) -> Response:
+        return await in_turn(request, name, functools.partial(_perceive, perceivers, name))
+
+    @router.post("/embedder/embed")
+    async def embed(request: Request) -> Response:
+        return await in_turn(request, "embedder", functools.partial(_embed, perceivers))
+
+    async def in_turn(request: Request, name: str, job: _Job) -> Response:
         body = await request.body()
         try:
             await unless_caller_leaves(request.receive, turns.acquire())
@@ -85,23 +98,35 @@ def perception_router(perceivers: Perceivers, workers: int) -> APIRouter:
             FRAMES.labels("abandoned").inc()
             raise ClientDisconnect from None
         try:
-            return Response(
-                await asyncio.to_thread(_work, perceivers, name, body), media_type=wire.MEDIA_TYPE
-            )
+            return Response(await asyncio.to_thread(_work, name, job, body), media_type=wire.MEDIA_TYPE)
         finally:
             turns.release()
 
     return router
 
 
-def _work(perceivers: Perceivers, name: Perception, body: bytes) -> bytes:
+def _perceive(perceivers: Perceivers, name: Perception, body: bytes) -> wire.Findings:
+    ask = wire.decode(body, wire.Ask)
+    return wire.Findings.of(_perceiver(perceivers, name).perceive(ask.frame(), ask.up, ask.phrases))
+
+
+def _embed(perceivers: Perceivers, body: bytes) -> wire.Embedded:
+    ask = wire.decode(body, wire.Embed)
+    if (embedder := perceivers.embedder()) is None:
+        raise PerceptionError(perceivers.why_unavailable("open"))
+    pictures = (
+        embedder.embed_pictures([plane.array("u1", 3) for plane in ask.pictures]) if ask.pictures else []
+    )
+    return wire.Embedded(embeddings=pictures + embedder.embed_phrases(ask.phrases))
+
+
+def _work(name: str, job: _Job, body: bytes) -> bytes:
     started, outcome = time.perf_counter(), "failed"
     try:
-        ask = wire.decode(body, wire.Ask)
-        detections = _perceiver(perceivers, name).perceive(ask.frame(), ask.up, ask.phrases)
+        reply = job(body)
         outcome = "perceived"
         SECONDS.labels(name).observe(time.perf_counter() - started)
-        return wire.encode(wire.Findings.of(detections))
+        return wire.encode(reply)
     except wire.WireError as error:
         outcome = "invalid"
         detail = f"The frame cannot be read: {error}. Run the same version of Chronostream on every role."

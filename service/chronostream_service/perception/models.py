@@ -33,15 +33,8 @@ class ModelPerceiver(ABC):
             return []
         turns = quarter_turns(frame, up)
         rgb = turned(frame.color.rgb, turns)
-        with self._turn:
-            try:
-                found = [turned_back(each, turns, rgb.shape) for each in self._detect(rgb, phrases)]
-            except RuntimeError as error:
-                # A full or broken GPU is worth waiting for. Any other error is the frame's, and would recur.
-                if type(error).__name__ not in ("OutOfMemoryError", "AcceleratorError"):
-                    raise
-                fix = "Free the GPU, or restart the process that runs the model."
-                raise PerceptionError(f"The GPU failed: {_first_line(error)} {fix}") from error
+        with self._turn, gpu_failures():
+            found = [turned_back(each, turns, rgb.shape) for each in self._detect(rgb, phrases)]
         if frame.ignore is None:
             return found
         ignore = resized_mask(frame.ignore, frame.color.rgb.shape)
@@ -50,6 +43,18 @@ class ModelPerceiver(ABC):
     @abstractmethod
     def _detect(self, rgb: RgbImage, phrases: Sequence[str]) -> list[Detection]:
         """What an upright picture shows."""
+
+
+@contextlib.contextmanager
+def gpu_failures() -> Iterator[None]:
+    """A full or broken GPU is worth waiting for. Any other error is the input's, and would recur."""
+    try:
+        yield
+    except RuntimeError as error:
+        if type(error).__name__ not in ("OutOfMemoryError", "AcceleratorError"):
+            raise
+        fix = "Free the GPU, or restart the process that runs the model."
+        raise PerceptionError(f"The GPU failed: {_first_line(error)} {fix}") from error
 
 
 def choose_device(setting: str) -> Any:

@@ -6,12 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
-from chronostream_client.wire.sessions import Perception, Profile
-from chronostream_service.perceiver import Perceiver, PerceiverRegistry, PerceptionError, Traits
-from chronostream_service.perception.remote import RemotePerceiver
+import numpy as np
+
+from chronostream_client.wire.sessions import Perception
+from chronostream_memory.graph.inputs import Color, Frame
+from chronostream_service.perceiver import Embedder, Perceiver, PerceiverRegistry, PerceptionError, Traits
+from chronostream_service.perception.remote import RemoteEmbedder, RemotePerceiver
 from chronostream_service.perception.settings import PerceptionSettings
 
 _MODEL_PACKAGES = ("torch", "torchvision", "transformers", "timm", "PIL")
+_EMBEDDER_PACKAGES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,6 @@ class Listing:
     factory: str
     """A class in this package. It is imported on first use, and given the settings if it has weights."""
     traits: Traits
-    auto_for: tuple[Profile, ...]
     warm_up: str | None = None
     """A function in this package that compiles its kernels."""
     why_not_set_up: Callable[[PerceptionSettings], str | None] = lambda _: None
@@ -33,20 +36,27 @@ def _why_no_sam3(settings: PerceptionSettings) -> str | None:
     return None if settings.sam3_model else fix
 
 
+def _why_no_embedder(settings: PerceptionSettings) -> str | None:
+    off = settings.embedding_model == "none"
+    return "Perception `open` is turned off. Unset CHRONOSTREAM_EMBEDDING_MODEL." if off else None
+
+
 PERCEIVERS: dict[Perception, Listing] = {
     "sam3": Listing(
         "sam3:Sam3",
-        Traits(needs="color", has_weights=True, finds_phrases=True),
-        auto_for=("room",),
+        Traits(needs="color", has_weights=True, finds_phrases=True, embeds=True),
         why_not_set_up=_why_no_sam3,
     ),
-    "detector": Listing("detector:Detector", Traits(needs="color", has_weights=True), auto_for=("room",)),
-    "geometric": Listing(
+    "open": Listing(
         "geometric:GeometricPerceiver",
-        Traits(needs="depth", reads_depth=True),
-        auto_for=("room", "tabletop"),
+        Traits(needs="depth", reads_depth=True, embeds=True, names=True),
         warm_up="geometric:warm_up",
+        why_not_set_up=_why_no_embedder,
     ),
+    "geometric": Listing(
+        "geometric:GeometricPerceiver", Traits(needs="depth", reads_depth=True), warm_up="geometric:warm_up"
+    ),
+    "detector": Listing("detector:Detector", Traits(needs="color", has_weights=True, embeds=True)),
 }
 """`auto` takes the first that is available. The API's `wire.sessions.Perception` has the same names."""
 
@@ -55,12 +65,12 @@ class Perceivers(PerceiverRegistry):
     def __init__(self, settings: PerceptionSettings | None = None) -> None:
         self._settings = settings or PerceptionSettings()
         self._made: dict[str, Perceiver] = {}
+        self._embedder: Embedder | None = None
         self._lock = threading.Lock()
 
-    def resolve(self, requested: Perception, profile: Profile) -> Perception:
+    def resolve(self, requested: Perception) -> Perception:
         if requested == "auto":
-            suitable = (name for name, listing in PERCEIVERS.items() if profile in listing.auto_for)
-            return next(name for name in suitable if self.why_unavailable(name) is None)
+            return next(name for name in PERCEIVERS if self.why_unavailable(name) is None)
         if reason := self.why_unavailable(requested):
             raise PerceptionError(reason)
         return requested
@@ -71,8 +81,8 @@ class Perceivers(PerceiverRegistry):
             return None
         if reason := listing.why_not_set_up(self._settings):
             return reason
-        loads_here = listing.traits.has_weights and not self._settings.perceiver_url
-        if loads_here and not all(map(importlib.util.find_spec, _MODEL_PACKAGES)):
+        packages = _EMBEDDER_PACKAGES * listing.traits.names + _MODEL_PACKAGES * listing.traits.has_weights
+        if not (self._settings.perceiver_url or all(map(importlib.util.find_spec, packages))):
             return (
                 f"Perception `{name}` needs the models extra. In a checkout of Chronostream, run: "
                 "pip install '.[models]'. Or set CHRONOSTREAM_PERCEIVER_URL to a `chronostream perceiver`."
@@ -89,6 +99,23 @@ class Perceivers(PerceiverRegistry):
                     raise PerceptionError(reason)
                 self._made[name] = self._make(name, PERCEIVERS[name])
             return self._made.get(name)
+
+    def embedder(self) -> Embedder | None:
+        with self._lock:
+            if self._embedder is None and self.why_unavailable("open") is None:
+                if url := self._settings.perceiver_url:
+                    self._embedder = RemoteEmbedder(url, self._settings)
+                else:
+                    self._embedder = resolve_name(f"{__package__}.embedding.siglip:Siglip")(self._settings)
+            return self._embedder
+
+    def try_out(self, name: Perception) -> None:
+        """Runs its models on a blank picture. Raises PerceptionError where one cannot be loaded."""
+        blank = np.zeros((480, 640, 3), np.uint8)
+        if perceiver := self.get(name):
+            perceiver.perceive(Frame(0.0, color=Color(blank)), (0, 0, 1), ["cup"])
+            if PERCEIVERS[name].traits.embeds and (embedder := self.embedder()):
+                embedder.embed_pictures([blank])
 
     def _make(self, name: Perception, listing: Listing) -> Perceiver:
         if listing.traits.has_weights and self._settings.perceiver_url:

@@ -1,14 +1,16 @@
 """A perceiver that runs elsewhere, behind `chronostream perceiver`."""
 
+import contextlib
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import httpx
 import msgspec
 
-from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.arrays import RgbImage, Vec3
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_service.perceiver import PerceptionError, Traits
 from chronostream_service.perception import wire
@@ -32,22 +34,13 @@ class _Labels(msgspec.Struct):
 class RemotePerceiver:
     def __init__(self, name: str, traits: Traits, url: str, settings: PerceptionSettings) -> None:
         self._traits = traits
-        self._settings = settings
-        self._url = f"{url.rstrip('/')}/v1/perceivers/{name}"
-        self._where = f"The perceiver at {httpx.URL(url).netloc.decode()}"
-        key = settings.perceiver_key
-        headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        self._client = httpx.Client(headers=headers, trust_env=False)
+        self._link = _Link(url, f"perceivers/{name}", settings)
 
     def perceive(self, frame: Frame, up: Vec3, phrases: Sequence[str]) -> list[Detection]:
         if not self._traits.reads_depth:
             frame = replace(frame, depth=None)  # It is half of the bytes.
-        body = wire.encode(wire.Ask.of(frame, up, phrases))
-        reply = self._call("POST", "perceive", body, self._settings.perceiver_deadline_s)
-        try:
-            return wire.decode(reply, wire.Findings).detections()
-        except wire.WireError as error:
-            raise self._garbled(error) from error
+        with self._link.reading():
+            return self._link.post("perceive", wire.Ask.of(frame, up, phrases), wire.Findings).detections()
 
     def labels(self, phrases: Sequence[str]) -> frozenset[str]:
         if self._traits.finds_phrases:
@@ -56,12 +49,50 @@ class RemotePerceiver:
 
     @functools.cached_property
     def _own_labels(self) -> frozenset[str]:
-        try:
-            return msgspec.json.decode(self._call("GET", "labels", None, _LABELS_S), type=_Labels).labels
-        except msgspec.DecodeError as error:
-            raise self._garbled(error) from error
+        with self._link.reading():
+            return msgspec.json.decode(self._link.call("GET", "labels", None, _LABELS_S), type=_Labels).labels
 
-    def _call(self, method: str, path: str, body: bytes | None, timeout_s: float) -> bytes:
+
+class RemoteEmbedder:
+    def __init__(self, url: str, settings: PerceptionSettings) -> None:
+        self._link = _Link(url, "embedder", settings)
+
+    def embed_pictures(self, pictures: Sequence[RgbImage]) -> list[Embedding]:
+        starts = range(0, len(pictures), wire.MAX_PICTURES)
+        asks = (wire.Embed.of_pictures(pictures[start : start + wire.MAX_PICTURES]) for start in starts)
+        return [embedding for ask in asks for embedding in self._embed(ask)]
+
+    def embed_phrases(self, phrases: Sequence[str]) -> list[Embedding]:
+        return self._embed(wire.Embed(phrases=list(phrases)))
+
+    def _embed(self, ask: wire.Embed) -> list[Embedding]:
+        with self._link.reading():
+            return self._link.post("embed", ask, wire.Embedded).embeddings
+
+
+class _Link:
+    def __init__(self, url: str, route: str, settings: PerceptionSettings) -> None:
+        self._deadline_s = settings.perceiver_deadline_s
+        self._url = f"{url.rstrip('/')}/v1/{route}"
+        self._where = f"The perceiver at {httpx.URL(url).netloc.decode()}"
+        key = settings.perceiver_key
+        headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+        self._client = httpx.Client(headers=headers, trust_env=False)
+
+    def post(self, path: str, ask: msgspec.Struct, kind: type[wire.Message]) -> wire.Message:
+        return wire.decode(self.call("POST", path, wire.encode(ask), self._deadline_s), kind)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (wire.WireError, msgspec.DecodeError) as error:
+            raise PerceptionError(
+                f"{self._where} sent a reply that cannot be read ({error}). "
+                "Check CHRONOSTREAM_PERCEIVER_URL, and run the same version of Chronostream there."
+            ) from error
+
+    def call(self, method: str, path: str, body: bytes | None, timeout_s: float) -> bytes:
         """A full queue or a dropped connection is tried again, since a balancer may have another replica."""
         deadline, pause_s, dropped = time.monotonic() + timeout_s, _FIRST_PAUSE_S, False
         while True:
@@ -105,14 +136,8 @@ class RemotePerceiver:
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("the reply was still arriving")
                 if len(reply) > wire.MAX_BYTES:
-                    raise self._garbled(wire.WireError("it is too long"))
+                    raise wire.WireError("it is too long")
         return response.status_code, bytes(reply)
-
-    def _garbled(self, error: Exception) -> PerceptionError:
-        return PerceptionError(
-            f"{self._where} sent a reply that cannot be read ({error}). "
-            "Check CHRONOSTREAM_PERCEIVER_URL, and run the same version of Chronostream there."
-        )
 
 
 def _problem(reply: bytes) -> _Problem:

@@ -1,11 +1,9 @@
 """The process that `chronostream perceiver` runs."""
 
-import numpy as np
 from fastapi import FastAPI
 from starlette.middleware import Middleware
 
 from chronostream_client.wire.sessions import Perception
-from chronostream_memory.graph.inputs import Color, Frame
 from chronostream_service.http.hosting import listen, new_service_app, new_uvicorn, refuse_open_bind, url_of
 from chronostream_service.perception import wire
 from chronostream_service.perception.app import Admission, perception_router
@@ -30,9 +28,8 @@ class PerceiverServer:
 
     def load(self, name: Perception) -> None:
         """Runs one frame, so that missing weights show now and no session waits for a download."""
-        if perceiver := self.perceivers.get(name):
-            self.perceivers.warm_up(name)
-            perceiver.perceive(Frame(0.0, color=Color(np.zeros((480, 640, 3), np.uint8))), (0, 0, 1), ())
+        self.perceivers.warm_up(name)
+        self.perceivers.try_out(name)
 
     def run(self) -> None:
         with self._socket:

@@ -1,7 +1,9 @@
 """Perception's settings. Each is a `CHRONOSTREAM_*` variable."""
 
 import re
+from pathlib import Path
 
+from platformdirs import user_cache_path
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -13,6 +15,14 @@ class PerceptionSettings(BaseSettings):
 
     device: str = Field("auto", description="Where models run: auto, cpu, cuda or cuda:N.")
 
+    embedding_model: str = Field(
+        "google/siglip-base-patch16-224", description="A SigLIP model: a hub name, a folder or `none`."
+    )
+    cache: Path = Field(
+        default_factory=lambda: user_cache_path("chronostream"),
+        description="Where another model's embeddings of the vocabulary are kept.",
+    )
+
     detector_model: str = Field("facebook/detr-resnet-50", description="A hub name or a folder.")
     detector_threshold: float = Field(0.7, ge=0, le=1, description="The least score that is reported.")
     detector_short_side_px: int | None = Field(
@@ -23,7 +33,7 @@ class PerceptionSettings(BaseSettings):
     )
 
     sam3_model: str | None = Field(
-        None, description="facebook/sam3, or a folder. Setting it makes SAM 3 the choice for rooms."
+        None, description="facebook/sam3, or a folder. Setting it makes `auto` pick SAM 3."
     )
     sam3_threshold: float = Field(0.5, ge=0, le=1, description="The least score that is reported.")
     sam3_phrases: str = Field(

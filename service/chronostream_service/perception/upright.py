@@ -1,25 +1,17 @@
 """Models learn from upright pictures, and cameras are held any way round."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from chronostream_memory.geometry.arrays import RgbImage, Vec3
 from chronostream_memory.graph.inputs import Detection, Frame
-
-_LEAST_TILT = math.sin(math.radians(10))
-"""A camera that looks within this of straight down or up has no upright."""
+from chronostream_service.perceiver import roll_deg
 
 
 def quarter_turns(frame: Frame, up: Vec3) -> int:
     """How many anticlockwise quarter turns bring the frame's picture nearest to upright."""
-    if frame.world_from_camera is None or frame.tracking_lost:
-        return 0
-    right, down, _ = np.asarray(up) @ frame.world_from_camera[:3, :3] / np.linalg.norm(up)
-    if math.hypot(right, down) < _LEAST_TILT:
-        return 0
-    return round(math.atan2(right, -down) / (math.pi / 2)) % 4
+    return round(roll_deg(frame, up) / 90) % 4
 
 
 def turned(rgb: RgbImage, turns: int) -> RgbImage:

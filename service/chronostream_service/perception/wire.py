@@ -12,14 +12,17 @@ import numpy as np
 import zstandard
 from numpy.typing import DTypeLike, NDArray
 
-from chronostream_memory.geometry.arrays import Mask, Vec3, vec3
+from chronostream_memory.geometry.arrays import Mask, RgbImage, Vec3, vec3
 from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, PixelBox
 
 MEDIA_TYPE = "application/vnd.chronostream.perception+msgpack+zstd"
 MAX_BYTES = 160 * 2**20
 """Before compression. It holds colour, depth and a mask of 16 megapixels each."""
 MAX_PHRASES = 4096
+MAX_PICTURES = 16
+"""In one request. A CPU embeds them well within the deadline."""
 
 _Side = Annotated[int, msgspec.Meta(ge=1, le=2**15)]
 Message = TypeVar("Message", bound=msgspec.Struct)
@@ -127,6 +130,22 @@ class Findings(msgspec.Struct, kw_only=True):
             Detection(each.label, each.score, box=each.box, mask=each.mask.mask() if each.mask else None)
             for each in self.found
         ]
+
+
+class Embed(msgspec.Struct, kw_only=True):
+    version: Literal[1] = 1
+    pictures: Annotated[list[_Plane], msgspec.Meta(max_length=MAX_PICTURES)] = []
+    phrases: Annotated[list[str], msgspec.Meta(max_length=MAX_PHRASES)] = []
+
+    @classmethod
+    def of_pictures(cls, pictures: Sequence[RgbImage]) -> "Embed":
+        return cls(pictures=[_Plane.of(picture, "u1") for picture in pictures])
+
+
+class Embedded(msgspec.Struct, kw_only=True):
+    version: Literal[1] = 1
+    embeddings: list[Embedding]
+    """The pictures', and then the phrases'."""
 
 
 def encode(message: msgspec.Struct) -> bytes:

@@ -40,6 +40,11 @@ class Shape(Reply):
     max: Point
 
 
+class LabelScore(Reply):
+    label: str
+    score: float
+
+
 class Object(Reply):
     id: str
     label: str
@@ -63,6 +68,8 @@ class Object(Reply):
     velocity: Point | None = None
     """In metres a second; null at rest."""
     rgb: tuple[int, int, int] | None = None
+    labels: list[LabelScore] = Field(default_factory=list)
+    """What it may be, best first."""
 
 
 class Token(Reply):

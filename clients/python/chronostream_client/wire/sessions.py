@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, field_validator
 from chronostream_client.wire.base import Name, Number, Reply, Request, Vec3
 
 Profile: TypeAlias = Literal["room", "tabletop"]
-Perception: TypeAlias = Literal["auto", "client", "geometric", "detector", "sam3", "none"]
+Perception: TypeAlias = Literal["auto", "client", "open", "geometric", "detector", "sam3", "none"]
 Pace: TypeAlias = Literal["live", "every_frame"]
 Scope: TypeAlias = Literal["read", "stream", "act"]
 Vocabulary: TypeAlias = Annotated[list[Name], Field(max_length=2000)]

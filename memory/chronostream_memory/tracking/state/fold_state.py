@@ -38,6 +38,8 @@ class FoldState:
         self.change = Change()
         self.were: dict[int, Box] = {}
         """The boxes that the current input has moved or removed, as they were before it."""
+        self.embedded: set[int] = set()
+        """The tracks whose embedding is news."""
         self._index = SpatialIndex()
         self._active: set[int] = set()
         self._missing: set[int] = set()
@@ -128,6 +130,9 @@ class FoldState:
         self._unsaved.add(("track", track.number))
         self._sort_out(track)
 
+    def on_embedding(self, track: Track) -> None:
+        self.embedded.add(track.number)
+
     def on_heartbeat(self, track: Track) -> None:
         self._unsaved.add(("heartbeat", track.number))
 
@@ -200,6 +205,12 @@ class FoldState:
         change, self.change = self.change, Change()
         change.clock = self.ledger.clock
         change.objects = tuple(track.published() for track in self.changed() if track.confirmed)
+        change.embeddings = tuple(
+            (track.id, track.appearance.embedding)
+            for track in self._sorted(self.embedded & self.tracks.keys())
+            if track.confirmed and track.appearance.embedding
+        )
+        self.embedded.clear()
         if change.seen:
             stale = {thing.id for thing in change.objects}.union(change.removed)
             change.seen = tuple(seen for seen in change.seen if seen not in stale)

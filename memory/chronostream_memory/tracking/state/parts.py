@@ -13,6 +13,7 @@ from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.model import Relation, Rest, State, Token
 from chronostream_memory.graph.spans import Spans
+from chronostream_memory.tracking.state.recognition import Recognition
 
 Status: TypeAlias = Literal["candidate", "confirmed", "dismissed"]
 """A dismissed track is no real thing. It is kept, unpublished, to take up the evidence that made it."""
@@ -34,6 +35,7 @@ class Identity(Part, frozen=True):
     chances: int = 0  # Keyframes that showed its place.
     votes: dict[str, float] = {}
     appearance: Appearance = Appearance()
+    recognition: Recognition | None = None
     tokens: tuple[Token, ...] = ()
     given_name: str | None = None
     given_label: str | None = None

@@ -17,13 +17,16 @@ from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph import spans
 from chronostream_memory.graph.appearance import Appearance
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token
 from chronostream_memory.graph.profiles import TOKEN_WINDOW
 from chronostream_memory.tracking.state.parts import Departure, Identity, Part, Presence, Shape, Visibility
+from chronostream_memory.tracking.state.recognition import Recognition
 
 MAX_RESTS, MAX_ALIASES, MAX_LABELS, MAX_NEIGHBOURS = 16, 64, 8, 16
 SAME_LABEL = 0.3  # With this share of the leading label's votes, a label is the track's own.
 POSSIBLE_LABEL = 0.1  # With less, it is another thing's.
+LIKELY = 0.2  # The least score with which a model's label is published.
 _NAMELESS_SHARE = 0.5
 _NAMED_WITHOUT_COLOR = frozenset({"person", "man", "woman", "child", "people"})
 _OCCUPIED = {"place": "occupied", "empty_since": None}
@@ -33,6 +36,8 @@ class Listener(Protocol):
     def on_change(self, track: "Track") -> None: ...
 
     def on_place(self, track: "Track", was: Box, new_surface: bool) -> None: ...
+
+    def on_embedding(self, track: "Track") -> None: ...
 
     def on_heartbeat(self, track: "Track") -> None:
         """Only `present`, `odometer_m` or the end of the last span has changed, as on most frames."""
@@ -70,12 +75,25 @@ class Track:
 
     @property
     def published_label(self) -> str:
-        return self.identity.given_label or self.label
+        """The user's, or else a model's likely one, or else its detections'."""
+        likely = (label for label, score in self.labels if score >= LIKELY)
+        return self.identity.given_label or next(likely, self.label)
+
+    @property
+    def labels(self) -> tuple[tuple[str, float], ...]:
+        known = self.identity.recognition
+        return known.labels if known and not self.identity.given_label else ()
 
     @property
     def label(self) -> str:
         """What its detections call it. Association goes by this, whatever it has been named since."""
         return max(self.identity.votes, key=self.identity.votes.__getitem__)
+
+    @property
+    def is_background(self) -> bool:
+        own = self.identity
+        known_to_user = own.given_name or own.given_label
+        return bool(own.recognition and own.recognition.background and not known_to_user)
 
     @property
     def color(self) -> str | None:
@@ -150,6 +168,7 @@ class Track:
             velocity_mps=presence.velocity_mps,
             basin_m=self.shape.basin_m,
             tracks=tuple(identity.hints.items()),
+            labels=self.labels,
         )
 
     # Identity: candidate -> confirmed, and either -> dismissed.
@@ -168,6 +187,17 @@ class Track:
                 del total[min(total, key=total.__getitem__)]
         self._set(self.identity, votes=total, appearance=appearance)
 
+    def recognise(self, seen: Recognition, embedding: Embedding) -> None:
+        """Adds a model's evidence from more views."""
+        known, before = self.identity.recognition, self.appearance.embedding
+        if known and before:
+            seen, embedding = known.joined(seen), before.blended(embedding, known.rate_of(seen))
+        self._set(self.identity, recognition=seen, appearance=replace(self.appearance, embedding=embedding))
+        self.listener.on_embedding(self)
+
+    def relabel(self, recognition: Recognition) -> None:
+        self._set(self.identity, recognition=recognition)
+
     def count_chance(self) -> None:
         self._set(self.identity, chances=self.identity.chances + 1)
 
@@ -179,6 +209,7 @@ class Track:
         first_seen_moving = self.departure and self.departure.origin is None
         rests = () if first_seen_moving else (Rest(self.identity.first_seen, None, self.box),)
         self._set(self.identity, status="confirmed")
+        self.listener.on_embedding(self)
         self._set(self.presence, rests=rests)
         self.place(self.box)
 
@@ -188,6 +219,9 @@ class Track:
         self.grip(None)
         self.arrive(())
         self.place(self.box)
+
+    def reinstate(self) -> None:
+        self._set(self.identity, status="candidate")
 
     def hint(self, camera: str, hint: str | None, heir_to: "Track | None" = None) -> None:
         hints = {name: id for name, id in (self.identity.hints | {camera: hint}).items() if id is not None}
@@ -217,6 +251,8 @@ class Track:
             aliases=(*own.aliases, *its.aliases, *([other.id] if other.confirmed else []))[-MAX_ALIASES:],
         )
         self.describe(its.votes, own.appearance)
+        if its.recognition and its.appearance.embedding:
+            self.recognise(its.recognition, its.appearance.embedding)
         self._set(self.presence, sighted=max(self.presence.sighted, other.presence.sighted))
         self.stay(other.presence.present)
         both = spans.unpacked(self.visibility.spans) + spans.unpacked(other.visibility.spans)

@@ -1,0 +1,97 @@
+"""From what a thing looks like to what it is: a label must also suit its size, bulk and shape.
+
+Every weight here is in log-odds, as the model's logits are.
+"""
+
+import math
+
+from msgspec.structs import replace
+
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.model import NAMELESS
+from chronostream_memory.tracking.state.recognition import UNLISTED_LOGIT, Recognition
+from chronostream_memory.vocabulary import BACKGROUND, NOUNS, Noun
+
+MAX_LABELS = 5
+_LEAST_SCORE = 0.02
+_ANYTHING_ELSE = -6.0  # Labels that all weigh less than this leave a thing unnamed.
+_BACKGROUND_SCORE = 0.6  # Lower drops more stains and shadows, and more plain doors and posters.
+
+_COMMON = 1.5
+_SHAPE_WORD, _PLAIN_SHAPE_WORD = (
+    1.0,
+    6.0,
+)  # A plain thing has little but its shape to be known by.
+_MERE_SHAPES = frozenset({"block", "cylinder", "pad", "cone"})
+_WRONG_SHAPE = -4.0  # For one of those that the segmenter did not find.
+
+# How far, as a natural logarithm, a size may stray from the usual before it costs half a logit.
+_TOO_LARGE, _TOO_SMALL, _TOO_SMALL_IF_CUT = 0.15, 0.22, 0.6
+_MOST_FOR_SIZE = 9.0
+
+_WRONG_BULK = -4.0
+_THIN_M, _THIN_SHARE = 0.03, 0.07  # Thinner than both this and that share of its length, a thing is flat.
+_THICK_M, _THICK_SHARE = 0.05, 0.2
+_LEAST_SOLID_M = 0.25  # Depth often misses the bulk of anything smaller.
+_PANEL_KINDS = frozenset({"fixture", "decoration"})
+_LEAST_PANEL_M = 0.5
+
+
+def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
+    """With its labels for this box. `detected` is the detections' label: a shape word, or none."""
+    if not recognition.logits:
+        return recognition
+    logits = dict(recognition.logits)
+    if detected != NAMELESS:
+        bonus = _PLAIN_SHAPE_WORD if recognition.plain else _SHAPE_WORD
+        logits[detected] = logits.get(detected, UNLISTED_LOGIT) + bonus
+    odds = {
+        label: math.exp(logit + _prior(label, box, recognition.best.whole, detected))
+        for label, logit in logits.items()
+    }
+    total = sum(odds.values()) + math.exp(_ANYTHING_ELSE)
+    background = sum(odds.pop(label, 0.0) for label in BACKGROUND) / total
+    likeliest = sorted(odds, key=lambda label: (-odds[label], label))[:MAX_LABELS]
+    scores = ((label, math.floor(100 * odds[label] / total) / 100) for label in likeliest)
+    return replace(
+        recognition,
+        labels=tuple((label, score) for label, score in scores if score >= _LEAST_SCORE),
+        # Whatever it looks like, a thing with bulk is in a robot's way.
+        background=background > _BACKGROUND_SCORE and not _is_thick(box),
+    )
+
+
+def _prior(label: str, box: Box, whole: bool, detected: str) -> float:
+    if label in BACKGROUND:
+        return _COMMON + _WRONG_BULK * _is_thick(box)
+    if (noun := NOUNS.get(label)) is None:
+        return _COMMON  # The session's own, of which nothing else is known.
+    return (
+        _COMMON * noun.common
+        + _WRONG_SHAPE * (label in _MERE_SHAPES and label != detected)
+        + _WRONG_BULK * (not _has_bulk_of(noun, box))
+        - _size_cost(noun, max(box.size), whole)
+    )
+
+
+def _size_cost(noun: Noun, length_m: float, whole: bool) -> float:
+    least_m, most_m = noun.length_m
+    length_m = max(length_m, 1e-3)
+    short = math.log(least_m / length_m) / (_TOO_SMALL if whole else _TOO_SMALL_IF_CUT)
+    return min(_MOST_FOR_SIZE, max(0.0, short, math.log(length_m / most_m) / _TOO_LARGE) ** 2 / 2)
+
+
+def _has_bulk_of(noun: Noun, box: Box) -> bool:
+    if noun.bulk == "flat":
+        return not _is_thick(box)
+    thickness_m, width_m, length_m = sorted(box.size)
+    if thickness_m > max(_THIN_M, _THIN_SHARE * length_m) or width_m < 2 * _THIN_M:
+        return True
+    if box.top_m - box.bottom_m > width_m / 2:  # A sheet on end: a door or a screen, or a picture of a thing.
+        is_panel = noun.length_m[1] >= _LEAST_PANEL_M or not _PANEL_KINDS.isdisjoint(noun.kinds)
+        return noun.bulk == "any" and is_panel
+    return noun.bulk == "any" or length_m < _LEAST_SOLID_M
+
+
+def _is_thick(box: Box) -> bool:
+    return min(box.size) > max(_THICK_M, _THICK_SHARE * max(box.size))

@@ -1,0 +1,138 @@
+"""Naming each object from its few best views, so that the cost follows the objects and not the frames."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.graph.appearance import appearance_gap, size_ratio
+from chronostream_memory.graph.embeddings import SAME_LOOK, similarities
+from chronostream_memory.graph.inputs import Detection, PixelBox
+from chronostream_memory.graph.model import Observer
+from chronostream_memory.graph.naming import Namer, Naming, NamingRequest, Viewpoint
+from chronostream_memory.tracking import labelling, lifecycle
+from chronostream_memory.tracking.depth_view import Tests
+from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.recognition import Recognition
+from chronostream_memory.tracking.state.track import Track
+
+# Another view is asked for if it is much better, or if it is about as good, from elsewhere, and still needed.
+_MUCH_BETTER, _MOST_VIEWS = 1.8, 6
+_AS_GOOD, _ELSEWHERE_DEG, _USUAL_VIEWS, _SURE_SCORE = 0.8, 25.0, 3, 0.6
+
+_SHARP_SHARE = 0.25  # Beyond this share of the picture's side, more pixels show the model no more.
+_EDGE = 0.01
+_CUT_WORTH = 0.6
+_BLUR_DPS = 90.0  # A camera that turns this fast halves a view's worth.
+
+_SAME_SIZE = 1.5
+_CLEARLY_CLOSER = 0.02  # In cosine, than anything else that it might be.
+
+
+def ask(
+    state: FoldState,
+    namer: Namer,
+    observer: Observer,
+    owners: Mapping[int, Track],
+    detections: Sequence[Detection],
+    outlines: Sequence[PixelBox | None],
+    *,
+    starting: Sequence[Track],
+) -> None:
+    """After a keyframe's association. `starting` are about to be confirmed, whatever their evidence."""
+    requests: dict[str, NamingRequest] = {}
+    for index, track in sorted(owners.items()):
+        if track.number not in state.tracks or (track.dismissed and not track.is_background):
+            continue
+        _relabel(state, track)
+        lasts = not track.candidate or track in starting or lifecycle.is_proved(state, track)
+        if lasts and (outline := outlines[index]):
+            seen = _viewpoint(track, observer, detections[index], outline)
+            rival = requests.get(track.id)
+            if _is_wanted(track, seen) and (rival is None or seen.quality > rival.viewpoint.quality):
+                requests[track.id] = NamingRequest(track.id, index, seen)
+    for naming in namer(list(requests.values())) if requests else ():
+        take(state, naming)
+
+
+def take(state: FoldState, naming: Naming) -> None:
+    """An answer may come late, when its object has been merged or is gone."""
+    if track := state.get(naming.object) or state.find(naming.object):
+        track.recognise(Recognition.of(naming), naming.embedding)
+        _relabel(state, track)
+
+
+def conclude(state: FoldState, tests: Tests) -> None:
+    """Acts on what the current input has taught about objects' looks."""
+    for number in sorted(state.embedded):
+        if (track := state.tracks.get(number)) is None or not track.confirmed:
+            continue
+        _relabel(state, track)
+        if track.confirmed and not track.identity.given_name and (old := _known_as(state, track)):
+            lifecycle.move_into(state, old, track, tests)
+
+
+def _relabel(state: FoldState, track: Track) -> None:
+    if (recognition := track.identity.recognition) is None:
+        return
+    was_background = track.is_background
+    track.relabel(labelling.weighed(recognition, track.box, track.label))
+    if track.is_background and not track.dismissed:
+        lifecycle.dismiss(state, track)
+    elif was_background and track.dismissed and not track.is_background:
+        track.reinstate()
+
+
+def _known_as(state: FoldState, new: Track) -> Track | None:
+    """A thing that the user has named is one of a kind, so its look is enough to know it elsewhere."""
+    earlier = [
+        track
+        for track in state.everything()
+        if track.confirmed and track.appearance.embedding and track is not new
+    ]
+    if not (new.appearance.embedding and any(track.identity.given_name for track in earlier)):
+        return None
+    looks = [track.appearance.embedding for track in earlier if track.appearance.embedding]
+    cosines = similarities(new.appearance.embedding, looks)
+    best, *others = np.argsort(-cosines, kind="stable").tolist()
+    old = earlier[best]
+    # Where the session holds a twin, the look is not one of a kind.
+    alone = not others or cosines[others[0]] < min(SAME_LOOK, cosines[best] - _CLEARLY_CLOSER)
+    could_have_moved = old.presence.present < new.identity.first_seen and not old.held
+    alike = (
+        cosines[best] >= SAME_LOOK
+        and appearance_gap(state.profile, old, new) < 1
+        and 1 / _SAME_SIZE < size_ratio(old.box, new.box) < _SAME_SIZE
+    )
+    return old if old.identity.given_name and alone and could_have_moved and alike else None
+
+
+def _viewpoint(track: Track, observer: Observer, detection: Detection, outline: PixelBox) -> Viewpoint:
+    x0, y0, x1, y1 = outline
+    mask = detection.mask
+    side = math.sqrt((x1 - x0) * (y1 - y0) if mask is None else np.count_nonzero(mask) / mask.size)
+    towards = np.subtract(observer.position, track.box.center)
+    distance_m = max(float(np.linalg.norm(towards)), 1e-3)
+    whole = min(x0, y0, 1 - x1, 1 - y1) > _EDGE
+    # How much of the thing is on show, and how finely.
+    quality = side * distance_m * min(1.0, side / _SHARP_SHARE)
+    quality *= (1.0 if whole else _CUT_WORTH) / (1 + abs(observer.turn_rate_dps) / _BLUR_DPS)
+    return Viewpoint(max(quality, 1e-6), vec3(towards / distance_m), whole)
+
+
+def _is_wanted(track: Track, seen: Viewpoint) -> bool:
+    if (known := track.identity.recognition) is None:
+        return True
+    if seen.quality >= _MUCH_BETTER * known.best.quality:
+        return known.views < _MOST_VIEWS
+    unsure = (
+        known.logits and not known.background and not (known.labels and known.labels[0][1] >= _SURE_SCORE)
+    )
+    cosine = max(float(np.dot(seen.direction, other.direction)) for other in (known.best, known.latest))
+    return (
+        bool(unsure or track.identity.given_name)
+        and known.views < _USUAL_VIEWS
+        and seen.quality >= _AS_GOOD * known.best.quality
+        and cosine < math.cos(math.radians(_ELSEWHERE_DEG))
+    )

@@ -1,0 +1,48 @@
+"""What an image-text model has made of a track's views."""
+
+import msgspec
+
+from chronostream_memory.graph.naming import Naming, Viewpoint
+
+MAX_LOGITS = 32
+UNLISTED_LOGIT = -10.0
+"""Of a label that was not among a view's likeliest."""
+
+
+class Recognition(msgspec.Struct, frozen=True, omit_defaults=True):
+    best: Viewpoint
+    latest: Viewpoint
+    weight: float
+    """The sum of its views' squared qualities, so that the best ones decide."""
+    views: int = 1
+    logits: dict[str, float] = {}
+    plain: bool = False
+    labels: tuple[tuple[str, float], ...] = ()
+    """The likeliest, with their chances, once the logits are weighed by its size and shape."""
+    background: bool = False
+    """It is part of a wall, floor or ceiling."""
+
+    @classmethod
+    def of(cls, naming: Naming) -> "Recognition":
+        seen = naming.viewpoint
+        return cls(seen, seen, seen.quality**2, logits=dict(naming.logits), plain=naming.plain)
+
+    def rate_of(self, other: "Recognition") -> float:
+        return other.weight / (self.weight + other.weight)
+
+    def joined(self, other: "Recognition") -> "Recognition":
+        rate = self.rate_of(other)
+        logits = {
+            label: (1 - rate) * self.logits.get(label, UNLISTED_LOGIT)
+            + rate * other.logits.get(label, UNLISTED_LOGIT)
+            for label in self.logits | other.logits
+        }
+        likeliest = sorted(logits, key=lambda label: (-logits[label], label))[:MAX_LOGITS]
+        better = other if other.best.quality > self.best.quality else self
+        return msgspec.structs.replace(
+            better,
+            latest=other.latest,
+            weight=self.weight + other.weight,
+            views=self.views + other.views,
+            logits={label: round(logits[label] - logits[likeliest[0]], 2) for label in likeliest},
+        )

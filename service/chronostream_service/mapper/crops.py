@@ -1,0 +1,60 @@
+"""The picture of one object that an image-text model is shown."""
+
+import math
+
+import cv2
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Mask, RgbImage
+from chronostream_memory.graph.inputs import Detection
+
+SIDE_PX = 224
+MARGIN = 0.15
+"""On each side, as a share of the object's length. More gives context, and lends it its neighbours' names."""
+FADE = 0.5
+"""How far what surrounds the object is faded towards one colour."""
+
+_HALO_PX = 9
+_PLAIN_SHARE, _PLAIN_TINT = 0.9, 0.06  # That share of a plain thing's pixels are this near its median tint.
+_MOST_SAMPLES = 1024
+_GREY = 10  # Added to each channel, since the tint of a dark pixel is noise.
+
+
+def mask_of(detection: Detection, shape: tuple[int, ...]) -> Mask:
+    """At the picture's size, from its box if it has no mask."""
+    if detection.mask is not None:
+        return cv2.resize(detection.mask.astype(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+    x0, y0, x1, y1 = (max(0.0, side) for side in detection.box or (0, 0, 0, 0))
+    mask = np.zeros(shape[:2], np.bool_)
+    mask[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)] = True
+    return mask
+
+
+def crop(rgb: RgbImage, mask: Mask, roll_deg: float) -> RgbImage:
+    """Square and upright, with the object in the middle."""
+    hull = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
+    turn = cv2.getRotationMatrix2D((0, 0), roll_deg, 1.0)
+    corners = hull.reshape(-1, 2) @ turn[:, :2].T
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    zoom = SIDE_PX / ((1 + 2 * MARGIN) * (float(np.max(high - low)) + 1))
+    warp = np.column_stack([zoom * turn[:, :2], (SIDE_PX - 1 - zoom * (low + high)) / 2])
+    size = SIDE_PX, SIDE_PX
+    # A warp samples, so a picture that shrinks is blurred first.
+    source = cv2.blur(rgb, (round(1 / zoom),) * 2) if zoom < 2 / 3 else rgb
+    picture = cv2.warpAffine(source, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    framed = cv2.warpAffine(np.ones(mask.shape, np.float32), warp, size)
+    own = cv2.dilate(cv2.warpAffine(mask.astype(np.float32), warp, size), np.ones((_HALO_PX,) * 2, np.uint8))
+    kept = (framed * (1 - FADE * (1 - cv2.blur(own, (_HALO_PX,) * 2))))[..., None]
+    around = picture[::4, ::4][(own < framed)[::4, ::4]]
+    ground = np.median(around if len(around) else picture.reshape(-1, 3), axis=0)
+    return np.asarray(kept * picture + (1 - kept) * ground, np.uint8)
+
+
+def is_plain(rgb: RgbImage, mask: Mask) -> bool:
+    """Whether it is of one colour, however shaded."""
+    inner = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    pixels = rgb[inner if inner.any() else mask]
+    samples = pixels[:: 1 + len(pixels) // _MOST_SAMPLES].astype(np.float32) + _GREY
+    tints = samples / samples.sum(axis=1, keepdims=True)
+    gaps = np.abs(tints - np.median(tints, axis=0)).sum(axis=1)
+    return bool(np.mean(gaps < _PLAIN_TINT) >= _PLAIN_SHARE)

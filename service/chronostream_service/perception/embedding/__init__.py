@@ -1,0 +1,1 @@
+"""Pictures and phrases as vectors in one space, by SigLIP."""

@@ -1,0 +1,114 @@
+"""Naming in the mapper, through a real server. The model is a stand-in that can be held up or broken."""
+
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from chronostream_client import Session
+from chronostream_lab.sim import Sensor, World, tabletop
+from chronostream_lab.sim.streaming import client_frame
+from chronostream_memory.graph.embeddings import Embedding
+from chronostream_service.embedded import running
+from chronostream_service.history.frames import Frames
+from chronostream_service.mapper import naming
+from chronostream_service.perceiver import PerceptionError
+from chronostream_service.perception.registry import Perceivers
+from chronostream_service.perception.settings import PerceptionSettings
+from chronostream_service.server import Server
+from chronostream_service.settings import Settings
+
+
+class SeesWidgets(Perceivers):
+    def __init__(self):
+        super().__init__(PerceptionSettings(embedding_model="stand-in"))
+        self.let, self.broken, self.pictures = threading.Event(), False, 0
+        self.let.set()
+
+    def embedder(self):
+        return self
+
+    def embed_pictures(self, pictures):
+        assert self.let.wait(60)
+        if self.broken:
+            raise PerceptionError("The weights are missing.")
+        self.pictures += len(pictures)
+        return self.embed_phrases(["widget"] * len(pictures))
+
+    def embed_phrases(self, phrases):
+        return [Embedding.of("stand-in", np.array([p == "widget", p != "widget"], float)) for p in phrases]
+
+
+@pytest.fixture
+def model(monkeypatch):
+    monkeypatch.setattr(naming, "RETRY_S", 0.05)
+    return SeesWidgets()
+
+
+@pytest.fixture
+def server(model, tmp_path):
+    with running(Server(Settings(port=0, store=None, data=tmp_path), perceivers=model)) as server:
+        yield server
+        model.let.set()
+
+
+def streamed(server, pace, frames=3):
+    world = World([*tabletop.table(), tabletop.cube("red").at(0, 0, tabletop.TABLE_Z_M)])
+    sensor = Sensor(world, tabletop.front_camera())
+    session = Session.create(server.url, profile="tabletop", pace=pace, vocabulary=["widget"])
+    for _ in range(frames):
+        session.send(client_frame(sensor.capture(), keyframe=True))
+        world.settle(0.1)
+    session.flush()
+    return session
+
+
+def labels(session):
+    return [thing.label for thing in session.graph().objects]
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def warnings(session):
+    return {warning.code: warning.message for warning in session.info().warnings}
+
+
+def test_at_every_frame_nothing_is_pending_only_once_things_are_named(model, server):
+    model.let.clear()
+    with streamed(server, "every_frame") as session:
+        assert session.info().perception == "open" and session.info().pending == 3
+        model.let.set()
+        session.settle()
+        (thing,) = session.graph().objects
+        assert (thing.name, thing.labels[0].label) == ("red widget", "widget")
+        assert model.pictures == 2  # The object and the first frame: nothing changes after that.
+        first, second = Frames(server.store, session.id).embeddings([0, 1])
+        assert first.model == "stand-in" and second is None
+
+
+def test_at_live_pace_a_slow_model_does_not_hold_up_the_stream(model, server):
+    model.let.clear()
+    with streamed(server, "live") as session:
+        session.settle()
+        assert labels(session) == ["block"]
+        model.let.set()
+        until(lambda: labels(session) == ["widget"])
+
+
+@pytest.mark.parametrize(
+    ("pace", "code"), [("every_frame", "perception_unavailable"), ("live", "naming_unavailable")]
+)
+def test_a_model_that_fails_is_reported_and_loses_no_name(model, server, pace, code):
+    model.broken = True
+    with streamed(server, pace) as session:
+        until(lambda: "The weights are missing." in warnings(session).get(code, ""))
+        model.broken = False
+        until(lambda: labels(session) == ["widget"] and not warnings(session))
+        session.settle()
+        assert session.info().frames.applied == 3
