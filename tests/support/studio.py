@@ -68,13 +68,19 @@ class Studio:
                 self.things[key][0][:] += np.divide(offset, steps)
             self.play(1 / self.fps, **options)
 
-    def shoot(self, pose=None, lens=LENS):
+    def masks(self):
+        return self._render(self.pose, LENS)[2]
+
+    def _render(self, pose, lens):
         parts = [(key, solid) for key, thing in self.things.items() for solid in _solids(*thing)]
-        pose = self.pose if pose is None else pose
         depth_m, owner = render([solid for _, solid in parts], pose, lens)
         keys = np.array([*(key for key, _ in parts), "brown ground"])
         rgb = np.array([COLORS[key.split()[0]] for key in keys], np.uint8)[owner]
-        masks = {key: (keys == key)[owner] for key in self.things}
+        return depth_m, rgb, {key: (keys == key)[owner] for key in self.things}
+
+    def shoot(self, pose=None, lens=LENS):
+        pose = self.pose if pose is None else pose
+        depth_m, rgb, masks = self._render(pose, lens)
         detections = [
             Detection(key.split()[1], 0.9, mask=mask) for key, mask in masks.items() if mask.sum() > 12
         ]

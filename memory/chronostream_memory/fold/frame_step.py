@@ -6,32 +6,30 @@ import numpy as np
 
 from chronostream_memory.fold import keyframes
 from chronostream_memory.geometry.arrays import Mask, Points
-from chronostream_memory.geometry.depth_test import AGREES, FLUSH
 from chronostream_memory.geometry.poses import invert, transform
-from chronostream_memory.graph.appearance import color_gap
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.graph.naming import Namer
-from chronostream_memory.mapping import anchoring, cameras, conventions
+from chronostream_memory.mapping import anchoring, calibration, cameras, conventions
 from chronostream_memory.tracking import (
+    arm,
+    colors,
     given_boxes,
     lifecycle,
+    mirrors,
     naming,
     presence,
     relations,
     sightings,
     visibility,
 )
-from chronostream_memory.tracking.association import OTHER_COLOR, Association
-from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, DepthView, Tests
+from chronostream_memory.tracking.association import Association
+from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
 MAX_LABELS = 1000
-_FLUSH = 0.5  # A thing with this much flush with its support, and next to nothing else, is flat.
-_COLOR_SHARE = 0.3  # Its colour is checked if this much is on show,
-_SHADOW = 60  # and the channels sum to more than this.
 
 
 class FrameStep:
@@ -45,8 +43,11 @@ class FrameStep:
         self._tests: Tests = {}
 
     def run(self) -> None:
+        self._frame = calibration.calibrated(self._state, self._frame)
         state, frame, camera = self._state, self._frame, self._camera
-        if camera.frame_t is not None and frame.t > camera.frame_t:
+        if camera.frame_t is None:
+            camera.started = frame.t
+        elif frame.t > camera.frame_t:
             camera.frame_gap_s = frame.t - camera.frame_t
         camera.frame_t = frame.t
         view = self._locate()
@@ -54,6 +55,7 @@ class FrameStep:
         view, seen = self._examine(view) if view else (None, [])
         if view:
             cameras.sweep(state, camera, view)
+            owners = {index: track for index, track in owners.items() if track.number in state.tracks}
             for track in owners.values():
                 self._tests.setdefault(track.number, view.test(track.surface, track.upright)).sighted = True
             if self._is_keyframe:
@@ -91,7 +93,15 @@ class FrameStep:
     def _examine(self, view: DepthView) -> tuple[DepthView | None, list[Sighting]]:
         """Tests the known objects and lifts the detections; again, if that shows the pose to have drifted."""
         state, camera = self._state, self._camera
+        view = mirrors.covered(state, view)
         seen = self._test_and_lift(view)
+        if mirrors.discover(state, view, seen):
+            view = mirrors.covered(state, view)
+            seen = self._test_and_lift(view)
+        if seen and (calibrated := calibration.refine(state, camera, view, seen)):
+            view = calibrated
+            cameras.reseat(state, camera, view)
+            seen = self._test_and_lift(view)
         if corrected := anchoring.correct_drift(state, camera, view, self._tests, seen):
             view = corrected
             cameras.reseat(state, camera, view)
@@ -101,7 +111,7 @@ class FrameStep:
             return None, []
         if self._is_keyframe and self._frame.color and state.profile.identity.checks_color:
             for number, test in self._tests.items():
-                self._check_color(view, state.tracks[number], test)
+                colors.check_flat(state, view, self._frame.color.rgb, state.tracks[number], test)
         return view, seen
 
     def _test_and_lift(self, view: DepthView) -> list[Sighting]:
@@ -111,32 +121,18 @@ class FrameStep:
             for t in state.where(view.slots_in_view)
             if not t.missing
         }
-        return sightings.lift(state, view, self._frame, self._detections, self._outlines)
-
-    def _check_color(self, view: DepthView, track: Track, test: DepthTest) -> None:
-        """Depth cannot tell whether a flat thing is still there, but its colour can."""
-        assert self._frame.color
-        if not track.appearance.rgb or not (
-            track.presence.supplanted or (test.flush > _FLUSH and test.agrees < CLEAR)
-        ):
-            return
-        shown = test.measured[(test.classes == AGREES) | (test.classes == FLUSH)]
-        if len(shown) < _COLOR_SHARE * len(test.classes):
-            return
-        rgb, (sx, ox, sy, oy) = self._frame.color.rgb, view.picture_from_depth
-        pixels = view.intrinsics.project(transform(invert(view.map_from_camera), shown)) * (sx, sy) + (ox, oy)
-        columns, rows = (np.clip(pixels, 0, 0.9999) * (rgb.shape[1], rgb.shape[0])).astype(np.intp).T
-        seen = sightings.color_of(rgb[rows, columns])
-        gap = color_gap(seen, track.appearance.rgb) / self._state.profile.identity.color_tolerance
-        track.supplant(sum(seen) > _SHADOW and gap > OTHER_COLOR)
+        seen = sightings.lift(state, view, self._frame, self._detections, self._outlines)
+        return arm.without_arm(state, view, mirrors.without_reflections(state, view, seen))
 
     def _associate(self, view: DepthView, seen: list[Sighting]) -> dict[int, Track]:
         state = self._state
-        association = Association(state, view, self._tests)
-        association.run(seen)
+        if self._frame.color:
+            colors.add_bands(state, view, self._frame.color.rgb, seen)
+        association = Association(state, view, self._tests, seen)
+        association.run()
         # So that one picture is enough to start with. Later keyframes can still take these back.
         first = self._camera.keyframes == 0
-        starting = [track for track, sighting in association.fresh if first and sighting.certain]
+        starting = [track for sighting, track in association.fresh if first and sighting.certain]
         if self._namer and (observer := self._camera.observer):
             shown = association.owners, self._detections, self._outlines
             naming.ask(state, self._namer, observer, *shown, starting=starting)

@@ -4,7 +4,8 @@ import numpy as np
 
 from chronostream_memory.geometry.depth_test import THROUGH
 from chronostream_memory.graph.inputs import Frame
-from chronostream_memory.mapping import cameras
+from chronostream_memory.mapping import calibration, cameras
+from chronostream_memory.tracking import mirrors
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
@@ -30,13 +31,15 @@ def is_due(state: FoldState, frame: Frame) -> bool:
         is_unsettled(state, track) and frame.camera in track.visibility.views for track in state.active()
     ):
         return True
-    view = DepthView.of(frame, state.map_from_client, profile, camera.picture_from_depth)
+    view = DepthView.of(
+        calibration.calibrated(state, frame), state.map_from_client, profile, camera.picture_from_depth
+    )
     if view is None:
         return waited_s >= _COLOR_ONLY_S
     last = state.keyframes.get(frame.camera)
     if last is None or cameras.has_moved(last.map_from_camera, view.map_from_camera, profile):
         return True
-    view = view.smeared_by(camera.observer) if camera.observer else view
+    view = mirrors.covered(state, view.smeared_by(camera.observer) if camera.observer else view)
     then, now = DepthView.recalled(last, view), DepthView.recalled(view.coarse(COARSE_SAMPLES), view)
     return max(_seen_through(then, view), _seen_through(now, then)) >= profile.keyframes.changed_samples
 

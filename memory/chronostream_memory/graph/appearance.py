@@ -13,6 +13,9 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.profiles import Profile
 
+OTHER_COLOR = 1.3  # An appearance gap that not even the same place outweighs.
+_NAMED_COLORS_APART = 0.25  # More finds a moved thing in another light, and takes strangers for each other.
+_SAME_HEIGHT = 0.8  # Views of a tall thing show the same bands if their heights are in this ratio.
 _BRIGHTNESS_WEIGHT = 0.22  # More tells black from grey, and a shaded side from a lit one.
 _HUE_WEIGHT = 5  # More tells yellow from orange, and is fooled by tinted light.
 _VIVID = 0.4  # The saturation from which a hue counts.
@@ -20,17 +23,33 @@ _BRIGHT = 80  # The brightness from which it counts in full.
 _GREY = 15  # Added to each channel, so that the tint of a dark pixel, which is noise, does not count.
 
 
+class Bands(msgspec.Struct, frozen=True, array_like=True):
+    """The colours of a tall thing's upper and lower parts."""
+
+    height_m: float
+    upper: Vec3
+    lower: Vec3
+
+    def spans_as_much_as(self, other: "Bands") -> bool:
+        return self.height_m > _SAME_HEIGHT * other.height_m
+
+
 class Appearance(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a thing looks like. It is stored by field name, so a new cue needs only a default."""
 
     rgb: Vec3 | None = None
+    bands: Bands | None = None
     embedding: Embedding | None = None  # Of its best views. Only naming changes it.
 
     def blended(self, other: "Appearance", rate: float) -> "Appearance":
         """After one more view, which weighs `rate`."""
-        if not (self.rgb and other.rgb):
-            return replace(self, rgb=self.rgb or other.rgb)
-        return replace(self, rgb=vec3(a + rate * (b - a) for a, b in zip(self.rgb, other.rgb, strict=True)))
+        rgb = _mixed(self.rgb, other.rgb, rate) if self.rgb and other.rgb else self.rgb or other.rgb
+        own, its = self.bands, other.bands
+        if own and its and its.spans_as_much_as(own):
+            rate = rate if own.spans_as_much_as(its) else 1.0
+            height_m = own.height_m + rate * (its.height_m - own.height_m)
+            own = Bands(height_m, _mixed(own.upper, its.upper, rate), _mixed(own.lower, its.lower, rate))
+        return replace(self, rgb=rgb, bands=own or its)
 
 
 class Seen(Protocol):
@@ -39,8 +58,28 @@ class Seen(Protocol):
 
 
 def appearance_gap(profile: Profile, first: Seen, second: Seen) -> float:
-    """Under 1, they may be one thing."""
-    return color_gap(first.appearance.rgb, second.appearance.rgb) / profile.identity.color_tolerance
+    """Under 1, they may be one thing. This is lenient, for where their places agree."""
+    one, other = first.appearance, second.appearance
+    gap, by_bands = color_gap(one.rgb, other.rgb), _bands_gap(one.bands, other.bands)
+    return (gap if by_bands is None else min(gap, by_bands)) / profile.identity.color_tolerance
+
+
+def recognition_gap(profile: Profile, first: Seen, second: Seen) -> float:
+    """As `appearance_gap`, for where looks are all that there is to go on: every cue must agree."""
+    one, other = first.appearance, second.appearance
+    gap = _bands_gap(one.bands, other.bands)
+    gap = color_gap(one.rgb, other.rgb) if gap is None else gap
+    return gap / min(profile.identity.color_tolerance, _NAMED_COLORS_APART)
+
+
+def _bands_gap(one: Bands | None, other: Bands | None) -> float | None:
+    if one and other and one.spans_as_much_as(other) and other.spans_as_much_as(one):
+        return max(color_gap(one.upper, other.upper), color_gap(one.lower, other.lower))
+    return None
+
+
+def _mixed(old: Vec3, new: Vec3, rate: float) -> Vec3:
+    return vec3(a + rate * (b - a) for a, b in zip(old, new, strict=True))
 
 
 def color_gap(first: Vec3 | None, second: Vec3 | None) -> float:

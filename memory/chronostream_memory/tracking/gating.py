@@ -6,7 +6,7 @@ import numpy as np
 
 from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Vec3, vec3
-from chronostream_memory.graph.appearance import appearance_gap, size_ratio
+from chronostream_memory.graph.appearance import appearance_gap, recognition_gap, size_ratio
 from chronostream_memory.graph.profiles import LATE_FRAME, WATCHED_GAP_S
 from chronostream_memory.tracking import hints
 from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, DepthView, Tests
@@ -15,6 +15,7 @@ from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import POSSIBLE_LABEL, Track
 
 # Wider gates follow more moves, and take more look-alikes for each other.
+_WITHIN = 0.8  # With this share of a sighting in its box, a thing has not gone on.
 _DOUBT = 0.3  # With less of its surface on show, or more seen through, a thing may have left.
 _SHOWN = 0.5  # With more, it is probably still there.
 _STOPPED = 0.6  # And with this much, a moving thing has stopped.
@@ -71,11 +72,19 @@ class Gating:
         label = track.share_of(sighting.label)
         distance_m = min(math.dist(sighting.box.center, place) for place in self._expected(track))
         span_m = track.box.radius_m + profile.contact_m
+        if (
+            distance_m < span_m
+            and surfaces.share_within(sighting.surface, track.box, profile.contact_m) > _WITHIN
+        ):
+            distance_m = min(distance_m, span_m / 3)  # A part's centre is not the whole's.
         close = distance_m < span_m
         if (
             gap > (1 if close else _FAR_GAP)
             or not (_MIN_CLOSE_RATIO if close else _MIN_RATIO) < ratio < _MAX_RATIO
         ):
+            return None
+        followed = close and self._view.t - track.presence.present <= self._watch_s()
+        if not followed and recognition_gap(profile, sighting, track) > 1:
             return None
         ground_m = self._state.ground_z_m
         if (
@@ -143,18 +152,18 @@ class Gating:
         )
         return 2 * span_m + travel_m / 3 if hides else span_m if test.through > _DOUBT else 0.0
 
-    def _before(self, sighting: Sighting) -> DepthTest | None:
+    def before(self, sighting: Sighting) -> DepthTest | None:
         """What the last keyframe saw where the sighting now is."""
         if sighting.before is None and (last := self._state.keyframes.get(self._view.camera)):
             sighting.before = DepthView.recalled(last, self._view).test(sighting.surface, sighting.box)
         return sighting.before
 
     def arrived(self, sighting: Sighting) -> bool:
-        before = self._before(sighting)
+        before = self.before(sighting)
         return before is not None and before.through > max(CLEAR, _DOUBT * before.agrees)
 
     def _was_there(self, sighting: Sighting) -> bool:
-        before = self._before(sighting)
+        before = self.before(sighting)
         return before is not None and before.shown > _SHOWN and before.through < CLEAR
 
     def _swerve(self, track: Track, sighting: Sighting) -> float:

@@ -8,7 +8,7 @@ from chronostream_memory.geometry.arrays import Pose, vec3
 from chronostream_memory.geometry.poses import Transform, invert, make_pose, transform
 from chronostream_memory.graph.inputs import Robot
 from chronostream_memory.graph.model import Gripper
-from chronostream_memory.tracking import motion, shapes
+from chronostream_memory.tracking import arm, lifecycle, motion, shapes
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
@@ -30,6 +30,9 @@ def apply(state: FoldState, robot: Robot) -> None:
         if action.end is None and moved_on and len(action.path) < MAX_PATH:
             action.path.append(position)
 
+    if ledger.gripper is None:
+        for track in arm.tracks_of(state, pose):
+            lifecycle.evict(state, track)
     load = next((track for track in state.active() if track.held), None)
     grasped = _grasped(state, robot, pose, load)
     if load and load is not grasped:

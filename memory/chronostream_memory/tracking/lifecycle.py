@@ -5,12 +5,13 @@ import math
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
-from chronostream_memory.graph.appearance import appearance_gap, size_ratio
-from chronostream_memory.tracking import hints, motion, relations, shapes
+from chronostream_memory.graph.appearance import appearance_gap, recognition_gap, size_ratio
+from chronostream_memory.graph.model import NAMELESS
+from chronostream_memory.tracking import hints, motion, relations, separation, shapes
 from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
-from chronostream_memory.tracking.state.track import SAME_LABEL, Track
+from chronostream_memory.tracking.state.track import Track
 
 MAX_CANDIDATES = 128
 
@@ -23,7 +24,6 @@ _PHANTOM_CHANCES, _PHANTOM_SHARE = 5, 0.25  # It is dropped below that share of 
 # Merging. Lower values leave fewer duplicates, and join more neighbours.
 _ON_IT, _SAME_SURFACE, _WITHIN = 0.6, 0.65, 0.8  # Shares: of one surface, of both, of one in the other's box.
 _TOUCH = 0.6  # Points this many contact distances apart are the same point.
-_KNOWN_APART, _MAX_APART = 2, 12  # Keyframes in which two were detected apart.
 _MIN_RATIO, _MIN_EARLY_RATIO, _MAX_RATIO = 0.6, 0.5, 1.7  # Sizes of a thing found again, over its old size.
 _EARLY_SIGHTINGS = 3
 _DISTANCE_WEIGHT = 0.2
@@ -73,7 +73,7 @@ def review(state: FoldState, view: DepthView, tests: Tests, found_any: bool) -> 
         if not track.shape.given and (test.sighted or missed):
             track.count_chance()
     for number, test in sorted(tests.items()):
-        if test.sighted and not test.shared and number in state.tracks:
+        if test.sighted and number in state.tracks:
             _merge_duplicates(state, view, state.tracks[number], tests)
     reunite(state, tests)
     for number, test in sorted(tests.items()):
@@ -146,17 +146,16 @@ def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
     later = new.identity.first_seen > _alone_until(state, old) and new.presence.sighted > old.presence.sighted
     if not later or (new.confirmed and not old.gone):
         return None
-    gap, ratio = appearance_gap(state.profile, old, new), size_ratio(new.box, old.shape.whole_size or old.box)
+    gap, ratio = (
+        recognition_gap(state.profile, old, new),
+        size_ratio(new.box, old.shape.whole_size or old.box),
+    )
     min_ratio = _MIN_RATIO if new.identity.sightings > _EARLY_SIGHTINGS else _MIN_EARLY_RATIO
-    if gap > 1 or not _are_kin(old, new) or not min_ratio < ratio < _MAX_RATIO:
+    if gap > 1 or not separation.are_kin(old, new) or not min_ratio < ratio < _MAX_RATIO:
         return None
     hinted = new.identity.heir_to == old.number
     distance = math.log1p(math.dist(old.box.center, new.box.center) / state.profile.motion.min_move_m)
     return gap + abs(math.log(ratio)) + _DISTANCE_WEIGHT * distance + old.missing - hints.BONUS * hinted
-
-
-def _are_kin(first: Track, second: Track) -> bool:
-    return max(first.share_of(second.label), second.share_of(first.label)) > SAME_LABEL
 
 
 def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: Tests) -> None:
@@ -169,6 +168,8 @@ def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: Te
         if _are_one(state, track, other, together):
             keep, drop = sorted((track, other), key=lambda t: (t.candidate, t.number))
             shapes.absorb(state, view, keep, drop)
+            if appearance_gap(state.profile, keep, drop) > 1:  # The next view of the whole will say.
+                keep.describe({}, replace(keep.appearance, rgb=None, bands=None))
             merge(state, keep, drop)
             tests.pop(drop.number, None)
             tests[keep.number] = view.test(keep.surface, keep.upright)
@@ -178,7 +179,10 @@ def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: Te
 
 
 def _are_one(state: FoldState, first: Track, second: Track, together: bool) -> bool:
-    kin, pairs = _are_kin(first, second), ((first, second), (second, first))
+    kin, pairs = separation.are_kin(first, second), ((first, second), (second, first))
+    votes = separation.votes_apart(first, second)
+    if votes <= separation.ONE_THING:
+        return True
     concentric = math.dist(first.box.center, second.box.center) <= min(
         first.box.radius_m, second.box.radius_m
     )
@@ -188,15 +192,15 @@ def _are_one(state: FoldState, first: Track, second: Track, together: bool) -> b
         return False
     radius_m = max(_TOUCH * state.profile.contact_m, first.shape.voxel_m, second.shape.voxel_m)
     shares = surfaces.touching(first.surface, second.surface, radius_m)[:2]
-    if kin and not together and any(_lies_within(state, part, whole) for part, whole in pairs):
-        return True
-    if kin and together and max(shares) < _ON_IT:
-        for one, another in pairs:
-            one.count_apart(another, min(_MAX_APART, one.identity.apart.get(another.id, 0) + 1))
-        return False
-    if not kin or first.identity.apart.get(second.id, 0) > _KNOWN_APART:
+    if not kin:
         return min(shares) > _SAME_SURFACE
-    return max(shares) > _ON_IT
+    nested = not together and any(_lies_within(state, *pair) for pair in pairs)
+    if votes > 0:  # The two may still have grown into one space, in views that showed only one.
+        labelled = NAMELESS not in (first.label, second.label)
+        return (nested and labelled and votes < separation.FOR_GOOD) or (
+            not together and min(shares) > _WITHIN
+        )
+    return nested or max(shares) > _ON_IT
 
 
 def _lies_within(state: FoldState, part: Track, whole: Track) -> bool:

@@ -4,13 +4,14 @@ import math
 
 from msgspec.structs import replace
 
+from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.model import Rest
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.tracking import causes, registration, shapes
 from chronostream_memory.tracking.depth_view import CLEAR, TRACE, DepthTest, DepthView
-from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.sightings import Sighting, is_cut_off
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.parts import Departure
 from chronostream_memory.tracking.state.track import Track
@@ -18,6 +19,8 @@ from chronostream_memory.tracking.state.track import Track
 SLIGHT = 0.6  # Of the shortest move. A lesser shift may be noise; lower notices sooner, and more falsely.
 _CREEP_S = 0.95  # A slight shift that lasts this long is real.
 _HALF_HIDDEN = 0.4  # With this much hidden, a thing always seems offset, and fits better once slid out.
+_EXTENDED = 0.15  # The share of a sighting that must lie outside its box, in what was open air.
+_LEFT_OVER = 0.3  # With this much of its old shape in open air at its new place, it has changed shape.
 _HOVER_S = 4.0  # A thing that stops in mid-air is being held, and is at rest only after this long.
 _VELOCITY_WINDOW_S, _MAX_FIXES = 0.55, 9  # Longer is smoother, and lags in a turn.
 _SLOW_SETTLES = 3  # A slow mover must stay put for up to this many times as long.
@@ -88,10 +91,40 @@ def follow(state: FoldState, view: DepthView, track: Track, sighting: Sighting, 
         registration.fit_to(state, view, track, sighting) or registration.take_in(track, sighting)
     ):
         shapes.restart(state, view, track, sighting)
+    elif (
+        track.departure
+        and not is_cut_off(sighting)
+        and view.test(track.surface, track.upright).through > _LEFT_OVER
+    ):
+        _deform(state, view, track, sighting)
     if track.departure:
         if was_inferred:
             track.revise_departure(fixes=((view.t, track.box.center),))
         add_fix(state, track, view.t)
+
+
+def extended(
+    state: FoldState, view: DepthView, track: Track, sighting: Sighting, before: DepthTest | None
+) -> bool:
+    """Whether it has pushed into open air with no rigid motion to explain it, as a drawer or a door does.
+
+    `before` is what the last keyframe saw where the sighting now is.
+    """
+    if before is None or before.through < _EXTENDED or track.shape.rest_sightings < 2:
+        return False
+    outside = 1 - surfaces.share_within(sighting.surface, track.box, state.profile.contact_m)
+    if not state.profile.motion.exact_poses or outside < _EXTENDED:
+        return False
+    depart(state, track, view.t)
+    _deform(state, view, track, sighting)
+    add_fix(state, track, view.t)
+    return True
+
+
+def _deform(state: FoldState, view: DepthView, track: Track, sighting: Sighting) -> None:
+    """Its old surface says nothing of its new one."""
+    track.revise_departure(deformed=True)
+    shapes.restart(state, view, track, sighting)
 
 
 def _stayed_behind(state: FoldState, track: Track, sighting: Sighting) -> bool:
@@ -183,7 +216,7 @@ def _displaced(state: FoldState, track: Track, departure: Departure) -> bool:
     """A centre also shifts when more or less of a thing is seen, by up to half the change in its size."""
     origin, box = departure.origin, track.box
     assert origin is not None
-    resized_m = math.dist(sorted(origin.size[:2]), sorted(box.size[:2]))
+    resized_m = 0.0 if departure.deformed else math.dist(sorted(origin.size[:2]), sorted(box.size[:2]))
     return math.dist(origin.center, box.center) - resized_m / 2 >= state.profile.motion.min_move_m
 
 

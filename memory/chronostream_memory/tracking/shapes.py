@@ -69,6 +69,12 @@ def absorb(state: FoldState, view: DepthView, track: Track, other: Track) -> Non
     _refit(state, view, track, fused)
 
 
+def cut(state: FoldState, view: DepthView, track: Track, own: Mask) -> None:
+    """Keeps only these points of its surface. The rest proved to be another thing's."""
+    track.reshape(replace(track.shape, whole_size=None))
+    _refit(state, view, track, track.surface[own])
+
+
 def carry(track: Track, new_from_old: Pose) -> None:
     track.place(track.box.transformed(new_from_old), surfaces.transformed(track.surface, new_from_old))
 

@@ -31,6 +31,7 @@ FIT_TOLERANCE = 0.6  # Of the contact distance: how far a point may lie outside 
 VOXEL_REACH = 1.1  # Two surfaces' points this many voxels apart are the same point.
 _BAND = 0.15  # Of a box's size: the border in which its background is sampled.
 _VOXEL_PIXELS = 0.8  # Voxels of so many samples thin a flat sighting to about a surface's limit.
+_EDGE = 0.01  # Of the picture.
 _LEAST_VOTE = 0.01
 _STEP_NOISE = 0.005  # A step in depth parts two things: this share of the depth,
 _MASK_SLOPE = 3  # and this many sample spacings under a mask,
@@ -79,6 +80,12 @@ def outline(detection: Detection, frame: Frame) -> PixelBox | None:
         min(1.0, max(0.0, v / s)) for v, s in zip(detection.box, (width, height) * 2, strict=True)
     )
     return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
+
+
+def is_cut_off(sighting: Sighting) -> bool:
+    """Whether it runs off the picture."""
+    box = sighting.token.box
+    return box is not None and not _EDGE < min(box) <= max(box) < 1 - _EDGE
 
 
 def color_of(pixels: RgbImage) -> Vec3:

@@ -41,6 +41,10 @@ class CameraState(msgspec.Struct):
     posed_at: Vec3 | None = None
     jitter_m: float = 0.0
     """How far its reported position shifts from frame to frame."""
+    started: float = 0.0
+    calibration_m: Vec3 = (0.0, 0.0, 0.0)
+    """A shift in its own frame that brings it into agreement with the camera that started first."""
+    calibration_fits: int = 0
     jitter_fits: int = 0
     mean_offset_m: Vec3 = (0.0, 0.0, 0.0)
     adrift_since: float | None = None

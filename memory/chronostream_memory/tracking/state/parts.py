@@ -3,6 +3,7 @@
 They are stored by field name: a new field needs only a default.
 """
 
+import math
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -42,7 +43,9 @@ class Identity(Part, frozen=True):
     hints: dict[str, str] = {}  # The client's own track ids, by camera.
     heir_to: int | None = None  # The track that last had its id.
     aliases: tuple[str, ...] = ()
-    apart: dict[str, int] = {}  # By neighbour: how much more often they were detected as two than as one.
+    apart: dict[str, int] = {}  # By neighbour: votes that they are two things, less votes that they are one.
+    splits: int = 0  # Likewise, that it is itself two things.
+    voted: float = -math.inf  # When a view last cast such a vote.
 
 
 class Shape(Part, frozen=True):
@@ -68,6 +71,7 @@ class Departure(Part, frozen=True):
     first_at: Vec3 | None = None  # Where its present run of sightings began.
     carrier: str | None = None
     carrier_at: Vec3 | None = None
+    deformed: bool = False  # Its shape was seen to change, so a change in its size is no change of view.
     rode: bool = False  # It was taken to travel unseen with its carrier, for as far as counts as a move.
 
 

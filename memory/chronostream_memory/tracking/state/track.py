@@ -205,6 +205,12 @@ class Track:
         rest = [pair for pair in self.identity.apart.items() if pair[0] != other.id]
         self._set(self.identity, apart=dict([*rest, (other.id, count)][-MAX_NEIGHBOURS:]))
 
+    def count_split(self, count: int) -> None:
+        self._set(self.identity, splits=count)
+
+    def note_vote(self, t: float) -> None:
+        self._set(self.identity, voted=t)
+
     def confirm(self) -> None:
         first_seen_moving = self.departure and self.departure.origin is None
         rests = () if first_seen_moving else (Rest(self.identity.first_seen, None, self.box),)
@@ -245,6 +251,7 @@ class Track:
             evidence=max(own.evidence, its.evidence),
             chances=max(own.chances, its.chances if same_place else 0, sightings),
             tokens=tuple(sorted(own.tokens + its.tokens, key=lambda token: token.t))[-TOKEN_WINDOW:],
+            apart={id: n for id, n in (its.apart | own.apart).items() if id not in (self.id, other.id)},
             given_name=own.given_name or its.given_name,
             given_label=own.given_label or its.given_label,
             hints=own.hints | its.hints,
