@@ -8,7 +8,17 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from chronostream_client.wire import base, corrections, graph, inputs, questions, sessions, stream, tasks
+from chronostream_client.wire import (
+    base,
+    corrections,
+    graph,
+    inputs,
+    questions,
+    search,
+    sessions,
+    stream,
+    tasks,
+)
 
 TARGET = Path(__file__).parent / "src" / "wire.ts"
 
@@ -25,7 +35,7 @@ _RENAMED = {"Object": "MemoryObject", "Event": "MemoryEvent", "Option": "AnswerO
 def wire_ts() -> str:
     models = {
         value: "validation" if issubclass(value, base.Request) else "serialization"
-        for module in (base, corrections, graph, inputs, questions, sessions, stream, tasks)
+        for module in (base, corrections, graph, inputs, questions, search, sessions, stream, tasks)
         for name, value in vars(module).items()
         if isinstance(value, type) and issubclass(value, base.Request | base.Reply) and value.model_fields
         if name not in ("Message", "FrameFields") and not name.startswith("_")

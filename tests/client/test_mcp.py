@@ -55,7 +55,7 @@ def test_every_operation_is_a_tool_that_runs(server_url):
 
     tools, *results = talk(server_url, session, *examples.items())
 
-    assert set(tools) == {*examples, "ask", "objects", "events", "map", "picture"}
+    assert set(tools) == {*examples, "ask", "search", "objects", "events", "map", "picture"}
     for tool in tools.values():
         Draft202012Validator.check_schema(tool.input_schema)
         assert tool.description and tool.annotations.read_only_hint

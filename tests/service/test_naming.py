@@ -18,6 +18,7 @@ from chronostream_service.perception.registry import Perceivers
 from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.server import Server
 from chronostream_service.settings import Settings
+from chronostream_service.store.values import Table
 
 
 class SeesWidgets(Perceivers):
@@ -62,6 +63,22 @@ def streamed(server, pace, frames=3):
         world.settle(0.1)
     session.flush()
     return session
+
+
+def test_forgetting_waits_for_names_and_takes_the_embeddings(server, model):
+    model.let.clear()
+    with streamed(server, "live") as session:
+        assert labels(session) == ["block"]
+        assert not session.forget(label="widget", wait_s=0.2).done
+        model.let.set()
+        session.settle()
+        assert labels(session) == [] == session.frames()
+        stored = [
+            server.store.items(session.id, table) for table in (Table.RECORDS, Table.TAIL, Table.FRAMES)
+        ]
+    assert not [
+        key for table in stored for key, data in table.items() if b"stand-in" in data or b"widget" in data
+    ]
 
 
 def labels(session):

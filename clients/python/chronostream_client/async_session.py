@@ -21,6 +21,7 @@ from chronostream_client.arguments import (
 from chronostream_client.encoding import Fields, given, numbers, pose_fields
 from chronostream_client.errors import InputError, Unavailable
 from chronostream_client.frames import Frame
+from chronostream_client.pictures import Pixels, jpeg
 from chronostream_client.transport import DEFAULT_PATIENCE_S, Model, Transport
 from chronostream_client.watching import follow, next_within
 from chronostream_client.wire.base import DEFAULT_WAIT_S
@@ -35,6 +36,7 @@ from chronostream_client.wire.graph import (
     RetainedFrame,
 )
 from chronostream_client.wire.questions import Answer, OperationInfo, OperationList
+from chronostream_client.wire.search import SearchResults
 from chronostream_client.wire.sessions import Scope, SessionInfo, SessionPage, Ticket
 from chronostream_client.wire.tasks import ActionInfo, Next, OutcomeStatus, TaskInfo
 from chronostream_client.writer import StreamStats, Writer
@@ -180,6 +182,20 @@ class AsyncSession:
     async def query(self, op: str, /, **arguments: Any) -> Answer:
         """A typed operation. `operations()` lists them."""
         return await self._read(Answer, "POST", "/query", {"op": op, **arguments})
+
+    async def search(
+        self,
+        text: str | None = None,
+        *,
+        image: Pixels | bytes | None = None,
+        limit: int | None = None,
+        at: At | None = None,
+        wait_s: float | None = None,
+    ) -> SearchResults:
+        """Objects and retained frames, by words or by an example: RGB pixels, or a JPEG or PNG."""
+        example = image if image is None or isinstance(image, bytes) else jpeg(image)
+        body = given(text=text, image=example, limit=limit, at=at, wait_s=wait_s)
+        return await self._read(SearchResults, "POST", "/search", body)
 
     async def operations(self) -> list[OperationInfo]:
         return (await self._transport.call(OperationList, "GET", "/v1/operations")).operations

@@ -14,9 +14,10 @@ from pydantic import Field, ValidationError
 from chronostream_client.async_session import AsyncSession
 from chronostream_client.errors import ChronostreamError, InputError
 from chronostream_client.transport import Transport
-from chronostream_client.wire.base import Request
+from chronostream_client.wire.base import Blob, Request
 from chronostream_client.wire.graph import EventType
 from chronostream_client.wire.questions import Answer, OperationInfo, OperationList
+from chronostream_client.wire.search import MAX_MATCHES
 
 _MAX_LISTED = 1000
 _MAX_SESSIONS = 50
@@ -39,6 +40,14 @@ class _Ask(_Moment):
 
     question: str
     options: list[str] | None = Field(None, description="For multiple choice.")
+
+
+class _Search(_Moment):
+    """Finds objects and pictures by what they look like, best first. `picture` shows a match's frame."""
+
+    text: str | None = Field(None, description='Any description, such as "something to drink".')
+    image: Blob | None = Field(None, description="In place of text, an example: a JPEG or PNG, in base64.")
+    limit: int = Field(10, ge=1, le=MAX_MATCHES)
 
 
 class _Objects(_Moment):
@@ -91,6 +100,11 @@ class _Forget(Request):
 
 async def _ask(session: AsyncSession, given: _Ask) -> Result:
     return _told(await session.ask(given.question, options=given.options, at=given.at))
+
+
+async def _search(session: AsyncSession, given: _Search) -> Result:
+    found = await session.search(given.text, image=given.image, limit=given.limit, at=given.at)
+    return found.model_dump(exclude_none=True)
 
 
 async def _objects(session: AsyncSession, given: _Objects) -> Result:
@@ -146,6 +160,7 @@ _CORRECTING: _OwnTools = {
 }
 _READING: _OwnTools = {
     "ask": (_Ask, _ask),
+    "search": (_Search, _search),
     "objects": (_Objects, _objects),
     "events": (_Events, _events),
     "map": (_Map, _map),

@@ -169,6 +169,7 @@ class Session:
 
     ask = _blocking(AsyncSession.ask)
     query = _blocking(AsyncSession.query)
+    search = _blocking(AsyncSession.search)
     operations = _blocking(AsyncSession.operations)
     graph = _blocking(AsyncSession.graph)
     object = _blocking(AsyncSession.object)

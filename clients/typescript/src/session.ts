@@ -146,6 +146,11 @@ export class Session {
     return this.#post("/query", { op, ...args });
   }
 
+  /** Objects and retained frames, by words or by an example's JPEG or PNG. */
+  search(query: string | wire.Bytes, options: Moment & { limit?: number } = {}): Promise<wire.SearchResults> {
+    return this.#post("/search", { [typeof query === "string" ? "text" : "image"]: query, ...options });
+  }
+
   async operations(): Promise<wire.OperationInfo[]> {
     return (await this.#transport.json<wire.OperationList>("GET", "/v1/operations")).operations;
   }

@@ -350,6 +350,27 @@ export interface Mark {
   name: string;
 }
 
+export interface Match {
+  /** Null where a picture matches, and no object in the graph stands for what it shows. */
+  object: string | null;
+  /** The retained frame that shows it best. */
+  frame: number | null;
+  /** That frame's, or else when the object was last seen. */
+  t: number;
+  /** Where it is now, if that is known. */
+  position: [number, number, number] | null;
+  /** From 0 to 1. For text, 0.5 and over is a match; for an image, about 0.8. */
+  score: number;
+  /** Whether `position` was triangulated from pictures with no depth. */
+  estimated: boolean;
+  /** About how far off such a position may be. */
+  error_m: number | null;
+  /** Where the camera was for that frame. */
+  seen_from: [number, number, number] | null;
+  /** Its place in that frame: x0, y0, x1, y1, as fractions of the width and height. */
+  box: [number, number, number, number] | null;
+}
+
 /** An action that the client chose itself. It starts at `t`. */
 export interface NewAction {
   t: number;
@@ -646,6 +667,30 @@ export interface RobotSpec {
   /** Along the closing direction. The default is the span of the open fingers. */
   palm_width_m?: number | null;
   palm_thickness_m?: number;
+}
+
+/** Either `text` or `image`. */
+export interface Search {
+  /** What to look for, such as "red mug" or "something to drink". */
+  text?: string | null;
+  /** A JPEG or PNG of an example, cropped to it. */
+  image?: Bytes | null;
+  limit?: number;
+  at?: number | string | null;
+  wait_s?: number;
+}
+
+export interface SearchResults {
+  /** The clock of the state shown; null before the first input. */
+  as_of: number | null;
+  /** Whether this read will repeat for ever. */
+  final: boolean;
+  /** Inputs acknowledged before the request that are still not applied. */
+  pending: number;
+  /** Best first. */
+  matches: Match[];
+  /** False where some pictures are yet to be examined: each search of the session examines more. */
+  complete: boolean;
 }
 
 export interface SessionInfo {

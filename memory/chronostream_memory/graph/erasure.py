@@ -92,6 +92,7 @@ class Erasure:
             relations=tuple(relation for relation in left.relations if stays(relation.object)),
             hidden_by=left.hidden_by if stays(left.hidden_by) else None,
             aliases=tuple(filter(stays, left.aliases)),
+            labels=tuple(scored for scored in left.labels if scored[0] not in self.labels),
         )
 
     def event(self, event: Event) -> Event | None:

@@ -51,6 +51,10 @@ def _remainder(track: Track, erasure: Erasure, gone: frozenset[str]) -> Track:
         votes={label: weight for label, weight in identity.votes.items() if label not in lost},
         apart={id: count for id, count in identity.apart.items() if id not in gone},
     )
+    if known := identity.recognition:
+        logits = {label: logit for label, logit in known.logits.items() if label not in lost}
+        labels = tuple(scored for scored in known.labels if scored[0] not in lost)
+        identity = replace(identity, recognition=replace(known, logits=logits, labels=labels))
     presence = replace(presence, rests=left.rests, relations=left.relations)
     if presence.carrier in gone:
         presence = replace(presence, carrier=None, enclosed=False)

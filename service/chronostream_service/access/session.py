@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_client.wire.sessions import Scope
 from chronostream_memory.graph import codec
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_service.access.state import Gateway
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
 from chronostream_service.decoding import inbox
@@ -20,7 +22,7 @@ from chronostream_service.decoding.forget import Forget
 from chronostream_service.history.frames import Frames
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.past import StoredPast
-from chronostream_service.perceiver import PerceptionError
+from chronostream_service.perceiver import Embedder, PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
 from chronostream_service.store.values import Entry, Head, SessionGone, Table
@@ -31,6 +33,8 @@ POLL_S = 1.0
 """A wait looks again this often, in case a signal was lost."""
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 class ReadFields(TypedDict):
@@ -149,6 +153,24 @@ class SessionAccess:
             return perceiver.labels(self.config.vocabulary) if perceiver else frozenset()
         except PerceptionError:
             return frozenset()
+
+    def embedder(self) -> Embedder | None:
+        """None unless the session's perception makes embeddings."""
+        traits = self.gateway.perceivers.traits(self.config.perception)
+        return self.gateway.perceivers.embedder() if traits and traits.embeds else None
+
+    def phrase_embedder(self) -> Callable[[str], Embedding | None] | None:
+        """For words that no label explains. It blocks, and gives None where the model fails."""
+
+        def embed(phrase: str) -> Embedding | None:
+            assert embedder is not None
+            try:
+                return embedder.embed_phrases([phrase])[0]
+            except PerceptionError as error:
+                log.warning("A phrase was not matched by its look. %s", error)
+                return None
+
+        return embed if (embedder := self.embedder()) else None
 
     async def add_phrases(self, phrases: Iterable[str]) -> None:
         """Has perception look for these too. The oldest give way once there are too many."""

@@ -13,6 +13,7 @@ from chronostream_service.http.credentials import Keys
 from chronostream_service.perceiver import PerceiverRegistry
 from chronostream_service.reasoning.reasoner import Reasoner
 from chronostream_service.reasoning.settings import ModelSettings
+from chronostream_service.search.embedding_cache import EmbeddingCache
 from chronostream_service.settings import Settings
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Caps, Signal
@@ -32,7 +33,8 @@ class Gateway:
         self.signals = Signals()
         self.histories = Histories(store, settings.cached_sessions)
         self.caps = Caps(settings.max_inbox_bytes, settings.max_all_inboxes_bytes, settings.max_session_bytes)
-        self.evictions: list[Callable[[str], None]] = [self.histories.evict]
+        self.embeddings = EmbeddingCache()
+        self.evictions: list[Callable[[str], None]] = [self.histories.evict, self.embeddings.evict]
         """Each empties one cache of a session's data. They are called on any thread."""
         if self.reasoner:
             self.evictions.append(self.reasoner.evict)

@@ -4,6 +4,7 @@ import msgspec
 
 from chronostream_memory.geometry.arrays import Vec2
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.embeddings import Embedding
 
 
 class Forget(msgspec.Struct, frozen=True):
@@ -15,6 +16,8 @@ class Forget(msgspec.Struct, frozen=True):
     region: Box | None = None
     """In the client's frame."""
     between: Vec2 | None = None
+    look: Embedding | None = None
+    """Of `label`, where the session embeds its frames."""
 
 
 class Receipt(msgspec.Struct, frozen=True):

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 import zstandard
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from chronostream_client.wire import base
@@ -19,7 +20,7 @@ from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, make_pose
 from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
 from chronostream_service import metrics
-from chronostream_service.decoding.headers import eight_pixels_as_one
+from chronostream_service.decoding.headers import eight_pixels_as_one, read_header
 from chronostream_service.problems import ProblemError
 
 Decoded: TypeAlias = tuple[Frame, list[Detection] | None]
@@ -133,6 +134,20 @@ def decode_picture(data: bytes, field: str, flags: int) -> NDArray[np.uint8]:
     if pixels is None:
         raise DecodeError(field, "the picture cannot be decoded")
     return pixels  # type: ignore[return-value]
+
+
+def decode_as_shown(data: bytes, field: str) -> MatLike:
+    """In BGR, as a viewer shows it: turned by its EXIF, and on white where it is transparent."""
+    flags = cv2.IMREAD_UNCHANGED if read_header(data).format == "png" else cv2.IMREAD_COLOR
+    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+        raise DecodeError(field, "the picture is damaged")
+    pixels = cv2.convertScaleAbs(pixels, alpha=255 / 65535) if pixels.dtype == np.uint16 else pixels
+    if pixels.ndim == 2:
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    if pixels.shape[2] == 3:
+        return pixels
+    opacity = cv2.cvtColor(pixels[..., 3], cv2.COLOR_GRAY2BGR)
+    return cv2.bitwise_not(cv2.multiply(cv2.bitwise_not(pixels[..., :3]), opacity, scale=1 / 255))
 
 
 def _camera_pose(pose: base.Pose | None, axes: wire.Axes | None) -> Pose | None:

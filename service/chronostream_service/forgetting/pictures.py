@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.graph.embeddings import RESEMBLES, Embedding, phrase_scores
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service.forgetting.frustum import has_surface_in, may_show, sees_into
@@ -20,7 +21,9 @@ _ABOVE_SUPPORT = 0.25
 class PictureSorter:
     """Give it every change, in order, and then ask for `erased`."""
 
-    def __init__(self, survey: Survey, frames: Frames, entries: Sequence[FrameEntry]) -> None:
+    def __init__(
+        self, survey: Survey, frames: Frames, entries: Sequence[FrameEntry], look: Embedding | None
+    ) -> None:
         self._survey, self._frames = survey, frames
         self._entries = {entry.change: entry for entry in entries}
         self._in_sight = {camera: survey.in_sight(camera) for camera in {entry.camera for entry in entries}}
@@ -32,11 +35,18 @@ class PictureSorter:
         self._facing: set[int] = set()
         """Pictures that face the region, and have no depth to tell whether a wall is in between."""
         self._has_depth: set[str] = set()
+        self._resembles = _resemblances(frames, entries, look) if look else {}
+        """By number, for the pictures that have an embedding."""
 
     def note(self, place: int, change: Change, redacted: Change) -> None:
         entry, keyframe = self._entries.get(place), change.keyframe
         shows = entry is not None and self._picture_shows(entry, change.observer)
-        if keyframe and (change.observer or not self._region):
+        shows = shows or (entry is not None and self._looks_like_it(entry, change.observer))
+        # With no depth, `open` finds nothing in a keyframe, and embeds only those that differ from the last.
+        examined = keyframe and (
+            keyframe.glimpses or not self._resembles or keyframe.number in self._resembles
+        )
+        if keyframe and examined and (change.observer or not self._region):
             shows = shows or redacted.keyframe != keyframe
             self._keyframes[keyframe.camera].append((place, shows))
         if shows:
@@ -62,6 +72,11 @@ class PictureSorter:
         is_keyframe = after < len(keyframes) and keyframes[after][0] == place
         return not is_keyframe and any(shows for _, shows in keyframes[max(0, after - 1) : after + 1])
 
+    def _looks_like_it(self, entry: FrameEntry, observer: Observer | None) -> bool:
+        extent = self._survey.extent
+        within = extent.during(entry.t) and (extent.region is None or may_show(observer, extent.region))
+        return within and self._resembles.get(entry.number, False)
+
     def _picture_shows(self, entry: FrameEntry, observer: Observer | None) -> bool:
         erasure, in_sight = self._survey.erasure, self._in_sight[entry.camera]
         span = bisect.bisect_right(in_sight, (entry.t, math.inf))
@@ -84,6 +99,14 @@ class PictureSorter:
     def _depth(self, entry: FrameEntry) -> RetainedDepth | None:
         keyframe = self._frames.keyframe(entry.number) if entry.keyframe else None
         return keyframe.depth if keyframe and keyframe.depth and keyframe.depth.map_from_camera else None
+
+
+def _resemblances(frames: Frames, entries: Sequence[FrameEntry], look: Embedding) -> dict[int, bool]:
+    numbers = [entry.number for entry in entries]
+    embedded = {n: each for n, each in zip(numbers, frames.embeddings(numbers), strict=True) if each}
+    return dict(
+        zip(embedded, (phrase_scores(look, list(embedded.values())) >= RESEMBLES).tolist(), strict=True)
+    )
 
 
 def _upper_part(box: Box) -> Box:

@@ -24,7 +24,8 @@ class Redactor:
         """Those that it holds with an earlier last sighting than the true one, or not at all."""
         self._hidden: set[str] = set()
         self._labels: dict[str, None] = {}
-        self._untold_embeddings: dict[str, Embedding] = {}
+        self._embeddings: dict[str, Embedding] = {}
+        self._newly_embedded: set[str] = set()
         self.erased_events = 0
         self.erased_marks: list[str] = []
 
@@ -39,7 +40,7 @@ class Redactor:
         self._follow(change)
         if extent and change.clock is not None and extent.covers(change.clock, None) and not is_last:
             self._stale.update(dict.fromkeys(change.seen))
-            change = replace(change, objects=(), removed=(), seen=(), seen_t=None, labels=())
+            change = replace(change, objects=(), removed=(), seen=(), seen_t=None, labels=(), embeddings=())
         else:
             change = self._caught_up(change)
         events = self._events(change.events)
@@ -53,7 +54,6 @@ class Redactor:
             mark = None
         return replace(
             change,
-            embeddings=self._embeddings(change),
             events=events,
             revised=self._events(change.revised),
             keyframe=self._keyframe(change),
@@ -66,12 +66,6 @@ class Redactor:
             and tuple(replace(n, message=erasure.text(n.message)) for n in change.notices),
         )
 
-    def _embeddings(self, change: Change) -> tuple[tuple[str, Embedding], ...]:
-        """An object's is told once the object is, so that of an erased one never is."""
-        untold = self._untold_embeddings
-        untold.update(change.embeddings)
-        return tuple((id, untold.pop(id)) for id in list(untold) if id in self._told)
-
     def _follow(self, change: Change) -> None:
         for thing in change.objects:
             self._true[thing.id] = thing
@@ -83,6 +77,9 @@ class Redactor:
         if change.seen_t is not None:
             for id in change.seen:
                 self._seen_t[id] = max(change.seen_t, self._seen_t.get(id, change.seen_t))
+        for id, embedding in change.embeddings:
+            self._embeddings[id], self._stale[id] = embedding, None
+            self._newly_embedded.add(id)
         self._stale.update((id, None) for id in change.seen if id in self._clipped)
         self._labels.update((label, None) for label in change.labels if label not in self._erasure.labels)
 
@@ -97,7 +94,7 @@ class Redactor:
         )
         if newly_hidden := self._hidden.intersection(removed):
             stale |= {id: None for id, thing in self._told.items() if _refers_to(thing, newly_hidden)}
-        objects = []
+        objects, embeddings = [], []
         for id in stale:
             true = self._now(id) if id in self._true else None
             left = true and self._erasure.object(true, self._hidden)
@@ -105,11 +102,15 @@ class Redactor:
             (self._clipped.discard if whole else self._clipped.add)(id)
             if left:
                 objects.append(left)
+                if id in self._embeddings and (id in self._newly_embedded or id not in self._told):
+                    embeddings.append((id, self._embeddings[id]))
+                    self._newly_embedded.discard(id)
                 self._told[id] = left
             else:
                 self._told.pop(id, None)
         seen = tuple(id for id in change.seen if id not in stale)
-        return replace(change, objects=tuple(objects), removed=removed, seen=seen, labels=tuple(labels))
+        change = replace(change, objects=tuple(objects), removed=removed, embeddings=tuple(embeddings))
+        return replace(change, seen=seen, labels=tuple(labels))
 
     def _now(self, id: str) -> Object:
         thing = self._true[id]

@@ -42,7 +42,10 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     memory = Memory(config.profile, config.up, records=records, max_objects=max_objects)
 
     entries = read_frame_index(store, head.id)
-    redactor, pictures = Redactor(survey), PictureSorter(survey, Frames(store, head.id), entries)
+    redactor, pictures = (
+        Redactor(survey),
+        PictureSorter(survey, Frames(store, head.id), entries, request.look),
+    )
     generation = _Generation(store, lease, head, old)
     for place, change in enumerate(_changes(reader, old)):
         generation.append(redacted := redactor.redact(change))

@@ -60,7 +60,7 @@ class Life:
 
 class Survey:
     def __init__(self, request: Forget, extent: Extent, changes: Iterable[Change]) -> None:
-        self._extent = extent
+        self.extent = extent
         self._names_things = bool(request.objects or request.label)
         self._is_wanted = functools.cache(lambda label: bool(request.label and is_a(label, request.label)))
         self._lives: dict[str, Life] = defaultdict(Life)
@@ -87,15 +87,15 @@ class Survey:
         if self._names_things:
             return within and self._is_wanted(label)
         # In a region's direction, an object that is known to be elsewhere is not in it.
-        return within and not (self._extent.region and id in self._lives and not self._lives[id].within)
+        return within and not (self.extent.region and id in self._lives and not self._lives[id].within)
 
     def _is_within(self, glimpse: Glimpse, keyframe: Keyframe, observer: Observer | None) -> bool:
-        region = self._extent.region
-        return self._extent.during(keyframe.t) and (region is None or may_show(observer, region, glimpse.box))
+        region = self.extent.region
+        return self.extent.during(keyframe.t) and (region is None or may_show(observer, region, glimpse.box))
 
     def _note(self, change: Change) -> None:
         for thing in change.objects:
-            self._lives[thing.id].add(thing, self._extent)
+            self._lives[thing.id].add(thing, self.extent)
         for id in change.seen:
             self._lives[id].seen_t = change.seen_t
         if source := change.keyframe or change.observer:
@@ -133,7 +133,7 @@ class Survey:
             for word in labels[True] | names[True]
             if not re.search(rf"(?<!\w){re.escape(word)}(?!\w)", in_use, re.IGNORECASE)
         ]
-        extent = None if self._names_things else self._extent
+        extent = None if self._names_things else self.extent
         places = [box for life in self.erased for box in life.rests.values()]
         places += [extent.region] if extent and extent.region else []
         return Erasure(

@@ -9,6 +9,7 @@ from chronostream_service.gateway import (
     frames,
     memory,
     query,
+    search,
     sessions,
     stream,
     tasks,
@@ -24,6 +25,7 @@ SESSION_ROUTERS: list[APIRouter] = [
     corrections.router,
     frames.router,
     query.router,
+    search.router,
     tasks.router,
     actions.router,
 ]

@@ -15,6 +15,7 @@ from chronostream_service.access.objects import find_object
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.decoding.forget import Forget, Receipt, receipt_key
 from chronostream_service.gateway.idempotency import Creating
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
 from chronostream_service.store.values import Table
@@ -78,4 +79,10 @@ def _request(request_id: str, asked: wire.Forget, session: SessionAccess, read: 
     # An object that has been deleted is known by its events alone.
     former = {event.object for event in read.past.events()} if asked.objects else set()
     ids = (name if name in former else find_object(read.past.now, name).id for name in asked.objects or ())
-    return Forget(request_id, tuple(ids), asked.label, region, between)
+    try:
+        embedder = session.embedder()
+        look = embedder.embed_phrases([asked.label])[0] if embedder and asked.label else None
+    except PerceptionError as error:
+        detail = f"label: the pictures cannot be searched for it, so nothing was erased. {error}"
+        raise ProblemError(503, "perception_unavailable", detail) from error
+    return Forget(request_id, tuple(ids), asked.label, region, between, look)

@@ -181,7 +181,13 @@ class SessionFold:
         metrics.KEYFRAMES.labels("perceived").inc()
         self._warn("perception_unavailable", None)
         name, needed = self.config.perception, traits.needs
-        lack = f"Keyframes have no {needed}, so `{name}` finds nothing. Send it, or use another perception."
+        lack = (
+            f"Keyframes have no {needed}, so `{name}` finds no objects. Send it, or use another perception."
+        )
+        if needed == "depth" and traits.embeds:
+            lack = (
+                "Keyframes have no depth, so nothing becomes an object. Their pictures can still be searched."
+            )
         self._warn(f"perception_needs_{needed}", None if getattr(frame, needed) else lack)
         return detections
 

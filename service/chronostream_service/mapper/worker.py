@@ -164,7 +164,8 @@ class Worker(threading.Thread):
             if self._leaving.is_set():
                 return
             if isinstance(opened.message, Forget):
-                publish()
+                self._await_names(fold)
+                self._commit(fold, attempts=head.attempts if position == head.applied + 1 else 1)
                 forget(self._store, self.lease, opened.waiting, opened.message, self._settings.max_objects)
                 raise _Rewritten
             if time.monotonic() - self._committed_at > COMMIT_EVERY_S:
@@ -172,6 +173,13 @@ class Worker(threading.Thread):
             waited_s = time.time() - max(opened.waiting.received_us / 1e6, self._started_at)
             late_s = waited_s if position < head.appended else 0.0
             fold.consume(opened, late_s=late_s, before_perception=publish)
+
+    def _await_names(self, fold: SessionFold) -> None:
+        """A person who is not named yet would escape a request to forget people."""
+        while self._naming.is_busy and not (self._naming.failure or self._leaving.is_set()):
+            self._woken.wait(RETRY_S)
+            self._woken.clear()
+            fold.take_namings()
 
     def _commit(self, fold: SessionFold, attempts: int) -> int:
         consumed = fold.consumed

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
 from cv2.typing import MatLike
 
 from chronostream_client.wire import questions as wire
@@ -13,6 +11,7 @@ from chronostream_memory.language.errors import Unanswerable
 from chronostream_memory.language.resolution.resolver import Resolver
 from chronostream_memory.questions import registry
 from chronostream_service.decoding.headers import read_header
+from chronostream_service.decoding.inputs import decode_as_shown
 from chronostream_service.reasoning.errors import BadPicture
 from chronostream_service.reasoning.layout import Option
 from chronostream_service.reasoning.pictures import Painter, Picture
@@ -57,20 +56,10 @@ def _option(given: str | wire.Option, index: int, painter: Painter) -> Option[Pi
 
 
 def _as_shown(data: bytes, field: str) -> MatLike:
-    """As a viewer shows it: turned by its EXIF, and on white where it is transparent."""
     try:
         header = read_header(data)
     except ValueError as fault:
         raise BadPicture(f"{field}: {fault}. Send a whole JPEG or PNG, in base64.") from None
     if header.width * header.height > MAX_OPTION_PIXELS:
         raise BadPicture(f"{field}: it has more than {MAX_OPTION_PIXELS} pixels. Send a smaller picture.")
-    flags = cv2.IMREAD_UNCHANGED if header.format == "png" else cv2.IMREAD_COLOR
-    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
-        raise BadPicture(f"{field}: the picture is damaged. Send a whole JPEG or PNG, in base64.")
-    pixels = cv2.convertScaleAbs(pixels, alpha=255 / 65535) if pixels.dtype == np.uint16 else pixels
-    if pixels.ndim == 2:
-        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
-    if pixels.shape[2] == 3:
-        return pixels
-    opacity = cv2.cvtColor(pixels[..., 3], cv2.COLOR_GRAY2BGR)
-    return cv2.bitwise_not(cv2.multiply(cv2.bitwise_not(pixels[..., :3]), opacity, scale=1 / 255))
+    return decode_as_shown(data, field)

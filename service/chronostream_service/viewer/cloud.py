@@ -16,7 +16,7 @@ from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph.profiles import Profile
 from chronostream_service.history.frames import Frames, RetainedDepth, RetainedKeyframe
 from chronostream_service.history.past import StoredPast
-from chronostream_service.viewer.pictures import read_rgb
+from chronostream_service.search.crops import read_rgb
 
 MAX_KEYFRAMES = 48
 RECENT_KEYFRAMES = 4

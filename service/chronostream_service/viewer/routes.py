@@ -15,11 +15,14 @@ from chronostream_service.access.objects import find_object
 from chronostream_service.access.parameters import WaitedRead, refuse_unknown_parameters
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.problems import ProblemError
+from chronostream_service.search.crops import best_crops, read_rgb
 from chronostream_service.settings import MIB
-from chronostream_service.viewer import cloud, pictures
+from chronostream_service.viewer import cloud
+from chronostream_service.viewer.outlines import Outline, outlines
 from chronostream_service.viewer.scene import Surroundings, surroundings_of
 
 MAX_WAITING_CLOUDS = 32
+CROP_MARGIN = 0.2
 
 FrameNumber = Annotated[int, Path(ge=0, le=2**53)]
 
@@ -77,15 +80,15 @@ def evict_clouds(session: str) -> None:
 
 @router.get("/frames/{number}.jpg")
 def get_viewer_picture(session: Readable, number: FrameNumber) -> Response:
-    if (rgb := pictures.read_rgb(session.frames, number)) is None:
+    if (rgb := read_rgb(session.frames, number)) is None:
         raise ProblemError(404, "frame_not_found", f"Frame {number} is not retained. List them at frames.")
     return Response(jpeg(rgb), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
 
 @router.get("/frames/{number}/outlines")
-def get_viewer_outlines(session: Readable, number: FrameNumber) -> list[pictures.Outline]:
+def get_viewer_outlines(session: Readable, number: FrameNumber) -> list[Outline]:
     keyframe = session.frames.keyframe(number)
-    return list(pictures.outlines(keyframe)) if keyframe else []
+    return list(outlines(keyframe)) if keyframe else []
 
 
 @router.get("/objects/{object}/crop.jpg")
@@ -93,5 +96,8 @@ def get_viewer_crop(
     session: Readable, read: WaitedRead, name: Annotated[str, Path(alias="object")]
 ) -> Response:
     """Empty for an object that no retained picture shows."""
-    rgb = pictures.crop(read.past, session.frames, find_object(read.past.now, name))
-    return Response(status_code=204) if rgb is None else Response(jpeg(rgb), media_type="image/jpeg")
+    thing = find_object(read.past.now, name)
+    window = best_crops(read.past, {entry.number for entry in read.past.frames()}).get(thing.id)
+    if window is None or (rgb := read_rgb(session.frames, window.frame)) is None:
+        return Response(status_code=204)
+    return Response(jpeg(window.of(rgb, CROP_MARGIN)), media_type="image/jpeg")
