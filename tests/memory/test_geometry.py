@@ -66,6 +66,13 @@ def test_a_levelled_box_just_holds_the_tilted_one(rng):
 
 
 @given(generators)
+def test_only_a_distinct_side_can_lean(rng):
+    roll = tuple(Rotation.from_euler("x", rng.uniform(20, 70), degrees=True).as_quat())
+    ball, lying_can, plank = (Box((0, 0, 0), size, roll) for size in ((1, 1, 1), (3, 1, 1), (1, 3, 0.2)))
+    assert (ball.leans, lying_can.leans, plank.leans) == (False, False, True)
+
+
+@given(generators)
 def test_contact_is_the_same_wherever_the_pair_stands(rng):
     moved = poses.make_pose(rng.normal(size=3), poses.yaw_quaternion(rng.uniform(-4, 4)))
     outer = Box((0, 0, 0.05), (0.1, 0.1, 0.1)).transformed(moved)
@@ -86,7 +93,7 @@ def test_a_box_is_recovered_from_two_of_its_sides(rng):
     box = random_box(rng)
     local = rng.uniform(-0.5, 0.5, (380, 3))
     local[:190, 0], local[190:, 1] = 0.5, 0.5
-    fitted = box_fitting.fit_box(surfaces.as_surface((local * box.size) @ box.axes.T + box.center), 0.0)
+    fitted = box_fitting.fit_box(surfaces.as_surface((local * box.size) @ box.axes.T + box.center))
     assert fitted.center == pytest.approx(box.center, abs=0.04)
     assert sorted(fitted.size) == pytest.approx(sorted(box.size), abs=0.08)
 

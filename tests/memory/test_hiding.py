@@ -114,7 +114,7 @@ def test_looking_away_and_blank_depth_are_no_evidence():
     seen, home = studio.the("red block").last_seen, studio.pose
     blank = replace(studio.shoot()[0].depth, depth_m=np.zeros((150, 200), np.float32))
     studio.play(3, depth=blank, detect=lambda found: [])
-    assert (studio.the("red block").state, studio.the("red block").last_seen) == ("visible", seen)
+    assert (studio.the("red block").state, studio.the("red block").last_seen) == ("out_of_view", seen)
     studio.pose = looking((-0.45, 0.05, 0.45), (-0.5, 1, 0))
     studio.play(3)
     assert studio.the("red block").state == "out_of_view"

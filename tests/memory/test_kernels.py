@@ -38,7 +38,7 @@ def test_statistics_are_numpys(rng):
 @given(generators)
 def test_a_fitted_box_ends_at_the_trimmed_extremes(rng):
     surface = random_surface(rng)
-    box, trimmed = box_fitting.fit_box(surface, -1.0), len(surface) // 100
+    box, trimmed = box_fitting.fit_box(surface), len(surface) // 100
     ranked = np.sort(box.local(surface[:, :3]), axis=0)
     assert ranked[trimmed] == pytest.approx(np.divide(box.size, -2), abs=1e-5)
     assert ranked[-1 - trimmed] == pytest.approx(np.divide(box.size, 2), abs=1e-5)
@@ -82,7 +82,7 @@ def test_a_mask_keeps_the_parts_at_the_depth_of_its_largest(rng):
     sizes = np.bincount(parts.ravel())
     sizes[0] = 0
     wanted = sizes[parts] >= max(3, 0.04 * sizes.max())
-    assert (foreground.within_mask(depths, mask, (0.05, 0.01), 0.5) == wanted).all()
+    assert (foreground.main_parts(depths, mask, mask, (0.05, 0.01), 0.01) == wanted).all()
 
 
 def test_warming_up_reaches_every_kernel_of_the_fold():

@@ -23,6 +23,7 @@ def test_a_token_holds_the_median_and_each_axis_of_the_masked_points():
     points = transform(
         frame.world_from_camera, LENS.unproject(columns, rows, frame.depth.depth_m[rows, columns])
     )
+    points = points[points[:, 2] > 0.001]  # What is level with the table could as well be spill.
     *earlier, token = studio.the("red block").tokens
     assert len(earlier) == 2
     assert token.frame == 7

@@ -453,6 +453,10 @@ export interface MemoryObject {
   rgb: [number, number, number] | null;
   /** What it may be, best first. */
   labels: LabelScore[];
+  /** From 0 to 1: how much of its shape rests on measured depth. The rest is estimated from its outline. */
+  observed: number;
+  /** Null for a shape that is much the same either way up. */
+  posture: "upright" | "lying" | "tilted" | null;
 }
 
 /** `size` is the full length along each of the box's own axes. */
@@ -487,6 +491,10 @@ export interface ObjectDetail {
   rgb: [number, number, number] | null;
   /** What it may be, best first. */
   labels: LabelScore[];
+  /** From 0 to 1: how much of its shape rests on measured depth. The rest is estimated from its outline. */
+  observed: number;
+  /** Null for a shape that is much the same either way up. */
+  posture: "upright" | "lying" | "tilted" | null;
   /** The clock of the state shown; null before the first input. */
   as_of: number | null;
   /** Whether this read will repeat for ever. */

@@ -6,7 +6,7 @@ from typing import assert_never
 from chronostream_memory.fold import keyframes
 from chronostream_memory.fold.frame_step import FrameStep
 from chronostream_memory.geometry.arrays import Vec3
-from chronostream_memory.geometry.poses import invert, upright_from_world
+from chronostream_memory.geometry.poses import invert, make_pose, transform, upright_from_world
 from chronostream_memory.graph.erasure import Erasure
 from chronostream_memory.graph.inputs import (
     ActionOutcome,
@@ -27,6 +27,9 @@ from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.tracking import causes, erasing, gripper, lifecycle, motion, naming, relations
 from chronostream_memory.tracking.state.fold_state import FoldState
+
+_FAR_ORIGIN_M = 1000.0
+"""Surfaces are float32, which this far from the origin is good to 0.1 mm, and in a UTM zone to 0.5 m."""
 
 
 class Memory:
@@ -64,6 +67,7 @@ class Memory:
         state, ledger = self._state, self._state.ledger
         if not isinstance(input, Untimed):
             ledger.clock = float(input.t if ledger.clock is None else max(ledger.clock, input.t))
+        _center_the_map(state, input, detections or ())
         match input:
             case Frame():
                 FrameStep(state, input, detections, namer).run()
@@ -132,3 +136,18 @@ class Memory:
         for action in state.ledger.actions:
             if action.end is None:
                 action.end = correction.t
+
+
+def _center_the_map(state: FoldState, input: Input, detections: Sequence[Detection]) -> None:
+    """Puts the map's origin near the first position that a session gives, if the client's is far from it."""
+    if state.ledger.next_track > 1 or state.ledger.gripper or any(c.observer for c in state.cameras.values()):
+        return
+    pose = input.world_from_gripper if isinstance(input, Robot) else None
+    pose = input.pose if isinstance(input, Frame) and not input.tracking_lost else pose
+    given = next((each.box3d.center for each in detections if each.box3d), None)
+    if (position := given if pose is None else pose[:3, 3]) is None:
+        return
+    in_map = transform(state.map_from_client, position)
+    if abs(in_map).max() > _FAR_ORIGIN_M:
+        state.move_client_frame(state.ledger.client_from_map.matrix @ make_pose(in_map.round()))
+        state.ledger.declared_from_map = state.ledger.client_from_map

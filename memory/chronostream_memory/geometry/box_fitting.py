@@ -1,19 +1,22 @@
-"""The upright box around a sample of a surface, and whether its top is open."""
+"""The box around a sample of a surface, upright or tilted, and whether its top is open."""
 
 import math
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats, Ints, Vec3
+from chronostream_memory.geometry.arrays import Floats, Ints, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.compiled import LANES, kernel, subroutine
-from chronostream_memory.geometry.poses import yaw_quaternion
+from chronostream_memory.geometry.planes import dominant_plane
+from chronostream_memory.geometry.poses import invert, quaternion_xyzw, upright_from_world, yaw_quaternion
+from chronostream_memory.geometry.surfaces import transformed
 
 _TRIMMED_SHARE = 0.01
-_FEWEST_RAISED, _RAISED_SHARE = 8, 0.3
-"""The points that must stand above the skirt, for it to be left out."""
 _MIDDLE, _RIM_CORNER = 0.45, 0.6
 """As shares of the half sides: where the middle of a top ends, and where the corners of its rim begin."""
+_TILTED_COST = 0.3
+"""A tilted box must fit this much better. The cap that shows of a ball fits about twice as well."""
+_FEWEST_FOR_TILT = 30
 _UNITS = 2**22
 """A sample's extent. Whole numbers give one sum in any order, and so in any CPU's vector instructions."""
 _PADDING = 2**30
@@ -22,25 +25,51 @@ _NEAREST, _SPARE = _SIDES, 2 * _SIDES
 """The rows of `work`: the positions towards each side, then each side's outermost in order, and a spare."""
 
 
-def fit_box(surface: Floats, skirt_m: float) -> Box:
-    """The upright box of least footprint, with the longer side along its x.
-
-    The lowest `skirt_m` has no say in the footprint where enough stands above it, since that is where a
-    loose mask spills onto the support.
-    """
-    x, y, z, length, width, height, yaw = _fit(surface, skirt_m)
+def fit_box(surface: Floats) -> Box:
+    """The upright box of least footprint, with the longer side along its x."""
+    x, y, z, length, width, height, yaw = _fit(surface)
     if width > length:
         length, width, yaw = width, length, yaw + math.pi / 2
     return Box((x, y, z), (length, width, height), yaw_quaternion(yaw))
 
 
+def fit_tilted(surface: Floats, upright: Box, noise_m: float) -> Box | None:
+    """The box on the surface's own axes, where those are tilted and it fits far better than `upright`.
+
+    Its z is its steepest axis, and its x the longer of the others.
+    """
+    if len(surface) < _FEWEST_FOR_TILT or _inset_m(surface, upright) < noise_m:
+        return None
+    plane_from_map = upright_from_world(dominant_plane(surface[:, :3], noise_m)[0])
+    box = fit_box(transformed(surface, plane_from_map)).transformed(invert(plane_from_map))
+
+    def cost(each: Box) -> float:
+        return math.prod(side + noise_m for side in each.size) * math.sqrt(
+            _inset_m(surface, each) + noise_m / 2
+        )
+
+    if not box.is_tilted or cost(box) > _TILTED_COST * cost(upright):
+        return None
+    z = int(np.abs(box.axes[2]).argmax())
+    x, y = sorted({0, 1, 2} - {z}, key=lambda axis: -box.size[axis])
+    along, up = box.axes[:, x], box.axes[:, z] * np.sign(box.axes[2, z])
+    axes = np.column_stack([along, np.cross(up, along), up])
+    return Box(box.center, vec3(box.size[axis] for axis in (x, y, z)), quaternion_xyzw(axes))
+
+
+def _inset_m(surface: Floats, box: Box) -> float:
+    """How far the points lie from the box's nearest faces, on average."""
+    x, y, z = np.abs(np.abs(box.local(surface[:, :3])) - np.divide(box.size, 2)).T
+    return float(np.minimum(np.minimum(x, y), z).mean())
+
+
 @kernel
-def _fit(surface: Floats, skirt_m: float) -> tuple[float, float, float, float, float, float, float]:
+def _fit(surface: Floats) -> tuple[float, float, float, float, float, float, float]:
     xyz, work = (
         np.empty((3, len(surface)), np.float32),
         np.empty((_SPARE + 1, len(surface) + LANES), np.int32),
     )
-    count, unit_m = _outline_first(surface, skirt_m, xyz)
+    count, unit_m = len(surface), _lay_out(surface, xyz)
     yaw, least, step = 0.0, np.inf, math.pi / 16
     for first, last, stride in ((-4, 3, 1), (-1, 1, 2), (-1, 1, 2), (-1, 1, 2), (-1, 1, 2)):
         around = yaw
@@ -52,7 +81,7 @@ def _fit(surface: Floats, skirt_m: float) -> tuple[float, float, float, float, f
     trimmed, cosine, sine = int(count * _TRIMMED_SHARE), math.cos(yaw), math.sin(yaw)
     u, length = _span(xyz, count, (cosine, sine, 0.0), trimmed, work)
     v, width = _span(xyz, count, (-sine, cosine, 0.0), trimmed, work)
-    z, height = _span(xyz, len(surface), (0.0, 0.0, 1.0), trimmed, work)
+    z, height = _span(xyz, count, (0.0, 0.0, 1.0), trimmed, work)
     return (
         surface[0, 0] + (u * cosine - v * sine) * unit_m,
         surface[0, 1] + (u * sine + v * cosine) * unit_m,
@@ -65,23 +94,16 @@ def _fit(surface: Floats, skirt_m: float) -> tuple[float, float, float, float, f
 
 
 @subroutine
-def _outline_first(surface: Floats, skirt_m: float, xyz: Floats) -> tuple[int, float]:
-    """Lays the points out in units from the first of them. Gives how many make the outline, and the unit."""
-    extent_m, bottom_m, raised = 1e-6, surface[0, 2], 0
+def _lay_out(surface: Floats, xyz: Floats) -> float:
+    """Puts the points in units from the first of them, and gives the unit."""
+    extent_m = 1e-6
     for i in range(len(surface)):
-        bottom_m = min(bottom_m, surface[i, 2])
         for axis in range(3):
             extent_m = max(extent_m, abs(surface[i, axis] - surface[0, axis]))
-    units_per_m = _UNITS / extent_m
     for i in range(len(surface)):
-        is_raised = surface[i, 2] > bottom_m + skirt_m
-        place = raised if is_raised else len(surface) - 1 - (i - raised)
         for axis in range(3):
-            xyz[axis, place] = (surface[i, axis] - surface[0, axis]) * units_per_m
-        raised += is_raised
-    return raised if raised >= max(_FEWEST_RAISED, _RAISED_SHARE * len(surface)) else len(
-        surface
-    ), extent_m / _UNITS
+            xyz[axis, i] = (surface[i, axis] - surface[0, axis]) * (_UNITS / extent_m)
+    return extent_m / _UNITS
 
 
 @subroutine

@@ -18,12 +18,14 @@ from chronostream_memory.geometry.poses import (
 
 ELONGATED = 1.25
 """The ratio of length to width above which a box points one way."""
+TILTED_DEG = 12.0
+"""A box with no axis this near to the vertical is tilted. A fit can be off by nearly as much."""
 
 _UNIT_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
 class Box(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """`size` is the full length along each of the box's own axes. Upright unless a client gave it."""
+    """`size` is the full length along each of its own axes. A fitted one is upright unless it leans."""
 
     center: Vec3
     size: Vec3
@@ -77,6 +79,19 @@ class Box(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def is_level(self) -> bool:
         """Whether its own z is the map's."""
         return self.quaternion_xyzw[0] == self.quaternion_xyzw[1] == 0
+
+    @property
+    def is_tilted(self) -> bool:
+        return max(self._rises()) < math.cos(math.radians(TILTED_DEG))
+
+    @property
+    def leans(self) -> bool:
+        """Whether it is tilted in a way that shows. A ball's box, or a lying can's, may be turned anyhow."""
+        sine, cosine = math.sin(math.radians(TILTED_DEG)), math.cos(math.radians(TILTED_DEG))
+        short, middle, long = sorted(range(3), key=self.size.__getitem__)
+        distinct = [long] * (self.size[long] > ELONGATED * self.size[middle])
+        distinct += [short] * (self.size[middle] > ELONGATED * self.size[short])
+        return any(sine < self._rises()[axis] < cosine for axis in distinct)
 
     @property
     def bottom_m(self) -> float:

@@ -1,5 +1,7 @@
 """Which points of a detection belong to the object. All arrays are over one H×W grid of samples."""
 
+import math
+
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
@@ -13,14 +15,27 @@ _CENTRAL = 0.3
 _SPILL_WEIGHT = 1.5
 _FEWEST_IN_PART, _PART_SHARE = 3, 0.04
 """A smaller part of a mask, beside its largest, is a speck."""
+_CORE_SHARE = 0.1
 _DEEPEST = 0.8
 """How far a part may lie before or behind the largest, as a share of the mask's diagonal."""
 
 
-def within_mask(depths: Floats, masked: Mask, gap: tuple[float, float], span: float) -> Mask:
-    """A mask less what it spilled onto things far before or behind. `span` is its size in radians."""
+def main_parts(
+    depths: Floats, masked: Mask, core: Mask, gap: tuple[float, float], spacing_rad: float
+) -> Mask:
+    """A mask less its specks, its parts far before or behind, and those that lie along its outline alone."""
     parts, sizes, part_depths = _connected_parts(depths, masked, *gap)
-    return masked if len(sizes) <= 2 else _near_the_largest(parts, sizes, part_depths, span)
+    if len(sizes) <= 2:
+        return masked
+    cored = np.bincount(parts[core & masked], minlength=len(sizes))
+    main = int((cored if cored.any() else sizes).argmax())
+    across_m = (
+        spacing_rad * math.hypot(masked.any(axis=0).sum(), masked.any(axis=1).sum()) * part_depths[main]
+    )
+    kept = (sizes >= max(_FEWEST_IN_PART, _PART_SHARE * sizes[main])) & (cored >= _CORE_SHARE * sizes)
+    kept &= np.abs(part_depths - part_depths[main]) < _DEEPEST * across_m
+    kept[main] = True
+    return np.asarray(kept[parts])
 
 
 def top_within_box(points: Floats, depths: Floats, boxed: Mask, tolerance_m: float) -> Mask:
@@ -45,8 +60,13 @@ def middle_of(boxed: Mask) -> Mask:
     return boxed & (_centrality(boxed) > _CENTRAL)
 
 
-def within_box(depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: tuple[float, float]) -> Mask:
-    """The connected part of `standing` that is near, central, and ends at the box's edges."""
+def within_box(
+    depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: tuple[float, float], most_spill: float
+) -> Mask:
+    """The connected part of `standing` that is near, central, and ends at the box's edges.
+
+    There is none if it fills more of the band `around` than `most_spill` times what it fills of the box.
+    """
     centrality = _centrality(boxed)
     parts, sizes, _ = _connected_parts(depths, standing, *gap)
     if (count := len(sizes) - 1) == 0:
@@ -58,7 +78,8 @@ def within_box(depths: Floats, standing: Mask, boxed: Mask, around: Mask, gap: t
     filled = sizes / max(1, boxed.sum())
     score = central * filled / (filled + _SPILL_WEIGHT * spill + 1e-9) / np.maximum(part_depths, 0.1) ** 2
     score[0] = 0
-    chosen: Mask = (inner == score.argmax()) & (inner > 0)
+    best = score.argmax()
+    chosen: Mask = (inner == best) & (inner > 0) & (spill[best] <= most_spill * filled[best])
     return chosen
 
 
@@ -101,24 +122,6 @@ def _connected_parts(depths: Floats, keep: Mask, gap_m: float, gap_per_m: float)
         for column in range(width):
             parts[row, column] = numbers[(row + 1) * pitch + column + 1]
     return parts, sizes[: count + 1], means[: count + 1]
-
-
-@kernel
-def _near_the_largest(parts: Ints, sizes: Ints, depths: Floats, span: float) -> Mask:
-    main = 0
-    for part in range(len(sizes)):
-        main = part if sizes[part] > sizes[main] else main
-    fewest, kept = (
-        min(sizes[main], max(_FEWEST_IN_PART, _PART_SHARE * sizes[main])),
-        np.zeros(parts.shape, np.bool_),
-    )
-    for row in range(parts.shape[0]):
-        for column in range(parts.shape[1]):
-            part = parts[row, column]
-            kept[row, column] = (sizes[part] >= fewest) & (
-                abs(depths[part] - depths[main]) < _DEEPEST * span * depths[main]
-            )
-    return kept
 
 
 def _sizes_and_depths(parts: Ints, depths: Floats, count: int) -> tuple[Ints, Floats]:

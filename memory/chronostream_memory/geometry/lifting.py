@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, RgbImage
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose
 from chronostream_memory.geometry.compiled import kernel, subroutine
 from chronostream_memory.geometry.surfaces import as_surface
 
@@ -50,13 +50,6 @@ def lift_grid(
 def kept_surface(points: Floats, kept: Mask) -> Floats:
     """Some of a grid's points, each of weight 1."""
     return as_surface(points.reshape(-1, 3).compress(kept.ravel(), axis=0))
-
-
-def kept_pixels(rgb: RgbImage, ys: Floats, xs: Floats, kept: Mask, every: int) -> RgbImage:
-    """The colours of every so many of a grid's kept samples. `ys` and `xs` are fractions of the picture."""
-    (height, width, _), (i, j) = rgb.shape, np.divmod(np.flatnonzero(kept)[::every], len(xs))
-    rows, columns = (ys[i] * height).astype(int), (xs[j] * width).astype(int)
-    return np.asarray(rgb[rows.clip(0, height - 1), columns.clip(0, width - 1)])
 
 
 @kernel

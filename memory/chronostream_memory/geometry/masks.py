@@ -2,9 +2,10 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
-from chronostream_memory.geometry.compiled import kernel, subroutine
+from chronostream_memory.geometry.compiled import Scalar, kernel, subroutine
 
 
 def bounds(mask: Mask) -> tuple[int, int, int, int]:
@@ -45,16 +46,11 @@ def covered_cells(
     return covered
 
 
-@kernel
-def sampled(mask: Mask, ys: Floats, xs: Floats, depths: Floats) -> Mask:
-    """The mask at a grid's fractions of the picture, where the grid has a depth."""
-    height, width = mask.shape
-    found = np.zeros(depths.shape, np.bool_)
-    for i in range(len(ys)):
-        pixels = mask[min(max(int(ys[i] * height), 0), height - 1)]
-        for j in range(len(xs)):
-            found[i, j] = pixels[np.uint64(min(max(int(xs[j] * width), 0), width - 1))] & (depths[i, j] > 0)
-    return found
+def sampled(picture: NDArray[Scalar], ys: Floats, xs: Floats) -> NDArray[Scalar]:
+    """A mask or a picture at a grid's fractions of its height and width."""
+    height, width = picture.shape[:2]
+    rows, columns = (ys * height).astype(np.intp), (xs * width).astype(np.intp)
+    return np.asarray(picture[rows.clip(0, height - 1)[:, None], columns.clip(0, width - 1)])
 
 
 @subroutine

@@ -63,4 +63,9 @@ def dominant_plane(points: Points, tolerance_m: float) -> tuple[Floats, float, M
     offsets = (normals * triples[:, 0]).sum(axis=1)
     members = (np.abs(points @ normals.T - offsets) < tolerance_m) & (lengths > 1e-12)
     best = int(members.sum(axis=0).argmax())
-    return normals[best], float(offsets[best]), members[:, best]
+    inliers = points[members[:, best]].astype(np.float64)
+    if len(inliers) < 3:
+        return normals[best], float(offsets[best]), members[:, best]
+    centered = inliers - inliers.mean(axis=0)
+    normal = np.linalg.eigh(centered.T @ centered).eigenvectors[:, 0]
+    return normal, float(inliers.mean(axis=0) @ normal), members[:, best]

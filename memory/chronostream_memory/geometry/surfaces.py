@@ -13,6 +13,9 @@ MAX_POINTS = 384
 MAX_WEIGHT = 8.0
 """Old sightings count for no more than this many, so that new ones can still correct them."""
 
+ESTIMATE_WEIGHT = 0.25
+"""Of a point that was not measured. One that was weighs 1 for each sighting."""
+
 _LEAST_GROWTH = 1.15
 """Of a voxel that is too small."""
 _SCRAMBLE = 0x5851F42D4C957F2D
@@ -23,6 +26,11 @@ def as_surface(points: Points, weight: float = 1.0) -> Floats:
     surface = np.full((len(points), 4), weight, np.float32)
     surface[:, :3] = points
     return surface
+
+
+def is_estimated(surface: Floats) -> Mask:
+    estimated: Mask = surface[:, 3] < 1
+    return estimated
 
 
 def transformed(surface: Floats, a_from_b: Pose) -> Floats:

@@ -11,14 +11,16 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from chronostream_memory.geometry.arrays import Vec2, Vec3
-from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.boxes import ELONGATED, Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.inputs import PixelBox
 from chronostream_memory.graph.spans import Spans, last_end
 
 State: TypeAlias = Literal["visible", "occluded", "out_of_view", "held", "missing"]
 RelationType: TypeAlias = Literal["on", "inside", "covers"]
+Posture: TypeAlias = Literal["upright", "lying", "tilted"]
 EventType: TypeAlias = Literal[
     "appeared",
     "moved",
@@ -35,6 +37,8 @@ CauseKind: TypeAlias = Literal["action", "collision", "carried", "external", "un
 NAMELESS = "object"
 """The label of a thing that perception cannot name."""
 GRID_CELLS = 16
+_LYING = 1.5
+"""The length, over the height, of a thing that lies."""
 
 
 class Value(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -103,6 +107,18 @@ class Object(Value, frozen=True):
     """Each camera's name, and the id that its client's tracker now gives this object."""
     labels: tuple[tuple[str, float], ...] = ()
     """What an image-text model takes it for, with each one's chance, best first."""
+    observed: float = 1.0
+    """How much of its shape rests on measured depth, or on a client's box. The rest is an estimate."""
+
+    @property
+    def posture(self) -> Posture | None:
+        """None for a shape that is much the same either way up, as a ball or a cube is."""
+        box = self.box
+        if box.leans:
+            return "tilted"
+        if self.basin_m or kinds.is_low(self.label) or box.height_m > ELONGATED * box.width_m:
+            return "upright"
+        return "lying" if box.length_m > _LYING * box.height_m else None
 
     @property
     def last_seen(self) -> float:

@@ -39,6 +39,7 @@ _LONG_STEP = 3  # In keyframe steps.
 _SUSPECT = 0.2  # A residual over this starts a search,
 _RESIDUAL_RATIO = 0.6  # and a mistake is named if undoing it leaves this share.
 _CLEAN = 0.3  # A pair with less agrees.
+_OVERLAP, _CONTRADICTED = 0.15, 0.2  # So does one with this share in common, and less of that at odds.
 _FEWEST_READINGS = 50
 _TABLE_SHARE = 0.4  # A plane with this share of the picture is judged,
 _LEVEL = 0.95  # and passes if its normal is this near to up.
@@ -73,7 +74,7 @@ def check(state: FoldState, camera: CameraState, view: DepthView, world_from_cam
     given = pair.residual("none", 1.0)
     corrections = [(code, 1.0) for code in _POSE_MISTAKES] + [("depth_scale", scale) for scale in _SCALES]
     least, code, scale = (given, "none", 1.0)
-    if given > _SUSPECT and camera.searches < MAX_SEARCHES:
+    if given > _SUSPECT and not pair.agrees_where_it_overlaps() and camera.searches < MAX_SEARCHES:
         camera.searches += 1
         least, code, scale = min((pair.residual(code, scale), code, scale) for code, scale in corrections)
     if least < _RESIDUAL_RATIO * given:
@@ -114,9 +115,18 @@ class _Pair:
     def residual(self, mistake: str, scale: float) -> float:
         if len(self._points) <= _FEWEST_READINGS:
             return 1.0
+        return self._laid_on(mistake, scale).residual(self._points)
+
+    def agrees_where_it_overlaps(self) -> bool:
+        """Down a corridor most points leave the picture, and standing still would explain it as well."""
+        test = self._laid_on("none", 1.0).test(self._points)
+        common = test.shown + test.nearer + test.through
+        return common > _OVERLAP and test.nearer + test.through < _CONTRADICTED * common
+
+    def _laid_on(self, mistake: str, scale: float) -> DepthView:
         before_from_now = invert(_undone(mistake, self._poses[0])) @ _undone(mistake, self._poses[1])
         before_from_now[:3, 3] /= self._unit_m * scale
-        return self._now.seen_from(before_from_now).residual(self._points)
+        return self._now.seen_from(before_from_now)
 
     def _view(self, like: DepthView, coarse: CoarseDepth, depth_m: DepthImage) -> DepthView:
         return replace(

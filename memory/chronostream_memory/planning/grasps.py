@@ -54,6 +54,8 @@ def check_fits_hand(body: Body, hand: Hand) -> None:
             f"{body} is too wide for the gripper: {cm(body.box.width_m)} across its narrower side, "
             f"and the gripper opens to {cm(hand.max_width_m)}.",
         )
+    if body.thing.box.leans:
+        raise RefusedError("no_grasp", f"{body} is tilted, and is grasped only when it stands or lies level.")
     if body.box.height_m < FLAT_M / 2:
         raise RefusedError("no_grasp", f"{body} lies too flat to grasp from above.")
 

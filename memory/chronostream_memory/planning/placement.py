@@ -68,6 +68,8 @@ def check_shapes(body: Body, condition: Condition, targets: Sequence[Body]) -> N
             own, inner = (f"{cm(each.length_m)} by {cm(each.width_m)}" for each in (box, target.area))
             reason = f"{body} ({body.id}) is {own}, and does not fit in {target}, which is {inner} inside."
             raise RefusedError("does_not_fit", reason)
+        if condition.relation in _UPON and target.thing.box.leans:
+            raise RefusedError("unstable", f"{body} would slide off {target}, which is tilted.")
         if condition.relation == "on" and target.would_swallow(body):
             reason = f"{body} would fall into {target}, which is open at the top. Ask for it to go inside."
             raise RefusedError("unstable", reason)

@@ -12,6 +12,7 @@ from chronostream_memory.geometry.arrays import Floats, Mask, Points
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, halves_m, levelled
 from chronostream_memory.geometry.poses import transform
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.resolution.stacks import FLAT_M, FURNITURE_WIDTH_M
@@ -27,8 +28,6 @@ _REST_GAP_SHARE, _REST_GAP_M = 0.3, (0.006, 0.03)
 """How far a body's underside may seem from what it rests on: a share of its height, kept within limits."""
 _LEAST_OVERLAP = 0.2
 """Of the narrower of two footprints, for one body to bear on the other."""
-OPEN_LABELS = frozenset({"tray", "bowl", "bin", "basket", "container", "crate", "dish", "pot", "pan", "tote"})
-CUP_LABELS = frozenset({"cup", "mug", "glass", "jar"})
 ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
 CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
 
@@ -65,12 +64,12 @@ class Body:
 
     @property
     def rolls(self) -> bool:
-        return _noun(self.thing) in ROLLING_LABELS
+        return kinds.noun(self.thing.label) in ROLLING_LABELS
 
     @property
     def has_heading(self) -> bool:
         """Whether its box's yaw means anything: a cup's does not."""
-        return self.box.elongated or _noun(self.thing) in CORNERED_LABELS
+        return self.box.elongated or kinds.noun(self.thing.label) in CORNERED_LABELS
 
     @property
     def area(self) -> Box:
@@ -233,17 +232,13 @@ def is_moving(thing: Object) -> bool:
     return thing.velocity_mps is not None and measured(thing)
 
 
-def _noun(thing: Object) -> str:
-    return thing.label.lower().replace("_", " ").rpartition(" ")[2]
-
-
 def _body(thing: Object, opened: bool, closed: bool) -> Body:
     box = levelled(thing.box)
     deepest_m = max(0.0, box.height_m - WALL_M / 2)
     if thing.basin_m > WALL_M:
         return Body(thing, box, min(thing.basin_m, deepest_m))
-    unseen_inside = not measured(thing) and (opened or _noun(thing) in CUP_LABELS)
-    hollow = not closed and box.height_m >= FLAT_M and (unseen_inside or _noun(thing) in OPEN_LABELS)
+    unseen_inside = not measured(thing) and (opened or kinds.is_cup(thing.label))
+    hollow = not closed and box.height_m >= FLAT_M and (unseen_inside or kinds.is_open(thing.label))
     return Body(thing, box, max(0.0, box.height_m - WALL_M) if hollow else 0.0)
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import depth_test
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Pose, Vec3, vec3
+from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask, Points, Pose, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.compiled import plain
 from chronostream_memory.geometry.lifting import IGNORED_M, kept_surface, lift_grid, reproject
-from chronostream_memory.geometry.poses import Transform, invert
+from chronostream_memory.geometry.poses import Transform, invert, transform
+from chronostream_memory.geometry.sparse_depth import densified
 from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.graph.profiles import Profile
@@ -56,6 +57,12 @@ class DepthTest(msgspec.Struct):
     def empty(self) -> bool:
         return self.through >= max(GAP, _OVER_AGREEING * self.agrees, _OVER_BLANK * self.blank)
 
+    def reclassed(self, surface: Floats, points: Mask, kind: int) -> "DepthTest":
+        """With some points of its surface put in another class."""
+        classes = np.where(points, np.uint8(kind), self.classes)
+        weights = np.bincount(classes, surface[:, 3], depth_test.THROUGH + 1)
+        return DepthTest(classes, self.measured, *(weights / weights.sum()).tolist())
+
 
 Tests: TypeAlias = dict[int, DepthTest]
 """This frame's, by track number."""
@@ -90,6 +97,8 @@ class DepthView(msgspec.Struct, frozen=True):
         depth_m = plain(depth.depth_m, np.float32)
         if depth.world_from_camera is not None and not np.allclose(depth.world_from_camera, pose, atol=1e-5):
             depth_m = reproject(depth_m, invert(pose) @ depth.world_from_camera, lens)
+        depth_m, filled_px = densified(depth_m)
+        lens[-1] += filled_px / depth.intrinsics.fx  # A filled outline may be that far to the side.
         if frame.color or picture_from_depth is None:
             picture_from_depth = _registration(
                 depth.intrinsics, frame.color.intrinsics if frame.color else None
@@ -139,6 +148,15 @@ class DepthView(msgspec.Struct, frozen=True):
             surface, body, slack_m, self.depth_m, self.map_from_camera, self.lens, classes, measured
         )
         return DepthTest(classes, measured, *shares)
+
+    def readings_m(self, points: Points) -> Floats:
+        """The depth read on the ray to each point: 0 where there is none, and NaN outside the picture."""
+        in_camera, (height, width) = transform(invert(self.map_from_camera), points), self.depth_m.shape
+        columns, rows = np.rint(self.intrinsics.project(in_camera)).T
+        inside = (in_camera[:, 2] > 0) & (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+        readings_m = np.full(len(points), np.nan)
+        readings_m[inside] = self.depth_m[rows[inside].astype(np.intp), columns[inside].astype(np.intp)]
+        return readings_m
 
     def residual(self, surface: Floats) -> float:
         zeros = np.zeros(4)

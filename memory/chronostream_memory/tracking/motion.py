@@ -11,6 +11,7 @@ from chronostream_memory.graph.model import Rest
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.tracking import causes, registration, shapes
 from chronostream_memory.tracking.depth_view import CLEAR, TRACE, DepthTest, DepthView
+from chronostream_memory.tracking.samples import WELL_OBSERVED
 from chronostream_memory.tracking.sightings import Sighting, is_cut_off
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.parts import Departure
@@ -85,9 +86,10 @@ def follow(state: FoldState, view: DepthView, track: Track, sighting: Sighting, 
     if not (was_inferred and distance_m < leeway_m):  # A guess that proves a little off is no move.
         depart(state, track, view.t)
     track.find()
+    whole = registration.is_whole(state, track, sighting) or registration.is_toppled(track, sighting, test)
     if track.shape.given:
         shapes.carry(track, make_pose(registration.towards(track, sighting)[:3]))
-    elif registration.is_whole(state, track, sighting) or not (
+    elif whole or not (
         registration.fit_to(state, view, track, sighting) or registration.take_in(track, sighting)
     ):
         shapes.restart(state, view, track, sighting)
@@ -141,6 +143,11 @@ def slid(
     state: FoldState, view: DepthView, track: Track, sighting: Sighting, test: DepthTest, advanced: bool
 ) -> bool:
     """Whether a sighting that overlaps the old place shows a shift, and so must not be fused."""
+    if registration.is_toppled(track, sighting, test):
+        depart(state, track, view.t)
+        shapes.restart(state, view, track, sighting)
+        add_fix(state, track, view.t)
+        return True
     limits = state.profile.motion
     if limits.exact_poses:
         doubted = test.through >= TRACE
@@ -209,13 +216,18 @@ def _arrive(state: FoldState, track: Track, departure: Departure) -> None:
         track.arrive((*rests[:-1], *ended, Rest(departure.still_since, None, box)))
         distance_m = math.dist(origin.center, box.center)
         how_far = f"{distance_m * 100:.0f} cm" if distance_m < 1 else f"{distance_m:.1f} m"
-        causes.record(state, "moved", f"The {track.name} moved {how_far}", track, departure)
+        text = f"The {track.name} moved {how_far}"
+        if shapes.has_toppled(origin, box):
+            text += " and fell over" if box.height_m < origin.height_m else " and was stood up"
+        causes.record(state, "moved", text, track, departure)
 
 
 def _displaced(state: FoldState, track: Track, departure: Departure) -> bool:
     """A centre also shifts when more or less of a thing is seen, by up to half the change in its size."""
     origin, box = departure.origin, track.box
     assert origin is not None
+    if track.shape.observed >= WELL_OBSERVED and shapes.has_toppled(origin, box):
+        return True
     resized_m = 0.0 if departure.deformed else math.dist(sorted(origin.size[:2]), sorted(box.size[:2]))
     return math.dist(origin.center, box.center) - resized_m / 2 >= state.profile.motion.min_move_m
 

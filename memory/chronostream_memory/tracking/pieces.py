@@ -14,7 +14,7 @@ from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.tracking import separation, shapes
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.overlaps import ON_IT, Overlaps
-from chronostream_memory.tracking.sightings import FEWEST_POINTS, FIT_TOLERANCE, VOXEL_REACH, Sighting
+from chronostream_memory.tracking.sightings import FEWEST_POINTS, VOXEL_REACH, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import POSSIBLE_LABEL, SAME_LABEL, Track
 
@@ -109,7 +109,7 @@ class Pieces:
             kept = (own_m <= its_m) | (its_m > reach_m)
             if kept.sum() >= FEWEST_POINTS:
                 sighting.surface = sighting.surface[kept]
-                sighting.box = fit_box(sighting.surface, self._state.profile.contact_m * FIT_TOLERANCE)
+                sighting.box = fit_box(sighting.surface)
 
     def _stay_two(self, first: Track, second: Track) -> bool:
         if not _may_be_one(first, second):
@@ -159,7 +159,7 @@ class Pieces:
         if far or appearance_gap(profile, main, piece) > 1:
             return False
         both, voxel_m = surfaces.fuse(main.surface, piece.surface, max(main.voxel_m, piece.voxel_m))
-        box = fit_box(both, profile.contact_m * FIT_TOLERANCE)
+        box = fit_box(both)
         if within is not None:
             sides, room = (np.array([max(size[:2]), size[2]]) for size in (box.size, within))
             too_large = (sides > _MAX_JOINED * room + profile.contact_m).any()

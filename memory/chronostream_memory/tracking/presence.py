@@ -8,10 +8,11 @@ from chronostream_memory.geometry import contact, footprints, surfaces
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.depth_test import OUTSIDE
 from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import appearance_gap
 from chronostream_memory.graph.model import Relation
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
-from chronostream_memory.tracking import causes, motion, shapes
+from chronostream_memory.tracking import blanks, causes, motion, shapes
 from chronostream_memory.tracking.depth_view import CLEAR, TRACE, DepthTest, DepthView, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import SAME_LABEL, Track
@@ -37,6 +38,7 @@ def test_depth(state: FoldState, view: DepthView, track: Track) -> DepthTest:
     profile, box = state.profile, track.upright
     drift_m = profile.sensor.drift_per_m * (state.ledger.odometer_m - track.visibility.odometer_m)
     test = view.test(track.surface, box, min(profile.sensor.max_drift_m, drift_m))
+    test = blanks.reweighed(state, view, track, test)
     if profile.motion.exact_poses or not test.empty or track.departure or track.shape.given:
         return test
     # Such poses are good to a hand's breadth, and a thing that fits so near its place has not left.
@@ -185,7 +187,7 @@ def _hiding_places(state: FoldState, track: Track) -> list[tuple[Vec3, Track | N
             continue
         if outer.size[2] + contact_m < box.size[2] or box.top_m < outer.bottom_m:
             continue
-        if profile.shapes.furniture and shapes.is_furniture(other):
+        if profile.shapes.furniture and kinds.is_furniture(other.label):
             continue  # Its box is roomy, but holds nothing.
         if track.departure and (not presence.inferred or presence.carrier == other.id):  # It came here.
             gap_m = min(footprints.beyond_m(outer, place) for place in path)

@@ -11,6 +11,7 @@ from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.tracking import shapes
 from chronostream_memory.tracking.depth_view import GAP, DepthTest, DepthView
+from chronostream_memory.tracking.samples import WELL_OBSERVED
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
@@ -34,6 +35,7 @@ _TURN_STEP_RAD = 0.2
 _TURNED_RAD = 0.3  # From here, the sighting's own yaw is tried too.
 _EXPLAINED = 0.7  # A fit must take in this much of the sighting.
 _STEP_COST = 0.01
+_TOPPLED_THROUGH = 0.3  # A thing that has toppled leaves this much of its surface seen through.
 
 
 def has_stopped(state: FoldState, view: DepthView, track: Track, sighting: Sighting, test: DepthTest) -> bool:
@@ -73,6 +75,8 @@ def shift(state: FoldState, view: DepthView, track: Track, sighting: Sighting) -
     """The offset that fits the surface to the depth, if that is clearly better than leaving it."""
     if track.box.size[2] < state.profile.contact_m:
         return None  # A flat thing fits anywhere on its support.
+    if min(track.shape.observed, sighting.observed) < WELL_OBSERVED:
+        return None  # An estimate differs from view to view by more than a slight move.
     before = view.residual(_sample(track.surface))
     fit = _best_fit(state, view, track, sighting) if before > _GOOD_RESIDUAL else None
     if fit is None or fit.residual > min(_RESIDUAL_RATIO * before, before - _RESIDUAL_GAIN):
@@ -90,6 +94,12 @@ def is_whole(state: FoldState, track: Track, sighting: Sighting) -> bool:
     return all(
         seen > _WHOLE * side - slack_m for seen, side in zip(sighting.box.size[:2], whole[:2], strict=True)
     )
+
+
+def is_toppled(track: Track, sighting: Sighting, test: DepthTest) -> bool:
+    """Whether a sighting shows it fallen over or stood up, which no shift and turn about z could fit."""
+    measured = min(track.shape.observed, sighting.observed) >= WELL_OBSERVED
+    return measured and test.through > _TOPPLED_THROUGH and shapes.has_toppled(track.box, sighting.box)
 
 
 def fit_to(state: FoldState, view: DepthView, track: Track, sighting: Sighting) -> bool:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from chronostream_memory.geometry import contact, footprints
-from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.model import Relation, RelationType
 from chronostream_memory.tracking import motion, shapes
@@ -21,6 +21,8 @@ _COVER_RATIO = 1.2  # A cover is this much larger than what it hides.
 _NESTED = 0.9  # Of a footprint: a client's box with this much in another is in or under it.
 _BORNE = 0.2  # The share of the smaller footprint that bears the load.
 _SHELVED = 0.3  # Of its holder's volume: a smaller thing within its box is on a seat or shelf.
+_SEAT_HEIGHT, _TABLE_HEIGHT = 0.25, 0.5  # Of its box: what starts lower is under a seat, or a table.
+_TABLE_TOP_M = 0.7
 _TRAY_HEIGHT = 6  # In contact distances: a lower thing that another sticks out of is a tray.
 
 
@@ -114,7 +116,7 @@ def _sunk(track: Track, container: Track) -> bool:
 
 def _holders(state: FoldState, track: Track, test: DepthTest | None) -> list[tuple[RelationType, Track]]:
     """What it is inside, covered by or on, the tightest first."""
-    if track.held:
+    if track.held or kinds.is_structure(track.label):
         return []
     box, reach_m = track.upright, track.box.radius_m + state.profile.contact_m
     area_m2 = footprints.area_m2(box)
@@ -125,6 +127,8 @@ def _holders(state: FoldState, track: Track, test: DepthTest | None) -> list[tup
         if (kind := _relation(state, track, other, shared_m2 / area_m2, test))
     ]
     found.sort(key=lambda pair: pair[1].box.volume_m3)
+    if any(kind == "on" and kinds.is_table(other.label) for kind, other in found):
+        found = [pair for pair in found if not kinds.is_seat(pair[1].label)]  # That is tucked in below.
     # It stands on the highest of the things under it: on the pad, and not on the tray under the pad.
     highest_m = max((other.box.top_m for kind, other in found if kind == "on"), default=0.0)
     level_m = min(highest_m, track.box.bottom_m) - state.profile.contact_m
@@ -142,10 +146,14 @@ def _relation(
         return None
     if _covered_by(track, other) and not (test and test.sighted):
         return "covers"
+    if kinds.is_support(other.label):
+        return "on" if _is_carried(track, other, contact_m) and not other.departure else None
+    if kinds.is_solid(other.label):
+        return None
     if other.shape.basin_m or Relation("inside", track.id, other.id) in track.presence.relations:
         return "inside"
     if track.shape.given or other.shape.given:
-        return _as_given(box, outer, share, contact_m)
+        return _as_given(track, other, share, contact_m)
     under_its_top = contact.is_covered(box, outer, contact_m)
     same_floor = box.bottom_m < outer.bottom_m + contact_m
     stayed = not track.departure and state.profile.shapes.fine_depth
@@ -165,13 +173,36 @@ def _bears(state: FoldState, below: Track, above: Track, share: float) -> bool:
     return free and breadth < widest and share * max(breadth, 1) > _BORNE
 
 
-def _as_given(box: Box, outer: Box, share: float, contact_m: float) -> RelationType | None:
-    """From nested boxes alone, where a client gave one and no surface shows an opening."""
+def _is_carried(track: Track, support: Track, contact_m: float) -> bool:
+    """Whether what stands within a support's box is on it. Otherwise it is tucked under, or stands close."""
+    box, outer = track.upright, support.upright
+    raised_m = box.bottom_m - outer.bottom_m
+    if outer.height_m < _TRAY_HEIGHT * contact_m and not contact.is_covered(box, outer, contact_m):
+        return True  # A rug, or the floor itself.
+    if kinds.is_furniture(track.label) or box.volume_m3 > _SHELVED * outer.volume_m3:
+        return False
+    if kinds.is_table(support.label):  # Its box is higher than its top where it has a back or a tap.
+        clears_its_top = box.top_m > min(outer.top_m - contact_m, outer.bottom_m + _TABLE_TOP_M)
+        return clears_its_top and raised_m > _TABLE_HEIGHT * outer.height_m
+    return raised_m > (_SEAT_HEIGHT * outer.height_m if kinds.is_seat(support.label) else contact_m)
+
+
+def _as_given(track: Track, other: Track, share: float, contact_m: float) -> RelationType | None:
+    """From nested boxes and a label, where a client gave one and no surface shows an opening."""
+    box, outer, label = track.upright, other.upright, other.label
+    raised_m = box.bottom_m - outer.bottom_m
+    if kinds.is_furniture(track.label) and raised_m < _SEAT_HEIGHT * outer.height_m:
+        return None
     if contact.is_covered(box, outer, contact_m) and share > _NESTED:
-        return "covers" if box.bottom_m < outer.bottom_m + contact_m / 4 else "inside"
-    if box.bottom_m < outer.center[2] and outer.size[2] < box.size[2]:
+        return (
+            "covers"
+            if raised_m < contact_m / 4 and not (kinds.is_enclosure(label) or kinds.is_open(label))
+            else "inside"
+        )
+    sticks_out = box.top_m > outer.top_m and share > _NESTED and (kinds.is_open(label) or kinds.is_cup(label))
+    if sticks_out or (box.bottom_m < outer.center[2] and outer.size[2] < box.size[2]):
         return "inside"
-    return None if box.bottom_m < outer.bottom_m + contact_m else "on"
+    return "on" if raised_m > contact_m and box.top_m > outer.top_m else None
 
 
 def _was_put_over(cover: Track, track: Track, test: DepthTest | None) -> bool:

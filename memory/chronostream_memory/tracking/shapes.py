@@ -6,36 +6,51 @@ from bisect import bisect_right
 import numpy as np
 from msgspec.structs import replace
 
-from chronostream_memory.geometry import footprints, surfaces
+from chronostream_memory.geometry import completion, footprints, surfaces
 from chronostream_memory.geometry.arrays import Floats, Mask, Pose, Vec3
-from chronostream_memory.geometry.box_fitting import basin_depth_m, fit_box
+from chronostream_memory.geometry.box_fitting import basin_depth_m, fit_box, fit_tilted
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.depth_test import AGREES, FLUSH, NEARER, THROUGH
-from chronostream_memory.geometry.poses import make_pose, yaw_quaternion
+from chronostream_memory.geometry.poses import invert, make_pose, transform, yaw_quaternion
+from chronostream_memory.graph import kinds
+from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.tracking.depth_view import DepthTest, DepthView
-from chronostream_memory.tracking.sightings import FEWEST_POINTS, FIT_TOLERANCE, Sighting
+from chronostream_memory.tracking.samples import WELL_OBSERVED
+from chronostream_memory.tracking.sightings import FEWEST_POINTS, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
-_STANDS_ON_THE_FLOOR = frozenset(
-    {"table", "desk", "chair", "stool", "bench", "couch", "sofa", "armchair", "bed", "refrigerator", "toilet"}
-)
 _LONGEST_LEGS_M = 1.1
 _VOTES_FROM = (4, 14, 24)  # At each of these counts of sightings, a point needs one vote more.
 _AGREED_SHARE = 0.3  # If fewer points have them, all points count.
 _MIN_BASIN = 0.3  # Of its height: a shallower dip holds nothing.
 _DEPTH_OVER_HEIGHT = 1.5  # A block seen face on is taken to be no deeper than this.
 _DEEP_ENOUGH = 0.85  # With this share of that depth seen, nothing is added.
+_UNDER_TOP_M = 0.004  # The added top is tested this far down. Any lower, and the thing's own front hides it.
 _TOP_HIDDEN = 0.8  # The share of the added top that must be hidden.
 _SNAP = 1.5  # A thing this many contact distances over a support reaches down to it.
 _OPEN_BELOW = 0.2  # With more of the space below seen through, it hovers.
+_WHOLE = 0.7  # A sighting of this share of the object's size shows it whole.
+_TOPPLED = 1.4  # Its height and its footprint both change by this factor, in opposite ways.
+_SHORTEST_TILTED_M, _SHORTEST_TILTED = (
+    0.12,
+    6,
+)  # In metres, and contact distances. Noise tilts smaller things.
+_TILT_NOISE = 0.3  # Of the contact distance: the scatter of points about a face.
+_FRONT_DEPTH = 0.3  # The front of a round body is at least this deep, for its size. A clock's is not.
+_BALL_HEIGHT = 1.25  # A dome no higher than this over its support, for its length, rests on it.
+_LEAST_GROWTH = 0.05  # Of its width: a back that would add less has been seen.
+_BACK_PROBES = (0.3, 0.6)  # Where an added back is tested, as shares of its depth.
 _SUPPORTED = 0.25  # The share of the smaller footprint that a support must have.
 
 
 def restart(state: FoldState, view: DepthView, track: Track, sighting: Sighting) -> None:
     """Forgets the old surface, which belongs to another place."""
-    track.reshape(replace(track.shape, voxel_m=sighting.voxel_m, rest_sightings=1))
-    _refit(state, view, track, sighting.surface)
+    shape = replace(track.shape, voxel_m=sighting.voxel_m, rest_sightings=1, observed=sighting.observed)
+    if track.departure and has_toppled(track.box, sighting.box):
+        shape = replace(shape, whole_size=None, basin_m=0.0)
+    track.reshape(replace(shape, estimated_from=view.position))
+    _refit(state, view, track, sighting.surface, sighting.support_m)
 
 
 def refine(
@@ -56,16 +71,33 @@ def refine(
         old = old.copy()
         old[:, 3] -= doubted
         old = old.compress(old[:, 3] > 0, axis=0)
-    fused, voxel_m = surfaces.fuse(old, sighting.surface, track.shape.voxel_m)
-    track.reshape(replace(track.shape, voxel_m=voxel_m, rest_sightings=track.shape.rest_sightings + 1))
-    _refit(state, view, track, fused)
+    shape, new, ratio = track.shape, sighting.surface, size_ratio(sighting.box, track.box)
+    if surfaces.is_estimated(old).any():
+        # An estimate stands only where this view has no reading either, or has something in front.
+        own = view.test(old)
+        gainsaid = (view.readings_m(old[:, :3]) > 0) & (own.classes != NEARER)
+        old = old.compress(~(surfaces.is_estimated(old) & gainsaid), axis=0)
+        ratio = size_ratio(sighting.box, fit_box(old)) if len(old) else 1.0
+    # Estimates from several views would smear into a larger thing, so only the last whole one is kept.
+    if ratio < _WHOLE:
+        new = _measured(new)
+    elif ratio < 1 / _WHOLE and shape.observed >= WELL_OBSERVED:
+        new, shape = _measured(new), replace(shape, observed=max(shape.observed, sighting.observed))
+    else:
+        old, shape = _measured(old), replace(shape, observed=sighting.observed, estimated_from=view.position)
+    fused, voxel_m = surfaces.fuse(old, new, shape.voxel_m)
+    if len(fused) < FEWEST_POINTS:
+        fused, voxel_m = sighting.surface, sighting.voxel_m
+    track.reshape(replace(shape, voxel_m=voxel_m, rest_sightings=shape.rest_sightings + 1))
+    _refit(state, view, track, fused, sighting.support_m)
 
 
 def absorb(state: FoldState, view: DepthView, track: Track, other: Track) -> None:
+    observed = max(track, other, key=lambda each: each.box.radius_m).shape.observed
     fused, voxel_m = surfaces.fuse(
         track.surface, other.surface, max(track.shape.voxel_m, other.shape.voxel_m)
     )
-    track.reshape(replace(track.shape, voxel_m=voxel_m, whole_size=None))
+    track.reshape(replace(track.shape, voxel_m=voxel_m, whole_size=None, observed=observed))
     _refit(state, view, track, fused)
 
 
@@ -86,23 +118,72 @@ def offset_pose(pivot: Vec3, offset: Floats) -> Pose:
     return pose
 
 
-def is_furniture(track: Track) -> bool:
-    return track.label.lower().rpartition(" ")[2] in _STANDS_ON_THE_FLOOR
+def has_toppled(before: Box, after: Box) -> bool:
+    """Whether a thing has fallen over or been stood up. A part that is hidden never widens what shows."""
+    low, tall = sorted(map(footprints.levelled, (before, after)), key=lambda box: box.height_m)
+    spread = footprints.area_m2(low) > _TOPPLED * footprints.area_m2(tall)
+    oblong = all(max(box.size) > _TOPPLED * min(box.size) for box in (before, after))
+    same_thing = _WHOLE < max(before.size) / (max(after.size) or math.inf) < 1 / _WHOLE
+    return spread and oblong and same_thing and tall.height_m > _TOPPLED * low.height_m
 
 
-def _refit(state: FoldState, view: DepthView, track: Track, surface: Floats) -> None:
+def _measured(surface: Floats) -> Floats:
+    return surface.compress(~surfaces.is_estimated(surface), axis=0)
+
+
+def _refit(
+    state: FoldState, view: DepthView, track: Track, surface: Floats, seen_under_m: float | None = None
+) -> None:
     # The more sightings there are, the more of them a point needs, or it is as likely a stray.
-    agreed = surface.compress(surface[:, 3] > bisect_right(_VOTES_FROM, track.shape.rest_sightings), axis=0)
+    votes = bisect_right(_VOTES_FROM, track.shape.rest_sightings)
+    agreed = surface.compress((surface[:, 3] >= votes + 1) | surfaces.is_estimated(surface), axis=0)
     agreed = agreed if len(agreed) >= max(FEWEST_POINTS, _AGREED_SHARE * len(surface)) else surface
-    seen = fit_box(agreed, state.profile.contact_m * FIT_TOLERANCE)
-    if state.profile.shapes.fine_depth:
-        seen = _deepened(view, track, seen)
-    box = footprints.spanning(seen, _bottom_m(state, view, track, seen), seen.top_m)
+    seen = fit_box(agreed)
+    box = _tilted(state, track, agreed, seen) or _completed(state, view, track, agreed, seen, seen_under_m)
     if track.departure is None:
-        basin_m = 0.0 if is_furniture(track) else _basin_m(state, view, track, agreed, box)
+        may_hold = box.is_level and not (kinds.is_furniture(track.label) or kinds.is_solid(track.label))
+        basin_m = _basin_m(state, view, track, agreed, box) if may_hold else 0.0
         track.reshape(replace(track.shape, basin_m=basin_m))
         track.refit_rest(box)
     track.place(box, surface)
+
+
+def _tilted(state: FoldState, track: Track, surface: Floats, seen: Box) -> Box | None:
+    contact_m = state.profile.contact_m
+    small = 2 * seen.radius_m < max(_SHORTEST_TILTED_M, _SHORTEST_TILTED * contact_m)
+    if small or track.shape.observed < WELL_OBSERVED or kinds.is_furniture(track.label):
+        return None
+    return fit_tilted(surface, seen, _TILT_NOISE * contact_m)
+
+
+def _completed(
+    state: FoldState, view: DepthView, track: Track, surface: Floats, seen: Box, seen_under_m: float | None
+) -> Box:
+    """With its unseen underside and back."""
+    deepened = _deepened(view, track, seen) if state.profile.shapes.fine_depth else seen
+    waist, least_m = completion.waist(surface[:, :3], seen), _FRONT_DEPTH * min(seen.length_m, seen.height_m)
+    solid = deepened is seen and not kinds.is_furniture(track.label)
+    solid = solid and len(waist) > 0 and bool(np.ptp(waist[:, 1]) >= least_m)
+    domed = solid and completion.is_domed(surface[:, :3], view.position)
+    bottom_m = _bottom_m(state, view, track, deepened, seen_under_m, domed)
+    box = footprints.spanning(deepened, bottom_m, seen.top_m)
+    return _rounded(view, waist, box, domed) if solid else box
+
+
+def _rounded(view: DepthView, waist: Floats, box: Box, domed: bool) -> Box:
+    """A curved front has a back like it: a can or an apple is as deep as it is wide, or as it is high."""
+    length_m, width_m, height_m = box.size
+    grown_m = min(length_m, height_m, 2 * width_m) - width_m
+    toward = math.copysign(1.0, box.local(view.position)[1])
+    if grown_m < _LEAST_GROWTH * width_m or not (domed or completion.bulges(waist * (1, toward))):
+        return box
+    away = -toward * box.axes[:, 1]
+    whole = box.shifted(away * grown_m / 2).resized(length_m, width_m + grown_m)
+    # Where its back would be highest, the camera must not see past it.
+    z_m = box.center[2] if domed else box.top_m
+    back = np.outer(width_m / 2 + np.array(_BACK_PROBES) * grown_m, away) + np.array([*box.center[:2], z_m])
+    depths_m = transform(invert(view.map_from_camera), back)[:, 2]
+    return box if (view.readings_m(back) > depths_m + height_m / 2).all() else whole
 
 
 def _basin_m(state: FoldState, view: DepthView, track: Track, surface: Floats, box: Box) -> float:
@@ -130,9 +211,10 @@ def _deepened(view: DepthView, track: Track, seen: Box) -> Box:
         return seen
     away = seen.axes[:, 1] * math.copysign(1.0, -seen.local(view.position)[1])
     along = np.outer(np.linspace(-0.3, 0.3, 3) * length_m, seen.axes[:, 0])
+    under_top_m = min(height_m / 10, _UNDER_TOP_M)
     for grown_m in (whole_m - width_m, (whole_m - width_m) / 2):
         behind = np.outer(width_m / 2 + np.array([0.4, 0.8]) * grown_m, away)
-        top = (along[:, None] + behind).reshape(-1, 3) + seen.center + (0, 0, 0.4 * height_m)
+        top = (along[:, None] + behind).reshape(-1, 3) + seen.center + (0, 0, height_m / 2 - under_top_m)
         test = view.test(surfaces.as_surface(top))
         read = np.abs(test.measured - view.position).max(axis=1) > 1e-4
         if np.count_nonzero(test.classes == NEARER) > _TOP_HIDDEN * max(int(read.sum()), 3):
@@ -140,20 +222,25 @@ def _deepened(view: DepthView, track: Track, seen: Box) -> Box:
     return seen
 
 
-def _bottom_m(state: FoldState, view: DepthView, track: Track, seen: Box) -> float:
+def _bottom_m(
+    state: FoldState, view: DepthView, track: Track, seen: Box, seen_under_m: float | None, domed: bool
+) -> float:
     """Where the object ends below: a camera sees little of that, and from above nothing."""
     contact_m, ground_m = state.profile.contact_m, state.ground_z_m
     bottom_m = seen.bottom_m
     if track.shape.whole_size:
         lowest_m = seen.top_m - track.shape.whole_size[2]
         bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
-    if state.profile.shapes.furniture and ground_m is not None and is_furniture(track):
+    if state.profile.shapes.furniture and ground_m is not None and kinds.is_furniture(track.label):
         return min(ground_m, bottom_m) if bottom_m - ground_m < _LONGEST_LEGS_M else bottom_m
     support_m = _support_m(state, track, seen, bottom_m)
+    if seen_under_m is not None and not state.profile.shapes.fine_depth:  # A table that has no name.
+        support_m = seen_under_m if support_m is None else max(support_m, seen_under_m)
     if support_m is None:
         return bottom_m
     gap_m = bottom_m - support_m
-    if gap_m < _SNAP * contact_m:
+    # A ball's underside curves out of sight.
+    if gap_m < _SNAP * contact_m or (domed and seen.top_m - support_m < _BALL_HEIGHT * seen.length_m):
         return min(support_m, seen.top_m - 1e-3)
     if track.shape.whole_size or not state.profile.shapes.fine_depth:
         return bottom_m

@@ -6,43 +6,38 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from chronostream_memory.geometry import foreground, masks
-from chronostream_memory.geometry.arrays import Floats, Ints, Mask, RgbImage, Vec3
+from chronostream_memory.geometry import masks
+from chronostream_memory.geometry.arrays import Floats, Mask, RgbImage, Vec3
 from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import lit_color
 from chronostream_memory.geometry.compiled import plain
-from chronostream_memory.geometry.lifting import kept_pixels, kept_surface
-from chronostream_memory.geometry.surfaces import MAX_POINTS, statistics, thin, touching
+from chronostream_memory.geometry.lifting import kept_surface
+from chronostream_memory.geometry.surfaces import (
+    ESTIMATE_WEIGHT,
+    MAX_POINTS,
+    as_surface,
+    statistics,
+    thin,
+    touching,
+)
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
+from chronostream_memory.tracking import samples
 from chronostream_memory.tracking.depth_view import DepthTest, DepthView
+from chronostream_memory.tracking.samples import Grid, Samples
 from chronostream_memory.tracking.state.fold_state import FoldState
 
-SAMPLES = 1500
-"""Grid points to a detection, however large it is."""
 FEWEST_POINTS = 6
 _COLOR_SAMPLES = 64
-_LARGEST_FLAT_M = 0.45
-_SURFACES = frozenset({"table", "desk", "counter", "countertop", "worktop", "workbench"})
-FIT_TOLERANCE = 0.6  # Of the contact distance: how far a point may lie outside a fitted box.
 VOXEL_REACH = 1.1  # Two surfaces' points this many voxels apart are the same point.
-_BAND = 0.15  # Of a box's size: the border in which its background is sampled.
 _VOXEL_PIXELS = 0.8  # Voxels of so many samples thin a flat sighting to about a surface's limit.
 _EDGE = 0.01  # Of the picture.
+_VOXELS_ACROSS = 16  # A small thing gets finer voxels than the profile's, or they would shrink it.
 _LEAST_VOTE = 0.01
-_STEP_NOISE = 0.005  # A step in depth parts two things: this share of the depth,
-_MASK_SLOPE = 3  # and this many sample spacings under a mask,
-_TOP_SLOPE = 4  # on a table top,
-_BOX_SLOPE = 2.5  # or in another box.
-_STANDING_HEIGHT_M = 1.0  # A camera this high looks at a floor, not a table.
-_FLOOR_BAND = 2.4  # Contact distances within which a point is floor,
-_TABLE_BAND = 0.6  # table,
-_TOP_BAND = 0.7  # or a detected table's top.
-_STANDING_SHARE = 0.12  # With less of a box standing out, its thing lies flat.
-_MIN_SHOWN = 0.4  # The share of a box's width that must have depth.
 _SMALL_BOX = 0.35  # A box of this share of another's area takes its pixels from it.
 _REPEAT_REACH = 0.6  # Of the smaller radius: two detections of one thing lie this close,
 _REPEAT_SHARE = 0.7  # and share this much.
@@ -62,6 +57,10 @@ class Sighting(msgspec.Struct):
     box: Box
     appearance: Appearance
     token: Token
+    observed: float
+    """The share of its outline that has depth. With too little, `surface` holds estimates for the rest."""
+    support_m: float | None
+    """The height of a level surface seen round its foot."""
     before: DepthTest | None = None
     """Its place in the last keyframe, once that has been looked at."""
 
@@ -102,63 +101,25 @@ def lift(
     """Lowest first, so that a support is known before what stands on it."""
     boxes = {i: box for i, box in enumerate(outlines) if box and not detections[i].box3d}
     sightings: list[Sighting] = []
-    taken: list[tuple[Sighting, _Grid, Mask]] = []
+    taken: list[tuple[Sighting, Samples]] = []
+    contact_m = state.profile.contact_m
     # A box holds other things too. Table tops and small things take their pixels first.
-    for index in sorted(boxes, key=lambda i: (not _is_a_surface(detections[i]), _area(boxes[i]))):
+    for index in sorted(boxes, key=lambda i: (not kinds.is_table(detections[i].label), _area(boxes[i]))):
         detection, box = detections[index], boxes[index]
-        grid = _Grid(view, box, band=_BAND if detection.mask is None else 0.0)
         if detection.mask is None:
-            others = [(g, kept) for other, g, kept in taken if _takes_from(other, detection, box)]
-            kept = _within_box(state, view, grid, detection, box, others)
+            others = [found for other, found in taken if _takes_from(other, detection, box)]
+            found = samples.within_box(view, box, detection.label, others, contact_m, state.ground_z_m)
         else:
-            kept = _within_mask(state, view, grid, detection.mask)
-        if sighting := _sighting(state, view, frame, index, detection, box, grid, kept):
+            found = samples.within_mask(view, box, detection.mask, contact_m)
+        if sighting := _sighting(state, view, frame, index, detection, box, found):
             if twin := next((other for other in sightings if _is_repeated(state, other, sighting)), None):
                 twin.detections.append(index)
                 twin.votes = sighting.votes | twin.votes
                 twin.label = max(twin.votes, key=twin.votes.__getitem__)
             else:
                 sightings.append(sighting)
-                taken.append((sighting, grid, kept))
+                taken.append((sighting, found))
     return sorted(sightings, key=lambda sighting: sighting.box.top_m)
-
-
-class _Grid:
-    """Depth samples over a part of the picture, with where each lies in that picture, as a fraction."""
-
-    def __init__(self, view: DepthView, box: PixelBox, band: float) -> None:
-        sx, ox, sy, oy = view.picture_from_depth
-        x0, y0, x1, y1 = box
-        dx, dy = band * (x1 - x0), band * (y1 - y0)
-        left, right = (x0 - dx - ox) / sx, (x1 + dx - ox) / sx
-        top, bottom = (y0 - dy - oy) / sy, (y1 + dy - oy) / sy
-        self.stride = max(1, round(math.sqrt((right - left) * (bottom - top) / SAMPLES)))
-        columns = self._along(left, right, view.intrinsics.width)
-        rows = self._along(top, bottom, view.intrinsics.height)
-        self.xs, self.ys = columns * sx + ox, rows * sy + oy
-        self.step = (self.stride * sx, self.stride * sy)
-        self.points, self.depths = view.lift(rows, columns)
-
-    def color(self, rgb: RgbImage, kept: Mask, count: int) -> Vec3:
-        """Only the pixels that `color_of` would pick are fetched."""
-        return lit_color(
-            kept_pixels(plain(rgb, np.uint8), self.ys, self.xs, kept, count // _COLOR_SAMPLES + 1)
-        )
-
-    def under(self, other: "_Grid", kept: Mask) -> Mask:
-        """Which of these samples fall on the kept samples of another grid."""
-        rows = np.rint((self.ys - other.ys[0]) / other.step[1]).astype(np.intp) + 1
-        columns = np.rint((self.xs - other.xs[0]) / other.step[0]).astype(np.intp) + 1
-        framed = np.zeros((kept.shape[0] + 2, kept.shape[1] + 2), bool)
-        framed[1:-1, 1:-1] = kept
-        picked: Mask = framed.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
-        return picked
-
-    def _along(self, low: float, high: float, size: int) -> Ints:
-        low = max(0, math.ceil(low))
-        return np.arange(
-            low + min(self.stride // 2, max(0, int(high - low) // 2)), min(size, math.ceil(high)), self.stride
-        )
 
 
 def _sighting(
@@ -168,11 +129,13 @@ def _sighting(
     index: int,
     detection: Detection,
     box: PixelBox,
-    grid: _Grid,
-    kept: Mask,
+    found: Samples,
 ) -> Sighting | None:
-    points = kept_surface(grid.points, kept)
-    if (count := len(points)) < FEWEST_POINTS:
+    grid = found.grid
+    points = np.concatenate(
+        [kept_surface(grid.points, found.kept), as_surface(found.estimated, ESTIMATE_WEIGHT)]
+    )
+    if len(points) < FEWEST_POINTS:
         return None
     if state.ledger.arm:
         arm = np.array(state.ledger.arm, np.float32)
@@ -182,12 +145,20 @@ def _sighting(
         points = points[clear]
     median, mean, spread, low, high = statistics(points)
     token = Token(
-        frame.t, median, mean, spread, low, high, frame.number, _cells(detection.mask, box, grid, kept), box
+        frame.t,
+        median,
+        mean,
+        spread,
+        low,
+        high,
+        frame.number,
+        _cells(detection.mask, box, grid, found.kept),
+        box,
     )
-    pixel_m = grid.stride * math.dist(token.center, view.position) / view.intrinsics.fx
+    pixel_m = grid.spacing_rad * math.dist(token.center, view.position)
+    finest_m = min(state.profile.shapes.voxel_m, math.dist(low, high) / _VOXELS_ACROSS)
     surface, voxel_m = thin(
-        points,
-        max(state.profile.shapes.voxel_m, _VOXEL_PIXELS * math.sqrt(len(points) / MAX_POINTS) * pixel_m),
+        points, max(finest_m, _VOXEL_PIXELS * math.sqrt(len(points) / MAX_POINTS) * pixel_m)
     )
     return Sighting(
         detections=[index],
@@ -198,63 +169,18 @@ def _sighting(
         surface=surface,
         voxel_m=voxel_m,
         pixel_m=pixel_m,
-        box=fit_box(surface, state.profile.contact_m * FIT_TOLERANCE),
-        appearance=Appearance(grid.color(frame.color.rgb, kept, count) if frame.color else None),
+        box=fit_box(surface),
+        appearance=Appearance(_color(frame.color.rgb, found) if frame.color else None),
         token=token,
+        observed=found.observed,
+        support_m=found.support_m,
     )
 
 
-def _within_mask(state: FoldState, view: DepthView, grid: _Grid, mask: Mask) -> Mask:
-    angle = grid.stride / view.intrinsics.fx
-    masked = masks.sampled(plain(mask, np.bool_), grid.ys, grid.xs, grid.depths)
-    gap = (state.profile.contact_m, _STEP_NOISE + _MASK_SLOPE * angle)
-    return foreground.within_mask(grid.depths, masked, gap, angle * math.hypot(*masked.shape))
-
-
-def _within_box(
-    state: FoldState,
-    view: DepthView,
-    grid: _Grid,
-    detection: Detection,
-    box: PixelBox,
-    others: list[tuple[_Grid, Mask]],
-) -> Mask:
-    x0, y0, x1, y1 = box
-    contact_m, ground_m, valid = state.profile.contact_m, state.ground_z_m, grid.depths > 0
-    inside = np.outer((grid.ys >= y0) & (grid.ys <= y1), (grid.xs >= x0) & (grid.xs <= x1))
-    boxed, around, free = inside & valid, ~inside & valid, valid.copy()
-    if not boxed.any():
-        return boxed
-    for other, kept in others:
-        free &= ~grid.under(other, kept)
-    standing = free
-    # A floor is never quite level in a map of a whole room, where a table top is.
-    if ground_m is not None and view.position[2] - ground_m > _STANDING_HEIGHT_M:
-        standing = free & (np.abs(grid.points[..., 2] - ground_m) > _FLOOR_BAND * contact_m)
-    elif ground_m is not None and not _is_a_surface(detection):
-        standing = free & (np.abs(grid.points[..., 2] - ground_m) > _TABLE_BAND * contact_m)
-    if _is_a_surface(detection):
-        standing = foreground.top_within_box(
-            grid.points, grid.depths, standing & boxed, _TOP_BAND * contact_m
-        )
-    else:
-        standing = foreground.without_supports(grid.points, grid.depths, standing, around, contact_m / 2)
-    across_m = math.sqrt(boxed.sum()) * grid.stride * float(grid.depths[boxed].mean()) / view.intrinsics.fx
-    if (standing & boxed).sum() < _STANDING_SHARE * boxed.sum() and across_m < _LARGEST_FLAT_M:
-        standing = foreground.middle_of(boxed)  # It lies flat on its support, as paper does.
-    gap = (
-        contact_m / 4,
-        _STEP_NOISE
-        + (_TOP_SLOPE if _is_a_surface(detection) else _BOX_SLOPE) * grid.stride / view.intrinsics.fx,
-    )
-    kept = foreground.within_box(grid.depths, standing, boxed, around, gap)
-    # Depth misses black and shiny things. What it shows in their boxes is a scrap of something else.
-    shown = min(kept.any(axis=0).sum() / inside.any(axis=0).sum(), 4 * kept.sum() / inside.sum())
-    return kept if shown > _MIN_SHOWN else np.zeros_like(kept)
-
-
-def _is_a_surface(detection: Detection) -> bool:
-    return detection.label.lower().rpartition(" ")[2] in _SURFACES
+def _color(rgb: RgbImage, found: Samples) -> Vec3:
+    # A box's holes may be anything's, and a mask's are filled.
+    own = found.outline if len(found.estimated) else found.kept
+    return color_of(masks.sampled(rgb, found.grid.ys, found.grid.xs)[own])
 
 
 def _area(box: PixelBox) -> float:
@@ -263,11 +189,9 @@ def _area(box: PixelBox) -> float:
 
 def _takes_from(other: Sighting, detection: Detection, box: PixelBox) -> bool:
     assert other.token.box
-    if _is_a_surface(detection) or detection.label in other.votes:
+    if kinds.is_table(detection.label) or detection.label in other.votes:
         return False
-    return other.label.lower().rpartition(" ")[2] in _SURFACES or _area(other.token.box) < _SMALL_BOX * _area(
-        box
-    )
+    return kinds.is_table(other.label) or _area(other.token.box) < _SMALL_BOX * _area(box)
 
 
 def _is_repeated(state: FoldState, first: Sighting, second: Sighting) -> bool:
@@ -280,7 +204,7 @@ def _is_repeated(state: FoldState, first: Sighting, second: Sighting) -> bool:
     return min(touching(first.surface, second.surface, radius_m)[:2]) > _REPEAT_SHARE
 
 
-def _cells(mask: Mask | None, box: PixelBox, grid: _Grid, kept: Mask) -> bytes:
+def _cells(mask: Mask | None, box: PixelBox, grid: Grid, kept: Mask) -> bytes:
     if mask is None:
         window = (0, 0, kept.shape[1], kept.shape[0])
         placement = (grid.xs[0] - grid.step[0] / 2, grid.ys[0] - grid.step[1] / 2, *grid.step)

@@ -72,6 +72,8 @@ class WireConverter:
             shape=self._shape(thing.tokens[-1] if thing.tokens else _token_of(thing.box)),
             velocity=thing.velocity_mps and self.direction(thing.velocity_mps),
             rgb=thing.rgb,
+            observed=thing.observed,
+            posture=thing.posture,
         )
 
     def observer(self, observer: Observer) -> wire.Observer:

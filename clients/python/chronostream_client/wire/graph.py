@@ -70,6 +70,10 @@ class Object(Reply):
     rgb: tuple[int, int, int] | None = None
     labels: list[LabelScore] = Field(default_factory=list)
     """What it may be, best first."""
+    observed: float = 1.0
+    """From 0 to 1: how much of its shape rests on measured depth. The rest is estimated from its outline."""
+    posture: Literal["upright", "lying", "tilted"] | None = None
+    """Null for a shape that is much the same either way up."""
 
 
 class Token(Reply):

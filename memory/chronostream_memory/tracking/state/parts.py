@@ -55,6 +55,8 @@ class Shape(Part, frozen=True):
     rest_sightings: int = 0  # Those fused at this resting place.
     whole_size: Vec3 | None = None  # Its size at its last rest, which completes a partial view after a move.
     basin_m: float = 0.0
+    observed: float = 1.0  # The share of its outline that had depth, in a whole view.
+    estimated_from: Vec3 | None = None  # The camera's position when the rest was estimated.
 
 
 class Departure(Part, frozen=True):

@@ -169,6 +169,7 @@ class Track:
             basin_m=self.shape.basin_m,
             tracks=tuple(identity.hints.items()),
             labels=self.labels,
+            observed=1.0 if self.shape.given else round(self.shape.observed, 2),
         )
 
     # Identity: candidate -> confirmed, and either -> dismissed.
