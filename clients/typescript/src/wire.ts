@@ -359,7 +359,7 @@ export interface Match {
   t: number;
   /** Where it is now, if that is known. */
   position: [number, number, number] | null;
-  /** From 0 to 1. For text, 0.5 and over is a match; for an image, about 0.8. */
+  /** From 0 to 1. For text, 0.5 and over is a match; for an image, about 0.9. */
   score: number;
   /** Whether `position` was triangulated from pictures with no depth. */
   estimated: boolean;

@@ -20,12 +20,13 @@ from chronostream_service.search.without_depth import TILES, best_part, located
 
 MAX_NEW_EMBEDDINGS = 64
 """Of objects and frames that have none, in one search. It bounds the search's time."""
-TILED_FRAMES = 6
-"""With no depth, this many of the best frames are searched part by part."""
+TILED_FRAMES = 8
+"""With no depth, this many frames are searched part by part."""
 SAME_MOMENT_S = 2.0
 """A frame this close to a better one of its camera is not listed."""
 
-_WORTH_TILING = 0.02  # A part of a frame that scores less is seldom a match, and each costs an embedding.
+_WORTH_TILING = 0.02  # Where the best frame scores less, no part of one is likely to match.
+_NEIGHBOUR_S = 3.0
 _NAMED = 0.9  # The least score of an object that the words name. Its look orders those.
 _FRAME_SHARE = 0.9  # A frame yields to an object that matches as well.
 
@@ -68,8 +69,8 @@ class Search:
         pictures = [self._frame_match(Window(number), score) for number, score in frame_scores.items()]
         pictures.sort(key=lambda match: -match.score)
         if pictures and self.lacks_depth and not detected:
-            likely = [match for match in pictures[:TILED_FRAMES] if match.score >= _WORTH_TILING]
-            detected, pictures = self._tiled(likely), pictures[len(likely) :]
+            likely = _worth_tiling(pictures)
+            detected, pictures = self._tiled(likely), [match for match in pictures if match not in likely]
         unlisted = [*located(detected, self._keyframe), *pictures]
         matches += self._one_per_moment(sorted(unlisted, key=_rank), limit)
         return [self._with_camera(match) for match in sorted(matches, key=_rank)[:limit]]
@@ -161,6 +162,15 @@ class Search:
         keyframe = self._keyframe(match.window.frame) if match.window else None
         pose = keyframe and keyframe.map_from_camera
         return replace(match, seen_from=pose.position) if pose else match
+
+
+def _worth_tiling(ranked: list[Match]) -> list[Match]:
+    """The likely frames, and then the best one's neighbours, in which the thing may be too small to count."""
+    likely = [match for match in ranked[:TILED_FRAMES] if match.score >= RESEMBLES]
+    if ranked[0].score < _WORTH_TILING:
+        return []
+    near = [match for match in ranked if abs(match.t - ranked[0].t) <= _NEIGHBOUR_S and match not in likely]
+    return (likely + sorted(near, key=lambda match: abs(match.t - ranked[0].t)))[:TILED_FRAMES]
 
 
 def _rank(match: Match) -> tuple[float, bool, float]:

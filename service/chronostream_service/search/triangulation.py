@@ -51,16 +51,17 @@ class Estimate:
 
 def triangulate(bearings: Sequence[Bearing]) -> Iterator[Estimate]:
     """One estimate for each still thing that enough of the first `MAX_BEARINGS` agree on, best first."""
-    left = np.arange(min(len(bearings), MAX_BEARINGS))
+    left = list(range(min(len(bearings), MAX_BEARINGS)))
     while len(left) >= MIN_BEARINGS:
         rays = _Rays([bearings[place] for place in left])
         if len(inliers := rays.largest_consensus()) < MIN_BEARINGS:
             return
         position, error_m = rays.intersection(inliers)
-        nearest_m = min(math.dist(position, bearings[place].origin) for place in left[inliers].tolist())
+        agreeing = [left[inlier] for inlier in inliers.tolist()]
+        nearest_m = min(math.dist(position, bearings[place].origin) for place in agreeing)
         if error_m < MAX_ERROR_SHARE * nearest_m:
-            yield Estimate(vec3(position), error_m, left[inliers].tolist())
-        left = np.delete(left, inliers)
+            yield Estimate(vec3(position), error_m, agreeing)
+        left = [place for place in left if place not in agreeing]
 
 
 class _Rays:

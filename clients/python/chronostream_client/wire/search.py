@@ -38,7 +38,7 @@ class Match(Reply):
     position: Point | None
     """Where it is now, if that is known."""
     score: float
-    """From 0 to 1. For text, 0.5 and over is a match; for an image, about 0.8."""
+    """From 0 to 1. For text, 0.5 and over is a match; for an image, about 0.9."""
     estimated: bool
     """Whether `position` was triangulated from pictures with no depth."""
     error_m: float | None
