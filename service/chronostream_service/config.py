@@ -26,6 +26,7 @@ class SessionConfig(msgspec.Struct, frozen=True):
     """The latest nouns of its tasks and questions, oldest first."""
     revision: int = 0
     """Rises with every change, so that compare-and-set also covers the time to live."""
+    timezone: str = "UTC"
 
     @property
     def phrases(self) -> list[str]:

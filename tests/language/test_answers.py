@@ -58,6 +58,6 @@ def test_a_name_or_a_mark_may_be_made_of_words_of_the_grammar(flat):
 
 
 def test_an_abstention_names_the_words_that_it_could_not_place(flat):
-    reply = ask(flat, "where was the cup yesterday")
+    reply = ask(flat, "where was the cup tomorrow")
     assert (reply.status, reply.value) == ("unsupported", None)
-    assert "“yesterday”" in reply.text
+    assert "“tomorrow”" in reply.text

@@ -1,5 +1,7 @@
 """A noun phrase means the same object in a question and in an instruction."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -38,7 +40,7 @@ def table(seed):
 
 def in_a_question(phrase, past):
     reply = answer(f"describe {phrase}", past)
-    return reply.evidence.objects[-1] if reply.status == "answered" else None
+    return re.search(r"\((o\d+)\)", reply.text)[1] if reply.status == "answered" else None
 
 
 def in_an_instruction(phrase, past):

@@ -3,6 +3,7 @@ import pytest
 from chronostream_memory import History, Memory
 from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.language.names import named
+from chronostream_memory.language.setting import Setting
 from chronostream_memory.questions.registry import parse, run
 from tests.support.pasts import Story
 
@@ -75,7 +76,9 @@ def test_nothing_is_ruled_out_by_pictures_with_no_depth():
     memory, history = Memory(), History()
     history.append(memory.apply(Frame(t=0.0), []))
 
-    answer = run(parse({"op": "count", "object": "chair"}), history.at(), nameable=frozenset({"chair"}))
+    answer = run(
+        parse({"op": "count", "object": "chair"}), history.at(), setting=Setting(frozenset({"chair"}))
+    )
 
     assert history.at().now.keyframe_t == 0 and answer.status == "unknown"
 

@@ -3,8 +3,10 @@ import re
 import socket
 
 import httpx
+import numpy as np
 import pytest
 
+from chronostream_client import Box3D, Detection, Frame, Intrinsics, Session
 from chronostream_service.reasoning.settings import ModelSettings
 from tests.support.needs import ROOT
 from tests.support.pasts import camera_pose
@@ -135,3 +137,43 @@ def test_with_the_model_down_only_what_needs_it_is_refused(start_server):
 def test_a_null_takes_its_fields_default(session):
     unset = dict.fromkeys(["options", "at", "engine", "wait_s", "frames", "context", "force"])
     assert session.post("/query", json={"question": "how big is the couch", **unset}).json()["value"] == 2
+
+
+def test_it_is_what_the_same_conversation_was_last_about(session):
+    ask(session, question="where is the sofa", conversation="a")
+    ask(session, question="where is the sink", conversation="b")
+    assert ask(session, question="how tall is it", conversation="a")["value"] == 0.8
+    assert ask(session, question="how tall is it", conversation="b")["value"] == 0.2
+    assert ask(session, question="how tall is it")["status"] == "unsupported"
+    ask(session, question="where is the piano", conversation="a")
+    assert ask(session, question="how tall is it", conversation="a")["status"] == "unsupported"
+
+
+def test_calendar_words_follow_the_sessions_time_zone(server_url):
+    noon_utc = 1_700_049_600
+    with Session.create(server_url, perception="client", timezone="Asia/Tokyo") as session:
+        for hours in range(21):
+            x = 0 if hours < 2 else 3
+            keys = Detection("keys", track="my-keys", box3d=Box3D((x, 0, 1), (0.1, 0.1, 0.1)))
+            session.send(Frame(noon_utc + 3600 * hours, detections=[keys]))
+        assert session.ask("where were my keys yesterday at 10pm").value == [0, 0, 1]
+        assert "today at 00:00" in session.ask("when did the keys move").text
+        assert session.update(timezone="UTC").timezone == "UTC"
+        assert session.ask("where were my keys yesterday at 10pm").value == [3, 0, 1]
+    refused = httpx.post(f"{server_url}/v1/sessions", json={"timezone": "../../etc/passwd"})
+    assert refused.status_code == 422 and "IANA" in refused.text
+
+
+def test_an_answer_carries_the_warnings_that_bear_on_it(server_url, session):
+    assert ask(session, question="is there a sink")["warnings"] == []
+    with Session.create(server_url, perception="client") as unposed:
+        unposed.send(
+            Frame(
+                0.0,
+                depth=np.ones((48, 64), np.float32),
+                depth_scale_m=1.0,
+                intrinsics=Intrinsics(50, 50, 32, 24, 64, 48),
+            )
+        )
+        unposed.label("nothing of the kind", "a name")
+        assert [warning.code for warning in unposed.ask("is there a sink").warnings] == ["no_pose"]

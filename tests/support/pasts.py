@@ -11,6 +11,7 @@ from chronostream_memory.graph.history import History
 from chronostream_memory.graph.model import Cause, Event, Keyframe, Object, Observer, Relation, Rest, Token
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.graph.spans import packed, unpacked
+from chronostream_memory.language.setting import Setting
 from chronostream_memory.questions.registry import parse, run
 
 
@@ -99,7 +100,7 @@ class Story:
 
     def ask(self, op, options=(), nameable=(), **arguments):
         operation = parse({"op": op, **arguments})
-        return run(operation, self.history.at(), options=options, nameable=frozenset(nameable))
+        return run(operation, self.history.at(), options=options, setting=Setting(frozenset(nameable)))
 
     def value(self, op, **arguments):
         answer = self.ask(op, **arguments)

@@ -18,15 +18,16 @@ if TYPE_CHECKING:
 Part: TypeAlias = Callable[..., list["Figure"]]
 """Takes the server's `url`, and a `progress` function for the share done."""
 
-PARTS = ("vsi", "walks", "wordings", "latency")
+PARTS = ("people", "vsi", "walks", "wordings", "latency")
+_NEED_DATA = ("people", "vsi")
 
 
 def run(
     parts: Annotated[
         str | None,
-        typer.Option(help=f"Some of {', '.join(PARTS)}, with commas. Default: all; vsi needs --data."),
+        typer.Option(help=f"Some of {', '.join(PARTS)}, with commas. Default: all; two need --data."),
     ] = None,
-    data: Annotated[Path | None, typer.Option(help="The folder of VSI-Bench's questions and boxes.")] = None,
+    data: Annotated[Path | None, typer.Option(help="The questions and boxes for people and vsi.")] = None,
     seeds: Annotated[str, typer.Option(help="Of the simulated walks. Tune below 1000.")] = "1000-1009",
     url: Annotated[str | None, typer.Option(help="A running server. Default: one of its own.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
@@ -34,7 +35,7 @@ def run(
     """Score questions in English through the REST API, and time them."""
     from chronostream_service.embedded import embedded_server
 
-    names = parts.split(",") if parts else [name for name in PARTS if data or name != "vsi"]
+    names = parts.split(",") if parts else [name for name in PARTS if data or name not in _NEED_DATA]
     chosen = {name: _part(name, data, seeds) for name in map(str.strip, names)}
     results: dict[str, list[Figure]] = {}
     with (
@@ -54,15 +55,17 @@ def _part(name: str, data: Path | None, seeds: str) -> Part:
     """Checks what a part needs before any part runs."""
     if name not in PARTS:
         fail(f"--parts: {name!r} is not one of {', '.join(PARTS)}")
-    if name == "vsi":
-        from chronostream_lab.bench.questions import vsi
+    if name in _NEED_DATA:
+        from chronostream_lab.bench.questions import people, vsi
 
         if data is None:
-            fail("--data: `vsi` needs the folder of VSI-Bench's questions and boxes")
+            fail(f"--data: `{name}` needs the folder of its questions and boxes")
         try:
+            if name == "people":
+                return partial(people.run, rooms=people.load(data))
             return partial(vsi.run, rooms=vsi.load(data))
         except ValueError as error:
-            fail(f"--data: {error}. Name the right folder, or leave `vsi` out of --parts")
+            fail(f"--data: {error}. Name the right folder, or leave `{name}` out of --parts")
     if name == "walks":
         require_extra("sim", "mujoco")
         from chronostream_lab.bench.jobs import parse_seeds

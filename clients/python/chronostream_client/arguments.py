@@ -19,6 +19,7 @@ GoalLike: TypeAlias = str | Frame | Goal | Mapping[str, Any] | Sequence["GoalLik
 class Changeable(TypedDict, total=False):
     name: str | None
     vocabulary: Sequence[str]
+    timezone: str
     ttl_s: float | None
 
 

@@ -1,11 +1,13 @@
 """A session on a server. `Session` is this same code behind blocking calls."""
 
+import contextlib
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from typing import Any, Literal, Self, Unpack
 from urllib.parse import quote
 
+import tzlocal
 from numpy.typing import ArrayLike
 
 from chronostream_client.arguments import (
@@ -37,7 +39,7 @@ from chronostream_client.wire.graph import (
 )
 from chronostream_client.wire.questions import Answer, OperationInfo, OperationList
 from chronostream_client.wire.search import SearchResults
-from chronostream_client.wire.sessions import Scope, SessionInfo, SessionPage, Ticket
+from chronostream_client.wire.sessions import Scope, SessionInfo, SessionPage, Ticket, known_zone
 from chronostream_client.wire.tasks import ActionInfo, Next, OutcomeStatus, TaskInfo
 from chronostream_client.writer import StreamStats, Writer
 
@@ -78,6 +80,8 @@ class AsyncSession:
         patience_s: float = DEFAULT_PATIENCE_S,
         **settings: Unpack[Settings],
     ) -> Self:
+        if "timezone" not in settings:
+            settings["timezone"] = _own_timezone()
         async with aclosing(Transport(url, api_key, patience_s)) as transport:
             info = await transport.call(SessionInfo, "POST", "/v1/sessions", settings)
         session = cls(info.id, url, api_key=api_key, live=live, patience_s=patience_s)
@@ -368,3 +372,10 @@ def _segment(name: str) -> str:
     if name.strip(".") == "":
         raise InputError(f"{name!r} is not an id")
     return quote(name, safe="")
+
+
+def _own_timezone() -> str:
+    """UTC on a machine whose zone has no IANA name."""
+    with contextlib.suppress(LookupError, ValueError):
+        return known_zone(tzlocal.get_localzone_name() or "UTC")
+    return "UTC"

@@ -41,7 +41,8 @@ export class Session {
   }
 
   static async create(settings: wire.NewSession = {}, options: SessionOptions = {}): Promise<Session> {
-    const { id } = await new Transport(options).json<wire.SessionInfo>("POST", "/v1/sessions", settings);
+    const body = { timezone: Intl.DateTimeFormat().resolvedOptions().timeZone, ...settings };
+    const { id } = await new Transport(options).json<wire.SessionInfo>("POST", "/v1/sessions", body);
     const session = new Session(id, options);
     session.#transport.reached = true;
     return session;

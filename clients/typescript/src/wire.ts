@@ -56,6 +56,8 @@ export interface Answer {
   evidence: Evidence;
   /** What one value cannot hold: every match of a search, a route's waypoints, the rooms. */
   details: Record<string, unknown>;
+  /** Those of the session that bear on the answer, such as that it is full. */
+  warnings: SessionWarning[];
   /** The model's own words. */
   raw: string | null;
   model: string | null;
@@ -389,6 +391,8 @@ export interface NewSession {
   pace?: "live" | "every_frame";
   /** Phrases to look for. */
   vocabulary?: string[];
+  /** An IANA name. It gives "yesterday" and "at 17:30" their meaning, where `t` is Unix time. */
+  timezone?: string;
   retain?: Retain;
   /** Idle time before deletion; null is never. */
   ttl_s?: number | null;
@@ -585,7 +589,7 @@ export interface Question {
   /** `auto` asks the model, if one is set, only what geometry cannot answer. */
   engine?: "auto" | "geometry" | "model";
   wait_s?: number;
-  /** For the model: an id of your choosing, whose earlier exchanges are replayed. */
+  /** An id of your choosing. "It" then means what the last answer was about. A model sees its replies. */
   conversation?: string | null;
   frames?: FrameChoice;
   /** For the model: what it is shown. */
@@ -710,6 +714,7 @@ export interface SessionInfo {
   perception: "auto" | "client" | "open" | "geometric" | "detector" | "sam3" | "none";
   pace: "live" | "every_frame";
   vocabulary: string[];
+  timezone: string;
   retain: Retain;
   ttl_s: number | null;
   /** Unix time. */
@@ -735,6 +740,7 @@ export interface SessionPage {
 export interface SessionPatch {
   name?: string | null;
   vocabulary?: string[];
+  timezone?: string;
   ttl_s?: number | null;
 }
 

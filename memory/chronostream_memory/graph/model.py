@@ -39,6 +39,7 @@ NAMELESS = "object"
 GRID_CELLS = 16
 _LYING = 1.5
 """The length, over the height, of a thing that lies."""
+_DETERMINERS = ("the", "a", "an", "our", "your", "his", "her", "their", "this", "that")
 
 
 class Value(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -128,6 +129,14 @@ class Object(Value, frozen=True):
     def center(self) -> Vec3:
         """The latest token's centre. `box.center` is the better estimate of the whole object."""
         return self.tokens[-1].center if self.tokens else self.box.center
+
+
+def definite(name: str, named: bool) -> str:
+    """A name as it stands in a sentence: "the cup", "your keys", "Anna's mug". `named`: a client gave it."""
+    first, _, rest = name.partition(" ")
+    if first.casefold() == "my" and rest:
+        return f"your {rest}"
+    return name if named and (name[:1].isupper() or first in _DETERMINERS) else f"the {name}"
 
 
 class Cause(Value, frozen=True):

@@ -8,7 +8,16 @@ from dataclasses import dataclass, replace
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
-from chronostream_memory.language.nouns import ANYTHING, COLORS, IRREGULAR_PLURALS, KINDS, LOOKS_LIKE, SAME
+from chronostream_memory.language.nouns import (
+    ANYTHING,
+    COLORS,
+    IRREGULAR_PLURALS,
+    KINDS,
+    LOOKS_LIKE,
+    SAME,
+    SQUAT,
+)
+from chronostream_memory.vocabulary import NOUNS
 
 _DETERMINER = re.compile(r"^(?:the|a|an|my|our|your|any|some|this|that|these|those) ")
 _TAIL = re.compile(r" (?:of|with) .*| \d+$")
@@ -16,9 +25,14 @@ _NOT_OF_THEIR_KIND = frozenset({"hot dog", "teddy bear", "fire place", "looking 
 _PLURAL_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"))
 _ZONE_WORDS = ("target", "goal", "marked", "designated")
 """In "the target pad" and "the goal": a pad is there to be a target."""
+_SQUAT_ASPECT = 1.3
 _CACHED_WORDS = 16384
 
-_SYNONYMS = {word: {other for row in SAME if word in row for other in row} for row in SAME for word in row}
+_SYNONYMS: dict[str, set[str]] = {}
+for _row in SAME:
+    for _word in _row:
+        _SYNONYMS.setdefault(_word, set()).update(_row)
+_KNOWN = frozenset({*_SYNONYMS, *KINDS, *ANYTHING, *NOUNS})
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +41,7 @@ class Matches:
     certain: bool = True
     """Whether perception could have named such a thing, so that finding none means that there is none."""
     by_likeness: bool = False
-    """None has the colour asked for, and these have one that the light can make of it."""
+    """None is known to be that, and these may: by their embedding, a colour in shade, or their shape."""
 
 
 def named(snapshot: Snapshot, words: str) -> list[Object]:
@@ -49,8 +63,16 @@ def is_a(label: str, words: str) -> bool:
     return any(_readings(bare(words), frozenset({label}))[0])
 
 
+def is_plural(noun: str) -> bool:
+    return len(singulars(noun)) > 1 and not noun.endswith(("us", "is"))
+
+
 def is_known_noun(words: str) -> bool:
-    return any(form in _SYNONYMS or form in KINDS or form in ANYTHING for form in singulars(bare(words)))
+    return not _KNOWN.isdisjoint(singulars(bare(words)))
+
+
+def is_anything(words: str) -> bool:
+    return not ANYTHING.isdisjoint(singulars(bare(words)))
 
 
 def match(snapshot: Snapshot, words: str, nameable: frozenset[str] = frozenset()) -> Matches:
@@ -59,7 +81,7 @@ def match(snapshot: Snapshot, words: str, nameable: frozenset[str] = frozenset()
         return Matches([thing])
     things = snapshot.objects.values()
     noun = bare(words)
-    if singulars(noun) & ANYTHING:
+    if is_anything(noun):
         return Matches(list(things), bool(things) or snapshot.keyframe_t is not None)
     if found := _as_written(things, words) or _tracked_as(things, words.strip()):
         return Matches(found)
@@ -72,10 +94,22 @@ def match(snapshot: Snapshot, words: str, nameable: frozenset[str] = frozenset()
     first, _, rest = noun.partition(" ")
     if first in _ZONE_WORDS and noun.split()[-1] in (*_ZONE_WORDS, "pad", "mat", "area", "zone"):
         return replace(match(snapshot, "pad"), certain=False)
+    if first in SQUAT and rest:
+        kind = match(snapshot, rest, nameable).objects
+        squat = [thing for thing in kind if thing.box.length_m < _SQUAT_ASPECT * thing.box.width_m]
+        return Matches(squat, certain=False, by_likeness=True)
     if first in COLORS and rest:
         colored = with_color(match(snapshot, rest, nameable), first)
         return replace(colored, certain=colored.certain or certain)
     return Matches([], certain)
+
+
+def with_subkinds(snapshot: Snapshot, words: str, found: list[Object]) -> list[Object]:
+    """An office chair is one of "the chairs", and may be "the nearest chair", beside any plain chair."""
+    forms, ids = singulars(bare(words)), {thing.id for thing in found}
+    if not any(forms & singulars(bare(thing.label)) for thing in found):
+        return found
+    return [thing for thing in snapshot.objects.values() if thing.id in ids or forms & _heads(thing.label)]
 
 
 def with_color(matches: Matches, color: str) -> Matches:
@@ -87,6 +121,16 @@ def with_color(matches: Matches, color: str) -> Matches:
     if not found and (alike := [thing for thing in measured if thing.color in LOOKS_LIKE.get(wanted, ())]):
         return Matches(alike, certain=False, by_likeness=True)
     return Matches(found, matches.certain and (bool(found) or (wanted in COLORS and {None} not in colors)))
+
+
+def structure_of(thing: Object) -> str | None:
+    """Which of wall, floor and ceiling it is, if any. Those are places, and no answer to "what"."""
+    return _structure(thing.label)
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def _structure(label: str) -> str | None:
+    return min(_heads(label) & {"wall", "floor", "ceiling"}, default=None)
 
 
 def color_of(thing: Object) -> str | None:
@@ -120,12 +164,26 @@ def _readings(noun: str, labels: frozenset[str]) -> tuple[list[set[str]], bool]:
     """The labels that a noun may stand for, closest first, and whether they cover all that it means."""
     forms = singulars(noun)
     compounds = _ending_in(forms, labels)
-    if same := {label for label in labels if forms & singulars(bare(label))}:
+    # "Arm chair" is "armchair".
+    solid = {form.replace(" ", "") for form in forms}
+    if same := {label for label in labels if solid & singulars(bare(label).replace(" ", ""))}:
         return [same, compounds], True
     synonyms = {word for form in forms for word in _SYNONYMS.get(form, ())}
     alike = compounds | {label for label in labels if synonyms & singulars(bare(label))}
-    members = _ending_in({word for form in forms for word in KINDS.get(form, ())}, labels)
+    members = _ending_in(
+        {
+            word
+            for form in forms | synonyms
+            if form in forms or _is_purpose(noun)
+            for word in KINDS.get(form, ())
+        },
+        labels,
+    )
     return [alike | members, _ending_in(synonyms, labels)], bool(alike)
+
+
+def _is_purpose(noun: str) -> bool:
+    return noun.startswith("something to ")
 
 
 def _ending_in(nouns: Iterable[str], labels: Iterable[str]) -> set[str]:

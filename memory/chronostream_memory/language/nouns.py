@@ -1,5 +1,8 @@
 """Everyday words for the same thing, for kinds of thing, and for colours. All in the singular."""
 
+from collections.abc import Sequence
+
+from chronostream_memory import vocabulary
 from chronostream_memory.geometry.colors import COLOR_NAMES
 
 
@@ -11,7 +14,7 @@ def _rows(table: str) -> list[list[str]]:
     return [[word.strip() for word in row.split(",")] for row in table.replace("\n", " ").split(";")]
 
 
-SAME = _rows("""
+_SAME = _rows("""
 couch, sofa, settee, loveseat; cup, mug, teacup, coffee cup, coffee mug; tv, television, telly, tv set;
 monitor, screen, display, computer monitor, computer screen; tv, screen; tv, monitor;
 refrigerator, fridge; phone, cell phone, cellphone, mobile, mobile phone, smartphone, telephone;
@@ -30,11 +33,14 @@ door, doorway; radiator, heater; faucet, tap; bicycle, bike; motorcycle, motorbi
 airplane, aeroplane, plane; truck, lorry; person, human, someone, somebody, anyone, anybody;
 teddy bear, teddy, stuffed animal; hair drier, hair dryer, hairdryer; donut, doughnut; ball, sports ball;
 ball, sphere; block, cube, brick; box, carton; pad, mat; bottle, water bottle; plate, dish;
-eyeglasses, spectacles; flashlight, torch; stairs, staircase; chair, seat; wrench, spanner
+eyeglasses, spectacles; flashlight, torch; stairs, staircase; chair, seat; wrench, spanner;
+copier, photocopier, copy machine; picture, artwork, photo, picture frame; recycling bin, recycle bin;
+drink, something to drink; food, something to eat; reading matter, something to read
 """)
+SAME: list[Sequence[str]] = [*_SAME, *vocabulary.SYNONYMS]
 """A word may stand in several rows, whose other words need not mean each other."""
 
-KINDS = {
+_KINDS = {
     kind: members
     for kind, *members in _rows("""
 furniture, chair, armchair, stool, bench, couch, sofa, table, desk, bed, cabinet, cupboard, wardrobe, closet,
@@ -46,10 +52,15 @@ vehicle, car, truck, bus, bicycle, motorcycle; cutlery, fork, knife, spoon;
 container, box, bowl, cup, mug, tray, bin, basket, jar
 """)
 }
+KINDS = {
+    kind: (*_KINDS.get(kind, ()), *vocabulary.KINDS.get(kind, ())) for kind in (*_KINDS, *vocabulary.KINDS)
+}
 
 ANYTHING = frozenset({"object", "thing", "item", "one", "something", "anything", "everything", "stuff"})
 
 TOWERS = frozenset({"tower", "stack", "pile", "column"})
+
+MIDDLE = "middle of the room"
 
 TABLES = frozenset(_rows("table, tabletop, table top, desk, ground, floor, surface, bench, workbench")[0])
 """What the ground is called in a session on a table top."""
@@ -90,6 +101,17 @@ PREDICATES = (frozenset(COLORS) - {"orange"}) | word_set("""
     says said seem seems look looks made
 """)
 """Words that may follow a noun and are no part of it."""
+
+APPEARANCES = frozenset(COLORS) | word_set("""
+    wooden wood metal metallic steel glass plastic leather fabric cloth paper cardboard wicker marble ceramic
+    dark darker light lighter bright clear shiny cream gold golden colored colorful plain striped plaid floral
+    patterned checkered soft padded rectangular curved flat thin narrow wide big large huge small little tiny
+    tall short long low mini double sliding swivel rolling folding sectional exit entrance entry main
+""")
+"""Words for how a thing looks, which only an embedding or a measured colour can check."""
+
+SQUAT = word_set("round circular square")
+"""Said only of a thing that is about as wide as it is long."""
 
 LOOKS_LIKE = {
     "white": ("gray",),

@@ -1,8 +1,12 @@
 """How a request refers to a thing, a place, a time and a standpoint. Vectors are in the client's frame."""
 
+import datetime
 from typing import Annotated, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from chronostream_memory.language.names import is_plural
+from chronostream_memory.language.nouns import TOWERS
 
 T = TypeVar("T")
 
@@ -27,10 +31,20 @@ Dimension: TypeAlias = Literal[
 
 Measure: TypeAlias = (
     Dimension
-    | Literal["distance", "floor_distance", "rightward", "level", "speed", "first_seen", "last_seen", "count"]
+    | Literal[
+        "distance",
+        "floor_distance",
+        "rightward",
+        "forward",
+        "level",
+        "speed",
+        "first_seen",
+        "last_seen",
+        "count",
+    ]
 )
-"""What things are ordered by. `rightward` runs from the observer's left to right, `level` up a stack, and
-`count` is of instances."""
+"""What things are ordered by. `rightward` runs from the observer's left to right, `forward` away from the
+observer, `level` up a stack, and `count` is of instances."""
 
 CompassPoint: TypeAlias = Literal[
     "north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"
@@ -51,6 +65,10 @@ Placement: TypeAlias = Literal[
     "near",
     "touching",
     "between",
+    "with",
+    "opposite",
+    "middle",
+    "end",
     "same_room",
     "same_color",
 ]
@@ -66,6 +84,10 @@ Status: TypeAlias = Literal[
     "seen",
     "new",
     "moved",
+    "alone",
+    "upright",
+    "lying",
+    "tilted",
 ]
 
 
@@ -79,6 +101,20 @@ class Elapsed(Reference):
     """A time counted from the session's first input, as in "at 0:12"."""
 
     elapsed_s: float = Field(ge=0)
+    written: Annotated[str, Field(pattern=r"^\d{1,3}(:\d\d){1,2}(\.\d{1,6})?$")] | None = None
+    """As in "17:30": where `t` is Unix time and the session spans that time of day, it means that instead."""
+
+
+class Calendar(Reference):
+    """A day, a time of day or both, in the session's time zone. `t` must be Unix time."""
+
+    days_ago: int | None = Field(None, ge=0, le=36500)
+    date: Words | None = None
+    """In place of `days_ago`: "2024-03-31", "March 3" or "Monday"."""
+    time: datetime.time | None = None
+    """With no day, the last time that it was so. With no time, the day's end or `edge`."""
+    edge: Literal["start", "end"] | None = None
+    """That it bounds a period, which may reach beyond the memory."""
 
 
 class Ago(Reference):
@@ -109,7 +145,7 @@ class BeforeMove(Reference):
 
 
 Moment: TypeAlias = (
-    Annotated[float, Field(strict=True)] | Words | Elapsed | Ago | TurnEdge | WhenSeen | BeforeMove
+    Annotated[float, Field(strict=True)] | Words | Elapsed | Calendar | Ago | TurnEdge | WhenSeen | BeforeMove
 )
 """A `t`, a mark's name, or one of the forms above."""
 
@@ -117,7 +153,7 @@ Moment: TypeAlias = (
 class Condition(Reference):
     """Something that is true or false of an object."""
 
-    test: Placement | Side | CompassPoint | Status
+    test: Placement | Side | CompassPoint | Status | Literal["bearing", "ranks"]
     to: "Place" = ME
     """What the test is against: on the table, left of me, approaching the door, inside the kitchen."""
     other: "Place | None" = None
@@ -127,11 +163,20 @@ class Condition(Reference):
     since: Moment | None = None
     """For `seen`, `new` (first seen) and `moved`; by default the start."""
     negated: bool = False
+    directly: bool = False
+    """For a direction: squarely that way."""
+    count: int | None = Field(None, ge=1)
+    """Against just so many of the things that `to` means, as in "with two monitors"."""
+    bearing_deg: float | None = Field(None, ge=0, le=360)
+    """For `bearing`: clockwise from the way the observer faces, so 90 is three o'clock."""
+    pick: "Pick | None" = None
+    """For `ranks`: a second superlative, as in "nearest the door and farthest from the window"."""
 
     @model_validator(mode="after")
-    def _between_two(self) -> Self:
-        if (self.test == "between") != (self.other is not None):
-            raise ValueError("`other` goes with the test `between`, and with no other test")
+    def _has_its_parts(self) -> Self:
+        for test, part in {"between": "other", "bearing": "bearing_deg", "ranks": "pick"}.items():
+            if (self.test == test) != (getattr(self, part) is not None):
+                raise ValueError(f"`{part}` goes with the test `{test}`, and with no other test")
         return self
 
 
@@ -168,6 +213,30 @@ class Description(Reference):
     @classmethod
     def of(cls, thing: "Thing") -> "Description":
         return cls(noun=thing) if isinstance(thing, str) else thing
+
+    @property
+    def is_singular(self) -> bool:
+        return self.noun is not None and not is_plural(self.noun) and self.noun not in (*TOWERS, THEM)
+
+    def without_tests(self) -> "Description":
+        return self.model_copy(update={"conditions": (), "pick": None})
+
+    def raised(self) -> "Description | None":
+        """With what is last said of its last anchor said of itself instead, if anything is."""
+        *others, rule = self.conditions
+        if (
+            not isinstance(anchor := rule.to, Description)
+            or rule.other
+            or not (anchor.pick or anchor.conditions)
+        ):
+            return None
+        left: dict[str, object]
+        if anchor.pick:
+            moved, left = Condition(test="ranks", pick=anchor.pick), {"pick": None}
+        else:
+            moved, left = anchor.conditions[-1], {"conditions": anchor.conditions[:-1]}
+        rule = rule.model_copy(update={"to": anchor.model_copy(update=left)})
+        return self.model_copy(update={"conditions": (*others, rule, moved)})
 
 
 Thing: TypeAlias = Words | Description
@@ -225,5 +294,5 @@ class Compass(Reference):
 class Bound(Reference):
     """Turns a number into yes or no: more than 3 chairs, at most 2 m. In the operation's `unit`."""
 
-    test: Literal["<", "<=", "=", ">=", ">"]
+    test: Literal["<", "<=", "=", ">=", ">", "multiple"]
     value: float

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from chronostream_memory.graph.model import Object
-from chronostream_memory.language.bearings import COMPASS_DEG
-from chronostream_memory.language.names import bare, singulars
+from chronostream_memory.graph.model import Object, definite
+from chronostream_memory.language.bearings import COMPASS_DEG, word_for
+from chronostream_memory.language.names import bare, is_plural, singulars
 from chronostream_memory.language.nouns import ANYTHING, IRREGULAR_PLURALS
-from chronostream_memory.language.references import ME, Condition, Description, Measure, Pick, Place
+from chronostream_memory.language.references import IT, ME, THEM, Condition, Description, Measure, Pick, Place
 from chronostream_memory.language.units import Unit
 
 MAX_SPOKEN = 12
@@ -24,6 +24,11 @@ _TESTS = {
     "covers": "covering {}",
     "hides": "hiding {}",
     "same_room": "in the same room as {}",
+    "with": "with {}",
+    "opposite": "across from {}",
+    "middle": "in the middle of {}",
+    "end": "at an end of {}",
+    "alone": "apart from its like",
     "same_color": "of the same colour as {}",
     "approaching": "approaching {}",
     "receding": "moving away from {}",
@@ -31,7 +36,8 @@ _TESTS = {
     "in_reach": "within reach",
     "moved": "known to have moved",
     "new": "newly seen",
-} | {word: word for word in ("hidden", "missing", "held", "moving", "seen")}
+} | {word: word for word in ("hidden", "missing", "held", "moving", "seen", "upright", "lying", "tilted")}
+_SOMEONE = ("someone", "somebody", "anyone", "anybody")
 _CONVERSES = {"supports": "on", "contains": "in", "covers": "under", "hides": "hidden by"}
 _STATES = ("hidden", "missing", "held", "moving", "new")
 _EXTREMES: dict[Measure, tuple[str, str]] = {
@@ -42,6 +48,7 @@ _EXTREMES: dict[Measure, tuple[str, str]] = {
     "height": ("shortest", "tallest"),
     "top": ("lowest", "highest"),
     "bottom": ("lowest", "highest"),
+    "forward": ("front", "back"),
     "level": ("bottom", "top"),
     "distance": ("nearest", "farthest"),
     "floor_distance": ("nearest", "farthest"),
@@ -53,10 +60,11 @@ _EXTREMES: dict[Measure, tuple[str, str]] = {
 
 
 def the(thing: Object) -> str:
-    if thing.name.casefold().startswith("my "):
-        return f"your {thing.name[3:]}"
-    proper = thing.named and (thing.name[:1].isupper() or bare(thing.name) != thing.name.casefold())
-    return thing.name if proper else f"the {thing.name}"
+    return definite(thing.name, thing.named)
+
+
+def a(noun: str) -> str:
+    return noun if is_plural(noun) else f"{'an' if noun[:1] in 'aeiou' else 'a'} {noun}"
 
 
 def several(things: Sequence[Object]) -> str:
@@ -79,10 +87,6 @@ def have(subject: str, many: bool = False) -> str:
 
 def it(subject: str, role: Literal["subject", "object"] = "subject") -> str:
     return ("they" if role == "subject" else "them") if is_plural(subject) else "it"
-
-
-def is_plural(noun: str) -> bool:
-    return len(singulars(noun)) > 1 and not noun.endswith(("us", "is"))
 
 
 def plural(noun: str) -> str:
@@ -164,33 +168,33 @@ def toward(word: str, whom: str = "you") -> str:
     return f"to your {word}" if whom == "you" else f"to the {word} of {whom}"
 
 
-def condition(test: str, whom: str, other: str | None = None, within_m: float | None = None) -> str:
-    if within_m is not None:
-        return f"within {length(within_m)} of {whom}"
+def condition(rule: Condition) -> str:
+    test, whom = rule.test, asked(rule.to)
+    if rule.within_m is not None:
+        return f"within {length(rule.within_m)} of {whom}"
+    if rule.pick:
+        return f"the {_picked(rule.pick)}"
     if (test, whom) == ("same_room", "you"):
         return "in this room"
     if test in _TESTS:
         return _TESTS[test].format(whom)
     if test in ("on", "under", "near", "touching", "between"):
-        return f"{test} {whom}" + (f" and {other}" if other else "")
-    return toward(test, whom)
+        return f"{test} {whom}" + (f" and {asked(rule.other)}" if rule.other not in (None, rule.to) else "")
+    way = test if rule.bearing_deg is None else word_for(rule.bearing_deg, "clock")
+    return "directly " * rule.directly + toward(way, whom)
 
 
 def noun_of(thing: str | Description) -> str:
-    if isinstance(thing, str):
-        return bare(thing)
-    return " ".join(filter(None, (thing.color, bare(thing.noun or "object"))))
+    asked = Description.of(thing)
+    noun = bare(asked.noun or "object")
+    return " ".join(filter(None, (asked.color, "person" if noun in _SOMEONE else noun)))
 
 
 def qualifiers(thing: str | Description) -> str:
     """What a description says after its noun, with a space before it."""
     if isinstance(thing, str):
         return ""
-    parts = [
-        "not " * rule.negated
-        + condition(rule.test, asked(rule.to), asked(rule.other) if rule.other else None, rule.within_m)
-        for rule in thing.conditions
-    ]
+    parts = ["not " * rule.negated + condition(rule) for rule in thing.conditions]
     among = f" among {listed(map(asked, thing.among))}" if thing.among else ""
     return among + (f" {listed(parts)}" if parts else "")
 
@@ -240,9 +244,11 @@ def _picked(pick: Pick) -> str:
     return nth if rank == "first" else f"{nth} {rank}"
 
 
-def asked(place: Place) -> str:
+def asked(place: Place | None) -> str:
     """A place in the words in which it was asked for."""
     if isinstance(place, str | Description):
         pick = f"{_picked(place.pick)} " if isinstance(place, Description) and place.pick else ""
-        return "you" if place == ME else f"the {pick}{noun_of(place)}{qualifiers(place)}"
+        if place == ME or noun_of(place) in (IT, THEM):
+            return "you" if place == ME else noun_of(place)
+        return f"the {pick}{noun_of(place)}{qualifiers(place)}"
     return "that place"

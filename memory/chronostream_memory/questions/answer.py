@@ -29,3 +29,5 @@ class Answer:
     evidence: Evidence = Evidence()
     details: Mapping[str, object] = field(default_factory=dict)
     """What one value cannot hold, as plain JSON: every match of a search, a route's waypoints."""
+    about: tuple[str, ...] = ()
+    """The ids that "it" or "them" would mean in a question that follows."""

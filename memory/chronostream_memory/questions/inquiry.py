@@ -25,7 +25,7 @@ class Inquiry(Resolver):
 
     def evidence(self) -> Evidence:
         tokens = (thing.tokens[-1] for thing in self.cited.objects.values() if thing.tokens)
-        frames = dict.fromkeys(token.frame for token in tokens if token.frame is not None)
+        frames = self.cited.frames | dict.fromkeys(token.frame for token in tokens if token.frame is not None)
         return Evidence(tuple(self.cited.objects), tuple(self.cited.events), tuple(frames)[:MAX_FRAMES_CITED])
 
     def say(self, value: float, unit: Unit) -> str:

@@ -64,7 +64,8 @@ class Where(Operation):
 
     op: Literal["where"] = "where"
     object: Place
-    seen: Literal["first", "last"] | None = None
+    seen: Literal["first", "last", "usually"] | None = None
+    """`usually` is where it has most often been put down."""
 
 
 class Find(Operation):
@@ -72,6 +73,8 @@ class Find(Operation):
 
     op: Literal["find"] = "find"
     object: Thing = Field(default_factory=Description)
+    answer: Literal["all", "best"] = "all"
+    """`all` lists whatever fits, best first. `best` gives what stands out, or is ambiguous."""
 
 
 class Count(Operation):
@@ -79,6 +82,8 @@ class Count(Operation):
 
     op: Literal["count"] = "count"
     object: Thing = Field(default_factory=Description)
+    answer: Literal["number", "parity"] = "number"
+    """`parity` is "odd" or "even"."""
 
 
 class Exists(Operation):
@@ -170,7 +175,7 @@ class When(Operation):
     """For `holds`. If a turn is asked for, they are tested at each turn's end."""
     since: Moment | None = None
     answer: Literal["time", "turn", "ago", "whether", "duration"] = "time"
-    """`duration` is how long they have been in sight, in all."""
+    """`duration` is how long they have been in sight, in all, or for how long now `missing` or `occluded`."""
 
 
 class Changes(Operation):

@@ -1,5 +1,6 @@
 """Every operation in one table, and the one function that runs them."""
 
+import contextlib
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,10 @@ from typing import Any, Literal, TypeAlias
 from pydantic import TypeAdapter
 
 from chronostream_memory.graph.history import Past
+from chronostream_memory.language import calendar
 from chronostream_memory.language.errors import Unanswerable
+from chronostream_memory.language.references import ME, Calendar, Description, Elapsed
+from chronostream_memory.language.setting import Setting
 from chronostream_memory.language.units import convert
 from chronostream_memory.questions import operations as ops
 from chronostream_memory.questions.answer import Answer, Evidence
@@ -67,6 +71,7 @@ _BOUNDS: dict[str, Callable[[float, float], bool]] = {
     ),
     ">=": operator.ge,
     ">": operator.gt,
+    "multiple": lambda value, bound: bound != 0 and value % bound == 0,
 }
 _DECIMALS = 6
 
@@ -95,35 +100,54 @@ def run(
     past: Past,
     *,
     options: Sequence[str] = (),
-    nameable: frozenset[str] = frozenset(),
+    setting: Setting | None = None,
 ) -> Answer:
-    """Answers from `past`, in the client's frame as it stands at the end of `past`.
-
-    `nameable` holds the labels that the session's perception could give. "Zero" and "no" are said only of
-    those, and of labels that detections have carried.
-    """
+    """Answers from `past`, in the client's frame as it stands at the end of `past`."""
     inquiry = Inquiry(
         past,
         past.now.client_from_map.matrix,
+        setting or Setting(),
         observer=operation.observer,
         north=operation.north,
-        nameable=nameable,
         unit=operation.unit,
         options=option_texts(options),
     )
     try:
         if operation.at is not None:
-            inquiry = inquiry.at(inquiry.moment(operation.at))
+            inquiry = _at(inquiry, operation)
         finding = _as_asked(OPERATIONS[operation.op].function(inquiry, operation), operation)
     except Unanswerable as stop:
-        return Answer(
-            stop.status, stop.text, evidence=Evidence(stop.objects) if stop.objects else inquiry.evidence()
-        )
+        evidence = Evidence(stop.objects) if stop.objects else inquiry.evidence()
+        details = {"unseen": inquiry.cited.unseen} if inquiry.cited.unseen else {}
+        about = stop.objects or _about(inquiry, operation)
+        return Answer(stop.status, stop.text, evidence=evidence, details=details, about=about)
     text, evidence = with_caveats(inquiry, finding.text), inquiry.evidence()
     choice = choose(inquiry, finding) if options else None
     if options and choice is None:
         return Answer("unknown", f"{text} No one option fits that.", evidence=evidence)
-    return Answer("answered", text, finding.value, finding.unit, choice, evidence, finding.details)
+    things = finding.things[:1] if finding.things and operation.op != "find" else finding.things
+    about = tuple(thing.id for thing in things) if things else _about(inquiry, operation)
+    return Answer("answered", text, finding.value, finding.unit, choice, evidence, finding.details, about)
+
+
+def _at(inquiry: Inquiry, operation: ops.Operation) -> Inquiry:
+    """The words may leave the day open, so the reply says which moment was taken."""
+    assert operation.at is not None
+    t = min(inquiry.moment(operation.at), inquiry.t)
+    is_worded = isinstance(operation.at, Calendar | Elapsed) and calendar.is_unix(t)
+    if is_worded and getattr(operation, "since", None) is None:
+        inquiry.cited.notes[f"that is as of {inquiry.say_clock(t).removeprefix('on ')}"] = None
+    return inquiry.at(t)
+
+
+def _about(inquiry: Inquiry, operation: ops.Operation) -> tuple[str, ...]:
+    """The subject of the question, of the objects that the answer has used."""
+    subject = next(iter(getattr(operation, "objects", ())), getattr(operation, "object", None))
+    if isinstance(subject, str | Description) and subject != ME:
+        with contextlib.suppress(Unanswerable):
+            fitting = inquiry.matches(Description.of(subject).without_tests(), missing=True).objects
+            return tuple(thing.id for thing in fitting if thing.id in inquiry.cited.objects)
+    return ()
 
 
 def _as_asked(finding: Finding, operation: ops.Operation) -> Finding:

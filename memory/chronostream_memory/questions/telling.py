@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chronostream_memory.graph.model import Event
-from chronostream_memory.language.wording import MAX_SPOKEN, clock, counted, sentence, several, the
+from chronostream_memory.language.wording import MAX_SPOKEN, counted, sentence, several, the
 from chronostream_memory.questions.inquiry import Inquiry
 
 _CAUSES = {
@@ -21,7 +21,9 @@ def told(inquiry: Inquiry, event: Event) -> str:
         text = f"I first saw {the(thing)}"
     if event.cause and event.cause.action and (what := _description(inquiry, event.cause.action)):
         text = text.replace(f"action {event.cause.action}", f"the action “{what}”")
-    return sentence(f"at {_clock(inquiry, event)} {'the' + text[3:] if text.startswith('The ') else text}")
+    if text.startswith(("The ", "Your ")):
+        text = text[0].lower() + text[1:]
+    return sentence(f"{inquiry.say_clock(event.t)} {text}")
 
 
 def told_with_cause(inquiry: Inquiry, event: Event) -> str:
@@ -38,9 +40,9 @@ def all_told(inquiry: Inquiry, events: Sequence[Event]) -> str:
     things = {thing.id: thing for event in sightings if (thing := inquiry.now.get(event.object or ""))}
     parts = []
     if len(things) > 1:
-        first, last = _clock(inquiry, sightings[0]), _clock(inquiry, sightings[-1])
-        span = f"At {first}" if first == last else f"From {first} to {last}"
-        parts.append(f"{span} I first saw {several(list(things.values()))}.")
+        first, last = (inquiry.say_clock(event.t) for event in (sightings[0], sightings[-1]))
+        span = first if first == last else f"from {first.removeprefix('at ')} to {last.removeprefix('at ')}"
+        parts.append(sentence(f"{span} I first saw {several(list(things.values()))}"))
         events = [event for event in events if event.type != "appeared"]
     if len(events) > MAX_SPOKEN:
         parts.append(f"These are the latest of {counted(len(events), 'event')}.")
@@ -51,7 +53,3 @@ def _description(inquiry: Inquiry, action: str) -> str:
     opening = f"Action {action} started: "
     starts = (event.text for event in reversed(inquiry.events) if event.type == "action_started")
     return next((text.removeprefix(opening) for text in starts if text.startswith(opening)), "")
-
-
-def _clock(inquiry: Inquiry, event: Event) -> str:
-    return clock(event.t - inquiry.started_t)

@@ -100,7 +100,7 @@ def of_hiding(state: FoldState, hider: Track | None, since: float, camera_moved:
 def phrase(state: FoldState, cause: Cause) -> str:
     other = state.get(cause.object)
     if cause.kind == "carried":
-        return f", carried along with the {other.name}" if other else ", carried along"
+        return f", carried along with {other.called()}" if other else ", carried along"
     return {
         "action": f", by action {cause.action}",
         "collision": f", knocked during action {cause.action}",

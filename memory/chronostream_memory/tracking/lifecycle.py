@@ -31,7 +31,7 @@ _DISTANCE_WEIGHT = 0.2
 
 def confirm(state: FoldState, track: Track) -> None:
     track.confirm()
-    state.emit("appeared", f"The {track.name} appeared.", track)
+    state.emit("appeared", f"{track.called(opening=True)} appeared.", track)
 
 
 def dismiss(state: FoldState, track: Track) -> None:
@@ -225,4 +225,8 @@ def merge(state: FoldState, keep: Track, drop: Track, same_place: bool = True) -
         state.change.keyframe = replace(keyframe, glimpses=glimpses)
     state.remove(drop)
     if drop.confirmed:
-        state.emit("merged", f"The {drop.name} ({drop.id}) proved to be the {keep.name} ({keep.id}).", keep)
+        state.emit(
+            "merged",
+            f"{drop.called(opening=True)} ({drop.id}) proved to be {keep.called()} ({keep.id}).",
+            keep,
+        )

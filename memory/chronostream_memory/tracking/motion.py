@@ -216,7 +216,7 @@ def _arrive(state: FoldState, track: Track, departure: Departure) -> None:
         track.arrive((*rests[:-1], *ended, Rest(departure.still_since, None, box)))
         distance_m = math.dist(origin.center, box.center)
         how_far = f"{distance_m * 100:.0f} cm" if distance_m < 1 else f"{distance_m:.1f} m"
-        text = f"The {track.name} moved {how_far}"
+        text = f"{track.called(opening=True)} moved {how_far}"
         if shapes.has_toppled(origin, box):
             text += " and fell over" if box.height_m < origin.height_m else " and was stood up"
         causes.record(state, "moved", text, track, departure)

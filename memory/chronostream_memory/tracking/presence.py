@@ -97,7 +97,7 @@ def conclude(state: FoldState, track: Track) -> None:
         return
     departure = motion.depart(state, track, state.t)
     track.lose()
-    causes.record(state, "missing", f"The {track.name} went missing", track, departure)
+    causes.record(state, "missing", f"{track.called(opening=True)} went missing", track, departure)
     track.revise_departure(watched=False, rode=False)
 
 

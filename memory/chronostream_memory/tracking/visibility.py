@@ -72,8 +72,8 @@ def announce(state: FoldState, view: DepthView, track: Track) -> None:
         if not was.told_hidden and view.t - since >= state.profile.motion.hidden_s:
             track.tell_hidden(True)
             cause = causes.of_hiding(state, hider, since, _camera_moved(state, view, track))
-            where = f" {_preposition(track, hider)} the {hider.name}" if hider else ""
-            state.emit("occluded", f"The {track.name} became hidden{where}.", track, cause)
+            where = f" {_preposition(track, hider)} {hider.called()}" if hider else ""
+            state.emit("occluded", f"{track.called(opening=True)} became hidden{where}.", track, cause)
         return
     track.hide_since(None)
     if was.state != "visible":
@@ -81,7 +81,7 @@ def announce(state: FoldState, view: DepthView, track: Track) -> None:
     if was.told_hidden and spans.last_end(was.spans) == view.t:
         track.tell_hidden(False)
         cause = causes.of_hiding(state, hider, view.t, _camera_moved(state, view, track))
-        text = f"The {track.name} came into sight again."
+        text = f"{track.called(opening=True)} came into sight again."
         state.emit("reappeared", text, track, cause if was.hidden_by else None)
     track.hide_behind(None)
 

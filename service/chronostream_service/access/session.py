@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -15,6 +16,8 @@ from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_client.wire.sessions import Scope
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.embeddings import Embedding
+from chronostream_memory.graph.model import Notice
+from chronostream_memory.language.setting import Setting
 from chronostream_service.access.state import Gateway
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
 from chronostream_service.decoding import inbox
@@ -35,6 +38,8 @@ POLL_S = 1.0
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+LIVE_S = 7 * 86400.0
+"""For a session that was streamed this lately, "today" is by the wall clock. An older one is a recording."""
 
 
 class ReadFields(TypedDict):
@@ -50,6 +55,8 @@ class Read:
     """As a `t`, where one was asked for."""
     final: bool
     pending: int
+    warnings: Sequence[Notice]
+    """Those that held at that moment."""
 
     @property
     def as_of(self) -> float | None:
@@ -115,7 +122,13 @@ class SessionAccess:
         progress = Progress.of(head.progress)
         past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t)
         final = t is not None and progress.clock is not None and progress.clock > t
-        return Read(past, t, final, max(0, self.head.appended - head.applied))
+        return Read(
+            past,
+            t,
+            final,
+            max(0, self.head.appended - head.applied),
+            past.now.notices if final else progress.warnings,
+        )
 
     def time_of(self, mark: str, field: str) -> float:
         """Blocks."""
@@ -143,7 +156,19 @@ class SessionAccess:
         )
         return ProblemError(413, "session_full", detail)
 
-    def nameable(self) -> frozenset[str]:
+    def setting(self, read: Read) -> Setting:
+        """What the session adds to the words of a question. Blocks."""
+        traits, wall_t = self.gateway.perceivers.traits(self.config.perception), time.time()
+        is_live = read.at is None and 0 < wall_t - (read.as_of or 0.0) < LIVE_S
+        return Setting(
+            self._nameable(),
+            by_model=bool(traits and (traits.has_weights or traits.names)),
+            embed=self.phrase_embedder(),
+            timezone=ZoneInfo(self.config.timezone),
+            today_t=wall_t if is_live else read.at,
+        )
+
+    def _nameable(self) -> frozenset[str]:
         """Every label that the server's perception could have given. Blocks.
 
         The extra phrases are left out: they are added when asked about, before anything has looked for them.

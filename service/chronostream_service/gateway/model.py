@@ -6,6 +6,7 @@ from fastapi import Request
 
 from chronostream_client.wire.questions import Question
 from chronostream_memory.geometry.arrays import RgbImage
+from chronostream_memory.language.setting import Setting
 from chronostream_memory.planning.planner import Planner
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.history.layout import Progress
@@ -24,7 +25,7 @@ async def model_answer(
         raise ModelError(
             "This server has no model. Start one with `chronostream vllm`, and set CHRONOSTREAM_MODEL_URL."
         )
-    prefix = _prefix(session, read, await asyncio.to_thread(session.nameable))
+    prefix = _prefix(session, read, await asyncio.to_thread(session.setting, read))
     work = reasoner.answer(prefix, question, read.at if read.final else None)
     try:
         return await unless_caller_leaves(request.receive, work)
@@ -66,7 +67,7 @@ def _finds_phrases(session: SessionAccess) -> bool:
     return traits is not None and traits.finds_phrases
 
 
-def _prefix(session: SessionAccess, read: Read, nameable: frozenset[str] = frozenset()) -> CausalPrefix:
+def _prefix(session: SessionAccess, read: Read, setting: Setting | None = None) -> CausalPrefix:
     return CausalPrefix(
         session.id,
         session.tenant,
@@ -74,5 +75,5 @@ def _prefix(session: SessionAccess, read: Read, nameable: frozenset[str] = froze
         read.past.frames,
         session.frames.pictures,
         session.documents,
-        nameable,
+        setting,
     )

@@ -1,5 +1,6 @@
 """Questions, typed or in English; the list of operations; and the map."""
 
+import asyncio
 import dataclasses
 import functools
 import operator
@@ -10,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, crea
 
 from chronostream_client.wire import questions as wire
 from chronostream_client.wire.base import DEFAULT_WAIT_S, Wait, as_number
+from chronostream_client.wire.sessions import SessionWarning
 from chronostream_memory.language.references import Reference, Standpoint
 from chronostream_memory.questions import language, registry
 from chronostream_memory.questions.answer import Answer
@@ -18,6 +20,7 @@ from chronostream_memory.questions.operations import Operation
 from chronostream_service.access.authorization import Readable
 from chronostream_service.access.parameters import WaitedRead
 from chronostream_service.access.session import Read, SessionAccess
+from chronostream_service.gateway import follow_ups
 from chronostream_service.gateway.model import look_for_nouns, model_answer
 
 _EXAMPLES: dict[str, Any] = {
@@ -27,6 +30,8 @@ _EXAMPLES: dict[str, Any] = {
     },
     "typed": {"value": {"op": "distance", "object": "couch", "to": "sink", "unit": "cm"}},
 }
+_OF_ONE_INPUT = ("unknown_object",)
+"""The warnings that cast no doubt on an answer."""
 
 router = APIRouter(tags=["questions"])
 catalog_router = APIRouter(tags=["questions"])
@@ -100,7 +105,7 @@ async def query(
         at = t
 
     def run(read: Read) -> Answer:
-        return registry.run(operation, read.past, options=_texts(body.options), nameable=session.nameable())
+        return registry.run(operation, read.past, options=_texts(body.options), setting=session.setting(read))
 
     return _reply(*await session.read_with(run, at, body.wait_s))
 
@@ -111,6 +116,9 @@ async def _answer_question(request: Request, session: SessionAccess, asked: wire
 
     answer, read = await session.read_with(by_geometry, asked.at, asked.wait_s)
     await look_for_nouns(session, asked.question)
+    if asked.conversation:
+        about = answer.about if answer else ()
+        await asyncio.to_thread(follow_ups.remember, session.documents, asked.conversation, about)
     if answer:
         model_may_help = answer.status in ("unknown", "unsupported") and session.gateway.reasoner is not None
         if asked.engine == "geometry" or not model_may_help:
@@ -120,14 +128,14 @@ async def _answer_question(request: Request, session: SessionAccess, asked: wire
 
 
 def _by_geometry(session: SessionAccess, read: Read, asked: wire.Question) -> Answer:
-    observer = asked.observer
+    observer, referents = asked.observer, follow_ups.referents(session.documents, asked.conversation)
     return language.answer(
         asked.question,
         read.past,
         options=_texts(asked.options),
         observer=Standpoint(**dict(observer)) if isinstance(observer, wire.ObserverPose) else observer,
         north=asked.north,
-        nameable=session.nameable(),
+        setting=dataclasses.replace(session.setting(read), referents=referents),
     )
 
 
@@ -136,7 +144,11 @@ def _texts(options: list[str | wire.Option] | None) -> list[str]:
 
 
 def _reply(answer: Answer, read: Read, **source: Any) -> wire.Answer:
-    return wire.Answer(**dataclasses.asdict(answer), **read.fields, **{"engine": "geometry", **source})
+    fields = dataclasses.asdict(answer)
+    del fields["about"]
+    bearing = (notice for notice in read.warnings if notice.code not in _OF_ONE_INPUT)
+    warnings = [SessionWarning(code=notice.code, message=notice.message) for notice in bearing]
+    return wire.Answer(**fields, **read.fields, warnings=warnings, **{"engine": "geometry", **source})
 
 
 @router.get("/map.png", response_class=Response, responses={200: {"content": {"image/png": {}}}})

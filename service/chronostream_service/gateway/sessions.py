@@ -53,6 +53,7 @@ def _config(gateway: Gateway, asked: wire.NewSession, creation: Creation) -> Ses
         retain_bytes=min(asked.retain.max_bytes, gateway.settings.max_session_bytes // 2),
         secret=secrets.token_bytes(SECRET_BYTES),
         request_digest=creation.request_digest,
+        timezone=asked.timezone,
     )
 
 
@@ -98,13 +99,15 @@ async def get_session(session: Readable, wait_s: WaitSeconds = 0.0) -> wire.Sess
 
 @router.patch("/sessions/{session_id}")
 def update_session(session: Owned, patch: wire.SessionPatch) -> wire.SessionInfo:
-    """Change a session's name, vocabulary or time to live."""
+    """Change a session's name, vocabulary, time zone or time to live."""
     given = patch.model_fields_set
 
     def patched(config: SessionConfig, ttl_s: float | None) -> tuple[SessionConfig, float | None]:
         name = patch.name if "name" in given else config.name
         vocabulary = tuple(patch.vocabulary) if "vocabulary" in given else config.vocabulary
-        return replace(config, name=name, vocabulary=vocabulary), patch.ttl_s if "ttl_s" in given else ttl_s
+        timezone = patch.timezone if "timezone" in given else config.timezone
+        changed = replace(config, name=name, vocabulary=vocabulary, timezone=timezone)
+        return changed, patch.ttl_s if "ttl_s" in given else ttl_s
 
     session.reconfigure(patched)
     return describe(session.current_head())
@@ -136,6 +139,7 @@ def describe(head: Head) -> wire.SessionInfo:
         perception=config.perception,
         pace=config.pace,
         vocabulary=list(config.vocabulary),
+        timezone=config.timezone,
         retain=wire.Retain(fps=config.retain_fps, max_bytes=config.retain_bytes),
         ttl_s=head.ttl_s,
         created_at=head.created_at,

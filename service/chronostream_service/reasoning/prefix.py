@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from chronostream_memory.graph.history import Past
+from chronostream_memory.language.setting import Setting
 from chronostream_service.store.documents import Documents
 
 
@@ -31,8 +32,7 @@ class CausalPrefix:
     read_frames: Callable[[Sequence[int]], Sequence[bytes | None]]
     """JPEG or PNG; None for a frame that has been thinned away."""
     documents: Documents
-    nameable: frozenset[str] = frozenset()
-    """The labels that the session's perception could give."""
+    setting: Setting | None = None
 
     @functools.cached_property
     def frames(self) -> list[Retained]:

@@ -87,7 +87,7 @@ def _run(session: CausalPrefix, name: str, arguments: Json | None, defaults: Map
         operation = registry.parse({**defaults, **given, "op": name})
     except ValidationError as error:
         return Answer("unsupported", describe_faults(error.errors()))
-    return registry.run(operation, session.past, nameable=session.nameable)
+    return registry.run(operation, session.past, setting=session.setting)
 
 
 def _value(session: CausalPrefix, name: str, arguments: Json, answer: Answer) -> Json:

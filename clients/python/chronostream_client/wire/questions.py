@@ -15,6 +15,7 @@ from chronostream_client.wire.base import (
     Vec3,
     Wait,
 )
+from chronostream_client.wire.sessions import SessionWarning
 
 MAX_QUESTION_CHARS = 8000
 MAX_OPTIONS = 64
@@ -71,7 +72,7 @@ class Question(Request):
     """`auto` asks the model, if one is set, only what geometry cannot answer."""
     wait_s: Wait = DEFAULT_WAIT_S
     conversation: Name | None = None
-    """For the model: an id of your choosing, whose earlier exchanges are replayed."""
+    """An id of your choosing. "It" then means what the last answer was about. A model sees its replies."""
     frames: FrameChoice = Field(default_factory=FrameChoice)
     context: Literal["both", "frames", "graph"] = "both"
     """For the model: what it is shown."""
@@ -101,6 +102,8 @@ class Answer(Reading):
     evidence: Evidence = Field(default_factory=Evidence)
     details: dict[str, Any] = Field(default_factory=dict)
     """What one value cannot hold: every match of a search, a route's waypoints, the rooms."""
+    warnings: list[SessionWarning] = Field(default_factory=list)
+    """Those of the session that bear on the answer, such as that it is full."""
     raw: str | None = None
     """The model's own words."""
     model: str | None = None

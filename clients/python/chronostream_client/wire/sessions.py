@@ -1,9 +1,11 @@
 """Sessions and their tickets."""
 
+import functools
 import math
+import zoneinfo
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from chronostream_client.wire.base import Name, Number, Reply, Request, Vec3
 
@@ -13,6 +15,18 @@ Pace: TypeAlias = Literal["live", "every_frame"]
 Scope: TypeAlias = Literal["read", "stream", "act"]
 Vocabulary: TypeAlias = Annotated[list[Name], Field(max_length=2000)]
 Lifetime: TypeAlias = Annotated[Number, Field(gt=0, le=1e9)]
+
+
+_zones = functools.cache(zoneinfo.available_timezones)
+
+
+def known_zone(name: str) -> str:
+    if name not in _zones():
+        raise ValueError("it is no IANA time zone; give one such as Europe/Zurich, or UTC")
+    return name
+
+
+Timezone: TypeAlias = Annotated[str, Field(max_length=64), AfterValidator(known_zone)]
 
 
 class Retain(Request):
@@ -37,6 +51,8 @@ class NewSession(Request):
     """`live` skips perception to keep up; `every_frame` gives the same memory on every run."""
     vocabulary: Vocabulary = Field(default_factory=list)
     """Phrases to look for."""
+    timezone: Timezone = "UTC"
+    """An IANA name. It gives "yesterday" and "at 17:30" their meaning, where `t` is Unix time."""
     retain: Retain = Retain()
     ttl_s: Lifetime | None = None
     """Idle time before deletion; null is never."""
@@ -57,6 +73,7 @@ class SessionPatch(Request):
 
     name: Annotated[str, Field(max_length=200)] | None = None
     vocabulary: Vocabulary = Field(default_factory=list)
+    timezone: Timezone = "UTC"
     ttl_s: Lifetime | None = None
 
 
@@ -83,6 +100,7 @@ class SessionInfo(Reply):
     """What is in use: `auto` is resolved when the session is created."""
     pace: Pace
     vocabulary: list[str]
+    timezone: str = "UTC"
     retain: Retain
     ttl_s: float | None
     created_at: float

@@ -1,11 +1,13 @@
 """From words to phrases, by layers of rules. Questions, instructions and prompts find their things here."""
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from chronostream_memory.language.grammar.amounts import AMOUNTS, NUMBERS
 from chronostream_memory.language.grammar.attachment import CHOICES, Attacher
+from chronostream_memory.language.grammar.dates import DATES
 from chronostream_memory.language.grammar.lexicon import LEXICON
 from chronostream_memory.language.grammar.patterns import Layer, Match, Phrase
 from chronostream_memory.language.grammar.session_names import Names
@@ -34,7 +36,7 @@ def phrases_of(
 ) -> list[Phrase]:
     """Up to simple noun phrases, between two full stops. An `Attacher` then says what narrows which."""
     phrases = without_asides(AMOUNTS.rewrite(NUMBERS.rewrite(names.claim([_STOP, *tokens, _STOP]))))
-    for layer in (MOMENTS, TIMES, LEXICON):
+    for layer in (DATES, MOMENTS, TIMES, LEXICON):
         phrases = layer.rewrite(phrases)
     return CHOICES.rewrite([_unquoted(phrase, names) for phrase in find_things(phrases, names)])
 
@@ -93,12 +95,7 @@ _ALONE.word("EXCEPT", None, "THING > [,] (but|EXCEPT)")
 def _pronoun(match: Match) -> list[Phrase] | None:
     if match[0].text in ("its", "their"):
         return match.to("THING", replace(match[1].value, article="the")) if len(match) > 1 else None
-    plural = match[0].text in ("them", "they")
-    return (
-        None
-        if len(match) > 1
-        else match.to("THING", Mention(Description(noun=THEM if plural else IT), plural=plural))
-    )
+    return None if len(match) > 1 else match.to("THING", Mention.pronoun_for(match[0].text))
 
 
 @_ALONE.rule("COLOR")
@@ -130,12 +127,15 @@ def nouns_in(text: str, names: Names | None = None) -> list[str]:
     except ValueError:
         return []
     found = []
-    for mention in (phrase.value for phrase in phrases if isinstance(phrase.value, Mention)):
+    for before, (_, _, mention) in itertools.pairwise(phrases):
+        if not isinstance(mention, Mention):
+            continue
         for noun in (mention.description.noun or "").split("'s "):
             words = noun.split()
             while words and not is_known_noun(words[-1]) and _says_nothing_of_kind(words):
                 words.pop()
-            if not mention.article and not mention.plural:  # It may well start with a verb.
+            # With no article, it may well start with a verb.
+            if not mention.article and (not mention.plural or before.kind in ("IT", "THING", "that")):
                 words = next((words[n:] for n in range(len(words)) if _is_noun(words[n:], names)), [])
             found.append(" ".join(words))
     return list(dict.fromkeys(filter(None, found)))

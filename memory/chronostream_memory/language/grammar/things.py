@@ -3,6 +3,7 @@
 Nouns are open-ended: any word that is neither in the lexicon nor in a closed class may be one.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,10 +11,17 @@ from typing import Any
 from chronostream_memory.language.grammar.lexicon import Degree
 from chronostream_memory.language.grammar.patterns import Match, Phrase
 from chronostream_memory.language.grammar.session_names import Names
-from chronostream_memory.language.names import bare, is_known_noun, singulars
+from chronostream_memory.language.names import bare, is_known_noun, is_plural, singulars
 from chronostream_memory.language.nouns import ANYTHING, COLORS, ROOMS, word_set
-from chronostream_memory.language.references import AFOREMENTIONED, IT, Condition, Description, Pick, Place
-from chronostream_memory.language.wording import is_plural
+from chronostream_memory.language.references import (
+    AFOREMENTIONED,
+    IT,
+    THEM,
+    Condition,
+    Description,
+    Pick,
+    Place,
+)
 
 MAX_NOUN_WORDS = 6
 _MAX_NUMBER = 1e6
@@ -35,9 +43,23 @@ class Mention:
     def named(cls, noun: str) -> "Mention":
         return cls(Description(noun=noun))
 
+    @classmethod
+    def pronoun_for(cls, word: str) -> "Mention":
+        plural = word in ("them", "they", "their")
+        return cls(Description(noun=THEM if plural else IT), pronoun=True, plural=plural)
+
     def narrowed(self, *conditions: Condition, **parts: Any) -> "Mention":
-        parts["conditions"] = (*self.description.conditions, *conditions)
+        return self.replaced(conditions=(*self.description.conditions, *conditions), **parts)
+
+    def replaced(self, **parts: Any) -> "Mention":
         return replace(self, description=Description(**{**dict(self.description), **parts}))
+
+    def ranked(self, *picks: Pick) -> "Mention":
+        """The first superlative picks, and any others must agree with it."""
+        first, *others = (*filter(None, [self.description.pick]), *picks) or (None,)
+        return self.narrowed(
+            *(Condition(test="ranks", pick=pick) for pick in others if pick != first), pick=first
+        )
 
     @property
     def definite(self) -> bool:
@@ -57,7 +79,7 @@ ANY = Mention(Description(), "any")
 
 _DEFINITE = word_set("the this that these those MY following")
 _EVERY = word_set("all both each every")
-_DETERMINERS = _DEFINITE | _EVERY | word_set("a an any some")
+_DETERMINERS = _DEFINITE | _EVERY | word_set("a an any some another")
 _CLOSED = _DETERMINERS | word_set("""
     . , 's of from to and or but nor neither either than with without for about as like since until during
     while between through across along past toward within outside out up down off via per so then because
@@ -76,13 +98,18 @@ _SIZES = {
     **dict.fromkeys(("small", "little", "tiny"), Degree("volume", False)),
     "tall": Degree("height", True),
     "long": Degree("length", True),
+    "short": Degree("height", False),
 }
 LEVELS = {
     **dict.fromkeys(("top", "upper"), Pick(by="level", descending=True)),
     **dict.fromkeys(("bottom", "base"), Pick(by="level")),
-    "middle": Pick(by="level", nth="middle"),
+    **dict.fromkeys(("middle", "center"), Pick(by="level", nth="middle")),
 }
 MATCHING = Condition(test="same_color", to=IT)
+_PLACED = {
+    "corner": Condition(test="near", to="corner"),
+    **dict.fromkeys(("lone", "solitary", "isolated", "single", "singular"), Condition(test="alone")),
+}
 _STATES = ("STATUS", "NOT_STATUS", "MOVING")
 _RANKS = ("FIRST", "LAST", "ORDINAL")
 _ALSO_NOUNS = word_set("can stand step support drive list lift")
@@ -132,8 +159,12 @@ def _freed(phrases: Sequence[Phrase], n: int) -> list[Phrase]:
     phrase = phrases[n]
     if phrase.kind == "WAY" and _is_noun(phrases[n + 1]):
         preposition, found, side = f" {phrase.text}".rpartition(" the ")
-        side = side.removesuffix(" hand")
-        if found and preposition.strip() in _PREPOSITIONS and " " not in side:
+        side = re.sub("^(far|very) | hand( side)?$| side$", "", side.strip())
+        if (
+            (found or phrases[n - 1].kind in (".", ","))
+            and preposition.strip() in _PREPOSITIONS
+            and " " not in side
+        ):
             degree = Phrase("DEGREE", side, Degree("rightward", side == "right"))
             adjective = degree if side in ("left", "right") else Phrase(side, side)
             return [*_PREPOSITIONS[preposition.strip()], Phrase("the", "the"), adjective]
@@ -157,7 +188,7 @@ def _noun_phrase(phrases: Sequence[Phrase], start: int, names: Names) -> tuple[P
     if phrases[at].kind == "QUOTE":
         return Phrase("QUOTED", phrases[at].text, phrases[at].value), at + 1
     opened = bool(determiners) or asked
-    may_qualify = opened or phrases[start - 1].kind in ("COUNT", ".", "WHAT", "FIND")
+    may_qualify = opened or phrases[start - 1].kind in ("COUNT", ".", ",", "WHAT", "FIND", "RELATION")
     first_modifier = at
     while may_qualify and (_is_adjective(phrases, at) or (opened and phrases[at].kind == "NUMBER")):
         at += 1
@@ -174,9 +205,11 @@ def _noun_phrase(phrases: Sequence[Phrase], start: int, names: Names) -> tuple[P
         return (Phrase("COLOR", words[0], words[0]), at + 1) if at == start else None
     owned = ["my"] if "MY" in determiners and names.has_thing(["my", *words]) else []
     article = determiners[-1] if determiners else "MY" if words and words[0].startswith("my ") else ""
-    description = words and _describe(owned + words, modifiers, names, article in _DEFINITE)
+    description = words and _describe(owned + words, modifiers, names, article in (*_DEFINITE, ""))
     if not description:
         return None
+    if "another" in determiners:
+        description = description.model_copy(update={"besides": (AFOREMENTIONED,)})
     if "any" in determiners or words[0] in ("anything", "something"):
         article = "any"
     every = bool(_EVERY.intersection(determiners)) or words == ["everything"]
@@ -196,6 +229,18 @@ def _is_adjective(phrases: Sequence[Phrase], at: int) -> bool:
 
 def _noun_words(phrases: Sequence[Phrase], start: int, names: Names, opened: bool) -> list[str]:
     """The longest run of words that can be one noun."""
+    purpose = [phrase.text for phrase in phrases[start + 1 : start + 3]]
+    if (
+        phrases[start].text in ("something", "anything")
+        and purpose[:1] == ["to"]
+        and _is_noun(phrases[start + 2])
+    ):
+        end = (
+            start
+            + 3
+            + (phrases[start + 3].text in ("with", "on", "in", "from") and phrases[start + 4].kind == ".")
+        )
+        return ["something", *(phrase.text for phrase in phrases[start + 1 : end])]
     words: list[str] = []
     for n in range(start, min(start + MAX_NOUN_WORDS, len(phrases) - 1)):
         if not _is_noun(phrases[n]) and not _joins(words, phrases[n], phrases[n + 1], names):
@@ -249,8 +294,13 @@ def _describe(words: list[str], modifiers: Match, names: Names, definite: bool) 
     degrees = modifiers.values("DEGREE")
     ranks = [phrase for phrase in modifiers if phrase.kind in _RANKS]
     levels = [LEVELS[phrase.kind] for phrase in modifiers if phrase.kind in LEVELS]
-    if definite and len(words) > 1 and not is_plural(words[-1]) and not _is_known(words, names):
-        if words[0] in _SIZES:
+    placed = []
+    if definite and len(words) > 1 and not _is_known(words, names):
+        if words[0] in _PLACED:
+            placed, words = [_PLACED[words[0]]], words[1:]
+        elif is_plural(words[-1]):
+            pass
+        elif words[0] in _SIZES:
             degrees, words = [*degrees, _SIZES[words[0]]], words[1:]
         elif words[0] in LEVELS:
             levels, words = [*levels, LEVELS[words[0]]], words[1:]
@@ -268,7 +318,8 @@ def _describe(words: list[str], modifiers: Match, names: Names, definite: bool) 
         Condition(test=phrase.value or "moving", negated=phrase.kind == "NOT_STATUS")
         for phrase in modifiers
         if phrase.kind in _STATES
-    ) + (MATCHING,) * modifiers.has("MATCHING")
+    )
+    conditions += (*placed, *[MATCHING] * modifiers.has("MATCHING"))
     noun, color = _noun_and_color(words, names)
     besides = (AFOREMENTIONED,) * modifiers.has("other")
     return Description(noun=noun, color=color, conditions=conditions, besides=besides, pick=pick)

@@ -51,7 +51,10 @@ def _ago(match: Match) -> list[Phrase] | None:
 )
 def _elapsed(match: Match) -> list[Phrase] | None:
     size, unit = match.value("AMOUNT") or (match.value("CLOCK", "NUMBER"), "s")
-    return match.to("MOMENT", Elapsed(elapsed_s=size)) if unit == "s" else None
+    # "17:30" may be a time of day, which only the session can tell.
+    is_bare = match[-1].kind == "CLOCK" and not match[-1].text.startswith("0:")
+    moment = Elapsed(elapsed_s=size, written=match[-1].text if is_bare else None)
+    return match.to("MOMENT", moment) if unit == "s" else None
 
 
 @MOMENTS.rule("(t|time|timestamp) [=] NUMBER", "t [=] AMOUNT")
@@ -156,6 +159,21 @@ def _after(match: Match) -> list[Phrase]:
 def _during_turn(match: Match) -> list[Phrase]:
     turn = match[-1].value
     return match.to("DURING", Span(TurnEdge(turn=turn, edge="start"), TurnEdge(turn=turn) if turn else None))
+
+
+@TIMES.rule("[in|during|throughout|for|[ever] since|after|before|by|until] PERIOD")
+def _during_period(match: Match) -> list[Phrase]:
+    start, end = match[-1].value
+    if match.has("since", "before"):
+        return match.to("SINCE" if match.has("since") else "UNTIL", start)
+    if match.has("after", "by", "until"):
+        return match.to("AFTER" if match.has("after") else "UNTIL", end)
+    return match.to("DURING", Span(start, end))
+
+
+@TIMES.rule("between PERIOD and PERIOD", "from PERIOD (to|until|through) PERIOD")
+def _between_periods(match: Match) -> list[Phrase]:
+    return match.to("DURING", Span(match[1].value[0], match[3].value[1]))
 
 
 @TIMES.rule(f"between {_A_TIME} and {_A_TIME}", f"from {_A_TIME} (to|until|through) {_A_TIME}")

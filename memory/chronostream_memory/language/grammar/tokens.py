@@ -15,6 +15,7 @@ DETERMINER = "(the|a|an|my|our|your|this|that|these|those|any|some|it|them|anyth
 _TOKEN = re.compile(
     r"""
       (?P<quote>"[^"\n]{1,256}"|(?<![\w'])'[^'\n]{1,256}'(?!\w))
+    | (?P<date>\d{4}-\d\d-\d\d\b)
     | (?P<clock>\d{1,3}(?::\d\d){1,2}(?:\.\d{1,6})?)
     | (?P<ordinal>\d{1,4})(?:st|nd|rd|th)\b
     | (?P<word>(?:[kc]?m|ft)/[sh]\b|[23]d\b|[^\W\d]\w*(?:'\w+)?)
@@ -65,7 +66,7 @@ _SPELLINGS = _table("""
     litre = liter; litres = liters; colour = color; colours = colors; coloured = colored;
     centre centroid = center; centres centroids = centers; neighbour = neighbor; neighbours = neighbors;
     neighbouring = neighboring; travelled = traveled; travelling = traveling; further = farther;
-    furthest = farthest; towards = toward; forwards = forward; backwards = backward;
+    furthest furtherest = farthest; towards = toward; forwards = forward; backwards = backward;
     leftward leftwards = left; rightward rightwards = right; anticlockwise ccw = counterclockwise;
     cw = clockwise; amongst = among; whilst = while; till til = until; thru = through; okay = ok;
     o'clock = oclock; m/s = m per s; cm/s = cm per s; ft/s = ft per s; km/h = km per hour;
@@ -86,6 +87,7 @@ _NUMBER_WORDS = {
 def tokenize(text: str) -> list[Phrase]:
     """Every end of a sentence is ".", and every lesser break ",". Quoted text is one phrase, as written."""
     plain = re.sub(r"(?i)(?<=\w)\(e?s\)", "", unicodedata.normalize("NFKC", text).translate(_PLAIN))
+    plain = re.sub(r"(?i)(?<![a-z])([ap])\.m\b\.?", r"\1m", plain)
     tokens: list[Phrase] = []
     for found in _TOKEN.finditer(plain):
         for token in _read(found.lastgroup or "", found[found.lastgroup or 0]):
@@ -101,6 +103,8 @@ def _read(group: str, text: str) -> list[Phrase]:
         case "clock":
             parts = reversed(text.split(":"))
             return [Phrase("CLOCK", text, sum(float(part) * 60**n for n, part in enumerate(parts)))]
+        case "date":
+            return [Phrase("DATE", text, text)]
         case "ordinal":
             return [Phrase("ORDINAL", text, float(text))]
         case "number":

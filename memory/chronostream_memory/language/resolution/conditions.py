@@ -6,32 +6,36 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from chronostream_memory.geometry import contact
+from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.gaps import gaps_m
 from chronostream_memory.graph.model import Object, RelationType
 from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg, bearing_deg, lies_toward
 from chronostream_memory.language.errors import unknown
-from chronostream_memory.language.names import color_of
+from chronostream_memory.language.names import color_of, structure_of
 from chronostream_memory.language.references import Condition
-from chronostream_memory.language.resolution import measures
+from chronostream_memory.language.resolution import degrees, measures
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import Surroundings
 
 REACH_M = 1.0
-NEAR_ME_M = 1.5
-NEAR_M = (0.1, 1.0)
-"""Things are near within the size of the larger, kept between these limits."""
 TOUCHING_M = 0.02
-VIEW_DEG = 70.0
-"""The width of an imagined view, where no camera has told its own."""
+VIEW_DEG = 120.0
+"""The width of an imagined view, where no camera has told its own: what a person takes in."""
 
 TRUE_OF_THE_MISSING = frozenset({"in_view", "hidden", "missing", "held", "seen", "new", "moved"})
 """The tests that need no position."""
 
-STATES = TRUE_OF_THE_MISSING | {"moving"}
+OF_CONTACT = frozenset({"on", "supports", "covers"})
+"""The tests that boxes can miss: a pillow on a bed is within the box of the bed."""
+
+STATES = TRUE_OF_THE_MISSING | {"moving", "alone", "upright", "lying", "tilted"}
 """The tests that are against no place."""
 
-_AHEAD_DEG = 60.0
+HOLDS = 0.5
+"""The degree from which a graded relation is true."""
+PLAIN = 0.8
+"""The least fit of what the graph itself has as on, inside or covering."""
 
 
 def related(
@@ -39,19 +43,71 @@ def related(
     subjects: Sequence[Spot],
     rule: Condition,
     anchors: Sequence[Spot],
-    other: Spot | None,
+    others: Sequence[Spot],
 ) -> list[bool]:
-    """`anchors` and `other` are what the rule's places stand for."""
-    results = [False] * len(subjects)
+    """`anchors` and `others` are what the rule's places stand for. One will do, unless it gives a count."""
+    counts = [0] * len(subjects)
     for anchor in anchors:
-        undecided = [i for i, subject in enumerate(subjects) if not (results[i] or _same(subject, anchor))]
-        passed = _against(around, [subjects[i] for i in undecided], rule, anchor, other) if undecided else []
+        undecided = [
+            i for i, each in enumerate(subjects) if (rule.count or not counts[i]) and not _same(each, anchor)
+        ]
+        passed = _against(around, [subjects[i] for i in undecided], rule, anchor, others) if undecided else []
         if anchor.thing and (len(anchors) == 1 or any(passed)):
             around.cite(anchor.thing)
         for index, result in zip(undecided, passed, strict=True):
-            results[index] = result
+            counts[index] += result
     itself = [len(anchors) == 1 and _same(subject, anchors[0]) for subject in subjects]
-    return [result != rule.negated and not same for result, same in zip(results, itself, strict=True)]
+    return [
+        (count == (rule.count or 1)) != rule.negated and not same
+        for count, same in zip(counts, itself, strict=True)
+    ]
+
+
+def fits(
+    around: Surroundings,
+    subjects: Sequence[Spot],
+    rule: Condition,
+    anchors: Sequence[Spot],
+    others: Sequence[Spot],
+    *,
+    nearer_first: bool,
+) -> Floats:
+    """As `related`, but by degree."""
+    rows = np.zeros((len(anchors) + 2 + (rule.count or 0), len(subjects)))
+    for row, anchor in zip(rows, anchors, strict=False):
+        row[:] = _fits_against(around, subjects, rule, anchor, others, nearer_first and not rule.negated)
+        row[[_same(subject, anchor) for subject in subjects]] = 0.0
+    best = -np.sort(-rows, axis=0)
+    fit: Floats = best[rule.count - 1] * (1 - PLAIN * best[rule.count]) if rule.count else best[0]
+    return 1 - np.minimum(1.0, fit / degrees.LOOSE) if rule.negated else fit
+
+
+def _fits_against(
+    around: Surroundings,
+    subjects: Sequence[Spot],
+    rule: Condition,
+    anchor: Spot,
+    others: Sequence[Spot],
+    nearer_first: bool,
+) -> list[float]:
+    if others:
+        ends = [other for other in others if not _same(other, anchor)]
+        return [
+            max(
+                (degrees.between(each.box, anchor.box, end.box) for end in ends if not _same(each, end)),
+                default=0.0,
+            )
+            for each in subjects
+        ]
+    judge = None if anchor.is_ground else degrees.judge(around, rule, anchor)
+    if judge is None:
+        return list(map(float, _against(around, subjects, rule, anchor, others)))
+    stated = _PLACEMENTS.get(rule.test) if rule.test not in ("above", "below", "under") else None
+    return [
+        max(judge(pair), PLAIN * bool(stated and stated(pair.subject, anchor)))
+        * (degrees.prominence(rule, pair) if nearer_first else 1.0)
+        for pair in degrees.pairs(subjects, anchor)
+    ]
 
 
 def _same(first: Spot, second: Spot) -> bool:
@@ -71,13 +127,28 @@ def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, si
                 return in_view(around, thing)
             case "seen" | "new":
                 return (thing.last_seen if rule.test == "seen" else thing.first_seen) > since_t
+            case "upright" | "lying" | "tilted":
+                if thing.posture is None:
+                    raise unknown(f"I can't tell which way up {spot.name} is.")
+                return thing.posture == rule.test
+            case "alone":
+                return solitude(around, spot) >= HOLDS
             case "moved":
                 own = [moves[name].id for name in (thing.id, *thing.aliases) if name in moves]
                 around.cited.events.update(dict.fromkeys(own))
-                return bool(own)
+                # A move that is still under way has no event yet.
+                return bool(own) or math.hypot(*thing.velocity_mps or ()) >= measures.STILL_MPS
         return thing.state == rule.test.replace("hidden", "occluded")
 
     return [holds(subject) != rule.negated for subject in subjects]
+
+
+def solitude(around: Surroundings, spot: Spot) -> float:
+    thing = _object(spot)
+    likes = (
+        other for other in around.now.objects.values() if other.label == thing.label and other is not thing
+    )
+    return degrees.alone(spot, [Spot.of(other) for other in likes if other.state != "missing"])
 
 
 def _object(spot: Spot) -> Object:
@@ -93,14 +164,14 @@ def in_view(around: Surroundings, thing: Object) -> bool:
     if not me.imagined and (len(around.now.observers) < 2 or not seen_now):
         return seen_now
     half_deg = math.degrees(math.atan2(lens.width / 2, lens.fx)) if lens else VIEW_DEG / 2
-    if not me.imagined:
+    if not (me.imagined and lens):
         half_deg += math.degrees(math.atan2(thing.box.radius_m, math.dist(thing.box.center, me.position)))
     shut_away = thing.state == "missing" or thing.inferred or thing is me.beside
     return not shut_away and apart_deg(me.bearing_deg(thing.box.center), 0) <= half_deg
 
 
 def _against(
-    around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot, other: Spot | None
+    around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot, others: Sequence[Spot]
 ) -> list[bool]:
     test = rule.test
     if test == "same_room" or (anchor.room is not None and test == "inside"):
@@ -109,19 +180,47 @@ def _against(
     if test in ("contains", "supports") and subjects[0].room is not None:
         around_it = around.rooms.at(anchor)
         return [around_it is not None and subject.room == around_it.number for subject in subjects]
+    if _is_by_degree(subjects, rule, anchor) and (judge := degrees.judge(around, rule, anchor)):
+        return [judge(pair) >= HOLDS for pair in degrees.pairs(subjects, anchor)]
     if test in ("near", "touching", "in_reach"):
         limits_m = [_limit_m(subject, anchor, rule) for subject in subjects]
         gaps = gaps_m([subject.box for subject in subjects], anchor.box, exact_to_m=max(limits_m))
         return list((gaps <= np.array(limits_m) + 1e-9).tolist())
     if test in ANGLES_DEG:
         bearing = bearings_from(around, anchor, compass=test in COMPASS_DEG)
-        return [lies_toward(bearing(subject.box), test) for subject in subjects]
+        return [lies_toward(bearing(each.box), test) and not _is_held_by(each, anchor) for each in subjects]
     if test in ("approaching", "receding"):
         sign = 1 if test == "approaching" else -1
         return [sign * measures.closing_mps(around, each, anchor) >= measures.STILL_MPS for each in subjects]
-    if other is not None:
-        return [not _same(each, other) and _between(each.box, anchor.box, other.box) for each in subjects]
+    if others:
+        return [
+            any(not _same(each, end) and _between(each.box, anchor.box, end.box) for end in others)
+            for each in subjects
+        ]
     return [_PLACEMENTS[test](subject, anchor) for subject in subjects]
+
+
+def _is_by_degree(subjects: Sequence[Spot], rule: Condition, anchor: Spot) -> bool:
+    """Where centres and the graph's relations say little: a wall is long, and nothing rests on it."""
+    if rule.directly or rule.test in ("bearing", "with", "opposite", "middle", "end"):
+        return True
+    if rule.test == "supports" and all(each.thing and structure_of(each.thing) for each in subjects):
+        return True
+    if rule.test in ANGLES_DEG:
+        return all(each.is_wall or (each.thing and structure_of(each.thing)) for each in subjects)
+    if (
+        rule.test == "on"
+        and degrees.is_upright_panel(anchor.box)
+        and not any(_is_held_by(s, anchor) for s in subjects)
+    ):
+        return True
+    is_built = anchor.is_wall or bool(anchor.thing and structure_of(anchor.thing))
+    return (is_built and rule.test in ("on", "inside", "touching")) or anchor.reach_m is not None
+
+
+def _is_held_by(subject: Spot, anchor: Spot) -> bool:
+    """What is on or in a thing is to no side of it."""
+    return _related(subject, "on", anchor) or _related(subject, "inside", anchor)
 
 
 def _limit_m(subject: Spot, anchor: Spot, rule: Condition) -> float:
@@ -129,18 +228,20 @@ def _limit_m(subject: Spot, anchor: Spot, rule: Condition) -> float:
         return rule.within_m
     if rule.test != "near":
         return REACH_M if rule.test == "in_reach" else TOUCHING_M
-    if subject.thing is None or anchor.thing is None:
-        return NEAR_ME_M
-    return min(max(*subject.box.size, *anchor.box.size, NEAR_M[0]), NEAR_M[1])
+    return degrees.near_limit_m(subject, anchor)
 
 
 def bearings_from(around: Surroundings, anchor: Spot, *, compass: bool = False) -> Callable[[Box], float]:
     """Left and right of another thing are as the observer sees it, and its front is toward the observer."""
     x, y, _ = anchor.box.center
     mirrored = not compass and not anchor.is_me
-    heading_deg = around.north_deg if compass else around.me.heading_deg
-    if mirrored and apart_deg(off_deg := around.me.bearing_deg(anchor.box.center), 0) > _AHEAD_DEG:
-        heading_deg -= off_deg
+    heading_deg = (
+        around.heading_toward(anchor.box)
+        if mirrored
+        else around.north_deg
+        if compass
+        else around.me.heading_deg
+    )
 
     def bearing(box: Box) -> float:
         angle_deg = bearing_deg((box.center[0] - x, box.center[1] - y), heading_deg)
@@ -173,7 +274,7 @@ def _on(subject: Spot, anchor: Spot) -> bool:
 def _under(subject: Spot, anchor: Spot) -> bool:
     if _related(anchor, "covers", subject) or _on(anchor, subject):
         return True
-    held_by_it = _related(subject, "on", anchor) or _related(subject, "inside", anchor)
+    held_by_it = _is_held_by(subject, anchor)
     return (
         not held_by_it and subject.box.top_m < anchor.box.top_m and contact.in_line(subject.box, anchor.box)
     )

@@ -1,4 +1,4 @@
-"""Places that are no objects: the ground, rooms and doorways."""
+"""Places that are no objects: the ground, walls, corners, rooms and doorways."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from chronostream_memory.geometry.gaps import floor_gap_m
 from chronostream_memory.language.bearings import signed_deg
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.names import singulars
-from chronostream_memory.language.nouns import TABLES
+from chronostream_memory.language.nouns import MIDDLE, TABLES
 from chronostream_memory.language.references import Pick
 from chronostream_memory.language.resolution import rooms
 from chronostream_memory.language.resolution.rooms import needed_plan
@@ -17,12 +17,16 @@ from chronostream_memory.language.wording import listed
 from chronostream_memory.mapping.floor_plan import floor_plan, is_tabletop
 
 _GROUND_SIDE_M = 1e4
+CORNER_M = 0.8
+"""Within this of where two walls meet, a thing is in the corner."""
 
 
 def named(around: Surroundings, noun: str, is_bare: bool) -> list[Spot]:
     """`is_bare`: nothing more is said of it, so that "the room" is this one."""
     if is_bare and (ground := _ground(around, noun)):
         return [ground]
+    if noun in (MIDDLE, "corner", "corners", "wall", "walls"):
+        return _of_layout(around, noun)
     if is_bare and (room := around.rooms.named(noun)):
         return [_room_spot(room)]
     if "room" not in singulars(noun) or not around.rooms.mapped:
@@ -49,6 +53,18 @@ def _rank(around: Surroundings, spot: Spot, pick: Pick, anchors: Sequence[Spot])
     if spot.room is None and pick.by in ("width", "length", "longest", "footprint", "volume"):
         return needed_plan(around.now).passage_m(spot.box.center) or 0.0
     raise unknown(f"I can't order parts of the map by `{pick.by}`.")
+
+
+def _of_layout(around: Surroundings, noun: str) -> list[Spot]:
+    if around.rooms.several:
+        raise unknown(f"I can't tell the {noun} of one room from those of the others.")
+    layout = around.layout
+    if noun == MIDDLE:
+        return [Spot(f"the {MIDDLE}", point(layout.outline.center), reach_m=layout.outline.width_m / 4)]
+    if noun.startswith("corner"):
+        return [Spot("a corner", point(corner), reach_m=CORNER_M) for corner in layout.corners]
+    around.cited.notes["I take the walls to stand at the edge of the floor that I have seen"] = None
+    return [Spot("a wall", wall, is_wall=True) for wall in layout.walls]
 
 
 def _room_spot(room: rooms.Room) -> Spot:

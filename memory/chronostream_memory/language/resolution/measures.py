@@ -8,6 +8,7 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import heading
 from chronostream_memory.geometry.gaps import floor_gap_m, gap_m, gaps_m
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language.bearings import signed_deg
@@ -50,6 +51,9 @@ def of(
     match by:
         case "distance" | "floor_distance":
             return _distances_m(things, anchors, by, exact_within_m)
+        case "rightward" | "forward" if by == "forward" or around.me.at is None:
+            turn_deg = around.heading_toward(*(thing.box for thing in things)) - 90 * (by == "rightward")
+            return [float(thing.box.xy @ heading(math.radians(turn_deg))) for thing in things]
         case "rightward":
             return [signed_deg(around.me.bearing_deg(thing.box.center)) for thing in things]
         case "speed":
@@ -73,7 +77,7 @@ def _distances_m(
     least = np.full(len(boxes), np.inf)
     for anchor in anchors:
         apart = np.array([thing is not anchor.thing for thing in things], dtype=bool)
-        if by == "floor_distance":
+        if by == "floor_distance" or anchor.reach_m is not None:
             gaps = np.array([floor_gap_m(box, anchor.box) for box in boxes])
         else:
             centers_m = [math.dist(o.box.center, anchor.box.center) for o in things if o is not anchor.thing]

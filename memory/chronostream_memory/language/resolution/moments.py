@@ -4,19 +4,24 @@ import bisect
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import time
 
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Event, Keyframe, Object, Observer
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language import calendar
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.names import bare
-from chronostream_memory.language.references import Ago, Elapsed, Moment, TurnEdge
+from chronostream_memory.language.references import Ago, Calendar, Elapsed, Moment, TurnEdge
+from chronostream_memory.language.resolution.surroundings import Surroundings
 from chronostream_memory.language.wording import clock, listed
 
 _TURN = re.compile(r"turn ?(\d{1,9})")
 _LATE_S = 1.0
 """A time in words is rounded, so it may lie a little past the last input."""
+_CLOCK_SLACK_S = 60.0
+"""A time of day is given to the minute."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,15 @@ class Until:
         return trail[: bisect.bisect_right(trail, self.t, key=lambda observer: observer.t)]
 
 
-def resolve(now: Snapshot, moment: float | str | Elapsed | Ago | TurnEdge) -> float:
-    started, latest = now.started or 0.0, now.as_of or 0.0
+def resolve(around: Surroundings, moment: float | str | Elapsed | Calendar | Ago | TurnEdge) -> float:
+    now, started, latest = around.now, around.started_t, around.t
     match moment:
         case str():
             return _mark(now, moment)
+        case Calendar():
+            return _on_the_calendar(around, moment)
+        case Elapsed(written=str(written)) if (t := _time_of_day(around, written)) is not None:
+            return t
         case Elapsed(elapsed_s=elapsed_s):
             if started + elapsed_s > latest + _LATE_S:
                 raise unknown(f"My memory only reaches to {clock(latest - started)}.")
@@ -57,6 +66,35 @@ def resolve(now: Snapshot, moment: float | str | Elapsed | Ago | TurnEdge) -> fl
         case TurnEdge():
             return _turn_edge(now, moment)
     return moment
+
+
+def _on_the_calendar(around: Surroundings, moment: Calendar) -> float:
+    if not calendar.is_unix(around.started_t):
+        raise unknown("I can't tell days or times of day: this session's `t` is not Unix time.")
+    t = calendar.resolve(moment, around.today_t, around.setting.timezone)
+    if t < around.started_t - _LATE_S and moment.edge != "start":
+        raise unknown(f"That is before my memory starts, {around.say_clock(around.started_t)}.")
+    if t > around.t + _CLOCK_SLACK_S and moment.edge != "end":
+        raise unknown(f"My memory ends before that, {around.say_clock(around.t)}.")
+    return max(t, around.started_t)
+
+
+def _time_of_day(around: Surroundings, written: str) -> float | None:
+    """None where "17:30" can only be minutes and seconds into the session."""
+    hour, *rest = (int(float(part)) for part in written.split(":"))
+    if not calendar.is_unix(around.started_t) or hour > 23 or max(rest) > 59:
+        return None
+    hours = (hour, hour + 12) if hour < 12 and not written.startswith("0") else (hour,)
+    readings = [Calendar(time=time(each, rest[0], sum(rest[1:]))) for each in hours]
+    times = [calendar.resolve(each, around.t + _CLOCK_SLACK_S, around.setting.timezone) for each in readings]
+    if max(times) >= around.started_t - _CLOCK_SLACK_S:
+        return max(*times, around.started_t)
+    if around.is_brief:
+        around.cited.notes[f"I take {written} as a time into the session"] = None
+        return None
+    raise unknown(
+        f"My memory starts {around.say_clock(around.started_t)}, and it has not been {written} since."
+    )
 
 
 def is_marked(now: Snapshot, moment: Moment) -> bool:

@@ -4,22 +4,24 @@ References nest (the cup on the table nearest where I stood at lunch), and all o
 The modules beside this one judge what has been resolved already.
 """
 
+import contextlib
 import functools
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.geometry.arrays import Floats, vec3
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.model import Object
-from chronostream_memory.language import names, wording
-from chronostream_memory.language.bearings import COMPASS_DEG
+from chronostream_memory.language import looks, names, wording
+from chronostream_memory.language.bearings import COMPASS_DEG, apart_deg
 from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.names import Matches
-from chronostream_memory.language.nouns import TOWERS
+from chronostream_memory.language.nouns import APPEARANCES, COLORS, ROOMS, TOWERS
 from chronostream_memory.language.references import (
     ANAPHORS,
     ME,
@@ -35,8 +37,15 @@ from chronostream_memory.language.references import (
     Vector,
     WhenSeen,
 )
-from chronostream_memory.language.resolution import conditions, map_parts, moments, telling_apart
-from chronostream_memory.language.resolution.picks import picked
+from chronostream_memory.language.resolution import (
+    absence,
+    conditions,
+    map_parts,
+    moments,
+    salience,
+    telling_apart,
+)
+from chronostream_memory.language.resolution.picks import degrees_of_rank, picked
 from chronostream_memory.language.resolution.spot import Spot, point
 from chronostream_memory.language.resolution.stacks import towers
 from chronostream_memory.language.resolution.surroundings import Surroundings
@@ -45,6 +54,8 @@ from chronostream_memory.language.resolution.viewpoint import Viewpoint, heading
 MAX_LOOKUPS = 2000
 """Of things and places, in one request. Descriptions nest, so their cost could otherwise multiply."""
 
+_SAME_WAY_DEG = 30.0
+"""To face "the window", it does not matter which of several that lie within this of each other."""
 _OF_THE_PAST = frozenset({"missing", "seen", "new", "moved"})
 
 
@@ -54,27 +65,29 @@ class Resolver(Surroundings):
 
     observer: str | Standpoint | None = None
     north: Vector | Compass | None = None
-    nameable: frozenset[str] = frozenset()
-    """The labels that the session's perception could give."""
-    referents: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The ids that "it", "them" and the other `ANAPHORS` stand for."""
+    lenient: bool = False
+    """Whether a word for a thing's look may go unchecked. The reply then says so."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._matches: dict[tuple[Thing, bool], Matches] = {}
+        self._ranked: dict[tuple[Description, bool], dict[str, float]] = {}
         self._me: Viewpoint | None = None
 
     def at(self, t: float) -> Self:
-        return self if t >= self.t else replace(self, past=moments.Until(self.past, t, self.past.snapshot(t)))
+        if t >= self.t:
+            return self
+        setting = replace(self.setting, today_t=self.today_t)
+        return replace(
+            self, past=moments.Until(self.past, t, self.past.snapshot(t)), setting=setting, until_t=t
+        )
 
     # Things
 
     def matches(self, thing: Thing, *, missing: bool = False) -> Matches:
         """Every object that fits; those that have gone only if asked for."""
         if (thing, missing) not in self._matches:
-            self.cited.lookups += 1
-            if self.cited.lookups > MAX_LOOKUPS:
-                raise Unanswerable("unsupported", "That describes too many things at once. Ask it in parts.")
+            self._count_lookup()
             self._matches[thing, missing] = self._select(Description.of(thing), missing)
         return self._matches[thing, missing]
 
@@ -83,8 +96,11 @@ class Resolver(Surroundings):
         matches = self.matches(thing, missing=missing)
         if matches.objects and matches.by_likeness:
             raise unknown(telling_apart.likeness(thing, matches.objects))
-        if not matches.objects and not matches.certain:
-            raise self._not_seen(thing, certain=False)
+        if not matches.objects and (doubt := self._doubt(thing, matches)):
+            raise doubt
+        if not matches.objects and (borderline := self.borderline(thing)):
+            self.cite(*borderline)
+            raise unknown(telling_apart.borderline(thing, borderline))
         return matches.objects
 
     def ever(self, thing: Thing) -> list[Object]:
@@ -98,23 +114,96 @@ class Resolver(Surroundings):
         matches = self.matches(thing)
         if matches.by_likeness and matches.objects:
             self.cited.notes[telling_apart.likeness(thing, matches.objects)] = None
-        if found := [each for each in matches.objects if missing or each.state != "missing"]:
+        meant = self.meant(thing) if Description.of(thing).is_singular else matches.objects
+        if found := [each for each in meant or self.meant(thing) if missing or each.state != "missing"]:
             return found
         gone = self.matches(thing, missing=True).objects
         if gone and missing:
             return gone
-        raise telling_apart.gone(self, gone) if gone else self._not_seen(thing, matches.certain)
+        raise (
+            telling_apart.gone(self, gone)
+            if gone
+            else self._doubt(thing, matches) or telling_apart.not_seen(thing)
+        )
 
     def thing(self, thing: Thing, *, missing: bool = False) -> Object:
         found = telling_apart.only(self, thing, self.things(thing, missing=missing))
         self.cite(found)
         return found
 
+    def meant(self, thing: Thing) -> list[Object]:
+        """What stands out as fitting, and any rivals that fit nearly as well, best first."""
+        asked = self._with_parts_named(Description.of(thing))
+        if not asked.conditions:
+            return self.matches(asked).objects
+        found = self._standing_out(asked)
+        # In "the bag on the couch nearest the door" it may be the bag that is nearest.
+        if len(found) != 1 and (raised := asked.raised()):
+            with contextlib.suppress(Unanswerable):
+                if len(other := self._standing_out(raised)) == 1 and (not found or other[0] in found):
+                    return other
+        return found
+
+    def borderline(self, thing: Thing) -> list[Object]:
+        """What a looser use of the words would take in. Only boxes are known, so "none" would be rash."""
+        asked = Description.of(thing)
+        if asked.pick or not any(
+            rule.test in conditions.OF_CONTACT or rule.directly for rule in asked.conditions
+        ):
+            return []
+        fits = self.fits(asked, nearer_first=False)
+        found = sorted((name for name in fits if fits[name] >= salience.BORDERLINE), key=fits.__getitem__)
+        return [self.now.objects[name] for name in reversed(found)]
+
+    def fits(self, asked: Description, *, nearer_first: bool = True) -> dict[str, float]:
+        """By id, how well each thing of that kind meets the conditions, from 0 to 1."""
+        if (asked, nearer_first) not in self._ranked:
+            self._count_lookup()
+            things = self._of_kind(asked, missing=False).objects
+            fit = np.ones(len(things))
+            for rule in asked.conditions if things else ():
+                fit *= self._fit(things, rule, nearer_first)
+            self._ranked[asked, nearer_first] = {
+                each.id: value for each, value in zip(things, fit.tolist(), strict=True)
+            }
+        return self._ranked[asked, nearer_first]
+
+    def _standing_out(self, asked: Description) -> list[Object]:
+        strictly = self.matches(asked.model_copy(update={"pick": None})).objects
+        fits = self.fits(asked, nearer_first=asked.pick is None)
+        found = salience.standing_out(self.now, asked, fits, self.fits(asked, nearer_first=False), strictly)
+        if asked.pick and found:
+            found = picked(self, found, asked.pick, self.anchors(asked.pick.by, asked.pick.to))
+        return found
+
+    def _count_lookup(self) -> None:
+        self.cited.lookups += 1
+        if self.cited.lookups > MAX_LOOKUPS:
+            raise Unanswerable("unsupported", "That describes too many things at once. Ask it in parts.")
+
+    def _may_fit(self, thing: Object, asked: Description, missing: bool) -> bool:
+        tests = {rule.test for rule in asked.conditions}
+        is_asked_for = (
+            asked.noun or asked.among or "supports" in tests or not (tests or asked.pick or not missing)
+        )
+        is_there = thing.state != "missing" or missing or bool(tests & _OF_THE_PAST)
+        return is_there and bool(is_asked_for or not names.structure_of(thing))
+
     def _select(self, asked: Description, missing: bool) -> Matches:
+        asked = self._with_parts_named(asked)
+        matches = self._of_kind(asked, missing)
+        found = matches.objects
+        for rule in asked.conditions:
+            found = self.passing(found, rule) if found else found
+        if asked.pick and found:
+            found = picked(self, found, asked.pick, self.anchors(asked.pick.by, asked.pick.to))
+        return replace(matches, objects=found)
+
+    def _of_kind(self, asked: Description, missing: bool) -> Matches:
+        """What fits the description but for its conditions and its pick."""
         matches = self._named(asked)
-        found, certain = matches.objects, matches.certain and self._has_looked()
-        if not missing and not any(rule.test in _OF_THE_PAST for rule in asked.conditions):
-            found = [each for each in found if each.state != "missing"]
+        found, certain = matches.objects, matches.certain
+        found = [each for each in found if self._may_fit(each, asked, missing)]
         if asked.among:
             allowed = self._ids(asked.among)
             found = [each for each in found if each.id in allowed]
@@ -122,21 +211,47 @@ class Resolver(Surroundings):
         if asked.besides:
             barred = self._ids(asked.besides)
             found = [each for each in found if each.id not in barred]
-        for rule in asked.conditions:
-            found = self.passing(found, rule) if found else found
-        if asked.pick and found:
-            found = picked(self, found, asked.pick, self.anchors(asked.pick.by, asked.pick.to))
         return Matches(found, certain, matches.by_likeness)
+
+    def _with_parts_named(self, asked: Description) -> Description:
+        """A handle is no object of its own, so "the mug with the red handle" is a look of the mug."""
+        for rule in asked.conditions if self.setting.embed else ():
+            part = rule.to.noun if rule.test == "with" and isinstance(rule.to, Description) else None
+            if part and not rule.negated and not names.named(self.now, part):
+                rules = tuple(other for other in asked.conditions if other is not rule)
+                noun = f"{asked.noun or 'thing'} with {wording.a(part)}"
+                return asked.model_copy(update={"noun": noun, "conditions": rules})
+        return asked
 
     def _named(self, asked: Description) -> Matches:
         noun = asked.noun or "object"
         if noun in ANAPHORS:
-            if noun not in self.referents:
+            if noun not in self.setting.referents:
                 raise Unanswerable("unsupported", f'It is not clear what "{noun}" means. Name the object.')
-            return Matches(list(filter(None, map(self.now.get, self.referents[noun]))))
-        matches = names.match(self.now, noun, self.nameable)
+            return Matches(list(filter(None, map(self.now.get, self.setting.referents[noun]))))
+        matches = names.match(self.now, noun, self.setting.nameable)
+        if asked.pick or asked.conditions or names.is_plural(noun):
+            matches = replace(matches, objects=names.with_subkinds(self.now, noun, matches.objects))
         if noun in TOWERS and not matches.objects:
             return Matches(telling_apart.only_tower(towers(self.now)))
+        first, _, rest = noun.partition(" ")
+        is_colored = first in COLORS and bool(names.named(self.now, rest))
+        if (
+            not matches.objects
+            and not is_colored
+            and (alike := looks.by_look(self.now, noun, self.setting)).objects
+        ):
+            matches = alike
+        if (
+            self.lenient
+            and not matches.objects
+            and rest
+            and (first in (*APPEARANCES, *ROOMS) or names.is_known_noun(first))
+        ):
+            plainer = self._named(asked.model_copy(update={"noun": rest}))
+            if plainer.objects and not (first in COLORS and any(map(names.color_of, plainer.objects))):
+                self.cited.notes[f"I couldn't check “{first}”"] = None
+                return plainer
         if not asked.color:
             return matches
         written = names.match(self.now, f"{asked.color} {noun}")
@@ -145,15 +260,19 @@ class Resolver(Surroundings):
     def _ids(self, things: Sequence[Thing]) -> set[str]:
         return {each.id for thing in things for each in self.matches(thing, missing=True).objects}
 
-    def _has_looked(self) -> bool:
-        """What is perceived in colour alone never becomes an object, so there no object proves nothing."""
-        in_colour_alone = bool(self.now.labels or self.nameable) and not self.now.tiles
-        return bool(self.now.objects) or (self.now.keyframe_t is not None and not in_colour_alone)
+    def _doubt(self, thing: Thing, matches: Matches) -> Unanswerable | None:
+        asked = Description.of(thing)
+        if asked.noun and not self.matches(asked.noun, missing=True).objects:
+            self.cited.unseen = wording.noun_of(asked)
+        elif any(rule.test in conditions.STATES for rule in asked.conditions) or asked.noun in ANAPHORS:
+            return None  # That none of the cups has moved is known of each of them.
+        return absence.doubt(
+            self, asked, matches.certain, self._all_there(asked) if self.setting.by_model else None
+        )
 
-    def _not_seen(self, thing: Thing, certain: bool) -> Unanswerable:
-        if not certain and not self._has_looked():
-            return unknown("I can't tell: nothing has been perceived yet.")
-        return telling_apart.not_seen(thing, certain)
+    def _all_there(self, asked: Description) -> list[Object] | None:
+        """Everything in the place that is asked about. None unless it has been seen well."""
+        return None
 
     # Conditions
 
@@ -167,8 +286,26 @@ class Resolver(Surroundings):
             return conditions.in_state(self, subjects, rule, self.since(rule.since))
         if rule.test == "same_room" and rule.to == ME and not self.rooms.several:
             return [not rule.negated] * len(subjects)
-        other = None if rule.other is None else self.spot(rule.other)
-        return conditions.related(self, subjects, rule, self.spots(rule.to), other)
+        if rule.pick:
+            things = [each.thing for each in subjects if each.thing]
+            best = picked(self, things, rule.pick, self.anchors(rule.pick.by, rule.pick.to))
+            return [(each.thing in best) != rule.negated for each in subjects]
+        return conditions.related(self, subjects, rule, *self._places_of(rule))
+
+    def _fit(self, things: list[Object], rule: Condition, nearer_first: bool) -> Floats:
+        subjects = [Spot.of(thing) for thing in things]
+        if rule.pick:
+            fit = np.array(degrees_of_rank(self, things, rule.pick, self.anchors(rule.pick.by, rule.pick.to)))
+        elif rule.test == "alone":
+            fit = np.array([conditions.solitude(self, each) for each in subjects])
+        elif rule.test in (*conditions.STATES, "same_room"):
+            return np.array(self.hold(subjects, rule), dtype=float)
+        else:
+            return conditions.fits(self, subjects, rule, *self._places_of(rule), nearer_first=nearer_first)
+        return 1 - fit if rule.negated else fit
+
+    def _places_of(self, rule: Condition) -> tuple[list[Spot], list[Spot]]:
+        return self.spots(rule.to), [] if rule.other is None else self.spots(rule.other)
 
     def anchors(self, by: str, to: Place) -> list[Spot]:
         """Where a measure is taken from, if it is a distance."""
@@ -228,7 +365,7 @@ class Resolver(Surroundings):
             if not (ends := [rest.until for rest in thing.rests if rest.until is not None]):
                 raise unknown(f"I haven't seen {wording.the(thing)} move.")
             return ends[-1]
-        return moments.resolve(self.now, moment)
+        return moments.resolve(self, moment)
 
     def since(self, moment: Moment | None) -> float:
         """What is later than this `t` is within the period."""
@@ -275,13 +412,28 @@ class Resolver(Surroundings):
     def _stand(self, viewpoint: Viewpoint) -> None:
         self._me = viewpoint
         self._matches.clear()
+        self._ranked.clear()
 
     def _heading_to(self, place: Place) -> float:
-        spot, start = self.spot(place), self.me.position
-        if spot.thing and spot.thing is self.me.beside:
+        """To one thing, or to a group: "facing the beds"."""
+        spots = self.spots(place)
+        boxes = [spot.box for spot in spots]
+        if len(spots) > 1 and isinstance(place, str | Description) and Description.of(place).is_singular:
+            headings_deg = [self._heading_to_boxes([box]) for box in boxes]
+            if any(apart_deg(headings_deg[0], other) > _SAME_WAY_DEG for other in headings_deg):
+                self.spot(place)
+        for spot in spots:
+            self.use(spot)
+        if spots[0].thing and spots[0].thing is self.me.beside:
             # "At the sink, facing the sink": one stands on the room's side of it.
-            start = vec3(np.mean([thing.box.center for thing in self.now.objects.values()], axis=0))
-        return heading_of(np.subtract(spot.box.center, start).tolist())
+            start = np.mean([thing.box.center for thing in self.now.objects.values()], axis=0)
+            return heading_of(np.subtract(boxes[0].center, start).tolist())
+        return self._heading_to_boxes(boxes)
+
+    def _heading_to_boxes(self, boxes: Sequence[Box]) -> float:
+        if self.me.at is None:
+            return self.layout.heading_to_face(boxes)
+        return heading_of((np.mean([box.center for box in boxes], axis=0) - self.me.at).tolist())
 
     def _heading_of_client(self, direction: Vector) -> float:
         return heading_of((self.map_from_client[:3, :3] @ direction).tolist())

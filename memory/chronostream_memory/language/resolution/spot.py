@@ -10,7 +10,7 @@ from chronostream_memory.language.wording import the
 
 @dataclass(frozen=True, slots=True)
 class Spot:
-    """An object, a point (a box of no size), a room (at its most open point) or the ground."""
+    """An object, a point (a box of no size), a room (at its most open point) or a surface."""
 
     name: str
     box: Box
@@ -18,6 +18,9 @@ class Spot:
     room: int | None = None
     is_me: bool = False
     is_ground: bool = False
+    is_wall: bool = False
+    reach_m: float | None = None
+    """Of a point that stands for a region, such as a corner."""
 
     @classmethod
     def of(cls, thing: Object) -> "Spot":

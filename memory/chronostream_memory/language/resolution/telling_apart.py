@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language import wording
-from chronostream_memory.language.bearings import word_for
+from chronostream_memory.language.bearings import signed_deg, word_for
 from chronostream_memory.language.errors import Unanswerable, unknown
+from chronostream_memory.language.names import bare
+from chronostream_memory.language.nouns import SQUAT
 from chronostream_memory.language.references import Description, Thing
 from chronostream_memory.language.resolution.surroundings import Surroundings
 from chronostream_memory.language.wording import MAX_SPOKEN, be, listed, sentence, the
@@ -34,19 +36,39 @@ def only_tower(towers: Sequence[list[Object]]) -> list[Object]:
 
 
 def likeness(thing: Thing, found: Sequence[Object]) -> str:
-    return (
-        f"I saw no {wording.noun_of(thing)} as such, but {wording.several(found)} may be that, in this light."
-    )
-
-
-def not_seen(thing: Thing, certain: bool) -> Unanswerable:
     noun = wording.noun_of(thing)
-    if certain:
-        picked = " to fit that" if isinstance(thing, Description) and thing.pick else ""
-        return unknown(f"I haven't seen any {noun}{wording.qualifiers(thing)}{picked}.")
-    return unknown(
-        f"I can't tell: I know of no {noun}, and this session's perception may not recognise that."
-    )
+    first = noun.split()[0]
+    if any(each.labels for each in found):
+        why = "by its look"
+    else:
+        why = "by its proportions" if first in SQUAT else "in this light"
+    return f"I saw no {noun} as such, but {wording.several(found)} may be that, {why}."
+
+
+def borderline(thing: Thing, found: Sequence[Object]) -> str:
+    return sentence(f"{wording.none_of(thing)} for certain, but {wording.several(found)} may be")
+
+
+def not_seen(thing: Thing) -> Unanswerable:
+    picked = " to fit that" if isinstance(thing, Description) and thing.pick else ""
+    return unknown(f"I haven't seen any {wording.noun_of(thing)}{wording.qualifiers(thing)}{picked}.")
+
+
+def which(around: Surroundings, thing: Object) -> str:
+    """Its name, and what tells it from its namesakes: "the middle blue cup (o4)"."""
+    alike = [
+        each for each in around.now.objects.values() if each.name == thing.name and each.state != "missing"
+    ]
+    me = around.me
+    if len(alike) < 2 or thing not in alike:
+        return the(thing)
+    if me.at is None or me.facing_deg is None:
+        return f"{the(thing)} ({thing.id})"
+    place = sorted(alike, key=lambda each: signed_deg(me.bearing_deg(each.box.center))).index(thing)
+    ranks = {0: "leftmost", len(alike) - 1: "rightmost"} | ({1: "middle"} if len(alike) == 3 else {})
+    if place in ranks:
+        return f"the {ranks[place]} {bare(thing.name)} ({thing.id})"
+    return f"{the(thing)} {whereabouts(around, thing.box)} ({thing.id})"
 
 
 def only(around: Surroundings, thing: Thing, found: Sequence[Object]) -> Object:

@@ -26,6 +26,7 @@ from chronostream_memory.language.references import (
 )
 from chronostream_memory.language.resolution.moments import Until
 from chronostream_memory.language.resolution.resolver import Resolver
+from chronostream_memory.language.setting import Setting
 from chronostream_memory.language.wording import MAX_SPOKEN, listed
 from chronostream_memory.planning.goals import UnboundError, UnseenError
 from chronostream_memory.planning.instructions.syntax import Things
@@ -98,7 +99,7 @@ class Binder:
                 raise UnboundError(f'"{said}" could mean before or after the earlier steps. Name the object.')
             discourse.said += (asked,)
         it = [load] if load and by_color((mention,)) else discourse.last
-        things = self._objects(asked, it)
+        things = self._objects(asked, it, single=mention.definite and asked.is_singular and not mention.every)
         if not things and load and by_color((mention,)):
             # The verifier puts nothing into a nameless thing until it has been seen to be hollow.
             alike = self._objects(asked.model_copy(update={"noun": None}), it) if hollow else []
@@ -117,19 +118,20 @@ class Binder:
             return [body for body in found if (body.basin_m if hollow else self.cell.liftable(body))] or found
         return found
 
-    def _objects(self, asked: Description, it: Sequence[Body]) -> list[Object]:
+    def _objects(self, asked: Description, it: Sequence[Body], *, single: bool = False) -> list[Object]:
         now, client_from_map = self._past.now, self.cell.client_from_map
         referents = {AFOREMENTIONED: [body.id for body in self.discourse.every]}
         referents |= {IT if len(it) == 1 else THEM: [body.id for body in it]} if it else {}
         behind, ahead = vec3(transform(client_from_map, (-_FAR_BEHIND_M, 0, 0))), vec3(client_from_map[:3, 0])
         viewer = None if now.observer else Standpoint(position=behind, forward=ahead)
-        resolver = Resolver(self._past, client_from_map, observer=viewer, referents=referents)
+        resolver = Resolver(self._past, client_from_map, Setting(referents=referents), observer=viewer)
         try:
             matches = resolver.matches(asked)
-            matches = matches if matches.objects else resolver.matches(asked, missing=True)
+            found = resolver.meant(asked) if single else matches.objects
+            found = found or resolver.matches(asked, missing=True).objects
         except Unanswerable as stop:
             raise (UnseenError if stop.status == "unknown" else UnboundError)(stop.text) from None
-        return [] if matches.by_likeness else matches.objects
+        return [] if matches.by_likeness else found
 
     def _absent(self, asked: Description, things: Sequence[Object]) -> UnboundError:
         if things:

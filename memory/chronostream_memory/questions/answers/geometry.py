@@ -39,6 +39,7 @@ _GAPS: dict[str, Callable[[Box, Box], float]] = {
 }
 _BY_COMPASS = ("compass", "compass_four", "degrees")
 _FROM_AHEAD = ("four", "three", "side", "front_back", "quadrant", "clock", "degrees")
+WELL_OBSERVED = 0.75
 _TIE = 1e-9
 
 
@@ -59,6 +60,8 @@ def size(inquiry: Inquiry, op: Size) -> Finding:
         value = max(0.0, value - inquiry.now.ground.z_m)
     unit = measures.UNITS.get(op.dimension) or "m"
     text = f"{be(spot.name)} {_SIZES[op.dimension].format(inquiry.say(value, unit))}"
+    if spot.thing and spot.thing.observed < WELL_OBSERVED:
+        inquiry.cited.notes["that is an estimate: depth showed only a part of it"] = None
     if op.dimension == "longest":
         text += f": {inquiry.say_size(spot.box)}"
     return Finding(sentence(text), value, unit)
@@ -123,7 +126,8 @@ def direction(inquiry: Inquiry, op: Direction) -> Finding:
         bearing_deg = (inquiry.me.heading_deg - inquiry.north_deg + COMPASS_DEG[op.object]) % 360
         found = worded(inquiry, bearing_deg, op.form if op.form in _FROM_AHEAD else "eight", op.sense, False)
         return found.saying(sentence(f"{op.object} is {toward(word_for(bearing_deg))}"))
-    spot, anchor = inquiry.spot(op.object), inquiry.spot(op.of)
+    anchor = inquiry.spot(op.of)
+    spot = _any_that_way(inquiry, op, anchor) or inquiry.spot(op.object)
     if op.form == "vertical":
         word = "above" if spot.box.center[2] > anchor.box.center[2] else "below"
         return Finding(sentence(f"{be(spot.name)} {toward(word, anchor.name)}"), word)
@@ -135,6 +139,18 @@ def direction(inquiry: Inquiry, op: Direction) -> Finding:
         start = "north" if compass else "straight ahead"
         return found.saying(sentence(f"{be(spot.name)} {found.text} from {start}"))
     return found.saying(sentence(f"{be(spot.name)} {toward(found.text, anchor.name)}"))
+
+
+def _any_that_way(inquiry: Inquiry, op: Direction, anchor: Spot) -> Spot | None:
+    """Where all of a kind lie the same way, it does not matter which is meant."""
+    spots = inquiry.spots(op.object or ME)
+    if len(spots) < 2 or op.form in ("degrees", "vertical", *_BY_COMPASS):
+        return None
+    bearing = conditions.bearings_from(inquiry, anchor)
+    if len({word_for(bearing(spot.box), op.form) for spot in spots}) > 1:
+        return None
+    inquiry.cite(*(spot.thing for spot in spots if spot.thing))
+    return inquiry.use(min(spots, key=lambda spot: math.dist(spot.box.center, anchor.box.center)))
 
 
 def worded(
@@ -182,7 +198,7 @@ def compare(inquiry: Inquiry, op: Compare) -> Finding:
     unit = measures.UNITS.get(op.by) or "m"
 
     def say(value: float) -> str:
-        return wording.clock(value - inquiry.started_t) if of_time else inquiry.say(value, unit)
+        return inquiry.say_clock(value).removeprefix("at ") if of_time else inquiry.say(value, unit)
 
     said = [f"{the(thing)} ({say(value)})" for thing, value in ranked[: wording.MAX_SPOKEN]]
     extreme = wording.extreme(op.by, op.descending)

@@ -60,6 +60,8 @@ def when(inquiry: Inquiry, op: When) -> Finding:
     else:
         events = _events(inquiry, [thing for kind in kinds for thing in kind], since, (op.event,))
         inquiry.cite_events(*(events[:1] if op.which == "first" else events[-1:]))
+        if op.answer == "duration" and op.event != "moved":
+            return _lasting(inquiry, inquiry.thing(op.objects[0], missing=True), op.event, events)
         times = [event.t for event in events]
         did, never = f"{names} {_VERBS[op.event]}", f"I have no record that {names} {_VERBS[op.event]}"
     if not times:
@@ -68,6 +70,17 @@ def when(inquiry: Inquiry, op: When) -> Finding:
             return yes_or_no(False, never)
         raise unknown(sentence(never))
     return at_time(inquiry, min(times) if op.which == "first" else max(times), op.answer, did)
+
+
+def _lasting(inquiry: Inquiry, thing: Object, state: str, events: Sequence[Event]) -> Finding:
+    word = state.replace("occluded", "hidden")
+    if thing.state != state or not events:
+        raise unknown(sentence(f"{wording.be(the(thing))} not {word}, as far as I know"))
+    t = events[-1].t
+    noticed, last = inquiry.say_clock(t), inquiry.say_clock(thing.last_seen)
+    since = f"I noticed {noticed}, and last saw {wording.it(the(thing), 'object')} {last}"
+    text = f"{wording.have(the(thing))} been {word} for {wording.duration(inquiry.t - t)}: {since}"
+    return Finding(sentence(text), inquiry.t - t, "s")
 
 
 def at_time(inquiry: Inquiry, t: float, answer: str, did: str) -> Finding:
@@ -81,7 +94,9 @@ def at_time(inquiry: Inquiry, t: float, answer: str, did: str) -> Finding:
         case "ago":
             return Finding(sentence(said), inquiry.t - t, "s")
         case "duration":
-            raise Unanswerable("unsupported", "`duration` goes only with the event `seen`.")
+            raise Unanswerable(
+                "unsupported", "`duration` goes only with the events `seen`, `missing` and `occluded`."
+            )
     return Finding(sentence(said), t, "s", elapsed_s=t - inquiry.started_t)
 
 

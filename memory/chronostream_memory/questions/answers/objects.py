@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language import wording
-from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.names import color_of
 from chronostream_memory.language.references import ME, Condition, Description, Pick, Thing
-from chronostream_memory.language.resolution import conditions, measures, telling_apart
+from chronostream_memory.language.resolution import absence, conditions, measures, salience, telling_apart
 from chronostream_memory.language.resolution.moments import as_known_then, box_at
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.wording import be, counted, noun_of, qualifiers, sentence, the
@@ -17,6 +17,11 @@ from chronostream_memory.questions.answers.handling import in_the_way
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.inquiry import Inquiry
 from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
+
+MAX_RESTS = 200
+SAME_PLACE_M, SAME_PLACE_RADII = 0.1, 8
+"""Keys on the hall table are in the same place within about half a metre."""
+_SETTLED_S = 1.0
 
 _STATES = {
     "visible": "in view",
@@ -29,11 +34,12 @@ _STATES = {
 
 def where(inquiry: Inquiry, op: Where) -> Finding:
     if op.seen and isinstance(op.object, str | Description) and op.object != ME:
-        return _where_seen(inquiry, inquiry.thing(op.object, missing=True), op.seen)
+        thing = inquiry.thing(op.object, missing=True)
+        return _usual_place(inquiry, thing) if op.seen == "usually" else _where_seen(inquiry, thing, op.seen)
     spot = inquiry.spot(op.object)
-    position, thing = inquiry.to_client(spot.box.center), spot.thing
-    phrases = telling_apart.relations(inquiry, thing) if thing else []
-    parts = [f"{word} {the(other)}" for word, other in phrases[:1]]
+    position = inquiry.to_client(spot.box.center)
+    phrases = telling_apart.relations(inquiry, spot.thing) if spot.thing else []
+    parts = [f"{word} {telling_apart.which(inquiry, other)}" for word, other in phrases[:1]]
     located = inquiry.me.at is not None and inquiry.me.facing_deg is not None and not spot.is_me
     parts += [telling_apart.whereabouts(inquiry, spot.box)] if located else []
     text = sentence(f"{be(spot.name)} {', '.join([*parts, f'at {wording.position(position)}'])}")
@@ -51,9 +57,38 @@ def _where_seen(inquiry: Inquiry, thing: Object, which: str) -> Finding:
     then = inquiry.at(t)
     phrases = telling_apart.relations(then, known) if (known := then.now.get(thing.id)) else []
     position = inquiry.to_client(box.center)
-    parts = [*(f"{word} {the(other)}" for word, other in phrases[:1]), f"at {wording.position(position)}"]
+    parts = [
+        *(f"{word} {telling_apart.which(inquiry, other)}" for word, other in phrases[:1]),
+        f"at {wording.position(position)}",
+    ]
     text = f"I {which} saw {the(thing)} {inquiry.say_time(t)}, {', '.join(parts)}."
     return Finding(text, position, "m", phrases=phrases)
+
+
+def _usual_place(inquiry: Inquiry, thing: Object) -> Finding:
+    """Where more than half of its rests have been."""
+    moves = [e for e in inquiry.events if e.type == "moved" and e.object in (thing.id, *thing.aliases)]
+    rests = [
+        (thing.first_seen, moves[0].origin if moves else thing.box.center),
+        *((e.t, e.position) for e in moves),
+    ]
+    places = [(t, at) for t, at in rests[-MAX_RESTS:] if at]
+    within_m = max(SAME_PLACE_RADII * thing.box.radius_m, SAME_PLACE_M)
+    usual = max(
+        ([(t, at) for t, at in places if math.dist(at, center) <= within_m] for _, center in places), key=len
+    )
+    if len(usual) < 2 or 2 * len(usual) <= len(places):
+        raise unknown(
+            f"I have seen {the(thing)} put down {wording.times(len(places))}, and in no usual place."
+        )
+    inquiry.cite_events(*moves[-MAX_RESTS:])
+    t, at = usual[-1]
+    then = inquiry.at(t + _SETTLED_S)
+    phrases = telling_apart.relations(then, known) if (known := as_known_then(then.now, thing)) else []
+    position = inquiry.to_client(at)
+    parts = [*(f"{word} {the(other)}" for word, other in phrases[:1]), f"at {wording.position(position)}"]
+    text = f"{be(the(thing))} usually {', '.join(parts)}: {len(usual)} times out of {len(places)}"
+    return Finding(sentence(text), position, "m", phrases=phrases)
 
 
 def find(inquiry: Inquiry, op: Find) -> Finding:
@@ -62,7 +97,9 @@ def find(inquiry: Inquiry, op: Find) -> Finding:
         for option in options:
             inquiry.things(option, missing=True)
         asked = asked.model_copy(update={"among": tuple(options)})
-    found = _by_relevance(inquiry, inquiry.counted(asked), asked)
+    if op.answer == "best":
+        inquiry = replace(inquiry, lenient=bool(asked.noun and (asked.conditions or asked.pick)))
+    found = _best(inquiry, asked) if op.answer == "best" else _all(inquiry, asked)
     if asked.pick and asked.pick.count == 1 and found:
         telling_apart.only(inquiry, asked, found)
     inquiry.cite(*found, located=len(found) == 1)
@@ -70,7 +107,7 @@ def find(inquiry: Inquiry, op: Find) -> Finding:
     if not found:
         text = sentence(wording.none_of(asked)) + _nearest_instead(inquiry, asked)
         return Finding(text, None, details=details, things=[])
-    names = wording.several(found)
+    names = wording.several(found) if found[1:] else telling_apart.which(inquiry, found[0])
     if asked.conditions and not asked.pick:
         text = wording.stated(names, asked.conditions, many=len(found) > 1)
     elif len(found) == 1:
@@ -92,23 +129,32 @@ def _nearest_instead(inquiry: Inquiry, asked: Description) -> str:
     )
 
 
-def _by_relevance(inquiry: Inquiry, things: list[Object], asked: Description) -> list[Object]:
-    """What is "to the left" is first of all what is near and squarely to the left."""
-    rule = next((rule for rule in asked.conditions if not rule.negated), None)
-    if len(things) < 2 or rule is None or not (rule.test in ANGLES_DEG or rule.test in ("near", "under")):
-        return things
-    anchor = inquiry.spots(rule.to)[0]
-    weights = [math.dist(thing.box.center, anchor.box.center) for thing in things]
-    if rule.test in ANGLES_DEG:
-        bearing = conditions.bearings_from(inquiry, anchor, compass=rule.test in COMPASS_DEG)
-        offs_deg = (apart_deg(bearing(thing.box), ANGLES_DEG[rule.test]) for thing in things)
-        weights = [w * (1 + (off_deg / 30) ** 2) for w, off_deg in zip(weights, offs_deg, strict=True)]
-    return [things[index] for index in sorted(range(len(things)), key=weights.__getitem__)]
+def _all(inquiry: Inquiry, asked: Description) -> list[Object]:
+    found = inquiry.counted(asked)
+    if len(found) < 2 or not asked.conditions or asked.pick:
+        return found
+    fits = inquiry.fits(asked)
+    return sorted(found, key=lambda thing: -salience.weight(asked, thing) * fits.get(thing.id, 0.0))
+
+
+def _best(inquiry: Inquiry, asked: Description) -> list[Object]:
+    """Asked what is there, several of a kind are one answer."""
+    if asked.noun:
+        return [inquiry.thing(asked)]
+    found = inquiry.meant(asked) or inquiry.counted(asked)
+    if len({thing.label for thing in found}) > 1:
+        telling_apart.only(inquiry, asked, found)
+    return found
 
 
 def count(inquiry: Inquiry, op: Count) -> Finding:
     found = inquiry.counted(op.object)
     inquiry.cite(*found)
+    if reason := absence.blind_spot(inquiry):
+        raise unknown(sentence(f"I can't tell: {_tally(op.object, found)} that I know of, but {reason}"))
+    if op.answer == "parity":
+        parity = "odd" if len(found) % 2 else "even"
+        return Finding(sentence(f"{parity}: {_tally(op.object, found)}"), parity)
     return Finding(sentence(_tally(op.object, found)), len(found))
 
 
@@ -171,7 +217,8 @@ def _but(inquiry: Inquiry, thing: Object, fact: Condition) -> str:
     """What a bare fact would leave the asker wrong about."""
     if fact.negated and fact.test in ("on", "inside", "under"):
         return "".join(
-            f", but {word} {the(other)}" for word, other in telling_apart.relations(inquiry, thing)[:1]
+            f", but {word} {telling_apart.which(inquiry, other)}"
+            for word, other in telling_apart.relations(inquiry, thing)[:1]
         )
     if not fact.negated and fact.test == "in_reach" and (over := in_the_way(inquiry, thing)):
         return f", but {be(wording.several(over), many=len(over) > 1)} in the way"

@@ -65,6 +65,7 @@ ASIDES.drop(
     ", (can|could|would|will) you [please] / .",
 )
 ASIDES.drop("(is|was) > again")
+ASIDES.word("PARITY", None, "[an] (odd or even|even or odd)")
 ASIDES.idiom(["what", "is"], "what is (this|that) / (on|in|next|behind|near|under|by|to)")
 ASIDES.idiom(
     ["if", "i", "am", "facing"],

@@ -11,6 +11,7 @@ from chronostream_memory.language.grammar.times import Span
 from chronostream_memory.language.names import is_known_noun
 from chronostream_memory.language.references import (
     Bound,
+    Calendar,
     Condition,
     Description,
     Moment,
@@ -200,8 +201,10 @@ class Clause:
         at: Moment | None = self._until
         if at is None and (span := self.value("DURING")):
             require(not self.said("SEE", "MOVE", "TURN") or self.said("WHERE"))
-            require(isinstance(span.since, TurnEdge) and span.since.edge == "start")
             at = span.until
+            if isinstance(at, Calendar):
+                return at
+            require(isinstance(span.since, TurnEdge) and span.since.edge == "start")
             require(at is None or at == TurnEdge(turn=span.since.turn))
         elif at is None:
             at = self.value("AT", "UNTIL", "AFTER")

@@ -21,6 +21,16 @@ def is_one_question(phrases: Sequence[Phrase]) -> bool:
     return sum(any(phrase.kind not in _FRAGMENTS for phrase in sentence) for sentence in sentences) <= 1
 
 
+def with_choices(phrases: list[Phrase]) -> list[Phrase]:
+    """In "which is closer to me between the bed and the door", nothing lies between them."""
+    kinds = [phrase.kind for phrase in phrases]
+    if "between" not in kinds or kinds[1] not in ("WHAT", "WHICH"):
+        return phrases
+    at = kinds.index("between")
+    offers = {"DEGREE", "MORE"} & set(kinds[:at]) and "and" in kinds[at:]
+    return [*phrases[:at], Phrase(",", ""), *phrases[at + 1 :]] if offers else phrases
+
+
 def without_topic(phrases: list[Phrase]) -> list[Phrase]:
     """In "I lost my keys, where are they?" the first part only gives "they" its meaning."""
     for n, phrase in enumerate(phrases[:-1]):

@@ -1,28 +1,33 @@
 """From text to an operation: phrases by layers of rules, then the one reading that accounts for them all."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from chronostream_memory.language.grammar.attachment import Attacher
+from chronostream_memory.language.grammar.descriptions import parse_description
 from chronostream_memory.language.grammar.patterns import Phrase
 from chronostream_memory.language.grammar.phrases import MAX_CHARACTERS, MAX_WORDS, bounded_tokens, phrases_of
 from chronostream_memory.language.grammar.session_names import Names
-from chronostream_memory.language.references import ME, Compass, Standpoint, Vector
+from chronostream_memory.language.references import ME, Compass, Pick, Standpoint, Vector
 from chronostream_memory.questions.language.asides import without_asides
 from chronostream_memory.questions.language.clause import GRAMMATICAL, ROLES, Clause, Mismatch
-from chronostream_memory.questions.language.discourse import is_one_question, without_topic
+from chronostream_memory.questions.language.discourse import is_one_question, with_choices, without_topic
+from chronostream_memory.questions.language.errands import errand
 from chronostream_memory.questions.language.readings import READINGS
 from chronostream_memory.questions.language.suppositions import SUPPOSITIONS, settle
-from chronostream_memory.questions.operations import Operation
+from chronostream_memory.questions.operations import Check, Exists, Find, Operation
 
 MAX_CUTS = 4
 
 _PREDICATES = ("STATUS", "NOT_STATUS", "NOT", "WAY", "DEGREE", "within", "BOUND", "between", "RELATION")
 """Of the phrases after a subject, the likeliest to be what is asked of it come first."""
 
+_QUOTED_WHOLE = re.compile(r"""\A\s*(["'])([^"']*[.?!])\1\s*\Z""")
 _TOO_LONG = f"The question is too long: I read up to {MAX_WORDS} words and {MAX_CHARACTERS} characters."
 _OUT_OF_RANGE = "The question contradicts itself, or has a number, a name or a list that is out of range."
+_STATEMENT = "That reads as a statement. Ask it as a question, or describe the thing first."
 _NO_READING = "I can't read that as one question about things, places, sizes, the past, movement or the map."
 
 
@@ -38,21 +43,34 @@ class Context:
     names: Names = field(default_factory=Names)
     observer: str | Standpoint | None = None
     north: Vector | Compass | None = None
+    topic: str | None = None
+    """The label of what an earlier question was about, which lets "it" and "the other one" be read."""
 
 
 def parse(question: str, context: Context | None = None) -> Operation | Abstention:
     """The operation that a question asks for, or why it is not understood."""
     context = context or Context()
-    tokens = bounded_tokens(question)
+    tokens = bounded_tokens(_QUOTED_WHOLE.sub(r"\2", question))
     if tokens is None:
         return Abstention(_TOO_LONG)
     attempts = []
     try:
-        for phrases in _groupings(phrases_of(tokens, context.names, without_asides)):
+        # "The cup is on the table" describes the cup, and "the cup is on the table?" asks.
+        if "?" not in question and (which := _which(tokens, context)):
+            return which
+        for phrases in _groupings(
+            with_choices(phrases_of(tokens, context.names, without_asides)), context.topic
+        ):
             result = _read(phrases, context)
+            if isinstance(result, Exists | Check) and "?" not in question and _is_statement(tokens):
+                return Abstention(_STATEMENT)
             if isinstance(result, Operation):
                 return result
             attempts.append(result)
+        if way := errand(tokens, context.names):
+            return way.model_copy(update=_standpoint(way, [], context))
+        if "?" in question and (which := _which(tokens, context)):
+            return which
     except ValueError:
         return Abstention(_OUT_OF_RANGE)
     left = min(filter(None, attempts), key=len, default=[])
@@ -60,14 +78,40 @@ def parse(question: str, context: Context | None = None) -> Operation | Abstenti
     return Abstention(f"I don't understand that: I can't account for “{words}”." if words else _NO_READING)
 
 
-def _groupings(phrases: Sequence[Phrase]) -> Iterator[list[Phrase]]:
+def _is_statement(tokens: Sequence[Phrase]) -> bool:
+    """As "there is a plant on this table" is. To answer "yes" would miss its point."""
+    words = [token.kind for token in tokens]
+    return words[:2] in (["there", "is"], ["there", "are"]) or ("this" in words and "is" in words[2:])
+
+
+def _which(tokens: Sequence[Phrase], context: Context) -> Operation | None:
+    """A description, or a command such as "choose …", asks which thing it means."""
+    if (described := parse_description(tokens, context.names)) is None:
+        return None
+    thing, standpoint = described
+    asked = thing.description
+    is_described = asked.conditions or asked.pick
+    # "Find the cup" and "find the nearest exit" ask where it is.
+    seeks = (
+        "find" in (token.kind for token in tokens)
+        and not asked.conditions
+        and asked.pick in (None, Pick(by="distance"))
+    )
+    is_named = is_described or any(token.kind in ("choose", "select") for token in tokens)
+    if seeks or not is_named or not (thing.definite or not thing.article):
+        return None
+    operation = Find(object=thing.description, answer="best")
+    return operation.model_copy(update=_standpoint(operation, [standpoint] if standpoint else [], context))
+
+
+def _groupings(phrases: Sequence[Phrase], topic: str | None) -> Iterator[list[Phrase]]:
     """The few ways to group the phrases, likeliest first."""
     rank = {kind: n for n, kind in enumerate(_PREDICATES)}
-    attacher = Attacher(phrases)
+    attacher = Attacher(phrases, topic=topic)
     greedy = attacher.attach()
     cuts = sorted(attacher.joints, key=lambda at: rank.get(phrases[at].kind, len(rank)))
     for cut in (None, *cuts[:MAX_CUTS]):
-        grouped = greedy if cut is None else Attacher(phrases, cut).attach()
+        grouped = greedy if cut is None else Attacher(phrases, cut, topic).attach()
         supposed = SUPPOSITIONS.rewrite(grouped)
         yield ROLES.rewrite(supposed)
         # "I am near the sofa?" only looks like a supposition.
@@ -101,6 +145,7 @@ def _read(phrases: list[Phrase], context: Context) -> Operation | list[Phrase]:
 def _shared(clause: Clause, operation: Operation) -> dict[str, Any]:
     """Takes what any question may have."""
     clause.take("FROM", "VERSUS", value=ME)
+    clause.allow("MY_SPOT")
     if clause.supposed:
         clause.allow("WILL", "then")
     return {"at": clause.at() if operation.at is None else operation.at, "unit": clause.value("UNIT")}

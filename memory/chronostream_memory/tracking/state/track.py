@@ -18,7 +18,7 @@ from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph import spans
 from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.embeddings import Embedding
-from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token
+from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token, definite
 from chronostream_memory.graph.profiles import TOKEN_WINDOW
 from chronostream_memory.tracking.state.parts import Departure, Identity, Part, Presence, Shape, Visibility
 from chronostream_memory.tracking.state.recognition import Recognition
@@ -105,6 +105,11 @@ class Track:
         label, color = self.published_label, self.color
         plain = color is None or color in label.lower().split() or label.lower() in _NAMED_WITHOUT_COLOR
         return self.identity.given_name or (label if plain else f"{color} {label}")
+
+    def called(self, *, opening: bool = False) -> str:
+        """In an event's text. `opening`: at the start of a sentence."""
+        words = definite(self.name, self.identity.given_name is not None)
+        return words[0].upper() + words[1:] if opening else words
 
     @property
     def box(self) -> Box:

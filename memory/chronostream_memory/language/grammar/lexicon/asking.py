@@ -60,6 +60,7 @@ LEXICON.word(
 LEXICON.word(
     "WHY", None, "(why|how come|what (caused|made)|[the] (cause|reason) [of|for|that|why]|for what reason)"
 )
+LEXICON.word("BOUND", "multiple", "([be] [evenly] (divided|divisible) by|a multiple of) / NUMBER")
 LEXICON.word("COLOR_OF", "color", f"[{WHICH}|the] color")
 LEXICON.words(
     "DESCRIBE",

@@ -80,7 +80,11 @@ LEXICON.word("ROOM_FOR", None, "(there|have) > [enough] (room|space) / (for|on|i
 
 for _degree, _more, _most in [
     (Degree("distance", False), "closer|nearer|more (close|near)", "closest|nearest|most (close|near)"),
-    (Degree("distance", True), "(farther|more (far|distant)) [away]", "(farthest|most (far|distant)) [away]"),
+    (
+        Degree("distance", True),
+        "(farther|more (far|distant)) [away]",
+        "(farthest|most (far|distant)) [[distance] away]",
+    ),
     (Degree("volume", True), "bigger|larger|more (big|large)", "biggest|largest|most (big|large)"),
     (Degree("volume", False), "smaller|tinier|littler", "smallest|tiniest|littlest"),
     (Degree("height", True), "taller|more tall", "tallest"),
@@ -92,11 +96,15 @@ for _degree, _more, _most in [
     (Degree("top", False), "lower [down]", "lowest [down]|bottommost"),
     (Degree("speed", True), "faster|quicker|more quickly", "fastest|quickest"),
     (Degree("speed", False), "slower|more slowly", "slowest"),
-    (Degree("rightward", False), "(farther|more) [to the] left", "leftmost|left most|farthest [to the] left"),
+    (
+        Degree("rightward", False),
+        "(farther|more) [to the|to] left",
+        "leftmost|left most|farthest [to the|on the|to|on] left",
+    ),
     (
         Degree("rightward", True),
-        "(farther|more) [to the] right",
-        "rightmost|right most|farthest [to the] right",
+        "(farther|more) [to the|to] right",
+        "rightmost|right most|farthest [to the|on the|to|on] right",
     ),
 ]:
     LEXICON.word("DEGREE", _degree._replace(superlative=False), f"({_more})")

@@ -5,6 +5,8 @@ from chronostream_memory.language.grammar.tokens import END, MY, I
 from chronostream_memory.language.references import ME
 
 _AS_AN_END = "(to|from|of|between|and|near) >"
+_PREPOSITION = """(on|upon|atop|in|into|inside|under|underneath|beneath|below|above|over|by|at|near|next
+    |beside|behind|to|between|directly|right|closest|nearest|farthest)"""
 _SPOT = "(spot|place|location|position|point)"
 
 LEXICON.word(
@@ -14,8 +16,15 @@ LEXICON.word(
     f"{_AS_AN_END} ({MY}|{OBSERVER} 's) [NOW] (position|location|spot|standpoint|facing direction)",
     f"{_AS_AN_END} [the] NOW (position|location) / ({END}|and|to|UNIT)",
     f"({MY}|{OBSERVER} 's) [NOW] (position|location) / (from|to)",
-    f"{_AS_AN_END} [the {_SPOT}] where {I} (am|are|stand) [NOW] [standing|sitting]",
+    f"{_AS_AN_END} [the {_SPOT}] where {I} (am|are|stand) [NOW] [standing|sitting|sat|seated]",
+    f"{_AS_AN_END} where {I} (am|are) (standing|sitting|sat|seated) / {END}",
     f"{_AS_AN_END} (here|camera|robot)",
+)
+LEXICON.word(
+    "MY_SPOT",
+    ME,
+    f"[at] where {I} (am|are) (standing|sitting|sat|seated) / {END}",
+    f"(at|in) {MY} position / {END}",
 )
 LEXICON.word("MY", ME, f"({MY}|{OBSERVER} 's)")
 LEXICON.word(
@@ -51,13 +60,13 @@ LEXICON.word(
     None,
     "(located|situated|positioned|placed|lying|resting|stored|kept|sits|lies|rests)",
     # With no place after them these are states of their own, as in "how many blocks are stacked".
-    "(parked|stacked|mounted) / (on|upon|atop|in|inside|under|above|by|at|near|next|beside|behind|to)",
+    f"(parked|stacked|mounted|hung|hanging|hangs|laying|lays|tucked|pushed|installed|set) / {_PREPOSITION}",
     "(lie|sit|stand|stands|hanging|hangs) / (.|relative|in relation|with respect)",
     "(found|hidden|hiding) / (on|under|underneath|beneath|in|inside)",
     "(end|ended|ends) up",
 )
 LEXICON.word("PARKED", None, "(parked|stacked|mounted)")
-LEXICON.word("THERE", None, "(there|exist|exists|present|around / .|available)")
+LEXICON.word("THERE", None, "(there|exist|exists|present|around / .)")
 LEXICON.word(
     "ANYWHERE",
     None,
@@ -73,6 +82,7 @@ LEXICON.word(
     f"[at|to|in] this ({_SPOT}|area)",
     f"is > this [a|the] ({_SPOT}|room) / ({I}|that)",
 )
+LEXICON.word("USUALLY", None, "(usually|normally|typically|generally|mostly|most often|tend to)")
 LEXICON.word("TOTAL", None, "([in|the] total|altogether|in all|overall|all together|combined|cumulative)")
 LEXICON.word("AWAY", None, "(away|apart|off / (.|is))")
 LEXICON.word("FIRST", None, "(first|earliest|[for the|the] first time)")
@@ -111,4 +121,5 @@ LEXICON.drop(
     "(distinct|separate|individual|desired)",
     "(many|of) > different",
     "(x|y|z) , / QUOTE",
+    "(the|a|.|left|right|top|bottom|upper|lower|higher) > (roll|set|pair|section) of",
 )

@@ -20,7 +20,9 @@ LEXICON.words(
 LEXICON.word("SEE", "present", f"{I} > find / .")
 LEXICON.word("KNOW", None, "(know (of|about)|aware of|tracking|tracked|mapped|explored|scanned|recorded)")
 LEXICON.word(
-    "LEAVE", None, f"({I}|have|last) > (leave|left|put|place|placed|set|drop|dropped) [down] / {DETERMINER}"
+    "LEAVE",
+    None,
+    f"({I}|have|last|USUALLY) > (leave|left|put|place|placed|set|drop|dropped|keep) [down] / {DETERMINER}",
 )
 LEXICON.words(
     "MOVE",

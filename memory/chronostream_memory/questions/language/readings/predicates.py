@@ -42,6 +42,10 @@ def dated(clause: Clause, conditions: list[Condition]) -> tuple[Condition, ...]:
     # What has not been seen yet is not in the memory of that moment, so the answer would always be none.
     is_unseen = any(rule.negated and rule.test in ("seen", "new") for rule in conditions)
     require(since["since"] is not None or not (is_unseen and clause.said("SEE")))
+    # Everything was new once.
+    require(
+        since["since"] is not None or clause.said("SEE") or all(rule.test != "new" for rule in conditions)
+    )
     return tuple(dict.fromkeys(r.model_copy(update=since) if r.test in OF_HISTORY else r for r in conditions))
 
 

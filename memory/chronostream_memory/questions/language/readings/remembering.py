@@ -92,6 +92,10 @@ def whether_ever(clause: Clause) -> Operation:
 
 def how_long_seen(clause: Clause) -> Operation:
     require(clause.take("HOW_LONG") or clause.take("HOW_MUCH", value="s"))
+    if state := clause.condition(*_EVENTS):
+        clause.allow("HAVE", "been", "for")
+        event: Any = _EVENTS[state.test]
+        return When(objects=(clause.thing(),), event=event, answer="duration")
     require(clause.sight() or clause.condition("in_view"))
     clause.allow("HAVE", "been", "TOTAL", "for", "CAN")
     return When(objects=(clause.thing(),), since=clause.since(), answer="duration")

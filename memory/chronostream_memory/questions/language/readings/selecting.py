@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from chronostream_memory.language.bearings import ANGLES_DEG
 from chronostream_memory.language.grammar.attachment import INVERSES
 from chronostream_memory.language.grammar.patterns import Phrase
-from chronostream_memory.language.grammar.things import Mention, is_room
+from chronostream_memory.language.grammar.things import Mention, head_of, is_room
 from chronostream_memory.language.grammar.times import START
 from chronostream_memory.language.references import ME, Condition, Description, Pick, WhenSeen
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
@@ -48,6 +49,9 @@ def where(clause: Clause) -> Operation:
 
 
 def _sighting(clause: Clause) -> Any:
+    if clause.take("USUALLY"):
+        require(not clause.is_timed)
+        return "usually"
     see = clause.sight()
     if see:
         clause.allow("HAVE", "CAN")
@@ -58,6 +62,8 @@ def _sighting(clause: Clause) -> Any:
 
 def where_i_was(clause: Clause) -> Operation:
     clause.allow("WHAT")
+    if clause.take("MY_SPOT"):
+        return Where(object=ME)
     return Where(object=ME, at=clause.need("FORMERLY").value.stood_at)
 
 
@@ -78,7 +84,10 @@ def count(clause: Clause) -> Operation:
         clause.allow("EVER")
     if (room := clause.peek("ROOM")) and clause.following(room).kind == "HAVE":
         clause.allow("ROOM", "HAVE")
-    return Count(object=qualified(clause, subject))
+    if bound := clause.peek("BOUND", value="multiple") and clause.bound(None):
+        clause.allow("CAN")
+    answer: Any = "parity" if clause.take("PARITY") else "number"
+    return Count(object=qualified(clause, subject), answer=answer, bound=bound)
 
 
 def _held(clause: Clause) -> Mention:
@@ -109,7 +118,25 @@ def find(clause: Clause) -> Operation:
     found = qualified(clause, subject)
     require(everything or found.conditions or found.pick or found.color)
     require(not (found.pick and found.pick.by == "first_seen" and found.conditions and clause.is_past))
-    return Find(object=found)
+    is_one = not subject.every and not subject.plural and not lists and not _asks_for_several(clause)
+    return Find(object=found, answer="best" if is_one and any(map(_is_graded, found.conditions)) else "all")
+
+
+def _asks_for_several(clause: Clause) -> bool:
+    return any(phrase.text in ("are", "were") for phrase in clause.whole[:3]) and not clause.said("ME")
+
+
+def _is_graded(rule: Condition) -> bool:
+    """ "What is around me" asks for all of it."""
+    is_near = rule.test == "near" and rule.to != ME and rule.within_m is None
+    is_near |= (
+        rule.test in ("on", "touching")
+        and "wall" in head_of(rule.to)
+        and bool(getattr(rule.to, "conditions", ()))
+    )
+    return not rule.negated and (
+        is_near or rule.test in (*ANGLES_DEG, "bearing", "opposite", "between", "above", "below")
+    )
 
 
 def surroundings(clause: Clause) -> Operation:

@@ -1,0 +1,65 @@
+"""Words that no object has as its label, matched against what an image-text model made of each object."""
+
+from collections.abc import Sequence
+
+from chronostream_memory.graph.embeddings import MATCH, RESEMBLES, phrase_scores, similarities
+from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language import names
+from chronostream_memory.language.names import Matches
+from chronostream_memory.language.setting import Setting
+
+RUNNER_UP = 0.2
+"""A label that the model gave this chance may be the right one, though another came first."""
+RIVAL_COSINE = 0.012
+"""A picture this much less like a phrase than the best is a quarter as likely to be what it means."""
+
+
+def by_look(now: Snapshot, noun: str, setting: Setting) -> Matches:
+    """Best first. "The wooden chair" is sought among the chairs, and "the stapler" among everything."""
+    kind, things = _kind_within(now, noun)
+    things = [thing for thing in things if not names.structure_of(thing)]
+    likely = [] if kind else [thing for thing in things if _chance(thing, noun) >= RUNNER_UP]
+    pictured = [thing for thing in things if thing.id in now.embeddings]
+    if not (pictured and setting.embed and (phrase := setting.embed(noun))):
+        return Matches(likely, certain=False, by_likeness=True)
+    pictures = [now.embeddings[thing.id] for thing in pictured]
+    cosines, scores = similarities(phrase, pictures), phrase_scores(phrase, pictures)
+    fitting = (scores >= MATCH) | [thing in likely for thing in pictured]
+    if kind and (plain := setting.embed(kind)):
+        fitting &= cosines >= similarities(plain, pictures)  # Any chair is much like "a wooden chair".
+    least = cosines[fitting].max(initial=-1.0) - RIVAL_COSINE
+    order = (-cosines).argsort(kind="stable").tolist()
+    return Matches(
+        [pictured[n] for n in order if fitting[n] and cosines[n] >= least], False, by_likeness=True
+    )
+
+
+def resembling(now: Snapshot, things: Sequence[Object], noun: str, setting: Setting) -> list[Object]:
+    """Those that cannot be ruled out: they look a little like it, or nothing is known of their look."""
+    phrase = (
+        setting.embed(noun) if setting.embed and any(thing.id in now.embeddings for thing in things) else None
+    )
+
+    def may_be(thing: Object) -> bool:
+        picture = now.embeddings.get(thing.id)
+        if phrase is None or picture is None or picture.model != phrase.model:
+            return True
+        return _chance(thing, noun) > 0 or bool(phrase_scores(phrase, [picture])[0] >= RESEMBLES)
+
+    return [thing for thing in things if may_be(thing)]
+
+
+def _chance(thing: Object, noun: str) -> float:
+    return sum(chance for label, chance in thing.labels if names.is_a(label, noun))
+
+
+def _kind_within(now: Snapshot, noun: str) -> tuple[str | None, list[Object]]:
+    """The longest end of the noun that names some objects, unless the whole is a noun of its own."""
+    head, _, part = noun.partition(" with ")
+    words = head.split()
+    for start in () if names.is_known_noun(noun) else range(0 if part else 1, len(words)):
+        kind = " ".join(words[start:])
+        if not names.is_anything(kind) and (things := names.named(now, kind)):
+            return kind, things
+    return None, list(now.objects.values())

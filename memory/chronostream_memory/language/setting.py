@@ -1,0 +1,22 @@
+"""What a session and a conversation add to the words of a request."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+
+from chronostream_memory.graph.embeddings import Embedding
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    nameable: frozenset[str] = frozenset()
+    """The labels that the session's perception could give."""
+    by_model: bool = False
+    """Whether a model on the server gives the labels. It misses things, so its silence proves nothing."""
+    embed: Callable[[str], Embedding | None] | None = None
+    """A phrase in the space of the objects' embeddings, for words that no label explains. It may block."""
+    timezone: tzinfo = UTC
+    today_t: float | None = None
+    """The Unix time from which "today" and "yesterday" are reckoned; by default the memory's latest."""
+    referents: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The ids that "it", "them" and the other `ANAPHORS` stand for."""

@@ -1,0 +1,71 @@
+"""The way to something, asked for by what it is wanted for: "which way do I go to wash my hands?"."""
+
+from collections.abc import Sequence
+
+from chronostream_memory.language.grammar.patterns import Layer, Phrase
+from chronostream_memory.language.grammar.phrases import parse_things
+from chronostream_memory.language.grammar.session_names import Names
+from chronostream_memory.language.grammar.things import Mention
+from chronostream_memory.language.grammar.tokens import MY, I
+from chronostream_memory.language.references import Description, Pick
+from chronostream_memory.questions.operations import Direction
+
+_ERRANDS = Layer()
+
+_GO = "(go|turn|look|face|move|walk|travel|head|reach)"
+_MUST = f"(should|do|would|can|must|shall) {I} [(need|have) to]"
+_ERRANDS.word(
+    "WHICH_WAY",
+    None,
+    f"[so] [in] (which|what) (direction|way|side) [({_MUST}|to) {_GO}]",
+    f"[so] (where|how) {_MUST} (go|turn|look|move|head)",
+)
+_TO = f"([[if] {I}] (want|wanted|need|needed|would like|have|were) to|[in order] to)"
+_ERRANDS.word(
+    "TO_USE",
+    None,
+    f"""{_TO} (use|open|close|shut|read|watch|see|find|get|grab|take|fetch|access|enter|clean|check|pick up
+    |(turn|switch) (on|off)|look (at|in|out [of|through]|through)|(sit|lie|lay) [down] (on|at|in)
+    |(walk|get|go) out [of]|go to)""",
+    f"if {I} (want|wanted|need|needed) / (a|an|some|the)",
+)
+_WASTE = f"[the|some|{MY}] (trash|litter|garbage|rubbish|waste|something)"
+_PURPOSES = {
+    "door": "(leave|exit|(get|go) (out|outside) [of]) [(the|this) room]",
+    "trash can": f"(throw|toss|dump|dispose of) [away|out] {_WASTE} [away|out]",
+    "sink": f"wash (up|{MY} (hands|face))",
+    "bed": "[go to] sleep|(take|have) a nap|lie down",
+    "seat": "sit [down]|(take|have) a seat",
+    "shower": "(take|have) a shower",
+    "bathtub": "(take|have) a bath",
+    "mirror": f"see (myself|{MY} reflection) [in the mirror]",
+}
+"""What serves each purpose."""
+_ERRANDS.words("SERVES", {noun: f"{_TO} ({purpose}) / (.|,)" for noun, purpose in _PURPOSES.items()})
+
+
+def errand(tokens: Sequence[Phrase], names: Names) -> Direction | None:
+    """Of several that would serve, the nearest."""
+    phrases = [*_ERRANDS.rewrite([*tokens, Phrase(".", "")])]
+    cues = [phrase.kind for phrase in phrases if phrase.kind in ("WHICH_WAY", "TO_USE", "SERVES")]
+    rest = [phrase for phrase in phrases if phrase.kind not in (".", ",", "WHICH_WAY")]
+    if len(cues) != 2 or cues.count("WHICH_WAY") != 1 or rest[0].kind not in cues:
+        return None
+    wanted: tuple[Mention, ...]
+    if rest[0].kind == "SERVES":
+        # Any bin will do, but a door may be a cupboard's.
+        wanted = (
+            ()
+            if rest[1:]
+            else (Mention(Description(noun=rest[0].value), "the" if rest[0].value == "door" else "any"),)
+        )
+    else:
+        wanted = parse_things(rest[1:], names)
+    if len(wanted) != 1:
+        return None
+    thing = (
+        wanted[0]
+        if wanted[0].definite or wanted[0].description.pick
+        else wanted[0].ranked(Pick(by="floor_distance"))
+    )
+    return Direction(object=thing.description, form="four")

@@ -1,0 +1,141 @@
+"""What is said where the memory is less than sure: glimpses, a model's silence, a full session, looks."""
+
+import numpy as np
+import pytest
+
+from chronostream_memory.graph.embeddings import Embedding
+from chronostream_memory.graph.model import Glimpse, Keyframe, Notice
+from chronostream_memory.language.setting import Setting
+from chronostream_memory.questions.language import answer
+
+WORDS = [
+    "table",
+    "cup",
+    "chair",
+    "couch",
+    "wooden",
+    "stapler",
+    "red",
+    "handle",
+    "thing",
+    "with",
+    "a",
+    "kettle",
+]
+
+
+def embed(words, baseline=0.0):
+    """A stand-in for an image-text model: one axis a word."""
+    vector = np.array([word in words.split() and word not in ("thing", "with", "a") for word in WORDS], float)
+    return Embedding.of("words", vector / np.linalg.norm(vector), baseline) if vector.any() else None
+
+
+BY_MODEL = Setting(by_model=True, embed=embed)
+
+
+def ask(story, question, setting=None):
+    return answer(question, story.history.at(), setting=setting)
+
+
+@pytest.fixture
+def pictured(flat):
+    flat.punch = flat.add("hole punch", (0, 3, 0.8))
+    looks = {flat.table: "table", flat.cup: "cup red handle", flat.couch: "couch", flat.punch: "stapler"}
+    chairs = [thing.id for thing in flat.now.objects.values() if thing.label == "chair"]
+    looks |= dict(zip(chairs, ("wooden chair", "chair"), strict=True))
+    flat.wooden = chairs[0]
+    flat.change(embeddings=tuple((name, embed(words, baseline=0.6)) for name, words in looks.items()))
+    return flat
+
+
+@pytest.mark.parametrize(
+    "question", ["Is there a piano?", "How many pianos are there?", "Where is the piano?"]
+)
+def test_a_glimpse_is_reported_as_one(flat, question):
+    flat.change(
+        labels=("piano",), keyframe=Keyframe(flat.t, "main", 7, (Glimpse("piano", (0, 0, 1, 1), "c9"),))
+    )
+    reply = ask(flat, question)
+    assert (reply.status, reply.evidence.frames) == ("unknown", (7,))
+    assert reply.details["unseen"].startswith("piano")
+    assert "glimpsed what may be a piano" in reply.text
+
+
+def test_a_sighting_of_an_object_is_no_glimpse(flat):
+    flat.change(
+        labels=("bowl",), keyframe=Keyframe(flat.t, "main", 7, (Glimpse("bowl", (0, 0, 1, 1), flat.cup),))
+    )
+    assert ask(flat, "is there a bowl").value is False
+
+
+@pytest.mark.parametrize(
+    "question", ["Is there a microwave?", "How many microwaves are there?", "Which microwaves are there?"]
+)
+def test_a_models_silence_is_no_denial(flat, question):
+    nameable = frozenset({"microwave"})
+    assert ask(flat, question, Setting(nameable)).status == "answered"
+    assert ask(flat, question, Setting(nameable, by_model=True)).status == "unknown"
+
+
+def test_what_is_known_of_each_thing_is_said_under_a_model_too(flat):
+    assert ask(flat, "did any chair move", BY_MODEL).value is False
+    assert ask(flat, "is the cup on the sofa", BY_MODEL).value is False
+
+
+def test_a_full_session_denies_and_counts_nothing(flat):
+    flat.change(labels=("person",), notices=(Notice("too_many_objects", "It is full."),))
+    for question in ("is there a person", "how many chairs are there"):
+        reply = ask(flat, question)
+        assert reply.status == "unknown" and "session is full" in reply.text
+    assert ask(flat, "is there a chair").value is True
+
+
+@pytest.mark.parametrize(
+    ("phrase", "meant"),
+    [
+        ("stapler", "punch"),
+        ("wooden chair", "wooden"),
+        ("thing with the red handle", "cup"),
+        ("cup with a red handle", "cup"),
+    ],
+)
+def test_words_that_no_label_explains_are_matched_by_look(pictured, phrase, meant):
+    reply = ask(pictured, f"where is the {phrase}", BY_MODEL)
+    assert reply.value == list(pictured.now.objects[getattr(pictured, meant)].box.center), reply.text
+    assert "may be that" in reply.text
+    assert ask(pictured, f"where is the {phrase}").status == "unknown"
+
+
+def test_a_look_is_never_a_sure_yes_or_a_count(pictured):
+    for question in ("is there a stapler", "how many wooden chairs are there"):
+        reply = ask(pictured, question, BY_MODEL)
+        assert reply.status == "unknown" and "may be that" in reply.text
+    assert ask(pictured, "where is the kettle", BY_MODEL).status == "unknown"
+    assert ask(pictured, "where is the wooden couch", BY_MODEL).status == "unknown"
+
+
+def test_a_runner_up_label_finds_a_thing(flat):
+    jug = flat.add("jug", (2, 2, 1), labels=(("jug", 0.6), ("kettle", 0.3), ("vase", 0.05)))
+    assert ask(flat, "where is the kettle").evidence.objects == (jug,)
+    assert ask(flat, "where is the vase").status == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("words", "label"), [("the cot", "crib"), ("the tool", "hammer"), ("something to drink", "soda can")]
+)
+def test_the_vocabulary_gives_synonyms_and_kinds(flat, words, label):
+    flat.add(label, (2, 2, 1))
+    assert ask(flat, f"where is {words}").value == [2, 2, 1]
+
+
+def test_a_posture_is_said_only_where_the_shape_shows_it(flat):
+    flat.add("bottle", (2, 2, 1), (0.3, 0.08, 0.08))
+    assert ask(flat, "is the bottle upright").value is False
+    assert ask(flat, "is the bottle lying on its side").value is True
+    assert ask(flat, "is the cup upright").status == "unknown"
+
+
+def test_a_size_that_depth_barely_showed_is_called_an_estimate(flat):
+    flat.add("apple", (2, 2, 1), observed=0.1)
+    assert "estimate" in ask(flat, "how tall is the apple").text
+    assert "estimate" not in ask(flat, "how tall is the sofa").text
