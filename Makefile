@@ -15,7 +15,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 help:
 	@echo "make demo            play a shell game and a robot task in the simulator (no torch)"
-	@echo "make serve           run the service on port 8400, with the detector"
+	@echo "make serve           run the service on port 8400, with open-vocabulary perception (no torch)"
 	@echo "make test            ruff, mypy, the import contract and pytest"
 	@echo "make setup           a .venv with every extra"
 	@echo "make tools           the programs that the tests drive"
@@ -31,16 +31,20 @@ $(VENV)/.sim: $(SOURCES) | $(BIN)/python
 	$(PIP) --editable '.[sim]'
 	@touch $@
 
+$(VENV)/.open: $(SOURCES) | $(BIN)/python
+	$(PIP) --editable '.[open]'
+	@touch $@
+
 $(VENV)/.all: $(SOURCES) | $(BIN)/python
 	$(PIP) --editable '.[all,dev]'
-	@touch $@ $(VENV)/.sim
+	@touch $@ $(VENV)/.sim $(VENV)/.open
 
 setup: $(VENV)/.all
 
 tools:
 	@sh .ci/tools
 
-serve: setup
+serve: $(VENV)/.open
 	$(BIN)/chronostream serve $(FLAGS)
 
 $(VENV)/.kernels: $(VENV)/.sim

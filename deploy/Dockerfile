@@ -36,7 +36,7 @@ FROM base AS perceiver
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
-RUN python /build/requirements.py /build/pyproject.toml models > /build/models.txt \
+RUN python /build/requirements.py /build/pyproject.toml open models > /build/models.txt \
     && pip install --constraint /build/constraints.txt --requirement /build/models.txt
 ENV HF_HOME=/data/huggingface \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility

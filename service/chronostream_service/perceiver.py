@@ -56,7 +56,7 @@ class Traits:
     """It finds nothing in a frame without this."""
     reads_depth: bool = False
     has_weights: bool = False
-    """It needs the models extra, or runs on `chronostream perceiver` where one is set."""
+    """It finds things with a model, which runs on `chronostream perceiver` where one is set."""
     finds_phrases: bool = False
     """It gives any phrase that it is asked for as a label, so questions and goals add their nouns."""
     embeds: bool = False

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chronostream_memory.geometry.colors import COLOR_NAMES, color_name
+from chronostream_memory.geometry.colors import COLOR_NAMES, color_in_light, color_name
 
 PAINTS = {
     "red": [(255, 0, 0), (200, 40, 45)],
@@ -36,3 +36,14 @@ def test_a_strong_colour_keeps_its_name_in_dim_light(name):
 @given(st.tuples(*[st.integers(0, 255)] * 3))
 def test_every_colour_has_a_name(rgb):
     assert color_name(rgb) in COLOR_NAMES
+
+
+@pytest.mark.parametrize(
+    ("paint", "name"), [((34, 32, 32), "black"), ((225, 225, 225), "white"), ((215, 185, 30), "yellow")]
+)
+def test_a_thing_keeps_its_colour_under_a_warm_lamp(paint, name):
+    lamp = np.array([1.0, 0.8, 0.7])
+    picture = (np.full((64, 64, 3), 240) * lamp).astype(np.uint8)
+    glints = np.linspace(1, 2.2 if name == "black" else 1, 100)[:, None]
+    pixels = (glints * paint * lamp).astype(np.uint8)
+    assert color_in_light(pixels, picture) == name != color_name(pixels)

@@ -1,10 +1,12 @@
 """SigLIP itself. These download it."""
 
 import functools
+import re
 
 import numpy as np
 import pytest
 
+from chronostream_client import Session
 from chronostream_memory.graph.embeddings import MATCH, RESEMBLES, Embedding, phrase_scores, similarities
 from chronostream_service.embedded import running
 from chronostream_service.perceiver import PerceptionError
@@ -84,3 +86,13 @@ def test_a_model_that_is_no_siglip_names_the_setting(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "clip"}')
     with pytest.raises(PerceptionError, match=r"not a SigLIP.*CHRONOSTREAM_EMBEDDING_MODEL"):
         Perceivers(PerceptionSettings(embedding_model=str(tmp_path))).try_out("open")
+
+
+def test_the_readmes_block_is_still_a_red_block_once_it_is_named(start_server, monkeypatch):
+    monkeypatch.setenv("CHRONOSTREAM_URL", start_server(perceivers=perceivers()))
+    (code,) = re.findall(r"```python\n(.*?)```", (needs.ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    exec(code.replace("create(", "create(pace='every_frame', "), names := {})
+    with Session(names["session"].id) as session:
+        (thing,) = session.graph().objects
+        assert (session.info().perception, thing.name) == ("open", "red block")
+        assert 0.5 < thing.labels[0].score < 1

@@ -32,8 +32,8 @@ def test_auto_takes_the_best_that_is_set_up():
 def test_without_the_models_extra_auto_is_geometric_and_a_model_names_the_fix(no_models):
     assert Perceivers().resolve("auto") == "geometric"
     assert Perceivers().embedder() is None
-    for name in "open", "detector":
-        with pytest.raises(PerceptionError, match=r"pip install '\.\[models\]'"):
+    for name, extra in ("open", "open"), ("detector", "models"):
+        with pytest.raises(PerceptionError, match=rf"pip install '\.\[{extra}\]'"):
             Perceivers().resolve(name)
     with pytest.raises(PerceptionError, match="CHRONOSTREAM_SAM3_MODEL"):
         Perceivers().get("sam3")

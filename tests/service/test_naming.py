@@ -55,7 +55,8 @@ def server(model, tmp_path):
 
 
 def streamed(server, pace, frames=3):
-    world = World([*tabletop.table(), tabletop.cube("red").at(0, 0, tabletop.TABLE_Z_M)])
+    # A ball, since a plain block keeps its shape word whatever the model says.
+    world = World([*tabletop.table(), tabletop.ball("red").at(0, 0, tabletop.TABLE_Z_M)])
     sensor = Sensor(world, tabletop.front_camera())
     session = Session.create(server.url, profile="tabletop", pace=pace, vocabulary=["widget"])
     for _ in range(frames):
@@ -68,7 +69,7 @@ def streamed(server, pace, frames=3):
 def test_forgetting_waits_for_names_and_takes_the_embeddings(server, model):
     model.let.clear()
     with streamed(server, "live") as session:
-        assert labels(session) == ["block"]
+        assert labels(session) == ["ball"]
         assert not session.forget(label="widget", wait_s=0.2).done
         model.let.set()
         session.settle()
@@ -113,7 +114,7 @@ def test_at_live_pace_a_slow_model_does_not_hold_up_the_stream(model, server):
     model.let.clear()
     with streamed(server, "live") as session:
         session.settle()
-        assert labels(session) == ["block"]
+        assert labels(session) == ["ball"]
         model.let.set()
         until(lambda: labels(session) == ["widget"])
 
@@ -129,3 +130,14 @@ def test_a_model_that_fails_is_reported_and_loses_no_name(model, server, pace, c
         until(lambda: labels(session) == ["widget"] and not warnings(session))
         session.settle()
         assert session.info().frames.applied == 3
+
+
+def test_the_next_mapper_names_what_the_last_one_left(model, tmp_path):
+    settings = Settings(port=0, store=None, data=tmp_path)
+    model.broken = True
+    with running(Server(settings, perceivers=model)) as server, streamed(server, "live") as session:
+        session.settle()
+    model.broken = False
+    with running(Server(settings, perceivers=model)) as server, Session(session.id, server.url) as session:
+        session.mark("back", t=1.0)
+        until(lambda: labels(session) == ["widget"])

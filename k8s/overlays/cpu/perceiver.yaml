@@ -9,7 +9,10 @@ spec:
         - name: perceiver
           env:
             - { name: CHRONOSTREAM_DEVICE, value: cpu }
-            # torch would otherwise start a thread for each of the node's cores.
+            # The models would otherwise start a thread for each of the node's cores.
+            - name: CHRONOSTREAM_EMBEDDING_THREADS
+              valueFrom:
+                resourceFieldRef: { resource: requests.cpu }
             - name: OMP_NUM_THREADS
               valueFrom:
                 resourceFieldRef: { resource: requests.cpu }

@@ -7,7 +7,7 @@ import numpy as np
 from chronostream_memory.fold import keyframes
 from chronostream_memory.geometry.arrays import Mask, Points
 from chronostream_memory.geometry.poses import invert, transform
-from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.graph.naming import Namer
 from chronostream_memory.mapping import anchoring, calibration, cameras, conventions
@@ -150,7 +150,7 @@ class FrameStep:
         if ledger.look_after is not None and frame.t >= ledger.look_after:
             ledger.look_after = None
         glimpses = tuple(
-            Glimpse(detection.label, box, owners[index].id if index in owners else None, detection.score)
+            _glimpse(detection, box, owners.get(index))
             for index, (detection, box) in enumerate(zip(self._detections, self._outlines, strict=True))
             if box
         )
@@ -201,6 +201,11 @@ class FrameStep:
             if not in_frame or (track.shape.given and self._is_keyframe):
                 visibility.report(state, track, frame.camera, frame.t, "out_of_view", in_sight=False)
         relations.update(state, {})
+
+
+def _glimpse(detection: Detection, box: PixelBox, owner: Track | None) -> Glimpse:
+    label = owner.published_label if owner and owner.labels else detection.label
+    return Glimpse(label, box, owner.id if owner else None, detection.score)
 
 
 def _in_frame(tracks: list[Track], observer: Observer) -> list[bool]:

@@ -6,7 +6,7 @@ import colorsys
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chronostream_memory.geometry.arrays import Vec3, vec3
+from chronostream_memory.geometry.arrays import RgbImage, Vec3, vec3
 
 COLOR_NAMES = (
     *("red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink"),
@@ -16,6 +16,9 @@ COLOR_NAMES = (
 _HUE_ENDS_DEG = (14, 43, 72, 165, 197, 256, 312, 342, 361)
 _HUE_NAMES = ("red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink", "red")
 _MOST_PIXELS = 512
+_DARK_CHROMA = 0.115  # A dark pixel's tint up to this is the sensor's noise, or the light's colour.
+_WHITE_PERCENTILE, _CLIPPED = 98, 254
+_MOST_GAIN = 1.2  # A scene's brightest part is not always white, so only a mild cast is believed.
 
 
 def color_name(rgb: ArrayLike) -> str:
@@ -26,7 +29,7 @@ def color_name(rgb: ArrayLike) -> str:
     """
     red, green, blue = rgb if isinstance(rgb, tuple) and isinstance(rgb[0], float) else lit_color(rgb)
     hue, saturation, value = colorsys.rgb_to_hsv(red / 255, green / 255, blue / 255)
-    if value < 0.12 or (value < 0.25 and saturation < 0.45):
+    if value < 0.12 or (value < 0.25 and saturation * value < _DARK_CHROMA):
         return "black"
     if saturation < 0.2:
         return "white" if value > 0.68 else "gray"
@@ -36,6 +39,16 @@ def color_name(rgb: ArrayLike) -> str:
     if name == "red" and saturation < 0.5:
         return "pink" if value > 0.6 else "brown"
     return name
+
+
+def color_in_light(pixels: RgbImage, picture: RgbImage) -> str:
+    """As `color_name`, allowing for the light that the whole picture shows: its cast, and its glints."""
+    samples = picture[::8, ::8].reshape(-1, 3)
+    unclipped = samples[samples.max(axis=1) < _CLIPPED]
+    white = np.percentile(unclipped, _WHITE_PERCENTILE, axis=0) + 1 if len(unclipped) else np.ones(3)
+    balanced = np.minimum(pixels * np.minimum(white.max() / white, _MOST_GAIN), 255)
+    # A black thing's better-lit quarter is all reflection.
+    return "black" if color_name(np.median(balanced, axis=0)) == "black" else color_name(balanced)
 
 
 def lit_color(rgb: ArrayLike) -> Vec3:

@@ -37,6 +37,8 @@ class Naming:
     """The likeliest labels' log-odds against the best. Empty, the object keeps its detections' label."""
     plain: bool = False
     """It is all of one colour, with no print or parts."""
+    color: str | None = None
+    """Allowing for the light."""
 
 
 Namer: TypeAlias = Callable[[Sequence[NamingRequest]], Sequence[Naming]]

@@ -8,6 +8,7 @@ import math
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.tracking.state.recognition import UNLISTED_LOGIT, Recognition
 from chronostream_memory.vocabulary import BACKGROUND, NOUNS, Noun
@@ -17,18 +18,18 @@ _LEAST_SCORE = 0.02
 _ANYTHING_ELSE = -6.0  # Labels that all weigh less than this leave a thing unnamed.
 _BACKGROUND_SCORE = 0.6  # Lower drops more stains and shadows, and more plain doors and posters.
 
-_COMMON = 1.5
-_SHAPE_WORD, _PLAIN_SHAPE_WORD = (
-    1.0,
-    6.0,
-)  # A plain thing has little but its shape to be known by.
-_MERE_SHAPES = frozenset({"block", "cylinder", "pad", "cone"})
+_COMMON = 2.5
+# A plain thing has little but its shape to be known by. Fruit is plain and round, though, and most of what
+# is plain and colourless is more than its shape: a sheet of paper, a phone.
+_PLAIN_SHAPES, _OTHER_PLAIN_SHAPE, _COLORLESS_SHARE = {"block": 12.0, "ball": 2.0}, 6.0, 0.7
+_MERE_SHAPES = frozenset({"ball", "block", "cylinder", "pad", "cone"})
 _WRONG_SHAPE = -4.0  # For one of those that the segmenter did not find.
 
 # How far, as a natural logarithm, a size may stray from the usual before it costs half a logit.
 _TOO_LARGE, _TOO_SMALL, _TOO_SMALL_IF_CUT = 0.15, 0.22, 0.6
 _MOST_FOR_SIZE = 9.0
 
+_WRONG_STANCE, _STANCE_SLACK = -2.5, 1.25
 _WRONG_BULK = -4.0
 _THIN_M, _THIN_SHARE = 0.03, 0.07  # Thinner than both this and that share of its length, a thing is flat.
 _THICK_M, _THICK_SHARE = 0.05, 0.2
@@ -42,8 +43,9 @@ def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
     if not recognition.logits:
         return recognition
     logits = dict(recognition.logits)
-    if detected != NAMELESS:
-        bonus = _PLAIN_SHAPE_WORD if recognition.plain else _SHAPE_WORD
+    if recognition.plain and detected != NAMELESS:
+        bonus = _PLAIN_SHAPES.get(detected, _OTHER_PLAIN_SHAPE)
+        bonus *= _COLORLESS_SHARE if recognition.color in ("white", "gray", "black") else 1.0
         logits[detected] = logits.get(detected, UNLISTED_LOGIT) + bonus
     odds = {
         label: math.exp(logit + _prior(label, box, recognition.best.whole, detected))
@@ -70,6 +72,7 @@ def _prior(label: str, box: Box, whole: bool, detected: str) -> float:
         _COMMON * noun.common
         + _WRONG_SHAPE * (label in _MERE_SHAPES and label != detected)
         + _WRONG_BULK * (not _has_bulk_of(noun, box))
+        + _WRONG_STANCE * (not _has_stance_of(noun, box))
         - _size_cost(noun, max(box.size), whole)
     )
 
@@ -91,6 +94,13 @@ def _has_bulk_of(noun: Noun, box: Box) -> bool:
         is_panel = noun.length_m[1] >= _LEAST_PANEL_M or not _PANEL_KINDS.isdisjoint(noun.kinds)
         return noun.bulk == "any" and is_panel
     return noun.bulk == "any" or length_m < _LEAST_SOLID_M
+
+
+def _has_stance_of(noun: Noun, box: Box) -> bool:
+    *level_m, height_m = levelled(box).size
+    if noun.stance == "wide":
+        return _STANCE_SLACK * max(level_m) > height_m
+    return noun.stance is None or _STANCE_SLACK**2 * height_m > max(level_m)
 
 
 def _is_thick(box: Box) -> bool:

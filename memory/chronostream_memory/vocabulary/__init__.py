@@ -22,7 +22,6 @@ BACKGROUND = {
     "floor": ("floor", "wooden floor", "tiled floor", "carpeted floor"),
     "ceiling": ("ceiling",),
     "shadow": ("shadow", "reflection of light", "blurry surface"),
-    "fragment": ("table leg", "chair leg", "edge of a table", "door frame"),
 }
 """What a region may show that is no object, with its captions."""
 

@@ -2,40 +2,43 @@
 
 HOME = {
     "furniture, seat": """
-*chair | chair, office chair, dining chair, plastic chair, backrest of a chair 45-130; *armchair 65-130;
-*stool | stool, bar stool 30-110; *bench 80-250; *couch, sofa, settee, loveseat 110-350; rocking chair 70-130;
-high chair 70-115; beanbag, bean bag 60-140; ottoman, footstool, pouf 35-110; deck chair, sun lounger 80-200
+*chair | chair, office chair, dining chair, plastic chair, backrest of a chair 45-130 tall; *armchair 65-130;
+*stool | stool, bar stool 30-110 tall; *bench 80-250 wide; *couch, sofa, settee, loveseat 110-350 wide;
+rocking chair 70-130; high chair 70-115 tall; beanbag, bean bag 60-140; ottoman, footstool, pouf 35-110;
+deck chair, sun lounger 80-200
 """,
     "furniture": """
-*table, dining table | table, dining table, round table, table top 55-450 any; *desk 80-250 any;
-*coffee table 50-150; side table, end table 35-80; *nightstand, bedside table, night table 35-80;
-*bed 150-240; bunk bed 170-230; crib, cot 90-150; mattress 120-220; headboard 90-220 any;
+*table, dining table | table, dining table, round table, table top 55-450 any wide; *desk 80-250 any wide;
+*coffee table 50-150 wide; side table, end table 35-80; *nightstand, bedside table, night table 35-80;
+*bed 150-240 wide; bunk bed 170-230; crib, cot 90-150; mattress 120-220; headboard 90-220 any;
 *cabinet, cupboard | cabinet, kitchen cupboards, wall cabinet, cupboard door 40-450 any;
-*wardrobe, closet 120-320 any; *dresser, chest of drawers 60-190; sideboard 90-240; *drawer 25-110 any;
+*wardrobe, closet 120-320 any; *dresser, chest of drawers 60-190; sideboard 90-240 wide; *drawer 25-110 any;
 *shelf, shelves, shelving unit | shelf, shelving unit 40-350; *bookshelf, bookcase 60-320;
-filing cabinet, file cabinet 50-160; locker 40-300 any; tv stand 70-220; display case 60-230;
-*counter, countertop, worktop | kitchen counter 80-550 any; kitchen island 100-320; reception desk 130-450;
-coat rack, coat stand 50-200; shoe rack 45-130; wine rack 25-160; clothes rack 90-200; lectern, podium 90-140;
-room divider, partition 110-400 any; workbench 100-320; dressing table 80-170; safe | steel safe 25-160;
-storage chest, trunk | storage chest 50-140; hammock 180-380; playpen 80-180; umbrella stand 35-80
+filing cabinet, file cabinet 50-160; locker 40-300 any; tv stand 70-220 wide; display case 60-230;
+*counter, countertop, worktop | kitchen counter 80-550 any wide; kitchen island 100-320 wide;
+reception desk 130-450 wide; coat rack, coat stand 50-200 tall; shoe rack 45-130; wine rack 25-160;
+clothes rack 90-200; lectern, podium 90-140 tall; room divider, partition 110-400 any; workbench 100-320 wide;
+dressing table 80-170; safe | steel safe 25-160; storage chest, trunk | storage chest 50-140; hammock 180-380;
+playpen 80-180; umbrella stand 35-80
 """,
     "fixture": """
-*door | door, wooden door, glass door, closed door 130-300 any; *window | window, window frame 45-450 any;
-garage door, roller door 200-600 any; gate 90-500 any; elevator, lift | elevator door 190-300 any;
-*radiator | heating radiator 40-280 any; *sink, basin, washbasin | kitchen sink, bathroom sink 30-130 any;
-*faucet, tap 12-50; *toilet 45-95; urinal 40-110; bidet 40-70; *bathtub, bath 120-200;
-shower | shower cubicle 80-240 any; shower head 8-45; towel rail, towel rack 30-150 any; fireplace 70-220 any;
-*light switch, switch | light switch 6-20 any; *power outlet, socket, outlet | power outlet 6-25 any;
-thermostat 7-18 any; smoke detector, smoke alarm 8-18; fire alarm 8-20 any; air vent, vent 12-120 any;
-door handle, doorknob 5-40; doorbell 4-16 any; intercom 10-35 any; coat hook, hook | wall hook 4-60;
-*stairs, staircase 90-700; handrail, railing 70-700 any; pillar, column | pillar 180-500; pipe 30-600;
-windowsill 50-400 any; *curtain, drape 90-450 any; *blind | window blinds 50-320 any;
-shower curtain 140-240 any; fuse box, electrical panel 25-180 any; boiler, water heater 50-190;
-hand dryer 20-70; soap dispenser 10-32; paper towel dispenser 22-55; mailbox, letterbox 25-130;
-drinking fountain 35-120; security camera 7-35; ceiling fan 70-160; fence 100-900 any; turnstile 80-160
+*door | door, wooden door, glass door, closed door 130-300 any tall;
+*window | window, window frame 45-450 any; garage door, roller door 200-600 any; gate 90-500 any;
+elevator, lift | elevator door 190-300 any; *radiator | heating radiator 40-280 any;
+*sink, basin, washbasin | kitchen sink, bathroom sink 30-130 any; *faucet, tap 12-50; *toilet 45-95;
+urinal 40-110; bidet 40-70; *bathtub, bath 120-200 wide; shower | shower cubicle 80-240 any; shower head 8-45;
+towel rail, towel rack 30-150 any; fireplace 70-220 any; *light switch, switch | light switch 6-20 any;
+*power outlet, socket, outlet | power outlet 6-25 any; thermostat 7-18 any; smoke detector, smoke alarm 8-18;
+fire alarm 8-20 any; air vent, vent 12-120 any; door handle, doorknob 5-40; doorbell 4-16 any;
+intercom 10-35 any; coat hook, hook | wall hook 4-60; *stairs, staircase 90-700; handrail, railing 70-700 any;
+pillar, column | pillar 180-500 tall; pipe 30-600; windowsill 50-400 any wide; *curtain, drape 90-450 any;
+*blind | window blinds 50-320 any; shower curtain 140-240 any; fuse box, electrical panel 25-180 any;
+boiler, water heater 50-190; hand dryer 20-70; soap dispenser 10-32; paper towel dispenser 22-55;
+mailbox, letterbox 25-130; drinking fountain 35-120; security camera 7-35; ceiling fan 70-160;
+fence 100-900 any; turnstile 80-160
 """,
     "light": """
-*lamp | table lamp, desk lamp 20-90; *floor lamp, standing lamp 100-210; lampshade 15-60;
+*lamp | table lamp, desk lamp 20-90; *floor lamp, standing lamp 100-210 tall; lampshade 15-60;
 *ceiling light | ceiling light, pendant lamp 15-160 any; chandelier 40-130; wall light, sconce 12-50;
 light bulb, bulb | light bulb 5-18; lantern 12-55; *candle 4-32; candlestick, candle holder 8-45;
 flashlight, torch 8-35; headlamp 6-22; string lights, fairy lights 40-500 any; night light 5-18;
@@ -43,23 +46,24 @@ work light, floodlight 15-180
 """,
     "appliance": """
 *refrigerator, fridge 50-210 any; freezer 70-200 any; *oven 45-95 any;
-*stove, cooker, hob, cooktop 45-125 any; *microwave, microwave oven 38-75 any; *dishwasher 55-95 any;
+*stove, cooker, hob, cooktop 45-125 any; *microwave, microwave oven 38-75 any wide; *dishwasher 55-95 any;
 *washing machine, washer 60-105 any; tumble dryer, clothes dryer 60-105 any;
 range hood, extractor hood 50-125; *toaster 20-45; toaster oven 30-55;
 *kettle | electric kettle, tea kettle 16-34; *coffee machine, coffee maker, espresso machine 22-80;
 coffee grinder 14-48; blender 25-55; food processor 25-48; stand mixer 28-48; hand mixer 16-38; juicer 20-48;
 rice cooker 20-42; slow cooker 25-48; air fryer 26-44; waffle maker 20-40; bread maker 28-45;
-water dispenser, water cooler 35-150; vending machine 140-210 any; *vacuum cleaner, vacuum, hoover 35-130;
-robot vacuum 26-40; iron | clothes iron 20-35; sewing machine 30-55; *fan | electric fan 18-150;
-heater, space heater 22-90; air conditioner 45-125; air purifier 25-85; humidifier 16-55; dehumidifier 35-70;
-hair dryer, hairdryer 16-32; hair straightener 20-35; barbecue, grill | barbecue grill 40-160
+water dispenser, water cooler 35-150 tall; vending machine 140-210 any tall;
+*vacuum cleaner, vacuum, hoover 35-130; robot vacuum 26-40; iron | clothes iron 20-35; sewing machine 30-55;
+*fan | electric fan 18-150; heater, space heater 22-90; air conditioner 45-125; air purifier 25-85;
+humidifier 16-55; dehumidifier 35-70; hair dryer, hairdryer 16-32; hair straightener 20-35;
+barbecue, grill | barbecue grill 40-160
 """,
     "decoration": """
 *picture, painting, artwork | framed picture, painting 18-220 flat; *photo, photograph 8-45 flat;
 *poster | poster, poster on a wall, poster of a person, advertising poster 28-220 flat;
 picture frame, photo frame 10-50 any; *mirror 15-230 any; *clock | wall clock, table clock 10-70 any;
 alarm clock 6-20; *vase 10-80; figurine, ornament 4-40; statue, sculpture 25-240; trophy 12-65; globe 18-55;
-*rug, carpet | rug 70-450 flat; doormat 45-130 flat; *pillow, cushion 28-95; tapestry 60-280 flat;
+*rug, carpet | rug 70-450 flat wide; doormat 45-130 flat; *pillow, cushion 28-95; tapestry 60-280 flat;
 flag 20-260 any; banner 70-450 any; wreath 22-75 any; balloon 18-60; snow globe 7-20; seashell 3-25;
 aquarium, fish tank 28-190; christmas tree 60-280; piggy bank 9-26; hourglass 7-32;
 map | wall map 25-220 flat; *sign | sign, sign on a wall, warning sign 10-220 flat; exit sign 18-50 any;
@@ -186,9 +190,9 @@ baseball bat, bat | baseball bat 60-90; golf club 85-122; hockey stick 85-175; f
 skateboard 55-110; roller skate, ice skate 22-42; ski 110-195 any; snowboard 120-170 any;
 surfboard 160-300 any; dumbbell 15-48; kettlebell 17-33; barbell 120-225; yoga mat 55-190 any;
 jump rope 15-60 any; foam roller 28-92; treadmill 130-215; exercise bike 90-155; rowing machine 170-250;
-punching bag 60-160; boxing glove 24-38; *helmet 22-38; foosball table, table football 100-165;
-pool table, billiard table 180-370; table tennis table 150-285; dartboard 38-50 any; trampoline 95-450;
-fishing rod 100-320; tent 130-450; binoculars 10-23; goggles 14-22
+punching bag 60-160; boxing glove 24-38; *helmet 22-38; foosball table, table football 100-165 wide;
+pool table, billiard table 180-370 wide; table tennis table 150-285 wide; dartboard 38-50 any;
+trampoline 95-450; fishing rod 100-320; tent 130-450; binoculars 10-23; goggles 14-22
 """,
     "musical instrument, instrument": """
 *guitar 85-120; ukulele 50-78; violin 50-64; cello 105-135; *piano 120-280; synthesizer, digital piano 55-145;

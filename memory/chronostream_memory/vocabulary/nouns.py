@@ -6,6 +6,7 @@ An entry is `*label, synonym, synonym | caption, caption 10-40 flat`, and a semi
 - The captions are what an image-text model is asked for. With none, it is asked for the label.
 - The numbers bound its longest side, in centimetres.
 - `flat` has no bulk, and `any` may show none: a door, or an oven that is built in. The rest are solid.
+- `wide` is longer than it is high, and `tall` the reverse. Only things that keep their stance have one.
 """
 
 import re
@@ -14,10 +15,11 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, cast
 
 Bulk: TypeAlias = Literal["solid", "flat", "any"]
+Stance: TypeAlias = Literal["wide", "tall"] | None
 
 _ENTRY = re.compile(
     r"(?P<common>\*?)(?P<words>[^|]+?)(?: \| (?P<captions>.+?))? "
-    r"(?P<least>[\d.]+)-(?P<most>[\d.]+)(?: (?P<bulk>flat|any))?"
+    r"(?P<least>[\d.]+)-(?P<most>[\d.]+)(?: (?P<bulk>flat|any))?(?: (?P<stance>wide|tall))?"
 )
 
 
@@ -30,6 +32,7 @@ class Noun:
     length_m: tuple[float, float]
     """The usual range of its longest side."""
     bulk: Bulk
+    stance: Stance
     common: bool
 
 
@@ -47,6 +50,7 @@ def read(tables: Mapping[str, str]) -> Iterator[Noun]:
                 _listed(entry["captions"] or label),
                 (float(entry["least"]) / 100, float(entry["most"]) / 100),
                 cast(Bulk, entry["bulk"] or "solid"),
+                cast(Stance, entry["stance"]),
                 bool(entry["common"]),
             )
 

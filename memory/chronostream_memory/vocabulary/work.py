@@ -3,9 +3,10 @@
 WORK = {
     "electronics, device": """
 *laptop, notebook computer | laptop, closed laptop 26-48 any;
-*monitor, computer monitor, screen, display | computer monitor 36-100 any; *tv, television 60-200 any;
-*computer, pc, desktop computer | desktop computer tower 18-62; *keyboard | computer keyboard 26-52 any;
-*mouse, computer mouse | computer mouse 7-14; trackpad 11-18 any; *tablet | tablet computer 18-34 any;
+*monitor, computer monitor, screen, display | computer monitor 36-100 any wide;
+*tv, television 70-200 any wide; *computer, pc, desktop computer | desktop computer tower 18-62;
+*keyboard | computer keyboard 26-52 any; *mouse, computer mouse | computer mouse 7-14; trackpad 11-18 any;
+*tablet | tablet computer 18-34 any;
 *phone, cell phone, cellphone, mobile phone, smartphone | smartphone 11-18 any;
 telephone, desk phone, landline | desk telephone 15-30; e-reader 14-21 any; *printer 32-75;
 photocopier, copier 70-140; scanner | flatbed scanner 28-55; shredder | paper shredder 28-70; laminator 30-52;
@@ -80,7 +81,7 @@ rotary tool 16-28; jackhammer 55-105
 drill press 60-185; lathe 70-320; milling machine 90-260; cnc machine 60-380; 3d printer 30-90;
 laser cutter 55-170; welder | welding machine 32-105; air compressor, compressor 38-160; generator 42-130;
 pressure washer 40-105; shop vacuum 40-90; electric motor, motor 8-85; water pump 20-95; engine 45-140;
-hydraulic press 80-240; cement mixer 95-160; hoist, winch 25-110; conveyor, conveyor belt 120-1200;
+hydraulic press 80-240; cement mixer 95-160; hoist, winch 25-110; conveyor, conveyor belt 120-1200 wide;
 robot arm | industrial robot arm 35-280; robot | mobile robot, humanoid robot 30-195;
 gripper | robot gripper 9-32; control panel 18-190 any; emergency stop | emergency stop button 5-16;
 storage tank, tank | storage tank 80-600; platform scale 35-160 any; floor scrubber 85-170;
@@ -111,7 +112,7 @@ tarp, tarpaulin 55-520 any; paint can, paint 9-36; duct tape 8-15; masking tape 
 cable reel, spool 12-130; filament | spool of 3d printer filament 17-23
 """,
     "warehouse equipment": """
-*pallet | wooden pallet, pallet stacked with boxes 75-210; pallet jack, pallet truck 115-195;
+*pallet | wooden pallet, pallet stacked with boxes 75-210 wide; pallet jack, pallet truck 115-195;
 pallet rack, racking 180-1200; *parcel, package | shipping parcel 14-95; padded envelope 18-52 any;
 *cart, trolley | utility cart, platform trolley 60-160; shopping cart 80-125; shopping basket 36-56;
 hand truck, dolly 90-145; roll cage 140-205; barrel, oil drum 55-105; keg 35-65; jerrycan, fuel can 24-52;
@@ -122,11 +123,12 @@ ramp 70-520 any; *toolbox 28-72; tool chest 60-160; tool belt 30-115 any; pegboa
 sawhorse 60-125
 """,
     "safety equipment": """
-*fire extinguisher, extinguisher 28-78; fire hose 45-95; fire blanket 18-38 any; fire hydrant, hydrant 50-110;
-defibrillator 20-48; hard hat 24-34; safety vest, high-visibility vest 45-85 any; safety glasses 13-20;
-ear defenders, earmuffs 15-25; work gloves 19-36 any; respirator, dust mask 11-26; welding helmet 26-38;
-safety harness 38-125 any; traffic cone 28-105; barrier | safety barrier 85-420 any; bollard 55-135;
-wet floor sign 50-80 any; life jacket 42-75; stretcher 175-235; hospital bed 190-245; iv stand 140-230
+*fire extinguisher, extinguisher 28-78; fire hose 45-95; fire blanket 18-38 any;
+fire hydrant, hydrant 50-110 tall; defibrillator 20-48; hard hat 24-34;
+safety vest, high-visibility vest 45-85 any; safety glasses 13-20; ear defenders, earmuffs 15-25;
+work gloves 19-36 any; respirator, dust mask 11-26; welding helmet 26-38; safety harness 38-125 any;
+traffic cone 28-105 tall; barrier | safety barrier 85-420 any; bollard 55-135 tall; wet floor sign 50-80 any;
+life jacket 42-75; stretcher 175-235; hospital bed 190-245; iv stand 140-230 tall
 """,
     "garden tool": """
 shovel, spade 75-160; rake 110-185; hoe 105-170; pitchfork 100-175; pruning shears, secateurs 16-28;
@@ -134,12 +136,12 @@ hedge trimmer 70-125; lawn mower 75-175; leaf blower 50-115; wheelbarrow 110-165
 sprinkler 12-48; hose reel 35-95
 """,
     "outdoor furniture": """
-parasol 160-340; picnic table 140-260; swing 110-360; slide | playground slide 140-460; bird feeder 16-52;
-shed 170-520; greenhouse 170-650; bike rack 65-420; street light, lamp post 280-1100; traffic light 65-160;
-parking meter 105-175; manhole cover 50-95 flat
+parasol 160-340; picnic table 140-260 wide; swing 110-360; slide | playground slide 140-460;
+bird feeder 16-52; shed 170-520; greenhouse 170-650; bike rack 65-420; street light, lamp post 280-1100 tall;
+traffic light 65-160; parking meter 105-175; manhole cover 50-95 flat
 """,
     "vehicle": """
-*car, automobile 330-560; van 420-720; truck, lorry 480-1700; bus 750-1500; *bicycle, bike 105-200;
+*car, automobile 330-560 wide; van 420-720; truck, lorry 480-1700; bus 750-1500; *bicycle, bike 105-200;
 motorcycle, motorbike 165-255; scooter | kick scooter, electric scooter 70-135; tricycle 55-115;
 forklift 190-420; scissor lift 170-330; tractor 260-560; excavator 330-1100; trailer 190-1400;
 golf cart 220-330; boat 240-1300; kayak, canoe 240-560

@@ -4,7 +4,7 @@ import secrets
 
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.model import Observer
-from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.graph.snapshot import Change, Snapshot
 from chronostream_service.history.layout import (
     PAGE,
     TRAIL_ENDS,
@@ -37,7 +37,10 @@ class HistoryWriter:
         self._sealed = reader.snapshot(sealed)
         self._tail = reader.changes(sealed, progress.changes)
         self._trail_ends = unpack(trail_ends, dict[str, Observer]) if trail_ends and sealed else {}
-        self.client_from_map = self._sealed.after(self._tail).client_from_map
+        self.client_from_map = self.snapshot().client_from_map
+
+    def snapshot(self) -> Snapshot:
+        return self._sealed.after(self._tail)
 
     def append(self, change: Change, writes: Writes) -> None:
         progress = self._progress

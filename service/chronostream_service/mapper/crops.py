@@ -11,10 +11,9 @@ from chronostream_memory.graph.inputs import Detection
 SIDE_PX = 224
 MARGIN = 0.15
 """On each side, as a share of the object's length. More gives context, and lends it its neighbours' names."""
-FADE = 0.5
-"""How far what surrounds the object is faded towards one colour."""
 
-_HALO_PX = 9
+_ENLARGED_BLUR_PX = 0.7
+_BEYOND_THE_PICTURE = (128, 128, 128)
 _PLAIN_SHARE, _PLAIN_TINT = 0.9, 0.06  # That share of a plain thing's pixels are this near its median tint.
 _MOST_SAMPLES = 1024
 _GREY = 10  # Added to each channel, since the tint of a dark pixel is noise.
@@ -31,30 +30,31 @@ def mask_of(detection: Detection, shape: tuple[int, ...]) -> Mask:
 
 
 def crop(rgb: RgbImage, mask: Mask, roll_deg: float) -> RgbImage:
-    """Square and upright, with the object in the middle."""
+    """Square and upright, with the object in the middle. Its surroundings stay: fading them did not help."""
     hull = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
     turn = cv2.getRotationMatrix2D((0, 0), roll_deg, 1.0)
     corners = hull.reshape(-1, 2) @ turn[:, :2].T
     low, high = corners.min(axis=0), corners.max(axis=0)
     zoom = SIDE_PX / ((1 + 2 * MARGIN) * (float(np.max(high - low)) + 1))
     warp = np.column_stack([zoom * turn[:, :2], (SIDE_PX - 1 - zoom * (low + high)) / 2])
+    # Shrinking would alias, and enlarging would turn the sensor's noise into a texture.
+    blur_px = _ENLARGED_BLUR_PX if zoom > 2 else 0.4 / zoom
+    source = cv2.GaussianBlur(rgb, (0, 0), blur_px)
     size = SIDE_PX, SIDE_PX
-    # A warp samples, so a picture that shrinks is blurred first.
-    source = cv2.blur(rgb, (round(1 / zoom),) * 2) if zoom < 2 / 3 else rgb
-    picture = cv2.warpAffine(source, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    framed = cv2.warpAffine(np.ones(mask.shape, np.float32), warp, size)
-    own = cv2.dilate(cv2.warpAffine(mask.astype(np.float32), warp, size), np.ones((_HALO_PX,) * 2, np.uint8))
-    kept = (framed * (1 - FADE * (1 - cv2.blur(own, (_HALO_PX,) * 2))))[..., None]
-    around = picture[::4, ::4][(own < framed)[::4, ::4]]
-    ground = np.median(around if len(around) else picture.reshape(-1, 3), axis=0)
-    return np.asarray(kept * picture + (1 - kept) * ground, np.uint8)
+    picture = cv2.warpAffine(source, warp, size, flags=cv2.INTER_CUBIC, borderValue=_BEYOND_THE_PICTURE)
+    return np.asarray(picture, np.uint8)
 
 
-def is_plain(rgb: RgbImage, mask: Mask) -> bool:
-    """Whether it is of one colour, however shaded."""
+def inner_pixels(rgb: RgbImage, mask: Mask) -> RgbImage:
+    """A sample, away from the rim, which is blurred with what lies behind."""
     inner = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    pixels = rgb[inner if inner.any() else mask]
-    samples = pixels[:: 1 + len(pixels) // _MOST_SAMPLES].astype(np.float32) + _GREY
+    pixels: RgbImage = rgb[inner if inner.any() else mask]
+    return pixels[:: 1 + len(pixels) // _MOST_SAMPLES]
+
+
+def is_plain(pixels: RgbImage) -> bool:
+    """Whether they are of one colour, however shaded."""
+    samples = pixels.astype(np.float32) + _GREY
     tints = samples / samples.sum(axis=1, keepdims=True)
     gaps = np.abs(tints - np.median(tints, axis=0)).sum(axis=1)
     return bool(np.mean(gaps < _PLAIN_TINT) >= _PLAIN_SHARE)

@@ -15,7 +15,7 @@ from chronostream_service.config import SessionConfig
 from chronostream_service.decoding import inbox
 from chronostream_service.decoding.forget import Forget
 from chronostream_service.decoding.inputs import DecodeError, decode_needed, decode_note, with_color
-from chronostream_service.history.frames import pack_keyframe, pack_pixels
+from chronostream_service.history.frames import Frames, pack_keyframe, pack_pixels
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.mapper import pacing
@@ -49,6 +49,7 @@ class SessionFold:
         self._thinner = pacing.DepthThinner()
         self._writes: Writes = {}
         self._told = progress.last_event, progress.warnings
+        naming.resume(self._history.snapshot, Frames(store, head.id), config)
 
     def consume(self, opened: Opened, *, late_s: float, before_perception: Callable[[], object]) -> None:
         """`late_s` is how long it has waited, if more inputs are behind it.

@@ -12,11 +12,16 @@ import cv2
 import numpy as np
 
 from chronostream_memory.geometry.arrays import RgbImage
+from chronostream_memory.geometry.colors import color_in_light
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Detection, Frame
+from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.naming import Namer, Naming, NamingRequest, Viewpoint
+from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
+from chronostream_service.decoding.inputs import decode_picture
+from chronostream_service.history.frames import Frames
 from chronostream_service.mapper import crops
 from chronostream_service.mapper.captioning import logits_of
 from chronostream_service.perceiver import PerceiverRegistry, PerceptionError, roll_deg
@@ -27,6 +32,7 @@ RETRY_S = 5.0
 FRAME_EVERY_S = 4.0
 """Of frames with depth, whose objects are embedded too. Of the rest, any keyframe that differs is."""
 
+_POOREST_VIEW = Viewpoint(1e-6, (0.0, 0.0, 0.0), whole=False)  # So that any live view replaces it.
 _THUMBNAIL = (16, 16)
 _DIFFERENT = 24  # In 255ths, of any one cell of the thumbnail.
 
@@ -53,6 +59,7 @@ class _Job:
     picture: RgbImage
     viewpoint: Viewpoint | None = None
     plain: bool = False
+    color: str | None = None
 
     @property
     def quality(self) -> float:
@@ -86,6 +93,18 @@ class NamingStep:
         """Raises PerceptionError where a session that waits for names would meet the last failure again."""
         if self.failure and self._waits_for_names(config):
             self._work([_Job(0, np.zeros((*_THUMBNAIL, 3), np.uint8))], config)
+
+    def resume(self, snapshot: Callable[[], Snapshot], frames: Frames, config: SessionConfig) -> None:
+        """Takes up the objects that an earlier mapper left unnamed, from their retained pictures."""
+        if config.pace != "live" or not self._embeds(config):
+            return
+        now = snapshot()
+        unnamed = [thing for thing in now.objects.values() if thing.id not in now.embeddings]
+        for thing in unnamed[-MAX_WAITING:]:
+            if thing.id in self._waiting or thing.id in self._begun:
+                continue
+            if job := _from_retained_frame(thing, frames):
+                self._enqueue([job], config)
 
     def namer(self, frame: Frame, detections: Sequence[Detection], config: SessionConfig) -> Namer | None:
         if frame.color is None or not self._embeds(config):
@@ -129,9 +148,10 @@ class NamingStep:
             waiting = self._waiting.get(request.object)
             if request.object in self._begun or (waiting and waiting.quality >= request.viewpoint.quality):
                 continue
-            if (mask := crops.mask_of(detections[request.detection], rgb.shape)).any():
-                picture = crops.crop(rgb, mask, roll)
-                jobs.append(_Job(request.object, picture, request.viewpoint, crops.is_plain(rgb, mask)))
+            if job := _object_job(
+                request.object, request.viewpoint, rgb, detections[request.detection], roll
+            ):
+                jobs.append(job)
         return [each for each in self._submit(jobs, config) if isinstance(each, Naming)]
 
     def _submit(self, jobs: list[_Job], config: SessionConfig) -> list[Result]:
@@ -199,7 +219,9 @@ class NamingStep:
                     results.append(FrameEmbedding(int(job.subject), embedding))
                     continue
                 logits = logits_of(embedding, embedder, config.vocabulary) if traits.names else {}
-                results.append(Naming(str(job.subject), job.viewpoint, embedding, logits, job.plain))
+                results.append(
+                    Naming(str(job.subject), job.viewpoint, embedding, logits, job.plain, job.color)
+                )
         except PerceptionError as error:
             self.failure, self._failed_at = str(error), time.monotonic()
             raise
@@ -213,3 +235,25 @@ class NamingStep:
     def _waits_for_names(self, config: SessionConfig) -> bool:
         traits = self._perceivers.traits(config.perception)
         return bool(traits and traits.names) and config.pace == "every_frame"
+
+
+def _object_job(id: str, seen: Viewpoint, rgb: RgbImage, detection: Detection, roll: float) -> _Job | None:
+    if not (mask := crops.mask_of(detection, rgb.shape)).any():
+        return None
+    pixels = crops.inner_pixels(rgb, mask)
+    # A box holds its background too, so its colour is left to the fold, which has the depth.
+    color = None if detection.mask is None else color_in_light(pixels, rgb)
+    return _Job(id, crops.crop(rgb, mask, roll), seen, crops.is_plain(pixels), color)
+
+
+def _from_retained_frame(thing: Object, frames: Frames) -> _Job | None:
+    token = next((token for token in reversed(thing.tokens) if token.frame is not None), None)
+    if token is None or token.frame is None or token.box is None:
+        return None
+    (picture,), keyframe = frames.pictures([token.frame]), frames.keyframe(token.frame)
+    if not (picture and keyframe and keyframe.map_from_camera):
+        return None
+    rgb = decode_picture(picture, "color", cv2.IMREAD_COLOR_RGB)
+    x0, y0, x1, y1 = np.multiply(token.box, rgb.shape[1::-1] * 2).tolist()
+    roll = roll_deg(Frame(token.t, keyframe.map_from_camera.matrix), (0.0, 0.0, 1.0))
+    return _object_job(thing.id, _POOREST_VIEW, rgb, Detection(thing.label, box=(x0, y0, x1, y1)), roll)

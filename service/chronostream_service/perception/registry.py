@@ -14,8 +14,10 @@ from chronostream_service.perceiver import Embedder, Perceiver, PerceiverRegistr
 from chronostream_service.perception.remote import RemoteEmbedder, RemotePerceiver
 from chronostream_service.perception.settings import PerceptionSettings
 
-_MODEL_PACKAGES = ("torch", "torchvision", "transformers", "timm", "PIL")
-_EMBEDDER_PACKAGES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+_EXTRAS = {
+    "open": ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers"),
+    "models": ("torch", "torchvision", "transformers", "timm", "PIL"),
+}
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,15 @@ class Listing:
     factory: str
     """A class in this package. It is imported on first use, and given the settings if it has weights."""
     traits: Traits
+    extra: str | None = None
+    """What must be installed, unless a remote perceiver is set."""
     warm_up: str | None = None
     """A function in this package that compiles its kernels."""
     why_not_set_up: Callable[[PerceptionSettings], str | None] = lambda _: None
+
+
+def _is_installed(extra: str) -> bool:
+    return all(map(importlib.util.find_spec, _EXTRAS[extra]))
 
 
 def _why_no_sam3(settings: PerceptionSettings) -> str | None:
@@ -45,18 +53,22 @@ PERCEIVERS: dict[Perception, Listing] = {
     "sam3": Listing(
         "sam3:Sam3",
         Traits(needs="color", has_weights=True, finds_phrases=True, embeds=True),
+        extra="models",
         why_not_set_up=_why_no_sam3,
     ),
     "open": Listing(
         "geometric:GeometricPerceiver",
         Traits(needs="depth", reads_depth=True, embeds=True, names=True),
+        extra="open",
         warm_up="geometric:warm_up",
         why_not_set_up=_why_no_embedder,
     ),
     "geometric": Listing(
         "geometric:GeometricPerceiver", Traits(needs="depth", reads_depth=True), warm_up="geometric:warm_up"
     ),
-    "detector": Listing("detector:Detector", Traits(needs="color", has_weights=True, embeds=True)),
+    "detector": Listing(
+        "detector:Detector", Traits(needs="color", has_weights=True, embeds=True), extra="models"
+    ),
 }
 """`auto` takes the first that is available. The API's `wire.sessions.Perception` has the same names."""
 
@@ -81,11 +93,11 @@ class Perceivers(PerceiverRegistry):
             return None
         if reason := listing.why_not_set_up(self._settings):
             return reason
-        packages = _EMBEDDER_PACKAGES * listing.traits.names + _MODEL_PACKAGES * listing.traits.has_weights
-        if not (self._settings.perceiver_url or all(map(importlib.util.find_spec, packages))):
+        if listing.extra and not self._settings.perceiver_url and not _is_installed(listing.extra):
             return (
-                f"Perception `{name}` needs the models extra. In a checkout of Chronostream, run: "
-                "pip install '.[models]'. Or set CHRONOSTREAM_PERCEIVER_URL to a `chronostream perceiver`."
+                f"Perception `{name}` needs the {listing.extra} extra. In a checkout of Chronostream, run: "
+                f"pip install '.[{listing.extra}]'. Or set CHRONOSTREAM_PERCEIVER_URL to a "
+                "`chronostream perceiver`."
             )
         return None
 

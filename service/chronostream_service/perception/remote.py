@@ -19,6 +19,7 @@ from chronostream_service.perception.settings import PerceptionSettings
 
 _CONNECT_S = 3.0
 _LABELS_S = 5.0
+_PHRASES_A_REQUEST = 64  # A CPU embeds them well within the deadline.
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 1.0
 
 
@@ -63,7 +64,9 @@ class RemoteEmbedder:
         return [embedding for ask in asks for embedding in self._embed(ask)]
 
     def embed_phrases(self, phrases: Sequence[str]) -> list[Embedding]:
-        return self._embed(wire.Embed(phrases=list(phrases)))
+        starts = range(0, len(phrases), _PHRASES_A_REQUEST)
+        asks = (wire.Embed(phrases=list(phrases[start : start + _PHRASES_A_REQUEST])) for start in starts)
+        return [embedding for ask in asks for embedding in self._embed(ask)]
 
     def _embed(self, ask: wire.Embed) -> list[Embedding]:
         with self._link.reading():

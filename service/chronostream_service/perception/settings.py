@@ -18,6 +18,7 @@ class PerceptionSettings(BaseSettings):
     embedding_model: str = Field(
         "google/siglip-base-patch16-224", description="A SigLIP model: a hub name, a folder or `none`."
     )
+    embedding_threads: int = Field(0, ge=0, description="How many threads it has on a CPU. 0: one a core.")
     cache: Path = Field(
         default_factory=lambda: user_cache_path("chronostream"),
         description="Where another model's embeddings of the vocabulary are kept.",

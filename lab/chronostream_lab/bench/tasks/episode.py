@@ -180,8 +180,8 @@ class _Episode:
         return self._setting.goal_image(shot)
 
     def _new_session(self) -> Session:
-        perception = "geometric" if self._setting.seeing == "pixels" else "client"
-        return Session.create(self._url, profile="tabletop", perception=perception, pace="every_frame")  # type: ignore[arg-type]
+        perception = self._setting.perception if self._setting.seeing == "pixels" else "client"
+        return Session.create(self._url, profile="tabletop", perception=perception, pace="every_frame")
 
     def _end_session(self) -> None:
         self._robot.session.delete()

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from chronostream_client.frames import Box3D, Detection, Frame
+from chronostream_client.wire.sessions import Perception
 from chronostream_lab.sim import PERFECT, REALISTIC
 from chronostream_lab.sim.faults import Faults
 from chronostream_lab.sim.sensor import Shot
@@ -27,6 +28,8 @@ class Setting:
     shove: bool = False
     goal_depth: bool = True
     history: bool = True
+    perception: Perception = "geometric"
+    """Where it sees pixels."""
 
     def frame(self, shot: Shot) -> Frame:
         if self.seeing == "rectangles":
@@ -40,6 +43,7 @@ class Setting:
 SETTINGS = {
     "true_masks": Setting(PERFECT, "masks", 99),
     "pixels": Setting(REALISTIC, "pixels", 95),
+    "named": Setting(REALISTIC, "pixels", 95, perception="auto"),
     "disturbed": Setting(REALISTIC, "pixels", 90, slip_rate=0.2, shove=True),
     "color_goal": Setting(REALISTIC, "pixels", goal_depth=False),
     "no_history": Setting(PERFECT, "masks", history=False),

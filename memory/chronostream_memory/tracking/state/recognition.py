@@ -17,6 +17,7 @@ class Recognition(msgspec.Struct, frozen=True, omit_defaults=True):
     views: int = 1
     logits: dict[str, float] = {}
     plain: bool = False
+    color: str | None = None
     labels: tuple[tuple[str, float], ...] = ()
     """The likeliest, with their chances, once the logits are weighed by its size and shape."""
     background: bool = False
@@ -25,7 +26,9 @@ class Recognition(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, naming: Naming) -> "Recognition":
         seen = naming.viewpoint
-        return cls(seen, seen, seen.quality**2, logits=dict(naming.logits), plain=naming.plain)
+        return cls(
+            seen, seen, seen.quality**2, logits=dict(naming.logits), plain=naming.plain, color=naming.color
+        )
 
     def rate_of(self, other: "Recognition") -> float:
         return other.weight / (self.weight + other.weight)

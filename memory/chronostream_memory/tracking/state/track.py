@@ -75,9 +75,11 @@ class Track:
 
     @property
     def published_label(self) -> str:
-        """The user's, or else a model's likely one, or else its detections'."""
-        likely = (label for label, score in self.labels if score >= LIKELY)
-        return self.identity.given_label or next(likely, self.label)
+        """The user's, or else a model's, or else its detections'. A model with no likely label gives none."""
+        known = self.identity.recognition
+        if self.identity.given_label or not (known and known.logits):
+            return self.identity.given_label or self.label
+        return next((label for label, score in known.labels if score >= LIKELY), NAMELESS)
 
     @property
     def labels(self) -> tuple[tuple[str, float], ...]:
@@ -98,7 +100,12 @@ class Track:
     @property
     def color(self) -> str | None:
         said = next((word for word in self.published_label.lower().split() if word in COLOR_NAMES), None)
-        return said or (color_name(self.appearance.rgb) if self.appearance.rgb else None)
+        known = self.identity.recognition
+        return (
+            said
+            or (known and known.color)
+            or (color_name(self.appearance.rgb) if self.appearance.rgb else None)
+        )
 
     @property
     def name(self) -> str:

@@ -23,8 +23,8 @@ _WEIGHT_STEPS = 63
 
 
 class OnnxTowers:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
+        self._checkpoint, self._threads = checkpoint, threads
 
     def encode_pictures(self, pixels: Floats) -> Floats:
         count, side, patch = len(pixels), pixels.shape[1], self._checkpoint.patch_px
@@ -42,14 +42,18 @@ class OnnxTowers:
     def _vision(self) -> Any:
         graph = _Graph(self._checkpoint.vision, quantised=True)
         x = graph.linear("patches", "embeddings.patch_embedding", exact=True)
-        return graph.session("patches", graph.pool(graph.norm(graph.encoder(x), "post_layernorm")))
+        return graph.session(
+            "patches", graph.pool(graph.norm(graph.encoder(x), "post_layernorm")), self._threads
+        )
 
     @functools.cached_property
     def _text(self) -> Any:
         # Phrases are few, and are compared with captions that were encoded once, so they stay in fp32.
         graph = _Graph(self._checkpoint.text, quantised=False)
         last = graph.op("Gather", graph.encoder("tokens"), graph.constant(np.array([-1])), axis=1)
-        return graph.session("tokens", graph.linear(graph.norm(last, "final_layer_norm"), "head"))
+        return graph.session(
+            "tokens", graph.linear(graph.norm(last, "final_layer_norm"), "head"), self._threads
+        )
 
 
 class _Graph:
@@ -101,7 +105,7 @@ class _Graph:
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         return self._node(kind, list(inputs), 1, **attributes)[0]
 
-    def session(self, source: str, result: str) -> Any:
+    def session(self, source: str, result: str, threads: int) -> Any:
         ends = [
             [helper.make_tensor_value_info(end, TensorProto.FLOAT, [None] * 3)] for end in (source, result)
         ]
@@ -110,6 +114,7 @@ class _Graph:
             graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
         )
         options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
         # Threads that spin between operators take the cores that the fold needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

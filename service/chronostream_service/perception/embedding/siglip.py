@@ -73,7 +73,7 @@ class Siglip:
                 return checkpoint, TorchTowers(checkpoint, device)
             from chronostream_service.perception.embedding.onnx_towers import OnnxTowers
 
-            return checkpoint, OnnxTowers(checkpoint)
+            return checkpoint, OnnxTowers(checkpoint, self._settings.embedding_threads)
 
     def _embed_phrase(self, text: str) -> Embedding:
         with self._phrases_turn:

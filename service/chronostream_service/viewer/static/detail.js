@@ -33,8 +33,13 @@ function factsOf(memory, thing) {
     ["Position", format.position(thing.box.center)],
     ["Size", format.size(thing.box.size)],
     ["Seen", `${memory.clock(thing.first_seen)} to ${memory.clock(thing.last_seen)}`],
+    ["May be", thing.labels.length > 1 && thing.labels.map(chanceInWords).join(", ")],
     ["Confidence", `${Math.round(100 * thing.confidence)}%`],
   ].filter(([, value]) => value);
+}
+
+function chanceInWords({ label, score }) {
+  return `${label} ${Math.round(100 * score)}%`;
 }
 
 function historyItem(memory, event) {
