@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from chronostream_client import ApiError, Box3D, Detection, Frame, Intrinsics, Session
+from chronostream_lab.sim import Sensor, World, tabletop
+from chronostream_lab.sim.streaming import client_frame
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_service.perception.registry import Perceivers
@@ -29,7 +31,9 @@ class SeesColors(Perceivers):
 
     def embed_pictures(self, pictures):
         self.pictures += len(pictures)
-        shares = [(picture > 128).mean(axis=(0, 1)) for picture in pictures]
+        shares = [
+            (picture > 1.5 * picture.mean(axis=2, keepdims=True)).mean(axis=(0, 1)) for picture in pictures
+        ]
         return [Embedding.of("stand-in", np.append(share, 0.004), baseline=0.9) for share in shares]
 
     def embed_phrases(self, phrases):
@@ -132,11 +136,35 @@ def walk_past_a_ball(url, perception, posed=True):
 )
 def test_colour_and_poses_give_an_estimate_that_is_marked_as_one(url, perception, words, within_m):
     with walk_past_a_ball(url, perception) as session:
-        best = session.search(words).matches[0]
+        best, answer = session.search(words).matches[0], session.ask(f"Where is the {words}?")
         assert session.graph().objects == []
-    assert best.object is None and best.estimated
+    assert (best.object, best.estimated, best.last_seen) == (None, True, 18)
     assert math.dist(best.position, BALL) < min(within_m, best.error_m)
     assert math.hypot(*best.seen_from[:2]) == pytest.approx(2)
+    assert (answer.status, answer.value, answer.evidence.frames[0]) == ("unknown", None, best.frame)
+    assert "estimate" in answer.text
+    assert answer.details["glimpses"][0]["position"] == list(best.position)
+
+
+def test_colour_alone_tells_when_and_gives_the_picture(url):
+    with walk_past_a_ball(url, "client", posed=False) as session:
+        answer = session.ask("Where is the ball?")
+    assert (answer.status, answer.evidence.frames[0]) == ("unknown", 6)
+    assert answer.details["glimpses"][0].items() >= {"t": 18.0, "position": None, "seen_from": None}.items()
+
+
+def test_questions_and_goals_match_words_that_no_label_explains(url):
+    world = World([*tabletop.table(), tabletop.cube("blue").at(0, 0, tabletop.TABLE_Z_M)])
+    sensor = Sensor(world, tabletop.front_camera())
+    with Session.create(url, profile="tabletop", pace="every_frame") as session:
+        for _ in range(4):
+            session.send(client_frame(sensor.capture(), keyframe=True))
+            world.settle(0.2)
+        (thing,) = session.graph().objects
+        assert session.ask("Where is the bluebell?").evidence.objects == [thing.id]
+        assert session.preview("set the bluebell aside").action.object == thing.id
+        assert session.ask("Where is the greenfinch?").status == "unknown"
+        assert session.preview("set the greenfinch aside").status == "blocked"
 
 
 def test_forgetting_a_class_takes_the_pictures_that_look_like_it(url):

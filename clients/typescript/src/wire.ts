@@ -359,6 +359,8 @@ export interface Match {
   frame: number | null;
   /** That frame's, or else when the object was last seen. */
   t: number;
+  /** The latest `t` at which it was seen. */
+  last_seen: number;
   /** Where it is now, if that is known. */
   position: [number, number, number] | null;
   /** From 0 to 1. For text, 0.5 and over is a match; for an image, about 0.9. */

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from typing import TypeAlias
 
 from chronostream_memory.graph.embeddings import Embedding
+
+Embed: TypeAlias = Callable[[str], Embedding | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +16,7 @@ class Setting:
     """The labels that the session's perception could give."""
     by_model: bool = False
     """Whether a model on the server gives the labels. It misses things, so its silence proves nothing."""
-    embed: Callable[[str], Embedding | None] | None = None
+    embed: Embed | None = None
     """A phrase in the space of the objects' embeddings, for words that no label explains. It may block."""
     timezone: tzinfo = UTC
     today_t: float | None = None

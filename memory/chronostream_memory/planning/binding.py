@@ -11,6 +11,7 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.language import names
 from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.nouns import TABLES
+from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.arrangements import restoring
 from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
@@ -41,7 +42,7 @@ WANDER_MPS = 0.05
 """The box of a thing at rest may move this fast, as its first views come in."""
 
 
-def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
+def admit(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = None) -> Task:
     """A new task, bound if the memory is ready. Raises `GoalError` for a goal that no frame could fix."""
     now = past.now
     task = task.anchored(now)
@@ -55,19 +56,19 @@ def admit(task: Task, past: Past, *, model_at_hand: bool) -> Task:
     if now.keyframe_t is None or not is_settled(now):
         return task
     try:
-        return bind(task, past, model_at_hand=model_at_hand)
+        return bind(task, past, model_at_hand=model_at_hand, embed=embed)
     except UnboundError:
         return task
 
 
-def bind(task: Task, past: Past, *, model_at_hand: bool) -> Task:
+def bind(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = None) -> Task:
     if task.steps:
         return task
     cell = Workcell(past.now, task.hand)
     steps: list[Step] = []
     for goal in task.goals:
         try:
-            steps += [_checked(cell, step) for step in _steps(goal, past, cell, steps, task.asked_t)]
+            steps += [_checked(cell, step) for step in _steps(goal, past, cell, steps, task.asked_t, embed)]
         except GoalError:
             if not (model_at_hand and task.planner != "search" and isinstance(goal, Instruction | Picture)):
                 raise
@@ -83,16 +84,25 @@ _AS_PICTURED = "arrange things as in the goal image"
 
 
 def _steps(
-    goal: Goal, past: Past, cell: Workcell, earlier: Sequence[Step], asked_t: float | None
+    goal: Goal,
+    past: Past,
+    cell: Workcell,
+    earlier: Sequence[Step],
+    asked_t: float | None,
+    embed: Embed | None,
 ) -> list[Step]:
     match goal:
         case Instruction():
-            return compile_instruction(goal.text, past, cell, earlier, asked_t)
+            return compile_instruction(goal.text, past, cell, earlier, asked_t, embed)
         case Relations():
-            wanted = _bridged([_condition(Binder(past, cell), wanted) for wanted in goal.wanted])
+            wanted = _bridged([_condition(Binder(past, cell, embed=embed), wanted) for wanted in goal.wanted])
             return [Step(f"put {listed(describe(past.now, directive_for(each)) for each in wanted)}", wanted)]
         case Restore():
-            only = None if goal.objects is None else [Binder(past, cell).id_of(name) for name in goal.objects]
+            only = (
+                None
+                if goal.objects is None
+                else [Binder(past, cell, embed=embed).id_of(name) for name in goal.objects]
+            )
             what = "everything" if only is None else listed(past.now.objects[name].name for name in only)
             return [
                 Step(

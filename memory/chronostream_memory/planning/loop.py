@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.inputs import ActionOutcome, SubtaskDone
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.arrangements import with_hindsight
 from chronostream_memory.planning.binding import bind
@@ -46,7 +47,13 @@ class Turn:
 
 
 def take_turn(
-    task: Task, past: Past, wall_s: Callable[[], float], model: Planner | None = None, *, patient: bool = True
+    task: Task,
+    past: Past,
+    wall_s: Callable[[], float],
+    model: Planner | None = None,
+    *,
+    patient: bool = True,
+    embed: Embed | None = None,
 ) -> Turn:
     """Without `patient`, it plans on the memory as it stands and never waits for it to settle."""
     turn, now = Turn(task.anchored(past.now)), past.now
@@ -54,7 +61,9 @@ def take_turn(
     if turn.task.open:
         return turn
     decided = (
-        wanted_frame(turn.task, now) or (_watch(turn, now) if patient else None) or _decide(turn, past, model)
+        wanted_frame(turn.task, now)
+        or (_watch(turn, now) if patient else None)
+        or _decide(turn, past, model, embed)
     )
     if isinstance(decided, Verdict):
         turn.task = replace(turn.task, verdict=decided)
@@ -89,9 +98,11 @@ def _watch(turn: Turn, now: Snapshot) -> Verdict | None:
     return None if timed_out(watch) else question
 
 
-def _decide(turn: Turn, past: Past, model: Planner | None) -> Verdict | tuple[Move, Planner]:
+def _decide(
+    turn: Turn, past: Past, model: Planner | None, embed: Embed | None
+) -> Verdict | tuple[Move, Planner]:
     try:
-        turn.task = bind(turn.task, past, model_at_hand=model is not None)
+        turn.task = bind(turn.task, past, model_at_hand=model is not None, embed=embed)
     except GoalError as error:
         return Verdict("blocked", str(error))
     placed = _judge_last_attempt(turn, past)

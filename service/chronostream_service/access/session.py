@@ -17,7 +17,7 @@ from chronostream_client.wire.sessions import Scope
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import Notice
-from chronostream_memory.language.setting import Setting
+from chronostream_memory.language.setting import Embed, Setting
 from chronostream_service.access.state import Gateway
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
 from chronostream_service.decoding import inbox
@@ -184,7 +184,7 @@ class SessionAccess:
         traits = self.gateway.perceivers.traits(self.config.perception)
         return self.gateway.perceivers.embedder() if traits and traits.embeds else None
 
-    def phrase_embedder(self) -> Callable[[str], Embedding | None] | None:
+    def phrase_embedder(self) -> Embed | None:
         """For words that no label explains. It blocks, and gives None where the model fails."""
 
         def embed(phrase: str) -> Embedding | None:

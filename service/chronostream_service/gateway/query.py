@@ -22,6 +22,7 @@ from chronostream_service.access.parameters import WaitedRead
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.gateway import follow_ups
 from chronostream_service.gateway.model import look_for_nouns, model_answer
+from chronostream_service.gateway.search import with_glimpses
 
 _EXAMPLES: dict[str, Any] = {
     "English": {"value": {"question": "How far is the couch from the sink?"}},
@@ -105,7 +106,10 @@ async def query(
         at = t
 
     def run(read: Read) -> Answer:
-        return registry.run(operation, read.past, options=_texts(body.options), setting=session.setting(read))
+        answer = registry.run(
+            operation, read.past, options=_texts(body.options), setting=session.setting(read)
+        )
+        return with_glimpses(answer, session, read)
 
     return _reply(*await session.read_with(run, at, body.wait_s))
 
@@ -129,7 +133,7 @@ async def _answer_question(request: Request, session: SessionAccess, asked: wire
 
 def _by_geometry(session: SessionAccess, read: Read, asked: wire.Question) -> Answer:
     observer, referents = asked.observer, follow_ups.referents(session.documents, asked.conversation)
-    return language.answer(
+    answer = language.answer(
         asked.question,
         read.past,
         options=_texts(asked.options),
@@ -137,6 +141,7 @@ def _by_geometry(session: SessionAccess, read: Read, asked: wire.Question) -> An
         north=asked.north,
         setting=dataclasses.replace(session.setting(read), referents=referents),
     )
+    return with_glimpses(answer, session, read)
 
 
 def _texts(options: list[str | wire.Option] | None) -> list[str]:

@@ -63,7 +63,8 @@ async def preview(
 
     def plan() -> Task:
         task = Task("preview", _goals(asked.goal, session, read), hand_of(asked.robot), asked.planner, 1, 0.0)
-        return take_turn(_admitted(task, session, read), read.past, time.time, model, patient=False).task
+        task, embed = _admitted(task, session, read), session.phrase_embedder()
+        return take_turn(task, read.past, time.time, model, patient=False, embed=embed).task
 
     return next_reply(await _in_own_thread(plan), read)
 
@@ -96,7 +97,7 @@ async def next_action(
     model, loop = model_planner(request, session, read), asyncio.get_running_loop()
 
     def turn_of(task: Task) -> tuple[Task, Turn]:
-        turn = take_turn(task, read.past, time.time, model)
+        turn = take_turn(task, read.past, time.time, model, embed=session.phrase_embedder())
         # These go in before the task moves on, so that a crash between the two loses none of them.
         for key, news in turn.inputs.items():
             asyncio.run_coroutine_threadsafe(session.append(news, once=key), loop).result()
@@ -134,6 +135,6 @@ def _admitted(task: Task, session: SessionAccess, read: Read) -> Task:
         detail = "planner: this server has no model. Use `search`, or set CHRONOSTREAM_MODEL_URL."
         raise ProblemError(422, "no_model", detail)
     try:
-        return admit(task, read.past, model_at_hand=has_model)
+        return admit(task, read.past, model_at_hand=has_model, embed=session.phrase_embedder())
     except GoalError as error:
         raise ProblemError(422, "invalid_goal", f"goal: {error}") from None

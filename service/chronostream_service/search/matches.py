@@ -12,6 +12,8 @@ class Match:
 
     score: float
     t: float
+    last_t: float
+    """The latest time at which it was seen."""
     window: Window | None
     object: str | None = None
     position: Vec3 | None = None

@@ -140,10 +140,13 @@ class Search:
     def _object_match(self, thing: Object, score: float, crop: Window | None) -> Match:
         t = self._entries[crop.frame].t if crop else thing.last_seen
         position = None if thing.state == "missing" else thing.box.center
-        return Match(score=score, t=t, window=crop, object=thing.id, position=position)
+        return Match(
+            score=score, t=t, last_t=thing.last_seen, window=crop, object=thing.id, position=position
+        )
 
     def _frame_match(self, window: Window, score: float) -> Match:
-        return Match(score=_FRAME_SHARE * score, t=self._entries[window.frame].t, window=window)
+        t = self._entries[window.frame].t
+        return Match(score=_FRAME_SHARE * score, t=t, last_t=t, window=window)
 
     def _one_per_moment(self, ranked: list[Match], limit: int) -> list[Match]:
         kept: list[Match] = []

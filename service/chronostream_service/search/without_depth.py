@@ -34,8 +34,9 @@ def located(matches: Sequence[Match], keyframe_of: Callable[[int], RetainedKeyfr
         first, *rest = (posed[place][0] for place in estimate.bearings)
         score = max(matches[place].score for place in (first, *rest))
         score += _AGREEMENT * (1 - score)
+        last_t = max(matches[place].t for place in (first, *rest))
         placed[first] = replace(
-            matches[first], score=score, position=estimate.position, error_m=estimate.error_m
+            matches[first], score=score, last_t=last_t, position=estimate.position, error_m=estimate.error_m
         )
         merged.update(rest)
     return [placed.get(place, match) for place, match in enumerate(matches) if place not in merged]

@@ -35,6 +35,8 @@ class Match(Reply):
     """The retained frame that shows it best."""
     t: float
     """That frame's, or else when the object was last seen."""
+    last_seen: float
+    """The latest `t` at which it was seen."""
     position: Point | None
     """Where it is now, if that is known."""
     score: float

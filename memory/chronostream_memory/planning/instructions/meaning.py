@@ -11,6 +11,7 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.references import THEM
 from chronostream_memory.language.resolution.stacks import stacks
+from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.arrangements import relations_of, restoring
 from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
@@ -39,14 +40,19 @@ from chronostream_memory.planning.workcell import Body, Workcell
 
 
 def compile_instruction(
-    text: str, past: Past, cell: Workcell, earlier: Sequence[Step] = (), asked_t: float | None = None
+    text: str,
+    past: Past,
+    cell: Workcell,
+    earlier: Sequence[Step] = (),
+    asked_t: float | None = None,
+    embed: Embed | None = None,
 ) -> list[Step]:
     """`earlier` are the steps of the same task that come before it. "Back" means as at `asked_t`, or now."""
     steps: list[Step] = []
     discourse = Discourse()
     lifted: _Reading | None = None
     for clause in parse(text, Names.of(past.now)):
-        reading = _choose(clause, past, cell, [*earlier, *steps], discourse, asked_t)
+        reading = _choose(clause, past, cell, [*earlier, *steps], discourse, asked_t, embed)
         discourse = reading.discourse
         if lifted and not {body.id for body in lifted.in_hand} <= {
             condition.subject for condition in reading.conditions
@@ -96,12 +102,13 @@ def _choose(
     earlier: Sequence[Step],
     discourse: Discourse,
     asked_t: float | None,
+    embed: Embed | None,
 ) -> "_Reading":
     """The one meaning that the scene allows."""
     meanings: dict[frozenset[Condition], _Reading] = {}
     errors = []
     for commands in clause.readings:
-        reading = _Reading(clause.text, past, cell, earlier, copy.copy(discourse), asked_t)
+        reading = _Reading(clause.text, past, cell, earlier, copy.copy(discourse), asked_t, embed)
         try:
             for command in commands:
                 reading.follow(command)
@@ -130,13 +137,14 @@ class _Reading:
     earlier: Sequence[Step]
     discourse: Discourse
     asked_t: float | None
+    embed: Embed | None
     conditions: list[Condition] = field(default_factory=list)
     in_hand: list[Body] = field(default_factory=list)
     """Picked up, with the next clause perhaps to say where they go."""
     may_go_anywhere: bool = False
 
     def __post_init__(self) -> None:
-        self._binder = Binder(self.past, self.cell, self.discourse)
+        self._binder = Binder(self.past, self.cell, self.discourse, self.embed)
         self._before = [condition for step in self.earlier for condition in step.conditions or ()]
 
     def follow(self, command: Command) -> None:

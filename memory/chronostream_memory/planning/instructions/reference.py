@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.poses import transform
+from chronostream_memory.graph.embeddings import MATCH, phrase_scores
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Ground, Object
 from chronostream_memory.language import names, wording
@@ -26,7 +27,7 @@ from chronostream_memory.language.references import (
 )
 from chronostream_memory.language.resolution.moments import Until
 from chronostream_memory.language.resolution.resolver import Resolver
-from chronostream_memory.language.setting import Setting
+from chronostream_memory.language.setting import Embed, Setting
 from chronostream_memory.language.wording import MAX_SPOKEN, listed
 from chronostream_memory.planning.goals import UnboundError, UnseenError
 from chronostream_memory.planning.instructions.syntax import Things
@@ -70,8 +71,10 @@ def by_color(things: Things) -> bool:
 
 
 class Binder:
-    def __init__(self, past: Past, cell: Workcell, discourse: Discourse | None = None) -> None:
-        self.cell, self.discourse = cell, discourse or Discourse()
+    def __init__(
+        self, past: Past, cell: Workcell, discourse: Discourse | None = None, embed: Embed | None = None
+    ) -> None:
+        self.cell, self.discourse, self._embed = cell, discourse or Discourse(), embed
         lowest_m = min((body.box.bottom_m for body in cell.bodies.values()), default=0.0)
         now = replace(past.now, ground=past.now.ground or Ground(lowest_m, ()))
         self._past = Until(past, now.as_of or 0.0, now)
@@ -124,14 +127,28 @@ class Binder:
         referents |= {IT if len(it) == 1 else THEM: [body.id for body in it]} if it else {}
         behind, ahead = vec3(transform(client_from_map, (-_FAR_BEHIND_M, 0, 0))), vec3(client_from_map[:3, 0])
         viewer = None if now.observer else Standpoint(position=behind, forward=ahead)
-        resolver = Resolver(self._past, client_from_map, Setting(referents=referents), observer=viewer)
+        resolver = Resolver(
+            self._past, client_from_map, Setting(embed=self._embed, referents=referents), observer=viewer
+        )
         try:
             matches = resolver.matches(asked)
             found = resolver.meant(asked) if single else matches.objects
             found = found or resolver.matches(asked, missing=True).objects
         except Unanswerable as stop:
             raise (UnseenError if stop.status == "unknown" else UnboundError)(stop.text) from None
-        return [] if matches.by_likeness else found
+        return self._by_look(asked, found) if matches.by_likeness else found
+
+    def _by_look(self, asked: Description, alike: list[Object]) -> list[Object]:
+        """A robot acts on a likeness only where no label explains the noun, and the model's match is firm."""
+        now = self.cell.now
+        if not (self._embed and asked.noun) or names.named(now, asked.noun):
+            return []
+        pictured, phrase = (
+            [each for each in alike if each.id in now.embeddings],
+            self._embed(wording.noun_of(asked)),
+        )
+        scores = phrase_scores(phrase, [now.embeddings[each.id] for each in pictured]) if phrase else ()
+        return [each for each, score in zip(pictured, scores, strict=False) if score >= MATCH]
 
     def _absent(self, asked: Description, things: Sequence[Object]) -> UnboundError:
         if things:
