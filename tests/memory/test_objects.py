@@ -154,7 +154,7 @@ def test_a_given_box_counts_at_once_in_any_orientation_and_two_are_never_merged(
     memory, tilted = Memory(up=(0, 1, 0)), Box((1, 2, 3), (0.5, 0.6, 0.7), (0.1, 0.2, 0.3, 0.927362))
     change = memory.apply(Frame(0), [Detection("chair", box3d=tilted)] * 2)
     assert len(change.objects) == 2
-    back = change.objects[0].box.transformed(change.client_from_map.matrix)
+    back = change.objects[0].box.transformed(change.origins[0].client_from_map.matrix)
     assert back.corners() == pytest.approx(tilted.corners(), abs=1e-5)
     again = memory.apply(Frame(1), [Detection("chair", box3d=tilted)] * 2)
     assert [thing.id for thing in again.objects] == [thing.id for thing in change.objects]

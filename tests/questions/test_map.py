@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from chronostream_memory.geometry import floor_map
+from chronostream_memory import Memory
 from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.graph.inputs import Depth, Frame
 from chronostream_memory.graph.model import Ground
 from chronostream_memory.mapping.floor_plan import floor_plan
 from chronostream_memory.questions.map_picture import map_png
@@ -38,22 +39,23 @@ def render(solids, pose, rng):
     return np.nan_to_num(depth_m * rng.normal(1, 0.003, depth_m.shape), posinf=0).astype(np.float32)
 
 
-def look_around(story, solids, x, y, ground_z_m=FLOOR_Z_M):
+def look_around(story, solids, x, y):
+    memory = vars(story).setdefault("memory", Memory())
     rng = np.random.default_rng(0)
     for heading_deg in range(0, 360, 45):
         pose = camera_pose((x, y, 1.5), heading_deg, -20)
         depth_m = render(solids, pose, rng)
         pose[2, 3] += FLOOR_Z_M
-        tiles = floor_map.fuse_tiles(story.now.tiles, depth_m, LENS, pose, ground_z_m, 0.05)
+        change = memory.apply(Frame(story.now.as_of or 0.0, pose, Depth(depth_m, LENS)))
         story.wait(0.5)
         story.stand(x, y, heading_deg - 45)
-        story.change(tiles=tuple(tiles.items()), ground=Ground(FLOOR_Z_M, ()))
+        story.change(submaps=change.submaps, voxels=change.voxels, ground=Ground(FLOOR_Z_M, ()))
 
 
 def tour():
     """It ends at (2, 2), facing -y."""
     story = Story()
-    look_around(story, [*SHELL, BED], 6, 2.5, ground_z_m=None)
+    look_around(story, [*SHELL, BED], 6, 2.5)
     for x, y in ((6, 2.5), (4.05, 3.25), (2, 2)):
         look_around(story, [*SHELL, BED], x, y)
     story.add("bed", (7.3, 0.7, FLOOR_Z_M + 0.25), (1.6, 1.4, 0.5))
@@ -116,26 +118,8 @@ def test_an_obstacle_blocks_the_way_until_it_is_seen_gone():
     assert story.ask("route", to="bed").status == "answered"
 
 
-def test_fusing_is_repeatable_and_a_still_view_changes_nothing():
-    pose = camera_pose((2, 2, 1.5), 10, -20)
-    view = render(SHELL, pose, np.random.default_rng(1)), LENS, pose, 0.0, 0.05
-    tiles = floor_map.fuse_tiles({}, *view)
-    assert tiles and tiles == floor_map.fuse_tiles({}, *view)
-    assert floor_map.fuse_tiles(tiles, *view) == {}
-    assert floor_map.fuse_tiles(tiles, np.zeros_like(view[0]), *view[1:]) == {}
-
-
-def test_a_full_map_grows_no_more(monkeypatch):
-    monkeypatch.setattr(floor_map, "MAX_TILES", 3)
-    pose = camera_pose((2, 2, 1.5), 10, -20)
-    assert (
-        len(floor_map.fuse_tiles({}, render(SHELL, pose, np.random.default_rng(1)), LENS, pose, 0.0, 0.05))
-        == 3
-    )
-
-
 def test_without_depth_there_is_no_map(flat):
-    assert floor_plan(flat.now) is None
+    assert floor_plan(flat.history.at()) is None
     assert {flat.ask(op).status for op in ("area", "rooms", "passage")} == {"unknown"}
 
 

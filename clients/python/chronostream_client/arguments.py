@@ -35,6 +35,7 @@ class Question(TypedDict, total=False):
     options: Sequence[str | Mapping[str, Any]] | None
     at: At | None
     observer: str | Mapping[str, ArrayLike]
+    origin: str | None
     north: ArrayLike
     engine: Literal["auto", "geometry", "model"]
     wait_s: float
@@ -57,6 +58,7 @@ class Forgettable(TypedDict, total=False):
 class Planning(TypedDict, total=False):
     robot: RobotSpec | Mapping[str, Any]
     planner: PlannerName
+    origin: str
     wait_s: float
 
 

@@ -140,10 +140,15 @@ class AsyncSession:
         *,
         holding: bool | str | None = None,
         spheres: ArrayLike | None = None,
+        origin: str | None = None,
     ) -> None:
         """`gripper` is world-from-gripper, 4×4. `spheres` are the arm, as rows of x, y, z and radius."""
         fields = given(
-            gripper=pose_fields(gripper), width_m=width_m, holding=holding, spheres=numbers(spheres)
+            gripper=pose_fields(gripper),
+            width_m=width_m,
+            holding=holding,
+            spheres=numbers(spheres),
+            origin=origin,
         )
         await self._put("robot", t, f"robot {holding}", **fields)
 
@@ -155,9 +160,11 @@ class AsyncSession:
             raise InputError("give name, label or both")
         await self._put("label", t, **given(object=object, name=name, label=label))
 
-    async def correct(self, new_from_old: ArrayLike, *, t: float | None = None) -> None:
-        """Says that the world frame jumped, as on relocalisation."""
-        await self._put("correction", t, new_from_old=pose_fields(new_from_old))
+    async def correct(
+        self, new_from_old: ArrayLike, *, t: float | None = None, origin: str | None = None
+    ) -> None:
+        """Says that an origin's world frame jumped, as when its tracker closes a loop."""
+        await self._put("correction", t, **given(new_from_old=pose_fields(new_from_old), origin=origin))
 
     async def flush(self) -> None:
         """Returns once the server has answered all that was sent. Every read does this first."""
@@ -195,10 +202,11 @@ class AsyncSession:
         limit: int | None = None,
         at: At | None = None,
         wait_s: float | None = None,
+        origin: str | None = None,
     ) -> SearchResults:
         """Objects and retained frames, by words or by an example: RGB pixels, or a JPEG or PNG."""
         example = image if image is None or isinstance(image, bytes) else jpeg(image)
-        body = given(text=text, image=example, limit=limit, at=at, wait_s=wait_s)
+        body = given(text=text, image=example, limit=limit, at=at, wait_s=wait_s, origin=origin)
         return await self._read(SearchResults, "POST", "/search", body)
 
     async def operations(self) -> list[OperationInfo]:
@@ -210,11 +218,17 @@ class AsyncSession:
         at: At | None = None,
         edges: Literal["nearest", "all", "none"] | None = None,
         wait_s: float | None = None,
+        origin: str | None = None,
     ) -> Graph:
-        return await self._read(Graph, "GET", "/graph", at=at, edges=edges, wait_s=wait_s)
+        """Here and below, `origin` picks whose frame the reply is in."""
+        return await self._read(Graph, "GET", "/graph", at=at, edges=edges, wait_s=wait_s, origin=origin)
 
-    async def object(self, id: str, *, at: At | None = None, wait_s: float | None = None) -> ObjectDetail:
-        return await self._read(ObjectDetail, "GET", "/objects/" + _segment(id), at=at, wait_s=wait_s)
+    async def object(
+        self, id: str, *, at: At | None = None, wait_s: float | None = None, origin: str | None = None
+    ) -> ObjectDetail:
+        return await self._read(
+            ObjectDetail, "GET", "/objects/" + _segment(id), at=at, wait_s=wait_s, origin=origin
+        )
 
     async def events(
         self,
@@ -224,9 +238,10 @@ class AsyncSession:
         type: EventType | None = None,
         at: At | None = None,
         wait_s: float | None = None,
+        origin: str | None = None,
     ) -> list[Event]:
         """All of them so far, oldest first."""
-        filters = {"object": object, "type": type, "at": at}
+        filters = {"object": object, "type": type, "at": at, "origin": origin}
         pages = [await self._read(EventPage, "GET", "/events", after=after, wait_s=wait_s, **filters)]
         while pages[-1].more:
             pages.append(await self._events_page(pages[-1].cursor, **filters))
@@ -239,19 +254,24 @@ class AsyncSession:
         object: str | None = None,
         type: EventType | None = None,
         idle_s: float | None = None,
+        origin: str | None = None,
     ) -> AsyncGenerator[Event, None]:
         """Every event after that id, once and in order, as it happens. It ends after `idle_s` with none."""
 
         async def page_after(cursor: int) -> EventPage:
-            return await self._events_page(cursor, object=object, type=type)
+            return await self._events_page(cursor, object=object, type=type, origin=origin)
 
         async with aclosing(follow(self._transport, self._path + "/stream", page_after, after)) as events:
             while event := await next_within(events, idle_s):
                 yield event
 
-    async def map_png(self, *, at: At | None = None, wait_s: float | None = None) -> bytes:
+    async def map_png(
+        self, *, at: At | None = None, wait_s: float | None = None, origin: str | None = None
+    ) -> bytes:
         await self.flush()
-        return await self._transport.request("GET", self._path + "/map.png", at=at, wait_s=wait_s)
+        return await self._transport.request(
+            "GET", self._path + "/map.png", at=at, wait_s=wait_s, origin=origin
+        )
 
     async def frames(self, *, at: At | None = None) -> list[RetainedFrame]:
         pages = [await self._read(FramePage, "GET", "/frames", at=at)]

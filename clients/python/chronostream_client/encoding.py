@@ -43,6 +43,7 @@ def detached(frame: Frame) -> Frame:
 
 def frame_message(frame: Frame) -> Fields:
     flags = {"camera": frame.camera, "keyframe": bool(frame.keyframe), "tracking": frame.tracking}
+    flags |= {"origin": frame.origin} if frame.origin != "main" else {}
     return {"type": "frame", "t": float(frame.t), **flags, **frame_fields(frame)}
 
 

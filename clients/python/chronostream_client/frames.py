@@ -68,6 +68,8 @@ class Frame:
     camera: str = "main"
     keyframe: bool = False
     tracking: Literal["ok", "lost"] = "ok"
+    origin: str = "main"
+    """Names the tracker's world frame. Give a new name whenever the tracker starts afresh."""
 
     def __post_init__(self) -> None:
         for name, pose in (("pose", self.pose), ("depth_pose", self.depth_pose)):

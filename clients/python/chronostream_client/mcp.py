@@ -33,6 +33,7 @@ Result = dict[str, Any] | types.ImageContent
 
 class _Moment(Request):
     at: float | str | None = Field(None, description="A t, or a mark's name; by default the latest moment.")
+    origin: str | None = Field(None, description="Whose frame to reply in, where devices have their own.")
 
 
 class _Ask(_Moment):
@@ -99,20 +100,22 @@ class _Forget(Request):
 
 
 async def _ask(session: AsyncSession, given: _Ask) -> Result:
-    return _told(await session.ask(given.question, options=given.options, at=given.at))
+    return _told(await session.ask(given.question, options=given.options, at=given.at, origin=given.origin))
 
 
 async def _search(session: AsyncSession, given: _Search) -> Result:
-    found = await session.search(given.text, image=given.image, limit=given.limit, at=given.at)
+    found = await session.search(
+        given.text, image=given.image, limit=given.limit, at=given.at, origin=given.origin
+    )
     return found.model_dump(exclude_none=True)
 
 
 async def _objects(session: AsyncSession, given: _Objects) -> Result:
-    graph = await session.graph(at=given.at)
+    graph = await session.graph(at=given.at, origin=given.origin)
     shown = sorted(graph.objects, key=lambda thing: -thing.last_seen)[: given.limit]
     ids = {thing.id for thing in shown}
     wanted = {"id", "name", "state", "hidden_by", "inferred", "last_seen"}
-    return graph.model_dump(include={"as_of", "pending", "observer", "marks"}) | {
+    return graph.model_dump(include={"as_of", "pending", "observer", "origins", "marks"}) | {
         "total": len(graph.objects),
         "objects": [
             thing.model_dump(include=wanted, exclude_none=True)
@@ -124,13 +127,15 @@ async def _objects(session: AsyncSession, given: _Objects) -> Result:
 
 
 async def _events(session: AsyncSession, given: _Events) -> Result:
-    events = await session.events(after=given.after, object=given.object, type=given.type, at=given.at)
+    events = await session.events(
+        after=given.after, object=given.object, type=given.type, at=given.at, origin=given.origin
+    )
     shown = events[-given.limit :] if given.after is None else events[: given.limit]
     return {"total": len(events), "events": [event.model_dump(exclude_none=True) for event in shown]}
 
 
 async def _map(session: AsyncSession, given: _Map) -> Result:
-    return _image(await session.map_png(at=given.at), "image/png")
+    return _image(await session.map_png(at=given.at, origin=given.origin), "image/png")
 
 
 async def _picture(session: AsyncSession, given: _Picture) -> Result:

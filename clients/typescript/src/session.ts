@@ -15,8 +15,10 @@ export type Frame = Omit<wire.Frame, "type" | "seq">;
 export type RobotState = Omit<wire.Robot, "type" | "seq">;
 
 /** `at` is a `t` or a mark's name. The default is the latest moment. */
-export type Moment = { at?: number | string; wait_s?: number };
-export type EventFilter = { after?: number; object?: string; type?: wire.MemoryEvent["type"] };
+export type Moment = FromOrigin & { at?: number | string; wait_s?: number };
+export type EventFilter = FromOrigin & { after?: number; object?: string; type?: wire.MemoryEvent["type"] };
+/** Names a tracker's world frame: the one that a reply is to be in, or that a correction is of. */
+export type FromOrigin = { origin?: string };
 /** `t` defaults to the latest one streamed. */
 export type Timed = { t?: number };
 
@@ -111,9 +113,9 @@ export class Session {
     return this.#putAt(t, "label", { object, label });
   }
 
-  /** Says that the world frame jumped, as on relocalisation. */
-  correct(new_from_old: wire.Pose, { t }: Timed = {}): Promise<void> {
-    return this.#putAt(t, "correction", { new_from_old });
+  /** Says that an origin's world frame jumped, as when its tracker closes a loop. */
+  correct(new_from_old: wire.Pose, { t, ...origin }: Timed & FromOrigin = {}): Promise<void> {
+    return this.#putAt(t, "correction", { new_from_old, ...origin });
   }
 
   /** Resolves once the server has answered all that was sent. Every read does this first. */

@@ -93,7 +93,7 @@ export interface Color {
   intrinsics?: Intrinsics | null;
 }
 
-/** The client's world frame jumped. */
+/** One origin's world frame jumped. */
 export interface Correction {
   /** Rises within the writer's run. Gaps are allowed. */
   seq: number;
@@ -101,6 +101,7 @@ export interface Correction {
   t: number;
   type?: "correction";
   new_from_old: Pose;
+  origin?: string;
 }
 
 export interface Depth {
@@ -141,7 +142,7 @@ export interface MemoryEvent {
   id: number;
   /** When it was concluded. */
   t: number;
-  type: "appeared" | "moved" | "occluded" | "reappeared" | "missing" | "merged" | "action_started" | "action_finished" | "subtask_done";
+  type: "appeared" | "moved" | "occluded" | "reappeared" | "missing" | "merged" | "action_started" | "action_finished" | "subtask_done" | "localized";
   object: string | null;
   position: [number, number, number] | null;
   from: [number, number, number] | null;
@@ -211,6 +212,8 @@ export interface Frame {
   ignore?: Bytes | null;
   type?: "frame";
   camera?: string;
+  /** Names the tracker's world frame. Give a new name whenever the tracker starts afresh. */
+  origin?: string;
   keyframe?: boolean;
   tracking?: "ok" | "lost";
 }
@@ -278,7 +281,12 @@ export interface Graph {
   final: boolean;
   /** Inputs acknowledged before the request that are still not applied. */
   pending: number;
+  /** The one whose frame this is in. */
+  origin: string;
+  origins: Origin[];
   observer: Observer | null;
+  /** Every camera that is aligned. */
+  observers: Observer[];
   objects: MemoryObject[];
   relations: Relation[];
   edges: Edge[];
@@ -406,6 +414,8 @@ export interface NewTask {
   /** `auto` is `search` for a goal that compiles to relations, and otherwise `model`. */
   planner?: "auto" | "search" | "model";
   wait_s?: number;
+  /** Whose frame its positions and actions are in; by default the robot's, or else the first camera's. */
+  origin?: string | null;
   /** Tries at one move. */
   max_attempts?: number;
   /** How long an action stays good if it is not started, on the wall clock. */
@@ -516,6 +526,8 @@ export interface Observer {
   t: number;
   position: [number, number, number];
   forward: [number, number, number];
+  /** The one that it last used. */
+  origin: string;
 }
 
 export interface ObserverPose {
@@ -543,6 +555,13 @@ export interface AnswerOption {
   image?: Bytes | null;
 }
 
+export interface Origin {
+  name: string;
+  /** Whether it shares a map with the reply's origin. If not, read with `origin=` for what it has seen. */
+  aligned: boolean;
+  cameras: string[];
+}
+
 export interface Outcome {
   t: number;
   status: "succeeded" | "failed" | "aborted";
@@ -563,6 +582,8 @@ export interface Preview {
   /** `auto` is `search` for a goal that compiles to relations, and otherwise `model`. */
   planner?: "auto" | "search" | "model";
   wait_s?: number;
+  /** Whose frame its positions and actions are in; by default the robot's, or else the first camera's. */
+  origin?: string | null;
   at?: number | string | null;
 }
 
@@ -586,6 +607,8 @@ export interface Question {
   at?: number | string | null;
   /** Who "I" is: a camera's name or a pose; by default the session's first camera. */
   observer?: string | ObserverPose | null;
+  /** Whose frame positions are in; by default the one that the observer's camera last used. */
+  origin?: string | null;
   /** For compass directions. */
   north?: [number, number, number] | null;
   /** `auto` asks the model, if one is set, only what geometry cannot answer. */
@@ -667,6 +690,7 @@ export interface Robot {
   holding?: boolean | string | null;
   /** The arm, as x, y, z and radius. */
   spheres?: [number, number, number, number][] | null;
+  origin?: string;
 }
 
 /** A parallel gripper. */
@@ -692,6 +716,8 @@ export interface Search {
   limit?: number;
   at?: number | string | null;
   wait_s?: number;
+  /** Whose frame to reply in; by default the first camera's. */
+  origin?: string | null;
 }
 
 export interface SearchResults {

@@ -11,6 +11,7 @@ from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.graph.naming import Namer
 from chronostream_memory.mapping import anchoring, calibration, cameras, conventions
+from chronostream_memory.mapping.localizer import Localizer
 from chronostream_memory.tracking import (
     arm,
     colors,
@@ -24,7 +25,7 @@ from chronostream_memory.tracking import (
     visibility,
 )
 from chronostream_memory.tracking.association import Association
-from chronostream_memory.tracking.depth_view import DepthView, Tests
+from chronostream_memory.tracking.depth_view import CLEAR, DepthView, Tests
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
@@ -34,9 +35,14 @@ MAX_LABELS = 1000
 
 class FrameStep:
     def __init__(
-        self, state: FoldState, frame: Frame, detections: Sequence[Detection] | None, namer: Namer | None
+        self,
+        state: FoldState,
+        localizer: Localizer,
+        frame: Frame,
+        detections: Sequence[Detection] | None,
+        namer: Namer | None,
     ) -> None:
-        self._state, self._frame, self._namer = state, frame, namer
+        self._state, self._localizer, self._frame, self._namer = state, localizer, frame, namer
         self._is_keyframe, self._detections = detections is not None, detections or ()
         self._outlines = [sightings.outline(detection, frame) for detection in self._detections]
         self._camera = state.camera(frame.camera)
@@ -54,7 +60,6 @@ class FrameStep:
         owners = given_boxes.admit(state, frame, self._detections)
         view, seen = self._examine(view) if view else (None, [])
         if view:
-            cameras.sweep(state, camera, view)
             owners = {index: track for index, track in owners.items() if track.number in state.tracks}
             for track in owners.values():
                 self._tests.setdefault(track.number, view.test(track.surface, track.upright)).sighted = True
@@ -78,16 +83,21 @@ class FrameStep:
         if pose is None or frame.tracking_lost:
             return None
         state.warn("no_pose", None)
-        observer = cameras.observer_at(camera, frame, state.map_from_client @ pose, state.profile)
+        observer = cameras.observer_at(state, camera, frame, state.map_from_client @ pose)
         view = DepthView.of(frame, state.map_from_client, state.profile, camera.picture_from_depth)
         if view:
             camera.picture_from_depth = view.picture_from_depth
             conventions.check(state, camera, view, pose)
             if anchoring.correct_jump(state, camera, view, observer):
                 view = view.seen_from(state.map_from_client @ pose)
-                observer = cameras.observer_at(camera, frame, view.map_from_camera, state.profile)
+                observer = cameras.observer_at(state, camera, frame, view.map_from_camera)
+            self._localizer.watch_for_break(observer)
             view = anchoring.trust(state, camera, anchoring.steady(state, camera, view).smeared_by(observer))
+            if camera.adrift_since == frame.t and not state.origin.last_break:
+                self._localizer.note_break(frame.t, 0.0)
         cameras.move(state, camera, observer)
+        if view:
+            self._localizer.check(view)
         return view
 
     def _examine(self, view: DepthView) -> tuple[DepthView | None, list[Sighting]]:
@@ -103,12 +113,19 @@ class FrameStep:
             cameras.reseat(state, camera, view)
             seen = self._test_and_lift(view)
         if corrected := anchoring.correct_drift(state, camera, view, self._tests, seen):
+            self._localizer.follow(corrected.map_from_camera @ invert(view.map_from_camera))
             view = corrected
             cameras.reseat(state, camera, view)
             seen = self._test_and_lift(view)
+        self._localizer.sweep(view)
         if anchoring.is_adrift(state, camera, view, self._tests):
             self._tests = {}
             return None, []
+        self._tests = {
+            number: test
+            for number, test in self._tests.items()
+            if test.through < CLEAR or not self._localizer.shields(state.tracks[number])
+        }
         if self._is_keyframe and self._frame.color and state.profile.identity.checks_color:
             for number, test in self._tests.items():
                 colors.check_flat(state, view, self._frame.color.rgb, state.tracks[number], test)

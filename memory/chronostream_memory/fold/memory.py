@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import assert_never
 
+from msgspec.structs import replace
+
 from chronostream_memory.fold import keyframes
 from chronostream_memory.fold.frame_step import FrameStep
-from chronostream_memory.geometry.arrays import Vec3
-from chronostream_memory.geometry.poses import invert, make_pose, transform, upright_from_world
+from chronostream_memory.geometry.arrays import Pose, Vec3
+from chronostream_memory.geometry.poses import Transform, invert, upright_from_world
 from chronostream_memory.graph.erasure import Erasure
 from chronostream_memory.graph.inputs import (
     ActionOutcome,
@@ -25,11 +27,13 @@ from chronostream_memory.graph.inputs import (
 from chronostream_memory.graph.naming import Namer, Naming
 from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.mapping import migration, origins
+from chronostream_memory.mapping.local_maps import LocalMaps
+from chronostream_memory.mapping.localizer import Localizer
+from chronostream_memory.mapping.submaps import Submaps
+from chronostream_memory.mapping.tile_cache import Fetch, TileCache
 from chronostream_memory.tracking import causes, erasing, gripper, lifecycle, motion, naming, relations
 from chronostream_memory.tracking.state.fold_state import FoldState
-
-_FAR_ORIGIN_M = 1000.0
-"""Surfaces are float32, which this far from the origin is good to 0.1 mm, and in a UTM zone to 0.5 m."""
 
 
 class Memory:
@@ -44,18 +48,34 @@ class Memory:
         up: Vec3 = (0.0, 0.0, 1.0),
         *,
         records: Mapping[str, bytes] | None = None,
+        fetch: Fetch | None = None,
         max_objects: int = 5000,
     ) -> None:
+        """`fetch` reads back records that have been taken. With it, far tiles of the surface map are let go,
+        and `records` need not hold those whose keys begin with `voxels/`."""
         if not isinstance(profile, Profile) and profile not in PROFILES:
             raise ValueError(f"There is no profile {profile!r}. Use one of: {', '.join(PROFILES)}.")
         if not any(up):
             raise ValueError("`up` is zero. Give the world's up as a vector, such as (0, 0, 1).")
         profile = profile if isinstance(profile, Profile) else PROFILES[profile]
-        self._state = FoldState(profile, invert(upright_from_world(up)), records or {}, max_objects)
+        self._client_from_upright = Transform.of(invert(upright_from_world(up)))
+        self._state = FoldState(profile, records or {}, max_objects)
+        self._tiles = TileCache(records or {}, fetch)
+        self._submaps = Submaps(self._state, self._tiles)
+        self._local_maps = LocalMaps(self._state, self._submaps)
+        self._unmigrated = migration.unmigrated(records or {})
 
     def wants_keyframe(self, frame: Frame) -> bool:
         """Whether perception should run on this frame. It reads no colour, and changes nothing."""
+        origin, camera = self._state.atlas.origins.get(frame.origin), self._state.cameras.get(frame.camera)
+        if origin is None or camera is None or (camera.origin, camera.map) != (origin.name, origin.map):
+            return frame.keyframe or not (frame.tracking_lost and frame.depth)
+        self._state.enter(origin)
         return keyframes.is_due(self._state, frame)
+
+    def map_from_client(self, origin: str) -> Pose:
+        """For an origin that an input has just used."""
+        return invert(self._state.atlas.origins[origin].client_from_map.matrix)
 
     def apply(
         self, input: Input, detections: Sequence[Detection] | None = None, namer: Namer | None = None
@@ -65,13 +85,15 @@ class Memory:
         `namer` is asked about a keyframe's objects before they are confirmed. Its answers count as inputs.
         """
         state, ledger = self._state, self._state.ledger
+        self._migrate()
         if not isinstance(input, Untimed):
             ledger.clock = float(input.t if ledger.clock is None else max(ledger.clock, input.t))
-        _center_the_map(state, input, detections or ())
+        named = input.origin if isinstance(input, Frame | Robot | Correction | ActionStart) else None
+        origins.enter(state, named, self._client_from_upright)
+        origins.center(state, input, detections or ())
         match input:
             case Frame():
-                FrameStep(state, input, detections, namer).run()
-                motion.settle(state)
+                self._apply_frame(input, detections, namer)
             case Robot():
                 gripper.apply(state, input)
                 relations.carry_riders(state, {}, input.t)
@@ -87,7 +109,7 @@ class Memory:
                 naming.take(state, input)
                 naming.conclude(state, {})
             case Correction():
-                self._correct(input)
+                origins.correct(state, input)
             case ActionStart():
                 causes.start_action(state, input)
             case ActionOutcome():
@@ -96,6 +118,7 @@ class Memory:
                 causes.finish_subtask(state, input)
             case _:
                 assert_never(input)
+        origins.warn_of_unaligned(state)
         settled = not any(
             keyframes.is_unsettled(state, track) and (track.visibility.views or track.held)
             for track in state.active()
@@ -106,12 +129,30 @@ class Memory:
 
     def forget(self, erasure: Erasure) -> Change:
         """Clears the fold's own state. The changes that it gave before are the caller's to redact."""
+        self._migrate()
         erasing.erase(self._state, erasure)
         return self._state.take_change()
 
     def take_records(self) -> dict[str, bytes | None]:
         """The resume state that changed since the last call. None deletes a key."""
-        return self._state.take_records()
+        if self._unmigrated:  # Nothing has changed yet, and the old ledger is still needed.
+            return {}
+        return self._state.take_records() | self._tiles.take_records()
+
+    def _migrate(self) -> None:
+        if self._unmigrated:
+            migration.migrate(self._state, self._submaps, self._unmigrated)
+            self._unmigrated = {}
+
+    def _apply_frame(self, frame: Frame, detections: Sequence[Detection] | None, namer: Namer | None) -> None:
+        origins.seat(self._state, frame.camera)
+        picture = frame.color.rgb if frame.color and detections is not None else None
+        localizer = Localizer(self._state, self._submaps, self._local_maps, frame.camera, picture)
+        FrameStep(self._state, localizer, frame, detections, namer).run()
+        motion.settle(self._state)
+        localizer.align(frame.t)
+        if keyframe := self._state.change.keyframe:
+            self._state.change.keyframe = replace(keyframe, map=self._state.origin.map)
 
     def _label(self, label: Label) -> None:
         track = self._state.find(label.object)
@@ -125,29 +166,3 @@ class Memory:
             track.rename(label.name)
         if label.label:
             track.reclassify(label.label)
-
-    def _correct(self, correction: Correction) -> None:
-        state = self._state
-        state.move_client_frame(correction.new_from_old @ state.ledger.client_from_map.matrix)
-        state.ledger.declared_from_map = state.ledger.client_from_map
-        state.change.voids_actions = True
-        for name in list(state.cameras):
-            state.camera(name).baseline = None
-        for action in state.ledger.actions:
-            if action.end is None:
-                action.end = correction.t
-
-
-def _center_the_map(state: FoldState, input: Input, detections: Sequence[Detection]) -> None:
-    """Puts the map's origin near the first position that a session gives, if the client's is far from it."""
-    if state.ledger.next_track > 1 or state.ledger.gripper or any(c.observer for c in state.cameras.values()):
-        return
-    pose = input.world_from_gripper if isinstance(input, Robot) else None
-    pose = input.pose if isinstance(input, Frame) and not input.tracking_lost else pose
-    given = next((each.box3d.center for each in detections if each.box3d), None)
-    if (position := given if pose is None else pose[:3, 3]) is None:
-        return
-    in_map = transform(state.map_from_client, position)
-    if abs(in_map).max() > _FAR_ORIGIN_M:
-        state.move_client_frame(state.ledger.client_from_map.matrix @ make_pose(in_map.round()))
-        state.ledger.declared_from_map = state.ledger.client_from_map

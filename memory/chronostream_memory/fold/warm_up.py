@@ -28,5 +28,6 @@ def warm_up() -> None:
         memory.wants_keyframe(frame)
         memory.apply(frame, [Detection("block", mask=mask)])
     memory.apply(Frame(2.5, looking_down, Depth(np.full((48, 64), 0.3, np.float32), intrinsics)))  # Hidden.
+    memory.apply(Frame(9.0, looking_down @ make_pose((0.1, 0, 0)), frame.depth))  # Compared with the map.
     # One object has no neighbour to call for this.
     shared_area_m2(*[Box((0.0, 0.0, 0.0), (1.0, 1.0, 1.0))] * 2)

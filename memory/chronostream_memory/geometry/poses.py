@@ -51,6 +51,13 @@ def make_pose(position: ArrayLike, quaternion: ArrayLike = NO_ROTATION) -> Pose:
     return pose
 
 
+def level_pose(shift_m: Floats, yaw_rad: float, pivot: Floats) -> Pose:
+    """A turn about the vertical through `pivot`, and then a shift."""
+    pose = make_pose((0, 0, 0), yaw_quaternion(yaw_rad))
+    pose[:3, 3] = pivot + shift_m - pose[:3, :3] @ pivot
+    return pose
+
+
 def invert(a_from_b: Pose) -> Pose:
     b_from_a = _IDENTITY.copy()
     b_from_a[:3, :3] = a_from_b[:3, :3].T

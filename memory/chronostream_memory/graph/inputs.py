@@ -10,6 +10,8 @@ from chronostream_memory.graph.naming import Naming
 
 PixelBox: TypeAlias = tuple[float, float, float, float]
 """x0, y0, x1, y1, with the picture's top left corner at 0, 0."""
+MAIN = "main"
+"""The origin of a client that names none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ class Frame:
     """The robot or the wearer's hands, over the same view as a detection's mask, at any size."""
     number: int | None = None
     """The number under which the caller keeps this frame's picture, if it does."""
+    origin: str = MAIN
+    """Names the world frame of its poses and boxes."""
 
     @property
     def pose(self) -> Pose | None:
@@ -79,6 +83,7 @@ class Robot:
     """Whether it holds anything, or the id or name of what it holds. None: the client cannot tell."""
     spheres: tuple[tuple[float, float, float, float], ...] = ()
     """The arm, as x, y, z and radius."""
+    origin: str = MAIN
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +106,7 @@ class Dismissal:
 class Correction:
     t: float
     new_from_old: Pose
+    origin: str = MAIN
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +117,8 @@ class ActionStart:
     description: str = ""
     release: Box | None = None
     """Where the object is meant to end, which helps to tell it from a twin."""
+    origin: str | None = None
+    """That of `release`; by default the robot's, or else the first camera's."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """What the memory believes, as immutable values.
 
-Every position here is in the *map* frame: fixed for the life of a session, with z up.
-`Snapshot.client_from_map` leads back to the client's world.
+Every position here is in the frame of a *map*, with z up. A session has one, and one more for each origin
+that is not aligned yet. `Snapshot.client_from_map` leads back to the client's world.
 
 These values are stored as arrays in field order, so a new field goes last and has a default.
 """
@@ -15,7 +15,7 @@ from chronostream_memory.geometry.boxes import ELONGATED, Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph import kinds
-from chronostream_memory.graph.inputs import PixelBox
+from chronostream_memory.graph.inputs import MAIN, PixelBox
 from chronostream_memory.graph.spans import Spans, last_end
 
 State: TypeAlias = Literal["visible", "occluded", "out_of_view", "held", "missing"]
@@ -31,8 +31,14 @@ EventType: TypeAlias = Literal[
     "action_started",
     "action_finished",
     "subtask_done",
+    "localized",
 ]
 CauseKind: TypeAlias = Literal["action", "collision", "carried", "external", "unobserved", "viewpoint"]
+
+TileKey: TypeAlias = tuple[int, int, int, int]
+"""A submap's id, and a tile's place in it."""
+TileVersion: TypeAlias = bytes | int
+"""A tile's voxels, or the number under which a store keeps them. `Past.tiles` reads both."""
 
 NAMELESS = "object"
 """The label of a thing that perception cannot name."""
@@ -110,6 +116,9 @@ class Object(Value, frozen=True):
     """What an image-text model takes it for, with each one's chance, best first."""
     observed: float = 1.0
     """How much of its shape rests on measured depth, or on a client's box. The rest is an estimate."""
+    declared: bool = False
+    """Whether a client gave the box."""
+    map: int = 0
 
     @property
     def posture(self) -> Posture | None:
@@ -157,6 +166,7 @@ class Event(Value, frozen=True):
     """Where a moved object came from."""
     cause: Cause | None = None
     inferred: bool = False
+    map: int = 0
 
 
 class Observer(Value, frozen=True):
@@ -173,6 +183,8 @@ class Observer(Value, frozen=True):
     velocity_mps: Vec3 = (0.0, 0.0, 0.0)
     turn_rate_dps: float = 0.0
     intrinsics: Intrinsics | None = None
+    origin: str = MAIN
+    map: int = 0
 
     @property
     def position(self) -> Vec3:
@@ -184,6 +196,8 @@ class Gripper(Value, frozen=True):
     map_from_gripper: Transform
     width_m: float
     holding: str | None = None
+    origin: str = MAIN
+    map: int = 0
 
 
 class Ground(Value, frozen=True):
@@ -192,6 +206,7 @@ class Ground(Value, frozen=True):
     z_m: float
     outline: tuple[Vec2, ...]
     """Convex, anticlockwise."""
+    map: int = 0
 
 
 class Glimpse(Value, frozen=True):
@@ -210,6 +225,7 @@ class Keyframe(Value, frozen=True):
     camera: str
     number: int | None
     glimpses: tuple[Glimpse, ...]
+    map: int = 0
 
 
 class Notice(Value, frozen=True):
@@ -217,3 +233,30 @@ class Notice(Value, frozen=True):
 
     code: str
     message: str
+
+
+class Origin(Value, frozen=True):
+    """A tracker's world frame, and where it lies."""
+
+    name: str
+    map: int
+    client_from_map: Transform
+
+
+class Merger(Value, frozen=True):
+    """A map that has become part of another."""
+
+    map: int
+    into: int
+    into_from_map: Transform
+
+
+class Submap(Value, frozen=True):
+    """A rigid piece of the surface map. It is level, as the map is."""
+
+    id: int
+    map: int
+    map_from_submap: Transform
+    voxel_m: float
+    digest: int = 0
+    """Of everything ever written to its tiles."""

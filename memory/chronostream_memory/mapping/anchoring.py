@@ -1,7 +1,7 @@
 """Keeping the client's poses and the map together through jumps and drift that nobody announced.
 
-The map never moves. What changes is `client_from_map`, and only by a shift and a turn about the vertical,
-since a tracker knows gravity even when it is lost.
+What changes here is `client_from_map`, and only by a shift and a turn about the vertical, since
+a tracker knows gravity even when it is lost.
 """
 
 import math
@@ -37,7 +37,7 @@ _SAMPLES = 500
 _STEADY_AFTER = 4
 _DRIFT_WINDOW_S = 0.6
 _PROBES, _PROBE_POINTS = 12, 24
-_JUMP = "The pose jumped with no `correction` message. Send one when your tracker relocalises."
+JUMPED = "The pose jumped with no `correction` message. Send one when your tracker relocalises."
 
 # Shares of a surface, and residuals. Stricter ones miss more jumps and drift, and undo fewer true moves.
 _PREDICTION_S = 0.5  # A camera's motion is carried forward no longer than this.
@@ -126,7 +126,7 @@ def trust(state: FoldState, camera: CameraState, view: DepthView) -> DepthView |
         if view.t - recent.t <= max(DISTRUST_S, LATE_FRAME * camera.frame_gap_s):
             return None
         camera.adrift_since = view.t
-        state.warn("pose_jump", _JUMP)
+        state.warn("pose_jump", JUMPED)
     camera.recent = coarse
     return view.widened(1 + min(strain, CONTRADICTED) / STRAINED / 2) if strain > STRAINED else view
 
@@ -231,8 +231,8 @@ def is_adrift(state: FoldState, camera: CameraState, view: DepthView, tests: Tes
 
 
 def _shift(state: FoldState, pivot: Vec3, offset: Floats, jumped: bool) -> None:
-    client_from_map = state.ledger.client_from_map.matrix @ offset_pose(pivot, offset)
-    declared = state.ledger.declared_from_map.matrix
+    client_from_map = state.origin.client_from_map.matrix @ offset_pose(pivot, offset)
+    declared = state.origin.declared_from_map.matrix
     point = np.array([*pivot, 1.0])
     home = math.dist(client_from_map @ point, declared @ point) < state.profile.mapping.jump_m / 2
     home &= jumped and angle_between_deg(client_from_map, declared) < _HOME_DEG
@@ -240,7 +240,7 @@ def _shift(state: FoldState, pivot: Vec3, offset: Floats, jumped: bool) -> None:
     state.move_client_frame(declared if home else client_from_map)
     if jumped:
         state.change.voids_actions = True
-        state.warn("pose_jump", _JUMP)
+        state.warn("pose_jump", JUMPED)
 
 
 def _length_m(state: FoldState, offset: Floats) -> float:

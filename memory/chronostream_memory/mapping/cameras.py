@@ -1,4 +1,4 @@
-"""Each camera's track through the map, and the ground and the occupancy map that it sweeps."""
+"""Each camera's track through the map, and the ground under it."""
 
 import math
 
@@ -7,7 +7,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Pose, vec3
-from chronostream_memory.geometry.floor_map import fuse_tiles
 from chronostream_memory.geometry.planes import Level, flat_cells, levels
 from chronostream_memory.geometry.poses import Transform, angle_between_deg
 from chronostream_memory.graph.inputs import Frame
@@ -27,14 +26,20 @@ _LARGE_LEVEL = 0.3  # Of the largest level: a smaller one is no table.
 _GROUND_VIEWS = 10.0  # The ground's height is the mean of so many views.
 
 
-def observer_at(camera: CameraState, frame: Frame, map_from_camera: Pose, profile: Profile) -> Observer:
+def observer_at(state: FoldState, camera: CameraState, frame: Frame, map_from_camera: Pose) -> Observer:
     """The camera's state once it has moved to this pose."""
     before, position = camera.observer, vec3(map_from_camera[:3, 3])
     heading_deg = _heading_deg(map_from_camera)
     intrinsics = frame.depth.intrinsics if frame.depth else frame.color.intrinsics if frame.color else None
     pose = Transform.of(map_from_camera)
+    origin, profile = state.origin, state.profile
+    fresh = Observer(
+        frame.camera, frame.t, pose, heading_deg, intrinsics=intrinsics, origin=origin.name, map=origin.map
+    )
     if before is None:
-        return Observer(frame.camera, frame.t, pose, heading_deg, intrinsics=intrinsics)
+        return fresh
+    if (before.origin, before.map) != (origin.name, origin.map):  # Its last pose says nothing of its motion.
+        return replace(fresh, path_m=before.path_m)
     turn_deg = (heading_deg - before.heading_deg + 180) % 360 - 180
     velocity, turn_rate, elapsed_s = before.velocity_mps, before.turn_rate_dps, frame.t - before.t
     if elapsed_s > 0:
@@ -46,8 +51,13 @@ def observer_at(camera: CameraState, frame: Frame, map_from_camera: Pose, profil
     stride_m = math.dist(position[:2], camera.path_anchor or before.position[:2])
     path_m = before.path_m + (stride_m if stride_m >= profile.motion.still_m else 0.0)
     heading_deg = before.heading_deg + turn_deg
-    return Observer(
-        frame.camera, frame.t, pose, heading_deg, path_m, velocity, turn_rate, intrinsics or before.intrinsics
+    return replace(
+        fresh,
+        heading_deg=heading_deg,
+        path_m=path_m,
+        velocity_mps=velocity,
+        turn_rate_dps=turn_rate,
+        intrinsics=intrinsics or before.intrinsics,
     )
 
 
@@ -55,7 +65,7 @@ def move(state: FoldState, camera: CameraState, observer: Observer) -> None:
     before = camera.observer
     if before and observer.t < before.t:
         return
-    if before is None or observer.path_m > before.path_m:
+    if before is None or camera.path_anchor is None or observer.path_m > before.path_m:
         camera.path_anchor = observer.position[:2]
         state.ledger.odometer_m += observer.path_m - (before.path_m if before else 0.0)
     camera.observer = state.change.observer = observer
@@ -77,26 +87,20 @@ def has_moved(before: Transform, map_from_camera: Pose, profile: Profile) -> boo
     )
 
 
-def sweep(state: FoldState, camera: CameraState, view: DepthView) -> None:
-    """Adds a new viewpoint, or an old one now and then, to the ground and the map."""
-    profile = state.profile
-    recent = view.t - camera.mapped_t < profile.keyframes.max_gap_s
-    if camera.mapped_from and recent and not has_moved(camera.mapped_from, view.map_from_camera, profile):
-        return
-    camera.mapped_from, camera.mapped_t = Transform.of(view.map_from_camera), view.t
+def sweep_is_due(camera: CameraState, view: DepthView, profile: Profile, has_color: bool) -> bool:
+    """At a new viewpoint, and at an old one now and then."""
+    since = camera.colored_from if has_color else camera.mapped_from
+    return (
+        since is None
+        or camera.mapped_from is None
+        or view.t - camera.mapped_t >= profile.keyframes.max_gap_s
+        or has_moved(since, view.map_from_camera, profile)
+    )
+
+
+def find_ground(state: FoldState, view: DepthView) -> None:
     if level := _ground_in(state, view):
         _take_ground(state, level)
-    depth_m = view.depth_m
-    state.keep_tiles(
-        fuse_tiles(
-            state.tiles,
-            depth_m,
-            view.intrinsics,
-            view.map_from_camera,
-            state.ground_z_m,
-            profile.mapping.cell_m,
-        )
-    )
 
 
 def _heading_deg(map_from_camera: Pose) -> float:
@@ -122,21 +126,24 @@ def _ground_in(state: FoldState, view: DepthView) -> Level | None:
 
 
 def _take_ground(state: FoldState, level: Level) -> None:
-    ledger, weight = state.ledger, float(len(level.points))
+    own, weight = state.atlas.maps[state.origin.map], float(len(level.points))
+    state.atlas.touch("map", state.origin.map)
     floor = state.profile.mapping.ground == "floor"
-    ground, corners, z_m = ledger.ground, level.points[:, :2], level.z_m
+    ground, corners, z_m = own.ground, level.points[:, :2], level.z_m
     if ground and abs(z_m - ground.z_m) <= 2 * state.profile.contact_m:
-        z_m = ground.z_m + (z_m - ground.z_m) * weight / (weight + ledger.ground_weight)
+        z_m = ground.z_m + (z_m - ground.z_m) * weight / (weight + own.ground_weight)
         corners = np.concatenate([corners, np.array(ground.outline, np.float32)])
-        weight = min(weight + ledger.ground_weight, _GROUND_VIEWS * _GROUND_SAMPLES)
+        weight = min(weight + own.ground_weight, _GROUND_VIEWS * _GROUND_SAMPLES)
     elif ground and not (floor and z_m < ground.z_m - _TABLE_HEIGHT_M):
         # Another level takes over only by outweighing this one, but in a room a floor beats a table at once.
         if not floor or z_m < ground.z_m:
-            ledger.ground_weight -= weight
-        if ledger.ground_weight > 0:
+            own.ground_weight -= weight
+        if own.ground_weight > 0:
             return
     hull = cv2.approxPolyDP(
         cv2.convexHull(np.ascontiguousarray(corners, np.float32)), state.profile.contact_m, True
     )
-    ledger.ground = state.change.ground = Ground(z_m, tuple((x, y) for x, y in hull.reshape(-1, 2).tolist()))
-    ledger.ground_weight = weight
+    own.ground = state.change.ground = Ground(
+        z_m, tuple((x, y) for x, y in hull.reshape(-1, 2).tolist()), state.origin.map
+    )
+    own.ground_weight = weight

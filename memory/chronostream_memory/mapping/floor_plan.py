@@ -2,23 +2,26 @@
 
 import functools
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import ArrayLike
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Vec2
-from chronostream_memory.geometry.floor_map import FLOOR_CELLS, TILE_CELLS, Mosaic, TileKey, cell_size_m
+from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.mapping.spreading import spread
+from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid, SurfaceMap
 
-MAX_SIDE_TILES = 48
+MAX_SIDE_CELLS = 1536
 """A larger map is read in a window of this side, 77 m, around the observer."""
 
 _TABLETOP_CELL_M = 0.03
-_KNEE_CELLS, _HEAD_CELLS = 6, 35
+_FLOOR_CELLS, _KNEE_CELLS, _HEAD_CELLS = 2, 6, 35
 _WALL_CELLS, _WALL_LAYERS = 27, 10
 _SPECK_VOXELS = 24
 _GAP_CELLS = 7
@@ -39,23 +42,22 @@ class Doorway:
 class FloorPlan:
     """Arrays are indexed [x, y]."""
 
-    def __init__(self, mosaic: Mosaic, ground_z_m: float) -> None:
-        self.cell_m, self.ground_z_m = mosaic.cell_m, ground_z_m
-        self.corner = np.array(mosaic.first) * TILE_CELLS * self.cell_m
+    def __init__(self, grid: Grid, ground_z_m: float) -> None:
+        self.cell_m, self.ground_z_m, self.corner = grid.voxel_m, ground_z_m, grid.corner_m[:2]
+        occupied, heights = grid.states == OCCUPIED, (grid.centers((0, 0, 0))[2] - ground_z_m) / self.cell_m
+        heights = heights + np.arange(grid.states.shape[2])
 
-        def band(low_cells: float, high_cells: float) -> np.uint32:
-            return mosaic.layers(ground_z_m + low_cells * self.cell_m, ground_z_m + high_cells * self.cell_m)
+        def band(low_cells: float, high_cells: float) -> Ints:
+            return np.asarray(occupied[..., (heights > low_cells) & (heights <= high_cells)].sum(axis=2))
 
-        ground = band(-FLOOR_CELLS, FLOOR_CELLS)
-        standing = mosaic.voxels & band(0, _HEAD_CELLS) & ~ground
-        layers = np.bitwise_count(standing)
-        self.blocked = _without_specks(layers, standing & band(0, _KNEE_CELLS) > 0)
-        tall = ((standing & band(_WALL_CELLS, _HEAD_CELLS) > 0) & (layers > 2)) | (layers >= _WALL_LAYERS)
+        layers = (band(_FLOOR_CELLS, _HEAD_CELLS) + 1) // 2
+        self.blocked = _without_specks(layers, band(_FLOOR_CELLS, _KNEE_CELLS) > 0)
+        tall = ((band(_WALL_CELLS, _HEAD_CELLS) > 0) & (layers > 2)) | (layers >= _WALL_LAYERS)
         self.walls: Mask = _closed(tall, _GAP_CELLS - 2)
         self.blocked |= self.walls
-        seen = (mosaic.voxels & ground > 0) | self.blocked
+        seen = (band(-_FLOOR_CELLS, _FLOOR_CELLS) > 0) | self.blocked
         if self.cell_m >= _TABLETOP_CELL_M:  # Open air has a floor under it in a room, but not by a table.
-            seen |= mosaic.seen_through > 0
+            seen |= (grid.states[..., (heights > _KNEE_CELLS) & (heights < _WALL_CELLS)] == FREE).any(axis=2)
         self.mapped: Mask = _without_holes(_closed(seen, _GAP_CELLS))
         self.indoors: Mask = pieces_of(self.mapped & ~self.walls, _HOLE_CELLS // 8) > 0
 
@@ -140,28 +142,27 @@ class FloorPlan:
         return (float(np.hypot(*(opposite - nearest).T).min()) + 1) * self.cell_m
 
 
-def is_tabletop(now: Snapshot) -> bool:
-    return bool(now.tiles) and cell_size_m(next(iter(now.tiles.values()))) < _TABLETOP_CELL_M
+def is_tabletop(past: Past) -> bool:
+    return past.now.has_surfaces and SurfaceMap.of(past).voxel_m < _TABLETOP_CELL_M
 
 
-def floor_plan(now: Snapshot) -> FloorPlan | None:
+def floor_plan(past: Past, now: Snapshot | None = None) -> FloorPlan | None:
     """None until depth has shown some ground."""
-    if not now.tiles or now.ground is None:
+    now = now or past.now
+    surfaces = SurfaceMap.of(past, now)
+    if now.ground is None or surfaces.bounds is None:
         return None
-    tiles = tuple(now.tiles.items())
-    keys = np.array(list(now.tiles))
-    if np.ptp(keys, axis=0).max() >= MAX_SIDE_TILES:
-        here = np.array(now.observer.position[:2]) if now.observer else np.zeros(2)
-        away = np.abs(keys - here / (TILE_CELLS * cell_size_m(tiles[0][1]))).max(axis=1)
-        tiles = tuple(tile for tile, far in zip(tiles, away, strict=True) if far < MAX_SIDE_TILES / 2)
-    return _read(tiles, now.ground.z_m) if tiles else None
+    (low, high), half_m = surfaces.bounds, MAX_SIDE_CELLS * surfaces.voxel_m / 2
+    here = np.clip(now.observer.position if now.observer else low, low, high)
+    if (high - low)[:2].max() > 2 * half_m:
+        low, high = np.maximum(low, here - half_m), np.minimum(high, here + half_m)
+    return _read(surfaces, (*low[:2].tolist(), *high[:2].tolist()), now.ground.z_m)
 
 
-@functools.lru_cache(8)
-def _read(tiles: tuple[tuple[TileKey, bytes], ...], ground_z_m: float) -> FloorPlan:
-    xs, ys = zip(*(key for key, _ in tiles), strict=True)
-    mosaic = Mosaic.of(dict(tiles), (min(xs), min(ys)), (max(xs), max(ys)), cell_size_m(tiles[0][1]))
-    return FloorPlan(mosaic, ground_z_m)
+@cached(LRUCache(8), key=lambda surfaces, *rest: (surfaces.version, *rest), lock=threading.Lock())
+def _read(surfaces: SurfaceMap, window: tuple[float, ...], ground_z_m: float) -> FloorPlan:
+    bottom_m, top_m = (ground_z_m + cells * surfaces.voxel_m for cells in (-_FLOOR_CELLS, _HEAD_CELLS))
+    return FloorPlan(surfaces.grid((*window[:2], bottom_m), (*window[2:], top_m)), ground_z_m)
 
 
 def _around(grid: Ints | Mask, cell: Ints, radius: int) -> Ints:

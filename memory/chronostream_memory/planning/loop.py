@@ -252,6 +252,7 @@ def _issue(task: Task, now: Snapshot, move: Move, planner: Planner, wall_s: floa
         as_of=now.as_of,
         client_from_map=now.client_from_map,
         corrections=now.corrections,
+        origin=now.origin,
         expires_at=wall_s + task.action_ttl_s,
         boxes=tuple((name, now.objects[name].box) for name in (directive.object, *directive.targets)),
     )

@@ -35,6 +35,7 @@ class Action(Stored, frozen=True):
     boxes: tuple[tuple[str, Box], ...]
     """Its object and its targets, as they stood."""
     started_t: float | None = None
+    origin: str | None = None
 
 
 class Watch(Stored, frozen=True):
@@ -65,6 +66,10 @@ class Task(Stored, frozen=True):
     watch: Watch | None = None
     verdict: Verdict | None = None
     """The latest reply, unless that was an action."""
+    origin: str | None = None
+    """Whose frame its positions are in; by default the robot's, or else the first camera's."""
+    map: int | None = None
+    """That origin's, when the task was created."""
 
     @property
     def step_index(self) -> int:

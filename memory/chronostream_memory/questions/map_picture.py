@@ -36,7 +36,7 @@ _LABEL_CHARS = 28
 def map_png(past: Past) -> bytes:
     """The map's +x runs to the right and its +y up the page. With z up, those are the client's axes."""
     now = past.now
-    plan = floor_plan(now)
+    plan = floor_plan(past)
     things = [thing for thing in now.objects.values() if thing.state != "missing"]
     paths = [
         np.array([step.position for step in (*past.trail(camera), observer)])
@@ -46,7 +46,7 @@ def map_png(past: Past) -> bytes:
     mapped = plan.centers(np.argwhere(plan.mapped)) if plan else np.empty((0, 2))
     page = _Page(np.vstack([mapped, *(points[:, :2] for points in (*paths, *corners))]))
     if plan:
-        page.floor(plan, with_rooms=not is_tabletop(now))
+        page.floor(plan, with_rooms=not is_tabletop(past))
     for thing, points in zip(things, corners, strict=True):
         page.line(cv2.convexHull(page.pixels(points)), _color(thing), closed=True)
     for path, observer in zip(paths, now.observers.values(), strict=True):

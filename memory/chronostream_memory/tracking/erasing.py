@@ -12,11 +12,11 @@ from chronostream_memory.tracking.state.track import Track
 
 
 def erase(state: FoldState, erasure: Erasure) -> None:
-    erased = [track for track in state.everything() if _is_erased(track, erasure)]
+    erased = [track for track in state.of_all_maps() if _is_erased(track, erasure)]
     for track in erased:
         state.remove(track)
     gone = erasure.ids | {track.id for track in erased}
-    for track in state.everything():
+    for track in state.of_all_maps():
         if (left := _remainder(track, erasure, gone)) is not track:
             state.tracks[track.number] = left
             state.on_change(left)

@@ -40,7 +40,12 @@ def apply(state: FoldState, robot: Robot) -> None:
     if grasped:
         _hold(state, grasped, pose, robot.t)
     ledger.gripper = state.change.gripper = Gripper(
-        robot.t, Transform.of(pose), robot.width_m, grasped.id if grasped else None
+        robot.t,
+        Transform.of(pose),
+        robot.width_m,
+        grasped.id if grasped else None,
+        state.origin.name,
+        state.origin.map,
     )
 
 

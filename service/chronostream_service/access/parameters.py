@@ -8,7 +8,8 @@ from fastapi.dependencies.models import Dependant
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.requests import HTTPConnection
 
-from chronostream_client.wire.base import DEFAULT_WAIT_S, MAX_WAIT_S, At
+from chronostream_client.wire.base import DEFAULT_WAIT_S, MAX_WAIT_S, At, Name
+from chronostream_memory.graph.origins import Asker
 from chronostream_service.access.authorization import Readable
 from chronostream_service.access.session import Read
 from chronostream_service.problems import MAX_FIELD_CHARS, ProblemError
@@ -24,16 +25,19 @@ async def _read(
     session: Readable,
     at: Annotated[str | None, Query(description="A t, or a mark's name. By default, now.")] = None,
     wait_s: WaitSeconds = DEFAULT_WAIT_S,
+    origin: Annotated[
+        Name | None, Query(description="Whose frame to reply in. By default, the first camera's.")
+    ] = None,
 ) -> Read:
     try:
         moment = _AT.validate_python(at) if at is not None else None
     except ValidationError:
         raise ProblemError(422, "invalid_request", "at: give a finite t, or a mark's name.") from None
-    return await session.read(moment, wait_s)
+    return await session.read(moment, wait_s, Asker(origin))
 
 
 WaitedRead = Annotated[Read, Depends(_read)]
-"""For a GET: it takes `at` and `wait_s`, and needs the scope `read`."""
+"""For a GET: it takes `at`, `wait_s` and `origin`, and needs the scope `read`."""
 
 
 async def refuse_unknown_parameters(request: HTTPConnection) -> None:

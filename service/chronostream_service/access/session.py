@@ -17,6 +17,7 @@ from chronostream_client.wire.sessions import Scope
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import Notice
+from chronostream_memory.graph.origins import FIRST_CAMERA, Asker, UnknownOrigin
 from chronostream_memory.language.setting import Embed, Setting
 from chronostream_service.access.state import Gateway
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
@@ -102,25 +103,30 @@ class SessionAccess:
                     return head
                 await listener.wait(min(left_s, POLL_S))
 
-    async def read(self, at: float | str | None = None, wait_s: float = DEFAULT_WAIT_S) -> Read:
+    async def read(
+        self, at: float | str | None = None, wait_s: float = DEFAULT_WAIT_S, asker: Asker = FIRST_CAMERA
+    ) -> Read:
         """It also waits for whatever this request has appended."""
         head = await self.settle(wait_s)
-        return await asyncio.to_thread(self.read_now, head, at)
+        return await asyncio.to_thread(self.read_now, head, at, asker)
 
     async def read_with(
-        self, work: Callable[[Read], T], at: float | str | None, wait_s: float
+        self, work: Callable[[Read], T], at: float | str | None, wait_s: float, asker: Asker = FIRST_CAMERA
     ) -> tuple[T, Read]:
         """As `read`, and then `work` on the same thread: each return to the loop is a wait under load."""
         head = await self.settle(wait_s)
-        return await asyncio.to_thread(lambda: (work(read := self.read_now(head, at)), read))
+        return await asyncio.to_thread(lambda: (work(read := self.read_now(head, at, asker)), read))
 
-    def read_now(self, head: Head, at: float | str | None = None) -> Read:
+    def read_now(self, head: Head, at: float | str | None = None, asker: Asker = FIRST_CAMERA) -> Read:
         """Blocks, and waits for no input."""
         if head.ttl_s is not None:
             self.gateway.store.touch(self.id)
         t = self.time_of(at, "at") if isinstance(at, str) else at
         progress = Progress.of(head.progress)
-        past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t)
+        try:
+            past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t, asker)
+        except UnknownOrigin as error:
+            raise ProblemError(404, "origin_not_found", f"origin: {error}") from None
         final = t is not None and progress.clock is not None and progress.clock > t
         return Read(
             past,

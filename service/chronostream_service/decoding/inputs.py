@@ -66,7 +66,12 @@ def decode_frame(fields: wire.FrameFields) -> Frame:
     if isinstance(fields, wire.Frame):
         lost = fields.tracking == "lost"
         frame = dataclasses.replace(
-            frame, t=fields.t, camera=fields.camera, keyframe=fields.keyframe, tracking_lost=lost
+            frame,
+            t=fields.t,
+            camera=fields.camera,
+            origin=fields.origin,
+            keyframe=fields.keyframe,
+            tracking_lost=lost,
         )
     # `ignore` lies over the colour camera's view, which only the colour can describe.
     return with_color(frame, fields) if fields.ignore and fields.color and fields.color.intrinsics else frame
@@ -106,11 +111,18 @@ def decode_note(
             return Mark(message.t, message.name)
         case wire.Robot():
             spheres = tuple(message.spheres or ())
-            return Robot(message.t, decode_pose(message.gripper), message.width_m, message.holding, spheres)
+            return Robot(
+                message.t,
+                decode_pose(message.gripper),
+                message.width_m,
+                message.holding,
+                spheres,
+                message.origin,
+            )
         case wire.Label():
             return Label(message.t, message.object, message.name, message.label)
         case wire.Correction():
-            return Correction(message.t, decode_pose(message.new_from_old))
+            return Correction(message.t, decode_pose(message.new_from_old), message.origin)
 
 
 def decode_pose(pose: base.Pose) -> Pose:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from chronostream_memory import Memory
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.erasure import Extent
@@ -23,6 +22,7 @@ from chronostream_service.forgetting.survey import Survey
 from chronostream_service.history.frames import Frames, drop_frame, read_frame_index
 from chronostream_service.history.layout import PAGE, Progress
 from chronostream_service.history.reader import HistoryReader
+from chronostream_service.history.records import load_memory
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.settings import MIB
 from chronostream_service.store.interface import Store
@@ -38,8 +38,7 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     old, config = Progress.of(head.progress), codec.decode(head.config, SessionConfig)
     reader = HistoryReader(store, head.id, old)
     survey = Survey(request, _extent(request, reader, old), _changes(reader, old))
-    records = store.items(head.id, Table.RECORDS)
-    memory = Memory(config.profile, config.up, records=records, max_objects=max_objects)
+    memory = load_memory(store, head.id, config, max_objects)
 
     entries = read_frame_index(store, head.id)
     redactor, pictures = (
@@ -71,7 +70,7 @@ class _Generation:
 
     def __init__(self, store: Store, lease: Lease, head: Head, old: Progress) -> None:
         self._store, self._lease, self._head = store, lease, head
-        self.progress = replace(old, generation=old.generation + 1, changes=0, checkpoint=0)
+        self.progress = replace(old, generation=old.generation + 1, changes=0, checkpoint=0, tiles=0)
         self.progress.bytes_until_checkpoint = 0
         self._writer = HistoryWriter(store, head.id, self.progress)
         self._writes: Writes = {}

@@ -12,6 +12,7 @@ from chronostream_client.wire import tasks as wire
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.inputs import ActionOutcome, ActionStart
+from chronostream_memory.graph.origins import Asker
 from chronostream_memory.planning.planner import Attempt, Outcome
 from chronostream_memory.planning.task import Action, Task, staleness
 from chronostream_service.access.authorization import Actable
@@ -46,7 +47,11 @@ async def declare_action(
     _check_clock(session, new.t)
     await asyncio.to_thread(creating.register, session.documents)
     action_id = creating.id(session.id)
-    thing = None if new.object is None else find_object((await session.read()).past.now, new.object).id
+    thing = (
+        None
+        if new.object is None
+        else find_object((await session.read(asker=Asker(robot=True))).past.now, new.object).id
+    )
     await asyncio.to_thread(session.documents.swap, _key(action_id), None, codec.encode(Declared(new.t)))
     await session.append(ActionStart(new.t, action_id, thing, new.description), once=f"{action_id}:start")
     return wire.ActionInfo(id=action_id, status="started")
@@ -61,8 +66,9 @@ async def start_action(
     if "-" not in action_id:
         declared = codec.decode(await asyncio.to_thread(_declaration, session.documents, action_id), Declared)
         return wire.ActionInfo(id=action_id, status=declared.ended[1] if declared.ended else "started")
-    read = await session.read()
     tasks = await asyncio.to_thread(_tasks_with, session, action_id)
+    origin = (await asyncio.to_thread(tasks.get, _task_id(action_id))).origin
+    read = await session.read(asker=Asker(origin, robot=True))
     found = await asyncio.to_thread(
         tasks.update, _task_id(action_id), lambda task: _start(task, action_id, start.t, read.past)
     )
@@ -147,7 +153,7 @@ async def _record_start(session: SessionAccess, action: Action) -> None:
     assert action.started_t is not None
     release = action.move.end.transformed(action.client_from_map.matrix)
     start = ActionStart(
-        action.started_t, action.id, action.move.directive.object, action.description, release
+        action.started_t, action.id, action.move.directive.object, action.description, release, action.origin
     )
     await session.append(start, once=f"{action.id}:start")
 

@@ -38,7 +38,10 @@ def get_graph(
         raise ProblemError(413, "too_large", detail)
     return wire.Graph(
         **read.fields,
+        origin=now.origin,
+        origins=convert.origins(),
         observer=now.observer and convert.observer(now.observer),
+        observers=list(map(convert.observer, now.observers.values())),
         objects=objects,
         relations=[wire.Relation(type=r.type, subject=r.subject, object=r.object) for r in now.relations],
         edges=replies.edges(present, every_pair=edges == "all"),

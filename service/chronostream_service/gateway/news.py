@@ -26,7 +26,8 @@ class News:
             every = past.events()
             unread = every[bisect.bisect_right(every, self._after, key=lambda event: event.id) :]
             events = list(map(WireConverter(past.now).event, unread))
-            for first in range(0, len(events), EVENTS_PER_MESSAGE):
+            # Those of an origin that is not aligned are left out, but its watchers are still to be woken.
+            for first in range(0, max(len(events), 1), EVENTS_PER_MESSAGE):
                 messages.append(Events(events=events[first : first + EVENTS_PER_MESSAGE]))
             self._after = progress.last_event
         for notice in progress.warnings:

@@ -10,8 +10,9 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, create_model
 
 from chronostream_client.wire import questions as wire
-from chronostream_client.wire.base import DEFAULT_WAIT_S, Wait, as_number
+from chronostream_client.wire.base import DEFAULT_WAIT_S, Name, Wait, as_number
 from chronostream_client.wire.sessions import SessionWarning
+from chronostream_memory.graph.origins import Asker
 from chronostream_memory.language.references import Reference, Standpoint
 from chronostream_memory.questions import language, registry
 from chronostream_memory.questions.answer import Answer
@@ -44,6 +45,7 @@ class _Envelope(BaseModel):
     options: wire.Options | None = Field(None, description="For multiple choice.")
     engine: Literal["auto", "geometry"] = Field("auto", description="An operation never needs the model.")
     wait_s: Wait = DEFAULT_WAIT_S
+    origin: Name | None = Field(None, description="Whose frame positions are in; by default the observer's.")
 
 
 def _as_request(arguments: type[Operation]) -> type[BaseModel]:
@@ -111,14 +113,16 @@ async def query(
         )
         return with_glimpses(answer, session, read)
 
-    return _reply(*await session.read_with(run, at, body.wait_s))
+    camera = body.observer.camera if isinstance(body.observer, Standpoint) else body.observer
+    return _reply(*await session.read_with(run, at, body.wait_s, Asker(body.origin, camera)))
 
 
 async def _answer_question(request: Request, session: SessionAccess, asked: wire.Question) -> wire.Answer:
     def by_geometry(read: Read) -> Answer | None:
         return None if asked.engine == "model" else _by_geometry(session, read, asked)
 
-    answer, read = await session.read_with(by_geometry, asked.at, asked.wait_s)
+    camera = asked.observer if isinstance(asked.observer, str) else None
+    answer, read = await session.read_with(by_geometry, asked.at, asked.wait_s, Asker(asked.origin, camera))
     await look_for_nouns(session, asked.question)
     if asked.conversation:
         about = answer.about if answer else ()

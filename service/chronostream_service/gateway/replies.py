@@ -10,6 +10,7 @@ from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.model import Event, Object, Observer, Token
+from chronostream_memory.graph.origins import moved_token
 from chronostream_memory.graph.snapshot import Snapshot
 
 NEIGHBOURS = 3
@@ -33,15 +34,8 @@ class WireConverter:
         return wire.ObjectBox(center=box.center, size=box.size, quaternion_xyzw=box.quaternion_xyzw)
 
     def _shape(self, token: Token) -> wire.Shape:
-        """Exact where the client's axes lie along the map's. Otherwise `min` and `max` are outer bounds."""
-        if self._is_same_frame:
-            return wire.Shape(mean=token.mean, std=token.std, min=token.min, max=token.max)
-        middle = np.array(self.point(vec3(np.add(token.min, token.max) / 2)))
-        half = np.abs(self._rotation) @ np.subtract(token.max, token.min) / 2
-        std = vec3(np.sqrt(self._rotation**2 @ np.square(token.std)))
-        return wire.Shape(
-            mean=self.point(token.mean), std=std, min=vec3(middle - half), max=vec3(middle + half)
-        )
+        token = token if self._is_same_frame else moved_token(token, self._pose)
+        return wire.Shape(mean=token.mean, std=token.std, min=token.min, max=token.max)
 
     def token(self, token: Token) -> wire.Token:
         cells = np.flatnonzero(np.unpackbits(np.frombuffer(token.cells, np.uint8))).tolist()
@@ -79,7 +73,21 @@ class WireConverter:
     def observer(self, observer: Observer) -> wire.Observer:
         forward = self.direction(observer.map_from_camera.matrix[:3, 2])
         position = self.point(observer.position)
-        return wire.Observer(camera=observer.camera, t=observer.t, position=position, forward=forward)
+        return wire.Observer(
+            camera=observer.camera, t=observer.t, position=position, forward=forward, origin=observer.origin
+        )
+
+    def origins(self) -> list[wire.Origin]:
+        now = self._now
+        cameras = [*now.observers.values(), *now.elsewhere.values()]
+        return [
+            wire.Origin(
+                name=name,
+                aligned=origin.map == now.map,
+                cameras=[each.camera for each in cameras if each.origin == name],
+            )
+            for name, origin in now.origins.items()
+        ]
 
     def event(self, event: Event) -> wire.Event:
         cause = event.cause

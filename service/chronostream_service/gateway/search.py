@@ -12,6 +12,7 @@ from fastapi import APIRouter, Body
 
 from chronostream_client.wire import search as wire
 from chronostream_memory.graph.embeddings import MATCH
+from chronostream_memory.graph.origins import Asker
 from chronostream_memory.language import wording
 from chronostream_memory.questions.answer import Answer
 from chronostream_service.access.authorization import Readable
@@ -57,7 +58,7 @@ async def search(
         found = [_on_wire(match, convert) for match in matches]
         return wire.SearchResults(**read.fields, matches=found, complete=search.complete)
 
-    return (await session.read_with(run, asked.at, asked.wait_s))[0]
+    return (await session.read_with(run, asked.at, asked.wait_s, Asker(asked.origin)))[0]
 
 
 def with_glimpses(answer: Answer, session: SessionAccess, read: Read) -> Answer:

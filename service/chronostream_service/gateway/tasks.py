@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from chronostream_client.wire import tasks as wire
 from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_memory.graph.inputs import ActionOutcome
+from chronostream_memory.graph.origins import Asker
 from chronostream_memory.planning.binding import admit
 from chronostream_memory.planning.goals import Goal, GoalError, Instruction, Picture, Relations
 from chronostream_memory.planning.loop import Turn, take_turn
@@ -45,8 +46,9 @@ async def create_task(
     await asyncio.to_thread(creating.register, session.documents)
     if earlier := await asyncio.to_thread(tasks.find, task_id):
         return task_info(earlier)
-    read = await session.read(None, new.wait_s)
+    read = await session.read(None, new.wait_s, Asker(new.origin, robot=True))
     blank = Task(task_id, (), hand_of(new.robot), new.planner, new.max_attempts, new.action_ttl_s)
+    blank = replace(blank, origin=new.origin, map=read.past.now.map if read.past.now.objects else None)
     goals = await asyncio.to_thread(_goals, new.goal, session, read)
     await _look_for(session, read, goals)
     task = await asyncio.to_thread(_admitted, replace(blank, goals=goals), session, read)
@@ -58,7 +60,7 @@ async def preview(
     session: Readable, request: Request, asked: Annotated[wire.Preview, Body(examples=_EXAMPLES)]
 ) -> wire.Next:
     """The first action that a goal would get. Nothing is stored, and the action cannot be started."""
-    read = await session.read(asked.at, asked.wait_s)
+    read = await session.read(asked.at, asked.wait_s, Asker(asked.origin, robot=True))
     model = model_planner(request, session, read)
 
     def plan() -> Task:
@@ -93,7 +95,15 @@ async def next_action(
     session: Actable, request: Request, task_id: TaskId, asked: wire.NextRequest | None = None
 ) -> wire.Next:
     """The task's one open action, a request for a newer frame, or its end."""
-    read = await session.read(None, asked.wait_s if asked else DEFAULT_WAIT_S)
+    created = await asyncio.to_thread(Tasks(session.documents).get, task_id)
+    read = await session.read(
+        None, asked.wait_s if asked else DEFAULT_WAIT_S, Asker(created.origin, robot=True)
+    )
+    if created.map not in (None, read.past.now.map):
+        detail = (
+            "The robot's origin has changed or been aligned since this task was created. Create it again."
+        )
+        raise ProblemError(409, "stale_task", detail)
     model, loop = model_planner(request, session, read), asyncio.get_running_loop()
 
     def turn_of(task: Task) -> tuple[Task, Turn]:

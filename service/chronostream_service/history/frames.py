@@ -15,6 +15,7 @@ from chronostream_memory.graph import codec
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Depth, Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Keyframe
+from chronostream_memory.graph.origins import Perspective
 from chronostream_service.history.layout import pack, unpack
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table, Writes
@@ -73,6 +74,17 @@ class RetainedKeyframe(msgspec.Struct, frozen=True):
     """The picture's. None: it is registered to the depth, if there is any."""
     depth: RetainedDepth | None
     detections: tuple[RetainedDetection, ...]
+
+    def seen_from(self, perspective: Perspective) -> "RetainedKeyframe | None":
+        """With its poses in a reader's map; None if it was taken in one that is not aligned with that."""
+        if (move := perspective.pose_of(self.summary.map if self.summary else 0)) is None:
+            return None
+
+        def moved(pose: Transform | None) -> Transform | None:
+            return pose and Transform.of(move @ pose.matrix)
+
+        depth = self.depth and replace(self.depth, map_from_camera=moved(self.depth.map_from_camera))
+        return replace(self, map_from_camera=moved(self.map_from_camera), depth=depth)
 
 
 class _Pixels(msgspec.Struct, frozen=True, array_like=True):

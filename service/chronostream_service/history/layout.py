@@ -2,6 +2,7 @@
 
 Each input leaves one change in `Table.TAIL`. Every `PAGE` changes are sealed into `Table.PAGES`, with an
 index entry, now and then a checkpoint, and ledgers: their events, keyframes and trails, to be read alone.
+Each version of a tile of the surface map is an entry of its own there, and changes hold its number.
 Nothing in `Table.PAGES` is ever rewritten: forgetting writes a new generation of it, under other keys.
 """
 
@@ -35,6 +36,8 @@ class Progress(msgspec.Struct, omit_defaults=True):
     checkpoint: int = 0
     """The page at whose start the latest checkpoint stands. Page 0 starts from nothing."""
     bytes_until_checkpoint: int = 0
+    tiles: int = 0
+    """How many versions of tiles have been stored."""
     frames_applied: int = 0
     frames_failed: int = 0
     frames_retained: int = 0
@@ -79,7 +82,9 @@ def page_key(progress: Progress, kind: str, page: int) -> str:
 def is_within(key: str, progress: Progress) -> bool:
     """Whether an entry of `Table.PAGES` had been written by then, and is of that generation."""
     kind, _, page = re.sub(r"^\d+/", "", key).rpartition(":")
-    last = progress.checkpoint if kind == "checkpoint" else progress.changes // PAGE - 1
+    last = {"checkpoint": progress.checkpoint, "tile": progress.tiles - 1}.get(
+        kind, progress.changes // PAGE - 1
+    )
     return int(page) <= last and key == page_key(progress, kind, int(page))
 
 

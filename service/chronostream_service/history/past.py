@@ -8,8 +8,9 @@ from functools import cached_property
 
 from cachetools import LRUCache
 
-from chronostream_memory.graph.history import Past
-from chronostream_memory.graph.model import Event, Keyframe, Observer
+from chronostream_memory.graph.history import FromOrigin, Past
+from chronostream_memory.graph.model import Event, Keyframe, Observer, TileVersion
+from chronostream_memory.graph.origins import FIRST_CAMERA, Asker
 from chronostream_memory.graph.snapshot import Change, Snapshot
 from chronostream_service.history.frames import FrameEntry
 from chronostream_service.history.layout import PAGE, Progress, trail_kind, trail_points
@@ -17,9 +18,7 @@ from chronostream_service.history.reader import HistoryReader
 from chronostream_service.store.interface import Store
 
 
-class StoredPast(Past):
-    """`now` is in hand. Every method may read the store, so call them off the event loop."""
-
+class _WholePast(Past):
     def __init__(self, reader: HistoryReader, count: int, until: float) -> None:
         self._reader = reader
         self._count = count
@@ -66,6 +65,17 @@ class StoredPast(Past):
         trail += trail_points(trail[-1] if trail else None, camera, self._open_page)
         return trail
 
+    def tiles(self, versions: Sequence[TileVersion]) -> Sequence[bytes]:
+        return self._reader.tiles(versions)
+
+
+class StoredPast(FromOrigin):
+    """`now` is in hand. Every method may read the store, so call them off the event loop."""
+
+    def __init__(self, reader: HistoryReader, count: int, until: float, asker: Asker) -> None:
+        super().__init__(_WholePast(reader, count, until), asker)
+        self._reader, self._count = reader, count
+
     def frames(self) -> Sequence[FrameEntry]:
         """The causal prefix: the pictures still retained of this past, in order of arrival."""
         return self._reader.frames(self._count)
@@ -79,12 +89,14 @@ class Histories:
         self._lock = threading.Lock()
         self._readers: LRUCache[str, HistoryReader] = LRUCache(max_sessions)
 
-    def past(self, session: str, progress: Progress, until: float = math.inf) -> StoredPast:
+    def past(
+        self, session: str, progress: Progress, until: float = math.inf, asker: Asker = FIRST_CAMERA
+    ) -> StoredPast:
         with self._lock:
             reader = self._readers.get(session)
             if reader is None or not reader.follow(progress):
                 reader = self._readers[session] = HistoryReader(self._store, session, progress)
-        return StoredPast(reader, min(progress.changes, reader.count_at(until)), until)
+        return StoredPast(reader, min(progress.changes, reader.count_at(until)), until, asker)
 
     def evict(self, session: str) -> None:
         with self._lock:

@@ -3,13 +3,16 @@
 import bisect
 import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import msgspec
 from cachetools import LRUCache
+from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
+from chronostream_memory.graph.model import TileVersion
 from chronostream_memory.graph.snapshot import Change, Snapshot
 from chronostream_service.history.frames import FrameEntry, read_frame_index
 from chronostream_service.history.layout import PAGE, PageEntry, Progress, page_key, unpack
@@ -17,6 +20,7 @@ from chronostream_service.history.skimming import SkimmedChange, SkimmedSnapshot
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import SessionGone, StoreError, Table
 
+TILES_A_CALL = 1024
 CACHED_PAGES = 4
 CACHED_CHECKPOINTS = 4
 CACHED_SNAPSHOTS = 16
@@ -89,7 +93,16 @@ class HistoryReader:
         return page * PAGE, self._checkpoints[page] if page else Snapshot()
 
     def changes(self, start: int, stop: int) -> list[Change]:
-        return [change.whole() for change in self.skim(start, stop)]
+        """As the fold gave them."""
+        changes = [change.whole() for change in self.skim(start, stop)]
+        tiles = iter(self.tiles([version for change in changes for _, version in change.voxels]))
+        return [replace(each, voxels=tuple((key, next(tiles)) for key, _ in each.voxels)) for each in changes]
+
+    def tiles(self, versions: Sequence[TileVersion]) -> list[bytes]:
+        keys = [page_key(self._progress, "tile", cast(int, number)) for number in versions]
+        batches = (keys[first : first + TILES_A_CALL] for first in range(0, len(keys), TILES_A_CALL))
+        found = (data for batch in batches for data in self.store.get(self.session, Table.PAGES, batch))
+        return [codec.decode(data, bytes) if data else self._vanished() for data in found]
 
     def skim(self, start: int, stop: int) -> list[SkimmedChange]:
         changes: list[SkimmedChange] = []

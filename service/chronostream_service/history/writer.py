@@ -2,8 +2,10 @@
 
 import secrets
 
+from msgspec.structs import replace
+
 from chronostream_memory.graph import codec
-from chronostream_memory.graph.model import Observer
+from chronostream_memory.graph.model import Observer, TileVersion
 from chronostream_memory.graph.snapshot import Change, Snapshot
 from chronostream_service.history.layout import (
     PAGE,
@@ -35,18 +37,20 @@ class HistoryWriter:
         (trail_ends,) = store.get(session, Table.TAIL, [TRAIL_ENDS])
         self._progress = progress
         self._sealed = reader.snapshot(sealed)
-        self._tail = reader.changes(sealed, progress.changes)
+        self._tail = [change.whole() for change in reader.skim(sealed, progress.changes)]
         self._trail_ends = unpack(trail_ends, dict[str, Observer]) if trail_ends and sealed else {}
-        self.client_from_map = self.snapshot().client_from_map
 
     def snapshot(self) -> Snapshot:
         return self._sealed.after(self._tail)
 
     def append(self, change: Change, writes: Writes) -> None:
         progress = self._progress
+        if change.voxels:
+            change = replace(
+                change, voxels=tuple((key, self._keep(tile, writes)) for key, tile in change.voxels)
+            )
         writes[Table.TAIL, str(progress.changes)] = codec.encode(change)
         self._tail.append(change)
-        self.client_from_map = change.client_from_map or self.client_from_map
         progress.changes += 1
         progress.clock = change.clock
         if progress.started is None:
@@ -57,6 +61,13 @@ class HistoryWriter:
             progress.fold_warnings = change.notices
         if len(self._tail) == PAGE:
             self._seal(progress.changes // PAGE - 1, writes)
+
+    def _keep(self, tile: TileVersion, writes: Writes) -> int:
+        """Apart from its change, so that a read fetches only the tiles that it touches."""
+        number = self._progress.tiles
+        writes[Table.PAGES, page_key(self._progress, "tile", number)] = codec.encode(tile)
+        self._progress.tiles += 1
+        return number
 
     def _seal(self, page: int, writes: Writes) -> None:
         changes, self._tail = self._tail, []

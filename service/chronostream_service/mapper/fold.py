@@ -4,8 +4,6 @@ import dataclasses
 from collections.abc import Callable
 
 from chronostream_client.wire import inputs as wire
-from chronostream_memory import Memory
-from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Input
 from chronostream_memory.graph.naming import Namer, Naming
@@ -17,6 +15,7 @@ from chronostream_service.decoding.forget import Forget
 from chronostream_service.decoding.inputs import DecodeError, decode_needed, decode_note, with_color
 from chronostream_service.history.frames import Frames, pack_keyframe, pack_pixels
 from chronostream_service.history.layout import Progress
+from chronostream_service.history.records import load_memory
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.mapper import pacing
 from chronostream_service.mapper.naming import NamingStep
@@ -41,8 +40,7 @@ class SessionFold:
         self.consumed: list[Waiting] = []
         """Inputs that are folded in and not yet committed."""
         self._progress = progress = Progress.of(head.progress)
-        records = store.items(head.id, Table.RECORDS) or None
-        self._memory = Memory(config.profile, config.up, records=records, max_objects=max_objects)
+        self._memory = load_memory(store, head.id, config, max_objects)
         self._history = HistoryWriter(store, head.id, progress)
         self._retention = Retention(store, head.id, config, progress)
         self._perception, self._naming = perception, naming
@@ -147,7 +145,7 @@ class SessionFold:
             if is_keyframe:
                 pixels = opened.pixels or pack_pixels(frame, detections or ())
                 packed = pack_keyframe(
-                    frame, pixels, change.keyframe, invert(self._history.client_from_map.matrix)
+                    frame, pixels, change.keyframe, self._memory.map_from_client(frame.origin)
                 )
             self._retention.keep(frame.t, frame.camera, message.color.data, packed, self._writes)
             if is_keyframe:

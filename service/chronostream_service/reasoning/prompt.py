@@ -163,7 +163,7 @@ class Composer:
         if policies.MOTION.search(self._text):
             grounding.motion(with_flow=request.context == "both")
         is_layout = policies.LAYOUT.search(self._text) or policies.MAP.search(self._text)
-        if is_layout and room.pictures and (now.tiles or now.objects or now.observers):
+        if is_layout and room.pictures and (now.has_surfaces or now.objects or now.observers):
             png = np.frombuffer(map_png(self.session.past), np.uint8)
             bgr = np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR))
             grounding.floor_map(self.painter.inline(bgr, MAP_FRAMES_WORTH))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from chronostream_memory.geometry.arrays import DepthImage, Points, Pose
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, invert
+from chronostream_memory.graph.origins import Perspective
 from chronostream_memory.graph.profiles import Profile
 from chronostream_service.history.frames import Frames, RetainedDepth, RetainedKeyframe
 from chronostream_service.history.past import StoredPast
@@ -41,9 +42,13 @@ Cloud: TypeAlias = NDArray[np.void]
 def choose_keyframes(past: StoredPast, profile: Profile) -> tuple[int, ...]:
     """The latest from each viewpoint, oldest first. Viewpoints widen until there are few enough."""
     trails = {name: past.trail(name) for name in past.now.observers}
-    numbers, places = [], []
+    numbers, places, aligned = [], [], {keyframe.number for keyframe in past.keyframes()}
     for entry in reversed(past.frames()):
-        if entry.keyframe and (trail := trails.get(entry.camera)):
+        if (
+            entry.keyframe
+            and (len(past.now.origins) < 2 or entry.number in aligned)
+            and (trail := trails.get(entry.camera))
+        ):
             stop = trail[max(0, bisect.bisect_right(trail, entry.t, key=lambda stop: stop.t) - 1)]
             numbers.append(entry.number)
             places.append(stop.map_from_camera)
@@ -68,11 +73,11 @@ def _viewpoints(places: Sequence[Transform], profile: Profile) -> Points:
     return viewpoints
 
 
-def fuse(frames: Frames, numbers: Sequence[int], range_m: float) -> bytes:
+def fuse(frames: Frames, numbers: Sequence[int], range_m: float, perspective: Perspective) -> bytes:
     """Each keyframe replaces whatever it can see, so a thing that has moved leaves no ghost. Blocks."""
     parts: list[Cloud] = []
     for number in numbers:
-        keyframe = frames.keyframe(number)
+        keyframe = (stored := frames.keyframe(number)) and stored.seen_from(perspective)
         if not (keyframe and keyframe.depth and keyframe.depth.map_from_camera):
             continue
         if (rgb := read_rgb(frames, number)) is None:

@@ -35,7 +35,7 @@ router = APIRouter(
 # One thread makes every cloud, so that open pages cannot take a gateway's cores from its streams.
 _fuser = ThreadPoolExecutor(1, "clouds")
 _places_in_line = threading.BoundedSemaphore(MAX_WAITING_CLOUDS)
-_clouds: LRUCache[tuple[str, tuple[int, ...]], bytes] = LRUCache(
+_clouds: LRUCache[tuple[str, int, tuple[int, ...]], bytes] = LRUCache(
     64 * MIB, getsizeof=lambda points: len(points) + 1024
 )
 
@@ -65,8 +65,8 @@ async def get_viewer_points(session: Readable, read: WaitedRead) -> Response:
 def _points(session: SessionAccess, read: Read) -> bytes:
     profile = PROFILES[session.config.profile]
     numbers = cloud.choose_keyframes(read.past, profile)
-    if (key := (session.id, numbers)) not in _clouds:
-        _clouds[key] = cloud.fuse(session.frames, numbers, profile.sensor.range_m)
+    if (key := (session.id, read.past.now.map, numbers)) not in _clouds:
+        _clouds[key] = cloud.fuse(session.frames, numbers, profile.sensor.range_m, read.past.perspective)
     return _clouds[key]
 
 

@@ -19,6 +19,7 @@ EventType: TypeAlias = Literal[
     "action_started",
     "action_finished",
     "subtask_done",
+    "localized",
 ]
 CauseKind: TypeAlias = Literal["action", "collision", "carried", "external", "unobserved", "viewpoint"]
 
@@ -123,10 +124,24 @@ class Observer(Reply):
     t: float
     position: Point
     forward: Point
+    origin: str = "main"
+    """The one that it last used."""
+
+
+class Origin(Reply):
+    name: str
+    aligned: bool
+    """Whether it shares a map with the reply's origin. If not, read with `origin=` for what it has seen."""
+    cameras: list[str]
 
 
 class Graph(Reading):
+    origin: str = "main"
+    """The one whose frame this is in."""
+    origins: list[Origin] = Field(default_factory=list)
     observer: Observer | None
+    observers: list[Observer] = Field(default_factory=list)
+    """Every camera that is aligned."""
     objects: list[Object]
     relations: list[Relation]
     edges: list[Edge]

@@ -107,6 +107,8 @@ class Message(Request):
 class Frame(FrameFields, Message):
     type: Literal["frame"] = "frame"
     camera: Name = "main"
+    origin: Name = "main"
+    """Names the tracker's world frame. Give a new name whenever the tracker starts afresh."""
     keyframe: StrictBool = False
     tracking: Literal["ok", "lost"] = "ok"
 
@@ -134,6 +136,7 @@ class Robot(Message):
     """Whether it holds anything, or the id or name of what it holds."""
     spheres: list[tuple[Metres, Metres, Metres, Length]] | None = Field(None, max_length=1024)
     """The arm, as x, y, z and radius."""
+    origin: Name = "main"
 
 
 class Label(Message):
@@ -153,10 +156,11 @@ class Label(Message):
 
 
 class Correction(Message):
-    """The client's world frame jumped."""
+    """One origin's world frame jumped."""
 
     type: Literal["correction"] = "correction"
     new_from_old: Pose
+    origin: Name = "main"
 
 
 ClientMessage: TypeAlias = Annotated[Frame | Mark | Robot | Label | Correction, Field(discriminator="type")]

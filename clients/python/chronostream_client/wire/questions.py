@@ -66,6 +66,8 @@ class Question(Request):
     """A `t` or a mark's name; by default the latest moment."""
     observer: Name | ObserverPose | None = None
     """Who "I" is: a camera's name or a pose; by default the session's first camera."""
+    origin: Name | None = None
+    """Whose frame positions are in; by default the one that the observer's camera last used."""
     north: Vec3 | None = None
     """For compass directions."""
     engine: Literal["auto", "geometry", "model"] = "auto"

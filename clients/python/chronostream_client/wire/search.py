@@ -20,6 +20,8 @@ class Search(Request):
     limit: int = Field(10, ge=1, le=MAX_MATCHES)
     at: At | None = None
     wait_s: Wait = DEFAULT_WAIT_S
+    origin: Name | None = None
+    """Whose frame to reply in; by default the first camera's."""
 
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:

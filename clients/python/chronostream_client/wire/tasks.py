@@ -104,6 +104,8 @@ class _Planning(Request):
     planner: PlannerName = "auto"
     """`auto` is `search` for a goal that compiles to relations, and otherwise `model`."""
     wait_s: Wait = DEFAULT_WAIT_S
+    origin: Name | None = None
+    """Whose frame its positions and actions are in; by default the robot's, or else the first camera's."""
 
 
 class NewTask(_Planning):

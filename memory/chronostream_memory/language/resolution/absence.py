@@ -22,7 +22,7 @@ def blind_spot(around: Surroundings) -> str | None:
 def has_looked(around: Surroundings) -> bool:
     """What is perceived in colour alone never becomes an object, so there no object proves nothing."""
     now = around.now
-    in_colour_alone = bool(now.labels or around.setting.nameable) and not now.tiles
+    in_colour_alone = bool(now.labels or around.setting.nameable) and not now.has_surfaces
     return bool(now.objects) or (now.keyframe_t is not None and not in_colour_alone)
 
 

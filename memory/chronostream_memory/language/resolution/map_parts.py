@@ -51,7 +51,7 @@ def _rank(around: Surroundings, spot: Spot, pick: Pick, anchors: Sequence[Spot])
     if spot.room is None and pick.by == "first_seen":
         return 0.0  # Doorways are listed in the order of their rooms.
     if spot.room is None and pick.by in ("width", "length", "longest", "footprint", "volume"):
-        return needed_plan(around.now).passage_m(spot.box.center) or 0.0
+        return needed_plan(around.past, around.now).passage_m(spot.box.center) or 0.0
     raise unknown(f"I can't order parts of the map by `{pick.by}`.")
 
 
@@ -72,7 +72,7 @@ def _room_spot(room: rooms.Room) -> Spot:
 
 
 def _doorways(around: Surroundings, noun: str) -> list[Spot]:
-    plan = floor_plan(around.now) if singulars(noun) & {"door", "doorway"} else None
+    plan = floor_plan(around.past, around.now) if singulars(noun) & {"door", "doorway"} else None
     if plan is None:
         return []
     names = {room.cells: room.name for room in around.rooms.all}
@@ -88,7 +88,7 @@ def _doorways(around: Surroundings, noun: str) -> list[Spot]:
 
 def _ground(around: Surroundings, noun: str) -> Spot | None:
     ground = around.now.ground
-    names = TABLES if is_tabletop(around.now) or not around.now.tiles else ("floor", "ground")
+    names = TABLES if is_tabletop(around.past) or not around.now.has_surfaces else ("floor", "ground")
     if ground is None or noun not in names:
         return None
     x, y = ground.outline[0] if ground.outline else (0.0, 0.0)

@@ -8,7 +8,7 @@ from datetime import time
 
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.history import Past
-from chronostream_memory.graph.model import Event, Keyframe, Object, Observer
+from chronostream_memory.graph.model import Event, Keyframe, Object, Observer, TileVersion
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language import calendar
 from chronostream_memory.language.errors import unknown
@@ -44,6 +44,9 @@ class Until:
     def trail(self, camera: str) -> Sequence[Observer]:
         trail = self.whole.trail(camera)
         return trail[: bisect.bisect_right(trail, self.t, key=lambda observer: observer.t)]
+
+    def tiles(self, versions: Sequence[TileVersion]) -> Sequence[bytes]:
+        return self.whole.tiles(versions)
 
 
 def resolve(around: Surroundings, moment: float | str | Elapsed | Calendar | Ago | TurnEdge) -> float:

@@ -53,11 +53,11 @@ class Survey:
 
     @property
     def mapped(self) -> bool:
-        return not is_tabletop(self._past.now) and floor_plan(self._past.now) is not None
+        return not is_tabletop(self._past) and floor_plan(self._past) is not None
 
     @property
     def several(self) -> bool:
-        return self.mapped and bool(needed_plan(self._past.now).rooms.max() > 1)
+        return self.mapped and bool(needed_plan(self._past).rooms.max() > 1)
 
     def named(self, noun: str) -> Room | None:
         """None if these are no words for one room."""
@@ -74,7 +74,7 @@ class Survey:
         return found[0]
 
     def at(self, spot: Spot) -> Room | None:
-        cells = needed_plan(self._past.now).room_at(spot.box.center)
+        cells = needed_plan(self._past).room_at(spot.box.center)
         return next((room for room in self.all if room.cells == cells), None)
 
     def of(self, spot: Spot) -> Room:
@@ -84,7 +84,7 @@ class Survey:
 
 
 def _surveyed(past: Past) -> list[Room]:
-    plan = needed_plan(past.now)
+    plan = needed_plan(past)
     shapes = _shapes(plan)
     observer = past.now.observer
     trail = [step.position for step in past.trail(observer.camera)] if observer else []
@@ -104,8 +104,8 @@ def _surveyed(past: Past) -> list[Room]:
     return rooms
 
 
-def needed_plan(now: Snapshot) -> FloorPlan:
-    plan = floor_plan(now)
+def needed_plan(past: Past, now: Snapshot | None = None) -> FloorPlan:
+    plan = floor_plan(past, now)
     if plan is None or not plan.indoors.any():
         raise unknown("I have no map yet: that takes frames with depth and a pose that show the floor.")
     return plan

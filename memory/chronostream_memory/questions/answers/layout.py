@@ -23,7 +23,7 @@ TABLETOP_TRAVELLER_M = 0.05
 
 
 def area(inquiry: Inquiry, op: Area) -> Finding:
-    plan = needed_plan(inquiry.now)
+    plan = needed_plan(inquiry.past, inquiry.now)
     room = None if op.room is None else inquiry.rooms.of(inquiry.spot(op.room))
     area_m2 = plan.area_m2(plan.indoors if room is None else plan.rooms == room.cells, free=op.free)
     floor = f"{inquiry.say(area_m2, 'm2')} of {'free floor' if op.free else 'floor'}"
@@ -31,7 +31,7 @@ def area(inquiry: Inquiry, op: Area) -> Finding:
 
 
 def rooms(inquiry: Inquiry, op: Rooms) -> Finding:
-    plan = needed_plan(inquiry.now)
+    plan = needed_plan(inquiry.past, inquiry.now)
     if not inquiry.rooms.all:
         raise unknown("I haven't mapped enough floor to make out a room.")
     by_cells = {room.cells: room for room in inquiry.rooms.all}
@@ -113,8 +113,8 @@ def route(inquiry: Inquiry, op: Route) -> Finding:
         corners = shown = np.array([stop.box.center[:2] for stop in stops])
         z_m = me.position[2]
     else:
-        plan = needed_plan(inquiry.now)
-        usual_m = TABLETOP_TRAVELLER_M if is_tabletop(inquiry.now) else TRAVELLER_M
+        plan = needed_plan(inquiry.past, inquiry.now)
+        usual_m = TABLETOP_TRAVELLER_M if is_tabletop(inquiry.past) else TRAVELLER_M
         width_m = usual_m if op.width_m is None else op.width_m
         parts = _walk(plan, stops, width_m)
         if parts is None:
@@ -194,7 +194,7 @@ def opening_m(inquiry: Inquiry, spot: Spot, other: Spot | None) -> float:
         return spot.box.length_m
     if other and spot.room is None and other.room is None:
         return floor_gap_m(spot.box, other.box)
-    plan = needed_plan(inquiry.now)
+    plan = needed_plan(inquiry.past, inquiry.now)
     places = [spot.box.center[:2]]
     if other:
         pair = {inquiry.rooms.of(each).cells for each in (spot, other)}

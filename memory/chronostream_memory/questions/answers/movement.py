@@ -130,7 +130,7 @@ def visits(inquiry: Inquiry, op: Visits) -> Finding:
     if spot.room is None:
         away_m = floor_gaps_m(spot.box, np.array([step.position for step in trail])).tolist()
     else:
-        plan = needed_plan(inquiry.now)
+        plan = needed_plan(inquiry.past, inquiry.now)
         cells = inquiry.rooms.of(spot).cells
         along = rooms.rooms_along(plan, [step.position for step in trail])
         away_m = [0.0 if room == cells else math.inf if room else LEFT_M for room in along]

@@ -1,5 +1,6 @@
 """The fold's working state, and the record of what the current input changes in it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
@@ -8,14 +9,31 @@ from chronostream_memory.geometry.arrays import Floats, Pose, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph import spans
+from chronostream_memory.graph.inputs import MAIN
 from chronostream_memory.graph.model import Cause, Event, EventType, Notice
 from chronostream_memory.graph.profiles import Profile
-from chronostream_memory.graph.snapshot import Change, TileKey
+from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.tracking.state import records
+from chronostream_memory.tracking.state.atlas import Atlas, OriginState
 from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
 from chronostream_memory.tracking.state.parts import Identity, Presence, Shape, Visibility
 from chronostream_memory.tracking.state.spatial_index import SpatialIndex
 from chronostream_memory.tracking.state.track import Track, number_of
+
+
+class _Lookup:
+    """The tracks of one map."""
+
+    def __init__(self) -> None:
+        self.index = SpatialIndex()
+        self.numbers: set[int] = set()
+        self.active: set[int] = set()
+        self.missing: set[int] = set()
+
+    def remove(self, number: int) -> None:
+        self.index.remove(number)
+        for numbers in (self.numbers, self.active, self.missing):
+            numbers.discard(number)
 
 
 class FoldState:
@@ -24,30 +42,27 @@ class FoldState:
     Tracks are always visited by number, so that a resumed fold decides exactly as an unbroken one.
     """
 
-    def __init__(
-        self, profile: Profile, client_from_map: Pose, stored: Mapping[str, bytes], max_objects: int
-    ) -> None:
+    def __init__(self, profile: Profile, stored: Mapping[str, bytes], max_objects: int) -> None:
         self.profile = profile
         self.max_objects = max_objects
-        frame = Transform.of(client_from_map)
-        saved = records.read(stored, self) if stored else records.Contents(Ledger(frame, frame))
-        self.ledger, self.tracks, self.tiles = saved.ledger, saved.tracks, saved.tiles
+        saved = records.read(stored, self) if stored else records.Contents(Ledger())
+        self.ledger, self.tracks, self.atlas = saved.ledger, saved.tracks, Atlas(stored)
         self.cameras, self.keyframes = saved.cameras, saved.keyframes
-        self.map_from_client = invert(self.ledger.client_from_map.matrix)
+        self.origin = OriginState(MAIN, 0, Transform(), Transform())
+        """That of the current input."""
+        self.map_from_client = self.origin.client_from_map.matrix
         self._writer = records.Writer(saved)
         self.change = Change()
         self.were: dict[int, Box] = {}
         """The boxes that the current input has moved or removed, as they were before it."""
         self.embedded: set[int] = set()
         """The tracks whose embedding is news."""
-        self._index = SpatialIndex()
-        self._active: set[int] = set()
-        self._missing: set[int] = set()
+        self._by_map: defaultdict[int, _Lookup] = defaultdict(_Lookup)
         self._hinted: dict[tuple[str, str], int] = {}
         self._unsaved: set[records.Key] = set()
         self._unpublished: set[int] = set()
         for track in self.tracks.values():
-            self._index.put(track.number, track.box)
+            self._by_map[track.presence.map].index.put(track.number, track.box)
             self._sort_out(track)
 
     @property
@@ -56,9 +71,17 @@ class FoldState:
 
     @property
     def ground_z_m(self) -> float | None:
-        return self.ledger.ground.z_m if self.ledger.ground else None
+        ground = self.atlas.maps[self.origin.map].ground
+        return ground.z_m if ground else None
 
-    # Finding tracks.
+    def enter(self, origin: OriginState) -> None:
+        self.origin, self.map_from_client = origin, invert(origin.client_from_map.matrix)
+
+    def drives(self, origin: OriginState) -> bool:
+        """Whether actions may have been planned in this origin."""
+        return self.ledger.gripper is None or self.ledger.gripper.origin == origin.name
+
+    # Finding tracks. Those of other maps are found only by id or name.
 
     def get(self, object_id: str | None) -> Track | None:
         return self.tracks.get(number_of(object_id)) if object_id else None
@@ -83,18 +106,26 @@ class FoldState:
         track = self.tracks.get(self._hinted.get((camera, hint), 0))
         return track if track and track.identity.hints.get(camera) == hint else None
 
-    def everything(self) -> list[Track]:
+    def everything(self, map: int | None = None) -> list[Track]:
+        return self._sorted(self._by_map[self.origin.map if map is None else map].numbers)
+
+    def of_all_maps(self) -> list[Track]:
         return self._sorted(self.tracks)
 
-    def active(self) -> list[Track]:
+    def has_tracks(self, map: int) -> bool:
+        return bool(self._by_map[map].numbers)
+
+    def active(self, map: int | None = None) -> list[Track]:
         """Those in some camera's frame, and those about which something is undecided."""
-        return self._sorted(self._active)
+        return self._sorted(self._by_map[self.origin.map if map is None else map].active)
 
     def missing(self) -> list[Track]:
-        return self._sorted(self._missing)
+        return self._sorted(self._by_map[self.origin.map].missing)
 
-    def near(self, center: Vec3, radius_m: float) -> list[Track]:
-        return self._sorted(self._index.near(center, radius_m))
+    def near(self, center: Vec3, radius_m: float, map: int | None = None) -> list[Track]:
+        return self._sorted(
+            self._by_map[self.origin.map if map is None else map].index.near(center, radius_m)
+        )
 
     def around(self, track: Track, margin_m: float) -> list[Track]:
         found = self.near(track.box.center, track.box.radius_m + margin_m)
@@ -112,7 +143,8 @@ class FoldState:
 
     def add(self, box: Box, t: float) -> Track:
         visibility = Visibility(spans.packed([(t, t)]), self.ledger.odometer_m)
-        track = Track(self, self.ledger.next_track, Identity(t), Shape(box), Presence(t, t), visibility)
+        presence = Presence(t, t, map=self.origin.map, submap=self.origin.submap)
+        track = Track(self, self.ledger.next_track, Identity(t), Shape(box), presence, visibility)
         self.ledger.next_track += 1
         self.tracks[track.number] = track
         track.place(box)
@@ -122,7 +154,7 @@ class FoldState:
         self.were.setdefault(track.number, was)
         if new_surface:
             self._unsaved.add(("surface", track.number))
-        self._index.put(track.number, track.box)
+        self._by_map[track.presence.map].index.put(track.number, track.box)
         self.on_change(track)
 
     def on_change(self, track: Track) -> None:
@@ -139,12 +171,15 @@ class FoldState:
     def remove(self, track: Track) -> None:
         self.were.setdefault(track.number, track.box)
         del self.tracks[track.number]
-        self._index.remove(track.number)
-        self._active.discard(track.number)
-        self._missing.discard(track.number)
+        self._by_map[track.presence.map].remove(track.number)
         self._unsaved |= {("track", track.number), ("surface", track.number)}
         if track.confirmed:
             self.change.removed += (track.id,)
+
+    def transfer(self, track: Track, map: int) -> None:
+        self._by_map[track.presence.map].remove(track.number)
+        track.belong_to(map, track.presence.submap)
+        track.place(track.box)
 
     def changed(self) -> list[Track]:
         """The tracks that the current input has changed."""
@@ -160,14 +195,13 @@ class FoldState:
         self.keyframes[camera] = coarse
         self._unsaved.add(("keyframe", camera))
 
-    def keep_tiles(self, tiles: Mapping[TileKey, bytes]) -> None:
-        self.tiles.update(tiles)
-        self.change.tiles = tuple(tiles.items())
-        self._unsaved |= {("tile", key) for key in tiles}
-
     def move_client_frame(self, client_from_map: Pose) -> None:
-        self.ledger.client_from_map = self.change.client_from_map = Transform.of(client_from_map)
-        self.map_from_client = invert(self.ledger.client_from_map.matrix)
+        self.origin.client_from_map = Transform.of(client_from_map)
+        self.publish_origins()
+
+    def publish_origins(self) -> None:
+        self.change.origins = tuple(origin.published() for _, origin in sorted(self.atlas.origins.items()))
+        self.enter(self.origin)
 
     def emit(
         self,
@@ -179,7 +213,13 @@ class FoldState:
         t: float | None = None,
     ) -> Event:
         event = Event(
-            self.ledger.next_event, self.t if t is None else t, kind, text, origin=origin, cause=cause
+            self.ledger.next_event,
+            self.t if t is None else t,
+            kind,
+            text,
+            origin=origin,
+            cause=cause,
+            map=self.origin.map,
         )
         if track:
             event = replace(
@@ -214,15 +254,17 @@ class FoldState:
         if change.seen:
             stale = {thing.id for thing in change.objects}.union(change.removed)
             change.seen = tuple(seen for seen in change.seen if seen not in stale)
-        if not self.ledger.told_frame:
-            self.ledger.told_frame, change.client_from_map = True, self.ledger.client_from_map
         self._unpublished.clear()
         self.were.clear()
         return change
 
     def take_records(self) -> dict[str, bytes | None]:
         unsaved, self._unsaved = self._unsaved, set()
-        return self._writer.write(unsaved)
+        return self._writer.write(unsaved) | self.atlas.take_records()
+
+    @property
+    def _index(self) -> SpatialIndex:
+        return self._by_map[self.origin.map].index
 
     def _sorted(self, numbers: Iterable[int]) -> list[Track]:
         return list(map(self.tracks.__getitem__, sorted(numbers)))
@@ -231,5 +273,7 @@ class FoldState:
         self._hinted.update(dict.fromkeys(track.identity.hints.items(), track.number))
         undecided = track.candidate or track.departure or track.gone or track.held
         active = not track.missing and (undecided or track.visibility.views)
-        (self._active.add if active else self._active.discard)(track.number)
-        (self._missing.add if track.missing else self._missing.discard)(track.number)
+        lookup = self._by_map[track.presence.map]
+        lookup.numbers.add(track.number)
+        (lookup.active.add if active else lookup.active.discard)(track.number)
+        (lookup.missing.add if track.missing else lookup.missing.discard)(track.number)

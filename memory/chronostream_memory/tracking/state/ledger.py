@@ -7,7 +7,8 @@ from chronostream_memory.geometry.arrays import Vec2, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform
-from chronostream_memory.graph.model import Event, Gripper, Ground, Observer
+from chronostream_memory.graph.inputs import MAIN
+from chronostream_memory.graph.model import Event, Gripper, Observer
 
 
 class CoarseDepth(msgspec.Struct):
@@ -28,6 +29,13 @@ class CameraState(msgspec.Struct):
     keyframes: int = 0
     mapped_from: Transform | None = None
     mapped_t: float = 0.0
+    colored_from: Transform | None = None
+    """Where it last gave the map its colours."""
+    origin: str = MAIN
+    map: int = 0
+    submap: int | None = None
+    live_since: float = 0.0
+    """When it last began to stream."""
     picture_from_depth: tuple[float, float, float, float] | None = None
     """Scale and offset in x, then y, from depth pixels to fractions of the colour picture."""
     recent: CoarseDepth | None = None
@@ -74,15 +82,11 @@ class Unexplained(msgspec.Struct):
 
 
 class Ledger(msgspec.Struct):
-    client_from_map: Transform
-    declared_from_map: Transform
-    """As the client's own corrections have it, without ours of its jumps and drift."""
     clock: float | None = None
+    first_camera: str | None = None
     next_track: int = 1
     next_event: int = 1
     odometer_m: float = 0.0
-    ground: Ground | None = None
-    ground_weight: float = 0.0
     gripper: Gripper | None = None
     arm: list[tuple[float, float, float, float]] = []
     actions: list[Action] = []
@@ -92,4 +96,3 @@ class Ledger(msgspec.Struct):
     labels: list[str] = []
     notices: dict[str, str] = {}
     told_settled: bool = True
-    told_frame: bool = False

@@ -96,6 +96,8 @@ class Presence(Part, frozen=True):
     relations: tuple[Relation, ...] = ()
     carrier: str | None = None  # What it would travel with.
     enclosed: bool = False  # Whether it is shut in or under that carrier.
+    map: int = 0
+    submap: int | None = None  # What it moves with when a loop is closed.
 
 
 class Visibility(Part, frozen=True):

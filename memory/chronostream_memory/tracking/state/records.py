@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.graph.codec import decode, encode
-from chronostream_memory.graph.snapshot import TileKey
 from chronostream_memory.graph.spans import ending_at, last_end
 from chronostream_memory.tracking.state import format_1
 from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
@@ -17,9 +16,7 @@ from chronostream_memory.tracking.state.parts import Identity, Part, Presence, S
 from chronostream_memory.tracking.state.track import Listener, Track
 
 Key: TypeAlias = (
-    tuple[Literal["track", "heartbeat", "surface"], int]
-    | tuple[Literal["camera", "keyframe"], str]
-    | tuple[Literal["tile"], TileKey]
+    tuple[Literal["track", "heartbeat", "surface"], int] | tuple[Literal["camera", "keyframe"], str]
 )
 
 _TRACKS_A_ROLL = 32
@@ -40,7 +37,6 @@ class Contents:
     tracks: dict[int, Track] = field(default_factory=dict)
     cameras: dict[str, CameraState] = field(default_factory=dict)
     keyframes: dict[str, CoarseDepth] = field(default_factory=dict)
-    tiles: dict[TileKey, bytes] = field(default_factory=dict)
 
 
 def read(records: Mapping[str, bytes], listener: Listener) -> Contents:
@@ -61,9 +57,6 @@ def read(records: Mapping[str, bytes], listener: Listener) -> Contents:
             saved.cameras[name] = decode(data, CameraState)
         elif kind == "keyframe":
             saved.keyframes[name] = decode(data, CoarseDepth)
-        elif kind == "tile":
-            x, y = name.split(",")
-            saved.tiles[int(x), int(y)] = decode(data, bytes)
     for beat in heartbeats:
         track = saved.tracks[beat.number]
         track.presence, track.visibility = _with_heartbeat(track, beat)
@@ -95,8 +88,6 @@ class Writer:
                     records[f"camera/{name}"] = encode(saved.cameras[name])
                 case "keyframe", str(name):
                     records[f"keyframe/{name}"] = encode(saved.keyframes[name])
-                case "tile", (int(x), int(y)):
-                    records[f"tile/{x},{y}"] = encode(saved.tiles[x, y])
         records |= {f"roll/{roll}": self._roll(roll) for roll in rolls}
         return {key: data for key, data in records.items() if self._is_new(key, data)}
 

@@ -10,15 +10,17 @@ from typing import Any, Protocol
 import numpy as np
 from msgspec.structs import replace
 
-from chronostream_memory.geometry.arrays import Floats, Vec3
+from chronostream_memory.geometry import surfaces
+from chronostream_memory.geometry.arrays import Floats, Pose, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import COLOR_NAMES, color_name
 from chronostream_memory.geometry.footprints import levelled
-from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.geometry.poses import Transform, transform
 from chronostream_memory.graph import spans
 from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token, definite
+from chronostream_memory.graph.origins import moved_token
 from chronostream_memory.graph.profiles import TOKEN_WINDOW
 from chronostream_memory.tracking.state.parts import Departure, Identity, Part, Presence, Shape, Visibility
 from chronostream_memory.tracking.state.recognition import Recognition
@@ -182,6 +184,8 @@ class Track:
             tracks=tuple(identity.hints.items()),
             labels=self.labels,
             observed=1.0 if self.shape.given else round(self.shape.observed, 2),
+            declared=self.shape.given,
+            map=presence.map,
         )
 
     # Identity: candidate -> confirmed, and either -> dismissed.
@@ -293,6 +297,30 @@ class Track:
         rests = self.presence.rests
         self._set(self.presence, rests=(*rests[:-1], *(replace(rest, box=box) for rest in rests[-1:])))
 
+    def belong_to(self, map: int, submap: int | None) -> None:
+        self._set(self.presence, map=map, submap=submap)
+
+    def relocate(self, new_from_old: Pose) -> None:
+        """Its map has moved under it, which is no motion of its own."""
+
+        def moved(point: Vec3 | None) -> Vec3 | None:
+            return point and vec3(transform(new_from_old, point))
+
+        if old := self.departure:
+            points = {name: moved(getattr(old, name)) for name in ("still_at", "first_at", "carrier_at")}
+            fixes = tuple((t, moved(point)) for t, point in old.fixes)
+            self.revise_departure(
+                origin=old.origin and old.origin.transformed(new_from_old), fixes=fixes, **points
+            )
+        rests = tuple(replace(rest, box=rest.box.transformed(new_from_old)) for rest in self.presence.rests)
+        velocity = self.presence.velocity_mps
+        self._set(self.presence, rests=rests, velocity_mps=velocity and vec3(new_from_old[:3, :3] @ velocity))
+        self._set(
+            self.identity, tokens=tuple(moved_token(each, new_from_old) for each in self.identity.tokens)
+        )
+        self._set(self.visibility, seen_from=moved(self.visibility.seen_from))
+        self.place(self.box.transformed(new_from_old), surfaces.transformed(self.surface, new_from_old))
+
     # Presence, of its place: occupied -> empty -> vacated -> missing.
 
     def match(self, t: float) -> None:
@@ -366,6 +394,7 @@ class Track:
         self.find()
         self._set(self.presence, inferred=other.presence.inferred, velocity_mps=other.presence.velocity_mps)
         self.grip(other.presence.gripper_from_box)
+        self.belong_to(other.presence.map, other.presence.submap)
         seen = other.visibility
         self._set(self.visibility, views=seen.views, state=seen.state, odometer_m=seen.odometer_m)
         shape = replace(other.shape, whole_size=self.shape.whole_size, basin_m=self.shape.basin_m)
