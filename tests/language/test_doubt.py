@@ -139,3 +139,27 @@ def test_a_size_that_depth_barely_showed_is_called_an_estimate(flat):
     flat.add("apple", (2, 2, 1), observed=0.1)
     assert "estimate" in ask(flat, "how tall is the apple").text
     assert "estimate" not in ask(flat, "how tall is the sofa").text
+
+
+def guessed(flat, label, chance, place):
+    return flat.add(label, place, (0.08, 0.08, 0.08), labels=((label, chance),))
+
+
+def test_a_models_guess_is_located_as_one_and_is_no_yes(flat):
+    id = guessed(flat, "apple", 0.3, (0, 3, 0.8))
+    assert ask(flat, "Is there an apple?", BY_MODEL).status == "unknown"
+    for question in "Where is the apple?", f"Where is {id}?":
+        reply = ask(flat, question, BY_MODEL)
+        assert reply.status == "answered" and ("best guess" in reply.text) == ("apple?" in question)
+
+
+def test_the_apple_is_the_sure_one(flat):
+    guessed(flat, "apple", 0.3, (0, 3, 0.8))
+    guessed(flat, "apple", 0.9, (1, 3, 0.8))
+    assert ask(flat, "Where is the apple?", BY_MODEL).value[0] == pytest.approx(1)
+    assert ask(flat, "Is there an apple?", BY_MODEL).value is True
+
+
+def test_what_is_far_too_large_is_not_it_however_it_looks(flat):
+    flat.change(embeddings=((flat.couch, embed("stapler", baseline=0.6)),))
+    assert ask(flat, "Where is the stapler?", BY_MODEL).status == "unknown"

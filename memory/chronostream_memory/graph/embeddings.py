@@ -17,7 +17,7 @@ RESEMBLES = 0.1
 SAME_LOOK = 0.9
 """The cosine from which two pictures may show the very same thing."""
 
-_PHRASE_ALLOWANCE = 1.0  # In log-odds. The best of a thousand captions beats a true phrase by about this.
+_PHRASE_ALLOWANCE = 1.5  # In log-odds. The best of a thousand captions beats a true phrase by about this.
 _STEPS = 127
 
 

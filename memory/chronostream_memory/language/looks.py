@@ -1,6 +1,7 @@
 """Words that no object has as its label, matched against what an image-text model made of each object."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from chronostream_memory.graph.embeddings import MATCH, RESEMBLES, phrase_scores, similarities
 from chronostream_memory.graph.model import Object
@@ -8,20 +9,31 @@ from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language import names
 from chronostream_memory.language.names import Matches
 from chronostream_memory.language.setting import Setting
+from chronostream_memory.vocabulary import BY_WORD
 
-RUNNER_UP = 0.2
+RUNNER_UP = 0.1
 """A label that the model gave this chance may be the right one, though another came first."""
-RIVAL_COSINE = 0.012
-"""A picture this much less like a phrase than the best is a quarter as likely to be what it means."""
+SIZE_SLACK = 1.5
+"""What is this far beyond a known noun's usual size is not that, however it looks."""
+SURE = 0.5
+"""With less, a model's label is a guess."""
+RIVAL_COSINE = 0.008
+"""A picture this much less like a phrase than the best is under half as likely to be what it means."""
 
 
 def by_look(now: Snapshot, noun: str, setting: Setting) -> Matches:
     """Best first. "The wooden chair" is sought among the chairs, and "the stapler" among everything."""
     kind, things = _kind_within(now, noun)
     things = [thing for thing in things if not names.structure_of(thing)]
+    entry = next(filter(None, map(BY_WORD.get, sorted(names.singulars(names.bare(noun))))), None)
+    if entry:
+        least_m, most_m = entry.length_m
+        things = [each for each in things if least_m / SIZE_SLACK < max(each.box.size) < most_m * SIZE_SLACK]
     likely = [] if kind else [thing for thing in things if _chance(thing, noun) >= RUNNER_UP]
     pictured = [thing for thing in things if thing.id in now.embeddings]
-    if not (pictured and setting.embed and (phrase := setting.embed(noun))):
+    # A label's caption says which sense is meant: "computer mouse", "orange fruit".
+    caption = entry.captions[0] if entry and entry.label == noun else noun
+    if not (pictured and setting.embed and (phrase := setting.embed(caption))):
         return Matches(likely, certain=False, by_likeness=True)
     pictures = [now.embeddings[thing.id] for thing in pictured]
     cosines, scores = similarities(phrase, pictures), phrase_scores(phrase, pictures)
@@ -33,6 +45,17 @@ def by_look(now: Snapshot, noun: str, setting: Setting) -> Matches:
     return Matches(
         [pictured[n] for n in order if fitting[n] and cosines[n] >= least], False, by_likeness=True
     )
+
+
+def less_guesses(now: Snapshot, matches: Matches, noun: str, setting: Setting, *, single: bool) -> Matches:
+    """Of what a noun names: a guess gives way where one thing is meant, and is no fact where it is alone."""
+    if now.get(noun) or names.is_anything(noun) or not any(thing.labels for thing in matches.objects):
+        return matches
+    sure = [thing for thing in matches.objects if _is_sure(thing, noun)]
+    if sure:
+        return replace(matches, objects=sure) if single else matches
+    guesses = by_look(now, noun, setting).objects or matches.objects
+    return Matches(guesses, certain=False, by_likeness=True)
 
 
 def resembling(now: Snapshot, things: Sequence[Object], noun: str, setting: Setting) -> list[Object]:
@@ -48,6 +71,10 @@ def resembling(now: Snapshot, things: Sequence[Object], noun: str, setting: Sett
         return _chance(thing, noun) > 0 or bool(phrase_scores(phrase, [picture])[0] >= RESEMBLES)
 
     return [thing for thing in things if may_be(thing)]
+
+
+def _is_sure(thing: Object, noun: str) -> bool:
+    return thing.named or not thing.labels or max(_chance(thing, noun), _chance(thing, thing.label)) >= SURE
 
 
 def _chance(thing: Object, noun: str) -> float:

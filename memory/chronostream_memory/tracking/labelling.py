@@ -26,7 +26,7 @@ _MERE_SHAPES = frozenset({"ball", "block", "cylinder", "pad", "cone"})
 _WRONG_SHAPE = -4.0  # For one of those that the segmenter did not find.
 
 # How far, as a natural logarithm, a size may stray from the usual before it costs half a logit.
-_TOO_LARGE, _TOO_SMALL, _TOO_SMALL_IF_CUT = 0.15, 0.22, 0.6
+_TOO_LARGE, _TOO_SMALL, _TOO_SMALL_IF_CUT = 0.13, 0.16, 0.6
 _MOST_FOR_SIZE = 9.0
 
 _WRONG_STANCE, _STANCE_SLACK = -2.5, 1.25

@@ -5,9 +5,11 @@ from chronostream_memory.vocabulary.home import HOME
 from chronostream_memory.vocabulary.nouns import Noun, read
 from chronostream_memory.vocabulary.work import WORK
 
-__all__ = ["BACKGROUND", "CAPTIONS", "KINDS", "NOUNS", "SYNONYMS", "Noun"]
+__all__ = ["BACKGROUND", "BY_WORD", "CAPTIONS", "KINDS", "NOUNS", "SYNONYMS", "Noun"]
 
 NOUNS = {noun.label: noun for tables in (HOME, FOOD, WORK) for noun in read(tables)}
+
+BY_WORD = {word: noun for noun in NOUNS.values() for word in (noun.label, *noun.synonyms)}
 
 SYNONYMS = tuple((noun.label, *noun.synonyms) for noun in NOUNS.values() if noun.synonyms)
 """Rows of words for one thing, its label first."""

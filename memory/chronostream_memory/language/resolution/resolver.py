@@ -232,6 +232,8 @@ class Resolver(Surroundings):
         matches = names.match(self.now, noun, self.setting.nameable)
         if asked.pick or asked.conditions or names.is_plural(noun):
             matches = replace(matches, objects=names.with_subkinds(self.now, noun, matches.objects))
+        single = asked.is_singular and not (asked.pick or asked.conditions or asked.color)
+        matches = looks.less_guesses(self.now, matches, noun, self.setting, single=single)
         if noun in TOWERS and not matches.objects:
             return Matches(telling_apart.only_tower(towers(self.now)))
         first, _, rest = noun.partition(" ")

@@ -7,7 +7,7 @@ from chronostream_memory.graph.model import Object
 from chronostream_memory.language import wording
 from chronostream_memory.language.bearings import signed_deg, word_for
 from chronostream_memory.language.errors import Unanswerable, unknown
-from chronostream_memory.language.names import bare
+from chronostream_memory.language.names import bare, is_a
 from chronostream_memory.language.nouns import SQUAT
 from chronostream_memory.language.references import Description, Thing
 from chronostream_memory.language.resolution.surroundings import Surroundings
@@ -38,6 +38,8 @@ def only_tower(towers: Sequence[list[Object]]) -> list[Object]:
 def likeness(thing: Thing, found: Sequence[Object]) -> str:
     noun = wording.noun_of(thing)
     first = noun.split()[0]
+    if all(each.labels and is_a(each.label, noun) for each in found):
+        return f"I am not sure of that name for {wording.several(found)}: it is my best guess."
     if any(each.labels for each in found):
         why = "by its look"
     else:

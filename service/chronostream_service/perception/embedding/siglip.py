@@ -87,9 +87,9 @@ class Siglip:
         vectors = self._encoded(towers.encode_tokens, checkpoint.tokens(texts))
         return [Embedding.of(self._model, vector) for vector in vectors]
 
-    @staticmethod
-    def _encoded(tower: Callable[[Any], Floats], batch: Any) -> Floats:
-        with gpu_failures():
+    def _encoded(self, tower: Callable[[Any], Floats], batch: Any) -> Floats:
+        # A tower is built when it is first used, and no picture or phrase can make one fail.
+        with loading(self._model, "EMBEDDING_MODEL"), gpu_failures():
             vectors = tower(batch)
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
