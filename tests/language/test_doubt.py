@@ -5,8 +5,11 @@ import pytest
 
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import Glimpse, Keyframe, Notice
+from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.language.setting import Setting
 from chronostream_memory.questions.language import answer
+from tests.support.pasts import Story
+from tests.support.studio import Studio
 
 WORDS = [
     "table",
@@ -163,3 +166,42 @@ def test_the_apple_is_the_sure_one(flat):
 def test_what_is_far_too_large_is_not_it_however_it_looks(flat):
     flat.change(embeddings=((flat.couch, embed("stapler", baseline=0.6)),))
     assert ask(flat, "Where is the stapler?", BY_MODEL).status == "unknown"
+
+
+def test_colour_alone_has_not_seen_nothing():
+    story = Story()
+    story.change(labels=("couch",), keyframe=Keyframe(story.t, "main", None, ()))
+    assert ask(story, "what have you seen?", BY_MODEL).status == "unknown"
+
+
+@pytest.fixture
+def desk():
+    """Seen through depth, with a cup on it."""
+    studio = Studio()
+    studio.put("blue stand", 0, 0, size=(0.3, 0.3, 0.05))
+    studio.put("red cup", 0.08, 0.08, 0.05)
+    return studio
+
+
+def seen(studio, cup_looks="cup", **options):
+    studio.play(1, **options)
+    cup = studio.the("red cup").id
+    studio.history.append(Change(studio.t, embeddings=((cup, embed(cup_looks, baseline=0.6)),)))
+    return studio
+
+
+def test_a_model_says_no_of_a_top_that_is_seen_and_holds_nothing_like_it(desk):
+    assert ask(seen(desk), "is there a kettle on the stand", BY_MODEL).value is False
+    assert ask(desk, "is there a kettle", BY_MODEL).status == "unknown"
+    assert ask(desk, "is there a coin on the stand", BY_MODEL).status == "unknown"
+
+
+def test_it_does_not_where_something_there_may_be_it(desk):
+    reply = ask(seen(desk, cup_looks="cup kettle red"), "is there a kettle on the stand", BY_MODEL)
+    assert reply.status == "unknown" and "the red cup may be that" in reply.text
+
+
+def test_it_does_not_where_depth_shows_something_that_was_missed(desk):
+    desk.put("green kettle", -0.05, -0.05, 0.05, size=(0.06, 0.06, 0.08))
+    seen(desk, detect=lambda found: [each for each in found if each.label != "kettle"])
+    assert ask(desk, "is there a kettle on the stand", BY_MODEL).status == "unknown"

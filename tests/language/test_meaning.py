@@ -220,3 +220,31 @@ def test_a_follow_up_is_about_the_last_answer(flat, first, follow_up, same_as):
 def test_it_means_nothing_outside_a_conversation(flat):
     for question in ("how far is it", "where is it", "where is the other one"):
         assert ask(flat, question).status == "unsupported"
+
+
+def test_a_count_that_rests_on_a_borderline_thing_is_ambiguous():
+    story = Story()
+    story.stand(0, 0, 0)
+    story.add("chair", (0.3, 2, 0.4))
+    assert ask(story, "how many chairs are on my left").value == 1
+    story.add("chair", (4, 0.3, 0.4))
+    assert ask(story, "how many chairs are on my left").status == "ambiguous"
+    assert ask(story, "how many chairs are directly to my left").value == 1
+
+
+def test_a_kind_takes_in_its_subkinds(flat):
+    office_chair = flat.add("office chair", (0.2, 0.2, 1))
+    assert ask(flat, "how many chairs are there").value == 3
+    assert ask(flat, "which chair is nearest").value == office_chair
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Does the table have a cup?",
+        "There is a cup on this table.",
+        "Can I see the cup from my position on the sofa?",
+    ],
+)
+def test_a_part_a_statement_or_my_own_place_is_not_taken_for_a_question_of_place(flat, text):
+    assert ask(flat, text).status == "unsupported"

@@ -104,6 +104,7 @@ def test_what_the_sensors_cannot_tell_apart_is_not_picked():
     story.add("block", (0.4, -0.105, 0.02), (0.042, 0.042, 0.042))
     past = story.history.at()
     for phrase in ("the nearest block", "the biggest block"):
-        assert answer(f"which is {phrase}", past).status == "ambiguous"
+        assert answer(f"where is {phrase}", past).status == "ambiguous"
+        assert "too close to tell" in answer(f"which is {phrase}?", past).text
         assert in_an_instruction(phrase, past) is None
     assert answer("how far is the nearest block", past).status == "answered"

@@ -79,3 +79,13 @@ def test_any_valid_operation_gives_a_well_formed_answer(flat, entry):
         assert answer.status == "answered" or (answer.value is None and answer.choice is None)
         statuses.add(answer.status)
     assert "unknown" in statuses
+
+
+def test_a_models_tools_have_the_graded_relations(flat):
+    tool = next(each["parameters"]["properties"] for each in catalog(plain=True) if each["name"] == "find")
+    tests = tool["object"]["properties"]["conditions"]["items"]["properties"]["test"]["enum"]
+    assert {"with", "opposite", "middle", "end", "alone"} <= set(tests) and "best" in tool["answer"]["enum"]
+    chair = {"noun": "chair", "conditions": [{"test": "front", "directly": True}]}
+    assert (
+        flat.value("find", object=chair, answer="best", observer={"facing": "red chair"}) == flat.near_chair
+    )

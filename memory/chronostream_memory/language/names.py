@@ -109,6 +109,7 @@ def with_subkinds(snapshot: Snapshot, words: str, found: list[Object]) -> list[O
     forms, ids = singulars(bare(words)), {thing.id for thing in found}
     if not any(forms & singulars(bare(thing.label)) for thing in found):
         return found
+    forms = forms.union(*(KINDS.get(form, ()) for form in forms))
     return [thing for thing in snapshot.objects.values() if thing.id in ids or forms & _heads(thing.label)]
 
 
@@ -148,7 +149,11 @@ def _written_colors(label: str, name: str) -> frozenset[str | None]:
 
 def _tracked_as(things: Collection[Object], words: str) -> list[Object]:
     """By a client's track id: "7", or "front/7" where cameras share it."""
-    return [thing for thing in things if any(words in (id, f"{camera}/{id}") for camera, id in thing.tracks)]
+    return [
+        thing
+        for thing in things
+        if thing.tracks and any(words in (id, f"{camera}/{id}") for camera, id in thing.tracks)
+    ]
 
 
 def _as_written(things: Collection[Object], words: str) -> list[Object]:

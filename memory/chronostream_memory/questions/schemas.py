@@ -16,6 +16,9 @@ _CONDITION: Schema = {
     "properties": {
         "test": {"type": "string", "enum": [*get_args(Placement), *get_args(Side), *get_args(Status)]},
         "to": _TEXT,
+        "other": _TEXT | {"description": "For between."},
+        "directly": {"type": "boolean"},
+        "negated": {"type": "boolean"},
     },
     "required": ["test"],
 }
@@ -28,7 +31,7 @@ _SEARCH: Schema = {
     "type": "object",
     "properties": {"noun": _TEXT, "conditions": {"type": "array", "items": _CONDITION}},
 }
-_NEEDS_STANDPOINT = frozenset({"direction", "route", "check", "same_side"})
+_NEEDS_STANDPOINT = frozenset({"direction", "route", "check", "same_side", "find"})
 _LEFT_OUT = frozenset({"op", "north", "bound", "unit"})
 
 

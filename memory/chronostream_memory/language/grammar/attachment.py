@@ -211,6 +211,8 @@ class Attacher:
         if kinds[2] == "FACE" and kinds[3] not in ("THING", "WAY", "WAYS"):
             return Condition(test="front"), at + 3
         at += 2 + (kinds[2] == "STAND")
+        if [self._kind(at), self._kind(at + 1)] == ["WAY", "of"] and self._kind(at + 2) not in PLACES:
+            return (Condition(test="near"), at + 2) if self._phrases[at].value == "front" else None
         is_at = self._kind(at) == "RELATION" and self._phrases[at].value in ("on", "near", "inside")
         return (Condition(test="near"), at + 1) if is_at and self._kind(at + 1) not in PLACES else None
 

@@ -306,6 +306,10 @@ def _describe(words: list[str], modifiers: Match, names: Names, definite: bool) 
             levels, words = [*levels, LEVELS[words[0]]], words[1:]
     if len(degrees) + len(levels) > 1 or len(ranks) > 1 or ((degrees or levels) and modifiers.has("LAST")):
         return None
+    if words == ["wall"] and [phrase.text for phrase in modifiers] in (["left"], ["right"]):
+        return Description(
+            noun="wall", conditions=(Condition(test="right" if degrees[0].descending else "left"),)
+        )
     pick = next(iter(levels), None)
     if degrees or (ranks and not levels):
         by, descending, _ = degrees[0] if degrees else Degree("first_seen", modifiers.has("LAST"))

@@ -1,22 +1,33 @@
 """When nothing fits: whether that is a sure "no", and what was glimpsed instead."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from chronostream_memory.geometry import footprints
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.model import NAMELESS, Keyframe, Object
 from chronostream_memory.language import looks, names, wording
 from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.references import Description
+from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import Surroundings
+from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, SurfaceMap
+from chronostream_memory.vocabulary import BY_WORD
 
+FULL = "the session is full, and new things are not being remembered"
 MAX_FRAMES_CITED = 4
+SEEN_SHARE = 0.9
+"""Of a top. The rest may lie in the shadow of what stands on it."""
+_CLEAR_VOXELS = 1.5
+"""A surface is a voxel or two thick, so the air is sampled this far from it."""
+_VISIBLE_VOXELS = 3
+"""A smaller thing may stand wholly below that."""
+_MAX_SAMPLES_A_SIDE = 200
 
-_BLIND_SPOTS = {
-    "too_many_objects": "the session is full, and new things are not being remembered",
-    "not_localized": "part of what I have seen is not yet aligned with the rest",
-}
-"""The warnings under which the graph lacks things that have been seen."""
 
-
-def blind_spot(around: Surroundings) -> str | None:
-    return next(filter(None, (_BLIND_SPOTS.get(notice.code) for notice in around.now.notices)), None)
+def is_full(around: Surroundings) -> bool:
+    return any(notice.code == "too_many_objects" for notice in around.now.notices)
 
 
 def has_looked(around: Surroundings) -> bool:
@@ -27,11 +38,11 @@ def has_looked(around: Surroundings) -> bool:
 
 
 def doubt(
-    around: Surroundings, asked: Description, nameable: bool, there: list[Object] | None
+    around: Surroundings, asked: Description, nameable: bool, supports: Sequence[Spot]
 ) -> Unanswerable | None:
     """Why "there is none" cannot be said, if it cannot.
 
-    `there` is everything in the place asked about, where there is such a place and it has been seen well.
+    `supports` are what it was asked to be on, if anything.
     """
     noun = wording.noun_of(asked)
     if glimpses := _glimpses(around, asked.noun):
@@ -47,10 +58,11 @@ def doubt(
         )
     if not has_looked(around):
         return unknown("I can't tell: nothing has been perceived yet.")
-    if reason := blind_spot(around):
+    if is_full(around) or around.now.apart:
+        reason = FULL if is_full(around) else "part of what I have seen is not yet aligned with the rest"
         return unknown(f"I can't tell: I know of no {noun}{wording.qualifiers(asked)}, but {reason}.")
-    if around.setting.by_model and asked.noun and not names.is_anything(asked.noun):
-        return _missed(around, asked, there)
+    if around.setting.by_model:
+        return _missed(around, asked, supports)
     if not nameable:
         return unknown(
             f"I can't tell: I know of no {noun}, and this session's perception may not recognise that."
@@ -58,15 +70,53 @@ def doubt(
     return None
 
 
-def _missed(around: Surroundings, asked: Description, there: list[Object] | None) -> Unanswerable | None:
-    noun = wording.noun_of(asked)
-    none = f"I can't tell: I have recognised no {noun}{wording.qualifiers(asked)}"
-    if there is None:
-        return unknown(f"{none}, but I may have missed it.")
-    if alike := looks.resembling(around.now, there, names.bare(asked.noun or NAMELESS), around.setting):
+def _missed(around: Surroundings, asked: Description, supports: Sequence[Spot]) -> Unanswerable | None:
+    """A model misses things, so "none" needs a top seen to hold nothing else, and no look-alike on it."""
+    none = f"I can't tell: I have recognised no {wording.noun_of(asked)}{wording.qualifiers(asked)}"
+    noun = None if names.is_anything(asked.noun or NAMELESS) else names.bare(asked.noun or NAMELESS)
+    things = [thing for thing in around.now.objects.values() if thing.state != "missing"]
+    tops = [(spot.box, _over(spot, things)) for spot in supports if spot.thing]
+    surfaces = SurfaceMap.of(around.past)
+    is_seen = surfaces and tops and all(_is_accounted_for(surfaces, *top) for top in tops)
+    if not is_seen or (noun and _least_length_m(noun) < _VISIBLE_VOXELS * surfaces.voxel_m):
+        return unknown(f"{none}, but I may have missed one.")
+    there = [thing for _, over in tops for thing in over]
+    if noun and (alike := looks.resembling(around.now, there, noun, around.setting)):
         around.cite(*alike)
         return unknown(f"{none}, but {wording.several(alike)} may be that.")
     return None
+
+
+def _over(support: Spot, things: Sequence[Object]) -> list[Object]:
+    top = footprints.levelled(support.box)
+    return [
+        thing
+        for thing in things
+        if thing is not support.thing
+        and thing.box.top_m > top.top_m
+        and footprints.spans(top, thing.box.center)
+    ]
+
+
+def _is_accounted_for(surfaces: SurfaceMap, support: Box, known: Sequence[Object]) -> bool:
+    """Whether the air just over a top has been seen to be free, but for the things known to be there."""
+    top, voxel_m = footprints.levelled(support), surfaces.voxel_m
+    step_m = max(voxel_m, top.length_m / _MAX_SAMPLES_A_SIDE)
+    xs, ys = (np.arange(step_m - side_m / 2, side_m / 2 - step_m / 2, step_m) for side_m in top.size[:2])
+    level = footprints.to_map(top, np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2))
+    points = np.column_stack([level, np.full(len(level), top.top_m + _CLEAR_VOXELS * voxel_m)])
+    for thing in known:
+        points = points[
+            np.linalg.norm(thing.box.nearest_to(points) - points, axis=1) > _CLEAR_VOXELS * voxel_m
+        ]
+    states = surfaces.states(points)
+    return bool(len(states) and not (states == OCCUPIED).any() and (states == FREE).mean() >= SEEN_SHARE)
+
+
+def _least_length_m(noun: str) -> float:
+    """Of the smallest that such a thing usually is; 0 where it is flat, or not known."""
+    kinds = filter(None, map(BY_WORD.get, names.singulars(noun)))
+    return min((entry.length_m[0] * (entry.bulk == "solid") for entry in kinds), default=0.0)
 
 
 def _glimpses(around: Surroundings, noun: str | None) -> list[Keyframe]:

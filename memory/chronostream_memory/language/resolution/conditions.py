@@ -104,10 +104,15 @@ def _fits_against(
         return list(map(float, _against(around, subjects, rule, anchor, others)))
     stated = _PLACEMENTS.get(rule.test) if rule.test not in ("above", "below", "under") else None
     return [
-        max(judge(pair), PLAIN * bool(stated and stated(pair.subject, anchor)))
+        max(judge(pair), PLAIN * bool(stated and stated(pair.subject, anchor)), _set_into(pair, rule))
         * (degrees.prominence(rule, pair) if nearer_first else 1.0)
         for pair in degrees.pairs(subjects, anchor)
     ]
+
+
+def _set_into(pair: degrees.Pair, rule: Condition) -> float:
+    """People say that a sink is "on" the counter that it is set into."""
+    return degrees.LOOSE / 2 if rule.test == "on" and _related(pair.subject, "inside", pair.anchor) else 0.0
 
 
 def _same(first: Spot, second: Spot) -> bool:

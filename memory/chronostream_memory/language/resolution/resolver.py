@@ -17,11 +17,10 @@ from chronostream_memory.geometry.arrays import Floats, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.model import Object
-from chronostream_memory.language import looks, names, wording
+from chronostream_memory.language import names, wording
 from chronostream_memory.language.bearings import COMPASS_DEG, apart_deg
 from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.names import Matches
-from chronostream_memory.language.nouns import APPEARANCES, COLORS, ROOMS, TOWERS
 from chronostream_memory.language.references import (
     ANAPHORS,
     ME,
@@ -45,9 +44,9 @@ from chronostream_memory.language.resolution import (
     salience,
     telling_apart,
 )
+from chronostream_memory.language.resolution.candidates import Candidates
 from chronostream_memory.language.resolution.picks import degrees_of_rank, picked
 from chronostream_memory.language.resolution.spot import Spot, point
-from chronostream_memory.language.resolution.stacks import towers
 from chronostream_memory.language.resolution.surroundings import Surroundings
 from chronostream_memory.language.resolution.viewpoint import Viewpoint, heading_of
 
@@ -56,7 +55,6 @@ MAX_LOOKUPS = 2000
 
 _SAME_WAY_DEG = 30.0
 """To face "the window", it does not matter which of several that lie within this of each other."""
-_OF_THE_PAST = frozenset({"missing", "seen", "new", "moved"})
 
 
 @dataclass(eq=False)
@@ -72,6 +70,7 @@ class Resolver(Surroundings):
         super().__post_init__()
         self._matches: dict[tuple[Thing, bool], Matches] = {}
         self._ranked: dict[tuple[Description, bool], dict[str, float]] = {}
+        self._candidates = Candidates(self, lenient=self.lenient)
         self._me: Viewpoint | None = None
 
     def at(self, t: float) -> Self:
@@ -133,7 +132,7 @@ class Resolver(Surroundings):
 
     def meant(self, thing: Thing) -> list[Object]:
         """What stands out as fitting, and any rivals that fit nearly as well, best first."""
-        asked = self._with_parts_named(Description.of(thing))
+        asked = self._candidates.with_parts_named(Description.of(thing))
         if not asked.conditions:
             return self.matches(asked).objects
         found = self._standing_out(asked)
@@ -181,16 +180,8 @@ class Resolver(Surroundings):
         if self.cited.lookups > MAX_LOOKUPS:
             raise Unanswerable("unsupported", "That describes too many things at once. Ask it in parts.")
 
-    def _may_fit(self, thing: Object, asked: Description, missing: bool) -> bool:
-        tests = {rule.test for rule in asked.conditions}
-        is_asked_for = (
-            asked.noun or asked.among or "supports" in tests or not (tests or asked.pick or not missing)
-        )
-        is_there = thing.state != "missing" or missing or bool(tests & _OF_THE_PAST)
-        return is_there and bool(is_asked_for or not names.structure_of(thing))
-
     def _select(self, asked: Description, missing: bool) -> Matches:
-        asked = self._with_parts_named(asked)
+        asked = self._candidates.with_parts_named(asked)
         matches = self._of_kind(asked, missing)
         found = matches.objects
         for rule in asked.conditions:
@@ -201,9 +192,8 @@ class Resolver(Surroundings):
 
     def _of_kind(self, asked: Description, missing: bool) -> Matches:
         """What fits the description but for its conditions and its pick."""
-        matches = self._named(asked)
+        matches = self._candidates.of(asked, missing)
         found, certain = matches.objects, matches.certain
-        found = [each for each in found if self._may_fit(each, asked, missing)]
         if asked.among:
             allowed = self._ids(asked.among)
             found = [each for each in found if each.id in allowed]
@@ -213,68 +203,18 @@ class Resolver(Surroundings):
             found = [each for each in found if each.id not in barred]
         return Matches(found, certain, matches.by_likeness)
 
-    def _with_parts_named(self, asked: Description) -> Description:
-        """A handle is no object of its own, so "the mug with the red handle" is a look of the mug."""
-        for rule in asked.conditions if self.setting.embed else ():
-            part = rule.to.noun if rule.test == "with" and isinstance(rule.to, Description) else None
-            if part and not rule.negated and not names.named(self.now, part):
-                rules = tuple(other for other in asked.conditions if other is not rule)
-                noun = f"{asked.noun or 'thing'} with {wording.a(part)}"
-                return asked.model_copy(update={"noun": noun, "conditions": rules})
-        return asked
-
-    def _named(self, asked: Description) -> Matches:
-        noun = asked.noun or "object"
-        if noun in ANAPHORS:
-            if noun not in self.setting.referents:
-                raise Unanswerable("unsupported", f'It is not clear what "{noun}" means. Name the object.')
-            return Matches(list(filter(None, map(self.now.get, self.setting.referents[noun]))))
-        matches = names.match(self.now, noun, self.setting.nameable)
-        if asked.pick or asked.conditions or names.is_plural(noun):
-            matches = replace(matches, objects=names.with_subkinds(self.now, noun, matches.objects))
-        single = asked.is_singular and not (asked.pick or asked.conditions or asked.color)
-        matches = looks.less_guesses(self.now, matches, noun, self.setting, single=single)
-        if noun in TOWERS and not matches.objects:
-            return Matches(telling_apart.only_tower(towers(self.now)))
-        first, _, rest = noun.partition(" ")
-        is_colored = first in COLORS and bool(names.named(self.now, rest))
-        if (
-            not matches.objects
-            and not is_colored
-            and (alike := looks.by_look(self.now, noun, self.setting)).objects
-        ):
-            matches = alike
-        if (
-            self.lenient
-            and not matches.objects
-            and rest
-            and (first in (*APPEARANCES, *ROOMS) or names.is_known_noun(first))
-        ):
-            plainer = self._named(asked.model_copy(update={"noun": rest}))
-            if plainer.objects and not (first in COLORS and any(map(names.color_of, plainer.objects))):
-                self.cited.notes[f"I couldn't check “{first}”"] = None
-                return plainer
-        if not asked.color:
-            return matches
-        written = names.match(self.now, f"{asked.color} {noun}")
-        return written if written.objects else names.with_color(matches, asked.color)
-
     def _ids(self, things: Sequence[Thing]) -> set[str]:
         return {each.id for thing in things for each in self.matches(thing, missing=True).objects}
 
     def _doubt(self, thing: Thing, matches: Matches) -> Unanswerable | None:
         asked = Description.of(thing)
-        if asked.noun and not self.matches(asked.noun, missing=True).objects:
-            self.cited.unseen = wording.noun_of(asked)
+        if not self.matches(asked.noun or "object", missing=True).objects:
+            self.cited.unseen = wording.noun_of(asked) if asked.noun else None
         elif any(rule.test in conditions.STATES for rule in asked.conditions) or asked.noun in ANAPHORS:
             return None  # That none of the cups has moved is known of each of them.
-        return absence.doubt(
-            self, asked, matches.certain, self._all_there(asked) if self.setting.by_model else None
-        )
-
-    def _all_there(self, asked: Description) -> list[Object] | None:
-        """Everything in the place that is asked about. None unless it has been seen well."""
-        return None
+        places = [rule.to for rule in asked.conditions if rule.test == "on" and not rule.negated]
+        supports = self.spots(places[0]) if places and self.setting.by_model else []
+        return absence.doubt(self, asked, matches.certain, supports)
 
     # Conditions
 

@@ -11,7 +11,7 @@ from chronostream_memory.geometry.gaps import floor_gap_m, gap_ends, gap_m, gaps
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language import wording
 from chronostream_memory.language.bearings import COMPASS_DEG, DirectionForm, word_for
-from chronostream_memory.language.errors import unknown
+from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.references import ME, Description, Place, Thing
 from chronostream_memory.language.resolution import conditions, measures, telling_apart
 from chronostream_memory.language.resolution.spot import Spot, point
@@ -213,8 +213,19 @@ def compare(inquiry: Inquiry, op: Compare) -> Finding:
         return Finding(f"They differ by {inquiry.say(lead, unit)}: {facts}.", lead, unit, details)
     if op.by == "speed" and not any(value for _, value in ranked):
         raise unknown("None of them is moving.")
+    if op.by == "distance" and op.to == ME and inquiry.me.observer is None and len(op.objects) > 1:
+        _require_same_over_the_floor(inquiry, op, things[0], facts)
     level = [thing for thing, value in ranked if abs(value - ranked[0][1]) <= _TIE]
     return Finding(sentence(facts), things[0].id, None, details, level)
+
+
+def _require_same_over_the_floor(inquiry: Inquiry, op: Compare, first: Object, facts: str) -> None:
+    """A given pose stands for a person, to whom a mat underfoot is nearer than a lamp at arm's length."""
+    entries = _entries(inquiry, op.model_copy(update={"by": "floor_distance"}))
+    level = (max if op.descending else min)(entries, key=lambda entry: entry[1])[0]
+    if level.label != first.label:
+        text = f"from the eyes {facts}, but over the floor it is {the(level)}"
+        raise Unanswerable("ambiguous", sentence(text), (first.id, level.id))
 
 
 def _entries(inquiry: Inquiry, op: Compare) -> list[tuple[Object, float]]:

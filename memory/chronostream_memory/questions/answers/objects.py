@@ -1,12 +1,14 @@
 """What there is, and where."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language import wording
-from chronostream_memory.language.errors import unknown
+from chronostream_memory.language.bearings import SIDES_DEG
+from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.names import color_of
 from chronostream_memory.language.references import ME, Condition, Description, Pick, Thing
 from chronostream_memory.language.resolution import absence, conditions, measures, salience, telling_apart
@@ -18,6 +20,7 @@ from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.inquiry import Inquiry
 from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
 
+MAX_RIVALS = 4
 MAX_RESTS = 200
 SAME_PLACE_M, SAME_PLACE_RADII = 0.1, 8
 """Keys on the hall table are in the same place within about half a metre."""
@@ -100,8 +103,6 @@ def find(inquiry: Inquiry, op: Find) -> Finding:
     if op.answer == "best":
         inquiry = replace(inquiry, lenient=bool(asked.noun and (asked.conditions or asked.pick)))
     found = _best(inquiry, asked) if op.answer == "best" else _all(inquiry, asked)
-    if asked.pick and asked.pick.count == 1 and found:
-        telling_apart.only(inquiry, asked, found)
     inquiry.cite(*found, located=len(found) == 1)
     details = {"objects": [thing.id for thing in found]}
     if not found:
@@ -110,6 +111,10 @@ def find(inquiry: Inquiry, op: Find) -> Finding:
     names = wording.several(found) if found[1:] else telling_apart.which(inquiry, found[0])
     if asked.conditions and not asked.pick:
         text = wording.stated(names, asked.conditions, many=len(found) > 1)
+    elif asked.pick and asked.pick.count < len(found):
+        text = (
+            f"it is too close to tell: {wording.listed((f'{the(each)} ({each.id})' for each in found), 'or')}"
+        )
     elif len(found) == 1:
         text = f"it is {names}, {telling_apart.whereabouts(inquiry, found[0].box)}"
     else:
@@ -134,7 +139,11 @@ def _all(inquiry: Inquiry, asked: Description) -> list[Object]:
     if len(found) < 2 or not asked.conditions or asked.pick:
         return found
     fits = inquiry.fits(asked)
-    return sorted(found, key=lambda thing: -salience.weight(asked, thing) * fits.get(thing.id, 0.0))
+    scores = {thing.id: salience.weight(asked, thing) * fits.get(thing.id, 0.0) for thing in found}
+    by_kind: dict[str, float] = defaultdict(float)
+    for thing in found:  # Five pillows on a bed are more to the point than one book.
+        by_kind[thing.label] += scores[thing.id]
+    return sorted(found, key=lambda thing: (-by_kind[thing.label], -scores[thing.id]))
 
 
 def _best(inquiry: Inquiry, asked: Description) -> list[Object]:
@@ -143,19 +152,38 @@ def _best(inquiry: Inquiry, asked: Description) -> list[Object]:
         return [inquiry.thing(asked)]
     found = inquiry.meant(asked) or inquiry.counted(asked)
     if len({thing.label for thing in found}) > 1:
-        telling_apart.only(inquiry, asked, found)
+        each = (
+            f"{the(thing)} ({thing.id}), {telling_apart.whereabouts(inquiry, thing.box)}"
+            for thing in found[:MAX_RIVALS]
+        )
+        text = f"No one thing stands out. It could be {'; or '.join(each)}."
+        raise Unanswerable("ambiguous", text, tuple(thing.id for thing in found))
     return found
 
 
 def count(inquiry: Inquiry, op: Count) -> Finding:
     found = inquiry.counted(op.object)
     inquiry.cite(*found)
-    if reason := absence.blind_spot(inquiry):
-        raise unknown(sentence(f"I can't tell: {_tally(op.object, found)} that I know of, but {reason}"))
+    if absence.is_full(inquiry):
+        raise unknown(
+            sentence(f"I can't tell: {_tally(op.object, found)} that I know of, but {absence.FULL}")
+        )
+    if barely := _barely(inquiry, Description.of(op.object), found):
+        text = f"{_tally(op.object, found)}, but {len(barely)} of them only just. Do you mean directly so?"
+        raise Unanswerable("ambiguous", sentence(text), tuple(thing.id for thing in found))
     if op.answer == "parity":
         parity = "odd" if len(found) % 2 else "even"
         return Finding(sentence(f"{parity}: {_tally(op.object, found)}"), parity)
     return Finding(sentence(_tally(op.object, found)), len(found))
+
+
+def _barely(inquiry: Inquiry, asked: Description, found: list[Object]) -> list[Object]:
+    """Of "the chairs on my left", those so nearly ahead or behind that many would not count them."""
+    sides = tuple(rule for rule in asked.conditions if rule.test in SIDES_DEG and not rule.negated)
+    if not (asked.noun and sides and found):
+        return []
+    fits = inquiry.fits(asked.model_copy(update={"conditions": sides}), nearer_first=False)
+    return [thing for thing in found if fits.get(thing.id, 1.0) < salience.BARELY]
 
 
 def exists(inquiry: Inquiry, op: Exists) -> Finding:

@@ -12,8 +12,8 @@ from chronostream_memory.questions.operations import Direction
 
 _ERRANDS = Layer()
 
-_GO = "(go|turn|look|face|move|walk|travel|head|reach)"
-_MUST = f"(should|do|would|can|must|shall) {I} [(need|have) to]"
+_GO = f"(go|turn [{MY} head]|look|face|move|walk|travel|head|reach)"
+_MUST = f"(should|do|would|can|must|shall|will) {I} [(need|have) to]"
 _ERRANDS.word(
     "WHICH_WAY",
     None,
@@ -24,11 +24,12 @@ _TO = f"([[if] {I}] (want|wanted|need|needed|would like|have|were) to|[in order]
 _ERRANDS.word(
     "TO_USE",
     None,
-    f"""{_TO} (use|open|close|shut|read|watch|see|find|get|grab|take|fetch|access|enter|clean|check|pick up
-    |(turn|switch) (on|off)|look (at|in|out [of|through]|through)|(sit|lie|lay) [down] (on|at|in)
+    f"""{_TO} (use|open|close|shut|read|watch|see|find|get|grab|take|fetch|access|enter|clean|check [on]
+    |pick up|(turn|switch) (on|off)|look (at|in|out [of|through]|through)|(sit|lie|lay) [down] (on|at|in)
     |(walk|get|go) out [of]|go to)""",
     f"if {I} (want|wanted|need|needed) / (a|an|some|the)",
 )
+_ERRANDS.word("TO_PUT", None, f"{_TO} [go] (put|place|set|hang|write|warm|wash)")
 _WASTE = f"[the|some|{MY}] (trash|litter|garbage|rubbish|waste|something)"
 _PURPOSES = {
     "door": "(leave|exit|(get|go) (out|outside) [of]) [(the|this) room]",
@@ -41,15 +42,17 @@ _PURPOSES = {
     "mirror": f"see (myself|{MY} reflection) [in the mirror]",
 }
 """What serves each purpose."""
-_ERRANDS.words("SERVES", {noun: f"{_TO} ({purpose}) / (.|,)" for noun, purpose in _PURPOSES.items()})
+_ERRANDS.words(
+    "SERVES", {noun: f"{_TO} ({purpose}) / (.|,|which|what)" for noun, purpose in _PURPOSES.items()}
+)
 
 
 def errand(tokens: Sequence[Phrase], names: Names) -> Direction | None:
     """Of several that would serve, the nearest."""
     phrases = [*_ERRANDS.rewrite([*tokens, Phrase(".", "")])]
-    cues = [phrase.kind for phrase in phrases if phrase.kind in ("WHICH_WAY", "TO_USE", "SERVES")]
+    cues = [phrase.kind for phrase in phrases if phrase.kind in ("WHICH_WAY", "TO_USE", "TO_PUT", "SERVES")]
     rest = [phrase for phrase in phrases if phrase.kind not in (".", ",", "WHICH_WAY")]
-    if len(cues) != 2 or cues.count("WHICH_WAY") != 1 or rest[0].kind not in cues:
+    if len(cues) != 2 or not rest or cues.count("WHICH_WAY") != 1 or rest[0].kind not in cues:
         return None
     wanted: tuple[Mention, ...]
     if rest[0].kind == "SERVES":
@@ -59,6 +62,9 @@ def errand(tokens: Sequence[Phrase], names: Names) -> Direction | None:
             if rest[1:]
             else (Mention(Description(noun=rest[0].value), "the" if rest[0].value == "door" else "any"),)
         )
+    elif rest[0].kind == "TO_PUT":  # What is carried there makes no difference to the way.
+        places = [n for n, phrase in enumerate(rest) if phrase.kind in ("on", "at", "in")]
+        wanted = parse_things(rest[places[0] + 1 :], names) if places else ()
     else:
         wanted = parse_things(rest[1:], names)
     if len(wanted) != 1:

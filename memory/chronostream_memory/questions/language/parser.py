@@ -12,7 +12,7 @@ from chronostream_memory.language.grammar.phrases import MAX_CHARACTERS, MAX_WOR
 from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.references import ME, Compass, Pick, Standpoint, Vector
 from chronostream_memory.questions.language.asides import without_asides
-from chronostream_memory.questions.language.clause import GRAMMATICAL, ROLES, Clause, Mismatch
+from chronostream_memory.questions.language.clause import GRAMMATICAL, ROLES, Clause, Mismatch, require
 from chronostream_memory.questions.language.discourse import is_one_question, with_choices, without_topic
 from chronostream_memory.questions.language.errands import errand
 from chronostream_memory.questions.language.readings import READINGS
@@ -144,7 +144,9 @@ def _read(phrases: list[Phrase], context: Context) -> Operation | list[Phrase]:
 
 def _shared(clause: Clause, operation: Operation) -> dict[str, Any]:
     """Takes what any question may have."""
-    clause.take("FROM", "VERSUS", value=ME)
+    mine = clause.take("FROM", "VERSUS", value=ME)
+    # In "from my position on the bed", it is I who am on the bed.
+    require(not (mine and mine.text.endswith("position") and clause.following(mine).kind == "CONDITION"))
     clause.allow("MY_SPOT")
     if clause.supposed:
         clause.allow("WILL", "then")

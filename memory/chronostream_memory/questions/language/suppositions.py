@@ -140,11 +140,14 @@ def _north_is_ahead(match: Match) -> list[Phrase] | None:
 @SUPPOSITIONS.rule(
     "(WHEN|since|LATER) ME (FIRST|LAST) SEE THING", "(WHEN|since|LATER) THING IS (FIRST|LAST) SEE"
 )
-@SUPPOSITIONS.rule("(WHEN|since|LATER) ME SEE THING (FIRST|LAST)", "(WHEN|since|LATER) THING [FIRST] SEE")
+@SUPPOSITIONS.rule("(WHEN|since|LATER) ME SEE THING [FIRST|LAST]", "(WHEN|since|LATER) THING [FIRST] SEE")
 def _at_sighting(match: Match) -> list[Phrase] | None:
     if match[0].text not in ("when", "since", "after"):
         return None
-    moment = WhenSeen(sighting="last" if match.has("LAST") else "first", of=match.value("THING").description)
+    is_last = match.has("LAST") or (
+        match.has("ME") and not match.has("FIRST") and match.value("SEE") != "first"
+    )
+    moment = WhenSeen(sighting="last" if is_last else "first", of=match.value("THING").description)
     return match.to({"WHEN": "AT", "since": "SINCE", "LATER": "AFTER"}[match[0].kind], moment)
 
 

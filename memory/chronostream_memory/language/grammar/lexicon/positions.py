@@ -24,6 +24,7 @@ LEXICON.words(
         "end": "(at|on) (the|an|one) [far|very] end of",
         "touching": "touching|touches|touch|[up|leaning|pushed [up]] against"
         "|leaning on|attached to|in contact [with]",
+        "same_color": "[of] the same color as",
         "same_room": "in the same room as|in the room (with|containing|that (has|contains))",
         "contains": f"contains|contain|containing|(holds|hold) / {DETERMINER}",
         "covers": f"covering|(covers|cover) / {DETERMINER}",

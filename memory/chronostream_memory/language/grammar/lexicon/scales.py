@@ -127,3 +127,4 @@ LEXICON.words(
     },
 )
 LEXICON.words("MORE", {True: "more [numerous]|the most / (of|.)", False: "fewer|the fewest"})
+LEXICON.idiom([("BOUND", ">"), ("NUMBER", 1.0)], "there > (multiple|several)")

@@ -60,7 +60,8 @@ LEXICON.word(
     None,
     "(located|situated|positioned|placed|lying|resting|stored|kept|sits|lies|rests)",
     # With no place after them these are states of their own, as in "how many blocks are stacked".
-    f"(parked|stacked|mounted|hung|hanging|hangs|laying|lays|tucked|pushed|installed|set) / {_PREPOSITION}",
+    f"(sat|parked|stacked|mounted|hung|hanging|hangs|laying|lays|tucked|pushed|installed|set)"
+    f" / {_PREPOSITION}",
     "(lie|sit|stand|stands|hanging|hangs) / (.|relative|in relation|with respect)",
     "(found|hidden|hiding) / (on|under|underneath|beneath|in|inside)",
     "(end|ended|ends) up",

@@ -52,7 +52,8 @@ LEXICON.word("HAPPEN", None, "(happen|happened|happens|(become|became) of|[the] 
 LEXICON.words(
     "TURN",
     {
-        "past": "(turn|turns|turned|rotate|rotated|rotation|spin|spun|pivot|pivoted|swivel) [by]",
+        "past": "(turn|turns|turned|rotate|rotated|rotation|spin|spun|pivot|pivoted|swivel) [by]"
+        "|(turn|turned) my head",
         "present": "turning|rotating|spinning",
     },
 )
@@ -61,6 +62,7 @@ LEXICON.idiom(
     "(turn|turned|turning|spin|spun) (around|round|about)",
     "(do|make) a u turn",
 )
+LEXICON.word("TURN", "past", f"{I} > look / [to (my|the)] (left|right) (.|,)")
 LEXICON.word("SPEED", None, "(how (fast|quick|quickly|slowly)|[at] [the|what] [NOW] (speed|velocity|pace))")
 LEXICON.word(
     "CONTACT",

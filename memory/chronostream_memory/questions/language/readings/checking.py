@@ -38,11 +38,18 @@ def whether(clause: Clause) -> Operation:
     require(not clause.has(*_OF_EXISTENCE))
     clause.need("THING")
     if clause.has("HAVE") and clause.has("THING") and clause.said("DO"):
+        # "Does the door have a window" asks about a part.
+        require(_is_of_contents(clause, subject))
         return Check(object=subject.description, conditions=(possession(clause, subject.description),))
     conditions = dated(clause, predicates(clause))
     require(conditions)
     clause.allow("STILL")
     return Check(object=subject.description, conditions=conditions)
+
+
+def _is_of_contents(clause: Clause, holder: Mention) -> bool:
+    load = clause.peek("THING")
+    return holding(holder.description) == "inside" or bool(load and load.value.description.conditions)
 
 
 def whether_left(clause: Clause) -> Operation:

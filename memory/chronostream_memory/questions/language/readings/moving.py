@@ -1,6 +1,6 @@
 """Readings of movement: how far and which way something has gone, and how it moves now."""
 
-from chronostream_memory.language.references import ME, Bound, Stood, Thing
+from chronostream_memory.language.references import ME, Bound, Condition, Stood, Thing
 from chronostream_memory.questions.language.clause import Clause, require
 from chronostream_memory.questions.language.readings.pointing import offered_form, sense_of
 from chronostream_memory.questions.operations import Motion, Operation, Travel
@@ -102,7 +102,7 @@ def motion(clause: Clause) -> Operation:
     require(clause.take("MOVING") or clause.condition("moving"))
     mover = _mover(clause)
     if clause.take("or"):
-        require(clause.need("CONDITION").value.test == "moving")
+        require(clause.need("CONDITION").value == Condition(test="moving", negated=True))
         return Motion(object=mover, measure="state")
     asked, form = clause.take("DIRECTION", value=None), offered_form(clause)
     require(asked or form)
