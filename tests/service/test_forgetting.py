@@ -1,6 +1,7 @@
 """Correcting and forgetting, through the API and down to the stores' bytes."""
 
 import contextlib
+import math
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,28 @@ import pytest
 import redis
 import zstandard
 
+from chronostream_memory.graph import codec
+from chronostream_memory.mapping.surface_map import SurfaceMap
+from chronostream_service.embedded import running
 from chronostream_service.forgetting import rewrite
-from chronostream_service.history.layout import PAGE
+from chronostream_service.history.layout import PAGE, Progress
+from chronostream_service.history.past import Histories
 from chronostream_service.reasoning.settings import ModelSettings
+from chronostream_service.server import Server
+from chronostream_service.settings import Settings
 from chronostream_service.store.sqlite import SqliteStore
-from chronostream_service.store.values import StoreError
-from tests.support.service_api import Api, block_detection, boxes, encoded, mark, problem, rgbd, until
+from chronostream_service.store.values import StoreError, Table
+from tests.support.service_api import (
+    LOOKING_DOWN,
+    Api,
+    block_detection,
+    boxes,
+    encoded,
+    mark,
+    problem,
+    rgbd,
+    until,
+)
 
 CUP, FAR = [0, 0, 0.1], [3, 0, 0.1]
 ZSTD = b"\x28\xb5\x2f\xfd"
@@ -134,6 +151,45 @@ def test_a_region_takes_what_was_learnt_there_and_the_pictures_that_show_it(api)
     ]
     assert labels(session, at=3) == []
     assert frame_times(session) == [5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    "what",
+    [{"region": {"min": [-0.3, -0.3, -0.1], "max": [0.3, 0.3, 0.7]}}, {"between": [0, 4]}],
+    ids=["region", "span"],
+)
+def test_the_surface_map_forgets_in_its_history_and_in_the_fold(tmp_path, what):
+    with running(Server(Settings(port=0, store=None, data=tmp_path))) as server:
+        session = Api(server.url).create(profile="tabletop")
+        for t in range(1, 9):
+            pose = {"matrix": [[1, 0, 0, 2 * (t > 4)], *LOOKING_DOWN["matrix"][1:]]}
+            session.send(rgbd(t, t, pose=pose, camera=f"camera {t > 4}", detections=[]))
+
+        def past(t=math.inf):
+            session.get()
+            return Histories(server.store, 1).past(
+                session.id, Progress.of(server.store.head(session.id).progress), t
+            )
+
+        def seen(t):
+            surfaces = SurfaceMap.of(past(t))
+            return [surfaces.seen_share((x - 0.2, -0.2, -0.05), (x + 0.2, 0.2, 0.3)) > 0 for x in (0, 2)]
+
+        assert (seen(3), seen(9)) == ([True, False], [True, True])
+        forget(session, **what)
+        assert (seen(3), seen(9)) == ([False, False], [False, True])
+        keys, versions = zip(*past().now.voxels.items(), strict=True)
+        records = server.store.get(
+            session.id, Table.RECORDS, [f"voxels/{','.join(map(str, key))}" for key in keys]
+        )
+        assert [codec.decode(record, bytes) for record in records] == past().tiles(versions)
+
+
+def test_a_region_is_of_one_origin_and_spares_those_that_are_not_aligned_with_it(api):
+    session = api.create()
+    session.send(boxes(1, cup=CUP), boxes(2, bowl=CUP) | {"origin": "phone", "camera": "phone"})
+    forget(session, region={"min": [-1, -1, -1], "max": [1, 1, 1]}, origin="phone")
+    assert (labels(session, origin="main"), labels(session, origin="phone")) == (["cup"], [])
 
 
 def test_a_corrected_class_holds_against_later_detections(api):

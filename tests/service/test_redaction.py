@@ -45,7 +45,7 @@ def test_nothing_within_is_told_nothing_dangles_and_the_fold_goes_on(seed):
     start = rng.uniform(0, 25)
     region = rng.choice([None, Box((rng.randrange(4), 0.0, 0.0), (1.0, 1.0, 2.0))])
     between = rng.choice([(start, start + 8), (-math.inf, math.inf) if region else (start, 99.0)])
-    label, extent = rng.choice([None, None, "person"]), Extent(region, between)
+    label, extent = rng.choice([None, None, "person"]), Extent(region and {0: region}, between)
 
     after = redacted(changes, Forget("r", label=label), extent, memory)
 

@@ -52,6 +52,7 @@ class Forgettable(TypedDict, total=False):
     label: str
     region: Mapping[str, ArrayLike]
     between: Sequence[At]
+    origin: str
     wait_s: float
 
 

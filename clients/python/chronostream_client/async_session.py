@@ -286,10 +286,10 @@ class AsyncSession:
 
     # Correcting and forgetting
 
-    async def delete_object(self, id: str) -> None:
+    async def delete_object(self, id: str, *, origin: str | None = None) -> None:
         """It is no real thing. It leaves the graph, and the same evidence does not bring it back."""
         await self.flush()
-        await self._transport.request("DELETE", f"{self._path}/objects/{_segment(id)}")
+        await self._transport.request("DELETE", f"{self._path}/objects/{_segment(id)}", origin=origin)
 
     async def forget(self, **what: Unpack[Forgettable]) -> Forgotten:
         """Erases for good, pictures included. `region` and `between` narrow `objects` and `label`."""

@@ -204,9 +204,9 @@ export class Session {
   // Correcting and forgetting
 
   /** It is no real thing. It leaves the graph, and the same evidence does not bring it back. */
-  async deleteObject(id: string): Promise<void> {
+  async deleteObject(id: string, where: { origin?: string } = {}): Promise<void> {
     await this.flush();
-    await this.#transport.request("DELETE", `${this.#path}/objects/${segment(id)}`);
+    await this.#transport.request("DELETE", `${this.#path}/objects/${segment(id)}`, undefined, where);
   }
 
   /** Erases for good, pictures included. `region` and `between` narrow `objects` and `label`. */

@@ -184,6 +184,8 @@ export interface Forget {
   region?: Region | null;
   /** Each is a `t` or a mark's name. Both ends are included. */
   between?: [number | string, number | string] | null;
+  /** The one that `region` and names are given for; by default the first camera's. */
+  origin?: string | null;
   wait_s?: number;
 }
 

@@ -24,6 +24,7 @@ from chronostream_memory.graph.inputs import (
     SubtaskDone,
     Untimed,
 )
+from chronostream_memory.graph.model import TileKey
 from chronostream_memory.graph.naming import Namer, Naming
 from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
@@ -131,6 +132,11 @@ class Memory:
         """Clears the fold's own state. The changes that it gave before are the caller's to redact."""
         self._migrate()
         erasing.erase(self._state, erasure)
+        return self._state.take_change()
+
+    def overwrite_tiles(self, tiles: Mapping[TileKey, bytes]) -> Change:
+        """Brings the surface map into line with a redacted history."""
+        self._submaps.overwrite(tiles)
         return self._state.take_change()
 
     def take_records(self) -> dict[str, bytes | None]:

@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -18,45 +18,56 @@ _CARRIER_NAMED = re.compile(r"(?<=, carried along) with the .*(?=\.$)")
 
 @dataclass(frozen=True)
 class Extent:
-    """A region of the map during a span of time. Either may be left open."""
+    """A region during a span of time. Either may be left open."""
 
-    region: Box | None = None
+    regions: Mapping[int, Box] | None = None
+    """The region in the frame of each map that is aligned with it."""
     between: Vec2 = (-math.inf, math.inf)
 
     def during(self, t: float) -> bool:
         return self.between[0] <= t <= self.between[1]
 
-    def around(self, point: Vec3 | None) -> bool:
-        if self.region is None or point is None:
-            return self.region is None
-        return bool((2 * abs(self.region.local(point)) <= self.region.size).all())
+    def around(self, point: Vec3 | None, map: int | None) -> bool:
+        """A point whose map is not known is tried in each."""
+        if self.regions is None or point is None:
+            return self.regions is None
+        regions = (region for own, region in self.regions.items() if map in (own, None))
+        return any((2 * abs(region.local(point)) <= region.size).all() for region in regions)
 
-    def covers(self, t: float, point: Vec3 | None) -> bool:
-        return self.during(t) and self.around(point)
+    def covers(self, t: float, point: Vec3 | None = None, map: int | None = None) -> bool:
+        return self.during(t) and self.around(point, map)
 
     def remainder(self, thing: Object) -> Object | None:
         """The object less what was learnt of it within this extent. None where that is all of its place."""
         (start, end), last = self.between, thing.rests[-1] if thing.rests else None
         at_last_rest = last is not None and math.dist(last.box.center, thing.box.center) <= thing.box.radius_m
-        rests = [self._rest_left(rest, thing.last_seen) for rest in thing.rests]
-        if (rests and not rests[-1]) or (self.covers(thing.last_seen, thing.box.center) and not at_last_rest):
+        rests = [self._rest_left(rest, thing) for rest in thing.rests]
+        if (rests and not rests[-1]) or (
+            self.covers(thing.last_seen, thing.box.center, thing.map) and not at_last_rest
+        ):
             return None
-        stays = [(rest.since, _end(rest, math.inf)) for rest in thing.rests if self.around(rest.box.center)]
-        cuts = [(max(start, a), min(end, b)) for a, b in stays] if self.region else [self.between]
+        stays = [
+            (rest.since, _end(rest, math.inf))
+            for rest in thing.rests
+            if self.around(rest.box.center, thing.map)
+        ]
+        cuts = [(max(start, a), min(end, b)) for a, b in stays] if self.regions else [self.between]
         if not (seen := _without(spans.unpacked(thing.spans), cuts)):
             return None
         return replace(
             thing,
             first_seen=seen[0][0] if any(a <= thing.first_seen <= b for a, b in cuts) else thing.first_seen,
             spans=spans.packed(seen),
-            tokens=tuple(token for token in thing.tokens if not self.covers(token.t, token.center)),
+            tokens=tuple(
+                token for token in thing.tokens if not self.covers(token.t, token.center, thing.map)
+            ),
             rests=tuple(filter(None, rests)),
         )
 
-    def _rest_left(self, rest: Rest, last_seen: float) -> Rest | None:
-        if not self.around(rest.box.center):
+    def _rest_left(self, rest: Rest, thing: Object) -> Rest | None:
+        if not self.around(rest.box.center, thing.map):
             return rest
-        begins, ends = self.during(rest.since), self.during(_end(rest, max(last_seen, rest.since)))
+        begins, ends = self.during(rest.since), self.during(_end(rest, max(thing.last_seen, rest.since)))
         if begins:
             return None if ends else replace(rest, since=self.between[1])
         return replace(rest, until=self.between[0]) if ends and rest.until is not None else rest
@@ -72,11 +83,9 @@ class Erasure:
     """Those that only erased things bore."""
     words: frozenset[str] = frozenset()
     """Their names and labels, which other things' events and the warnings may quote."""
-    places: tuple[Box, ...] = ()
-    """Where the surface map is to be made unknown."""
 
-    def covers(self, t: float, point: Vec3 | None) -> bool:
-        return self.extent is not None and self.extent.covers(t, point)
+    def covers(self, t: float, point: Vec3 | None = None, map: int | None = None) -> bool:
+        return self.extent is not None and self.extent.covers(t, point, map)
 
     def object(self, thing: Object, hidden: Container[str] = ()) -> Object | None:
         """`hidden` are further objects to which it must not refer."""
@@ -97,7 +106,7 @@ class Erasure:
 
     def event(self, event: Event) -> Event | None:
         places = (event.position, event.origin)
-        if event.object in self.ids or any(self.covers(event.t, place) for place in places):
+        if event.object in self.ids or any(self.covers(event.t, place, event.map) for place in places):
             return None
         if event.cause and event.cause.object in self.ids:
             if event.type in ("occluded", "reappeared"):  # All that it tells is that the other was there.

@@ -1,20 +1,19 @@
 """Building the surface map: which submap a camera adds to, and what its depth writes there."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import ArrayLike
 
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.poses import Transform, invert, transform
-from chronostream_memory.graph.model import Submap
+from chronostream_memory.graph.model import Submap, TileKey
 from chronostream_memory.mapping import fusion
 from chronostream_memory.mapping.fusion import Scan
 from chronostream_memory.mapping.surface_map import FREE, SurfaceMap
 from chronostream_memory.mapping.tile_cache import TileCache
-from chronostream_memory.mapping.tiles import SIDE, Tiles, digest, erase
+from chronostream_memory.mapping.tiles import Tiles, decompress, digest
 from chronostream_memory.tracking.state.atlas import SubmapState
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
@@ -129,15 +128,9 @@ class Submaps:
             tiles.set(cells[suspect][(around.reshape(len(_CLEARANCE_VOXELS), -1) == FREE).all(axis=0)], FREE)
             self.write(own, tiles[fusion.has_losses(before, tiles)])
 
-    def erase(self, map: int, low: ArrayLike, high: ArrayLike) -> None:
-        """Makes a box of a map unknown."""
-        for own in self._atlas.submaps_of(map):
-            keys, side_m = self._tiles.keys(own.id), SIDE * self.voxel_m
-            centers = transform(own.submap.map_from_submap.matrix, (keys + 0.5) * side_m)
-            near = ((centers > np.subtract(low, side_m)) & (centers < np.add(high, side_m))).all(axis=1)
-            before = self._tiles.tiles(own.id, keys[near])
-            erase(after := before.copy(), own.submap, low, high)
-            self.write(own, after[after.rows != before.rows])
+    def overwrite(self, stored: Mapping[TileKey, bytes]) -> None:
+        for (submap, *key), data in sorted(stored.items()):
+            self.write(self._atlas.submaps[submap], Tiles.of(np.array([key]), [decompress(data)]))
 
     def write(self, own: SubmapState, tiles: Tiles) -> int:
         if stored := self._tiles.put(own.id, tiles):

@@ -5,15 +5,17 @@ block of 4×4×4 voxels has one colour. A *cell* is a voxel's whole coordinates 
 """
 
 import hashlib
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 import zstandard
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from chronostream_memory.geometry.arrays import Floats, Ints, Mask
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, vec3
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.compiled import kernel
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.model import Submap, TileKey
@@ -135,19 +137,21 @@ class Tiles:
         return low * SIDE, states
 
 
-def erase(tiles: Tiles, submap: Submap, low: ArrayLike, high: ArrayLike) -> None:
-    """Makes unknown all that the tiles knew of a box of the map frame."""
+def erased(data: bytes, key: TileKey, submap: Submap, boxes: Sequence[Box]) -> bytes:
+    """A stored tile, with all that it knew of some boxes of its map made unknown."""
+    pose, side_m = submap.map_from_submap.matrix, SIDE * submap.voxel_m
+    center = vec3(transform(pose, (np.array(key[1:]) + 0.5) * side_m))
+    if not (near := [box for box in boxes if math.dist(box.center, center) < box.radius_m + side_m]):
+        return data
+    tiles = Tiles.of(np.array([key[1:]]), [decompress(data)])
     cells = tiles.cells(tiles.occupied | tiles.free)
-    points = transform(submap.map_from_submap.matrix, (cells + 0.5) * submap.voxel_m)
-    inside = ((points > np.subtract(low, submap.voxel_m)) & (points < np.add(high, submap.voxel_m))).all(
-        axis=1
-    )
+    points = transform(pose, (cells + 0.5) * submap.voxel_m)
+    reached = [
+        (np.abs(box.local(points)) < np.divide(box.size, 2) + submap.voxel_m).all(axis=1) for box in near
+    ]
+    if not (inside := np.any(reached, axis=0)).any():
+        return data
     tiles.set(cells[inside], UNKNOWN)
-
-
-def erased(data: bytes, key: TileKey, submap: Submap, low: ArrayLike, high: ArrayLike) -> bytes:
-    """Likewise, of a stored tile."""
-    erase(tiles := Tiles.of(np.array([key[1:]]), [decompress(data)]), submap, low, high)
     return compress(tiles.rows.tobytes())
 
 

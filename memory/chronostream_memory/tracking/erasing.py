@@ -21,6 +21,10 @@ def erase(state: FoldState, erasure: Erasure) -> None:
             state.tracks[track.number] = left
             state.on_change(left)
     _erase_from_ledger(state, erasure, gone)
+    for name, origin in state.atlas.origins.items():
+        if since := origin.last_break:
+            since.events = [event for event in since.events if erasure.event(event) == event]
+            state.atlas.touch("origin", name)
     # These coarse depth pictures may show what is erased. The next frames replace them.
     for name in list(state.cameras):
         camera = state.camera(name)
@@ -33,7 +37,9 @@ def _is_erased(track: Track, erasure: Erasure) -> bool:
     if not track.confirmed and track.label in erasure.labels:
         return True
     if track.dismissed:  # It must go on taking up its evidence, unless it is itself forgotten.
-        return track.id in erasure.ids or erasure.covers(track.identity.first_seen, track.box.center)
+        return track.id in erasure.ids or erasure.covers(
+            track.identity.first_seen, track.box.center, track.presence.map
+        )
     return erasure.object(track.published()) is None
 
 

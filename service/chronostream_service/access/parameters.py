@@ -19,15 +19,14 @@ _AT: TypeAdapter[At] = TypeAdapter(At)
 WaitSeconds = Annotated[
     float, Query(ge=0, le=MAX_WAIT_S, description="How long to wait for inputs that are acknowledged.")
 ]
+OriginName = Annotated[Name | None, Query(description="Whose frame to use. By default, the first camera's.")]
 
 
 async def _read(
     session: Readable,
     at: Annotated[str | None, Query(description="A t, or a mark's name. By default, now.")] = None,
     wait_s: WaitSeconds = DEFAULT_WAIT_S,
-    origin: Annotated[
-        Name | None, Query(description="Whose frame to reply in. By default, the first camera's.")
-    ] = None,
+    origin: OriginName = None,
 ) -> Read:
     try:
         moment = _AT.validate_python(at) if at is not None else None

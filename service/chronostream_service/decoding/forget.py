@@ -14,10 +14,11 @@ class Forget(msgspec.Struct, frozen=True):
     objects: tuple[str, ...] = ()
     label: str | None = None
     region: Box | None = None
-    """In the client's frame."""
+    """In the frame of `origin`, or else of the first camera."""
     between: Vec2 | None = None
     look: Embedding | None = None
     """Of `label`, where the session embeds its frames."""
+    origin: str | None = None
 
 
 class Receipt(msgspec.Struct, frozen=True):

@@ -28,7 +28,9 @@ def _tells_of(task: Task, erasure: Erasure) -> bool:
             (task.open.as_of, box.center) for box in (task.open.move.end, *dict(task.open.boxes).values())
         ]
     texts = _texts(msgspec.to_builtins(task, builtin_types=(bytes,), enc_hook=lambda _array: None))
-    return any(erasure.covers(*move) for move in moves) or any(erasure.text(text) != text for text in texts)
+    return any(erasure.covers(*move, task.map) for move in moves) or any(
+        erasure.text(text) != text for text in texts
+    )
 
 
 def _texts(value: object) -> Iterator[str]:

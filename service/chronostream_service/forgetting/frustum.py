@@ -7,6 +7,7 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Points
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import invert, transform
+from chronostream_memory.graph.erasure import Extent
 from chronostream_memory.graph.inputs import PixelBox
 from chronostream_memory.graph.model import Observer
 from chronostream_service.history.frames import RetainedDepth
@@ -17,10 +18,19 @@ _MIN_READINGS = 4
 """Fewer inside a box are noise."""
 
 
-def may_show(observer: Observer | None, box: Box, window: PixelBox = _WHOLE_PICTURE) -> bool:
-    """Whether the box reaches into that part of the picture, were nothing in between. False with no pose."""
-    if observer is None:
-        return False
+def faces(extent: Extent, t: float, observer: Observer | None, window: PixelBox = _WHOLE_PICTURE) -> bool:
+    """With no pose, a picture faces no region."""
+    if extent.regions is None or not extent.during(t):
+        return extent.during(t)
+    return (
+        observer is not None
+        and observer.map in extent.regions
+        and may_show(observer, extent.regions[observer.map], window)
+    )
+
+
+def may_show(observer: Observer, box: Box, window: PixelBox = _WHOLE_PICTURE) -> bool:
+    """Whether the box reaches into that part of the picture, were nothing in between."""
     x, y, z = transform(invert(observer.map_from_camera.matrix), box.corners()).T
     sides = [z]
     if lens := observer.intrinsics:

@@ -10,7 +10,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.embeddings import RESEMBLES, Embedding, phrase_scores
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.graph.snapshot import Change
-from chronostream_service.forgetting.frustum import has_surface_in, may_show, sees_into
+from chronostream_service.forgetting.frustum import faces, has_surface_in, may_show, sees_into
 from chronostream_service.forgetting.survey import Survey
 from chronostream_service.history.frames import FrameEntry, Frames, RetainedDepth
 
@@ -28,7 +28,8 @@ class PictureSorter:
         self._entries = {entry.change: entry for entry in entries}
         self._in_sight = {camera: survey.in_sight(camera) for camera in {entry.camera for entry in entries}}
         # What never moved was there before it was first detected, and whenever detection missed it.
-        self._fixtures = [_upper_part(*life.rests.values()) for life in survey.erased if life.never_moved]
+        rests = (rest for life in survey.erased if life.never_moved for rest in life.rests.values())
+        self._fixtures = [(map, _upper_part(box)) for map, box in rests]
         self._keyframes: dict[str, list[tuple[int, bool]]] = defaultdict(list)
         """By camera: the place in the history of each that perception examined, and whether it shows any."""
         self._showing: set[int] = set()
@@ -41,12 +42,11 @@ class PictureSorter:
     def note(self, place: int, change: Change, redacted: Change) -> None:
         entry, keyframe = self._entries.get(place), change.keyframe
         shows = entry is not None and self._picture_shows(entry, change.observer)
-        shows = shows or (entry is not None and self._looks_like_it(entry, change.observer))
         # With no depth, `open` finds nothing in a keyframe, and embeds only those that differ from the last.
         examined = keyframe and (
             keyframe.glimpses or not self._resembles or keyframe.number in self._resembles
         )
-        if keyframe and examined and (change.observer or not self._region):
+        if keyframe and examined and (change.observer or not self._survey.extent.regions):
             shows = shows or redacted.keyframe != keyframe
             self._keyframes[keyframe.camera].append((place, shows))
         if shows:
@@ -54,11 +54,6 @@ class PictureSorter:
 
     def erased(self) -> list[FrameEntry]:
         return [entry for place, entry in self._entries.items() if self._is_erased(place, entry)]
-
-    @property
-    def _region(self) -> Box | None:
-        extent = self._survey.erasure.extent
-        return extent.region if extent else None
 
     def _is_erased(self, place: int, entry: FrameEntry) -> bool:
         if place in self._showing or (place in self._facing and entry.camera not in self._has_depth):
@@ -72,29 +67,30 @@ class PictureSorter:
         is_keyframe = after < len(keyframes) and keyframes[after][0] == place
         return not is_keyframe and any(shows for _, shows in keyframes[max(0, after - 1) : after + 1])
 
-    def _looks_like_it(self, entry: FrameEntry, observer: Observer | None) -> bool:
-        extent = self._survey.extent
-        within = extent.during(entry.t) and (extent.region is None or may_show(observer, extent.region))
-        return within and self._resembles.get(entry.number, False)
-
     def _picture_shows(self, entry: FrameEntry, observer: Observer | None) -> bool:
-        erasure, in_sight = self._survey.erasure, self._in_sight[entry.camera]
+        extent, in_sight = self._survey.erasure.extent, self._in_sight[entry.camera]
         span = bisect.bisect_right(in_sight, (entry.t, math.inf))
-        if erasure.covers(entry.t, observer.position if observer else None) or (
-            span and entry.t <= in_sight[span - 1][1]
-        ):
+        if span and entry.t <= in_sight[span - 1][1]:
             return True
-        if erasure.extent is None:
-            framed = [box for box in self._fixtures if may_show(observer, box)]
-            depth = self._depth(entry) if framed else None
-            return depth is not None and any(has_surface_in(depth, box) for box in framed)
-        if not (self._region and erasure.extent.during(entry.t) and may_show(observer, self._region)):
+        if extent is None:
+            resembles = self._resembles.get(entry.number) and faces(self._survey.extent, entry.t, observer)
+            return resembles or (observer is not None and self._shows_fixture(entry, observer))
+        if extent.regions is None or observer is None:
+            return extent.covers(entry.t)
+        if extent.covers(entry.t, observer.position, observer.map):
+            return True
+        if not faces(extent, entry.t, observer):
             return False
         if depth := self._depth(entry):
             self._has_depth.add(entry.camera)
-            return sees_into(depth, self._region)
+            return sees_into(depth, extent.regions[observer.map])
         self._facing.add(entry.change)
         return entry.keyframe
+
+    def _shows_fixture(self, entry: FrameEntry, observer: Observer) -> bool:
+        framed = [box for map, box in self._fixtures if map == observer.map and may_show(observer, box)]
+        depth = self._depth(entry) if framed else None
+        return depth is not None and any(has_surface_in(depth, box) for box in framed)
 
     def _depth(self, entry: FrameEntry) -> RetainedDepth | None:
         keyframe = self._frames.keyframe(entry.number) if entry.keyframe else None

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.graph import spans
 from chronostream_memory.graph.embeddings import Embedding
-from chronostream_memory.graph.model import Event, Keyframe, Object
+from chronostream_memory.graph.model import Event, Keyframe, Object, Observer
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service.forgetting.survey import Survey
 
@@ -38,7 +38,7 @@ class Redactor:
     def redact(self, change: Change, *, is_last: bool = False) -> Change:
         erasure, extent = self._erasure, self._erasure.extent
         self._follow(change)
-        if extent and change.clock is not None and extent.covers(change.clock, None) and not is_last:
+        if extent and change.clock is not None and extent.covers(change.clock) and not is_last:
             self._stale.update(dict.fromkeys(change.seen))
             change = replace(change, objects=(), removed=(), seen=(), seen_t=None, labels=(), embeddings=())
         else:
@@ -49,7 +49,7 @@ class Redactor:
         if gripper and (gripper.holding in erasure.ids or gripper.holding in self._hidden):
             gripper = replace(gripper, holding=None)
         # The marks at a span's ends may be what named it.
-        if mark and extent and extent.covers(mark[1], None) and mark[1] not in extent.between:
+        if mark and extent and extent.covers(mark[1]) and mark[1] not in extent.between:
             self.erased_marks.append(mark[0])
             mark = None
         return replace(
@@ -57,14 +57,18 @@ class Redactor:
             events=events,
             revised=self._events(change.revised),
             keyframe=self._keyframe(change),
-            observer=None if observer and erasure.covers(observer.t, observer.position) else observer,
+            observer=observer if observer and self._stays(observer) else None,
+            relocated=tuple(filter(self._stays, change.relocated)),
             gripper=None
-            if gripper and erasure.covers(gripper.t, gripper.map_from_gripper.position)
+            if gripper and erasure.covers(gripper.t, gripper.map_from_gripper.position, gripper.map)
             else gripper,
             mark=mark,
             notices=change.notices
             and tuple(replace(n, message=erasure.text(n.message)) for n in change.notices),
         )
+
+    def _stays(self, observer: Observer) -> bool:
+        return not self._erasure.covers(observer.t, observer.position, observer.map)
 
     def _follow(self, change: Change) -> None:
         for thing in change.objects:
@@ -122,7 +126,7 @@ class Redactor:
         return tuple(filter(None, map(self._erasure.event, events)))
 
     def _keyframe(self, change: Change) -> Keyframe | None:
-        if (keyframe := change.keyframe) is None or self._erasure.covers(keyframe.t, None):
+        if (keyframe := change.keyframe) is None or self._erasure.covers(keyframe.t):
             return None
         left = (
             each for each in keyframe.glimpses if not self._survey.erases(each, keyframe, change.observer)

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.erasure import Extent
-from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.graph.origins import Asker, Perspective
+from chronostream_memory.graph.snapshot import Change, Snapshot
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.forget import Forget, Receipt, receipt_key
 from chronostream_service.forgetting.documents import erased_documents
 from chronostream_service.forgetting.pictures import PictureSorter
 from chronostream_service.forgetting.redaction import Redactor
+from chronostream_service.forgetting.surfaces import SurfaceRedactor
 from chronostream_service.forgetting.survey import Survey
 from chronostream_service.history.frames import Frames, drop_frame, read_frame_index
 from chronostream_service.history.layout import PAGE, Progress
@@ -37,19 +39,18 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
         raise SessionGone(lease.session)
     old, config = Progress.of(head.progress), codec.decode(head.config, SessionConfig)
     reader = HistoryReader(store, head.id, old)
-    survey = Survey(request, _extent(request, reader, old), _changes(reader, old))
+    survey = Survey(request, _extent(request, reader.snapshot(old.changes)), _changes(reader, old))
     memory = load_memory(store, head.id, config, max_objects)
 
     entries = read_frame_index(store, head.id)
-    redactor, pictures = (
-        Redactor(survey),
-        PictureSorter(survey, Frames(store, head.id), entries, request.look),
-    )
+    redactor, surfaces = Redactor(survey), SurfaceRedactor(survey, request.id)
+    pictures = PictureSorter(survey, Frames(store, head.id), entries, request.look)
     generation = _Generation(store, lease, head, old)
     for place, change in enumerate(_changes(reader, old)):
-        generation.append(redacted := redactor.redact(change))
+        generation.append(redacted := surfaces.redact(redactor.redact(change)))
         pictures.note(place, change, redacted)
-    generation.append(redactor.redact(memory.forget(survey.erasure), is_last=True))
+    generation.append(surfaces.redact(redactor.redact(memory.forget(survey.erasure), is_last=True)))
+    generation.append(memory.overwrite_tiles(surfaces.differing))
 
     writes, progress, frames = generation.last_writes(), generation.progress, pictures.erased()
     for entry in frames:
@@ -106,7 +107,14 @@ def _changes(reader: HistoryReader, progress: Progress) -> Iterator[Change]:
         yield from reader.changes(start, min(start + PAGE, progress.changes))
 
 
-def _extent(request: Forget, reader: HistoryReader, progress: Progress) -> Extent:
-    map_from_client = invert(reader.snapshot(progress.changes).client_from_map.matrix)
-    region = request.region and request.region.transformed(map_from_client)
-    return Extent(region, request.between) if request.between else Extent(region)
+def _extent(request: Forget, now: Snapshot) -> Extent:
+    regions = None
+    if request.region:
+        perspective = Perspective(now, Asker(request.origin))
+        region = request.region.transformed(invert(perspective.snapshot(now).client_from_map.matrix))
+        poses = (
+            (map, perspective.pose_of(map))
+            for map in {0, *now.merged, *(o.map for o in now.origins.values())}
+        )
+        regions = {map: region.transformed(invert(pose)) for map, pose in poses if pose is not None}
+    return Extent(regions, request.between) if request.between else Extent(regions)

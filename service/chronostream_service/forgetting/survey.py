@@ -12,11 +12,11 @@ from chronostream_memory.geometry.arrays import Vec2
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph import spans
 from chronostream_memory.graph.erasure import Erasure, Extent
-from chronostream_memory.graph.model import Glimpse, Keyframe, Object, Observer
+from chronostream_memory.graph.model import Glimpse, Keyframe, Object, Observer, Submap
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.language.names import is_a
 from chronostream_service.decoding.forget import Forget
-from chronostream_service.forgetting.frustum import may_show
+from chronostream_service.forgetting.frustum import faces
 
 
 @dataclass
@@ -29,7 +29,8 @@ class Life:
     cameras: set[str] = field(default_factory=set)
     in_sight: dict[float, float] = field(default_factory=dict)
     """From when to when."""
-    rests: dict[float, Box] = field(default_factory=dict)
+    rests: dict[float, tuple[int, Box]] = field(default_factory=dict)
+    """By when each began: its map, and the box there."""
     latest: Object | None = None
     seen_t: float | None = None
     within: bool = False
@@ -41,7 +42,7 @@ class Life:
         self.ids.update((thing.id, *thing.aliases))
         self.labels.add(thing.label)
         self.names.add(thing.name)
-        self.rests.update((rest.since, rest.box) for rest in thing.rests)
+        self.rests.update((rest.since, (thing.map, rest.box)) for rest in thing.rests)
         seen = spans.unpacked(thing.spans)
         self.in_sight.update(seen[len(seen) == spans.MAX_SPANS :])  # The first then bridges real gaps.
         if not (self.within and self.beyond):
@@ -65,6 +66,7 @@ class Survey:
         self._is_wanted = functools.cache(lambda label: bool(request.label and is_a(label, request.label)))
         self._lives: dict[str, Life] = defaultdict(Life)
         self._glimpses: set[tuple[str, str | None, bool]] = set()
+        self.submaps: dict[int, Submap] = {}
         for change in changes:
             self._note(change)
         for life in self._lives.values():
@@ -72,11 +74,17 @@ class Survey:
         self._ids = self._erased_ids(request)
         self.erased = [life for id, life in self._lives.items() if id in self._ids]
         self.erasure = self._erasure()
+        self._rests = [rest for life in self.erased for rest in life.rests.values()]
 
     def in_sight(self, camera: str) -> list[Vec2]:
         """When an erased object was in this camera's sight."""
         lives = (life for life in self.erased if camera in life.cameras)
         return spans.joined(span for life in lives for span in life.in_sight.items())
+
+    def places(self, map: int, t: float) -> list[Box]:
+        """What is erased of a map's surfaces, as they were at that time."""
+        regions = None if self._names_things or not self.extent.during(t) else self.extent.regions
+        return [box for own, box in (*self._rests, *(regions or {}).items()) if own == map]
 
     def erases(self, glimpse: Glimpse, keyframe: Keyframe, observer: Observer | None) -> bool:
         return self._erases(glimpse.label, glimpse.object, self._is_within(glimpse, keyframe, observer))
@@ -87,13 +95,13 @@ class Survey:
         if self._names_things:
             return within and self._is_wanted(label)
         # In a region's direction, an object that is known to be elsewhere is not in it.
-        return within and not (self.extent.region and id in self._lives and not self._lives[id].within)
+        return within and not (self.extent.regions and id in self._lives and not self._lives[id].within)
 
     def _is_within(self, glimpse: Glimpse, keyframe: Keyframe, observer: Observer | None) -> bool:
-        region = self.extent.region
-        return self.extent.during(keyframe.t) and (region is None or may_show(observer, region, glimpse.box))
+        return faces(self.extent, keyframe.t, observer, glimpse.box)
 
     def _note(self, change: Change) -> None:
+        self.submaps.update((submap.id, submap) for submap in change.submaps)
         for thing in change.objects:
             self._lives[thing.id].add(thing, self.extent)
         for id in change.seen:
@@ -134,8 +142,4 @@ class Survey:
             if not re.search(rf"(?<!\w){re.escape(word)}(?!\w)", in_use, re.IGNORECASE)
         ]
         extent = None if self._names_things else self.extent
-        places = [box for life in self.erased for box in life.rests.values()]
-        places += [extent.region] if extent and extent.region else []
-        return Erasure(
-            self._ids, extent, frozenset(labels[True] - labels[False]), frozenset(words), tuple(places)
-        )
+        return Erasure(self._ids, extent, frozenset(labels[True] - labels[False]), frozenset(words))

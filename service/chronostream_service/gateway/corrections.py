@@ -10,8 +10,10 @@ from chronostream_client.wire import corrections as wire
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import Dismissal
+from chronostream_memory.graph.origins import Asker
 from chronostream_service.access.authorization import Owned, Streamable
 from chronostream_service.access.objects import find_object
+from chronostream_service.access.parameters import OriginName
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.decoding.forget import Forget, Receipt, receipt_key
 from chronostream_service.gateway.idempotency import Creating
@@ -27,10 +29,13 @@ router = APIRouter(tags=["memory"])
 
 @router.delete("/objects/{object}", status_code=204, response_class=Response)
 async def delete_object(
-    session: Streamable, name: Annotated[str, Path(alias="object", description="An id, an alias or a name.")]
+    session: Streamable,
+    name: Annotated[str, Path(alias="object", description="An id, an alias or a name.")],
+    origin: OriginName = None,
 ) -> None:
     """It is no real thing. It leaves the present graph, and the same evidence does not bring it back."""
-    await session.append(Dismissal(find_object((await session.read()).past.now, name).id))
+    read = await session.read(asker=Asker(origin))
+    await session.append(Dismissal(find_object(read.past.now, name).id))
 
 
 @router.post(
@@ -50,7 +55,8 @@ async def forget(
         request, _ = await session.read_with(
             lambda read: _request(request_id, asked, session, read),
             None,
-            asked.wait_s if asked.objects else 0,
+            asked.wait_s if asked.objects or asked.origin else 0,
+            Asker(asked.origin),
         )
         await session.append(request, once=f"forget:{request_id}")
     head = await session.settle(asked.wait_s)
@@ -85,4 +91,4 @@ def _request(request_id: str, asked: wire.Forget, session: SessionAccess, read: 
     except PerceptionError as error:
         detail = f"label: the pictures cannot be searched for it, so nothing was erased. {error}"
         raise ProblemError(503, "perception_unavailable", detail) from error
-    return Forget(request_id, tuple(ids), asked.label, region, between, look)
+    return Forget(request_id, tuple(ids), asked.label, region, between, look, asked.origin)

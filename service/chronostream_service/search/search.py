@@ -10,7 +10,7 @@ from chronostream_memory.geometry.arrays import Floats, RgbImage
 from chronostream_memory.graph.embeddings import RESEMBLES, Embedding, phrase_scores, similarities
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language.names import is_a, named
-from chronostream_service.history.frames import Frames
+from chronostream_service.history.frames import Frames, RetainedKeyframe
 from chronostream_service.history.past import StoredPast
 from chronostream_service.perceiver import Embedder
 from chronostream_service.search.crops import Window, best_crops, clarity
@@ -37,7 +37,7 @@ class Search:
     ) -> None:
         self._past, self._frames, self._embedder, self._cache = past, frames, embedder, cache
         self._entries = {entry.number: entry for entry in past.frames()}
-        self._keyframe = functools.cache(frames.keyframe)
+        self._keyframe = functools.cache(self._read_keyframe)
         self._query: Embedding | None = None
         self._is_phrase = True
         self.complete = True
@@ -60,6 +60,10 @@ class Search:
         """Whether the latest keyframe of some camera had none."""
         latest = {entry.camera: entry.number for entry in self._entries.values() if entry.keyframe}
         return any(keyframe and keyframe.depth is None for keyframe in map(self._keyframe, latest.values()))
+
+    def _read_keyframe(self, number: int) -> RetainedKeyframe | None:
+        keyframe = self._frames.keyframe(number)
+        return keyframe and keyframe.seen_from(self._past.perspective)
 
     def _best(self, things: list[Object], detected: list[Match], limit: int) -> list[Match]:
         objects, crops = self._past.now.objects, best_crops(self._past, self._entries)

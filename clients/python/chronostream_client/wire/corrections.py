@@ -19,6 +19,8 @@ class Forget(Request):
     region: Region | None = None
     between: tuple[At, At] | None = None
     """Each is a `t` or a mark's name. Both ends are included."""
+    origin: Name | None = None
+    """The one that `region` and names are given for; by default the first camera's."""
     wait_s: Wait = MAX_WAIT_S
 
     @model_validator(mode="after")
