@@ -114,7 +114,7 @@ async def _objects(session: AsyncSession, given: _Objects) -> Result:
     graph = await session.graph(at=given.at, origin=given.origin)
     shown = sorted(graph.objects, key=lambda thing: -thing.last_seen)[: given.limit]
     ids = {thing.id for thing in shown}
-    wanted = {"id", "name", "state", "hidden_by", "inferred", "last_seen"}
+    wanted = {"id", "name", "state", "hidden_by", "inferred", "last_seen", "observed", "posture"}
     return graph.model_dump(include={"as_of", "pending", "observer", "origins", "marks"}) | {
         "total": len(graph.objects),
         "objects": [
@@ -214,7 +214,7 @@ class _Tools:
             raise InputError(f"there is no tool {name!r}: use one of {', '.join(self._tools)}")
         if name == "sessions":
             infos = (await AsyncSession.all(self._url))[:_MAX_SESSIONS]
-            wanted = {"id", "name", "profile", "up", "created_at", "started", "as_of"}
+            wanted = {"id", "name", "profile", "up", "created_at", "started", "as_of", "observed", "posture"}
             return {"sessions": [info.model_dump(include=wanted) for info in infos]}
         async with AsyncSession(await self._chosen(arguments.pop("session", None)), self._url) as session:
             if name not in self._own:

@@ -28,6 +28,8 @@ _ROUND_SHARE = 0.925
 """Of an outline, which a disc of its area must take in. A square has 0.91 and a hexagon 0.96."""
 _STEEP = math.sin(math.radians(60))
 """From higher up, an outline says nothing about height."""
+_STEEPEST = 1.5
+"""An estimate's change in range from its anchor, for each unit across the view."""
 _MOSTLY_UNREAD = 0.7
 _END, _BULGE = 0.1, 0.08
 """Of a length: its ends, and how far they must fall back. A circle's fall back by 0.2."""
@@ -75,18 +77,33 @@ def fill_holes(
     `around` it, or stands where its lowest part meets a support. A round outline is taken for a ball, and any
     other for an upright body.
     """
-    outline, count = kept | holes, np.count_nonzero(kept)
-    if count >= _FEWEST_ANCHORS and _lies_flat(rays, points, kept, outline, supports):
-        return rays.at(holes, rays.to_height(holes, _nearest(points, kept, holes)[:, 2]))
+    outline, measured = kept | holes, np.count_nonzero(kept) >= _FEWEST_ANCHORS
     around = around & (distances_to(outline) <= 2 * RIM)
     foot, support = _foot(rays, points, outline, around, supports)
-    anchors = points[kept] if count >= _FEWEST_ANCHORS else foot
-    ranges_m = _in_wall(rays, points[around], holes, anchors, tolerance_m)
-    if ranges_m is None and len(anchors):
-        kept = kept & (anchors is not foot)
-        ranges_m = _on_ball(rays, points, kept, holes, support)
-        ranges_m = _on_upright(rays, points, kept, holes, foot, support) if ranges_m is None else ranges_m
-    return np.empty((0, 3)) if ranges_m is None else rays.at(holes, ranges_m)
+    kept = kept & measured
+    anchors = _nearest(points, kept, holes) if measured else foot
+    if measured and _lies_flat(rays, points, kept, outline, supports):
+        return _near_anchors(rays, holes, rays.to_height(holes, anchors[:, 2]), anchors, tolerance_m)
+    if (
+        ranges_m := _in_wall(rays, points[around], holes, points[kept] if measured else foot, tolerance_m)
+    ) is not None:
+        return rays.at(holes, ranges_m)
+    if not len(anchors):
+        return anchors
+    if (ranges_m := _on_ball(rays, points, kept, holes, support)) is not None:
+        return rays.at(holes, ranges_m)
+    return _near_anchors(
+        rays, holes, _on_upright(rays, points, kept, holes, anchors, support), anchors, tolerance_m
+    )
+
+
+def _near_anchors(rays: Rays, holes: Mask, ranges_m: Floats, anchors: Points, tolerance_m: float) -> Points:
+    """A level surface seen at a grazing angle would carry an estimate metres from what it rests on."""
+    offsets = anchors - rays.eye
+    along_m = (offsets * rays.directions[holes]).sum(axis=1)
+    aside_m = np.sqrt(np.maximum((offsets**2).sum(axis=1) - along_m**2, 0))
+    reach_m = _STEEPEST * aside_m + tolerance_m
+    return rays.at(holes, np.clip(ranges_m, along_m - reach_m, along_m + reach_m))
 
 
 def _nearest(points: Floats, kept: Mask, holes: Mask) -> Points:
@@ -161,13 +178,12 @@ def _on_ball(rays: Rays, points: Floats, kept: Mask, holes: Mask, support: Suppo
 
 
 def _on_upright(
-    rays: Rays, points: Floats, kept: Mask, holes: Mask, foot: Points, support: Support | None
+    rays: Rays, points: Floats, kept: Mask, holes: Mask, anchors: Points, support: Support | None
 ) -> Floats:
     """Each hole stands over or under the nearest reading, between the support and the body's top."""
     directions = rays.directions[kept | holes]
     middle = directions.mean(axis=0)
     middle /= np.linalg.norm(middle)
-    anchors = _nearest(points, kept, holes) if kept.any() else foot
     steep = abs(middle[2]) > _STEEP
     normal = middle if steep else np.array([*middle[:2], 0.0]) / math.hypot(*middle[:2])
     ranges_m = rays.to_plane(holes, normal, anchors)

@@ -50,7 +50,7 @@ def sampled(picture: NDArray[Scalar], ys: Floats, xs: Floats) -> NDArray[Scalar]
     """A mask or a picture at a grid's fractions of its height and width."""
     height, width = picture.shape[:2]
     rows, columns = (ys * height).astype(np.intp), (xs * width).astype(np.intp)
-    return np.asarray(picture[rows.clip(0, height - 1)[:, None], columns.clip(0, width - 1)])
+    return np.asarray(picture.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip"))
 
 
 @subroutine

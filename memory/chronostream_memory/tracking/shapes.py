@@ -38,6 +38,7 @@ _SHORTEST_TILTED_M, _SHORTEST_TILTED = (
 )  # In metres, and contact distances. Noise tilts smaller things.
 _TILT_NOISE = 0.3  # Of the contact distance: the scatter of points about a face.
 _FRONT_DEPTH = 0.3  # The front of a round body is at least this deep, for its size. A clock's is not.
+_WIDEST_ROUND_M = 1.0  # Anything wider that bulges is a heap or a hedge, and no ball or can.
 _BALL_HEIGHT = 1.25  # A dome no higher than this over its support, for its length, rests on it.
 _LEAST_GROWTH = 0.05  # Of its width: a back that would add less has been seen.
 _BACK_PROBES = (0.3, 0.6)  # Where an added back is tested, as shares of its depth.
@@ -162,7 +163,7 @@ def _completed(
     """With its unseen underside and back."""
     deepened = _deepened(view, track, seen) if state.profile.shapes.fine_depth else seen
     waist, least_m = completion.waist(surface[:, :3], seen), _FRONT_DEPTH * min(seen.length_m, seen.height_m)
-    solid = deepened is seen and not kinds.is_furniture(track.label)
+    solid = deepened is seen and seen.length_m < _WIDEST_ROUND_M and not kinds.is_furniture(track.label)
     solid = solid and len(waist) > 0 and bool(np.ptp(waist[:, 1]) >= least_m)
     domed = solid and completion.is_domed(surface[:, :3], view.position)
     bottom_m = _bottom_m(state, view, track, deepened, seen_under_m, domed)

@@ -54,13 +54,13 @@ class Facts:
 
     def thing(self, thing: Object) -> str:
         """An STF token's geometric half, with what the graph knows besides."""
-        *level, _ = thing.box.size
+        box = thing.box
         state = f"hidden by {thing.hidden_by}" if thing.hidden_by else thing.state.replace("_", " ")
         said = [
             state + (", place inferred" if thing.inferred else ""),
             *(f"{relation.type} {relation.object}" for relation in thing.relations),
             f"centre {self.point(thing.box.center)}",
-            f"size {max(level):.2f}×{min(level):.2f}×{thing.box.height_m:.2f}",
+            f"size {box.length_m:.2f}×{box.width_m:.2f}×{box.height_m:.2f}" + (", tilted" if box.leans else ""),
         ]
         if thing.tokens:
             std = np.sqrt(self.world_from_map[:3, :3] ** 2 @ np.square(thing.tokens[-1].std))

@@ -32,6 +32,8 @@ function factsOf(memory, thing) {
     ...related(AS_OBJECT, "object", "subject"),
     ["Position", format.position(thing.box.center)],
     ["Size", format.size(thing.box.size)],
+    ["Measured", thing.observed < 0.75 && `${Math.round(100 * thing.observed)}%; the rest is estimated`],
+    ["Posture", thing.posture],
     ["Seen", `${memory.clock(thing.first_seen)} to ${memory.clock(thing.last_seen)}`],
     ["May be", thing.labels.length > 1 && thing.labels.map(chanceInWords).join(", ")],
     ["Confidence", `${Math.round(100 * thing.confidence)}%`],
