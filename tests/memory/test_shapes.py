@@ -100,6 +100,14 @@ def test_an_apple_with_little_depth_is_completed_and_says_so(share_read):
     assert apple.observed == pytest.approx(share_read, abs=0.04)
 
 
+def test_a_dish_whose_far_half_has_no_depth_runs_back_and_not_up():
+    table = [GROUND, standing("dish", 0, 0, (0.16, 0.16, 0.04), form="can")]
+    sitting = Sitting("tabletop")
+    sitting.show(table, OVER_THE_TABLE, spoil=lambda _, found: ~(found[0].mask & (ROWS < 82)))
+    assert sitting.the("dish").observed < 0.7
+    assert sides(sitting.the("dish")) == pytest.approx((0.16, 0.16, 0.04), abs=0.012)
+
+
 def test_measured_depth_replaces_an_estimate():
     table, sitting = [GROUND, standing("box", 0, 0, (0.1, 0.05, 0.04))], Sitting("tabletop")
     assert sitting.show(table, OVER_THE_TABLE, 3, spoil=unread_on_things()).the("box").observed == 0

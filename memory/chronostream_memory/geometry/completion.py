@@ -33,6 +33,13 @@ _STEEPEST = 1.5
 _MOSTLY_UNREAD = 0.7
 _END, _BULGE = 0.1, 0.08
 """Of a length: its ends, and how far they must fall back. A circle's fall back by 0.2."""
+_SHOULDER, _SHOULDER_DROP = 0.3, 0.1
+"""Of a length: this far from its ends, a circle has fallen back by 0.04, and a corner by 0.2."""
+_WHOLE_WIDTH, _STRAYS = 0.7, 0.02
+_BALL_SCATTER = 0.7
+"""In radii: how far the readings may disagree about a ball's centre. A bowl's rim gives over 1."""
+_BALL_SUNK = 0.4
+"""And how far beyond its resting place they may put it. A dish would be half in the table."""
 _WAIST = 0.3
 """Of a height, each way from its middle."""
 _FLUSH_SHARE = 0.7
@@ -171,8 +178,14 @@ def _on_ball(rays: Rays, points: Floats, kept: Mask, holes: Mask, support: Suppo
     center_m = np.inf
     if support and middle[2] < 0:
         center_m = (rays.eye[2] - support.z_m) / (math.sqrt(radius_squared) - middle[2])
-    if kept.any():  # It may be higher than it would rest, but never lower.
-        center_m = min(center_m, np.median(np.linalg.norm(points[kept] - rays.eye, axis=1) / to_front[kept]))
+    if kept.any():
+        low_m, middle_m, high_m = np.quantile(
+            np.linalg.norm(points[kept] - rays.eye, axis=1) / to_front[kept], (0.1, 0.5, 0.9)
+        )
+        radius_m = middle_m * math.sqrt(radius_squared)
+        if high_m - low_m > _BALL_SCATTER * radius_m or middle_m - center_m > _BALL_SUNK * radius_m:
+            return None
+        center_m = min(center_m, middle_m)  # It may be higher than it would rest, but never lower.
     ranges_m: Floats = center_m * to_front[holes]
     return np.minimum(ranges_m, rays.to_height(holes, support.z_m)) if support else ranges_m
 
@@ -187,27 +200,33 @@ def _on_upright(
     steep = abs(middle[2]) > _STEEP
     normal = middle if steep else np.array([*middle[:2], 0.0]) / math.hypot(*middle[:2])
     ranges_m = rays.to_plane(holes, normal, anchors)
-    if support is None:
-        return ranges_m
-    if not steep and np.count_nonzero(holes) > _MOSTLY_UNREAD * len(directions):
-        # Seen from above, the upper part of an outline is the top. The body is taken to be as deep as it
-        # is wide, or as it is high if that is less.
-        sine, cosine, front = (
-            max(-middle[2], 0.0),
-            math.hypot(*middle[:2]),
-            anchors[(anchors @ normal).argmin()],
-        )
-        side = np.array([-normal[1], normal[0], 0.0])
-        range_m = float(np.median(ranges_m))
+    if not steep:
+        # Seen from above, the upper part of an outline is the top, as far back as the body goes.
+        side, front = np.array([-normal[1], normal[0], 0.0]), anchors[(anchors @ normal).argmin()]
+        sine, cosine, range_m = max(-middle[2], 0.0), math.hypot(*middle[:2]), float(np.median(ranges_m))
         wide_m, tall_m = (np.ptp(directions @ axis) * range_m for axis in (side, np.cross(middle, side)))
-        deep_m = min(wide_m, tall_m / (sine + cosine))
-        base_m = max(support.z_m, float(rays.at(holes, ranges_m)[:, 2].min(initial=front[2])))
-        base_m = min(base_m, points[kept][:, 2].min(initial=np.inf))
-        top_m = points[kept][:, 2].max(initial=base_m + (tall_m - deep_m * sine) / cosine)
+        measured, deep_m, top_m = points[kept], 0.0, np.inf
+        plan = measured @ np.column_stack([side, -normal])
+        if len(plan) and np.ptp(plan[:, 0]) > _WHOLE_WIDTH * wide_m and _is_an_arc(plan):
+            front = measured[plan[:, 1].argmax()]
+            deep_m, top_m = float(np.ptp(plan[:, 0])), float(np.quantile(measured[:, 2], 1 - _STRAYS))
+        elif support and len(measured) < (1 - _MOSTLY_UNREAD) * len(directions):
+            deep_m = float(min(wide_m, tall_m / (sine + cosine)))  # As deep as it is wide, or as it is high.
+            lowest_m = np.concatenate([rays.at(holes, ranges_m), measured, anchors])[:, 2].min()
+            top_m = measured[:, 2].max(initial=max(support.z_m, lowest_m) + (tall_m - deep_m * sine) / cosine)
         if top_m < rays.eye[2]:
             to_back_m = rays.to_plane(holes, normal, front + deep_m * normal)
             ranges_m = np.maximum(ranges_m, np.minimum(rays.to_height(holes, top_m), to_back_m))
-    return np.minimum(ranges_m, rays.to_height(holes, support.z_m))
+    return np.minimum(ranges_m, rays.to_height(holes, support.z_m)) if support else ranges_m
+
+
+def _is_an_arc(xy: Floats) -> bool:
+    """Whether points bulge as the front of a bowl does, and not as the corner of a box."""
+    if not bulges(xy):
+        return False
+    low, span = xy[:, 0].min(), np.ptp(xy[:, 0])
+    shoulders = xy[xy[:, 0] <= low + _SHOULDER * span], xy[xy[:, 0] >= low + (1 - _SHOULDER) * span]
+    return bool(xy[:, 1].max() - min(each[:, 1].max() for each in shoulders) < _SHOULDER_DROP * span)
 
 
 def waist(points: Points, box: Box) -> Floats:

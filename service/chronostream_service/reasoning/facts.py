@@ -60,7 +60,8 @@ class Facts:
             state + (", place inferred" if thing.inferred else ""),
             *(f"{relation.type} {relation.object}" for relation in thing.relations),
             f"centre {self.point(thing.box.center)}",
-            f"size {box.length_m:.2f}×{box.width_m:.2f}×{box.height_m:.2f}" + (", tilted" if box.leans else ""),
+            f"size {box.length_m:.2f}×{box.width_m:.2f}×{box.height_m:.2f}",
+            *(["tilted"] if box.leans else []),
         ]
         if thing.tokens:
             std = np.sqrt(self.world_from_map[:3, :3] ** 2 @ np.square(thing.tokens[-1].std))
