@@ -8,7 +8,7 @@ from chronostream_memory import Memory
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.graph.inputs import Depth, Frame
 from chronostream_memory.graph.model import Ground
-from chronostream_memory.mapping.floor_plan import floor_plan
+from chronostream_memory.mapping.building import building
 from chronostream_memory.questions.map_picture import map_png
 from tests.support.pasts import Story, camera_pose
 
@@ -119,7 +119,7 @@ def test_an_obstacle_blocks_the_way_until_it_is_seen_gone():
 
 
 def test_without_depth_there_is_no_map(flat):
-    assert floor_plan(flat.history.at()) is None
+    assert building(flat.history.at()) is None
     assert {flat.ask(op).status for op in ("area", "rooms", "passage")} == {"unknown"}
 
 

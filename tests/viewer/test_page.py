@@ -1,12 +1,15 @@
 """The page, in a real Chromium."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from chronostream_client import NotFound, Session
 from tests.support import needs
 from tests.support.browser import chromium, new_page, submit
+from tests.support.buildings import block, client_frame, floor, look_around, walk, walls
 from tests.support.service_api import Api, block_mask, boxes, encoded, mark, until
 
 needs.module("playwright")
@@ -78,7 +81,6 @@ def drag_timeline(page, share):
 
 def test_watch_a_block_being_hidden_then_scrub_back_and_ask(server_url, visit):
     needs.module("mujoco")
-    from chronostream_client import Session
     from chronostream_lab.sim import PERFECT, streaming, wait
     from chronostream_lab.sim.episodes.stage import Director
     from chronostream_lab.sim.episodes.table import ShellGame
@@ -102,7 +104,9 @@ def test_watch_a_block_being_hidden_then_scrub_back_and_ask(server_url, visit):
     expect(row(page, "red block")).to_contain_text("hidden")
     expect(page.locator("#overlay")).to_have_accessible_name(re.compile(r"4 objects and [\d,]{6} points"))
     expect(page.locator("#picture")).to_have_accessible_name(re.compile("masks: cup, cup, cup$"))
-    expect(submit(page, "#question", "Where is the red block?")).to_contain_text("under the blue cup")
+    expect(submit(page, "#question", "Where is the red block?")).to_contain_text(
+        re.compile(r"under the \w+ blue cup")
+    )
     row(page, "red block").click()
     expect(page.locator("#history li").first).to_contain_text(re.compile("hidden.*Cause: "))
     expect(page.locator("#crop")).to_be_visible()
@@ -269,3 +273,62 @@ def test_500_objects_by_keyboard(api, visit):
     expect(page.locator("#live")).to_have_attribute("aria-pressed", "true")
     page.locator("#filter").fill("crate 499")
     expect(page.locator("#object-count")).to_have_text(re.compile(r"^[12] of 500$"))
+
+
+def test_floors_and_a_device_that_is_not_aligned(server_url, visit):
+    upper = [*walls((0, 5), (0, 5), (0, 5.5)), floor((0, 5), (0, 5)), floor((0, 5), (0, 5), 3)]
+    shed = [*walls((0, 9), (0, 2)), floor((0, 9), (0, 2))]
+    downstairs = [("couch", block((0.2, 1), (1, 3), (0, 0.8))), ("lamp", block((4, 4.3), (4, 4.3), (0, 1.2)))]
+    upstairs = [("bed", block((0.2, 2), (0.2, 1.6), (3, 3.5)))]
+    rise = list(walk((3, 3, 0), (3.01, 3, 3)))
+    views = [
+        (upper, downstairs, [*look_around(3, 3), *rise], {"camera": "glasses"}),
+        (upper, upstairs, look_around(3, 3, 3), {"camera": "glasses"}),
+        (
+            shed,
+            [("mower", block((6, 7), (0.2, 0.8), (0, 0.6)))],
+            look_around(4, 1),
+            {"camera": "robot", "origin": "odom"},
+        ),
+    ]
+    with Session.create(server_url, perception="client", pace="every_frame") as session:
+        frames = (
+            client_frame(solids, things, pose, **who)
+            for solids, things, poses, who in views
+            for pose in poses
+        )
+        for t, frame in enumerate(frames):
+            session.send(replace(frame, t=float(t)))
+        session.settle()
+        assert {thing.label: thing.floor for thing in session.graph().objects} == {
+            "couch": 0,
+            "lamp": 0,
+            "bed": 1,
+        }
+        assert session.map_png(floor=0) != session.map_png()
+        with pytest.raises(NotFound, match="0 to 1"):
+            session.map_png(floor=2)
+
+    page = visit(f"{server_url}/viewer/?session={session.id}")
+    scene, floors = page.locator("#overlay"), page.get_by_label("Floor", exact=True)
+    expect(floors).to_have_value("1")
+    expect(scene).to_have_accessible_name(re.compile("of 1 object "))
+    expect(row(page, "couch")).to_contain_text("floor 0")
+    floors.select_option("all")
+    expect(scene).to_have_accessible_name(re.compile("of 3 objects"))
+    floors.select_option("1")
+    expect(submit(page, "#question", "Where is the couch?")).to_contain_text("downstairs")
+    expect(floors).to_have_value("0")
+    expect(scene).to_have_accessible_name(re.compile("of 2 objects"))
+
+    glasses, robot = (page.locator("#device-list button", has_text=name) for name in ("glasses", "robot"))
+    expect(glasses).not_to_contain_text("Not aligned")
+    expect(robot).to_contain_text("Not aligned yet")
+    expect(row(page, "mower")).to_have_count(0)
+    robot.click()
+    expect(page.locator("#apart")).to_contain_text("Only what robot has seen")
+    expect(page.locator("#object-list li")).to_have_text([re.compile("mower")])
+    expect(floors).to_be_hidden()
+    expect(submit(page, "#question", "How far is the mower?")).to_contain_text("The mower is 2")
+    glasses.click()
+    expect(row(page, "bed")).to_be_visible()

@@ -12,7 +12,7 @@ from chronostream_cli.client_flags import Json, errors_in_one_line
 from chronostream_cli.console import fail, progress_bar, require_extra
 from chronostream_cli.figures import print_figures
 
-SIMULATED = ("revisits", "others", "laps", "area")
+SIMULATED = ("revisits", "others", "laps", "storeys", "area")
 
 
 def run(

@@ -266,11 +266,17 @@ class AsyncSession:
                 yield event
 
     async def map_png(
-        self, *, at: At | None = None, wait_s: float | None = None, origin: str | None = None
+        self,
+        *,
+        floor: int | None = None,
+        at: At | None = None,
+        wait_s: float | None = None,
+        origin: str | None = None,
     ) -> bytes:
+        """Of one floor, counted from 0; by default the camera's."""
         await self.flush()
         return await self._transport.request(
-            "GET", self._path + "/map.png", at=at, wait_s=wait_s, origin=origin
+            "GET", self._path + "/map.png", floor=floor, at=at, wait_s=wait_s, origin=origin
         )
 
     async def frames(self, *, at: At | None = None) -> list[RetainedFrame]:

@@ -69,6 +69,8 @@ class _Events(_Moment):
 class _Map(_Moment):
     """Draws the floor from above, with its rooms, the objects and each camera's path."""
 
+    floor: int | None = Field(None, ge=0, description="From 0, the lowest; by default the camera's.")
+
 
 class _Picture(Request):
     """Shows a frame that the camera took. An answer's `evidence.frames` gives the numbers."""
@@ -77,9 +79,9 @@ class _Picture(Request):
 
 
 class _Label(Request):
-    """Gives an object the user's own name for it ("my keys"), or corrects its class, or both."""
+    """Gives an object the user's own name for it ("my keys"), corrects its class, or names a room."""
 
-    object: str = Field(description="An id.")
+    object: str = Field(description="An object's or a room's id, or \"here\" for where the camera stands.")
     name: str | None = None
     label: str | None = Field(None, description="Its class.")
 
@@ -135,7 +137,7 @@ async def _events(session: AsyncSession, given: _Events) -> Result:
 
 
 async def _map(session: AsyncSession, given: _Map) -> Result:
-    return _image(await session.map_png(at=given.at, origin=given.origin), "image/png")
+    return _image(await session.map_png(floor=given.floor, at=given.at, origin=given.origin), "image/png")
 
 
 async def _picture(session: AsyncSession, given: _Picture) -> Result:

@@ -185,7 +185,8 @@ export class Session {
     return follow(this.#transport, `${this.#path}/stream`, pageAfter, after, ended);
   }
 
-  async mapPng(moment: Moment = {}): Promise<Uint8Array> {
+  /** Of one floor, counted from 0; by default the camera's. */
+  async mapPng(moment: Moment & { floor?: number } = {}): Promise<Uint8Array> {
     await this.flush();
     return this.#transport.request("GET", `${this.#path}/map.png`, undefined, moment);
   }

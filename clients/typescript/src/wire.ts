@@ -334,13 +334,14 @@ export interface Intrinsics {
   height: number;
 }
 
-/** Gives an object a name of the client's own, or corrects its class, or both. */
+/** Gives an object a name of the client's own, or corrects its class, or both. Or names a room. */
 export interface Label {
   /** Rises within the writer's run. Gaps are allowed. */
   seq: number;
   /** Capture time, on the clock that all of the session's writers share. */
   t: number;
   type?: "label";
+  /** An object's id; a room's, such as "room 2"; or "here", for the place where the camera stands. */
   object: string;
   name?: string | null;
   /** Its class, which perception no longer changes. */
@@ -475,6 +476,8 @@ export interface MemoryObject {
   observed: number;
   /** Null for a shape that is much the same either way up. */
   posture: "upright" | "lying" | "tilted" | null;
+  /** Its storey, counted from the lowest that is mapped. */
+  floor: number;
 }
 
 /** `size` is the full length along each of the box's own axes. */
@@ -513,6 +516,8 @@ export interface ObjectDetail {
   observed: number;
   /** Null for a shape that is much the same either way up. */
   posture: "upright" | "lying" | "tilted" | null;
+  /** Its storey, counted from the lowest that is mapped. */
+  floor: number;
   /** The clock of the state shown; null before the first input. */
   as_of: number | null;
   /** Whether this read will repeat for ever. */

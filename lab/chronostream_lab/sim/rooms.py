@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,14 +15,14 @@ from chronostream_memory.geometry.arrays import Floats, Pose, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose, transform, yaw_quaternion
 
-WALL_M, CEILING_M = 0.12, 2.5
+WALL_M, SLAB_M, CEILING_M = 0.12, 0.1, 2.5
 DOORWAY_HEIGHT_M = 2.05
 EYE_HEIGHT_M, GAZE_RAD = 1.5, math.radians(-19)
 HEADSET = pinhole(320, 240, 75.0)
 HUB_M, LANE_M = 1.05, 0.6
 """Furniture stays this far from a room's middle, and from the lines that join it to its doorways."""
 
-_FURNISHINGS = (
+FURNISHINGS = (
     ("couch", "cabinet", "table", "chair", "chair", "plant", "lamp", "basket"),
     ("bed", "desk", "bookshelf", "chair", "suitcase", "plant", "backpack"),
     ("table", "refrigerator", "cabinet", "chair", "chair", "trash can"),
@@ -112,12 +113,22 @@ def placed_box(thing: Thing) -> Box:
 
 def build_home(rng: np.random.Generator, room_count: int = 1) -> Home:
     """Turned at random in the world, so that no wall lies along an axis."""
-    if not 1 <= room_count <= len(_FURNISHINGS):
-        raise ValueError(f"a home has 1 to {len(_FURNISHINGS)} rooms, not {room_count}")
-    home = _floor_plan(rng, room_count)
-    home.things += _shell(home)
-    for room, kind in enumerate(rng.permutation(len(_FURNISHINGS))[:room_count]):
-        for label in _FURNISHINGS[kind]:
+    if not 1 <= room_count <= len(FURNISHINGS):
+        raise ValueError(f"a home has 1 to {len(FURNISHINGS)} rooms, not {room_count}")
+    home = floor_plan(rng, room_count)
+    home.things += [shell(home, room) for room in range(room_count)]
+    furnish(
+        home,
+        {room: FURNISHINGS[kind] for room, kind in enumerate(rng.permutation(len(FURNISHINGS))[:room_count])},
+        rng,
+    )
+    return home
+
+
+def furnish(home: Home, labels_by_room: Mapping[int, Sequence[str]], rng: np.random.Generator) -> None:
+    """With what fits of these, and small things on and in them."""
+    for room, labels in labels_by_room.items():
+        for label in labels:
             if placed := home.by_a_wall(furniture.make(label, rng), room, rng):
                 home.add(placed)
     small_things = [str(label) for label in rng.permutation(_SMALL_THINGS)]
@@ -128,10 +139,9 @@ def build_home(rng: np.random.Generator, room_count: int = 1) -> Home:
         for _ in range(min(int(rng.integers(1, 3)), len(small_things)) if host.label in _SURFACES else 0):
             if placed := home.on_top(furniture.make(small_things.pop(), rng), host, rng):
                 home.relations.append((home.add(placed).id, "on", host.id))
-    return home
 
 
-def _floor_plan(rng: np.random.Generator, room_count: int) -> Home:
+def floor_plan(rng: np.random.Generator, room_count: int) -> Home:
     """A chain of rooms on a grid: straight on, or round a corner."""
     cells = [(0, 0), (1, 0), [(2, 0), (1, 1), (1, -1)][rng.integers(3)]][:room_count]
     edges = [np.concatenate([[0], rng.uniform(4.2, 5.4, 3).cumsum()]) for _ in "xy"]
@@ -152,17 +162,18 @@ def _floor_plan(rng: np.random.Generator, room_count: int) -> Home:
     return Home([room.transformed(world_from_plan) for room in rooms], doorways)
 
 
-def _shell(home: Home) -> list[Thing]:
-    """Each room's floor, ceiling, and its half of each wall."""
-    shell = []
-    for index, room in enumerate(home.rooms):
-        length, width = room.size[0] + WALL_M, room.size[1] + WALL_M
-        parts = [slab((length, width, 0.1), z=-0.1, color="wood"), slab((length, width, 0.1), z=CEILING_M)]
-        for side in range(4):
-            parts += _wall(room, side, [door.box for door in home.doorways if index in door.rooms])
-        walls = Thing(f"room {index + 1}", "room", "plaster", tuple(parts), "scenery")
-        shell.append(walls.at(*room.center[:2], 0.0, room.yaw_rad))
-    return shell
+def shell(home: Home, index: int) -> Thing:
+    """A room's floor, its ceiling, and its half of each wall, in that order."""
+    room = home.rooms[index]
+    length, width = room.size[0] + WALL_M, room.size[1] + WALL_M
+    parts = [
+        slab((length, width, SLAB_M), z=-SLAB_M, color="wood"),
+        slab((length, width, SLAB_M), z=CEILING_M),
+    ]
+    for side in range(4):
+        parts += _wall(room, side, [door.box for door in home.doorways if index in door.rooms])
+    walls = Thing(f"room {index + 1}", "room", "plaster", tuple(parts), "scenery")
+    return walls.at(*room.center[:2], 0.0, room.yaw_rad)
 
 
 def _wall(room: Box, side: int, openings: list[Box]) -> list[Part]:

@@ -28,7 +28,7 @@ from chronostream_memory.graph.model import TileKey
 from chronostream_memory.graph.naming import Namer, Naming
 from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
-from chronostream_memory.mapping import migration, origins
+from chronostream_memory.mapping import migration, origins, room_names
 from chronostream_memory.mapping.local_maps import LocalMaps
 from chronostream_memory.mapping.localizer import Localizer
 from chronostream_memory.mapping.submaps import Submaps
@@ -162,8 +162,11 @@ class Memory:
 
     def _label(self, label: Label) -> None:
         track = self._state.find(label.object)
+        if track is None and room_names.is_for_a_room(label):
+            room_names.name_room(self._state, label)
+            return
         if track is None:
-            fix = "Use an id from the graph."
+            fix = 'Use an id from the graph; or for a room its id, or "here".'
             self._state.warn(
                 "unknown_object", f"A label was for {label.object!r}, which is no one object. {fix}"
             )

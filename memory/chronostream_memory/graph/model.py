@@ -6,6 +6,7 @@ that is not aligned yet. `Snapshot.client_from_map` leads back to the client's w
 These values are stored as arrays in field order, so a new field goes last and has a default.
 """
 
+import re
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -46,6 +47,7 @@ GRID_CELLS = 16
 _LYING = 1.5
 """The length, over the height, of a thing that lies."""
 _DETERMINERS = ("the", "a", "an", "our", "your", "his", "her", "their", "this", "that")
+NUMBERED_ROOM = re.compile(r"room ([1-9]\d{0,5})")
 
 
 class Value(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -260,3 +262,15 @@ class Submap(Value, frozen=True):
     voxel_m: float
     digest: int = 0
     """Of everything ever written to its tiles."""
+
+
+class RoomName(Value, frozen=True):
+    """What a user called a room, or the part of one where they stood."""
+
+    name: str
+    t: float
+    submap: int
+    position: Vec3
+    """Of the camera, in the submap's frame."""
+    room: int | None = None
+    """The number that the room had then, if it was named by that."""

@@ -20,6 +20,7 @@ from chronostream_memory.graph.model import (
     Observer,
     Origin,
     Relation,
+    RoomName,
     Submap,
     TileKey,
     TileVersion,
@@ -31,6 +32,7 @@ FloorTileKey: TypeAlias = tuple[int, int]
 K = TypeVar("K")
 V = TypeVar("V")
 
+MAX_ROOM_NAMES = 1024
 SEEN_HALF_LIFE_S = 6 * 3600.0
 """Unseen for this long, an object is as likely to have been moved as not."""
 
@@ -54,6 +56,7 @@ class Change(msgspec.Struct, omit_defaults=True, gc=False):
     gripper: Gripper | None = None
     keyframe: Keyframe | None = None
     mark: tuple[str, float] | None = None
+    room_name: RoomName | None = None
     origins: tuple[Origin, ...] | None = None
     """All that there now are."""
     merged: tuple[Merger, ...] = ()
@@ -98,6 +101,8 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
     """The cameras that are left out, being in other maps."""
     gripper: Gripper | None = None
     marks: Mapping[str, float] = {}
+    room_names: tuple[RoomName, ...] = ()
+    """Oldest first."""
     ground: Ground | None = None
     grounds: Mapping[int, Ground] = {}
     """By map."""
@@ -213,6 +218,9 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
             corrections=self.corrections + change.voids_actions,
             gripper=change.gripper or self.gripper,
             marks={**self.marks, change.mark[0]: change.mark[1]} if change.mark else self.marks,
+            room_names=(*self.room_names, change.room_name)[-MAX_ROOM_NAMES:]
+            if change.room_name
+            else self.room_names,
             ground=change.ground or self.ground,
             grounds=_updated(self.grounds, {change.ground.map: change.ground} if change.ground else {}),
             labels=self.labels.union(change.labels) if change.labels else self.labels,

@@ -70,11 +70,14 @@ Placement: TypeAlias = Literal[
     "middle",
     "end",
     "same_room",
+    "same_floor",
     "same_color",
 ]
 Status: TypeAlias = Literal[
     "in_view",
     "in_reach",
+    "upstairs",
+    "downstairs",
     "hidden",
     "missing",
     "held",

@@ -29,6 +29,7 @@ _TESTS = {
     "middle": "in the middle of {}",
     "end": "at an end of {}",
     "alone": "apart from its like",
+    "same_floor": "on the same floor as {}",
     "same_color": "of the same colour as {}",
     "approaching": "approaching {}",
     "receding": "moving away from {}",
@@ -36,7 +37,21 @@ _TESTS = {
     "in_reach": "within reach",
     "moved": "known to have moved",
     "new": "newly seen",
-} | {word: word for word in ("hidden", "missing", "held", "moving", "seen", "upright", "lying", "tilted")}
+} | {
+    word: word
+    for word in (
+        "hidden",
+        "missing",
+        "held",
+        "moving",
+        "seen",
+        "upstairs",
+        "downstairs",
+        "upright",
+        "lying",
+        "tilted",
+    )
+}
 _SOMEONE = ("someone", "somebody", "anyone", "anybody")
 _CONVERSES = {"supports": "on", "contains": "in", "covers": "under", "hides": "hidden by"}
 _STATES = ("hidden", "missing", "held", "moving", "new")

@@ -244,11 +244,23 @@ class Blockers(Operation):
     answer: Literal["order", "first", "count", "whether"] = "order"
 
 
+class Floors(Operation):
+    """How many floors are mapped, or which one a place is on. They are numbered from 0, the lowest."""
+
+    op: Literal["floors"] = "floors"
+    answer: Literal["count", "which"] = "count"
+    place: Place = ME
+
+
+Floor: TypeAlias = Annotated[int, Field(ge=0)] | Literal["upstairs", "downstairs"]
+
+
 class Area(Operation):
     """The floor area mapped so far, or that of the room in which a place lies."""
 
     op: Literal["area"] = "area"
     room: Place | None = None
+    floor: Floor | None = None
     free: bool = False
     """Leave out the floor under furniture."""
 
@@ -263,16 +275,20 @@ class Rooms(Operation):
     """`connected` is by one doorway; `between` lists the rooms passed on the way."""
     place: Place = ME
     to: Place | None = None
+    floor: Floor | None = None
+    """For `count`, `list`, `largest` and `smallest`; by default all floors."""
 
 
 class Route(Operation):
-    """The shortest way over the mapped floor from the observer to a place, with its turns and length."""
+    """The shortest way over the mapped floors and stairs to a place, with its turns and length."""
 
     op: Literal["route"] = "route"
     to: Place
     via: tuple[Place, ...] = Field((), max_length=8)
     width_m: Metres | None = None
     """Of the traveller; by default 0.4."""
+    step_free: bool = False
+    """Take ramps but no stairs, as wheels must."""
     direct: bool = False
     """Go straight from each place to the next, without the map."""
     answer: Literal["directions", "length", "turns", "first_turn", "turn_count", "whether", "width"] = (
@@ -319,6 +335,7 @@ AnyOperation: TypeAlias = Annotated[
     | Visits
     | Fits
     | Blockers
+    | Floors
     | Area
     | Rooms
     | Route

@@ -16,7 +16,15 @@ from chronostream_memory.language.setting import Setting
 from chronostream_memory.language.units import convert
 from chronostream_memory.questions import operations as ops
 from chronostream_memory.questions.answer import Answer, Evidence
-from chronostream_memory.questions.answers import geometry, handling, history, layout, movement, objects
+from chronostream_memory.questions.answers import (
+    directions,
+    geometry,
+    handling,
+    history,
+    layout,
+    movement,
+    objects,
+)
 from chronostream_memory.questions.caveats import with_caveats
 from chronostream_memory.questions.finding import Finding
 from chronostream_memory.questions.inquiry import Inquiry
@@ -54,9 +62,10 @@ _ENTRIES = (
     Entry(ops.Visits, movement.visits, "past", {"place": "sink", "answer": "count"}),
     Entry(ops.Fits, handling.fits, "what_if", {"object": "couch", "way": "through", "target": "door"}),
     Entry(ops.Blockers, handling.blockers, "what_if", {"object": "red block"}),
+    Entry(ops.Floors, layout.floors, "map", {"answer": "which", "place": "couch"}),
     Entry(ops.Area, layout.area, "map", {"unit": "ft2"}),
     Entry(ops.Rooms, layout.rooms, "map", {"answer": "which", "place": "couch"}),
-    Entry(ops.Route, layout.route, "map", {"to": "sink"}),
+    Entry(ops.Route, directions.route, "map", {"to": "sink"}),
     Entry(ops.Passage, layout.passage, "map", {"place": "couch", "other": "table"}),
     Entry(ops.Motion, movement.motion, "motion", {"object": "me", "measure": "speed"}),
 )

@@ -45,7 +45,7 @@ class Redactor:
             change = self._caught_up(change)
         events = self._events(change.events)
         self.erased_events += len(change.events) - len(events)
-        observer, gripper, mark = change.observer, change.gripper, change.mark
+        observer, gripper, mark, named = change.observer, change.gripper, change.mark, change.room_name
         if gripper and (gripper.holding in erasure.ids or gripper.holding in self._hidden):
             gripper = replace(gripper, holding=None)
         # The marks at a span's ends may be what named it.
@@ -63,6 +63,7 @@ class Redactor:
             if gripper and erasure.covers(gripper.t, gripper.map_from_gripper.position, gripper.map)
             else gripper,
             mark=mark,
+            room_name=None if named and extent and extent.covers(named.t, None) else named,
             notices=change.notices
             and tuple(replace(n, message=erasure.text(n.message)) for n in change.notices),
         )

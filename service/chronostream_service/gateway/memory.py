@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path, Query
 
 from chronostream_client.wire import graph as wire
+from chronostream_memory.mapping.storeys import storeys
 from chronostream_service.access.objects import find_object, named_object
 from chronostream_service.access.parameters import WaitedRead
 from chronostream_service.gateway import replies
@@ -28,8 +29,8 @@ def get_graph(
 ) -> wire.Graph:
     """Everything that was believed at one moment."""
     now = read.past.now
-    convert = WireConverter(now)
-    objects = [convert.object(thing) for thing in now.objects.values()]
+    convert, floors = WireConverter(now), storeys(read.past)
+    objects = [convert.object(thing, floors) for thing in now.objects.values()]
     present = [thing for thing in objects if thing.state != "missing" and edges != "none"]
     if edges == "all" and len(present) > MAX_OBJECTS_FOR_ALL_EDGES:
         detail = (
@@ -57,7 +58,7 @@ def get_object(
     thing, convert = find_object(read.past.now, name), WireConverter(read.past.now)
     return wire.ObjectDetail(
         **read.fields,
-        **dict(convert.object(thing)),
+        **dict(convert.object(thing, storeys(read.past))),
         tokens=[convert.token(token) for token in thing.tokens],
         rests=[
             wire.Rest(since=rest.since, until=rest.until, box=convert.box(rest.box)) for rest in thing.rests

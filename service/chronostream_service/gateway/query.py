@@ -16,7 +16,7 @@ from chronostream_memory.graph.origins import Asker
 from chronostream_memory.language.references import Reference, Standpoint
 from chronostream_memory.questions import language, registry
 from chronostream_memory.questions.answer import Answer
-from chronostream_memory.questions.map_picture import map_png
+from chronostream_memory.questions.map_picture import NoSuchFloor, map_png
 from chronostream_memory.questions.operations import Operation
 from chronostream_service.access.authorization import Readable
 from chronostream_service.access.parameters import WaitedRead
@@ -24,6 +24,7 @@ from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.gateway import follow_ups
 from chronostream_service.gateway.model import look_for_nouns, model_answer
 from chronostream_service.gateway.search import with_glimpses
+from chronostream_service.problems import ProblemError
 
 _EXAMPLES: dict[str, Any] = {
     "English": {"value": {"question": "How far is the couch from the sink?"}},
@@ -161,9 +162,17 @@ def _reply(answer: Answer, read: Read, **source: Any) -> wire.Answer:
 
 
 @router.get("/map.png", response_class=Response, responses={200: {"content": {"image/png": {}}}})
-def get_map(read: WaitedRead) -> Response:
-    """The floor map from above, with its rooms, the objects and each camera's path."""
-    return Response(map_png(read.past), media_type="image/png")
+def get_map(
+    read: WaitedRead,
+    floor: Annotated[
+        int | None, Query(ge=0, description="From 0, the lowest; by default the camera's.")
+    ] = None,
+) -> Response:
+    """One floor's map from above, with its rooms, the objects and each camera's path."""
+    try:
+        return Response(map_png(read.past, floor), media_type="image/png")
+    except NoSuchFloor as error:
+        raise ProblemError(404, "floor_not_found", f"floor: {error}") from None
 
 
 @catalog_router.get("/operations")

@@ -12,6 +12,7 @@ from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.model import Event, Object, Observer, Token
 from chronostream_memory.graph.origins import moved_token
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.mapping.storeys import Storeys
 
 NEIGHBOURS = 3
 
@@ -44,7 +45,7 @@ class WireConverter:
             t=token.t, center=center, shape=shape, frame=token.frame, box=token.box, cells=cells
         )
 
-    def object(self, thing: Object) -> wire.Object:
+    def object(self, thing: Object, storeys: Storeys) -> wire.Object:
         return wire.Object(
             id=thing.id,
             label=thing.label,
@@ -68,6 +69,7 @@ class WireConverter:
             rgb=thing.rgb,
             observed=thing.observed,
             posture=thing.posture,
+            floor=storeys.floor_at(thing.box.center[2]),
         )
 
     def observer(self, observer: Observer) -> wire.Observer:

@@ -75,6 +75,8 @@ class Object(Reply):
     """From 0 to 1: how much of its shape rests on measured depth. The rest is estimated from its outline."""
     posture: Literal["upright", "lying", "tilted"] | None = None
     """Null for a shape that is much the same either way up."""
+    floor: int = 0
+    """Its storey, counted from the lowest that is mapped."""
 
 
 class Token(Reply):

@@ -140,10 +140,11 @@ class Robot(Message):
 
 
 class Label(Message):
-    """Gives an object a name of the client's own, or corrects its class, or both."""
+    """Gives an object a name of the client's own, or corrects its class, or both. Or names a room."""
 
     type: Literal["label"] = "label"
     object: Name
+    """An object's id; a room's, such as "room 2"; or "here", for the place where the camera stands."""
     name: Name | None = None
     label: Name | None = None
     """Its class, which perception no longer changes."""

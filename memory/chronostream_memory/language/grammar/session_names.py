@@ -7,6 +7,7 @@ from functools import lru_cache
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.grammar.patterns import Phrase
 from chronostream_memory.language.grammar.tokens import tokenize
+from chronostream_memory.language.names import bare
 
 MAX_NAME_WORDS = 12
 
@@ -24,7 +25,12 @@ class Names:
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Names":
         things = snapshot.objects.values()
-        return cls(snapshot.labels.union(*((t.name, t.label) for t in things)), frozenset(snapshot.marks))
+        return cls(
+            snapshot.labels.union(
+                *((t.name, t.label) for t in things), (bare(room.name) for room in snapshot.room_names)
+            ),
+            frozenset(snapshot.marks),
+        )
 
     def claim(self, tokens: Sequence[Phrase]) -> list[Phrase]:
         """Turns each name into one NOUN or MARK."""

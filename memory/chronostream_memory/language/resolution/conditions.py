@@ -14,7 +14,7 @@ from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.names import color_of, structure_of
 from chronostream_memory.language.references import Condition
-from chronostream_memory.language.resolution import degrees, measures
+from chronostream_memory.language.resolution import degrees, floors, measures
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import Surroundings
 
@@ -29,7 +29,7 @@ TRUE_OF_THE_MISSING = frozenset({"in_view", "hidden", "missing", "held", "seen",
 OF_CONTACT = frozenset({"on", "supports", "covers"})
 """The tests that boxes can miss: a pillow on a bed is within the box of the bed."""
 
-STATES = TRUE_OF_THE_MISSING | {"moving", "alone", "upright", "lying", "tilted"}
+STATES = TRUE_OF_THE_MISSING | {"upstairs", "downstairs", "moving", "alone", "upright", "lying", "tilted"}
 """The tests that are against no place."""
 
 HOLDS = 0.5
@@ -51,6 +51,7 @@ def related(
         undecided = [
             i for i, each in enumerate(subjects) if (rule.count or not counts[i]) and not _same(each, anchor)
         ]
+        undecided = [i for i in undecided if not floors.are_parted(around, rule, subjects[i], anchor)]
         passed = _against(around, [subjects[i] for i in undecided], rule, anchor, others) if undecided else []
         if anchor.thing and (len(anchors) == 1 or any(passed)):
             around.cite(anchor.thing)
@@ -76,7 +77,7 @@ def fits(
     rows = np.zeros((len(anchors) + 2 + (rule.count or 0), len(subjects)))
     for row, anchor in zip(rows, anchors, strict=False):
         row[:] = _fits_against(around, subjects, rule, anchor, others, nearer_first and not rule.negated)
-        row[[_same(subject, anchor) for subject in subjects]] = 0.0
+        row[[_same(each, anchor) or floors.are_parted(around, rule, each, anchor) for each in subjects]] = 0.0
     best = -np.sort(-rows, axis=0)
     fit: Floats = best[rule.count - 1] * (1 - PLAIN * best[rule.count]) if rule.count else best[0]
     return 1 - np.minimum(1.0, fit / degrees.LOOSE) if rule.negated else fit
@@ -124,6 +125,8 @@ def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, si
     moves = {event.object: event for event in events if event.type == "moved" and event.t > since_t}
 
     def holds(spot: Spot) -> bool:
+        if rule.test == "upstairs" or rule.test == "downstairs":
+            return floors.lies(around, spot, rule.test)
         if rule.test == "moving":
             return math.hypot(*measures.velocity_mps(around, spot)) >= measures.STILL_MPS
         thing = _object(spot)
@@ -179,7 +182,13 @@ def _against(
     around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot, others: Sequence[Spot]
 ) -> list[bool]:
     test = rule.test
-    if test == "same_room" or (anchor.room is not None and test == "inside"):
+    if test == "same_floor":
+        return [around.rooms.floor_of(subject) == around.rooms.floor_of(anchor) for subject in subjects]
+    if test == "inside" and anchor.room is not None:
+        return [around.rooms.holds(anchor, subject) for subject in subjects]
+    if test == "on" and anchor.is_ground and around.rooms.storeys.several:
+        return [_on(subject, floors.ground_under(around, subject, anchor)) for subject in subjects]
+    if test == "same_room":
         room = around.rooms.of(anchor)
         return [around.rooms.at(subject) == room for subject in subjects]
     if test in ("contains", "supports") and subjects[0].room is not None:

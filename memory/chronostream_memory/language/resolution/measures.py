@@ -65,8 +65,8 @@ def of(
         case "count":
             raise Unanswerable("unsupported", "`count` orders kinds, not objects: use it with `compare`.")
         case "top" | "bottom" | "level":
-            ground_z_m = around.now.ground.z_m if around.now.ground else 0.0
-            return [dimension(thing.box, by) - ground_z_m for thing in things]
+            ground_z_m = around.rooms.ground_z_m
+            return [dimension(thing.box, by) - (ground_z_m(thing.box.center[2]) or 0.0) for thing in things]
     return [dimension(thing.box, by) for thing in things]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language.references import Measure, Pick
-from chronostream_memory.language.resolution import measures
+from chronostream_memory.language.resolution import floors, measures
 from chronostream_memory.language.resolution.degrees import LOOSE, between
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.stacks import stacks
@@ -33,6 +33,8 @@ def picked(around: Surroundings, things: list[Object], pick: Pick, anchors: Sequ
         return [each for column in columns for each in pick.of(column[:: -1 if pick.descending else 1])]
     if pick.by in measures.DISTANCES:
         things = measures.without_anchor(around, things, anchors)
+        if (pick.nth, pick.count, pick.descending) == (1, 1, False):
+            things = floors.on_nearest_floor(around, things, anchors)
     if (pick.by, pick.nth) == ("level", "middle"):
         return _middle(around, things)
     by = pick.by

@@ -226,7 +226,11 @@ class Resolver(Surroundings):
         """For each subject. Against several instances ("on a table"), one is enough."""
         if rule.test in conditions.STATES:
             return conditions.in_state(self, subjects, rule, self.since(rule.since))
-        if rule.test == "same_room" and rule.to == ME and not self.rooms.several:
+        if (
+            rule.test == "same_room"
+            and rule.to == ME
+            and not (self.rooms.several or self.rooms.storeys.several)
+        ):
             return [not rule.negated] * len(subjects)
         if rule.pick:
             things = [each.thing for each in subjects if each.thing]

@@ -21,6 +21,10 @@ class Spot:
     is_wall: bool = False
     reach_m: float | None = None
     """Of a point that stands for a region, such as a corner."""
+    part: str | None = None
+    """Of its room, where that is an open plan."""
+    floor: int | None = None
+    """Where it stands for a whole storey."""
 
     @classmethod
     def of(cls, thing: Object) -> "Spot":

@@ -64,6 +64,8 @@ def which(around: Surroundings, thing: Object) -> str:
     me = around.me
     if len(alike) < 2 or thing not in alike:
         return the(thing)
+    if me.at and (way := around.rooms.way(me.at, thing.box.center)):
+        return f"{the(thing)} {way} ({thing.id})"
     if me.at is None or me.facing_deg is None:
         return f"{the(thing)} ({thing.id})"
     place = sorted(alike, key=lambda each: signed_deg(me.bearing_deg(each.box.center))).index(thing)
@@ -108,6 +110,8 @@ def relations(around: Surroundings, thing: Object) -> list[tuple[str, Object]]:
 def whereabouts(around: Surroundings, box: Box) -> str:
     """Enough to tell a thing from its twins."""
     me = around.me
+    if me.at and (way := around.rooms.way(me.at, box.center)):
+        return way
     if me.at is None or me.facing_deg is None:
         return f"at {wording.position(around.to_client(box.center))}"
     away_m = box.distance_m(me.position)

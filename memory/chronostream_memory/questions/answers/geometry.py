@@ -55,9 +55,9 @@ def size(inquiry: Inquiry, op: Size) -> Finding:
         raise unknown(f"I know the sizes of objects, not of {spot.name}.")
     value = measures.dimension(spot.box, op.dimension)
     if over_ground:
-        if inquiry.now.ground is None:
+        if (ground_z_m := inquiry.rooms.ground_z_m(spot.box.center[2])) is None:
             raise unknown("I haven't seen the ground yet, so I can't tell heights above it.")
-        value = max(0.0, value - inquiry.now.ground.z_m)
+        value = max(0.0, value - ground_z_m)
     unit = measures.UNITS.get(op.dimension) or "m"
     text = f"{be(spot.name)} {_SIZES[op.dimension].format(inquiry.say(value, unit))}"
     if spot.thing and spot.thing.observed < WELL_OBSERVED:
@@ -90,6 +90,10 @@ def distance(inquiry: Inquiry, op: Distance) -> Finding:
     value = measure(inquiry.use(first), inquiry.use(second))
     how = {"line": "", "floor": ", over the floor", "vertical": ", in height"}[op.along]
     how += ", centre to centre" if op.between == "centers" else ""
+    if not (first.is_ground or second.is_ground) and (
+        way := inquiry.rooms.way(second.box.center, first.box.center)
+    ):
+        how += f", but {way}"
     text = sentence(f"{be(first.name)} {inquiry.say(value, 'm')} from {second.name}{how}")
     ends = gap_ends(*solids(first, second), op.along)
     return Finding(text, value, "m", {"ends": [inquiry.to_client(end) for end in ends]})
@@ -131,6 +135,11 @@ def direction(inquiry: Inquiry, op: Direction) -> Finding:
     if op.form == "vertical":
         word = "above" if spot.box.center[2] > anchor.box.center[2] else "below"
         return Finding(sentence(f"{be(spot.name)} {toward(word, anchor.name)}"), word)
+    if way := inquiry.rooms.way(anchor.box.center, spot.box.center):
+        text = sentence(f"{be(spot.name)} {way}" + ("" if anchor.is_me else f" from {anchor.name}"))
+        if op.form == "degrees":
+            raise unknown(f"{text} I give no bearing between floors.")
+        return Finding(text, way)
     heading_of(np.subtract(spot.box.center, anchor.box.center).tolist())
     compass = op.form.startswith("compass") or inquiry.offers_compass
     bearing_deg = conditions.bearings_from(inquiry, anchor, compass=compass)(spot.box)

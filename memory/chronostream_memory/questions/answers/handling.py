@@ -76,7 +76,8 @@ def _headroom_m(inquiry: Inquiry, target: Object, way: str, height_m: float) -> 
     if way == "inside":
         # A thing may stand out of an open tray and still be in it.
         return math.inf if target.basin_m > 0 else box.height_m
-    raised_m = box.bottom_m - inquiry.now.ground.z_m if inquiry.now.ground else 0.0
+    ground_z_m = inquiry.rooms.ground_z_m(box.center[2])
+    raised_m = 0.0 if ground_z_m is None else box.bottom_m - ground_z_m
     if any(target in names.named(inquiry.now, noun) for noun in _STANDS_ON_LEGS):
         return max(raised_m, 0.0) + box.height_m - TABLE_TOP_M
     if not target.relations and raised_m > box.height_m / 2:

@@ -1,43 +1,80 @@
-"""Floor area, rooms, routes and passages."""
+"""Floors, floor area, rooms and passages."""
 
-import itertools
-
-import numpy as np
-
-from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.geometry.gaps import floor_gap_m
 from chronostream_memory.language import wording
-from chronostream_memory.language.bearings import word_for
 from chronostream_memory.language.errors import Unanswerable, unknown
-from chronostream_memory.language.resolution.rooms import Room, needed_plan
-from chronostream_memory.language.resolution.spot import Spot, point
+from chronostream_memory.language.resolution.rooms import Room, Way
+from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.wording import be, listed, sentence
-from chronostream_memory.mapping.floor_plan import FloorPlan, is_tabletop
-from chronostream_memory.questions import routes
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.inquiry import Inquiry
-from chronostream_memory.questions.operations import Area, Passage, Rooms, Route
+from chronostream_memory.questions.operations import Area, Floors, Passage, Rooms
 
-TRAVELLER_M = 0.4
-TABLETOP_TRAVELLER_M = 0.05
+
+def floors(inquiry: Inquiry, op: Floors) -> Finding:
+    storeys = inquiry.rooms.building.storeys
+    count = len(storeys.heights_m)
+    details = {
+        "floors": [
+            {"floor": n, "height_m": round(z_m - storeys.heights_m[0], 2)}
+            for n, z_m in enumerate(storeys.heights_m)
+        ]
+    }
+    if op.answer == "count":
+        return Finding(f"I have mapped {wording.counted(count, 'floor')}.", count, details=details)
+    spot = inquiry.spot(op.place)
+    floor = storeys.floor_at(spot.box.center[2])
+    way = inquiry.rooms.way(inquiry.me.at, spot.box.center) if inquiry.me.at else None
+    if count == 1:
+        where = "on the one floor that I have mapped"
+    else:
+        rank = "lowest" if floor == 0 else "highest" if floor == count - 1 else None
+        where = f"on floor {floor}, " + (
+            f"the {rank} of the {count} that I have mapped" if rank else "counted from 0"
+        )
+    return Finding(sentence(f"{be(spot.name)} {f'{way}, ' if way else ''}{where}"), floor, details=details)
+
+
+def _floors_asked(inquiry: Inquiry, floor: int | Way | None) -> tuple[list[int], str]:
+    """Their numbers, and words for them that start with a space."""
+    count = len(inquiry.rooms.building.plans)
+    if floor is None:
+        return list(range(count)), f" on {count} floors" if count > 1 else ""
+    if isinstance(floor, str):
+        return inquiry.rooms.floors_toward(floor, inquiry.me.position), f" {floor}"
+    if floor >= count:
+        raise unknown(
+            f"I have mapped {wording.counted(count, 'floor')}, numbered from 0, and so no floor {floor}."
+        )
+    return [floor], f" on floor {floor}"
 
 
 def area(inquiry: Inquiry, op: Area) -> Finding:
-    plan = needed_plan(inquiry.past, inquiry.now)
-    room = None if op.room is None else inquiry.rooms.of(inquiry.spot(op.room))
-    area_m2 = plan.area_m2(plan.indoors if room is None else plan.rooms == room.cells, free=op.free)
-    floor = f"{inquiry.say(area_m2, 'm2')} of {'free floor' if op.free else 'floor'}"
-    return Finding(f"I have mapped {floor}{f' in {room.name}' if room else ''}.", area_m2, "m2")
+    plans = inquiry.rooms.building.plans
+    if op.room is None:
+        numbers, where = _floors_asked(inquiry, op.floor)
+        area_m2 = sum(plans[floor].area_m2(plans[floor].indoors, free=op.free) for floor in numbers)
+    else:
+        spot = inquiry.spot(op.room)
+        room = inquiry.rooms.of(spot)
+        plan, where = plans[room.key.floor], f" in {room.name}"
+        area_m2 = plan.area_m2(plan.rooms == room.key.cells, free=op.free)
+        if spot.part and len(room.parts) > 1:
+            where += f", of which the {spot.part} is a part"
+    return Finding(
+        f"I have mapped {inquiry.say(area_m2, 'm2')} of {'free floor' if op.free else 'floor'}{where}.",
+        area_m2,
+        "m2",
+    )
 
 
 def rooms(inquiry: Inquiry, op: Rooms) -> Finding:
-    plan = needed_plan(inquiry.past, inquiry.now)
     if not inquiry.rooms.all:
         raise unknown("I haven't mapped enough floor to make out a room.")
-    by_cells = {room.cells: room for room in inquiry.rooms.all}
+    by_key = {room.key: room for room in inquiry.rooms.all}
     links: dict[Room, set[Room]] = {room: set() for room in inquiry.rooms.all}
-    for doorway in plan.doorways:
-        first, second = (by_cells[cells] for cells in doorway.rooms)
+    for opening in inquiry.rooms.building.openings:
+        first, second = (by_key[key] for key in opening.rooms)
         links[first].add(second)
         links[second].add(first)
     found = _about_rooms(
@@ -47,46 +84,63 @@ def rooms(inquiry: Inquiry, op: Rooms) -> Finding:
         {
             "id": room.id,
             "kind": room.kind,
+            "floor": room.key.floor,
             "center": inquiry.to_client(room.center),
             "area_m2": round(room.area_m2, 2),
             "neighbors": sorted(other.id for other in links[room]),
+            "parts": {name: inquiry.to_client(center) for name, center in room.parts.items()},
         }
         for room in inquiry.rooms.all
+        if room.is_reached
     ]
     return found.with_details({"rooms": described})
 
 
-def _about_rooms(inquiry: Inquiry, op: Rooms, links: dict[Room, list[Room]]) -> Finding:
-    if op.answer in ("count", "list"):
-        sized = listed(f"{room.name} of {inquiry.say(room.area_m2, 'm2')}" for room in links)
-        text = f"I have mapped {wording.counted(len(links), 'room')}: {sized}."
-        return Finding(text, len(links)) if op.answer == "count" else _naming(text, list(links))
+def _all_rooms(inquiry: Inquiry, op: Rooms) -> Finding:
+    numbers, where = _floors_asked(inquiry, op.floor)
+    there = [room for room in inquiry.rooms.all if room.key.floor in numbers]
+    reached = [room for room in there if room.is_reached]
+    if not reached:
+        raise unknown(f"I haven't been in any room{where}.")
     if op.answer in ("largest", "smallest"):
-        room = (max if op.answer == "largest" else min)(links, key=lambda room: room.area_m2)
+        room = (max if op.answer == "largest" else min)(reached, key=lambda room: room.area_m2)
         return _naming(f"The {op.answer} is {room.name}, at {inquiry.say(room.area_m2, 'm2')}.", room)
+    sized = listed(f"{room.name} of {inquiry.say(room.area_m2, 'm2')}" for room in reached)
+    text = f"I have mapped {wording.counted(len(reached), 'room')}{where}: {sized}."
+    if len(there) > len(reached):
+        spaces = wording.counted(len(there) - len(reached), "space")
+        text += f" I also saw {spaces} with no way in, perhaps behind glass or in a mirror."
+    return Finding(text, len(reached)) if op.answer == "count" else _naming(text, reached)
+
+
+def _about_rooms(inquiry: Inquiry, op: Rooms, links: dict[Room, list[Room]]) -> Finding:
+    if op.answer in ("count", "list", "largest", "smallest"):
+        return _all_rooms(inquiry, op)
     spot = inquiry.spot(op.place)
     room = inquiry.rooms.of(spot)
     if op.answer == "which":
-        return _naming(sentence(f"{be(spot.name)} in {room.name}"), room)
+        way = inquiry.rooms.way(inquiry.me.at, room.center) if inquiry.me.at else None
+        within = room.spot_of(room.part_at(spot.box.center) or "").name
+        return _naming(sentence(f"{be(spot.name)} {f'{way}, ' if way else ''}in {within}"), room)
     if op.answer == "neighbors":
         others = listed(other.name for other in links[room]) or "no other room that I have mapped"
         return _naming(sentence(f"{room.name} opens onto {others}"), links[room])
     if op.to is None:
         raise Unanswerable("unsupported", f"`{op.answer}` needs `to`, a place in the other room.")
     goal = inquiry.rooms.of(inquiry.spot(op.to))
-    way = _rooms_on_the_way(links, room, goal)
+    passed = _rooms_on_the_way(links, room, goal)
     if goal == room:
         text = f"both are in {room.name}"
-    elif way is None:
+    elif passed is None:
         text = f"I have seen no way from {room.name} to {goal.name}"
     else:
-        through = f"through {listed(other.name for other in way)}" if way else "directly"
+        through = f"through {listed(other.name for other in passed)}" if passed else "directly"
         text = f"{room.name} leads to {goal.name} {through}"
     if op.answer == "connected":
-        return yes_or_no(way == [], text)
-    if way is None:
+        return yes_or_no(passed == [], text)
+    if passed is None:
         raise unknown(sentence(text))
-    return _naming(sentence(text), way)
+    return _naming(sentence(text), passed)
 
 
 def _naming(text: str, rooms: Room | list[Room]) -> Finding:
@@ -105,82 +159,6 @@ def _rooms_on_the_way(links: dict[Room, list[Room]], start: Room, goal: Room) ->
     return ways[goal][1:-1] if goal in ways else None
 
 
-def route(inquiry: Inquiry, op: Route) -> Finding:
-    me = inquiry.me
-    stops = [Spot.of(me.beside) if me.beside else inquiry.spot("me"), *map(inquiry.spot, (*op.via, op.to))]
-    goal = stops[-1].name
-    if op.direct:
-        corners = shown = np.array([stop.box.center[:2] for stop in stops])
-        z_m = me.position[2]
-    else:
-        plan = needed_plan(inquiry.past, inquiry.now)
-        usual_m = TABLETOP_TRAVELLER_M if is_tabletop(inquiry.past) else TRAVELLER_M
-        width_m = usual_m if op.width_m is None else op.width_m
-        parts = _walk(plan, stops, width_m)
-        if parts is None:
-            if op.answer == "whether" and _walk(plan, stops, 0.0) is not None:
-                return yes_or_no(False, f"the way to {goal} is narrower than {inquiry.say(width_m, 'm')}")
-            raise unknown(f"I haven't mapped a way to {goal} that is {inquiry.say(width_m, 'm')} wide.")
-        if op.answer == "width":
-            return _narrowest(inquiry, plan, parts, goal)
-        corners, z_m = np.vstack(parts), plan.ground_z_m
-        shown = np.vstack([routes.simplified(plan, part) for part in parts])
-    least_deg = 0.0 if op.direct else routes.TURN_DEG
-    legs, length_m = routes.legs(shown, me.facing_deg, least_deg), routes.length_m(corners)
-    turns = [word_for(leg.turn_deg, "three") for leg in legs if abs(leg.turn_deg) > least_deg]
-    steps = ", then ".join(_step(inquiry, leg) for leg in legs) or "stay where you are"
-    if len(legs) == 1 and op.answer != "length":
-        text = sentence(f"{steps} to reach {goal}")
-    else:
-        text = f"{sentence(steps)} That is {inquiry.say(length_m, 'm')} to {goal}."
-    waypoints = [inquiry.to_client((x, y, z_m)) for x, y in corners.tolist()]
-    details = {"length_m": round(length_m, 3), "turns": turns, "waypoints": waypoints}
-    match op.answer:
-        case "length":
-            return Finding(text, length_m, "m", details)
-        case "turns":
-            return Finding(text, turns, None, details, turns=turns)
-        case "first_turn":
-            return Finding(text, turns[0] if turns else "front", None, details, turns=turns[:1])
-        case "turn_count":
-            return Finding(text, len(turns), None, details)
-        case "whether":
-            return Finding(f"Yes. {text}", True, None, details)
-        case "width":
-            raise Unanswerable("unsupported", "A `direct` route uses no map, and so has no `width`.")
-    return Finding(text, text, None, details, turns=turns)
-
-
-def _walk(plan: FloorPlan, stops: list[Spot], width_m: float) -> list[Floats] | None:
-    parts: list[Floats] = []
-    for first, second in itertools.pairwise(stops):
-        start = point((parts[-1][-2][0], parts[-1][-2][1], 0.0)) if parts else first.box
-        part = routes.shortest(plan, start, second.box, width_m)
-        if part is None:
-            return None
-        parts = [*parts[:-1], *(earlier[:-1] for earlier in parts[-1:]), part]
-    return parts
-
-
-def _step(inquiry: Inquiry, leg: routes.Leg) -> str:
-    onward = f"go {inquiry.say(round(leg.length_m, 1) or leg.length_m, 'm')}"
-    if abs(leg.turn_deg) < routes.TURN_DEG:
-        return f"{onward} ahead"
-    word = word_for(leg.turn_deg, "three")
-    return (
-        f"turn around and {onward}"
-        if word == "back"
-        else f"turn {abs(leg.turn_deg):.0f}° {word} and {onward}"
-    )
-
-
-def _narrowest(inquiry: Inquiry, plan: FloorPlan, parts: list[Floats], goal: str) -> Finding:
-    width_m = min(filter(None, (routes.narrowest_m(plan, part) for part in parts)), default=None)
-    if width_m is None:
-        raise unknown(f"The way to {goal} is open: I have mapped no narrow place on it.")
-    return Finding(f"The way to {goal} is {inquiry.say(width_m, 'm')} wide at its narrowest.", width_m, "m")
-
-
 def passage(inquiry: Inquiry, op: Passage) -> Finding:
     spot, other = inquiry.spot(op.place), None if op.other is None else inquiry.spot(op.other)
     width_m = opening_m(inquiry, spot, other)
@@ -194,12 +172,11 @@ def opening_m(inquiry: Inquiry, spot: Spot, other: Spot | None) -> float:
         return spot.box.length_m
     if other and spot.room is None and other.room is None:
         return floor_gap_m(spot.box, other.box)
-    plan = needed_plan(inquiry.past, inquiry.now)
-    places = [spot.box.center[:2]]
+    built, places = inquiry.rooms.building, [spot.box.center]
     if other:
-        pair = {inquiry.rooms.of(each).cells for each in (spot, other)}
-        places = [doorway.center for doorway in plan.doorways if set(doorway.rooms) == pair]
-    width_m = max(filter(None, map(plan.passage_m, places)), default=None)
+        pair = {inquiry.rooms.of(each).key for each in (spot, other)}
+        places = [way.center for way in built.openings if set(way.rooms) == pair]
+    width_m = max(filter(None, (built.plan_at(place).passage_m(place) for place in places)), default=None)
     if width_m is None:
         raise unknown("I haven't mapped a passage there, with something on either side.")
     return width_m

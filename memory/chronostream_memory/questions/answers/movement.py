@@ -12,9 +12,8 @@ from chronostream_memory.language import wording
 from chronostream_memory.language.bearings import DirectionForm, bearing_deg, signed_deg
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.references import ME
-from chronostream_memory.language.resolution import measures, rooms
+from chronostream_memory.language.resolution import measures
 from chronostream_memory.language.resolution.moments import box_at
-from chronostream_memory.language.resolution.rooms import needed_plan
 from chronostream_memory.language.resolution.spot import Spot, point
 from chronostream_memory.language.wording import be, listed, sentence
 from chronostream_memory.questions.answers.geometry import worded
@@ -128,12 +127,15 @@ def visits(inquiry: Inquiry, op: Visits) -> Finding:
     spot, since = inquiry.spot(op.place), inquiry.since(op.since)
     trail = [step for step in inquiry.trail if step.t > since] or [inquiry.me.camera]
     if spot.room is None:
-        away_m = floor_gaps_m(spot.box, np.array([step.position for step in trail])).tolist()
+        gaps_m = floor_gaps_m(spot.box, np.array([step.position for step in trail])).tolist()
+        ways = (inquiry.rooms.way(step.position, spot.box.center) for step in trail)
+        away_m = [math.inf if way else gap_m for way, gap_m in zip(ways, gaps_m, strict=True)]
     else:
-        plan = needed_plan(inquiry.past, inquiry.now)
-        cells = inquiry.rooms.of(spot).cells
-        along = rooms.rooms_along(plan, [step.position for step in trail])
-        away_m = [0.0 if room == cells else math.inf if room else LEFT_M for room in along]
+        key, along = (
+            inquiry.rooms.of(spot).key,
+            inquiry.rooms.building.rooms_along([step.position for step in trail]),
+        )
+        away_m = [0.0 if room == key else math.inf if room else LEFT_M for room in along]
     there = list(
         itertools.accumulate(away_m, lambda was, m: m <= (LEFT_M if was else VISIT_M), initial=False)
     )

@@ -46,7 +46,8 @@ def where(inquiry: Inquiry, op: Where) -> Finding:
     located = inquiry.me.at is not None and inquiry.me.facing_deg is not None and not spot.is_me
     parts += [telling_apart.whereabouts(inquiry, spot.box)] if located else []
     text = sentence(f"{be(spot.name)} {', '.join([*parts, f'at {wording.position(position)}'])}")
-    bearing_deg = inquiry.me.bearing_deg(spot.box.center) if located else None
+    has_bearing = located and not inquiry.rooms.way(inquiry.me.position, spot.box.center)
+    bearing_deg = inquiry.me.bearing_deg(spot.box.center) if has_bearing else None
     return Finding(text, position, "m", bearing_deg=bearing_deg, phrases=phrases)
 
 
@@ -243,6 +244,11 @@ def check(inquiry: Inquiry, op: Check) -> Finding:
 
 def _but(inquiry: Inquiry, thing: Object, fact: Condition) -> str:
     """What a bare fact would leave the asker wrong about."""
+    if fact.negated and inquiry.rooms.storeys.several and fact.test not in conditions.STATES:
+        anchors = [anchor for anchor in inquiry.spots(fact.to) if not anchor.is_ground]
+        ways = {inquiry.rooms.way(anchor.box.center, thing.box.center) for anchor in anchors}
+        if ways and None not in ways:
+            return ", but on another floor"
     if fact.negated and fact.test in ("on", "inside", "under"):
         return "".join(
             f", but {word} {telling_apart.which(inquiry, other)}"

@@ -30,6 +30,7 @@ function factsOf(memory, thing) {
     ["Hidden by", thing.hidden_by && !isUnderHider && nameOf(thing.hidden_by)],
     ...related(AS_SUBJECT, "subject", "object"),
     ...related(AS_OBJECT, "object", "subject"),
+    ["Floor", memory.shown.scene.floors_z_m.length > 1 && String(thing.floor)],
     ["Position", format.position(thing.box.center)],
     ["Size", format.size(thing.box.size)],
     ["Measured", thing.observed < 0.75 && `${Math.round(100 * thing.observed)}%; the rest is estimated`],
@@ -70,7 +71,7 @@ export function startDetail(memory) {
   const load = coalesced(async () => {
     const {
       picked: thing,
-      shown: { at, as_of, scene },
+      shown: { at, origin, as_of, scene },
     } = memory;
     if (!thing) return;
     const ids = [thing.id, ...thing.aliases];
@@ -85,8 +86,12 @@ export function startDetail(memory) {
     // Read afresh, since an action that is reported late revises a cause.
     const after = own.at(-MAX_HISTORY - 1)?.id ?? 0;
     const [{ events }, bitmap] = await Promise.all([
-      get(`${memory.path}/events`, { at, object: thing.id, after, wait_s: 0 }),
-      getPicture(`${memory.path}/viewer/objects/${encodeURIComponent(thing.id)}/crop.jpg`, { at, wait_s: 0 }),
+      get(`${memory.path}/events`, { at, origin, object: thing.id, after, wait_s: 0 }),
+      getPicture(`${memory.path}/viewer/objects/${encodeURIComponent(thing.id)}/crop.jpg`, {
+        at,
+        origin,
+        wait_s: 0,
+      }),
     ]);
     if (thing.id !== shownId) return;
     loadedKey = key;

@@ -45,7 +45,6 @@ function drawCamera(pen, camera, reach_m, ground_z_m) {
     [x, y],
     [-x, y],
   ].map(([u, v]) => transform(camera, [u * reach_m, v * reach_m, reach_m]));
-  pen.lines([camera.path], { tone: "accent", width: 1.5, alpha: 0.8 });
   if (ground_z_m !== null) {
     pen.lines([[camera.position, camera.position.with(2, ground_z_m)]], {
       tone: "accent",
@@ -177,16 +176,21 @@ function objectTags(pen, { objects, relations }, lit, eye) {
 }
 
 /** Gives what can be tapped, as {thing, place}: tags, then boxes from the smallest. */
-export function drawMemory(pen, memory, view, { reach_m, labels, covered }) {
-  const { objects, scene } = memory.shown;
+export function drawMemory(pen, memory, view, { storey, reach_m, labels, covered }) {
+  const { scene } = memory.shown;
+  const { objects, cameras, paths } = storey;
   const lit = new Map((memory.finding?.objects ?? []).map((id) => [memory.find(id), "evidence"]));
-  lit.set(memory.picked, "accent").delete(undefined);
+  lit.set(memory.picked, "accent");
+  const here = new Set(objects);
+  for (const thing of lit.keys()) if (!here.has(thing)) lit.delete(thing);
 
-  const cameraTags = scene.cameras.flatMap((camera) => drawCamera(pen, camera, reach_m, scene.ground_z_m));
+  pen.lines(paths, { tone: "accent", width: 1.5, alpha: 0.8 });
+  const groundOf = (camera) => scene.floors_z_m[camera.floor] ?? null;
+  const cameraTags = cameras.flatMap((camera) => drawCamera(pen, camera, reach_m, groundOf(camera)));
   const gripperTags = scene.gripper ? drawGripper(pen, scene.gripper, scene.gripper_width_m) : [];
   drawBoxes(pen, objects, lit);
   const findingTags = memory.finding ? drawFinding(pen, memory) : [];
-  const tags = objectTags(pen, memory.shown, lit, view.eye);
+  const tags = objectTags(pen, storey, lit, view.eye);
   const [strong, plain] = [true, false].map((wanted) => tags.filter((tag) => tag.strong === wanted));
   const most = Math.max(6, (view.width * view.height) / PX2_A_TAG, Math.min(strong.length, MAX_LIT_TAGS));
   const drawn = pen.tags(

@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { clock } from "./format.js";
 import { boxCorners, transform } from "./geometry.js";
+import { floorAt } from "./floors.js";
 import { lookOf } from "./looks.js";
 import { coalesced } from "./pacing.js";
 
@@ -11,7 +12,7 @@ const MAX_EVENTS = 50_000;
 
 /**
  * It announces `history` (the span, events or marks), `seek` (the user chose a moment), `moment` (one has
- * loaded), `pick` and `finding`.
+ * loaded), `floor`, `pick` and `finding`.
  */
 export class Memory {
   info = null;
@@ -19,12 +20,16 @@ export class Memory {
   marks = {};
   /** The chosen `t`; null follows the stream. */
   at = null;
-  /** The moment that is shown, which lags `at` while it loads: {at, as_of, objects, relations, scene}. */
+  /** The moment that is shown, which lags `at` while it loads: {at, origin, as_of, objects, relations, scene}. */
   shown = null;
   pickedId = null;
   /** What an answer or a preview has to show, in the client's frame: {objects, events, ...shapes}. */
   finding = null;
 
+  /** The origin that reads are made from, and the camera whose floor is shown; null for the first camera's. */
+  #view = { origin: null, camera: null };
+  /** A number; null for all floors; undefined to follow the camera. */
+  #floor;
   #listeners = new EventTarget();
   #version = null;
   #byId = new Map();
@@ -55,6 +60,41 @@ export class Memory {
 
   get picked() {
     return this.find(this.pickedId);
+  }
+
+  get camera() {
+    const { cameras } = this.shown.scene;
+    return cameras.find(({ name }) => name === this.#view.camera) ?? cameras[0];
+  }
+
+  /** Who asks, and in which frame the reply is wanted. */
+  get standpoint() {
+    return this.shown?.origin ? { observer: this.camera?.name, origin: this.shown.origin } : {};
+  }
+
+  /** The floor that is shown; null for all. */
+  get floor() {
+    const count = this.shown.scene.floors_z_m.length;
+    const floor = this.#floor === undefined ? (this.camera?.floor ?? null) : this.#floor;
+    return count > 1 && floor !== null ? Math.min(floor, count - 1) : null;
+  }
+
+  chooseFloor(floor) {
+    this.#floor = floor;
+    this.#tell("floor");
+  }
+
+  viewFrom(origin, camera) {
+    this.#view = { origin, camera };
+    this.#floor = undefined;
+    this.present(null);
+    this.#load();
+  }
+
+  /** Turns to the floor of what the user wants to see, or to all floors if that lies on several. */
+  #reveal(floors) {
+    if (this.floor === null || floors.every((floor) => floor === this.floor)) return;
+    this.chooseFloor(new Set(floors).size === 1 ? floors[0] : null);
   }
 
   find(idOrAlias) {
@@ -105,20 +145,37 @@ export class Memory {
 
   pick(id) {
     this.pickedId = id;
+    if (this.picked) this.#reveal([this.picked.floor]);
     this.#tell("pick");
   }
 
   present(finding) {
     this.finding = finding;
+    if (finding && this.shown) {
+      const things = finding.objects.flatMap((id) => this.find(id)?.floor ?? []);
+      const points = (finding.line ?? []).map((point) => floorAt(this.shown.scene, this.inMap(point)));
+      this.#reveal([...things, ...points]);
+    }
     this.#tell("finding");
+  }
+
+  async #read(at, origin) {
+    try {
+      const [graph, scene] = await Promise.all([
+        get(`${this.path}/graph`, { at, origin, wait_s: 0, edges: "none" }),
+        get(`${this.path}/viewer/scene`, { at, origin, wait_s: 0 }),
+      ]);
+      return { origin, graph, scene };
+    } catch (error) {
+      // The timeline has gone back to before the chosen device began.
+      if (error.code === "origin_not_found") return this.#read(at, null);
+      throw error;
+    }
   }
 
   #load = coalesced(async () => {
     const at = this.at;
-    const [graph, scene] = await Promise.all([
-      get(`${this.path}/graph`, { at, wait_s: 0, edges: "none" }),
-      get(`${this.path}/viewer/scene`, { at, wait_s: 0 }),
-    ]);
+    const { origin, graph, scene } = await this.#read(at, this.#view.origin);
     const inMap = (point) => transform(scene.map_from_client, point);
     const objects = graph.objects.map((thing) => ({
       ...thing,
@@ -128,7 +185,7 @@ export class Memory {
     }));
     this.#byId = new Map(objects.flatMap((thing) => [thing.id, ...thing.aliases].map((id) => [id, thing])));
     this.#isFinal = graph.final && at === this.at;
-    this.shown = { at, as_of: graph.as_of, objects, relations: graph.relations, scene };
+    this.shown = { at, origin, as_of: graph.as_of, objects, relations: graph.relations, scene };
     this.#tell("moment");
   });
 }

@@ -15,10 +15,11 @@ export function startObjects(memory) {
     const { id, name } = thing;
     const row =
       rows.get(id) ?? element("li", { id: `object-${id}`, role: "option", onclick: () => memory.pick(id) });
-    fill(row, [name, stateInWords(thing)], () => [
+    const storey = memory.shown.scene.floors_z_m.length > 1 ? ` · floor ${thing.floor}` : "";
+    fill(row, [name, storey, stateInWords(thing)], () => [
       swatch(thing.look),
       element("span", { className: "name" }, name),
-      element("span", { className: "id" }, id),
+      element("span", { className: "id" }, id + storey),
       stateText(thing),
     ]);
     return row;

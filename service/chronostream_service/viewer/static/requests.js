@@ -22,6 +22,7 @@ const isPoint = (value) => Array.isArray(value) && value.length === 3 && value.e
 async function ask(memory, question) {
   const { status, text, value, engine, evidence, details, as_of } = await post(`${memory.path}/query`, {
     question,
+    ...memory.standpoint,
     at: memory.at,
     wait_s: 0,
   });
@@ -38,6 +39,7 @@ async function ask(memory, question) {
 async function preview(memory, instruction) {
   const { status, reason, action, look_at, as_of } = await post(`${memory.path}/tasks/preview`, {
     goal: { instruction },
+    origin: memory.standpoint.origin,
     at: memory.at,
     wait_s: 0,
   });

@@ -2,6 +2,7 @@
 
 import { get, ticket } from "./api.js";
 import { startDetail } from "./detail.js";
+import { startDevices } from "./devices.js";
 import { byId, fill, setText } from "./dom.js";
 import { Memory } from "./memory.js";
 import { startObjects } from "./objects.js";
@@ -43,9 +44,8 @@ function showInfo(info) {
 
 export function showSession(id) {
   const memory = new Memory(id, new URLSearchParams(location.search).get("at"));
-  for (const start of [startStage, startTimeline, startPicture, startObjects, startDetail, startRequests]) {
-    start(memory);
-  }
+  const parts = [startStage, startTimeline, startDevices, startPicture, startObjects, startDetail, startRequests];
+  for (const start of parts) start(memory);
   keepMomentInAddress(memory);
   if (ticket) byId("home").removeAttribute("href"); // A ticket cannot list sessions.
 

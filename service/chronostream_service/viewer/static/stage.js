@@ -4,6 +4,7 @@ import { getBytes } from "./api.js";
 import { Cloud } from "./cloud.js";
 import { byId, element, isPressed, onToggle, setText } from "./dom.js";
 import { drawFloor, drawMemory } from "./drawing.js";
+import { onFloor } from "./floors.js";
 import { counted, length } from "./format.js";
 import { bounds, subtract, transform } from "./geometry.js";
 import { steer } from "./gestures.js";
@@ -24,7 +25,7 @@ const GLIDE_MS = 70;
 /** The parts of the stage that the page's own controls lie over. */
 function coveredPlaces() {
   const { x, y } = byId("stage").getBoundingClientRect();
-  return [...document.querySelectorAll(".tools, #legend, #detail")].map((panel) => {
+  return [...document.querySelectorAll(".tools, #legend, #detail, #apart")].map((panel) => {
     const { left, top, right, bottom } = panel.getBoundingClientRect();
     return [left - x, top - y, right - x, bottom - y];
   });
@@ -48,6 +49,8 @@ class Stage {
   /** The objects' corners, the cameras' paths and the gripper; and the bounds of those. */
   #landmarks = [];
   #extent;
+  /** What is shown of the moment, on the chosen floor. */
+  #storey;
   #shift = { px: 0, at_ms: null };
   #grid = element("li", { className: "quiet" });
 
@@ -73,12 +76,11 @@ class Stage {
   }
 
   showMoment() {
-    const { as_of, objects, scene } = this.#memory.shown;
-    const paths = [
-      ...scene.cameras.map(({ path }) => path),
-      scene.gripper ? [transform(scene.gripper, [0, 0, -0.05])] : [],
-    ];
-    this.#landmarks = [...objects.map((thing) => thing.corners), ...paths].flat();
+    const { as_of, scene } = this.#memory.shown;
+    this.#storey = onFloor(this.#memory.shown, this.#memory.floor);
+    const { objects, paths } = this.#storey;
+    const gripper = scene.gripper ? [transform(scene.gripper, [0, 0, -0.05])] : [];
+    this.#landmarks = [...objects.map((thing) => thing.corners), ...paths, gripper].flat();
     const isBare = !this.#landmarks.length;
     this.#extent = bounds(isBare ? [[0, 0, 0]] : this.#landmarks);
     const note =
@@ -107,11 +109,12 @@ class Stage {
   }
 
   loadPoints = coalesced(async () => {
-    const { at, scene } = this.#memory.shown;
-    const key = scene.feeds.flatMap((feed) => feed.keyframe?.number ?? []).join();
+    const { at, origin, scene } = this.#memory.shown;
+    const keyframes = scene.feeds.flatMap((feed) => feed.keyframe?.number ?? []);
+    const key = keyframes.length ? [origin, ...scene.cameras.map(({ name }) => name), ...keyframes].join() : "";
     if (key === this.#cloudKey || !this.#cloud.isSupported || !isPressed(byId("show-points"))) return;
     const began_ms = performance.now();
-    this.#cloud.load(await getBytes(`${this.#memory.path}/viewer/points`, { at, wait_s: 0 }));
+    this.#cloud.load(await getBytes(`${this.#memory.path}/viewer/points`, { at, origin, wait_s: 0 }));
     this.#cloudKey = key;
     this.redraw();
     // A live page rests for twice as long as the server worked.
@@ -130,10 +133,12 @@ class Stage {
 
   /** Only for something new or out of sight, or else the view would sway with whatever moves. */
   #keepFitted(width, height) {
-    const { objects, scene } = this.#memory.shown;
+    const { origin, scene } = this.#memory.shown;
+    const { objects, heights_m } = this.#storey;
     const view = this.#orbit.view(width, height);
     const isInSight = (point) => contains([0, 0, width, height], ...view.toPixel(view.toEye(point)));
-    const contents = [width, height, objects.length, scene.cameras.length, this.#cloud.count > 0].join();
+    const counts = [objects.length, scene.cameras.length, this.#cloud.count > 0];
+    const contents = [width, height, origin, this.#memory.floor, ...counts].join();
     if (contents === this.#fittedTo && this.#landmarks.every(isInSight)) return;
     this.#fittedTo = contents;
     const [camera] = scene.cameras;
@@ -145,7 +150,7 @@ class Stage {
     }
     // A table's points run on far beyond what stands on it.
     const sample = this.#memory.info.profile === "room" || !objects.length ? this.#cloud.sample() : [];
-    const points = [...this.#landmarks, ...sample];
+    const points = [...this.#landmarks, ...sample.filter(([, , z_m]) => z_m > heights_m[0] && z_m < heights_m[1])];
     if (points.length) this.#orbit.fit(points, width, height, this.#scale.least_span_m);
   }
 
@@ -169,8 +174,9 @@ class Stage {
     const { scene } = this.#memory.shown;
     const { cutaway } = this.#scale;
     const [[, , lowest_m], [, , highest_m]] = this.#extent;
+    const [bottom_m, top_m] = this.#storey.heights_m;
     const heights_m = cutaway
-      ? [-1e9, highest_m + MARGIN_M.above]
+      ? [bottom_m, Math.min(top_m, highest_m + MARGIN_M.above)]
       : [scene.ground_z_m === null ? -1e9 : Math.min(scene.ground_z_m, lowest_m) - MARGIN_M.below, 1e9];
     const drawn = JSON.stringify([view, heights_m, this.#cloudKey]);
     if (drawn !== this.#drawnCloud) this.#cloud.draw(view, { cutaway, heights_m });
@@ -178,13 +184,13 @@ class Stage {
   }
 
   #draw(width, height) {
-    const { objects, scene } = this.#memory.shown;
+    const storey = this.#storey;
     if (this.#isFitting) this.#keepFitted(width, height);
     const view = this.#orbit.view(width, height, this.#shifted_px());
     const step_m = drawFloor(
       new Pen(byId("floor"), view),
       this.#orbit,
-      scene.ground_z_m ?? this.#extent[0][2],
+      storey.ground_z_m ?? this.#extent[0][2],
     );
     setText(this.#grid, `grid ${length(step_m).replace(".00", "")}`);
 
@@ -194,9 +200,9 @@ class Stage {
       Boolean(this.#memory.finding?.objects.length || this.#memory.picked),
     );
     const labels = isPressed(byId("show-labels"));
-    const options = { reach_m: this.#scale.camera_m, labels, covered: coveredPlaces() };
+    const options = { storey, reach_m: this.#scale.camera_m, labels, covered: coveredPlaces() };
     this.#targets = drawMemory(new Pen(byId("overlay"), view), this.#memory, view, options);
-    const contents = `${counted(objects.length, "object")} and ${counted(this.#cloud.count, "point")}`;
+    const contents = `${counted(storey.objects.length, "object")} and ${counted(this.#cloud.count, "point")}`;
     byId("overlay").ariaLabel = `3D view of ${contents}`;
   }
 }
@@ -204,7 +210,7 @@ class Stage {
 export function startStage(memory) {
   const stage = new Stage(memory);
   const redraw = () => stage.redraw();
-  memory.on("moment", () => stage.showMoment());
+  memory.on("moment floor", () => stage.showMoment());
   memory.on("seek", () => stage.hold());
   memory.on("pick finding", redraw);
   addEventListener("fault", ({ detail }) => setText(byId("stage-note"), detail));

@@ -22,6 +22,7 @@ from chronostream_memory.questions.operations import Operation
 Reading: TypeAlias = Callable[[Clause], Operation]
 
 READINGS: tuple[Reading, ...] = (
+    navigating.floors,
     measuring.distance,
     pointing.heading,
     pointing.direction,

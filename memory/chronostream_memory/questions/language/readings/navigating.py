@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from chronostream_memory.language.grammar.things import head_of, is_room
+from chronostream_memory.language.grammar.things import Mention, head_of, is_room
 from chronostream_memory.language.references import ME, Condition, Description, Move, Place, Standpoint
 from chronostream_memory.questions.language.clause import Clause, Mismatch, require
-from chronostream_memory.questions.operations import Area, Blockers, Check, Operation, Rooms, Route
+from chronostream_memory.questions.operations import Area, Blockers, Check, Floors, Operation, Rooms, Route
 
 _WHOLE = {"place", "space", "map", "house", "home", "apartment", "flat", "building", "floor", "scene"}
 _RELATED_ROOMS = {"near": "neighbors", "between": "between", "contains": "which"}
@@ -17,6 +17,28 @@ def _is_whole(place: Place) -> bool:
         for word in ("", "whole ", "entire ")
         for noun in head_of(place) & _WHOLE
     )
+
+
+def _storey(clause: Clause) -> Any:
+    rule = clause.condition("upstairs", "downstairs")
+    require(rule is None or not rule.negated)
+    return rule and rule.test
+
+
+def floors(clause: Clause) -> Operation:
+    if clause.take("WHICH_FLOOR"):
+        clause.allow_stranded()
+        clause.allow("STAND")
+        return Floors(answer="which", place=clause.place("THING", "ME"))
+    clause.need("COUNT")
+    clause.need("FLOORS")
+    clause.allow("THERE", "ANYWHERE", "HERE", "TOTAL", "EVER", "WHAT", "HAVE")
+    if rule := clause.condition("inside"):
+        require(_is_whole(rule.to))
+    require(not clause.has("THING") or _is_whole(clause.thing()))
+    if clause.take("SEE", "KNOW"):
+        clause.allow("ME")
+    return Floors()
 
 
 def area(clause: Clause) -> Operation:
@@ -35,7 +57,7 @@ def area(clause: Clause) -> Operation:
         return Area(room=rule.to, free=free)
     if not clause.has("THING", "OF"):
         require(asked)
-        return Area(free=free)
+        return Area(floor=_storey(clause), free=free)
     place = clause.place("THING", "OF")
     require(is_room(place) or _is_whole(place))
     return Area(room=place if is_room(place) else None, free=free)
@@ -44,6 +66,8 @@ def area(clause: Clause) -> Operation:
 def rooms(clause: Clause) -> Operation:
     room = clause.need("ROOM")
     asked = clause.need("COUNT") if clause.has("COUNT") else clause.need("WHAT")
+    floor = _storey(clause)
+    require(not floor or not clause.has("THING", "CONNECT", "CONDITION", "RELATION", "ROOM_OF", "this"))
     if room.text == "this room":
         require(asked.kind == "WHAT")
         return Rooms(answer="which")
@@ -56,10 +80,10 @@ def rooms(clause: Clause) -> Operation:
         require(not clause.has("THING") or _is_whole(clause.thing()))
         if clause.take("SEE", "KNOW"):
             clause.allow("ME")
-        return Rooms(answer="count" if asked.kind == "COUNT" else "list")
+        return Rooms(answer="count" if asked.kind == "COUNT" else "list", floor=floor)
     if degree := clause.value("DEGREE"):
         require(degree.by == "volume")
-        return Rooms(answer="largest" if degree.descending else "smallest")
+        return Rooms(answer="largest" if degree.descending else "smallest", floor=floor)
     if clause.take("CONNECT"):
         clause.allow("to", "with")
         return Rooms(answer="neighbors", place=_room(clause))
@@ -117,12 +141,26 @@ def route(clause: Clause) -> Operation:
         answer = "whether"
     clause.allow("WHAT", "FIND", "ME", "to", "ROUTE", "REACH", "IT", "of", "MUST", "TAKE")
     clause.take("RELATION", value="on")
-    if between := clause.condition("between"):
+    storey, step_free = _storey(clause), bool(clause.take("STEP_FREE"))
+    to: Place
+    if storey and not clause.has("TO", "THING"):
+        start, to = clause.place("FROM", default=ME), Description(noun=storey)
+    elif between := clause.condition("between"):
         start, to = between.to, between.other or ME
     else:
         start, to = clause.place("FROM", default=ME), clause.place("TO", "THING", "FORMERLY", "ROOM_OF")
+        if storey:  # As in "take me upstairs to the bed".
+            if not isinstance(to, Description):
+                raise Mismatch
+            to = Mention(to).narrowed(Condition(test=storey)).description
     via = (clause.place("VIA"),) if clause.has("VIA") else ()
-    return Route(to=to, via=via, observer=None if start == ME else Standpoint(position=start), answer=answer)
+    return Route(
+        to=to,
+        via=via,
+        observer=None if start == ME else Standpoint(position=start),
+        answer=answer,
+        step_free=step_free,
+    )
 
 
 def _route_answer(clause: Clause) -> Any:
