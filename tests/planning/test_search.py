@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.planning.goals import Relations, Restore, Wanted
 from chronostream_memory.planning.planner import Hand
 from tests.support.blocks_world import Table, relations
 
 COLORS = ("red", "green", "blue", "yellow", "purple")
+LEANING = Box((0.0, 0.0, 0.04), (0.12, 0.04, 0.01), (0.0, math.sin(0.3), 0.0, math.cos(0.3)))
 
 
 def loose(*colors, hand=None):
@@ -177,6 +180,22 @@ def test_every_waypoint_stays_in_the_workspace():
         table.finish()
         table.look()
     assert table.is_tower("blue", "green", "red")
+
+
+@pytest.mark.parametrize(
+    ("change", "goal", "why"),
+    [
+        ({"observed": 0.1}, "put the red block on the green block", "only an estimate"),
+        ({"box": LEANING}, "put the red block on the green block", "is tilted, and is grasped only"),
+        ({"box": LEANING}, "put the green block on the red block", "would slide off"),
+    ],
+)
+def test_no_move_rests_on_a_shape_that_is_estimated_or_tilted(change, goal, why):
+    table = Table().add("red block").add("green block", 0.2)
+    table.things["red-block"] = replace(table["red block"], **change)
+    reply = table.begin(goal).next()
+    assert reply.status == "blocked"
+    assert why in reply.reason
 
 
 def test_goes_round_what_is_too_tall_to_go_over():

@@ -22,6 +22,8 @@ WRIST_M = 0.25
 PALM_GAP_M = 0.006
 LEAST_BITE_M = 0.012
 TOUCH_M = 0.001
+LEAST_OBSERVED = 0.25
+"""With less of it measured, a box can be out by more than the fingers' clearance."""
 ROOMY_M = 0.012
 """More clearance than this is no better."""
 
@@ -54,6 +56,9 @@ def check_fits_hand(body: Body, hand: Hand) -> None:
             f"{body} is too wide for the gripper: {cm(body.box.width_m)} across its narrower side, "
             f"and the gripper opens to {cm(hand.max_width_m)}.",
         )
+    if body.thing.observed < LEAST_OBSERVED:
+        fix = "Show it from another side, or send its `box3d`."
+        raise RefusedError("no_grasp", f"{body} gives too little depth: its box is only an estimate. {fix}")
     if body.thing.box.leans:
         raise RefusedError("no_grasp", f"{body} is tilted, and is grasped only when it stands or lies level.")
     if body.box.height_m < FLAT_M / 2:

@@ -319,6 +319,7 @@ class Track:
             self.identity, tokens=tuple(moved_token(each, new_from_old) for each in self.identity.tokens)
         )
         self._set(self.visibility, seen_from=moved(self.visibility.seen_from))
+        self._set(self.shape, estimated_from=moved(self.shape.estimated_from))
         self.place(self.box.transformed(new_from_old), surfaces.transformed(self.surface, new_from_old))
 
     # Presence, of its place: occupied -> empty -> vacated -> missing.
