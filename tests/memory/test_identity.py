@@ -1,5 +1,8 @@
 """Which detections are one thing, where things are alike, in pieces, or change their shape."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -125,3 +128,54 @@ def test_a_drawer_that_is_pulled_out_is_one_drawer_that_moved(seconds):
     studio.play(6)
     assert sorted(thing.label for thing in studio.now.objects.values()) == ["cabinet", "drawer"]
     assert [change[:2] for change in studio.changes()] == [("moved", "white drawer")] * 2
+
+
+def walk_round(studio, detect, steps=14):
+    for step, angle in enumerate(np.linspace(-0.7, 0.7, steps)):
+        studio.pose = looking((-2.5 * np.cos(angle), 2.5 * np.sin(angle), 1.5), (0, 0, 0.3))
+        studio.play(0.25, keyframe=True, detect=partial(detect, step))
+
+
+def test_regions_that_run_together_or_apart_in_some_views_leave_each_thing_once():
+    studio = Studio("room", fps=4)
+    studio.put("brown object couch", 0, -0.6, size=(0.8, 1.4, 0.7))
+    studio.put("brown object crate", 0, 0.35, size=(0.4, 0.4, 0.4))
+    left = np.arange(200) < 125
+
+    def detect(step, found):
+        couch, crate = found
+        if step % 4 == 2:
+            return joined(found, [0, 1])
+        halves = [replace(couch, mask=couch.mask & half) for half in (left, ~left)]
+        return [*halves, crate] if step % 4 == 3 else found
+
+    walk_round(studio, detect)
+    assert sorted(lengths(studio)) == pytest.approx([0.4, 1.4], abs=0.1)
+    assert not studio.changes()
+
+
+def test_a_region_that_shows_from_one_viewpoint_alone_is_no_object():
+    studio = Studio("room", fps=4)
+    studio.put("brown object crate", 0, 0.5, size=(0.4, 0.4, 0.4))
+    studio.put("white object glare", 0, -0.5, size=(0.4, 0.4, 0.002))
+    walk_round(studio, lambda step, found: found if step in (4, 5, 6) else found[:1])
+    assert [thing.name for thing in studio.now.objects.values()] == ["brown object"]
+
+
+def test_a_repeated_detection_of_bare_table_is_no_object_and_paper_is():
+    studio = Studio()
+    studio.put("brown block stain", 0, 0.06, size=(0.05, 0.05, 0.0001))
+    studio.put("white paper", 0, -0.06, size=(0.05, 0.05, 0.0001))
+    studio.play(1, keyframe=True)
+    assert [thing.label for thing in studio.now.objects.values()] == ["paper"]
+
+
+def test_confidence_needs_more_than_one_picture_and_falls_with_misses():
+    studio = Studio()
+    studio.put("red block", 0, 0.06)
+    studio.put("blue block", 0, -0.06)
+    studio.play(0.1, detect=lambda found: [replace(each, score=None) for each in found])
+    assert 0.5 < studio.the("red block").belief < 0.9
+    for step in range(20):
+        studio.play(0.1, keyframe=True, detect=None if step % 3 == 0 else lambda found: found[:1])
+    assert studio.the("blue block").belief < 0.8 < 0.9 <= studio.the("red block").belief

@@ -145,7 +145,8 @@ class FrameStep:
         state = self._state
         if self._frame.color:
             colors.add_bands(state, view, self._frame.color.rgb, seen)
-        association = Association(state, view, self._tests, seen)
+            colors.discount_featureless(state, view, self._frame.color.rgb, seen)
+        association = Association(state, view, self._tests, seen, [each.mask for each in self._detections])
         association.run()
         # So that one picture is enough to start with. Later keyframes can still take these back.
         first = self._camera.keyframes == 0

@@ -41,6 +41,8 @@ class Detection:
     box: PixelBox | None = None
     mask: Mask | None = None
     box3d: Box | None = None
+    region: bool = False
+    """It was segmented with no class in mind, so it may be a part of a thing, or several things."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,17 @@
 """Which sighting is which track: first those that stayed put, then those that may have moved."""
 
 import math
+from collections.abc import Sequence
 
 from chronostream_memory.geometry import footprints
+from chronostream_memory.geometry.arrays import Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.appearance import OTHER_COLOR, appearance_gap, size_ratio
-from chronostream_memory.graph.model import NAMELESS
-from chronostream_memory.tracking import capacity, hints, motion, separation, shapes
+from chronostream_memory.tracking import capacity, existence, hints, motion, separation, shapes
 from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.gating import Gating
-from chronostream_memory.tracking.overlaps import ON_IT, Overlaps
+from chronostream_memory.tracking.overlaps import ALL_ON_IT, ON_IT, Overlaps
 from chronostream_memory.tracking.pieces import Pieces
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
@@ -19,6 +20,7 @@ from chronostream_memory.tracking.state.track import SAME_LABEL, Track
 # Shares of a surface, and ratios of size. Wider gates give fewer duplicates, and join more neighbours.
 _OVERLAPS = 0.4  # Enough for a sighting of the same label to be the track.
 _MOSTLY = 0.5  # In one box; or on the surface of what is enclosed.
+_MUTUAL, _AGREED = 0.3, 1.1  # For regions: either share, and their sum.
 _MIN_RATIO, _MAX_RATIO = 0.5, 1.6  # Under another label.
 _TIE_BREAK = 0.3  # The weight of colour, of being confirmed, of a track id, and of a radius of distance.
 _SUPPLANTS, _MIN_SUPPLANTING_RATIO, _SAME_SIZE = 0.7, 0.6, 0.2  # For a thing of another colour in its place.
@@ -30,10 +32,17 @@ _COLOR_SIGHTINGS = 8  # Colour is the mean of about so many. More is steadier, a
 class Association:
     """One keyframe's matching. `owners` maps each detection's index to the track that it went to."""
 
-    def __init__(self, state: FoldState, view: DepthView, tests: Tests, sightings: list[Sighting]) -> None:
+    def __init__(
+        self,
+        state: FoldState,
+        view: DepthView,
+        tests: Tests,
+        sightings: list[Sighting],
+        masks: Sequence[Mask | None],
+    ) -> None:
         self._state, self._view, self._tests, self._sightings = state, view, tests, sightings
         self._gating = Gating(state, view, tests)
-        self._overlaps = Overlaps(state, tests, sightings)
+        self._overlaps = Overlaps(state, view, tests, sightings, masks)
         self._pieces = Pieces(state, view, self._overlaps)
         self._matched: set[Track] = set()
         self.owners: dict[int, Track] = {}
@@ -79,17 +88,26 @@ class Association:
 
     def _cost_in_place(self, sighting: Sighting, track: Track) -> float | None:
         overlap = self._overlaps.of(sighting).get(track)
-        if overlap is None or (gap := appearance_gap(self._state.profile, sighting, track)) > OTHER_COLOR:
+        if overlap is None:
+            return None
+        gap, regions = (
+            appearance_gap(self._state.profile, sighting, track),
+            sighting.region and track.identity.region,
+        )
+        # In a room the light changes a colour more than a swap is likely to.
+        if gap > OTHER_COLOR and not (regions and not self._state.profile.identity.checks_color):
             return None
         label, ratio = track.share_of(sighting.label), size_ratio(sighting.box, track.box)
-        if label > SAME_LABEL:
-            # A region has no label to say that what lies in a thing's box is that thing.
-            boxed = sighting.label != NAMELESS and _share_boxed(track.upright, sighting.box) > _MOSTLY
+        if regions:  # One may be any part of the other, so each must be a good share of the other.
+            fits = min(overlap.known, overlap.covered) > _MUTUAL and overlap.known + overlap.covered > _AGREED
+        elif label > SAME_LABEL:
+            boxed = not sighting.region and _share_boxed(track.upright, sighting.box) > _MOSTLY
             fits = boxed or max(overlap.known, overlap.covered) > _OVERLAPS
             fits &= not track.presence.enclosed or overlap.known > _MOSTLY
         else:
             # Under another label, only the same surface at the same size is the same thing.
             fits = min(overlap.known, overlap.covered) > ON_IT and _MIN_RATIO < ratio < _MAX_RATIO
+            fits |= overlap.known > ALL_ON_IT and abs(ratio - 1) < _SAME_SIZE and gap < 1
         if not fits or self._gating.is_contested(sighting, track):
             return None
         hinted = hints.is_hinted(track, self._view.camera, sighting.hint, self._view.t)
@@ -105,7 +123,8 @@ class Association:
             self._state.tracks[number].supplant(False)
         unmatched = self._left()
         for track in tracks:
-            free = track not in self._matched and not track.presence.enclosed
+            lit = self._state.profile.identity.checks_color or not track.identity.region
+            free = lit and track not in self._matched and not track.presence.enclosed
             if free and any(self._supplants(sighting, track) for sighting in unmatched):
                 track.supplant(True)
 
@@ -133,7 +152,9 @@ class Association:
         if not (track.shape.given or track.dismissed or track in self._pieces.parted.values()):
             self._pieces.trim(sighting, track)
             hidden = test.nearer >= _ADVANCED and overlap.known < _ADVANCED_KNOWN
-            moved = motion.slid(state, view, track, sighting, test, hidden and self._gating.arrived(sighting))
+            moved = existence.is_established(state, track) and motion.slid(
+                state, view, track, sighting, test, hidden and self._gating.arrived(sighting)
+            )
             if not moved and overlap.known < _ADVANCED_KNOWN:
                 moved = motion.extended(state, view, track, sighting, self._gating.before(sighting))
             if not moved:
@@ -166,7 +187,7 @@ class Association:
         self._tests[track.number].sighted = True
 
     def _note(self, sighting: Sighting, track: Track) -> None:
-        track.sight(self._view.t, sighting.token, max(sighting.votes.values()))
+        track.sight(self._view.t, sighting.token, max(sighting.votes.values()), sighting.region)
         hints.give(self._state, track, self._view.camera, sighting.hint)
         # One corner says less about what a thing is than a view of it all.
         whole = min(1.0, size_ratio(sighting.box, track.box)) ** 2

@@ -158,6 +158,16 @@ class DepthView(msgspec.Struct, frozen=True):
         readings_m[inside] = self.depth_m[rows[inside].astype(np.intp), columns[inside].astype(np.intp)]
         return readings_m
 
+    def pixels_of(self, points: Points, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
+        """Their rows and columns in a colour picture or a mask of this shape, or the nearest at its edge."""
+        sx, ox, sy, oy = self.picture_from_depth
+        pixels = self.intrinsics.project(transform(invert(self.map_from_camera), points)) * (sx, sy) + (
+            ox,
+            oy,
+        )
+        columns, rows = (np.clip(np.nan_to_num(pixels), 0, 0.9999) * (shape[1], shape[0])).astype(np.intp).T
+        return rows, columns
+
     def residual(self, surface: Floats) -> float:
         zeros = np.zeros(4)
         return depth_test.residual(surface, zeros, zeros, self.depth_m, self.map_from_camera, self.lens)

@@ -8,7 +8,7 @@ from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.graph.appearance import appearance_gap, recognition_gap, size_ratio
 from chronostream_memory.graph.profiles import LATE_FRAME, WATCHED_GAP_S
-from chronostream_memory.tracking import hints
+from chronostream_memory.tracking import existence, hints
 from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, DepthView, Tests
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
@@ -43,6 +43,8 @@ class Gating:
     def may_have_left(self, track: Track) -> bool:
         if track.departure or track.held or track.presence.inferred:
             return True
+        if not existence.is_established(self._state, track):
+            return False
         test = self._tests.get(track.number)
         fresh = self._view.t - track.presence.present <= self._watch_s()
         return (

@@ -2,29 +2,27 @@
 
 import math
 
+import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
+from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.graph.appearance import appearance_gap, recognition_gap, size_ratio
 from chronostream_memory.graph.model import NAMELESS
-from chronostream_memory.tracking import hints, motion, relations, separation, shapes
+from chronostream_memory.tracking import existence, hints, motion, relations, separation, shapes
 from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
+from chronostream_memory.vocabulary import NOUNS
 
 MAX_CANDIDATES = 128
-
-# Confirming. Higher values give fewer phantoms, and miss more of what a detector finds only at times.
-_CHANCE = 0.6  # A keyframe that shows this much of its surface should have detected it.
-_FAIR_SHARE = 0.4  # A candidate must be detected at this share of its chances.
-_SURE_SCORE = 0.65  # With a lower mean score, it needs twice the sightings.
-_PHANTOM_CHANCES, _PHANTOM_SHARE = 5, 0.25  # It is dropped below that share of so many chances.
 
 # Merging. Lower values leave fewer duplicates, and join more neighbours.
 _ON_IT, _SAME_SURFACE, _WITHIN = 0.6, 0.65, 0.8  # Shares: of one surface, of both, of one in the other's box.
 _TOUCH = 0.6  # Points this many contact distances apart are the same point.
 _MIN_RATIO, _MIN_EARLY_RATIO, _MAX_RATIO = 0.6, 0.5, 1.7  # Sizes of a thing found again, over its old size.
+_SURE_NAME = 0.4  # A model's score, for both a part and its whole.
 _EARLY_SIGHTINGS = 3
 _DISTANCE_WEIGHT = 0.2
 
@@ -56,45 +54,29 @@ def _let_go_of(state: FoldState, track: Track) -> None:
     relations.update(state, {})
 
 
-def is_proved(state: FoldState, track: Track) -> bool:
-    """Whether a candidate has the evidence to be confirmed."""
-    identity, limits = track.identity, state.profile.identity
-    flat = min(track.box.size) < state.profile.contact_m
-    needed = limits.confirm_sightings + flat * limits.flat_extra_sightings
-    sure = identity.evidence >= _SURE_SCORE * needed or identity.sightings >= 2 * needed
-    return sure and identity.sightings >= max(needed, _FAIR_SHARE * identity.chances)
-
-
 def review(state: FoldState, view: DepthView, tests: Tests, found_any: bool) -> None:
     """Runs after each keyframe's association."""
     for number, test in sorted(tests.items()):
-        track = state.tracks[number]
-        missed = test.shown > _CHANCE and (found_any or not track.confirmed)
-        if not track.shape.given and (test.sighted or missed):
-            track.count_chance()
+        existence.count_chance(state, view, state.tracks[number], test, found_any)
     for number, test in sorted(tests.items()):
         if test.sighted and number in state.tracks:
             _merge_duplicates(state, view, state.tracks[number], tests)
     reunite(state, tests)
     for number, test in sorted(tests.items()):
         track = state.tracks[number]
-        if not track.shape.given and track.candidate and test.sighted and is_proved(state, track):
+        if track.candidate and test.sighted and existence.is_proved(state, track):
             confirm(state, track)
-        elif not track.shape.given and _is_a_phantom(track):
-            state.remove(track)
+        elif existence.is_a_phantom(track):
+            evict(state, track)
+            del tests[number]
     candidates = [track for track in state.active() if track.candidate]
     for track in sorted(candidates, key=lambda track: -track.presence.sighted)[MAX_CANDIDATES:]:
         state.remove(track)
 
 
-def _is_a_phantom(track: Track) -> bool:
-    sightings, chances = track.identity.sightings, track.identity.chances
-    seldom = chances >= _PHANTOM_CHANCES and sightings < _PHANTOM_SHARE * chances
-    return seldom and (track.candidate or (track.confirmed and sightings == 1))
-
-
 def reunite(state: FoldState, tests: Tests) -> None:
     """Merges an object whose place proved empty with a look-alike that was first seen afterwards."""
+    _replace_guesses(state, tests)
     active = state.active()
     emptied = [track for track in active if track.presence.place != "occupied" and track.confirmed]
     if not (gone := emptied + state.missing()):
@@ -104,13 +86,29 @@ def reunite(state: FoldState, tests: Tests) -> None:
         track
         for track in (state.everything() if any(track.gone for track in emptied) else active)
         if track.presence.place == "occupied" and track.identity.first_seen > earliest
-        if track.confirmed or (track.candidate and track.identity.sightings > 1)
+        if track.confirmed
+        or (track.candidate and track.identity.sightings > 1 and existence.is_established(state, track))
     ]
     reunions = assign(gone, newcomers, lambda old, new: _cost_of_reunion(state, old, new))
     for old, new in reunions:
         move_into(state, old, new, tests)
     if reunions:
         relations.carry_riders(state, tests, state.t, [old for old, _ in reunions])
+
+
+def _replace_guesses(state: FoldState, tests: Tests) -> None:
+    """A look-alike that turns up in the very space where a thing was inferred to be is that thing."""
+    for old in state.active():
+        if not (old.presence.inferred and old.confirmed) or old.number not in state.tracks:
+            continue
+        for new in state.near(old.box.center, 0.0):
+            later = new.identity.first_seen >= old.presence.sighted and new.identity.sightings > 1
+            alike = separation.are_kin(old, new) and recognition_gap(state.profile, old, new) < 1
+            alike &= _MIN_RATIO < size_ratio(new.box, old.box) < _MAX_RATIO
+            there = math.dist(old.box.center, new.box.center) < old.box.radius_m
+            if new is not old and new.plainly_at_rest and not new.dismissed and later and alike and there:
+                move_into(state, old, new, tests)
+                break
 
 
 def move_into(state: FoldState, old: Track, new: Track, tests: Tests) -> None:
@@ -144,7 +142,7 @@ def _alone_until(state: FoldState, track: Track) -> float:
 
 def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
     later = new.identity.first_seen > _alone_until(state, old) and new.presence.sighted > old.presence.sighted
-    if not later or (new.confirmed and not old.gone):
+    if not later or (new.confirmed and not old.gone) or not existence.is_established(state, old):
         return None
     gap, ratio = (
         recognition_gap(state.profile, old, new),
@@ -167,6 +165,12 @@ def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: Te
             continue
         if _are_one(state, track, other, together):
             keep, drop = sorted((track, other), key=lambda t: (t.candidate, t.number))
+            if keep.confirmed and drop.candidate and existence.is_loose(state, drop):
+                state.remove(drop)  # It may be one view's mistake, so it adds nothing.
+                tests.pop(drop.number, None)
+                if drop is track:
+                    return
+                continue
             shapes.absorb(state, view, keep, drop)
             if appearance_gap(state.profile, keep, drop) > 1:  # The next view of the whole will say.
                 keep.describe({}, replace(keep.appearance, rgb=None, bands=None))
@@ -181,8 +185,10 @@ def _merge_duplicates(state: FoldState, view: DepthView, track: Track, tests: Te
 def _are_one(state: FoldState, first: Track, second: Track, together: bool) -> bool:
     kin, pairs = separation.are_kin(first, second), ((first, second), (second, first))
     votes = separation.votes_apart(first, second)
-    if votes <= separation.ONE_THING:
+    if votes <= separation.ONE_THING and not _are_both_whole(first, second):
         return True
+    if first.identity.region and second.identity.region:
+        return _are_one_region(state, first, second, together)
     concentric = math.dist(first.box.center, second.box.center) <= min(
         first.box.radius_m, second.box.radius_m
     )
@@ -201,6 +207,41 @@ def _are_one(state: FoldState, first: Track, second: Track, together: bool) -> b
             not together and min(shares) > _WITHIN
         )
     return nested or max(shares) > _ON_IT
+
+
+def _are_one_region(state: FoldState, first: Track, second: Track, together: bool) -> bool:
+    """One that lies within another may be a thing of its own, and the larger may be one view's mistake."""
+    part, whole = sorted((first, second), key=lambda track: track.box.radius_m)
+    if _is_a_part(state, part, whole):
+        return True
+    if together or not 1 / _MAX_RATIO < size_ratio(first.box, second.box) < _MAX_RATIO:
+        return False
+    radius_m = max(_TOUCH * state.profile.contact_m, first.shape.voxel_m, second.shape.voxel_m)
+    return min(surfaces.touching(first.surface, second.surface, radius_m)[:2]) > _ON_IT
+
+
+def _are_both_whole(first: Track, second: Track) -> bool:
+    """Whether each has a sure name, and the size of such a thing."""
+    nouns = [(NOUNS.get(track.published_label), track) for track in (first, second)]
+    return all(n and t.name_score >= _SURE_NAME and max(t.box.size) >= n.length_m[0] for n, t in nouns)
+
+
+def _is_a_part(state: FoldState, part: Track, whole: Track) -> bool:
+    """Whether a model gives both one name, and together they are no larger than such a thing is."""
+    noun = NOUNS.get(whole.published_label)
+    if (
+        noun is None
+        or part.published_label != noun.label
+        or min(part.name_score, whole.name_score) < _SURE_NAME
+    ):
+        return False
+    contact_m = state.profile.contact_m
+    nested = surfaces.share_within(part.surface, whole.box, contact_m) > _ON_IT
+    scrap = max(part.box.size) < max(noun.length_m[0], max(whole.box.size) / 2)
+    if not (nested or (scrap and surfaces.touching(part.surface, whole.surface, 2 * contact_m)[0])):
+        return False
+    both = fit_box(np.concatenate([part.surface, whole.surface]))
+    return max(both.size) <= max(noun.length_m[1], *whole.box.size) + contact_m
 
 
 def _lies_within(state: FoldState, part: Track, whole: Track) -> bool:

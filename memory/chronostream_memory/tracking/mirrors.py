@@ -16,7 +16,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.appearance import recognition_gap, size_ratio
 from chronostream_memory.tracking import capacity, lifecycle, shapes
 from chronostream_memory.tracking.depth_view import DepthView
-from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.sightings import FEWEST_POINTS, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 
@@ -25,6 +25,8 @@ LABEL = "mirror"
 _SAMPLES = 3000
 _NEAR_PLANE_M, _ON_PLANE_M = 0.15, 0.04  # From the twins' bisector, and then from the wall fitted there.
 _WALL_SHARE, _WALL_HEIGHT_M = 0.12, 0.8  # The wall fills so much of the picture, and is at least so high.
+_SHEET = 0.8  # Of the points near its plane, this share is on it. Other things only cross it.
+_WIDEST_M = 2.5
 _LEAST_SIDE_M = 0.3  # Of a mirror, and between twins.
 _REFLECTED = 0.8  # The share of the twin that must land in the thing's box.
 _SAME_SIZE = 1.5
@@ -98,8 +100,8 @@ def _may_be_twins(state: FoldState, view: DepthView, twin: Sighting, thing: Sigh
 def _pane_between(
     state: FoldState, view: DepthView, points: Points, twin: Sighting, thing: Sighting | Track
 ) -> Box | None:
-    floor_m = min(thing.box.bottom_m, float(points[:, 2].min()))
-    raised = points[points[:, 2] > floor_m + state.profile.contact_m]
+    floor_m = thing.box.bottom_m if state.ground_z_m is None else state.ground_z_m
+    raised = points[points[:, 2] > floor_m + 2 * state.profile.contact_m]
     middle = np.add(twin.box.center, thing.box.center)[:2] / 2
     normal = np.subtract(twin.box.center, thing.box.center)[:2]
     normal /= np.linalg.norm(normal)
@@ -109,6 +111,8 @@ def _pane_between(
             return None
         middle, fitted = wall[:, :2].mean(axis=0), np.linalg.eigh(np.cov(wall[:, :2].T))[1][:, 0]
         normal = fitted * math.copysign(1.0, fitted @ normal)
+    if len(wall) < _SHEET * np.count_nonzero(np.abs((raised[:, :2] - middle) @ normal) < _NEAR_PLANE_M):
+        return None
     reflected = twin.surface.copy()
     reflected[:, :2] -= 2 * np.outer((reflected[:, :2] - middle) @ normal, normal)
     if surfaces.share_within(reflected, thing.box, 2 * state.profile.contact_m) < _REFLECTED:
@@ -126,8 +130,10 @@ def _opening(view: DepthView, wall: Points, middle: Floats, normal: Floats, behi
         return None
     left, right = level[level < 0].max(), level[level > 0].min()
     between = up[np.abs(across - (left + right) / 2) < (right - left) / 4]
-    if right - left < _LEAST_SIDE_M or not (between < 0).any():
+    if not _LEAST_SIDE_M < right - left < _WIDEST_M or np.count_nonzero(between < 0) < FEWEST_POINTS:
         return None
+    if np.ptp(across[(across > left) & (across < right) & (up < 0)]) < (right - left) / 2:
+        return None  # The wall below must run across, but for what stands before it.
     low, high = between[between < 0].max(), between[between > 0].min(initial=up.max())
     center = (*(crossing[:2] + along * (left + right) / 2), crossing[2] + (low + high) / 2)
     size = (float(right - left), _THICKNESS_M, float(high - low))

@@ -11,7 +11,7 @@ from chronostream_memory.graph.embeddings import SAME_LOOK, similarities
 from chronostream_memory.graph.inputs import Detection, PixelBox
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.graph.naming import Namer, Naming, NamingRequest, Viewpoint
-from chronostream_memory.tracking import labelling, lifecycle
+from chronostream_memory.tracking import existence, labelling, lifecycle
 from chronostream_memory.tracking.depth_view import Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.recognition import Recognition
@@ -46,7 +46,7 @@ def ask(
         if track.number not in state.tracks or (track.dismissed and not track.is_background):
             continue
         _relabel(state, track)
-        lasts = not track.candidate or track in starting or lifecycle.is_proved(state, track)
+        lasts = not track.candidate or track in starting or existence.is_worth_naming(state, track)
         if lasts and (outline := outlines[index]):
             seen = _viewpoint(track, observer, detections[index], outline)
             rival = requests.get(track.id)

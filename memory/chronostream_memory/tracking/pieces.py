@@ -9,11 +9,10 @@ from scipy.spatial import KDTree
 from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.box_fitting import fit_box
-from chronostream_memory.graph.appearance import appearance_gap, size_ratio
-from chronostream_memory.graph.model import NAMELESS
+from chronostream_memory.graph.appearance import appearance_gap, recognition_gap, size_ratio
 from chronostream_memory.tracking import separation, shapes
 from chronostream_memory.tracking.depth_view import DepthView
-from chronostream_memory.tracking.overlaps import ON_IT, Overlaps
+from chronostream_memory.tracking.overlaps import ALL_ON_IT, ON_IT, Overlaps
 from chronostream_memory.tracking.sightings import FEWEST_POINTS, VOXEL_REACH, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import POSSIBLE_LABEL, SAME_LABEL, Track
@@ -22,9 +21,9 @@ from chronostream_memory.tracking.state.track import POSSIBLE_LABEL, SAME_LABEL,
 _TAKES_IN = 0.7  # A detection has taken a whole track in,
 _NO_MORE = 0.8  # and has more in it than that track.
 _ON_SOME = 0.4  # A detection that lies so far on one track is no piece of the next.
-_ALL_ON_IT = 0.85  # Enough for a piece under any label.
 _MAX_JOINED = 1.15  # Pieces together, over the whole.
 _OVERGROWN = 1.3  # A sighting this much larger than its track may have run over a neighbour.
+_PART = 2  # Regions of different colours join only if their sizes are within this ratio.
 _HALF = 0.35  # A piece this large beside the other is a vote to part them, and less is a crumb.
 _PARTING_VOTES = 4  # More follows fewer split masks, and parts neighbours later.
 _VOTE_EVERY_S = 0.6  # A detector repeats its mistakes, so views closer in time are one vote.
@@ -48,11 +47,11 @@ class Pieces:
             if overlap.covered > _TAKES_IN
             and not track.dismissed
             and self._overlaps.best_for(track) is sighting
-            if sighting.label == NAMELESS or self._is_like(sighting, track)
+            if sighting.region or self._is_like(sighting, track)
         ]
         apart: set[Track] = set()
         for pair in itertools.combinations(inside, 2):
-            if _may_be_one(*pair):
+            if self._may_be_one(*pair):
                 separation.vote_together(*pair)
             if all(overlaps[track].known < _NO_MORE for track in pair) and self._stay_two(*pair):
                 apart.update(pair)
@@ -72,6 +71,12 @@ class Pieces:
             if self._join(main, sighting, whole):
                 if track in overlaps and (first := self._overlaps.of(main).get(track)):
                     first.again |= overlaps[track].again
+                return track
+        for _, track in matches:  # The fingers cut a held thing into pieces.
+            share = track.held and surfaces.share_within(
+                sighting.surface, track.box, self._state.profile.contact_m
+            )
+            if share > ON_IT and self._is_like(sighting, track):
                 return track
         return None
 
@@ -111,8 +116,19 @@ class Pieces:
                 sighting.surface = sighting.surface[kept]
                 sighting.box = fit_box(sighting.surface)
 
+    def _may_be_one(self, first: Track, second: Track) -> bool:
+        if len(first.presence.rests) > 1 or len(second.presence.rests) > 1:
+            return False  # One was seen to come to the other.
+        if first.published_label != second.published_label and min(first.name_score, second.name_score) > 0:
+            return False
+        # From afar a small thing runs together with whatever it stands on.
+        matched = 1 / _PART < size_ratio(first.box, second.box) < _PART
+        return separation.are_kin(first, second) and (
+            matched or recognition_gap(self._state.profile, first, second) < 1
+        )
+
     def _stay_two(self, first: Track, second: Track) -> bool:
-        if not _may_be_one(first, second):
+        if not self._may_be_one(first, second):
             return first.confirmed and second.confirmed
         alike = appearance_gap(self._state.profile, first, second) < 1
         return separation.votes_apart(first, second) > (0 if alike else separation.ONE_THING)
@@ -122,11 +138,15 @@ class Pieces:
         return alike and track.share_of(sighting.label) > SAME_LABEL
 
     def _may_belong(self, sighting: Sighting, track: Track, known: float) -> bool:
-        if track.share_of(sighting.label) > POSSIBLE_LABEL or sighting.label == NAMELESS:
+        if sighting.region and track.identity.region:
+            return known > ON_IT and recognition_gap(self._state.profile, sighting, track) < 1
+        if track.share_of(sighting.label) > POSSIBLE_LABEL or sighting.region:
             return True
+        # What lies flat in a tray or on a mat is on its surface too, so there the colour must be the same.
         solid = not track.shape.basin_m and track.box.size[2] > self._state.profile.contact_m
+        solid |= appearance_gap(self._state.profile, sighting, track) < 1 / 2
         fine = self._state.profile.shapes.fine_depth and sighting.appearance.rgb is not None
-        return known > _ALL_ON_IT and solid and fine
+        return known > ALL_ON_IT and solid and fine
 
     def _parts(self, track: Track, main: Sighting, piece: Sighting) -> bool:
         """Takes two detections on one track as a vote to part it, and does so once there are enough."""
@@ -172,10 +192,3 @@ class Pieces:
         main.surface, main.voxel_m, main.box = both, voxel_m, box
         main.detections += piece.detections
         return True
-
-
-def _may_be_one(first: Track, second: Track) -> bool:
-    """Not if one was seen to come to the other."""
-    return (
-        separation.are_kin(first, second) and len(first.presence.rests) < 2 and len(second.presence.rests) < 2
-    )

@@ -12,7 +12,7 @@ from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import appearance_gap
 from chronostream_memory.graph.model import Relation
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
-from chronostream_memory.tracking import blanks, causes, motion, shapes
+from chronostream_memory.tracking import blanks, causes, existence, lifecycle, motion, shapes
 from chronostream_memory.tracking.depth_view import CLEAR, TRACE, DepthTest, DepthView, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import SAME_LABEL, Track
@@ -86,8 +86,8 @@ def conclude(state: FoldState, track: Track) -> None:
     waited_s = state.t - presence.empty_since
     if waited_s < (missing_s if presence.empty_keyframes >= _EMPTY_KEYFRAMES else 2 * missing_s):
         return
-    if not track.confirmed:
-        state.remove(track)
+    if not (track.confirmed and existence.is_established(state, track)):
+        lifecycle.evict(state, track)
         return
     if waited_s < _LOOKALIKE_WAITS * missing_s and any(_may_be(state, track, t) for t in state.active()):
         return
@@ -107,8 +107,8 @@ def _seen_empty(state: FoldState, view: DepthView, track: Track, tests: Tests, k
     if since is not None and view.t - since >= state.profile.motion.absent_s:
         track.vacate()
     if track.gone and _is_a_scrap(track) and not track.departure:
-        state.remove(track)
-    elif keyframe and track.confirmed and track.gone:
+        lifecycle.evict(state, track)
+    elif keyframe and track.confirmed and track.gone and existence.is_established(state, track):
         _went_into_hiding(state, view, track, tests)
 
 
@@ -187,7 +187,7 @@ def _hiding_places(state: FoldState, track: Track) -> list[tuple[Vec3, Track | N
             continue
         if outer.size[2] + contact_m < box.size[2] or box.top_m < outer.bottom_m:
             continue
-        if profile.shapes.furniture and kinds.is_furniture(other.label):
+        if profile.shapes.furniture and kinds.is_furniture(other.published_label):
             continue  # Its box is roomy, but holds nothing.
         if track.departure and (not presence.inferred or presence.carrier == other.id):  # It came here.
             gap_m = min(footprints.beyond_m(outer, place) for place in path)

@@ -116,7 +116,7 @@ def _sunk(track: Track, container: Track) -> bool:
 
 def _holders(state: FoldState, track: Track, test: DepthTest | None) -> list[tuple[RelationType, Track]]:
     """What it is inside, covered by or on, the tightest first."""
-    if track.held or kinds.is_structure(track.label):
+    if track.held or kinds.is_structure(track.published_label):
         return []
     box, reach_m = track.upright, track.box.radius_m + state.profile.contact_m
     area_m2 = footprints.area_m2(box)
@@ -127,8 +127,10 @@ def _holders(state: FoldState, track: Track, test: DepthTest | None) -> list[tup
         if (kind := _relation(state, track, other, shared_m2 / area_m2, test))
     ]
     found.sort(key=lambda pair: pair[1].box.volume_m3)
-    if any(kind == "on" and kinds.is_table(other.label) for kind, other in found):
-        found = [pair for pair in found if not kinds.is_seat(pair[1].label)]  # That is tucked in below.
+    if any(kind == "on" and kinds.is_table(other.published_label) for kind, other in found):
+        found = [
+            pair for pair in found if not kinds.is_seat(pair[1].published_label)
+        ]  # That is tucked in below.
     # It stands on the highest of the things under it: on the pad, and not on the tray under the pad.
     highest_m = max((other.box.top_m for kind, other in found if kind == "on"), default=0.0)
     level_m = min(highest_m, track.box.bottom_m) - state.profile.contact_m
@@ -146,9 +148,9 @@ def _relation(
         return None
     if _covered_by(track, other) and not (test and test.sighted):
         return "covers"
-    if kinds.is_support(other.label):
+    if kinds.is_support(other.published_label):
         return "on" if _is_carried(track, other, contact_m) and not other.departure else None
-    if kinds.is_solid(other.label):
+    if kinds.is_solid(other.published_label):
         return None
     if other.shape.basin_m or Relation("inside", track.id, other.id) in track.presence.relations:
         return "inside"
@@ -179,19 +181,21 @@ def _is_carried(track: Track, support: Track, contact_m: float) -> bool:
     raised_m = box.bottom_m - outer.bottom_m
     if outer.height_m < _TRAY_HEIGHT * contact_m and not contact.is_covered(box, outer, contact_m):
         return True  # A rug, or the floor itself.
-    if kinds.is_furniture(track.label) or box.volume_m3 > _SHELVED * outer.volume_m3:
+    if kinds.is_furniture(track.published_label) or box.volume_m3 > _SHELVED * outer.volume_m3:
         return False
-    if kinds.is_table(support.label):  # Its box is higher than its top where it has a back or a tap.
+    if kinds.is_table(
+        support.published_label
+    ):  # Its box is higher than its top where it has a back or a tap.
         clears_its_top = box.top_m > min(outer.top_m - contact_m, outer.bottom_m + _TABLE_TOP_M)
         return clears_its_top and raised_m > _TABLE_HEIGHT * outer.height_m
-    return raised_m > (_SEAT_HEIGHT * outer.height_m if kinds.is_seat(support.label) else contact_m)
+    return raised_m > (_SEAT_HEIGHT * outer.height_m if kinds.is_seat(support.published_label) else contact_m)
 
 
 def _as_given(track: Track, other: Track, share: float, contact_m: float) -> RelationType | None:
     """From nested boxes and a label, where a client gave one and no surface shows an opening."""
     box, outer, label = track.upright, other.upright, other.label
     raised_m = box.bottom_m - outer.bottom_m
-    if kinds.is_furniture(track.label) and raised_m < _SEAT_HEIGHT * outer.height_m:
+    if kinds.is_furniture(track.published_label) and raised_m < _SEAT_HEIGHT * outer.height_m:
         return None
     if contact.is_covered(box, outer, contact_m) and share > _NESTED:
         return (

@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from chronostream_memory.geometry import surfaces
-from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.track import SAME_LABEL, Track
@@ -23,7 +22,8 @@ _TOUCH = 2.0  # In voxels. Within one frame there is no error of pose to allow f
 
 
 def are_kin(first: Track, second: Track) -> bool:
-    return max(first.share_of(second.label), second.share_of(first.label)) > SAME_LABEL
+    regions = first.identity.region and second.identity.region
+    return regions or max(first.share_of(second.label), second.share_of(first.label)) > SAME_LABEL
 
 
 def votes_apart(first: Track, second: Track) -> int:
@@ -35,7 +35,7 @@ def votes_apart(first: Track, second: Track) -> int:
 def vote_apart(first: Track, second: Track, for_good: bool = False) -> None:
     votes = votes_apart(first, second)
     if votes < FOR_GOOD:
-        votes += _REGIONS_VOTE if NAMELESS in (first.label, second.label) else 1
+        votes += _REGIONS_VOTE if first.identity.region or second.identity.region else 1
         _count(first, second, FOR_GOOD if for_good else min(_MAX_VOTES, votes))
 
 
@@ -58,7 +58,7 @@ def touch(first: Sighting, second: Sighting) -> float:
 
 def are_two(view: DepthView, first: Sighting, second: Sighting) -> bool:
     """Whether both are labelled, and the camera sees through between them."""
-    if NAMELESS in (first.label, second.label) or touch(first, second):
+    if first.region or second.region or touch(first, second):
         return False
     ends = _nearest_pair(first, second)
     between = surfaces.as_surface(np.linspace(*ends, 5)[1:-1])

@@ -142,7 +142,9 @@ def _refit(
     seen = fit_box(agreed)
     box = _tilted(state, track, agreed, seen) or _completed(state, view, track, agreed, seen, seen_under_m)
     if track.departure is None:
-        may_hold = box.is_level and not (kinds.is_furniture(track.label) or kinds.is_solid(track.label))
+        may_hold = box.is_level and not (
+            kinds.is_furniture(track.published_label) or kinds.is_solid(track.published_label)
+        )
         basin_m = _basin_m(state, view, track, agreed, box) if may_hold else 0.0
         track.reshape(replace(track.shape, basin_m=basin_m))
         track.refit_rest(box)
@@ -152,7 +154,7 @@ def _refit(
 def _tilted(state: FoldState, track: Track, surface: Floats, seen: Box) -> Box | None:
     contact_m = state.profile.contact_m
     small = 2 * seen.radius_m < max(_SHORTEST_TILTED_M, _SHORTEST_TILTED * contact_m)
-    if small or track.shape.observed < WELL_OBSERVED or kinds.is_furniture(track.label):
+    if small or track.shape.observed < WELL_OBSERVED or kinds.is_furniture(track.published_label):
         return None
     return fit_tilted(surface, seen, _TILT_NOISE * contact_m)
 
@@ -163,7 +165,9 @@ def _completed(
     """With its unseen underside and back."""
     deepened = _deepened(view, track, seen) if state.profile.shapes.fine_depth else seen
     waist, least_m = completion.waist(surface[:, :3], seen), _FRONT_DEPTH * min(seen.length_m, seen.height_m)
-    solid = deepened is seen and seen.length_m < _WIDEST_ROUND_M and not kinds.is_furniture(track.label)
+    solid = (
+        deepened is seen and seen.length_m < _WIDEST_ROUND_M and not kinds.is_furniture(track.published_label)
+    )
     solid = solid and len(waist) > 0 and bool(np.ptp(waist[:, 1]) >= least_m)
     domed = solid and completion.is_domed(surface[:, :3], view.position)
     bottom_m = _bottom_m(state, view, track, deepened, seen_under_m, domed)
@@ -232,7 +236,7 @@ def _bottom_m(
     if track.shape.whole_size:
         lowest_m = seen.top_m - track.shape.whole_size[2]
         bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
-    if state.profile.shapes.furniture and ground_m is not None and kinds.is_furniture(track.label):
+    if state.profile.shapes.furniture and ground_m is not None and kinds.is_furniture(track.published_label):
         return min(ground_m, bottom_m) if bottom_m - ground_m < _LONGEST_LEGS_M else bottom_m
     support_m = _support_m(state, track, seen, bottom_m)
     if seen_under_m is not None and not state.profile.shapes.fine_depth:  # A table that has no name.

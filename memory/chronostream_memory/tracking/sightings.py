@@ -24,7 +24,7 @@ from chronostream_memory.geometry.surfaces import (
 from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
-from chronostream_memory.graph.model import GRID_CELLS, Token
+from chronostream_memory.graph.model import GRID_CELLS, NAMELESS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
 from chronostream_memory.tracking import samples
 from chronostream_memory.tracking.depth_view import DepthTest, DepthView
@@ -37,6 +37,7 @@ VOXEL_REACH = 1.1  # Two surfaces' points this many voxels apart are the same po
 _VOXEL_PIXELS = 0.8  # Voxels of so many samples thin a flat sighting to about a surface's limit.
 _EDGE = 0.01  # Of the picture.
 _VOXELS_ACROSS = 16  # A small thing gets finer voxels than the profile's, or they would shrink it.
+_STANDS_ALONE = 0.3  # The share of an outline that has depth.
 _LEAST_VOTE = 0.01
 _SMALL_BOX = 0.35  # A box of this share of another's area takes its pixels from it.
 _REPEAT_REACH = 0.6  # Of the smaller radius: two detections of one thing lie this close,
@@ -51,6 +52,9 @@ class Sighting(msgspec.Struct):
     """The one with the most votes."""
     hint: str | None
     certain: bool
+    region: bool
+    """No class says that it is one whole thing. A shape word does only if it was fitted to fine depth."""
+
     surface: Floats
     voxel_m: float
     pixel_m: float
@@ -132,9 +136,11 @@ def _sighting(
     found: Samples,
 ) -> Sighting | None:
     grid = found.grid
-    points = np.concatenate(
-        [kept_surface(grid.points, found.kept), as_surface(found.estimated, ESTIMATE_WEIGHT)]
-    )
+    region = detection.label == NAMELESS or (detection.region and not state.profile.shapes.fine_depth)
+    # The holes in a room's region are as likely another dark thing's, where enough of it stands without them.
+    loose = region and not state.profile.shapes.fine_depth and found.observed > _STANDS_ALONE
+    estimated = as_surface(found.estimated[:0] if loose else found.estimated, ESTIMATE_WEIGHT)
+    points = np.concatenate([kept_surface(grid.points, found.kept), estimated])
     if len(points) < FEWEST_POINTS:
         return None
     if state.ledger.arm:
@@ -166,6 +172,7 @@ def _sighting(
         label=detection.label,
         hint=detection.track,
         certain=detection.score is None,
+        region=region,
         surface=surface,
         voxel_m=voxel_m,
         pixel_m=pixel_m,

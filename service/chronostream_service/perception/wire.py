@@ -108,6 +108,7 @@ class _Found(msgspec.Struct):
     score: float | None
     box: PixelBox | None
     mask: _Plane | None
+    region: bool = False
 
 
 class Findings(msgspec.Struct, kw_only=True):
@@ -119,7 +120,11 @@ class Findings(msgspec.Struct, kw_only=True):
         return cls(
             found=[
                 _Found(
-                    each.label, each.score, each.box, None if each.mask is None else _Plane.of_mask(each.mask)
+                    each.label,
+                    each.score,
+                    each.box,
+                    None if each.mask is None else _Plane.of_mask(each.mask),
+                    each.region,
                 )
                 for each in detections
             ]
@@ -127,7 +132,13 @@ class Findings(msgspec.Struct, kw_only=True):
 
     def detections(self) -> list[Detection]:
         return [
-            Detection(each.label, each.score, box=each.box, mask=each.mask.mask() if each.mask else None)
+            Detection(
+                each.label,
+                each.score,
+                box=each.box,
+                mask=each.mask.mask() if each.mask else None,
+                region=each.region,
+            )
             for each in self.found
         ]
 

@@ -22,6 +22,7 @@ from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import NAMELESS, Object, Relation, Rest, State, Token, definite
 from chronostream_memory.graph.origins import moved_token
 from chronostream_memory.graph.profiles import TOKEN_WINDOW
+from chronostream_memory.tracking.state.belief import belief
 from chronostream_memory.tracking.state.parts import Departure, Identity, Part, Presence, Shape, Visibility
 from chronostream_memory.tracking.state.recognition import Recognition
 
@@ -100,6 +101,11 @@ class Track:
         return bool(own.recognition and own.recognition.background and not known_to_user)
 
     @property
+    def name_score(self) -> float:
+        """How sure a model is of its label: 0 where none has named it, and 1 for the user's word."""
+        return 1.0 if self.identity.given_label else self.labels[0][1] if self.labels else 0.0
+
+    @property
     def color(self) -> str | None:
         said = next((word for word in self.published_label.lower().split() if word in COLOR_NAMES), None)
         known = self.identity.recognition
@@ -174,7 +180,7 @@ class Track:
             relations=presence.relations,
             hidden_by=visibility.hidden_by if visibility.state == "occluded" else None,
             inferred=presence.inferred,
-            belief=1.0 if self.shape.given else round(1 - 0.5 / (1 + identity.sightings), 3),
+            belief=belief(identity, self.shape, self.name_score),
             aliases=identity.aliases,
             color=self.color,
             rgb=(round(rgb[0]), round(rgb[1]), round(rgb[2])) if rgb else None,
@@ -190,10 +196,11 @@ class Track:
 
     # Identity: candidate -> confirmed, and either -> dismissed.
 
-    def sight(self, t: float, token: Token, score: float) -> None:
+    def sight(self, t: float, token: Token, score: float, region: bool = False) -> None:
         old = self.identity
         self._set(old, sightings=old.sightings + 1, evidence=old.evidence + score)
         self._set(self.identity, tokens=(*old.tokens, token)[-TOKEN_WINDOW:])
+        self._set(self.identity, region=region and (old.region or not old.sightings))
         self.match(t)
 
     def describe(self, votes: Mapping[str, float], appearance: Appearance, afresh: bool = False) -> None:
@@ -214,6 +221,9 @@ class Track:
 
     def relabel(self, recognition: Recognition) -> None:
         self._set(self.identity, recognition=recognition)
+
+    def add_viewpoint(self, direction: Vec3) -> None:
+        self._set(self.identity, viewpoints=(*self.identity.viewpoints, direction))
 
     def count_chance(self) -> None:
         self._set(self.identity, chances=self.identity.chances + 1)
@@ -265,7 +275,9 @@ class Track:
             own,
             first_seen=min(own.first_seen, its.first_seen),
             sightings=sightings,
-            evidence=max(own.evidence, its.evidence),
+            viewpoints=max(own.viewpoints, its.viewpoints, key=len),
+            region=own.region and its.region,
+            evidence=max(own.evidence, its.evidence) if at_once else own.evidence + its.evidence,
             chances=max(own.chances, its.chances if same_place else 0, sightings),
             tokens=tuple(sorted(own.tokens + its.tokens, key=lambda token: token.t))[-TOKEN_WINDOW:],
             apart={id: n for id, n in (its.apart | own.apart).items() if id not in (self.id, other.id)},
@@ -318,6 +330,8 @@ class Track:
         self._set(
             self.identity, tokens=tuple(moved_token(each, new_from_old) for each in self.identity.tokens)
         )
+        viewpoints = tuple(vec3(new_from_old[:3, :3] @ each) for each in self.identity.viewpoints)
+        self._set(self.identity, viewpoints=viewpoints)
         self._set(self.visibility, seen_from=moved(self.visibility.seen_from))
         self._set(self.shape, estimated_from=moved(self.shape.estimated_from))
         self.place(self.box.transformed(new_from_old), surfaces.transformed(self.surface, new_from_old))
