@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import make_pose, transform
 from chronostream_memory.geometry.sparse_depth import densified
-from tests.support.solids import GROUND, LENS, Sitting, Solid, standing
+from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame
+from tests.support.solids import GROUND, LENS, Sitting, Solid, shoot, standing
 from tests.support.studio import looking
 
 OVER_THE_TABLE = looking((-0.42, 0.03, 0.4))
@@ -230,3 +231,36 @@ def test_a_toppling_is_one_move_and_so_is_standing_it_up(profile, scale, pose):
     down, up = sitting.events()
     assert "fell over" in down.text
     assert "stood up" in up.text
+
+
+def fold_odd_masks(seed):
+    """Specks, lines and whole pictures as masks, over depth with every kind of hole, from any direction."""
+    rng = np.random.default_rng(seed)
+    sitting = Sitting(str(rng.choice(["room", "tabletop"])))
+    eye = (rng.choice([0, -0.4, -2]), 0, rng.choice([0.02, 0.5, 1.5]))
+    pose = looking(eye, (0, 0, rng.choice([0, 0, 1.6])))
+    depth_m, rgb, _ = shoot(
+        [GROUND, WALL, standing("it", 0, 0, (0.1, 0.1, 0.1))], pose, noise=rng.choice([0, 0.01])
+    )
+
+    def patch():
+        (row, column), (tall, wide) = rng.integers((180, 240)), rng.choice([0.6, 2, 8, 40, 300], 2)
+        return (
+            np.hypot((ROWS - row) / tall, (COLUMNS - column + rng.choice([0, 1]) * (ROWS - row)) / wide) < 1
+        )
+
+    masks = [patch() for _ in range(4)]
+    for t in range(3):
+        read = ~(masks[0] | patch() | (masks[1] & (rng.random(ROWS.shape) < 0.95)))
+        read &= rng.random(ROWS.shape) < rng.choice([1, 1, 1, 0.02, 1e-4])
+        frame = Frame(t, pose, Depth(depth_m * read, LENS), Color(rgb))
+        sitting.history.append(sitting.memory.apply(frame, [Detection("thing", mask=mask) for mask in masks]))
+    return sitting.now.objects.values()
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10_000))
+def test_any_mask_over_any_depth_gives_a_finite_box_within_range(seed):
+    for thing in fold_odd_masks(seed):
+        assert np.linalg.norm(thing.box.center) + thing.box.radius_m < 25
+        assert 0 <= thing.observed <= 1
