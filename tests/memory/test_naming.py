@@ -176,3 +176,13 @@ def test_the_vocabulary_gives_each_word_one_meaning():
     assert all(noun.length_m[0] < noun.length_m[1] for noun in nouns)
     assert all(caption == caption.lower() for captions in CAPTIONS.values() for caption in captions)
     assert "banana" in KINDS["fruit"] and "banana" in KINDS["food"]
+
+
+def test_a_thing_that_no_label_fits_is_not_taken_for_a_wall():
+    def is_background(logits, size):
+        known = Recognition.of(Naming("o1", WHOLE, look("any"), logits))
+        return weighed(known, Box((0, 0, 1), size), "object").background
+
+    assert is_background({"wall": 0, "door": -3}, (3, 0.1, 2))
+    assert not is_background({"cup": 0, "wall": -3}, (3, 0.1, 2))
+    assert not is_background({"wall": 0, "door": -3}, (8, 1, 2))

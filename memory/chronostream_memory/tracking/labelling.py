@@ -17,6 +17,7 @@ MAX_LABELS = 5
 _LEAST_SCORE = 0.02
 _ANYTHING_ELSE = -6.0  # Labels that all weigh less than this leave a thing unnamed.
 _BACKGROUND_SCORE = 0.6  # Lower drops more stains and shadows, and more plain doors and posters.
+_NEARLY_BEST = -1.0
 
 _COMMON = 2.5
 # A plain thing has little but its shape to be known by. Fruit is plain and round, though, and most of what
@@ -32,7 +33,7 @@ _MOST_FOR_SIZE = 9.0
 _WRONG_STANCE, _STANCE_SLACK = -2.5, 1.25
 _WRONG_BULK = -4.0
 _THIN_M, _THIN_SHARE = 0.03, 0.07  # Thinner than both this and that share of its length, a thing is flat.
-_THICK_M, _THICK_SHARE = 0.05, 0.2
+_THICK_M, _THICK_SHARE, _ALWAYS_THICK_M = 0.05, 0.2, 0.25
 _LEAST_SOLID_M = 0.25  # Depth often misses the bulk of anything smaller.
 _PANEL_KINDS = frozenset({"fixture", "decoration"})
 _LEAST_PANEL_M = 0.5
@@ -53,13 +54,15 @@ def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
     }
     total = sum(odds.values()) + math.exp(_ANYTHING_ELSE)
     background = sum(odds.pop(label, 0.0) for label in BACKGROUND) / total
+    # That no label suits a thing's size does not make it a wall.
+    looks_bare = max(recognition.logits.get(label, UNLISTED_LOGIT) for label in BACKGROUND) > _NEARLY_BEST
     likeliest = sorted(odds, key=lambda label: (-odds[label], label))[:MAX_LABELS]
     scores = ((label, math.floor(100 * odds[label] / total) / 100) for label in likeliest)
     return replace(
         recognition,
         labels=tuple((label, score) for label, score in scores if score >= _LEAST_SCORE),
         # Whatever it looks like, a thing with bulk is in a robot's way.
-        background=background > _BACKGROUND_SCORE and not _is_thick(box),
+        background=background > _BACKGROUND_SCORE and looks_bare and not _is_thick(box),
     )
 
 
@@ -104,4 +107,4 @@ def _has_stance_of(noun: Noun, box: Box) -> bool:
 
 
 def _is_thick(box: Box) -> bool:
-    return min(box.size) > max(_THICK_M, _THICK_SHARE * max(box.size))
+    return min(box.size) > min(_ALWAYS_THICK_M, max(_THICK_M, _THICK_SHARE * max(box.size)))

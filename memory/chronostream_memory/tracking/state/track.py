@@ -31,7 +31,7 @@ SAME_LABEL = 0.3  # With this share of the leading label's votes, a label is the
 POSSIBLE_LABEL = 0.1  # With less, it is another thing's.
 LIKELY = 0.2  # The least score with which a model's label is published.
 _NAMELESS_SHARE = 0.5
-_NAMED_WITHOUT_COLOR = frozenset({"person", "man", "woman", "child", "people"})
+_NAMED_WITHOUT_COLOR = frozenset({"person", "man", "woman", "child", "people", "plant", "window", "mirror"})
 _OCCUPIED = {"place": "occupied", "empty_since": None}
 
 
