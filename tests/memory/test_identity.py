@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from chronostream_memory.graph.appearance import Appearance, recognition_gap
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Detection
+from chronostream_memory.graph.profiles import ROOM
 from tests.support.studio import Studio, looking
 
 
@@ -179,3 +183,15 @@ def test_confidence_needs_more_than_one_picture_and_falls_with_misses():
     for step in range(20):
         studio.play(0.1, keyframe=True, detect=None if step % 3 == 0 else lambda found: found[:1])
     assert studio.the("blue block").belief < 0.8 < 0.9 <= studio.the("red block").belief
+
+
+def test_things_of_one_colour_are_not_joined_against_their_embeddings():
+    def seen(*vector):
+        embedding = Embedding.of("model", np.array(vector, np.float32))
+        return SimpleNamespace(appearance=Appearance((200.0, 30.0, 30.0), embedding=embedding))
+
+    assert (
+        recognition_gap(ROOM, seen(1, 0.1), seen(1, 0.3))
+        < 1
+        < recognition_gap(ROOM, seen(1, 0.1), seen(0.4, 1))
+    )

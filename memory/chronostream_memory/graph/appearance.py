@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.graph.embeddings import Embedding
+from chronostream_memory.graph.embeddings import Embedding, similarities
 from chronostream_memory.graph.profiles import Profile
 
 OTHER_COLOR = 1.3  # An appearance gap that not even the same place outweighs.
 _NAMED_COLORS_APART = 0.25  # More finds a moved thing in another light, and takes strangers for each other.
+_OTHER_LOOK = 0.73  # A cosine. In a real office, 1 in 20 views of one thing fell below, and half of others.
 _SAME_HEIGHT = 0.8  # Views of a tall thing show the same bands if their heights are in this ratio.
 _BRIGHTNESS_WEIGHT = 0.22  # More tells black from grey, and a shaded side from a lit one.
 _HUE_WEIGHT = 5  # More tells yellow from orange, and is fooled by tinted light.
@@ -67,6 +68,12 @@ def appearance_gap(profile: Profile, first: Seen, second: Seen) -> float:
 def recognition_gap(profile: Profile, first: Seen, second: Seen) -> float:
     """As `appearance_gap`, for where looks are all that there is to go on: every cue must agree."""
     one, other = first.appearance, second.appearance
+    if (
+        one.embedding
+        and other.embedding
+        and 0 <= similarities(one.embedding, [other.embedding])[0] < _OTHER_LOOK
+    ):
+        return math.inf
     gap = _bands_gap(one.bands, other.bands)
     gap = color_gap(one.rgb, other.rgb) if gap is None else gap
     return gap / min(profile.identity.color_tolerance, _NAMED_COLORS_APART)

@@ -176,6 +176,13 @@ def _went_into_hiding(state: FoldState, view: DepthView, track: Track, tests: Te
         return
 
 
+def _paused_at_the_mouth(track: Track, container: Track) -> bool:
+    """Held there for a moment, it passes for being at rest on the rim."""
+    presence, label = track.presence, container.published_label
+    just_came = len(presence.rests) > 1 and presence.present - presence.rests[-1].since < WATCHED_GAP_S
+    return just_came and presence.carrier == container.id and (kinds.is_cup(label) or kinds.is_open(label))
+
+
 def _hiding_places(state: FoldState, track: Track) -> list[tuple[Vec3, Track | None]]:
     box, presence, profile, contact_m = track.upright, track.presence, state.profile, state.profile.contact_m
     velocity = np.array(presence.velocity_mps or (0.0, 0.0, 0.0))
@@ -189,7 +196,8 @@ def _hiding_places(state: FoldState, track: Track) -> list[tuple[Vec3, Track | N
             continue
         if profile.shapes.furniture and kinds.is_furniture(other.published_label):
             continue  # Its box is roomy, but holds nothing.
-        if track.departure and (not presence.inferred or presence.carrier == other.id):  # It came here.
+        came = track.departure and (not presence.inferred or presence.carrier == other.id)
+        if came or _paused_at_the_mouth(track, other):
             gap_m = min(footprints.beyond_m(outer, place) for place in path)
         elif other.departure and box.bottom_m - 2 * contact_m < outer.bottom_m < box.center[2]:
             # A cover came to it along the same surface, and went on.
