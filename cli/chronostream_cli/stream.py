@@ -1,20 +1,22 @@
-"""`chronostream stream`: a recording into a new session."""
+"""`chronostream stream`: a recording into a session."""
 
 import json
+import secrets
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from chronostream_cli.client_flags import Json, Url
+from chronostream_cli.client_flags import Json, Url, session_id
 from chronostream_cli.console import fail, new_app, progress_bar
 from chronostream_cli.recording_flags import RecordingPath, account, account_fields, with_recording_flags
 from chronostream_client.wire.sessions import Perception
 
 if TYPE_CHECKING:
-    from chronostream_client import Session
+    from chronostream_client import Frame, Session
     from chronostream_client.recordings import Options, Recording
     from chronostream_client.wire.sessions import SessionInfo
 
@@ -41,41 +43,60 @@ def stream(
     realtime: Annotated[
         bool, typer.Option("--realtime", help="Play at capture speed, as a live camera.")
     ] = False,
+    into: Annotated[
+        str | None, typer.Option("--session", help="Add it to this session's memory: an id, or `latest`.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Stream a recording into a new session, and wait until all of it is applied."""
+    """Stream a recording into a session, and wait until all of it is applied."""
     from chronostream_client import Session
-    from chronostream_client.recordings import open_recording
+    from chronostream_client.recordings import in_real_time, open_recording
+    from chronostream_client.recordings.appending import appended
 
+    if into and (perception != "auto" or profile or look_for or name):
+        fail("--session keeps its settings. Leave out --perception, --profile, --look-for and --name.")
     with open_recording(path, options) as recording:
-        if not profile and perception in _SEGMENTS_DEPTH and (recording.depth_m or 99) < _TABLETOP_WITHIN_M:
+        is_near = (recording.depth_m or 99) < _TABLETOP_WITHIN_M
+        if not (profile or into) and perception in _SEGMENTS_DEPTH and is_near:
             profile = "tabletop"
             recording.assumed["--profile"] = "the scene is a tabletop, as it is so near"
         live = realtime or recording.count is None
-        with Session.create(
-            url,
-            live=live,
-            name=name or Path(path).absolute().name.encode(errors="replace").decode()[:200],
-            up=recording.up or (0, 0, 1),
-            profile=profile or "room",
-            perception=perception,
-            pace="live" if live else "every_frame",
-            vocabulary=look_for or [],
-        ) as session:
-            started = f"session  {session.id}, with {session.info().perception} perception"
+        title, up = Path(path).absolute().name.encode(errors="replace").decode(), recording.up or (0, 0, 1)
+        frames: Iterable[Frame] = in_real_time(recording) if realtime else recording
+        if into:
+            session = Session(session_id(into, url), url, live=live)
+            origin = f"{title[:40]}-{secrets.token_hex(3)}"
+            recording.assumed["--session"] = f"its world frame is a new origin, {origin}, to be aligned"
+            frames = appended(frames, up, session.settle(), origin)
+        else:
+            session = Session.create(
+                url,
+                live=live,
+                name=name or title[:200],
+                up=up,
+                profile=profile or "room",
+                perception=perception,
+                pace="live" if live else "every_frame",
+                vocabulary=look_for or [],
+            )
+        with session:
+            before = session.info()
+            started = f"session  {session.id}, with {before.perception} perception"
             print(*account(recording), started, sep="\n", file=sys.stderr, flush=True)
-            info = _play(recording, session, realtime)
+            info = _play(recording, frames, session)
+            own = {
+                count: n - getattr(before.frames, count) for count, n in info.frames if count != "retained"
+            }
+            info = info.model_copy(update={"frames": info.frames.model_copy(update=own)})
             _report(recording, session, info, as_json or not sys.stdout.isatty())
 
 
-def _play(recording: "Recording", session: "Session", realtime: bool) -> "SessionInfo":
-    from chronostream_client.recordings import in_real_time
-
+def _play(recording: "Recording", frames: "Iterable[Frame]", session: "Session") -> "SessionInfo":
     with progress_bar() as progress:
         sending = progress.add_task("sending", total=recording.count)
         # Ctrl-C is the one way to end a camera, and so no failure.
         with suppress(*[KeyboardInterrupt] if recording.count is None else []):
-            for sent, frame in enumerate(in_real_time(recording) if realtime else recording, start=1):
+            for sent, frame in enumerate(frames, start=1):
                 session.send(frame)
                 progress.update(sending, completed=sent + recording.skipped.total())
         session.flush()

@@ -58,6 +58,18 @@ def test_stream_tells_what_it_assumed_and_what_it_lost(streamed, session_id):
     assert "assumed  up is +z" in streamed.stderr and session_id in streamed.stderr
 
 
+def test_a_second_recording_joins_a_session_as_an_origin_of_its_own(run, scan, server_url):
+    with Session.create(server_url, profile="tabletop", perception="geometric", up=(0, 1, 0)) as session:
+        session.send(Frame(500.0))
+        result = json.loads(run("stream", scan, "--session", session.settle().id).stdout)
+        origin = result["assumed"]["--session"].split(", ")[1]
+        where = session.ask("Where is the red block?", origin=origin).value
+
+    assert (result["frames"]["applied"], result["frames"]["rejected"], result["as_of"] > 510) == (9, 0, True)
+    assert where == pytest.approx((RED_BLOCK[0], RED_BLOCK[2], -RED_BLOCK[1]), abs=0.01)
+    assert "--profile" in run("stream", scan, "--session", "latest", "--profile", "room", fails=True).stderr
+
+
 def test_ask_says_when_inputs_are_still_to_be_applied(run, redis_url):
     with running(Server(Settings(port=0, store=redis_url), "gateway")) as no_mapper:
         with Session.create(no_mapper.url, perception="none") as session:

@@ -60,7 +60,10 @@ def fill(session):
 def leave_waiting(settings, session):
     store = open_store(Settings(**{"store": None} | settings))
     waiting = inbox.wrap_message(msgpack.packb(mark(601, 8, "waiting")), is_frame=False)
-    assert store.append(session, Entry(waiting, "run:a", 601, 8.0, "waiting"), Caps(*[1e12] * 5)) == "stored"
+    assert (
+        store.append(session, Entry(waiting, "run:a", 601, 8.0, ("waiting", 8.0)), Caps(*[1e12] * 3))
+        == "stored"
+    )
     store.close()
 
 

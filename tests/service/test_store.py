@@ -82,20 +82,24 @@ def test_racing_writers_of_one_run_store_each_seq_once_and_in_order(store):
     assert store.freeze("s", []).inbox == [b"%d" % n for n in range(30)]
 
 
-def test_the_clock_only_rises_and_refuses_jumps(store):
+def test_the_clock_rises_unless_it_is_set_back(store):
     create(store)
     t = 1798181920.123456
-    outcomes = [append(store, t=at) for at in (t, t - 4.9, t - 5.1, t + 2 * 3600, None)]
-    assert outcomes == ["stored", "stored", "clock_jump", "clock_jump", "stored"]
+    assert [append(store, t=at) for at in (t, t - 86400, None)] == ["stored"] * 3
     assert store.head("s").clock == t
-    assert append(store, t=t + 3599) == "stored"
+    append(store, t=t - 60, sets_clock_back=True, note=("camera:a", b"its clock"))
+    assert store.head("s").clock == t - 60
+    assert store.items("s", Table.RUNS) == {"camera:a": b"its clock"}
 
 
 def test_a_name_is_taken_once_and_a_refusal_leaves_no_trace(store):
     create(store)
-    assert append(store, run="a", seq=1, t=0.1, name="né") == "stored"
+    assert append(store, run="a", seq=1, mark=("né", 0.1)) == "stored"
     before = store.head("s")
-    assert append(store, run="a", seq=2, t=0.2, name="né", is_frame=True) == "name_taken"
+    assert (
+        append(store, run="a", seq=2, t=0.2, mark=("né", 0.2), note=("a", b"b"), is_frame=True)
+        == "name_taken"
+    )
     assert store.head("s") == before
     assert store.freeze("s", []).inbox == [b"x"]
     assert store.items("s", Table.NAMES) == {"né": b"0.1"}
@@ -256,7 +260,7 @@ def test_a_subscription_outlasts_a_silence(redis_url, monkeypatch):
 def test_a_delete_leaves_nothing_even_to_a_mapper_at_work(store, store_settings):
     secret = b"a picture of the kitchen" * 5000
     create(store, "kitchen1", ttl_s=LONG_S)
-    append(store, secret, "kitchen1", run="a", t=1.0, name="m")
+    append(store, secret, "kitchen1", run="a", t=1.0, mark=("m", 1.0))
     lease = store.claim(LONG_S)
     store.commit(lease, commit_of(store, lease, writes={(table, "k"): secret for table in Table}))
     append(store, secret, "kitchen1")

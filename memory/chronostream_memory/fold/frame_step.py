@@ -16,6 +16,7 @@ from chronostream_memory.tracking import (
     arm,
     colors,
     given_boxes,
+    late,
     lifecycle,
     mirrors,
     naming,
@@ -139,6 +140,8 @@ class FrameStep:
             if not t.missing
         }
         seen = sightings.lift(state, view, self._frame, self._detections, self._outlines)
+        stale = late.superseded(state, [(sighting.label, sighting.box) for sighting in seen])
+        seen = [sighting for place, sighting in enumerate(seen) if place not in stale]
         return arm.without_arm(state, view, mirrors.without_reflections(state, view, seen))
 
     def _associate(self, view: DepthView, seen: list[Sighting]) -> dict[int, Track]:

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from chronostream_memory.fold import keyframes
+from chronostream_memory.fold import clock, keyframes
 from chronostream_memory.fold.frame_step import FrameStep
 from chronostream_memory.geometry.arrays import Pose, Vec3
 from chronostream_memory.geometry.poses import Transform, invert, upright_from_world
@@ -22,11 +22,10 @@ from chronostream_memory.graph.inputs import (
     Mark,
     Robot,
     SubtaskDone,
-    Untimed,
 )
 from chronostream_memory.graph.model import TileKey
 from chronostream_memory.graph.naming import Namer, Naming
-from chronostream_memory.graph.profiles import PROFILES, Profile, ProfileName
+from chronostream_memory.graph.profiles import LATE_INPUT_S, PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.mapping import migration, origins, room_names
 from chronostream_memory.mapping.local_maps import LocalMaps
@@ -87,8 +86,7 @@ class Memory:
         """
         state, ledger = self._state, self._state.ledger
         self._migrate()
-        if not isinstance(input, Untimed):
-            ledger.clock = float(input.t if ledger.clock is None else max(ledger.clock, input.t))
+        clock.advance(state, input)
         named = input.origin if isinstance(input, Frame | Robot | Correction | ActionStart) else None
         origins.enter(state, named, self._client_from_upright)
         origins.center(state, input, detections or ())
@@ -96,9 +94,7 @@ class Memory:
             case Frame():
                 self._apply_frame(input, detections, namer)
             case Robot():
-                gripper.apply(state, input)
-                relations.carry_riders(state, {}, input.t)
-                relations.update(state, {})
+                self._apply_robot(input)
             case Mark():
                 state.change.mark = (input.name, float(input.t))
             case Label():
@@ -120,6 +116,7 @@ class Memory:
             case _:
                 assert_never(input)
         origins.warn_of_unaligned(state)
+        clock.note_events(state, input)
         settled = not any(
             keyframes.is_unsettled(state, track) and (track.visibility.views or track.held)
             for track in state.active()
@@ -154,11 +151,26 @@ class Memory:
         origins.seat(self._state, frame.camera)
         picture = frame.color.rgb if frame.color and detections is not None else None
         localizer = Localizer(self._state, self._submaps, self._local_maps, frame.camera, picture)
-        FrameStep(self._state, localizer, frame, detections, namer).run()
-        motion.settle(self._state)
+        with self._state.as_of(frame.t):
+            FrameStep(self._state, localizer, frame, detections, namer).run()
+            motion.settle(self._state)
+            is_late = self._state.late_t is not None
+        if is_late:  # What it has placed may rest on something that was hidden from it.
+            relations.update(self._state, {})
         localizer.align(frame.t)
         if keyframe := self._state.change.keyframe:
             self._state.change.keyframe = replace(keyframe, map=self._state.origin.map)
+
+    def _apply_robot(self, robot: Robot) -> None:
+        state, last = self._state, self._state.ledger.gripper
+        # A later report stands, unless its time was a stray, or may yet prove one.
+        leap = state.ledger.leap
+        sure_t = leap.before if leap and leap.before is not None else state.t
+        if last and robot.t + LATE_INPUT_S < last.t <= sure_t:
+            return
+        gripper.apply(state, robot)
+        relations.carry_riders(state, {}, robot.t)
+        relations.update(state, {})
 
     def _label(self, label: Label) -> None:
         track = self._state.find(label.object)
@@ -171,7 +183,10 @@ class Memory:
                 "unknown_object", f"A label was for {label.object!r}, which is no one object. {fix}"
             )
             return
-        if label.name:
+        identity = track.identity
+        is_newest = not label.t < identity.labelled <= self._state.t
+        if label.name and (is_newest or identity.given_name is None):
             track.rename(label.name)
-        if label.label:
+        if label.label and (is_newest or identity.given_label is None):
             track.reclassify(label.label)
+        track.date_label(label.t)

@@ -91,7 +91,9 @@ class History:
 
     def append(self, change: Change) -> None:
         self._changes.append(change)
-        self._clocks.append(-math.inf if change.clock is None else change.clock)
+        clock = -math.inf if change.clock is None else change.clock
+        strays = bisect.bisect_right(self._clocks, clock)
+        self._clocks[strays:] = [clock] * (len(self._changes) - strays)
         if len(self._changes) % CHECKPOINT_EVERY == 0:
             self._checkpoints.append(self._checkpoints[-1].after(self._changes[-CHECKPOINT_EVERY:]))
 

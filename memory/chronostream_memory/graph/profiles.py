@@ -11,6 +11,9 @@ ProfileName: TypeAlias = Literal["room", "tabletop"]
 TOKEN_WINDOW = 3  # RoboStream's K.
 CELL_COVER = 0.25  # RoboStream's I_th: the share of a grid cell that a mask must cover. The paper gives none.
 WATCHED_GAP_S = 1.2  # What was seen this recently is still watched. Longer follows more, and swaps twins.
+CLOCK_SKEW_S = 5.0  # A camera's frames may come out of order by this much.
+CLOCK_LEAP_S = 120.0  # A step of the clock beyond this is provisional, until a second frame agrees.
+LATE_INPUT_S = 2.0  # An input this far behind the clock leaves alone what has been seen since.
 LATE_FRAME = 1.5  # A camera's next frame is still on time after this many of its usual gaps.
 
 

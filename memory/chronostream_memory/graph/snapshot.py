@@ -75,6 +75,8 @@ class Change(msgspec.Struct, omit_defaults=True, gc=False):
     """All the warnings that now hold."""
     embeddings: tuple[tuple[str, Embedding], ...] = ()
     """By object. They change seldom, so they travel apart from the objects."""
+    sure_clock: float | None = None
+    """The clock before, while this one rests on a single input that leapt: it is set back after a stray."""
 
 
 class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -211,7 +213,7 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
         return replace(
             self,
             as_of=change.clock,
-            started=change.clock if self.started is None else self.started,
+            started=earliest(self.started, change.clock),
             client_from_map=change.client_from_map or self.client_from_map,
             origins=self.origins if change.origins is None else {each.name: each for each in change.origins},
             merged=_updated(self.merged, {each.map: each for each in change.merged}),
@@ -233,3 +235,8 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def _updated(old: Mapping[K, V], new: Mapping[K, V]) -> Mapping[K, V]:
     return {**old, **new} if new else old
+
+
+def earliest(started: float | None, clock: float | None) -> float | None:
+    """A session's start, which moves only if its first time was a stray."""
+    return clock if started is None or (clock is not None and clock < started) else started

@@ -107,9 +107,13 @@ class Submaps:
         pose = invert(into.submap.map_from_submap.matrix)
         before = self._tiles.tiles(into.id, scan.keys(pose, self.voxel_m))
         fusion.fuse(scan, after := before.copy(), pose, self.voxel_m)
+        if self._state.postdates(into.last_t):  # A late scan fills only what is unknown.
+            known = before.occupied | before.free
+            after.occupied[:] = before.occupied | (after.occupied & ~known)
+            after.free[:] = before.free | (after.free & ~known)
         written = self.write(into, after[fusion.has_news(before, after)])
         for other in overlapping:
-            if other is not into:
+            if other is not into and not self._state.postdates(other.last_t):
                 before = self._tiles.tiles(other.id, self._seen(scan, other))
                 fusion.carve(
                     scan, after := before.copy(), invert(other.submap.map_from_submap.matrix), self.voxel_m

@@ -77,6 +77,8 @@ def _erase_from_ledger(state: FoldState, erasure: Erasure, gone: frozenset[str])
     ledger = state.ledger
     ledger.labels = [label for label in ledger.labels if label not in erasure.labels]
     ledger.actions = [_action_left(action, erasure, gone) for action in ledger.actions]
+    if ledger.leap:
+        ledger.leap.events = ()
     ledger.unexplained = [
         change
         for change in ledger.unexplained

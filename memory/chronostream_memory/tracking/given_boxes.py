@@ -12,7 +12,7 @@ from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Token
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
-from chronostream_memory.tracking import capacity, hints, lifecycle, motion, shapes
+from chronostream_memory.tracking import capacity, hints, late, lifecycle, motion, shapes
 from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
@@ -33,6 +33,8 @@ _MAX_RATIO = 1.4
 def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> dict[int, Track]:
     """The track of each detection that has a `box3d`, by its index."""
     boxes = {i: d.box3d.transformed(state.map_from_client) for i, d in enumerate(detections) if d.box3d}
+    stale = late.superseded(state, [(detections[index].label, box) for index, box in boxes.items()])
+    boxes = dict(pair for place, pair in enumerate(boxes.items()) if place not in stale)
     if not boxes:
         return {}
     ids = [hint for index in boxes if (hint := detections[index].track) is not None]

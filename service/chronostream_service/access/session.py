@@ -127,7 +127,8 @@ class SessionAccess:
             past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t, asker)
         except UnknownOrigin as error:
             raise ProblemError(404, "origin_not_found", f"origin: {error}") from None
-        final = t is not None and progress.clock is not None and progress.clock > t
+        clock = progress.clock if progress.sure_clock is None else progress.sure_clock
+        final = t is not None and clock is not None and clock > t
         return Read(
             past,
             t,

@@ -1,5 +1,6 @@
 """What an inbox holds: a format version, a kind, and then a client's message as it arrived, or a command."""
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import msgpack
@@ -10,7 +11,16 @@ from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, Dismissal, SubtaskDone, Untimed
 from chronostream_service.decoding.forget import Forget
 
-Command: TypeAlias = Untimed | Forget
+
+@dataclass(frozen=True, slots=True)
+class ClockFault:
+    """A camera's frames have begun to be refused for their times, which the session warns of."""
+
+    camera: str
+    detail: str
+
+
+Command: TypeAlias = Untimed | Forget | ClockFault
 """What a gateway adds for a request."""
 
 CLIENT_MESSAGES: TypeAdapter[ClientMessage] = TypeAdapter(ClientMessage)
@@ -22,6 +32,7 @@ _COMMANDS: dict[bytes, type[Command]] = {
     b"\x01d": SubtaskDone,
     b"\x01x": Dismissal,
     b"\x01e": Forget,
+    b"\x01c": ClockFault,
 }
 
 

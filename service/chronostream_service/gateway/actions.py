@@ -18,6 +18,7 @@ from chronostream_memory.planning.task import Action, Task, staleness
 from chronostream_service.access.authorization import Actable
 from chronostream_service.access.objects import find_object
 from chronostream_service.access.session import SessionAccess
+from chronostream_service.gateway.clocks import check_time
 from chronostream_service.gateway.idempotency import Creating
 from chronostream_service.gateway.task_state import Tasks
 from chronostream_service.problems import ProblemError
@@ -44,7 +45,7 @@ async def declare_action(
     ],
 ) -> wire.ActionInfo:
     """Starts an action that no task issued, so that what it moves is put down to it."""
-    _check_clock(session, new.t)
+    check_time(session.head, new.t)
     await asyncio.to_thread(creating.register, session.documents)
     action_id = creating.id(session.id)
     thing = (
@@ -62,7 +63,7 @@ async def start_action(
     session: Actable, action_id: ActionId, start: Annotated[wire.Start, Body(examples=[{"t": 4.0}])]
 ) -> wire.ActionInfo:
     """409 `stale_action` if it expired, or the scene has changed under it: ask for the next action again."""
-    _check_clock(session, start.t)
+    check_time(session.head, start.t)
     if "-" not in action_id:
         declared = codec.decode(await asyncio.to_thread(_declaration, session.documents, action_id), Declared)
         return wire.ActionInfo(id=action_id, status=declared.ended[1] if declared.ended else "started")
@@ -87,7 +88,7 @@ async def report_outcome(
     outcome: Annotated[wire.Outcome, Body(examples=[{"t": 9.5, "status": "succeeded"}])],
 ) -> wire.ActionInfo:
     """A repeat changes nothing. Another status than the one first reported is a 409."""
-    _check_clock(session, outcome.t)
+    check_time(session.head, outcome.t)
     if "-" in action_id:
         tasks = await asyncio.to_thread(_tasks_with, session, action_id)
         action, ended = await asyncio.to_thread(
@@ -190,15 +191,6 @@ def _declaration(documents: Documents, action_id: str) -> bytes:
     if stored is None:
         raise _not_found()
     return stored
-
-
-def _check_clock(session: SessionAccess, t: float) -> None:
-    """A report may come late. But one from the far future would make every frame seem older than it."""
-    head = session.head
-    idle_s = time.time() - head.created_at  # At most: the stream may have paused.
-    if head.clock is not None and t > head.clock + session.gateway.caps.ahead_s + idle_s:
-        detail = f"t: {t} is over an hour ahead of the session's clock, {head.clock}. Use the frames' clock."
-        raise ProblemError(422, "clock_jump", detail)
 
 
 def _check_order(started_t: float, outcome: wire.Outcome) -> None:

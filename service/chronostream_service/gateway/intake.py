@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgpack
 
@@ -14,8 +14,9 @@ from chronostream_service import metrics
 from chronostream_service.access.session import POLL_S, SessionAccess
 from chronostream_service.decoding import inbox
 from chronostream_service.decoding.messages import Envelope, check_correction, parse_json, parse_packed
+from chronostream_service.gateway.clocks import Clocks
 from chronostream_service.problems import ProblemError
-from chronostream_service.store.values import Appended, Entry, StoreError, Table
+from chronostream_service.store.values import Entry, StoreError, Table
 
 RETRY_S = 0.25
 STORE_TIMEOUT_S = 10.0
@@ -34,6 +35,7 @@ class Intake:
         self._session = session
         self._gateway = session.gateway
         self._run = f"run:{run}"
+        self._clocks = Clocks(session)
 
     def last_seq(self) -> int | None:
         """Blocks."""
@@ -88,19 +90,40 @@ class Intake:
                 check_correction(message, self._session.config.up)
         except ProblemError as problem:
             return self._refuse(Envelope.of(data, is_json=is_json), problem)
+        is_frame, envelope = isinstance(message, Frame), Envelope(message.seq, message.type)
         packed = msgpack.packb(message.model_dump(exclude_none=True)) if is_json else data
-        is_frame, name = isinstance(message, Frame), message.name if isinstance(message, Mark) else None
-        stored = inbox.wrap_message(packed, is_frame=is_frame)
-        entry = Entry(stored, self._run, message.seq, message.t, name, is_frame)
+        entry = Entry(
+            inbox.wrap_message(packed, is_frame=is_frame), self._run, message.seq, is_frame=is_frame
+        )
+        try:
+            entry = self._timed(entry, message)
+        except ProblemError as problem:
+            # A message that is sent again is behind its camera's clock, and was judged the first time.
+            if (last_seq := self.last_seq()) is not None and message.seq <= last_seq:
+                return Ack(seq=message.seq, duplicate=True)
+            if isinstance(message, Frame):
+                self._clocks.refuse(message, problem)
+            return self._refuse(envelope, problem)
         with metrics.STAGES.labels("append").time():
             outcome = self._gateway.store.append(self._session.id, entry, self._gateway.caps)
         if outcome == "inbox_full":
             return None
-        if outcome not in ("stored", "duplicate"):
-            return self._refuse(Envelope(message.seq, message.type), self._problem(outcome, message))
+        if outcome == "session_full":
+            return self._refuse(envelope, self._session.full())
+        if outcome == "name_taken":
+            detail = "name: the session already has a mark of this name. Give each mark its own."
+            return self._refuse(envelope, ProblemError(409, "duplicate_mark", detail))
+        if outcome == "stored":
+            self._clocks.stored(entry)
         if is_frame:
             metrics.FRAMES.labels(outcome).inc()
         return Ack(seq=message.seq, duplicate=outcome == "duplicate")
+
+    def _timed(self, entry: Entry, message: ClientMessage) -> Entry:
+        if isinstance(message, Frame):
+            return self._clocks.time_frame(entry, message)
+        mark = (message.name, message.t) if isinstance(message, Mark) else None
+        return self._clocks.time_note(replace(entry, mark=mark), message.t)
 
     def _refuse(self, envelope: Envelope, problem: ProblemError) -> Refusal:
         if envelope.type == "frame":
@@ -108,17 +131,3 @@ class Intake:
             with suppress(StoreError):
                 self._gateway.store.count_rejected_frame(self._session.id)
         return Refusal(envelope.seq, problem)
-
-    def _problem(self, outcome: Appended, message: ClientMessage) -> ProblemError:
-        if outcome == "session_full":
-            return self._session.full()
-        if outcome == "name_taken":
-            detail = "name: the session already has a mark of this name. Give each mark its own."
-            return ProblemError(409, "duplicate_mark", detail)
-        clock, caps = self._session.current_head().clock, self._gateway.caps
-        detail = (
-            f"t: {message.t} is more than {caps.behind_s:g} s behind the session's clock, {clock}, or "
-            "over an hour ahead of it. Give capture times in seconds, on a clock that all writers share "
-            "and that outlasts a restart, such as Unix time."
-        )
-        return ProblemError(422, "clock_jump", detail)

@@ -31,6 +31,11 @@ class Progress(msgspec.Struct, omit_defaults=True):
 
     changes: int = 0
     clock: float | None = None
+    sure_clock: float | None = None
+    """While the clock rests on one input that leapt: the one before."""
+    rewinds: tuple[tuple[int, float], ...] = ()
+    """The changes that set the clock back from a stray time, by their place, with the new clock."""
+    jumped_camera: str | None = None
     started: float | None = None
     last_event: int = 0
     checkpoint: int = 0

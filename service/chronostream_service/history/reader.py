@@ -66,12 +66,15 @@ class HistoryReader:
         progress = self._progress
         if _clock(progress) <= t:
             return progress.changes
-        page = bisect.bisect_right(self.ledger("index", PageEntry, progress.changes), t, key=_clock)
+        # The clock rises from the last rewind on. A stray before that counts as no later than it.
+        first = max((place for place, clock in progress.rewinds if clock <= t), default=0)
+        index = self.ledger("index", PageEntry, progress.changes)
+        page = bisect.bisect_right(index, t, first // PAGE, key=_clock)
         length = min(PAGE, progress.changes - page * PAGE)
         with self._lock:
             held = self._page(page, length)
             return page * PAGE + bisect.bisect_right(
-                range(length), t, key=lambda n: _clock(_decoded(held, n))
+                range(length), t, max(0, first - page * PAGE), key=lambda n: _clock(_decoded(held, n))
             )
 
     def snapshot(self, count: int) -> Snapshot:

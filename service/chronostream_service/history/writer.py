@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.model import Observer, TileVersion
-from chronostream_memory.graph.snapshot import Change, Snapshot
+from chronostream_memory.graph.snapshot import Change, Snapshot, earliest
 from chronostream_service.history.layout import (
     PAGE,
     TRAIL_ENDS,
@@ -51,10 +51,12 @@ class HistoryWriter:
             )
         writes[Table.TAIL, str(progress.changes)] = codec.encode(change)
         self._tail.append(change)
+        before = progress.clock
+        if before is not None and change.clock is not None and change.clock < before:
+            progress.rewinds += ((progress.changes, change.clock),)
+        progress.sure_clock = change.sure_clock
         progress.changes += 1
-        progress.clock = change.clock
-        if progress.started is None:
-            progress.started = change.clock
+        progress.clock, progress.started = change.clock, earliest(progress.started, change.clock)
         if change.events:
             progress.last_event = change.events[-1].id
         if change.notices is not None:

@@ -63,6 +63,12 @@ class SessionFold:
             except DecodeError as error:
                 self._fail_frame()
                 self._warn("frame_failed", f"The frame at t={message.t} failed. {error.detail}")
+            if message.camera == self._progress.jumped_camera:
+                self._progress.jumped_camera = None
+                self._warn("clock_jump", None)
+        elif isinstance(message, inbox.ClockFault):
+            self._progress.jumped_camera = message.camera
+            self._warn("clock_jump", f"Frames are being rejected: {message.detail}")
         else:
             self._apply(decode_note(message) if isinstance(message, wire.Message) else message)
         self.consumed.append(opened.waiting)

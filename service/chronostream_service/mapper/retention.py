@@ -4,6 +4,7 @@ import numpy as np
 
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.embeddings import Embedding
+from chronostream_memory.graph.profiles import CLOCK_SKEW_S
 from chronostream_service.config import SessionConfig
 from chronostream_service.history.frames import (
     FrameEntry,
@@ -40,14 +41,17 @@ class Retention:
 
     def _is_due(self, t: float, camera: str) -> bool:
         due = self._progress.frames_due.get(camera, t)
-        return self._period_s is not None and t >= due - EARLY_SHARE * self._period_s
+        if self._period_s is None:
+            return False
+        after_a_stray = t < due - self._period_s - CLOCK_SKEW_S
+        return after_a_stray or t >= due - EARLY_SHARE * self._period_s
 
     def keep(self, t: float, camera: str, picture: bytes, keyframe: bytes, writes: Writes) -> None:
         """Call it once the frame's change is in the history. `keyframe` is empty for any other frame."""
         progress, number = self._progress, self._progress.frames_numbered
         if self._period_s and self._is_due(t, camera):
             due = progress.frames_due.get(camera, t)
-            progress.frames_due[camera] = (due if t - due < self._period_s / 2 else t) + self._period_s
+            progress.frames_due[camera] = (due if abs(t - due) < self._period_s / 2 else t) + self._period_s
         entry = FrameEntry(
             number, t, camera, bool(keyframe), progress.changes - 1, len(picture) + len(keyframe)
         )

@@ -178,8 +178,12 @@ class RedisStore(Store):
         self._run("stage", session, STAGING_S, *_flattened(writes))
 
     def append(self, session: str, entry: Entry, caps: Caps) -> Appended:
-        about = map(_optional, (entry.run, entry.seq, entry.t, entry.name, int(entry.is_frame)))
-        limits = caps.inbox_bytes, caps.all_inboxes_bytes, caps.stored_bytes, caps.behind_s, caps.ahead_s
+        flags, pairs = (
+            (entry.is_frame, entry.sets_clock_back),
+            (entry.mark or ("", ""), entry.note or ("", "")),
+        )
+        about = *map(_optional, (entry.run, entry.seq, entry.t)), *map(int, flags), *pairs[0], *pairs[1]
+        limits = caps.inbox_bytes, caps.all_inboxes_bytes, caps.stored_bytes
         # Lua would copy and hash the whole input, so it is pushed first and the script takes it back or not.
         with self._client() as redis, redis.pipeline() as transaction:
             transaction.rpush(_key(session, "inbox"), entry.data)

@@ -54,7 +54,7 @@ end
 local tenant_index, rank, max_sessions = KEYS[#KEYS], ARGV[3], tonumber(ARGV[4])
 if not gone() then return 'exists' end
 if redis.call('ZCARD', tenant_index) >= max_sessions then return 'too_many' end
-redis.call('HSET', HEAD, 'clock_wall', now, unpack(ARGV, 5))
+redis.call('HSET', HEAD, unpack(ARGV, 5))
 redis.call('ZADD', tenant_index, 0, rank)
 redis.call('ZREM', EXPIRIES, SESSION)
 touch()
@@ -107,21 +107,18 @@ put_all(4)
 --- append allow-oom
 -- The input has just been pushed, in the same transaction, which a full store refuses whole. This script
 -- must then be let run, to take the input back if it is not wanted.
-local run, seq, t_text, name, is_frame = unpack(ARGV, 4, 8)
-local inbox_cap, all_inboxes_cap, stored_cap, behind_s, ahead_s = unpack(ARGV, 9, 13)
+local run, seq, t_text, is_frame, sets_clock_back, name, name_t, note_key, note = unpack(ARGV, 4, 12)
+local inbox_cap, all_inboxes_cap, stored_cap = unpack(ARGV, 13, 15)
 local size, t = tonumber(ARGV[3]), tonumber(t_text)
-local head = redis.call('HMGET', HEAD, 'clock', 'clock_wall', 'stored_bytes', 'inbox_bytes')
+local head = redis.call('HMGET', HEAD, 'clock', 'stored_bytes', 'inbox_bytes')
 local clock = tonumber(head[1])
 
 local function refusal()
-  if not head[3] then return 'gone' end
+  if not head[2] then return 'gone' end
   if run ~= '' and tonumber(seq) <= (tonumber(redis.call('HGET', RUNS, run)) or -1) then return 'duplicate' end
-  if t and clock and (t < clock - behind_s or t > clock + math.max(0, now - head[2]) + ahead_s) then
-    return 'clock_jump'
-  end
   if name ~= '' and redis.call('HEXISTS', NAMES, name) == 1 then return 'name_taken' end
-  if tonumber(head[3]) >= tonumber(stored_cap) then return 'session_full' end
-  local waiting, all_waiting = tonumber(head[4]) or 0, redis.call('HGET', TOTALS, 'inbox_bytes') or 0
+  if tonumber(head[2]) >= tonumber(stored_cap) then return 'session_full' end
+  local waiting, all_waiting = tonumber(head[3]) or 0, redis.call('HGET', TOTALS, 'inbox_bytes') or 0
   if waiting > 0 and (waiting + size > tonumber(inbox_cap) or all_waiting + size > tonumber(all_inboxes_cap)) then
     return 'inbox_full'
   end
@@ -132,9 +129,10 @@ if refused then
   redis.call('LTRIM', INBOX, 0, -2)
   return refused
 end
-local grown = (run ~= '' and put(RUNS, run, seq) or 0) + (name ~= '' and put(NAMES, name, t_text) or 0)
+local grown = (run ~= '' and put(RUNS, run, seq) or 0) + (name ~= '' and put(NAMES, name, name_t) or 0)
+if note_key ~= '' then grown = grown + put(RUNS, note_key, note) end
 if grown ~= 0 then redis.call('HINCRBY', HEAD, 'stored_bytes', grown) end
-if t and (not clock or t > clock) then redis.call('HSET', HEAD, 'clock', t_text, 'clock_wall', now) end
+if t and (not clock or t > clock or sets_clock_back == '1') then redis.call('HSET', HEAD, 'clock', t_text) end
 if is_frame == '1' then redis.call('HINCRBY', HEAD, 'frames_stored', 1) end
 redis.call('HINCRBY', HEAD, 'appended', 1)
 count_inbox_bytes(size)

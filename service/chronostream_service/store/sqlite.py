@@ -43,7 +43,7 @@ _NO_SESSION, _UNPURGED = "", (Table.DOCUMENTS, "unpurged")
 _HEAD = ", ".join(field.name for field in dataclasses.fields(Head))
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE sessions ({_HEAD}, rank, clock_wall, inbox_bytes DEFAULT 0, PRIMARY KEY (id));
+CREATE TABLE sessions ({_HEAD}, rank, inbox_bytes DEFAULT 0, PRIMARY KEY (id));
 CREATE INDEX sessions_by_age ON sessions (tenant, rank);
 CREATE INDEX sessions_with_backlog ON sessions (inbox_bytes) WHERE inbox_bytes > 0;
 CREATE TABLE expiries (session PRIMARY KEY, expires_at);
@@ -106,8 +106,8 @@ class SqliteStore(Store):
                 return "exists"
             if _one(db, "SELECT count(*) FROM sessions WHERE tenant = ?", head.tenant) >= max_sessions:
                 return "too_many"
-            row = (*dataclasses.astuple(head), head.rank, time.time())
-            db.execute(f"INSERT INTO sessions ({_HEAD}, rank, clock_wall) VALUES ({_marks(row)})", row)
+            row = (*dataclasses.astuple(head), head.rank)
+            db.execute(f"INSERT INTO sessions ({_HEAD}, rank) VALUES ({_marks(row)})", row)
             _expire_after(db, head.id, head.ttl_s)
             return "created"
 
@@ -357,17 +357,11 @@ def _put(db: sqlite3.Connection, session: str, writes: Writes) -> int:
 def _refusal(db: sqlite3.Connection, head: Head, entry: Entry, caps: Caps) -> Appended | None:
     if entry.run and entry.seq <= int(_get(db, head.id, Table.RUNS, entry.run) or -1):
         return "duplicate"
-    query = "SELECT clock_wall, inbox_bytes FROM sessions WHERE id = ?"
-    clock_wall, waiting = db.execute(query, (head.id,)).fetchone()
-    if entry.t is not None and head.clock is not None:
-        latest = head.clock + max(0.0, time.time() - clock_wall) + caps.ahead_s
-        if not head.clock - caps.behind_s <= entry.t <= latest:
-            return "clock_jump"
-    if entry.name and _get(db, head.id, Table.NAMES, entry.name):
+    if entry.mark and _get(db, head.id, Table.NAMES, entry.mark[0]):
         return "name_taken"
     if head.stored_bytes >= caps.stored_bytes:
         return "session_full"
-    if waiting:
+    if waiting := _one(db, "SELECT inbox_bytes FROM sessions WHERE id = ?", head.id):
         all_waiting = _one(db, "SELECT sum(inbox_bytes) FROM sessions WHERE inbox_bytes > 0")
         if len(entry.data) > min(caps.inbox_bytes - waiting, caps.all_inboxes_bytes - all_waiting):
             return "inbox_full"
@@ -378,12 +372,12 @@ def _enqueue(db: sqlite3.Connection, head: Head, entry: Entry) -> None:
     writes: Writes = {}
     if entry.run:
         writes[Table.RUNS, entry.run] = b"%d" % entry.seq
-    if entry.name:
-        writes[Table.NAMES, entry.name] = repr(entry.t).encode()
-    if entry.t is not None and (head.clock is None or entry.t > head.clock):
-        db.execute(
-            "UPDATE sessions SET clock = ?, clock_wall = ? WHERE id = ?", (entry.t, time.time(), head.id)
-        )
+    if entry.note:
+        writes[Table.RUNS, entry.note[0]] = entry.note[1]
+    if entry.mark:
+        writes[Table.NAMES, entry.mark[0]] = repr(entry.mark[1]).encode()
+    if entry.t is not None and (head.clock is None or entry.t > head.clock or entry.sets_clock_back):
+        db.execute("UPDATE sessions SET clock = ? WHERE id = ?", (entry.t, head.id))
     row = head.id, head.appended, time.time_ns() // 1000, entry.data
     db.execute("INSERT INTO inbox VALUES (?, ?, ?, ?)", row)
     grown = _put(db, head.id, writes)

@@ -86,10 +86,14 @@ class Entry:
     seq: int = 0
     """It is a duplicate unless this exceeds the run's last, which `Table.RUNS` holds as text."""
     t: float | None = None
-    """None neither moves the clock nor is checked against it."""
-    name: str | None = None
-    """Must be new to the session. `Table.NAMES` then holds `t` under it, as text."""
+    """The session's clock rises to it."""
+    mark: tuple[str, float] | None = None
+    """Its name must be new to the session. `Table.NAMES` then holds its time under it, as text."""
     is_frame: bool = False
+    sets_clock_back: bool = False
+    """The clock takes `t` even where that is earlier."""
+    note: tuple[str, bytes] | None = None
+    """A key and a value for `Table.RUNS`, written if the input is stored."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,15 +103,12 @@ class Caps:
     inbox_bytes: int
     all_inboxes_bytes: int
     stored_bytes: int
-    behind_s: float = 5.0
-    ahead_s: float = 3600.0
-    """Beyond the wall time that has passed since the clock last moved."""
 
     def without_waiting(self) -> "Caps":
         return replace(self, inbox_bytes=2**53, all_inboxes_bytes=2**53)
 
 
-Appended: TypeAlias = Literal["stored", "duplicate", "clock_jump", "name_taken", "session_full", "inbox_full"]
+Appended: TypeAlias = Literal["stored", "duplicate", "name_taken", "session_full", "inbox_full"]
 Created: TypeAlias = Literal["created", "exists", "too_many"]
 
 

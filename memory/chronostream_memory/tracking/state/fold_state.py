@@ -1,7 +1,8 @@
 """The fold's working state, and the record of what the current input changes in it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph import spans
 from chronostream_memory.graph.inputs import MAIN
 from chronostream_memory.graph.model import Cause, Event, EventType, Notice
-from chronostream_memory.graph.profiles import Profile
+from chronostream_memory.graph.profiles import LATE_INPUT_S, Profile
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.tracking.state import records
 from chronostream_memory.tracking.state.atlas import Atlas, OriginState
@@ -53,6 +54,8 @@ class FoldState:
         self.map_from_client = self.origin.client_from_map.matrix
         self._writer = records.Writer(saved)
         self.change = Change()
+        self.late_t: float | None = None
+        """The time of the current input, if it is late. Tracks with newer evidence are then not found."""
         self.were: dict[int, Box] = {}
         """The boxes that the current input has moved or removed, as they were before it."""
         self.embedded: set[int] = set()
@@ -67,7 +70,23 @@ class FoldState:
 
     @property
     def t(self) -> float:
-        return self.ledger.clock or 0.0
+        return (self.ledger.clock or 0.0) if self.late_t is None else self.late_t
+
+    @contextmanager
+    def as_of(self, t: float) -> Iterator[None]:
+        """For folding evidence about that time, which may be late."""
+        self.late_t = t if t < self.t - LATE_INPUT_S else None
+        try:
+            yield
+        finally:
+            self.late_t = None
+
+    def postdates(self, t: float) -> bool:
+        """Whether evidence of that time is newer than the current input's."""
+        return self.late_t is not None and t > self.late_t + LATE_INPUT_S
+
+    def is_newer(self, track: Track) -> bool:
+        return self.late_t is not None and self.postdates(track.latest_evidence)
 
     @property
     def ground_z_m(self) -> float | None:
@@ -104,7 +123,9 @@ class FoldState:
     def hinted(self, camera: str, hint: str) -> Track | None:
         """The track that has a client's id."""
         track = self.tracks.get(self._hinted.get((camera, hint), 0))
-        return track if track and track.identity.hints.get(camera) == hint else None
+        return (
+            track if track and track.identity.hints.get(camera) == hint and not self.is_newer(track) else None
+        )
 
     def everything(self, map: int | None = None) -> list[Track]:
         return self._sorted(self._by_map[self.origin.map if map is None else map].numbers)
@@ -117,13 +138,13 @@ class FoldState:
 
     def active(self, map: int | None = None) -> list[Track]:
         """Those in some camera's frame, and those about which something is undecided."""
-        return self._sorted(self._by_map[self.origin.map if map is None else map].active)
+        return self._current(self._by_map[self.origin.map if map is None else map].active)
 
     def missing(self) -> list[Track]:
-        return self._sorted(self._by_map[self.origin.map].missing)
+        return self._current(self._by_map[self.origin.map].missing)
 
     def near(self, center: Vec3, radius_m: float, map: int | None = None) -> list[Track]:
-        return self._sorted(
+        return self._current(
             self._by_map[self.origin.map if map is None else map].index.near(center, radius_m)
         )
 
@@ -137,7 +158,7 @@ class FoldState:
 
     def where(self, pick: Callable[[Floats], list[int]]) -> list[Track]:
         """Those whose rows `pick` chooses from a table of bounding spheres: x, y, z and radius."""
-        return self._sorted(self._index.numbers_in(pick(self._index.spheres)))
+        return self._current(self._index.numbers_in(pick(self._index.spheres)))
 
     # Changing tracks.
 
@@ -243,7 +264,10 @@ class FoldState:
 
     def take_change(self) -> Change:
         change, self.change = self.change, Change()
-        change.clock = self.ledger.clock
+        change.clock, change.sure_clock = (
+            self.ledger.clock,
+            self.ledger.leap.before if self.ledger.leap else None,
+        )
         change.objects = tuple(track.published() for track in self.changed() if track.confirmed)
         change.embeddings = tuple(
             (track.id, track.appearance.embedding)
@@ -268,6 +292,10 @@ class FoldState:
 
     def _sorted(self, numbers: Iterable[int]) -> list[Track]:
         return list(map(self.tracks.__getitem__, sorted(numbers)))
+
+    def _current(self, numbers: Iterable[int]) -> list[Track]:
+        tracks = self._sorted(numbers)
+        return tracks if self.late_t is None else [track for track in tracks if not self.is_newer(track)]
 
     def _sort_out(self, track: Track) -> None:
         self._hinted.update(dict.fromkeys(track.identity.hints.items(), track.number))

@@ -81,8 +81,19 @@ class Unexplained(msgspec.Struct):
     until: float
 
 
+class Leap(msgspec.Struct):
+    """A step of the clock that rests on one input."""
+
+    before: float | None
+    camera: str | None
+    """None where that input was no frame."""
+    events: tuple[Event, ...] = ()
+
+
 class Ledger(msgspec.Struct):
     clock: float | None = None
+    leap: Leap | None = None
+    rewinds: int = 0
     first_camera: str | None = None
     next_track: int = 1
     next_event: int = 1

@@ -42,6 +42,7 @@ class Identity(Part, frozen=True):
     tokens: tuple[Token, ...] = ()
     given_name: str | None = None
     given_label: str | None = None
+    labelled: float = -math.inf  # When a client last gave either.
     hints: dict[str, str] = {}  # The client's own track ids, by camera.
     heir_to: int | None = None  # The track that last had its id.
     aliases: tuple[str, ...] = ()

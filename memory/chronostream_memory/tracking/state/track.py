@@ -5,9 +5,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
@@ -33,6 +34,8 @@ LIKELY = 0.2  # The least score with which a model's label is published.
 _NAMELESS_SHARE = 0.5
 _NAMED_WITHOUT_COLOR = frozenset({"person", "man", "woman", "child", "people", "plant", "window", "mirror"})
 _OCCUPIED = {"place": "occupied", "empty_since": None}
+
+Dated = TypeVar("Dated", bound=Struct)
 
 
 class Listener(Protocol):
@@ -151,6 +154,11 @@ class Track:
         return self.presence.place in ("vacated", "missing")
 
     @property
+    def latest_evidence(self) -> float:
+        presence = self.presence
+        return max(presence.sighted, presence.present, presence.empty_since or presence.present)
+
+    @property
     def plainly_at_rest(self) -> bool:
         """Its place comes from depth, and nothing puts that place in doubt."""
         presence = self.presence
@@ -265,6 +273,26 @@ class Track:
 
     def rename(self, name: str) -> None:
         self._set(self.identity, given_name=name)
+
+    def date_label(self, t: float) -> None:
+        self._set(self.identity, labelled=max(t, self.identity.labelled))
+
+    def redate(self, t: float) -> None:
+        """Whatever a stray clock dated later happened by then."""
+        identity, presence, moved = self.identity, self.presence, self.departure
+        if moved:
+            fixes = tuple((min(when, t), place) for when, place in moved.fixes)
+            moved = replace(_by(moved, t, "left", "noticed", "still_since"), fixes=fixes)
+        tokens = tuple(_by(token, t, "t") for token in identity.tokens)
+        self.identity = replace(_by(identity, t, "first_seen", "voted"), tokens=tokens)
+        rests = tuple(_by(rest, t, "since", "until") for rest in presence.rests)
+        presence = _by(presence, t, "sighted", "present", "empty_since", "offset_since")
+        self.presence = replace(presence, departure=moved, rests=rests)
+        seen = spans.packed(
+            (min(start, t), min(end, t)) for start, end in spans.unpacked(self.visibility.spans)
+        )
+        self.visibility = replace(_by(self.visibility, t, "hidden_since"), spans=seen)
+        self.listener.on_change(self)
 
     def merge(self, other: "Track", same_place: bool) -> None:
         """Takes over the evidence, names and times of a track that proved to be this one."""
@@ -455,6 +483,12 @@ class Track:
         if (new := replace(part, **fields)) != part:
             setattr(self, type(part).__name__.lower(), new)
             self.listener.on_change(self)
+
+
+def _by(value: Dated, t: float, *times: str) -> Dated:
+    return replace(
+        value, **{name: min(was, t) for name in times if (was := getattr(value, name)) is not None}
+    )
 
 
 def number_of(object_id: str) -> int:
