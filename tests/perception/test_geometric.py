@@ -14,8 +14,21 @@ from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph.inputs import Color, Depth, Frame
 from chronostream_service.perception.geometric import GeometricPerceiver
 from tests.support import needs
-from tests.support.tabletop_pictures import BLUE, GREEN, RED, UP, VGA, YELLOW, Slab, matches, picture, tray
+from tests.support.tabletop_pictures import (
+    BLUE,
+    GREEN,
+    RED,
+    UP,
+    VGA,
+    YELLOW,
+    Slab,
+    looking_from,
+    matches,
+    picture,
+    tray,
+)
 
+TABLE, WHITE, BLACK = (170, 150, 120), (220, 220, 220), (15, 15, 15)
 TOWER = [
     Slab(name, color, (-0.1, 0, 0.04 * level))
     for level, (name, color) in enumerate([("red", RED), ("green", GREEN), ("blue", BLUE)])
@@ -119,10 +132,105 @@ def test_things_of_one_height_are_not_taken_for_a_shelf():
     assert matches(perceive(frame), names) == sorted((slab.name, "box") for slab in slabs)
 
 
-def test_a_tables_legs_are_no_things():
-    legs = [Slab("", (170, 150, 120), (x, -0.3, -0.7), (0.05, 0.05, 0.67), 0) for x in (-0.45, 0.45)]
-    frame, names = picture([BOX, *legs], eye=(0.3, -1.5, 0.6))
-    assert matches(perceive(frame), names) == [("orange", "box")]
+def test_a_table_seen_from_across_the_room_is_one_thing_with_its_legs():
+    legs = [Slab("table", TABLE, (x, -0.3, -0.7), (0.05, 0.05, 0.67), 0) for x in (-0.45, 0.45)]
+    top = Slab("table", TABLE, (0, 0, -0.03), (1.001, 0.701, 0.0301), 0)
+    frame, names = picture([BOX, top, *legs], eye=(0.3, -1.5, 0.6))
+    detections = perceive(frame)
+    assert matches(detections, names) == [("orange", "box"), ("table", "object")]
+    assert (sum(each.mask for each in detections) > 0)[names == "table"].mean() > 0.9
+
+
+def found(frame, names):
+    return [name for name, _ in matches(perceive(frame), names)]
+
+
+def printed(frame, where, seed=0):
+    """Covered in blotches of any colour, 6 pixels across."""
+    rows, columns = np.indices(where.shape) // 6
+    blotches = np.random.default_rng(seed).integers(0, 256, (rows.max() + 1, columns.max() + 1, 3), np.uint8)
+    return replace(frame, color=Color(np.where(where[..., None], blotches[rows, columns], frame.color.rgb)))
+
+
+def without_depth(frame, where):
+    return replace(frame, depth=replace(frame.depth, depth_m=frame.depth.depth_m * ~where))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_printed_boxes_that_are_stacked_or_touch_are_one_thing_each(seed):
+    slabs = [
+        Slab("lying", WHITE, (-0.1, 0, 0), (0.24, 0.17, 0.05), 0.2),
+        Slab("on it", WHITE, (-0.1, 0.02, 0.05), (0.1, 0.05, 0.14), 0.6),
+        Slab("beside it", WHITE, (0.08, 0.05, 0), (0.1, 0.08, 0.2), 0.2),
+    ]
+    frame, names = picture(slabs, eye=(0.05, -0.65, 0.55))
+    assert found(printed(frame, names != "", seed), names) == ["beside it", "lying", "on it"]
+
+
+def test_a_printed_box_that_another_hides_the_middle_of_is_one():
+    slabs = [
+        Slab("behind", WHITE, (0, 0.1, 0), (0.3, 0.06, 0.08), 0),
+        Slab("in front", WHITE, (0, -0.02, 0), (0.07, 0.05, 0.25), 0),
+    ]
+    frame, names = picture(slabs, eye=(0, -0.7, 0.5))
+    assert found(printed(frame, names != ""), names) == ["behind", "in front"]
+
+
+def test_things_with_no_height_or_no_depth_are_found_and_marked_as_weak():
+    slabs = [
+        Slab("pen", BLUE, (-0.15, -0.05, 0), (0.14, 0.01, 0.001), 0.7),
+        Slab("stapler", BLACK, (0.12, 0, 0), (0.13, 0.04, 0.04)),
+    ]
+    frame, names = picture(slabs, lens=VGA)
+    detections = perceive(without_depth(frame, names == "stapler"))
+    assert matches(detections, names) == [("pen", "object"), ("stapler", "object")]
+    assert [each.score for each in detections] == [0.5, 0.5]
+
+
+def test_glare_is_no_thing_even_where_it_blinds_the_depth():
+    frame, names = picture([BOX])
+    rows, columns = np.indices(names.shape)
+    glare = np.exp(-((rows - 150) ** 2 + (columns - 90) ** 2) / 35**2)
+    rgb = frame.color.rgb + glare[..., None] * (255 - frame.color.rgb)
+    frame = without_depth(replace(frame, color=Color(rgb.astype(np.uint8))), glare > 0.9)
+    assert found(frame, names) == ["orange"]
+
+
+def test_a_cable_is_no_thing_and_does_not_join_two():
+    slabs = [
+        Slab("left", BLACK, (-0.25, 0, 0), (0.1, 0.06, 0.03), 0),
+        Slab("right", BLACK, (0.25, 0, 0), (0.1, 0.06, 0.03), 0),
+        Slab("", BLACK, (0, 0, 0), (0.45, 0.005, 0.002), 0),
+    ]
+    assert found(*picture(slabs)) == ["left", "right"]
+
+
+def test_a_room_has_its_door_poster_and_chair_and_no_wall_or_floor():
+    frame_parts = [(x, y) for x in (-1.5, -1.1) for y in (0.3, 0.7)]
+    slabs = [
+        Slab("", WHITE, (0, 1.5, -0.7), (8, 0.1, 3), 0),
+        Slab("door", BLACK, (1.1, 1.45, -0.7), (0.9, 0.002, 1.6), 0),
+        Slab("poster", WHITE, (-0.3, 1.45, 0.2), (0.6, 0.002, 0.7), 0),
+        Slab("chair", RED, (-1.3, 0.5, -0.28), (0.45, 0.45, 0.04), 0),
+        Slab("chair", RED, (-1.3, 0.71, -0.24), (0.45, 0.03, 0.45), 0),
+        *(Slab("chair", RED, (x, y, -0.7), (0.04, 0.04, 0.42), 0) for x, y in frame_parts),
+        Slab("table", TABLE, (0, 0, -0.03), (1.001, 0.701, 0.0301), 0),
+    ]
+    frame, names = picture(slabs, eye=(-0.2, -3, 0.8), noise_m=0.004)
+    frame = without_depth(printed(frame, names == "poster"), names == "door")
+    assert found(frame, names) == ["chair", "door", "poster", "table"]
+
+
+def test_a_shelfs_compartment_has_its_things_and_no_sides():
+    slabs = [
+        Slab("", TABLE, (0, 0.2, 0), (1.0, 0.01, 0.6), 0),
+        Slab("", TABLE, (0, 0.05, 0.26), (1.0, 0.3, 0.01), 0),
+        *(Slab("", TABLE, (x, 0.05, 0), (0.005, 0.3, 0.26), 0) for x in (-0.2, 0.2)),
+        Slab("book", BLUE, (-0.1, 0.05, 0), (0.03, 0.14, 0.19), 0.3),
+        replace(BOX, base=(0.07, 0.05, 0)),
+    ]
+    pose = make_pose((0, 0, 0.12)) @ looking_from((0, -0.5, 0.08))
+    assert found(*picture(slabs, pose=pose)) == ["book", "orange"]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chronostream_service.perception.geometric.fits import corner_error_m, round_fit, section_m
-from chronostream_service.perception.geometric.outlines import Outline
+from chronostream_service.perception.geometric.fits import Outline, corner_error_m, round_fit, section_m
 
 seeds = st.integers(0, 9999)
 
@@ -42,8 +41,8 @@ def test_half_a_ball_or_of_a_can_gives_its_radius(seed, axes, radius_m):
 def test_two_faces_are_a_corner_and_give_their_lengths_and_an_arc_is_none(heading):
     along, angle = np.linspace(0, 1, 99), math.radians(5 * heading)
     faces = turned(np.concatenate([np.outer(along, (-0.1, 0)), np.outer(along, (0, -0.04))]), angle)
-    eye = tuple(turned(np.ones((1, 2)), angle)[0].tolist())
-    assert corner_error_m(faces, eye) < 1e-4
+    eye = turned(np.ones((1, 2)), angle)
+    assert corner_error_m(faces - eye) < 1e-4
     assert section_m(faces) == pytest.approx((0.04, 0.1), abs=2e-3)
     arc = 0.05 * np.column_stack([np.cos(3 * along - 0.7), np.sin(3 * along - 0.7)])
-    assert corner_error_m(turned(arc, angle), eye) > 2e-3
+    assert corner_error_m(turned(arc, angle) - eye) > 2e-3

@@ -1,8 +1,8 @@
-"""Finds things on tables and floors with no model, and names them by shape.
+"""Finds things in colour and depth with no model and no classes, and names them by shape.
 
-view: one clean grid. supports: the level surfaces. patches, joining and groups: the rest, by colour.
-placing: each group as a piece on its support. splitting and reunion: corrections by shape. shapes: the noun.
-painting: the masks.
+view, relief: one small grid, and its normals, steps and creases. planes, surfaces: floors, tables and walls.
+contrast, foreground: the pixels that are none of those. patches, graph, merging: those pixels as parts.
+pieces, joining, blocks: parts as things, in 3D. shapes, fits: the noun. segmenter: all of it, in order.
 """
 
 from chronostream_service.perception.geometric.perceiver import GeometricPerceiver, warm_up

@@ -1,171 +1,290 @@
-"""Which touching patches are one thing: those of one paint, and the many of a printed surface."""
+"""Joins the parts of one thing that a fold, a rim, a hole or something in front has cut apart."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from chronostream_memory.geometry.arrays import DepthImage, Floats, Ints, Mask
-from chronostream_memory.geometry.compiled import kernel
-from chronostream_service.perception.geometric.patches import DARK, Patches
-from chronostream_service.perception.geometric.supports import RAISED
-from chronostream_service.perception.geometric.view import View
+from chronostream_memory.geometry.arrays import Floats, Ints
+from chronostream_service.perception.geometric.colors import PLAIN, color_gap
+from chronostream_service.perception.geometric.fits import Outline
+from chronostream_service.perception.geometric.foreground import Cue
+from chronostream_service.perception.geometric.pieces import Piece
+from chronostream_service.perception.geometric.shapes import BLOCK_M
 
-SAME_TINT = 0.14
-_SAME_HUE = math.cos(math.radians(12))
-_SCRAP_M2 = 0.015**2
-_RAGGED = 70
-"""An outline's length squared over its area, in pixel sides: 16 for an upright square, 32 for a diamond."""
+_FURNITURE_M = 0.55
+_WIDEST_GAP_M = 0.2
+_SLIGHT_M = 0.025
+"""What is no thicker than this may be a handle, a cap or a sliver of something else."""
+_LEAST_CONTACT_PX, _MOST_TRIES = 3, 6
 
 
 @dataclass(frozen=True)
-class _Borders:
-    """How many pixel sides each patch shares with each patch that it touches in 3D. 0 is open air."""
+class Pair:
+    large: Piece
+    small: Piece
+    alike: bool
+    """In colour."""
+    beside: float
+    """The pixel sides that they share in the picture; those with no step; and those with no crease either."""
+    touching: float
+    smooth: float
+    color_edge: float
 
-    patch: Ints
-    other: Ints
-    lengths: Ints
-    flush: Mask
-    """Both stand clear of the support, so the one is not merely standing on the other."""
-
-    def outline(self, sets: Ints, chosen: Mask | bool = True) -> Floats:
-        """For each set of patches, the length of the chosen part of its outline."""
-        outer = (sets[self.patch] != sets[self.other]) & chosen
-        return np.bincount(sets[self.patch], self.lengths * outer, len(sets)).astype(float)
-
-    def joining(self, sets: Ints, chosen: Mask) -> Ints:
-        """Each patch's set, once the sets on the two sides of each chosen border are one."""
-        roots = np.arange(len(sets))
-        _unite(sets, self.patch[chosen], self.other[chosen], roots)
-        return roots[sets]
-
-
-def joined(view: View, patches: Patches, kept: Mask, depth_m: DepthImage) -> Ints:
-    """For each patch, the place of its set among the sets of kept patches, the largest first. Or -1."""
-    codes = np.empty(4 * patches.sizes[kept].sum(), int)
-    count = _contacts(patches.image.ravel(), depth_m.ravel(), depth_m.shape[1], kept, view.step, codes)
-    codes, lengths = np.unique(codes[:count], return_counts=True)
-    patch, other = np.divmod(codes, len(kept))
-    borders = _Borders(
-        patch, other, lengths, (patches.kinds[patch] == RAISED) & (patches.kinds[other] == RAISED)
-    )
-    paints = borders.joining(np.arange(len(kept)), kept[other] & _one_paint(borders, patches))
-    printed = _enclosed(borders, paints) | _patterned(borders, paints, patches, view)
-    sets = borders.joining(paints, kept[other] & printed)
-    counts, areas_m2 = _sizes(sets, patches, view)
-    outline = borders.outline(sets)
-    # A raised patch that is not kept is a wall or furniture, and what lies flush with it is part of that.
-    fixed = borders.outline(sets, borders.flush & ~kept[other]) > 0.4 * outline
-    seam = (counts < 0.85 * outline) & (borders.outline(sets, borders.flush) > 0.35 * outline)
-    counts *= (np.bincount(sets, kept, len(sets)) > 0) & ~fixed & ~seam & (areas_m2 > _SCRAP_M2 / 4)
-    places = np.full(len(sets), -1)
-    found = counts.nonzero()[0]
-    places[found[np.argsort(-counts[found], kind="stable")]] = np.arange(len(found))
-    return places[sets]
-
-
-def compared(colors: Floats, first: Ints, second: Ints) -> tuple[Mask, Floats]:
-    """For pairs of `colors`: whether they could be one paint in different light, and their tints' gap."""
-    alike, gaps = np.empty(len(first), bool), np.empty(len(first), np.float32)
-    _compare(colors, first, second, alike, gaps)
-    return alike, gaps
-
-
-def _sizes(sets: Ints, patches: Patches, view: View) -> tuple[Floats, Floats]:
-    """Each set's pixels, and its area as seen."""
-    areas_m2 = patches.counts * (patches.depth_m / view.intrinsics.fx) ** 2
-    counts, total_m2 = (
-        np.bincount(sets, each, len(sets)).astype(float) for each in (patches.counts, areas_m2)
-    )
-    return counts, total_m2
-
-
-def _one_paint(borders: _Borders, patches: Patches) -> Mask:
-    """A thin patch may be two colours blurred together. It must not bridge them, so it picks a side."""
-    thin = patches.counts < 1.3 * borders.outline(np.arange(len(patches.counts)))
-    same, gaps = compared(patches.colors, borders.patch, borders.other)
-    same &= borders.other > 0
-    gaps[~same] = np.inf
-    nearest = np.full(len(thin), np.inf, np.float32)
-    np.minimum.at(nearest, borders.patch, gaps)
-    chosen = gaps <= np.maximum(nearest[borders.patch], SAME_TINT / 2)
-    one_paint: Mask = same & np.where(thin[borders.patch], chosen, ~thin[borders.other])
-    return one_paint
-
-
-def _enclosed(borders: _Borders, paints: Ints) -> Mask:
-    """The borders of a paint whose outline is nearly all flush with one other: a label, or a highlight."""
-    inner, outer = paints[borders.patch], paints[borders.other]
-    pairs = np.unique(inner * len(paints) + outer, return_inverse=True)[1]
-    shared = np.bincount(pairs, borders.lengths * borders.flush)[pairs]
-    enclosed: Mask = borders.flush & (shared > 0.85 * borders.outline(paints)[inner])
-    return enclosed
-
-
-def _patterned(borders: _Borders, paints: Ints, patches: Patches, view: View) -> Mask:
-    """The borders inside a lump of many scraps and ragged shapes. Its colours say nothing of its parts."""
-    counts, areas_m2 = _sizes(paints, patches, view)
-    outline = borders.outline(paints)
-    embedded = borders.outline(paints, borders.flush) > 0.35 * outline
-    is_blur = counts < 0.8 * outline
-    busy = embedded & ~is_blur & ((areas_m2 < _SCRAP_M2) | (outline**2 > _RAGGED * counts))
-    lumps = borders.joining(paints, borders.flush)
-    total, busy_total = (
-        np.bincount(lumps, patches.counts * each, len(lumps)) for each in (True, busy[paints])
-    )
-    lump_of_paint = np.zeros(len(paints), int)
-    lump_of_paint[paints] = lumps
-    patterned = (busy_total > 0.12 * total) & (np.bincount(lump_of_paint, busy, len(lumps)) >= 3)
-    # A plain block that merely touches such a lump stays out of it.
-    plain = ~embedded & (outline**2 < _RAGGED / 2 * counts)
-    inside: Mask = borders.flush & patterned[lumps[borders.patch]]
-    return inside & ~plain[paints[borders.patch]] & ~plain[paints[borders.other]]
-
-
-@kernel
-def _contacts(image: Ints, depth_m: Floats, width: int, kept: Mask, step: float, codes: Ints) -> int:
-    """For each pixel side on a kept patch's outline: patch × N + the patch it touches in 3D, or + 0."""
-    count = 0
-    for pixel in range(len(image)):
-        patch, z = image[pixel], depth_m[pixel]
-        if not kept[np.uint32(patch)] or z == 0:
-            continue
-        for offset in (1, -1, width, -width):
-            near = np.uint32(pixel + offset)
-            if image[near] != patch:
-                codes[count] = patch * len(kept) + image[near] * (abs(depth_m[near] - z) < step * z)
-                count += 1
-    return count
-
-
-@kernel
-def _compare(colors: Floats, first: Ints, second: Ints, alike: Mask, gaps: Floats) -> None:
-    for pair in range(len(first)):
-        i, j = first[pair], second[pair]
-        x, y, other_x, other_y = colors[i, 0], colors[i, 1], colors[j, 0], colors[j, 1]
-        saturation, other_saturation = (
-            math.sqrt(x * x + y * y),
-            math.sqrt(other_x * other_x + other_y * other_y),
+    @property
+    def is_one_paint(self) -> bool:
+        are_painted = self.large.is_painted and self.small.is_painted
+        return self.alike and (
+            are_painted or max(self.large.tint_spread, self.small.tint_spread) < 1.3 * PLAIN
         )
-        dimmer, brighter = min(colors[i, 2], colors[j, 2]), max(colors[i, 2], colors[j, 2])
-        gaps[pair] = math.sqrt((x - other_x) ** 2 + (y - other_y) ** 2)
-        if min(saturation, other_saturation) > 0.2:
-            same_hue = x * other_x + y * other_y > _SAME_HUE * saturation * other_saturation
-            alike[pair] = same_hue & (abs(saturation - other_saturation) < (0.5 if dimmer < DARK else 0.2))
-        else:
-            alike[pair] = (gaps[pair] < SAME_TINT) & (brighter < 3 * (dimmer + 8))
+
+    @property
+    def gap_m(self) -> float:
+        touches = self.touching > _LEAST_CONTACT_PX
+        return 0.0 if touches else float(cdist(self.large.few_points, self.small.few_points).min())
+
+    @property
+    def diameter_m(self) -> float:
+        return Outline(np.concatenate([self.large.footprint.hull, self.small.footprint.hull])).diameter_m
+
+    @property
+    def pixels(self) -> Ints:
+        return np.concatenate([self.large.pixels, self.small.pixels])
 
 
-@kernel
-def _unite(sets: Ints, first: Ints, second: Ints, roots: Ints) -> None:
-    """Union-find on the sets of pairs of patches. Each set's root ends as the lowest that it is linked to."""
-    for pair in range(len(first)):
-        one, other = sets[first[pair]], sets[second[pair]]
-        while roots[one] != roots[other]:
-            if roots[one] < roots[other]:
-                one, other = other, one
-            parent = roots[one]
-            roots[one] = roots[other]
-            one = parent
-    for index in range(len(roots)):
-        roots[index] = roots[roots[index]]
+def joined(pieces: list[Piece], contacts: Floats) -> list[Piece]:
+    """The largest piece comes first. `contacts` is N×N×4, with the last four fields of each `Pair`."""
+    wholes, contacts = dict(enumerate(pieces)), contacts.copy()
+    bounds_m = np.array([_bounds_m(piece) for piece in pieces])
+    colors = np.array([piece.color for piece in pieces]).reshape(-1, 3).T
+    alike = color_gap(colors[:, :, None], colors[:, None]) < 1
+    changed = np.ones(len(pieces), bool)
+    for _ in range(2):
+        fresh, changed = changed, np.zeros(len(pieces), bool)
+        for index in list(wholes)[1:]:
+            (low_m, high_m), beside = bounds_m[index], contacts[index, :index, 0]
+            gaps_m = np.maximum(bounds_m[:index, 0] - high_m, low_m - bounds_m[:index, 1]).max(axis=1)
+            near = np.flatnonzero(((gaps_m < _WIDEST_GAP_M) | (beside > 0)) & (fresh[:index] | fresh[index]))
+            for key in near[np.lexsort((gaps_m[near], -beside[near]))][:_MOST_TRIES].tolist():
+                if _are_one(
+                    Pair(wholes[key], wholes[index], alike[key, index], *contacts[key, index].tolist())
+                ):
+                    wholes[key], changed[key] = wholes[key].joined(wholes.pop(index)), True
+                    bounds_m[key], bounds_m[index] = _bounds_m(wholes[key]), np.nan
+                    for table in (contacts, contacts.swapaxes(0, 1)):
+                        table[key], table[index] = table[key] + table[index], 0
+                    break
+    return list(wholes.values())
+
+
+def _bounds_m(piece: Piece) -> Floats:
+    points = piece.few_points if piece.is_measured else np.full((1, 3), np.nan)
+    return np.array([points.min(axis=0), points.max(axis=0)])
+
+
+def _are_one(pair: Pair) -> bool:
+    large, small = pair.large, pair.small
+    if not (large.is_measured and small.is_measured):
+        return _is_base_and_panel(pair) or _fills_out(pair)
+    if large.is_table or small.is_table:
+        return _is_part_of_table(pair)
+    two_paints = (
+        not pair.alike and large.is_painted and small.is_painted and pair.color_edge >= pair.beside / 2
+    )
+    if two_paints and small.thickness_px > 3.5 and not (large.is_low and large.thickness_m < _SLIGHT_M):
+        return False
+    if pair.beside and any(
+        rule(pair) for rule in (_is_scrap, _fills_out, _is_furniture, _are_one_body, _is_base_and_panel)
+    ):
+        return True
+    return _lie_flat(pair) or ((pair.beside > 0 or pair.alike) and _are_nested(pair)) or _is_interrupted(pair)
+
+
+def _is_part_of_table(pair: Pair) -> bool:
+    """More of its top, what rises from it in its own colour, as a couch's back does, a side or a leg."""
+    table, part = (pair.large, pair.small) if pair.large.is_table else (pair.small, pair.large)
+    if part.is_table and abs(part.top_m - table.top_m) < table.slack_m:
+        return pair.beside > 0 or (pair.alike and (pair.gap_m < _WIDEST_GAP_M or _gap_is_hidden(pair)))
+    if part.is_low and part.shares[Cue.FLUSH] > 0.5:
+        return pair.color_edge < pair.beside / 2 and (part.size_m > _FURNITURE_M or part.is_cut_off)
+    if (
+        pair.alike
+        and part.size_m > _FURNITURE_M
+        and part.tint_spread < 1.5 * PLAIN
+        and pair.gap_m < 2 * _SLIGHT_M
+    ):
+        return True
+    if part.top_m > table.top_m + table.slack_m or part.bottom_m > table.top_m - table.tolerance_m:
+        return False
+    # A sink is seen through the top. Sides and legs are seen past its edge.
+    through_top = (table.footprint.inset_m(table.on_top(part.few_points)) > 0).mean() > 0.7
+    if through_top and part.height_m > 0.06 and part.footprint.width_m > 0.15:
+        return False
+    is_side = pair.alike or part.shares[Cue.SOLID] > 0.6 or part.height_m < 2 * _SLIGHT_M
+    if is_side and pair.smooth > max(_LEAST_CONTACT_PX, 0.4 * pair.beside):
+        return True
+    is_leg = pair.alike or part.footprint.length_m < 0.3 * part.height_m + table.slack_m
+    is_under = (table.footprint.inset_m(part.few_points) > -table.slack_m).mean() > 0.9
+    return bool(is_leg and is_under)
+
+
+def _fills_out(pair: Pair) -> bool:
+    """One has little depth of its own, and together they have one convex outline."""
+    large, small = pair.large, pair.small
+    lacks_depth = small.shares[Cue.SOLID] < 0.5 or large.shares[Cue.SOLID] < min(0.3, large.shares[Cue.HOLE])
+    is_pad = small.is_measured and small.is_painted and small.is_low
+    is_furniture = large.size_m > _FURNITURE_M if large.is_measured else len(large.pixels) > 2000
+    if (
+        not lacks_depth
+        or is_pad
+        or pair.beside < math.sqrt(len(small.pixels))
+        or (is_furniture and not pair.alike)
+    ):
+        return False
+    return large.cloud.solidity(pair.pixels) > 0.82
+
+
+def _is_scrap(pair: Pair) -> bool:
+    """No body in its own right: a sliver along an edge, a handle or a cap."""
+    large, small, count = pair.large, pair.small, len(pair.small.pixels)
+    if small.thickness_px < 4.5 and pair.beside * small.thickness_px > 0.8 * count:
+        return True
+    is_slight = count < 0.4 * len(large.pixels) and small.thickness_m < max(_SLIGHT_M, 5 * small.pixel_m)
+    lies_on_it = small.bottom_m > large.top_m + large.slack_m and small.size_m > 2 * _SLIGHT_M
+    reach_m = _SLIGHT_M + large.slack_m
+    return (
+        is_slight
+        and not lies_on_it
+        and max(pair.diameter_m - large.footprint.diameter_m, pair.gap_m) < reach_m
+    )
+
+
+def _is_furniture(pair: Pair) -> bool:
+    """A couch folds inwards, and a chair or a plant is made of thin parts. Colour holds them together."""
+    large, small = pair.large, pair.small
+    is_twig = small.thickness_px < 10 and (pair.alike or not small.is_standing)
+    is_seamless = pair.alike and pair.color_edge < pair.beside / 2 and large.tint_spread < 2.5 * PLAIN
+    return large.size_m > _FURNITURE_M and (is_twig or is_seamless) and pair.gap_m < 0.1 * large.size_m
+
+
+def _are_one_body(pair: Pair) -> bool:
+    """Noise makes creases. Two things would also narrow where they meet, or face each other."""
+    large, small = pair.large, pair.small
+    if (
+        pair.is_one_paint
+        and large.is_painted
+        and large.is_body
+        and small.is_body
+        and large.height_m < BLOCK_M
+    ):
+        # Blocks in a row, which `blocks` parts more exactly.
+        return bool(abs(large.top_m - small.top_m) < large.slack_m)
+    if pair.touching < max(_LEAST_CONTACT_PX, pair.beside / 2):
+        return False
+    has_no_neck = pair.beside > 1.2 * max(large.thickness_px, small.thickness_px)
+    if has_no_neck and len(large.pixels) < 800 and pair.smooth > 0.2 * pair.beside:
+        return True
+    points = np.concatenate([small.few_points, large.few_points])
+    normals = np.concatenate([small.few_normals, large.few_normals])
+    rises_m = normals @ points.T - np.einsum("ij,ij->i", normals, points)[:, None]
+    in_front = rises_m > large.tolerance_m + 0.3 * cdist(points, points)
+    one, other = np.s_[: len(small.few_points)], np.s_[len(small.few_points) :]
+    return all(
+        in_front[a, b].mean() < 0.04 + 1.5 * in_front[a, a].mean() for a, b in ((one, other), (other, one))
+    )
+
+
+def _is_base_and_panel(pair: Pair) -> bool:
+    """A laptop's keyboard and screen, or a monitor's stand and screen. A screen often returns no depth."""
+    base, panel = sorted(
+        (pair.large, pair.small), key=lambda each: each.middle_m if each.is_measured else math.inf
+    )
+    if not base.is_measured or base.is_table or base.is_painted or base.middle_m - base.support_m > _SLIGHT_M:
+        return False
+    is_panel = panel.shares[Cue.HOLE] > 0.5 or (
+        panel.is_measured and panel.height_m > 0.1 and not panel.has_lid
+    )
+    if not is_panel or base.size_m > _FURNITURE_M:
+        return False
+    sizes_px = len(base.pixels), len(panel.pixels)
+    if base.size_m > 0.2 and sizes_px[1] < 2.5 * sizes_px[0] and pair.beside > 0.8 * math.sqrt(min(sizes_px)):
+        return True
+    hangs = (
+        panel.is_measured and panel.middle_m > base.top_m + 0.1 and panel.size_m > max(0.3, 1.3 * base.size_m)
+    )
+    return hangs and bool((panel.footprint.inset_m(base.few_points) > -0.12).mean() > 0.6)
+
+
+def _lie_flat(pair: Pair) -> bool:
+    """Depth says nothing of thin things and print. Their pieces lie end to end, or one within the other."""
+    large, small = pair.large, pair.small
+    if not (large.is_low and small.is_low):
+        on_a_wall = (
+            not (large.is_low or small.is_low) and min(large.shares[Cue.FLUSH], small.shares[Cue.FLUSH]) > 0.5
+        )
+        return on_a_wall and pair.gap_m < 0.08 + 0.1 * large.size_m
+    if large.footprint.width_m > _SLIGHT_M and (large.footprint.inset_m(small.few_points) > 0).mean() > 0.8:
+        return pair.gap_m < _SLIGHT_M
+    if small.thickness_m > _SLIGHT_M or large.size_m > 0.25:
+        return False
+    return bool(cdist(*(each.places[:: 1 + len(each.pixels) // 200] for each in (large, small))).min() < 4.5)
+
+
+def _are_nested(pair: Pair) -> bool:
+    """A container's near wall, its floor, and the far wall that shows over the near one."""
+    large, small = pair.large, pair.small
+    if max(large.bottom_m, small.bottom_m) > min(large.top_m, small.top_m) + 2 * large.slack_m:
+        return False
+    # A block in a tray of its own paint joins it here, and `blocks` parts them more exactly.
+    by_color = pair.is_one_paint and (large.is_painted or not small.is_body)
+    by_rim = abs(large.top_m - small.top_m) < large.slack_m and not (large.has_lid or small.has_lid)
+    growth = 1.5 if by_color and pair.beside and not (large.is_body or small.is_body) else 1.2
+    widest_m = max(large.footprint.diameter_m, small.footprint.diameter_m)
+    return (by_color or by_rim) and pair.diameter_m < growth * widest_m + large.pixel_m
+
+
+def _is_interrupted(pair: Pair) -> bool:
+    """One goes on where the other leaves off, behind something else: they share planes, as along a box."""
+    large, small = pair.large, pair.small
+    could_match = pair.alike or min(large.tint_spread, small.tint_spread) > PLAIN
+    if (
+        not could_match
+        or pair.beside > 2 * math.sqrt(len(small.pixels))
+        or (_is_whole(large) and (_is_whole(small) or large.top.is_round))
+    ):
+        return False
+    here, there, normals = small.few_points, large.few_points, large.few_normals
+    offsets_m = np.abs(here @ normals.T - np.einsum("ij,ij->i", there, normals))
+    partners = (small.few_normals @ normals.T > 0.96) & (
+        offsets_m < small.tolerance_m + 0.03 * cdist(here, there)
+    )
+    in_line = (partners.sum(axis=1) >= 3).mean() > 0.4
+    if not in_line and pair.is_one_paint and large.bottom_m < small.top_m < large.top_m + large.slack_m:
+        in_line = (
+            pair.diameter_m < (1.25 if large.is_body else 1.55) * large.footprint.diameter_m + large.slack_m
+        )
+    return bool(in_line) and _gap_is_hidden(pair)
+
+
+def _is_whole(piece: Piece) -> bool:
+    """It has the proportions of a cube, or of a cup."""
+    sides_m = (piece.top.length_m, piece.top.width_m, piece.height_m)
+    return max(sides_m) < 1.45 * min(sides_m)
+
+
+def _gap_is_hidden(pair: Pair) -> bool:
+    """In the picture, the shortest or the middle way between them runs behind something, not through air."""
+    cloud = pair.large.cloud
+    starts, ends = (cloud.places(each.few_pixels) for each in (pair.large, pair.small))
+    closest = np.unravel_index(cdist(starts, ends).argmin(), (len(starts), len(ends)))
+    middles = [np.abs(each - each.mean(axis=0)).sum(axis=1).argmin() for each in (starts, ends)]
+    for start, end in ((starts[i], ends[j]) for i, j in (closest, middles)):
+        shares = np.linspace(0, 1, np.abs(end - start).max() + 1)
+        line = np.rint(start + shares[:, None] * (end - start)).astype(int) @ (cloud.view.intrinsics.width, 1)
+        depth_m, gap = cloud.depth_m[line], ~np.isin(line, pair.pixels, kind="table")
+        nearer = depth_m < 1 / ((1 - shares) / depth_m[0] + shares / depth_m[-1]) - pair.large.tolerance_m
+        hidden = cloud.view.ignored.take(line) | (nearer & (depth_m > 0) & (cloud.cues[line] == Cue.SOLID))
+        if (gap & hidden).sum() >= 2 and (gap & ~hidden & (depth_m > 0)).sum() <= 1 + 0.2 * gap.sum():
+            return True
+    return False

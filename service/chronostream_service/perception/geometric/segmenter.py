@@ -1,0 +1,139 @@
+"""From a frame to regions: the stages in order, and what is too slight or too doubtful to be a thing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Vec3
+from chronostream_memory.geometry.poses import upright_from_world
+from chronostream_memory.graph.inputs import Frame
+from chronostream_service.perception.geometric.blocks import split
+from chronostream_service.perception.geometric.colors import DARK, PLAIN
+from chronostream_service.perception.geometric.foreground import Cue, foreground_of, painted_by_relief
+from chronostream_service.perception.geometric.graph import Graph
+from chronostream_service.perception.geometric.joining import joined
+from chronostream_service.perception.geometric.merging import merged
+from chronostream_service.perception.geometric.patches import LEAST_PX, patches_of
+from chronostream_service.perception.geometric.pieces import Cloud, Piece
+from chronostream_service.perception.geometric.relief import relief_of
+from chronostream_service.perception.geometric.shapes import label_of
+from chronostream_service.perception.geometric.surfaces import Kind, find_surfaces
+from chronostream_service.perception.geometric.view import masks_of, view_of
+
+_LEAST_SIDE_PX, _MOST_PARTS = 8, 128
+_LEAST_PX, _LEAST_DOUBTFUL_PX = 24, 100
+_SMALLEST_M, _SMALLEST_TABLE_M, _LARGEST_FLAT_M = 0.02, 0.3, 0.7
+_OWN_BODY_M = 0.25
+"""What reaches into the picture this near is the robot's own finger or the wearer's hand."""
+
+
+class Region(NamedTuple):
+    mask: Mask
+    shape: str
+    cue: Cue
+    """What most speaks for it."""
+
+
+def segment(frame: Frame, up: Vec3) -> list[Region]:
+    """The masks do not overlap. There are none without depth."""
+    if frame.depth is None or min((view := view_of(frame, frame.depth)).even.shape) < _LEAST_SIDE_PX:
+        return []
+    pose = None if frame.tracking_lost else frame.world_from_camera
+    relief = relief_of(view.depth_m, view.intrinsics)
+    surfaces, up_camera = find_surfaces(
+        view, relief, None if pose is None else up @ pose[:3, :3] / np.linalg.norm(up)
+    )
+    if frame.color is None:
+        view = painted_by_relief(view, relief, surfaces)
+    foreground = foreground_of(view, relief, surfaces)
+    patches, graph = patches_of(view, relief, foreground)
+    camera_from_level = upright_from_world(up_camera)[:3, :3].T.astype(np.float32)
+    points, normals = (
+        each.reshape(3, -1).T @ camera_from_level for each in (relief.points(), relief.normals)
+    )
+    levels = [np.flatnonzero(each.pixels)[::16] for each in surfaces if each.kind is not Kind.WALL]
+    depth_m = relief.depth_m.ravel() * ((graph.nodes.pixels >= LEAST_PX)[patches] | (patches == 0))
+    levels_m = [float(np.median(points[pixels, 2])) for pixels in levels]
+    cloud = Cloud(view, points, normals, depth_m, relief.noise_m.ravel(), foreground.cues.ravel(), levels_m)
+    wholes = joined(*_parts(patches, merged(graph), cloud))
+    things = [thing for whole in wholes for thing in split(whole) if _is_a_thing(thing)]
+    masks = masks_of([thing.pixels for thing in things], view, frame)
+    return [
+        Region(mask, label_of(each), _cue(each))
+        for each, mask in zip(things, masks, strict=True)
+        if mask.any()
+    ]
+
+
+def _parts(patches: Ints, graph: Graph, cloud: Cloud) -> tuple[list[Piece], Floats]:
+    """The nodes that stand out, the largest first, and their contacts."""
+    sizes, sums, kept = graph.nodes.pixels, graph.borders, np.flatnonzero(_stands_out(graph))
+    kept = kept[np.argsort(-sizes[kept], kind="stable")][:_MOST_PARTS]
+    places = np.full(len(sizes), len(kept), np.uint8)
+    places[kept] = np.arange(len(kept))
+    contacts = np.zeros((len(kept) + 1, len(kept) + 1, 4))
+    columns = sums.length, sums.length - sums.step, sums.measured - sums.cut, sums.color_edge
+    contacts[places[graph.first], places[graph.second]] = np.column_stack(columns)
+    pixels = np.split(
+        places[graph.owners][patches].argsort(kind="stable"), np.cumsum(sizes[kept]).astype(int)
+    )
+    return [Piece(each, cloud) for each in pixels[:-1]], (contacts + contacts.swapaxes(0, 1))[:-1, :-1]
+
+
+def _stands_out(graph: Graph) -> Mask:
+    """It has an outline, and is in front of something, on a surface, or set in a wall."""
+    nodes, perimeter = graph.nodes, graph.perimeter
+    is_outlined = graph.around(graph.borders.edge) > 0.4 * np.maximum(perimeter - nodes.by_frame_edge, 1)
+    is_flat, is_sparse = 2 * nodes.low > nodes.measured, 2 * nodes.measured < nodes.pixels
+    framed, is_cut_off = nodes.framed / np.maximum(nodes.pixels, 1), nodes.by_frame_edge > 0.15 * perimeter
+    is_backdrop = (
+        is_cut_off & ~is_flat & (framed < 0.6) & (nodes.in_front < 0.3 * nodes.behind + 0.03 * perimeter)
+    )
+    is_backdrop |= (
+        ~is_flat & (graph.thickness_px < 8) & (graph.area_m2 > 0.002) & (nodes.in_front < 0.1 * nodes.behind)
+    )
+    is_backdrop |= is_cut_off & is_sparse & (nodes.in_front <= nodes.behind) & (framed < 0.4)
+    is_margin = (
+        (2 * nodes.solid < nodes.pixels) & (nodes.pixels < 600) & (is_cut_off | (is_flat & (framed < 0.3)))
+    )
+    is_placed = np.where(graph.is_hole, framed > 0.6, ~is_backdrop) & ~is_margin
+    is_in_wall = (
+        is_sparse
+        & (nodes.by_wall > perimeter / 2)
+        & (nodes.by_frame_edge < perimeter / 3)
+        & (nodes.pixels > 3 * _LEAST_DOUBTFUL_PX)
+    )
+    return (nodes.pixels >= _LEAST_PX / 2) & ((is_outlined & (is_placed | is_in_wall)) | (nodes.top > 0))
+
+
+def _is_a_thing(piece: Piece) -> bool:
+    count, flush = len(piece.pixels), piece.shares[Cue.FLUSH]
+    if not piece.is_measured or count < _LEAST_PX:
+        return count > _LEAST_DOUBTFUL_PX
+    if piece.is_table:
+        # A table that fills the picture is the ground of a tabletop scene.
+        return piece.size_m > _SMALLEST_TABLE_M and count < 0.3 * len(piece.cloud.cues)
+    if piece.is_cut_off:
+        lens, is_plain = piece.cloud.view.intrinsics, piece.tint_spread < PLAIN
+        is_sunlight = flush > 0.5 and is_plain and not piece.is_low and piece.color[2] > np.log(DARK)
+        is_shelf_edge = np.ptp(piece.places[:, 1]) > 0.6 * lens.width > 3 * piece.thickness_px
+        if is_sunlight or is_shelf_edge or piece.pixel_m * lens.fx < _OWN_BODY_M:
+            return False
+    if flush > 0.5 and (
+        piece.size_m > _LARGEST_FLAT_M if piece.is_low else piece.thickness_m < 2 * _SMALLEST_M
+    ):
+        return False
+    if piece.is_low and piece.thickness_px < 6 and piece.cloud.solidity(piece.pixels) < 0.35:
+        return False
+    is_doubtful = not (piece.is_standing or piece.is_painted or flush > 0.3)
+    if is_doubtful and (
+        count < _LEAST_DOUBTFUL_PX or (piece.thickness_px < 10 and piece.cloud.solidity(piece.pixels) < 0.6)
+    ):
+        return False
+    return piece.size_m > _SMALLEST_M and count * piece.pixel_m**2 > _SMALLEST_M**2 / 2
+
+
+def _cue(piece: Piece) -> Cue:
+    if piece.is_table or piece.shares[Cue.HOLE] > 0.7:
+        return Cue.TOP if piece.is_table else Cue.HOLE
+    return Cue.SOLID if 2 * piece.shares[Cue.SOLID] > piece.shares[Cue.FLUSH] else Cue.FLUSH
