@@ -63,6 +63,7 @@ def test_things_and_rooms_have_floors(house):
         (1, ["room 1", "room 3"]),
         (1, ["room 2"]),
     ]
+    assert [room["kind"] for room in rooms] == [None, None, "bedroom"]
     assert house.ask("How many rooms are upstairs?").value == 2
     assert house.ask("What is the floor area upstairs?").value == pytest.approx(7 * 4 + 1.45, rel=0.08)
     assert house.query("rooms", floor=2).status == "unknown"
@@ -93,7 +94,8 @@ def test_no_relation_or_bearing_crosses_a_storey(house, question, value):
 def test_answers_say_upstairs_and_measure_from_a_things_own_floor(house):
     assert "upstairs" in (text := house.ask("Where are the keys?").text) and "of you" not in text
     assert house.ask("Where is the upstairs chair?").value[2] > UP_M
-    assert house.ask("Where is the nearest chair?", observer=None).value[2] < 1
+    assert house.ask("Where is the nearest chair?").value[2] < 1
+    assert "another floor" in house.ask("Which is closer, the table or the keys?").text
     assert house.value("size", object="bed", dimension="top") == pytest.approx(0.5, abs=0.06)
 
 
@@ -235,3 +237,10 @@ def test_a_room_is_named_by_its_id_and_the_latest_name_holds():
     house.name("room 3", "Anna's room")
     assert "go up the stairs" in house.ask("Take me to Anna's room").text
     assert house.ask("Take me to the nursery").status == "unknown"
+
+
+def test_a_room_cannot_be_named_before_anything_is_mapped():
+    visit = Visit([])
+    visit.name("here", "kitchen")
+    (notice,) = visit.history.at().now.notices
+    assert "no room is mapped yet" in notice.message

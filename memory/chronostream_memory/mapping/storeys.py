@@ -13,6 +13,7 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Submap
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.mapping.columns import Columns
+from chronostream_memory.mapping.rasters import closed, opened
 from chronostream_memory.mapping.surface_map import SurfaceMap
 
 MIN_STOREY_M = 2.0
@@ -26,6 +27,8 @@ _FURNITURE_M, _FLOOR_SHARE = 1.2, 0.3
 _FLAT_RATIO = 1.5
 """A level with this much more area than the heights next to it is no slice of a ramp."""
 _SAME_LEVEL_M = 0.15
+_PATCH_SIDE = 7
+"""In voxels: a level counts only where it is this broad."""
 _CACHED_SUBMAPS = 4096
 
 
@@ -75,8 +78,16 @@ def _level_areas_m2(submap: Submap, past: Past, now: Snapshot) -> dict[int, floa
     if not surfaces:
         return {}
     columns = Columns(surfaces)
-    heights, counts = np.unique(columns.surfaces()[:, 2], return_counts=True)
-    return dict(zip(heights.tolist(), (counts * columns.raster.cell_m**2).tolist(), strict=True))
+    raster, voxels, areas_m2 = columns.raster, columns.surfaces(), {}
+    heights, counts = np.unique(voxels[:, 2], return_counts=True)
+    for height in heights[counts >= raster.area(_PATCH_SIDE**2)].tolist():
+        x, y, z = voxels[np.abs(voxels[:, 2] - height) <= 1].T
+        level = np.zeros(raster.shape, bool)
+        level[x, y] = True
+        # The upper edge of what was seen of a wall faces up too, and may be very long.
+        is_broad = opened(closed(level, 3), raster.side(_PATCH_SIDE))[x, y]
+        areas_m2[height] = float(np.count_nonzero(is_broad & (z == height))) * raster.cell_m**2
+    return areas_m2
 
 
 def _floor_heights_m(areas_m2: Counter[int], voxel_m: float) -> list[float]:

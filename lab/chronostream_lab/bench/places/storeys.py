@@ -153,13 +153,13 @@ class Exam:
                 "arrives": self.house.floor_of(way[-1, 2]) == floor
                 and box.distance_m((*way[-1, :2], box.center[2])) < ARRIVAL_M,
                 "is short": _length_m(way) <= longest_m,
-                "can be walked": self._is_walkable(way[:-1]),
+                "can be walked": self.is_walkable(way[:-1]),
                 "tells of the stairs": ("stairs" in answer.text)
                 == (self.house.floor_of(spine[start, 2]) != floor),
             }
             yield all(checks.values()), f"{answer.text} {checks}"
 
-    def _is_walkable(self, way: Floats) -> bool:
+    def is_walkable(self, way: Floats) -> bool:
         """Everywhere along it there is something underfoot, and nothing where the body is."""
         steps = [np.linspace(a, b, math.ceil(math.dist(a, b) / 0.05) + 1) for a, b in itertools.pairwise(way)]
         feet = np.vstack([way[:1], *steps])

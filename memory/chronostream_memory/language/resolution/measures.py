@@ -50,6 +50,12 @@ def of(
     """Distances beyond the least by `exact_within_m` may be mere lower bounds, which is quicker."""
     match by:
         case "distance" | "floor_distance":
+            if around.rooms.storeys.several and any(
+                around.rooms.way(anchor.box.center, thing.box.center)
+                for anchor in anchors[:1]
+                for thing in things
+            ):
+                around.cited.notes["A distance to another floor is in a straight line"] = None
             return _distances_m(things, anchors, by, exact_within_m)
         case "rightward" | "forward" if by == "forward" or around.me.at is None:
             turn_deg = around.heading_toward(*(thing.box for thing in things)) - 90 * (by == "rightward")

@@ -198,11 +198,18 @@ class Survey:
     def _contents(self) -> dict[RoomKey | None, dict[str, list[Vec3]]]:
         """In each room, where the things are that give rooms their names."""
         contents: dict[RoomKey | None, dict[str, list[Vec3]]] = defaultdict(dict)
-        for noun in (noun for nouns in ROOMS.values() for noun in nouns):
-            for thing in named(self._past.now, noun):
-                contents[self.building.room_at(thing.box.center)].setdefault(noun, []).append(
-                    thing.box.center
-                )
+        found = [
+            (kind, noun, thing)
+            for kind, nouns in ROOMS.items()
+            for noun in nouns
+            for thing in named(self._past.now, noun)
+        ]
+        kinds = Counter(id for _, id in {(kind, thing.id) for kind, _, thing in found})
+        for _, noun, thing in found:
+            # A plain table may be a desk or a dining table, and so tells nothing.
+            if thing.label == noun or kinds[thing.id] == 1:
+                room = self.building.room_at(thing.box.center)
+                contents[room].setdefault(noun, []).append(thing.box.center)
         return contents
 
     @functools.cached_property
