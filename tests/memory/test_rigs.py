@@ -83,3 +83,11 @@ def test_a_mirror_doubles_nothing_and_a_doorway_hides_nothing(sill_m, seen):
         studio.play(0.3, detect=lambda found: [each for each in found if each.label == "chair"])
     assert sorted(thing.label for thing in studio.now.objects.values()) == seen
     assert not studio.changes()
+
+
+def test_a_tall_thing_in_the_gripper_when_the_robot_first_reports_is_not_its_arm():
+    studio = Studio()
+    studio.put("green bottle", 0, 0, size=(0.05, 0.05, 0.2))
+    studio.play()
+    studio.send(Robot(studio.t, make_pose((0, 0, 0.12), DOWN), 0.05, True))
+    assert studio.the("green bottle").state == "held"

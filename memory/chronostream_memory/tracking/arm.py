@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from chronostream_memory.geometry import surfaces
-from chronostream_memory.geometry.arrays import Pose
+from chronostream_memory.geometry.arrays import Pose, vec3
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
 from chronostream_memory.tracking.depth_view import DepthView
@@ -41,7 +41,10 @@ def without_arm(state: FoldState, view: DepthView, sightings: list[Sighting]) ->
 def tracks_of(state: FoldState, map_from_gripper: Pose) -> list[Track]:
     """What was taken for objects before the robot first said where it is."""
     seen = [track for track in state.active() if not track.shape.given and len(track.surface)]
-    return _joined_to(state, [track for track in seen if _is_hand(map_from_gripper, track)], seen)
+    # What stands between the fingers reaches into the hand's space too.
+    unsupported = [track for track in seen if _is_aloft(state, track) and not track.presence.carrier]
+    hands = [track for track in unsupported if _is_hand(map_from_gripper, track)]
+    return _joined_to(state, hands, [t for t in seen if t.box.distance_m(vec3(map_from_gripper[:3, 3])) > 0])
 
 
 def _is_hand(map_from_gripper: Pose, thing: Sighting | Track) -> bool:

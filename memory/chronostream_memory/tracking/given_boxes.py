@@ -38,7 +38,8 @@ def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> di
     if not boxes:
         return {}
     ids = [hint for index in boxes if (hint := detections[index].track) is not None]
-    claimed = [track for hint in ids if (track := state.hinted(frame.camera, hint))]
+    hinted = (state.hinted(frame.camera, hint) for hint in ids)
+    claimed = [track for track in hinted if track and track.presence.map == state.origin.map]
     moving = [track for track in state.active() + state.missing() if track.departure]
     nearby = [track for box in boxes.values() for track in state.near(box.center, box.radius_m)]
     tracks = sorted({*claimed, *moving, *nearby}, key=lambda track: track.number)
@@ -50,7 +51,7 @@ def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> di
     owners |= _moved(
         state, frame, detections, {i: box for i, box in boxes.items() if i not in owners}, owners
     )
-    for index, box in boxes.items():
+    for index, box in sorted(boxes.items(), key=lambda item: item[0] not in owners):  # Lest one gives way.
         if index not in owners:
             if not capacity.make_room(state):
                 continue

@@ -141,13 +141,13 @@ def _opening(view: DepthView, wall: Points, middle: Floats, normal: Floats, behi
 
 
 def _add(state: FoldState, view: DepthView, pane: Box) -> bool:
+    if not capacity.make_room(state):
+        return False
     side = math.copysign(1.0, pane.local(view.position)[1])
     for track in state.where(view.slots_in_view):
         seen_from = track.visibility.seen_from
         if seen_from and pane.local(seen_from)[1] * side > 0 and _is_seen_through(pane, view, track.box):
             lifecycle.evict(state, track)
-    if not capacity.make_room(state):
-        return False
     mirror = state.add(pane, view.t)
     mirror.describe({LABEL: 1.0}, mirror.appearance)
     mirror.reshape(replace(mirror.shape, given=True, voxel_m=max(pane.size) / 4), shapes.interior(pane))

@@ -37,6 +37,9 @@ class _Lookup:
             numbers.discard(number)
 
 
+_HINTS_A_TRACK = 64
+
+
 class FoldState:
     """It listens to its tracks, so a frame's cost follows what changes, and not what is remembered.
 
@@ -298,6 +301,8 @@ class FoldState:
         return tracks if self.late_t is None else [track for track in tracks if not self.is_newer(track)]
 
     def _sort_out(self, track: Track) -> None:
+        if len(self._hinted) > _HINTS_A_TRACK * len(self.tracks):  # Ids that have changed are swept out.
+            self._hinted = {hint: t.number for t in self.tracks.values() for hint in t.identity.hints.items()}
         self._hinted.update(dict.fromkeys(track.identity.hints.items(), track.number))
         undecided = track.candidate or track.departure or track.gone or track.held
         active = not track.missing and (undecided or track.visibility.views)
