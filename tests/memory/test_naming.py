@@ -186,3 +186,21 @@ def test_a_thing_that_no_label_fits_is_not_taken_for_a_wall():
     assert is_background({"wall": 0, "door": -3}, (3, 0.1, 2))
     assert not is_background({"cup": 0, "wall": -3}, (3, 0.1, 2))
     assert not is_background({"wall": 0, "door": -3}, (8, 1, 2))
+
+
+def test_no_chair_is_a_scrap_or_a_row():
+    logits = {"chair": 0, "box": -5}
+    assert labels_for(logits, (0.5, 0.5, 0.85))[0] == "chair"
+    assert "chair" not in labels_for(logits, (0.5, 0.3, 0.2)) + labels_for(logits, (1.4, 0.5, 0.9))
+
+
+@pytest.mark.parametrize(("label", "left_out"), [("plant", 1), ("box", 0)])
+def test_a_fragment_within_a_thing_of_its_own_label_is_left_out(label, left_out):
+    studio = NamingStudio("room")
+    studio.pose = looking((-1.2, 0.1, 2.2), (0, 0, 0.3))
+    studio.logits = {"whole": {label: 0.0}, "part": {label: 0.0}}
+    studio.put("green whole", 0, 0, size=(1.0, 1.0, 0.4), hollow=True)
+    studio.put("yellow part", 0.15, 0, 0.004, size=(0.3, 0.3, 0.3))
+    studio.play(2, keyframe=True)
+    assert {thing.label for thing in studio.now.objects.values()} == {label}
+    assert sum(b"dismissed" in (data or b"") for data in studio.memory.take_records().values()) == left_out

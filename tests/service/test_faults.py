@@ -148,8 +148,8 @@ def test_more_sessions_than_leases_take_turns(start_server):
 def test_an_input_that_crashes_the_fold_is_set_aside_with_all_that_it_did(api, monkeypatch):
     apply = Memory.apply
 
-    def poisoned(memory, given, detections=None):
-        change = apply(memory, given, detections)
+    def poisoned(memory, given, detections=None, namer=None):
+        change = apply(memory, given, detections, namer)
         if detections and detections[0].label == "poison":
             raise ZeroDivisionError
         return change

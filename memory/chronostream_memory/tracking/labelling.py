@@ -31,6 +31,7 @@ _TOO_LARGE, _TOO_SMALL, _TOO_SMALL_IF_CUT = 0.13, 0.16, 0.6
 _MOST_FOR_SIZE = 9.0
 
 _WRONG_STANCE, _STANCE_SLACK = -2.5, 1.25
+_LEAST_HEIGHT_SHARE = 0.6
 _WRONG_BULK = -4.0
 _THIN_M, _THIN_SHARE = 0.03, 0.07  # Thinner than both this and that share of its length, a thing is flat.
 _THICK_M, _THICK_SHARE, _ALWAYS_THICK_M = 0.05, 0.2, 0.25
@@ -51,6 +52,7 @@ def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
     odds = {
         label: math.exp(logit + _prior(label, box, recognition.best.whole, detected))
         for label, logit in logits.items()
+        if not _is_ruled_out(label, box)
     }
     total = sum(odds.values()) + math.exp(_ANYTHING_ELSE)
     background = sum(odds.pop(label, 0.0) for label in BACKGROUND) / total
@@ -97,6 +99,14 @@ def _has_bulk_of(noun: Noun, box: Box) -> bool:
         is_panel = noun.length_m[1] >= _LEAST_PANEL_M or not _PANEL_KINDS.isdisjoint(noun.kinds)
         return noun.bulk == "any" and is_panel
     return noun.bulk == "any" or length_m < _LEAST_SOLID_M
+
+
+def _is_ruled_out(label: str, box: Box) -> bool:
+    """What stands tall has a size that can be relied on: no chair is 20 cm high, or 2 m long."""
+    if (noun := NOUNS.get(label)) is None or noun.stance != "tall":
+        return False
+    least_m, most_m = noun.length_m
+    return box.height_m < _LEAST_HEIGHT_SHARE * least_m or max(box.size) > most_m
 
 
 def _has_stance_of(noun: Noun, box: Box) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
@@ -16,6 +17,7 @@ from chronostream_memory.tracking.depth_view import Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.recognition import Recognition
 from chronostream_memory.tracking.state.track import Track
+from chronostream_memory.vocabulary import NOUNS
 
 # Another view is asked for if it is much better, or if it is about as good, from elsewhere, and still needed.
 _MUCH_BETTER, _MOST_VIEWS = 1.8, 6
@@ -25,6 +27,8 @@ _SHARP_SHARE = 0.25  # Beyond this share of the picture's side, more pixels show
 _EDGE = 0.01
 _CUT_WORTH = 0.6
 _BLUR_DPS = 90.0  # A camera that turns this fast halves a view's worth.
+
+_LEAST_WHOLE_M, _FRAGMENT_SHARE = 0.6, 0.6
 
 _SAME_SIZE = 1.5
 _CLEARLY_CLOSER = 0.02  # In cosine, than anything else that it might be.
@@ -77,11 +81,27 @@ def _relabel(state: FoldState, track: Track) -> None:
     if (recognition := track.identity.recognition) is None:
         return
     was_background = track.is_background
-    track.relabel(labelling.weighed(recognition, track.box, track.label))
+    recognition = labelling.weighed(recognition, track.box, track.label)
+    if recognition.labels and _is_a_fragment(state, track, recognition.labels[0][0]):
+        recognition = replace(recognition, background=True)
+    track.relabel(recognition)
     if track.is_background and not track.dismissed:
         lifecycle.dismiss(state, track)
     elif was_background and track.dismissed and not track.is_background:
         track.reinstate()
+
+
+def _is_a_fragment(state: FoldState, track: Track, label: str) -> bool:
+    """Leaves within a plant are that plant. A box within a box is another, so containers have none."""
+    noun, length_m = NOUNS.get(label), max(track.box.size)
+    return bool(noun and "container" not in noun.kinds) and any(
+        other.confirmed
+        and not other.gone
+        and other.published_label == label
+        and max(other.box.size) > max(_LEAST_WHOLE_M, length_m / _FRAGMENT_SHARE)
+        and other.box.distance_m(track.box.center) < state.profile.contact_m
+        for other in state.around(track, 0.0)
+    )
 
 
 def _known_as(state: FoldState, new: Track) -> Track | None:

@@ -2,8 +2,8 @@
 
 HOME = {
     "furniture, seat": """
-*chair | chair, office chair, dining chair, plastic chair, backrest of a chair 45-130 tall; *armchair 65-130;
-*stool | stool, bar stool 30-110 tall; *bench 80-250 wide; *couch, sofa, settee, loveseat 110-350 wide;
+*chair | chair, office chair, dining chair, plastic chair, backrest of a chair 55-130 tall; *armchair 65-130;
+*stool | stool, bar stool 45-110 tall; *bench 80-250 wide; *couch, sofa, settee, loveseat 110-350 wide;
 rocking chair 70-130; high chair 70-115 tall; beanbag, bean bag 60-140; ottoman, footstool, pouf 35-110;
 deck chair, sun lounger 80-200
 """,
@@ -22,7 +22,7 @@ dressing table 80-170; safe | steel safe 25-160; storage chest, trunk | storage 
 playpen 80-180; umbrella stand 35-80
 """,
     "fixture": """
-*door | door, wooden door, glass door, closed door 130-300 any tall;
+*door | door, wooden door, glass door, closed door 130-330 any tall;
 *window | window, window frame 45-450 any; garage door, roller door 200-600 any; gate 90-500 any;
 elevator, lift | elevator door 190-300 any; *radiator | heating radiator 40-280 any;
 *sink, basin, washbasin | kitchen sink, bathroom sink 30-130 any; *faucet, tap 12-50; *toilet 45-95;

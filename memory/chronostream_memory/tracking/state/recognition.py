@@ -21,7 +21,7 @@ class Recognition(msgspec.Struct, frozen=True, omit_defaults=True):
     labels: tuple[tuple[str, float], ...] = ()
     """The likeliest, with their chances, once the logits are weighed by its size and shape."""
     background: bool = False
-    """It is part of a wall, floor or ceiling."""
+    """It is part of a wall, floor or ceiling, or a fragment of a listed thing."""
 
     @classmethod
     def of(cls, naming: Naming) -> "Recognition":
