@@ -1,6 +1,8 @@
 """What people mean by where things are, and what must never be misread."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from chronostream_memory.language.setting import Setting
 from chronostream_memory.questions.language import answer
@@ -248,3 +250,41 @@ def test_a_kind_takes_in_its_subkinds(flat):
 )
 def test_a_part_a_statement_or_my_own_place_is_not_taken_for_a_question_of_place(flat, text):
     assert ask(flat, text).status == "unsupported"
+
+
+PIECES = st.sampled_from(
+    [
+        *(
+            "the bed",
+            "lamps",
+            "the wall",
+            "the corner",
+            "the floor",
+            "me",
+            "it",
+            "the other one",
+            "the tower",
+        ),
+        *("is", "what is", "how many", "choose", "facing", "not", "with two", "between", "and", ",", "?"),
+        *(
+            "on",
+            "behind",
+            "on the left",
+            "nearest",
+            "middle",
+            "second",
+            "0",
+            "9" * 400,
+            "days ago",
+            "at 3 o'clock",
+        ),
+        *("yesterday", "at 17:30", "in the middle of the room", "directly", "across from", "by itself"),
+    ]
+)
+
+
+@settings(max_examples=400, derandomize=True)
+@given(st.lists(PIECES, min_size=1, max_size=7).map(" ".join), st.booleans())
+def test_any_such_words_get_a_reply(observed, unobserved, text, has_observer):
+    reply = ask(observed if has_observer else unobserved, text)
+    assert reply.text and (reply.value is None or reply.status == "answered")

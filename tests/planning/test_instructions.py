@@ -155,6 +155,7 @@ def test_understands(compiled, text, meaning):
         ("move the box to the right", "that side of what"),
         ("put everything back", "back to when"),
         ("put " + "red on " * 25 + "blue", "too many ways"),
+        ("put red 99999999 days ago the pad", "out of range"),
         ("...", "from 1 to 50 clauses"),
         ("stack " + "red and " * 40 + "blue", "60 words"),
     ],

@@ -79,7 +79,7 @@ def _part(match: Match) -> str | None:
 
 def _day(match: Match) -> dict[str, Any]:
     if match.has("ago"):
-        return {"days_ago": int(match.value("NUMBER", default=1) * (7 if match.has("week", "weeks") else 1))}
+        return {"days_ago": match.value("NUMBER", default=1) * (7 if match.has("week", "weeks") else 1)}
     if match.has("yesterday") or match.text.startswith("last night"):
         return {"days_ago": 1 + match.has("before")}
     if match.has("today", "this", "tonight"):

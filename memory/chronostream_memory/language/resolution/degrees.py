@@ -46,7 +46,11 @@ class Pair(NamedTuple):
 
 def near_limit_m(subject: Spot, anchor: Spot) -> float:
     if subject.thing is None or anchor.thing is None:
-        return NEAR_ME_M if subject.is_me or anchor.is_me or anchor.reach_m is None else anchor.reach_m
+        return (
+            NEAR_ME_M
+            if subject.is_me or anchor.is_me or anchor.reach_m is None
+            else max(anchor.reach_m, NEAR_M[0])
+        )
     return min(max(*subject.box.size, *anchor.box.size, NEAR_M[0]), NEAR_M[1])
 
 

@@ -88,6 +88,8 @@ def parse(text: str, names: Names) -> list[Clause]:
             readings = chart.readings("preferred", words) or chart.readings("clause", words)
             if not readings:
                 raise GoalError(f'"{shown}" is not understood: {_fault(chart, words)}. {_HINT}')
+        except ValueError:
+            raise GoalError(f'"{shown}" has a number or a list that is out of range.') from None
         except TangledError:
             raise GoalError(f'"{shown}" can be read in too many ways. Say it in shorter sentences.') from None
         clauses.append(Clause(shown, readings, after))
