@@ -34,7 +34,7 @@ def test_the_demo_finds_the_block_restores_the_tower_and_stays_up_until_interrup
             demo.kill()
 
     assert [len(graph["objects"]) for graph in graphs] == [4, 4]
-    assert "under the blue cup" in told
+    assert re.search(r"under the (leftmost|middle|rightmost) blue cup", told)
     assert "carried" in told
     assert float(re.search(r"lies ([\d.]+) cm from where the memory said", told)[1]) < 3
     with Image.open(tmp_path / "demo.gif") as picture:

@@ -10,7 +10,8 @@ from chronostream_memory.language.references import Description
 RIVAL = 0.5
 """A thing that fits this share as well as the best may be the one meant."""
 RIVAL_OF_ANY_KIND = 0.3
-"""The same where no kind was named, and so the words say less of what is meant."""
+"""The same where no kind was named, and so the words say less of what is meant. It compounds with each
+condition, as the fits do."""
 LEAST_FIT = 0.1
 """Of a thing that does not strictly meet the description, and may yet be meant by it."""
 BORDERLINE = 0.25
@@ -38,7 +39,9 @@ def standing_out(
     loosely = asked.noun is not None or not any(rule.test in ANGLES_DEG for rule in asked.conditions)
     pool = [name for name in fits if name in sure or (loosely and truths[name] >= LEAST_FIT)]
     scores = {name: fits[name] * weight(asked, now.objects[name]) for name in pool}
-    least = (RIVAL if asked.noun else RIVAL_OF_ANY_KIND) * max(scores.values(), default=0.0)
+    least = (RIVAL if asked.noun else RIVAL_OF_ANY_KIND ** len(asked.conditions)) * max(
+        scores.values(), default=0.0
+    )
     # A superlative chooses among all that pass: the farthest on my left is no less on my left for that.
     kept = [
         name

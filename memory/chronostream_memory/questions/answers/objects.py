@@ -169,22 +169,28 @@ def count(inquiry: Inquiry, op: Count) -> Finding:
         raise unknown(
             sentence(f"I can't tell: {_tally(op.object, found)} that I know of, but {absence.FULL}")
         )
-    if barely := _barely(inquiry, Description.of(op.object), found):
-        text = f"{_tally(op.object, found)}, but {len(barely)} of them only just. Do you mean directly so?"
-        raise Unanswerable("ambiguous", sentence(text), tuple(thing.id for thing in found))
+    if borderline := _borderline(inquiry, Description.of(op.object), found):
+        text = f"{_tally(op.object, found)}, but {wording.several(borderline)} could be counted either way"
+        raise Unanswerable("ambiguous", sentence(text), tuple(thing.id for thing in (*found, *borderline)))
     if op.answer == "parity":
         parity = "odd" if len(found) % 2 else "even"
         return Finding(sentence(f"{parity}: {_tally(op.object, found)}"), parity)
     return Finding(sentence(_tally(op.object, found)), len(found))
 
 
-def _barely(inquiry: Inquiry, asked: Description, found: list[Object]) -> list[Object]:
-    """Of "the chairs on my left", those so nearly ahead or behind that many would not count them."""
-    sides = tuple(rule for rule in asked.conditions if rule.test in SIDES_DEG and not rule.negated)
-    if not (asked.noun and sides and found):
+def _borderline(inquiry: Inquiry, asked: Description, found: list[Object]) -> list[Object]:
+    """Of "the chairs on my left", those that are nearly straight ahead or behind."""
+    ways = tuple(
+        rule for rule in asked.conditions if rule.test in (*SIDES_DEG, "bearing") and not rule.negated
+    )
+    if not (asked.noun and ways):
         return []
-    fits = inquiry.fits(asked.model_copy(update={"conditions": sides}), nearer_first=False)
-    return [thing for thing in found if fits.get(thing.id, 1.0) < salience.BARELY]
+    fits = inquiry.fits(asked.model_copy(update={"conditions": ways}), nearer_first=False)
+    if not any(rule.directly or rule.test == "bearing" for rule in ways):
+        return [thing for thing in found if fits.get(thing.id, 1.0) < salience.BARELY]
+    nearly = inquiry.fits(asked, nearer_first=False)
+    left_out = (inquiry.now.objects[name] for name, fit in nearly.items() if fit >= salience.BORDERLINE)
+    return [thing for thing in left_out if thing not in found]
 
 
 def exists(inquiry: Inquiry, op: Exists) -> Finding:
