@@ -98,6 +98,9 @@ def test_two_devices_share_a_memory_each_in_its_own_frame_and_a_correction_moves
         assert len(now.objects) <= sum(thing.is_object for thing in home.things)
         told = transform(now.client_from_map.matrix, now.observers["robot"].position)
         assert told == pytest.approx(transform(by, robot.pose[:3, 3]), abs=0.1)
+    found = language.answer("Where is the robot?", memory.past("glasses"), observer="glasses")
+    assert found.value == pytest.approx(told, abs=1e-3) and found.text.startswith("The robot is")
+    assert language.answer("Where is the robot?", memory.past()).text.startswith("You are")
 
 
 def test_boxes_alone_align_an_origin():

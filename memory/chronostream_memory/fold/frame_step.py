@@ -10,7 +10,7 @@ from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.graph.naming import Namer
-from chronostream_memory.mapping import anchoring, calibration, cameras, conventions
+from chronostream_memory.mapping import anchoring, breaks, calibration, cameras, conventions
 from chronostream_memory.mapping.localizer import Localizer
 from chronostream_memory.tracking import (
     arm,
@@ -26,7 +26,7 @@ from chronostream_memory.tracking import (
     visibility,
 )
 from chronostream_memory.tracking.association import Association
-from chronostream_memory.tracking.depth_view import CLEAR, DepthView, Tests
+from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
@@ -92,10 +92,10 @@ class FrameStep:
             if anchoring.correct_jump(state, camera, view, observer):
                 view = view.seen_from(state.map_from_client @ pose)
                 observer = cameras.observer_at(state, camera, frame, view.map_from_camera)
-            self._localizer.watch_for_break(observer)
+            breaks.watch(state, camera, observer)
             view = anchoring.trust(state, camera, anchoring.steady(state, camera, view).smeared_by(observer))
-            if camera.adrift_since == frame.t and not state.origin.last_break:
-                self._localizer.note_break(frame.t, 0.0)
+            if camera.adrift_since == frame.t:
+                breaks.note_leap(state, camera, frame.t, 0.0)
         cameras.move(state, camera, observer)
         if view:
             self._localizer.check(view)
@@ -113,8 +113,9 @@ class FrameStep:
             view = calibrated
             cameras.reseat(state, camera, view)
             seen = self._test_and_lift(view)
-        if corrected := anchoring.correct_drift(state, camera, view, self._tests, seen):
-            self._localizer.follow(corrected.map_from_camera @ invert(view.map_from_camera))
+        by_objects = not self._localizer.awaits_closure()
+        if by_objects and (corrected := anchoring.correct_drift(state, camera, view, self._tests, seen)):
+            self._localizer.follow(corrected.map_from_camera @ invert(view.map_from_camera), self._tests)
             view = corrected
             cameras.reseat(state, camera, view)
             seen = self._test_and_lift(view)
@@ -122,11 +123,7 @@ class FrameStep:
         if anchoring.is_adrift(state, camera, view, self._tests):
             self._tests = {}
             return None, []
-        self._tests = {
-            number: test
-            for number, test in self._tests.items()
-            if test.through < CLEAR or not self._localizer.shields(state.tracks[number])
-        }
+        self._tests = self._localizer.believed(self._tests)
         if self._is_keyframe and self._frame.color and state.profile.identity.checks_color:
             for number, test in self._tests.items():
                 colors.check_flat(state, view, self._frame.color.rgb, state.tracks[number], test)

@@ -16,10 +16,8 @@ from chronostream_memory.tracking.depth_view import DepthView
 SAMPLES = 900
 MIN_OVERLAP = 40
 MIN_CONSTRAINT = 20
-AGREEING, STRAINED, CONTRADICTED = 0.1, 0.2, 0.5
+AGREEING, STRAINED = 0.1, 0.2
 """Shares of the area that both know, at which they conflict."""
-MIN_CONTRADICTION = 150
-"""More than a person or an open door accounts for."""
 
 _MAX_SLANT = 4.0
 _MARGINS = 1.5
@@ -44,16 +42,16 @@ class Consistency:
         return max(self.seen.share(MIN_OVERLAP), self.remembered.share(MIN_OVERLAP))
 
     @property
-    def is_extensive(self) -> bool:
-        return self.seen.conflict + self.remembered.conflict >= MIN_CONTRADICTION
-
-    @property
     def strained(self) -> bool:
         return self.conflict > STRAINED
 
     @property
     def confirms(self) -> bool:
-        return self.constrained and self.seen.agree >= MIN_OVERLAP and self.conflict < AGREEING
+        return self.constrained and self.fits
+
+    @property
+    def fits(self) -> bool:
+        return self.seen.agree >= MIN_OVERLAP and self.conflict < AGREEING
 
 
 @dataclass(frozen=True)

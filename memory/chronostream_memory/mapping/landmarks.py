@@ -1,7 +1,7 @@
 """Objects as evidence of where one map lies in another. They serve with no depth, or little shape."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,11 @@ MAX_SOURCES, MAX_TARGETS = 40, 200
 MAX_PAIRINGS = 300
 """The rarest pairings of like objects seed the search, whose cost grows with the square of this."""
 MAX_SEEDS = 400
-SIZE_RATIO = 1.6
+SAME_COLOR, OTHER_COLOR = 0.25, 0.3
+"""In units of `color_gap`."""
+MIN_OBSERVED = 0.6
+"""A thing that gives less depth than this has no sure size, and may lie in free space while it is there."""
+SIZE_RATIO, CLOSE_SIZE_RATIO = 1.6, 1.3
 """Of two views of one thing, neither's box is so much larger than the other's."""
 
 
@@ -29,30 +33,34 @@ class Landmarks:
     tolerance_m: Floats
     """How far apart two centres may be, if they are one thing's."""
     same_size: Mask
-    same_look: Mask
-    same_label: Mask
+    alike: Mask
+    recolored: Mask
+    """Well seen, and of one kind and size, but not of one colour."""
 
     @classmethod
-    def of(
-        cls, source: Sequence[Object], target: Sequence[Object], voxel_m: float, color_tolerance: float
-    ) -> "Landmarks":
+    def of(cls, source: Sequence[Object], target: Sequence[Object], voxel_m: float) -> "Landmarks":
         source, target = _largest(source, MAX_SOURCES), _largest(target, MAX_TARGETS)
+
+        def table(of: Callable[[Object, Object], float]) -> Floats:
+            return np.array([of(a, b) for a in source for b in target], float).reshape(
+                len(source), len(target)
+            )
+
         own, other = (np.array([thing.box.radius_m for thing in each]) + 1e-3 for each in (source, target))
-        shape = len(source), len(target)
-        gaps = np.array([color_gap(a.rgb, b.rgb) for a in source for b in target]).reshape(shape)
-        named = [a.label == b.label or NAMELESS in (a.label, b.label) for a in source for b in target]
+        ratios = np.exp(np.abs(np.log(np.divide.outer(own, other))))
+        gaps = table(lambda a, b: color_gap(a.rgb, b.rgb))
+        kin = table(lambda a, b: a.label == b.label or NAMELESS in (a.label, b.label)) > 0
+        seen = table(lambda a, b: min(a.observed, b.observed)) >= MIN_OBSERVED
+        # A nameless thing's colour is that of whichever part of a thing was taken for it.
+        other_color = table(lambda a, b: OTHER_COLOR * (2 if NAMELESS in (a.label, b.label) else 1))
         return cls(
             source,
             target,
             tolerance_m=2 * voxel_m + 0.3 * np.minimum.outer(own, other),
-            same_size=np.abs(np.log(np.divide.outer(own, other))) < math.log(SIZE_RATIO),
-            same_look=gaps < color_tolerance,
-            same_label=np.array(named, bool).reshape(shape),
+            same_size=ratios < SIZE_RATIO,
+            alike=(ratios < SIZE_RATIO) & kin & (gaps < SAME_COLOR),
+            recolored=(ratios < CLOSE_SIZE_RATIO) & kin & seen & (gaps > other_color),
         )
-
-    @property
-    def alike(self) -> Mask:
-        return self.same_size & self.same_look & self.same_label
 
     def coincide(self, target_from_source: Pose) -> Mask:
         """Which pairs this pose lays on each other, whatever they look like."""
@@ -61,8 +69,8 @@ class Landmarks:
 
     def search(self, count: int) -> list[Pose]:
         """The poses that lay the most objects on their like, and at least three. Two pairings fix a pose."""
-        pairings = np.argwhere(alike := self.alike)
-        rarest = np.argsort(alike.sum(axis=1)[pairings[:, 0]], kind="stable")[:MAX_PAIRINGS]
+        pairings = np.argwhere(self.alike)
+        rarest = np.argsort(self.alike.sum(axis=1)[pairings[:, 0]], kind="stable")[:MAX_PAIRINGS]
         own, other = pairings[rarest].T
         here, there = centers(self.source)[own], centers(self.target)[other]
         tolerance_m = self.tolerance_m[own, other]

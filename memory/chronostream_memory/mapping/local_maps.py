@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from cachetools import LRUCache
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Vec3
-from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.mapping.matching import LocalMap
 from chronostream_memory.mapping.submaps import Submaps
 from chronostream_memory.mapping.surfels import Surfels
@@ -92,4 +93,6 @@ def resemblance(first: Window, second: Window) -> int:
 
 
 def _objects(window: Window) -> list[Object]:
-    return [track.published() for track in window.tracks]
+    """A region's shape word changes with the viewpoint, so it is no name to match by."""
+    things = ((track.published(), track.identity.region and not track.labels) for track in window.tracks)
+    return [replace(thing, label=NAMELESS) if is_a_shape else thing for thing, is_a_shape in things]

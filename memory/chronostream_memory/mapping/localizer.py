@@ -6,44 +6,36 @@ it agrees. If not, their objects are shielded from it until a loop is closed, or
 new origin, or the world to have changed.
 """
 
-import math
-
 from chronostream_memory.geometry.arrays import Pose, RgbImage, Vec3
 from chronostream_memory.geometry.poses import Transform
-from chronostream_memory.graph.model import Observer
 from chronostream_memory.mapping import (
     anchoring,
+    breaks,
     cameras,
-    loop_closure,
     origins,
     reconciling,
     relocalization,
     relocation,
 )
-from chronostream_memory.mapping.consistency import CONTRADICTED, Consistency, Patches
+from chronostream_memory.mapping.consistency import Consistency, Patches
 from chronostream_memory.mapping.fusion import Scan
 from chronostream_memory.mapping.local_maps import LocalMaps
+from chronostream_memory.mapping.loop_closure import Loop
 from chronostream_memory.mapping.submaps import Submaps
-from chronostream_memory.tracking.depth_view import DepthView
-from chronostream_memory.tracking.state.atlas import Break, Doubt, Search, SubmapState
+from chronostream_memory.tracking.depth_view import CLEAR, DepthView, Tests
+from chronostream_memory.tracking.presence import FOUND
+from chronostream_memory.tracking.state.atlas import Break, Doubt, SubmapState
 from chronostream_memory.tracking.state.fold_state import FoldState
-from chronostream_memory.tracking.state.ledger import CameraState
-from chronostream_memory.tracking.state.track import Track
-from chronostream_memory.tracking.visibility import SILENT_CAMERA_S
 
-PAUSE_S = 3.0
-"""A camera that is elsewhere after so long a silence may have been restarted."""
-LEAP_JUMPS, LEAP_DEG = 2.0, 60.0
-"""A pose that is so far from the predicted one, beyond the predicted motion itself, is a break too."""
-BREAK_RANGES = 5.0
-"""A break that so much travel has neither confirmed nor refuted is forgotten."""
 LOOP_EVERY_S = 1.0
 SPLIT_AFTER_S = 2.0
 """Of contradiction after a break, which a loop's closure may yet explain."""
-UNSURE_S, STRAINED_S = 2.0, 6.0
-"""The longest that objects are shielded: from frames that fit loosely, and from frames that do not fit."""
+UNSURE_S, STRAINED_S, SUSPECT_S = 2.0, 6.0, 20.0
+"""The longest that objects are shielded: from frames that fit loosely, from those that do not fit, and from
+those that after a break share next to nothing with the map, or conflict with most of that."""
+AWAY_S = 10.0
+"""An object that has been unseen for longer is not being watched as it leaves."""
 MAX_COMPARED = 4
-MAX_EVENTS_SINCE_BREAK = 64
 LOOSE_VARIANCE_M2 = 0.1**2
 
 
@@ -56,155 +48,136 @@ class Localizer:
         self._state, self._submaps, self._local_maps = state, submaps, local_maps
         self._name, self._camera, self._picture = name, state.cameras[name], picture
         self._origin = state.origin
-        self._scan: Scan | None = None
-        self._checked: DepthView | None = None
+        self._checked: tuple[DepthView, Scan] | None = None
         self._in_view: list[SubmapState] = []
         self._strained: list[SubmapState] = []
 
-    def watch_for_break(self, observer: Observer) -> None:
-        """Before the camera is moved there."""
-        before, profile = self._camera.observer, self._state.profile
-        if before is None or self._camera.mapped_from is None or observer.t < before.t:
-            return
-        elapsed_s = observer.t - before.t
-        if elapsed_s > PAUSE_S:
-            self._camera.live_since = observer.t
-            if cameras.has_moved(before.map_from_camera, observer.map_from_camera.matrix, profile):
-                self.note_break(observer.t, 0.0)
-            return
-        expected = [p + v * elapsed_s for p, v in zip(before.position, before.velocity_mps, strict=True)]
-        leap_m, turn_deg = math.dist(expected, observer.position), before.turn_rate_dps * elapsed_s
-        slack = max(1.0, 2 * elapsed_s)
-        if leap_m > slack * LEAP_JUMPS * profile.mapping.jump_m + math.dist(expected, before.position) or abs(
-            observer.heading_deg - before.heading_deg - turn_deg
-        ) > slack * LEAP_DEG + abs(turn_deg):
-            self.note_break(observer.t, leap_m)
-
-    def note_break(self, t: float, leap_m: float) -> None:
-        origin, last = self._origin, self._origin.last_break
-        if last and t - last.t <= PAUSE_S:
-            last.leap_m = max(last.leap_m, leap_m)
-            return
-        origin.last_break = Break(t, self._state.ledger.odometer_m, leap_m)
-        origin.tied, origin.doubt, origin.search, self._camera.mapped_from = {}, None, Search(), None
-
     def check(self, view: DepthView) -> None:
         """Compares a view that is to be mapped with the submaps in it that the camera is not tied to."""
-        state, origin, submaps = self._state, self._origin, self._submaps
+        state, submaps = self._state, self._submaps
         if not cameras.sweep_is_due(self._camera, view, state.profile, self._picture is not None):
             return
-        self._scan, self._checked = Scan.of(view, submaps.voxel_m, self._picture), view
-        self._in_view = submaps.in_view(self._scan)
+        self._checked = view, (scan := Scan.of(view, submaps.voxel_m, self._picture))
+        self._in_view = submaps.in_view(scan)
         submaps.untie_distant()
-        last = origin.last_break
-        if last and state.ledger.odometer_m - last.odometer_m > BREAK_RANGES * state.profile.sensor.range_m:
-            origin.last_break = last = None
-        untied = [
-            each
-            for each in self._in_view
-            if not submaps.is_tied(each.id) and not (last and each.id in last.submaps)
-        ]
-        patches = Patches.of(view, submaps.voxel_m, state.profile.motion.exact_poses) if untied else None
-        found = [
-            (each, patches.compare(submaps.surfaces([each]))) for each in untied[:MAX_COMPARED] if patches
-        ]
+        found = []
+        if others := [each for each in self._in_view if not self._is_own(each.id)][:MAX_COMPARED]:
+            patches = Patches.of(view, submaps.voxel_m, state.profile.motion.exact_poses)
+            found = [(each, patches.compare(submaps.surfaces([each]))) for each in others]
         self._judge(view.t, [(each, consistency) for each, consistency in found if consistency.overlaps])
 
-    def shields(self, track: Track) -> bool:
-        """Whether the frame is no evidence that an object has left its place."""
-        doubt = self._origin.doubt
-        return doubt is not None and doubt.shields and not self._submaps.is_tied(track.presence.submap)
-
-    def follow(self, correction: Pose) -> None:
-        """Known objects have shown where the camera is, so what it has mapped since a break goes with it."""
+    def believed(self, tests: Tests) -> Tests:
+        """Less those that see through an object from a pose that is in doubt."""
         state, last = self._state, self._origin.last_break
+        older = {n: test for n, test in tests.items() if not self._is_own(state.tracks[n].presence.submap)}
+        if last and not last.fits:
+            last.fits = sum(test.agrees > FOUND and test.through < CLEAR for test in older.values()) >= 2
+        if self._is_in_doubt() or (last and not last.fits and state.t - last.t < SUSPECT_S):
+            return {n: test for n, test in tests.items() if n not in older or test.through < CLEAR}
+        return tests
+
+    def awaits_closure(self) -> bool:
+        """Whether the surfaces are about to show the drift, which they do more surely than a few objects."""
+        return self._is_in_doubt() and self._origin.last_break is None
+
+    def follow(self, correction: Pose, tests: Tests) -> None:
+        """The objects in view have shown where the camera is. If older than a break, they end it."""
+        state, last, map = self._state, self._origin.last_break, self._origin.map
+        landmarks = [state.tracks[number] for number in tests if state.tracks[number].confirmed]
+        if 2 * sum(self._is_own(track.presence.submap) for track in landmarks) >= len(landmarks):
+            return
         if last:
-            map = self._origin.map
-            moved = relocation.move_submaps(
-                state, self._submaps, map, dict.fromkeys(last.submaps, correction), map
-            )
-            reconciling.merge_doubles(state, moved)
+            moves = dict.fromkeys(last.submaps, correction)
+            reconciling.merge_doubles(state, relocation.move_submaps(state, self._submaps, map, moves, map))
         self._trust(self._in_view)
 
     def sweep(self, view: DepthView) -> None:
         """Adds the view to the ground and the surface map, if it is due."""
-        state, camera, origin, scan = self._state, self._camera, self._origin, self._scan
-        if scan is None:
+        if self._checked is None:
             return
-        if view is not self._checked:
-            scan = Scan.of(view, self._submaps.voxel_m, self._picture)
+        state, camera, submaps, last = self._state, self._camera, self._submaps, self._origin.last_break
+        checked, scan = self._checked
+        scan = scan if view is checked else Scan.of(view, submaps.voxel_m, self._picture)
         camera.mapped_from, camera.mapped_t = Transform.of(view.map_from_camera), view.t
         camera.colored_from = camera.colored_from if self._picture is None else camera.mapped_from
         if not len(scan.hits):
             return
-        shielded = origin.doubt is not None and origin.doubt.shields
-        if not (origin.last_break and state.ground_z_m is not None):
+        doubted = self._is_in_doubt() or (last is not None and not last.fits)
+        if not (last and doubted) or state.ground_z_m is None:
             cameras.find_ground(state, view)
-        into = self._submaps.choose(camera, view.position, view.t, apart=shielded)
-        believed = [each for each in self._in_view if self._submaps.is_tied(each.id) or not shielded]
-        origin.search.news += self._submaps.fuse(scan, into, believed)
+        into = submaps.choose(camera, view.position, view.t, apart=self._is_in_doubt())
+        believed = [each for each in self._in_view if self._is_own(each.id) or not doubted]
+        self._origin.search.news += submaps.fuse(scan, into, believed)
+        # Of a thing by a wall no one frame may be sure, where the frames together are.
+        emptied = (track for track in state.active() if track.presence.place == "empty")
+        left = [track for track in emptied if view.t - track.presence.present > AWAY_S]
+        reconciling.vacate_seen_through(state, left, submaps.surfaces(believed))
 
     def align(self, t: float) -> None:
         """Last of all: closes a loop, or splits off a new origin, or finds one's place."""
         state, origin, observer = self._state, self._origin, self._camera.observer
         origin.search.news += sum(event.type == "appeared" for event in state.change.events)
-        if last := origin.last_break:
-            last.events = [*last.events, *state.change.events][-MAX_EVENTS_SINCE_BREAK:]
+        breaks.keep_up(state)
         position = observer.position if observer and observer.map == origin.map else self._middle()
         if self._strained and origin.doubt and origin.submap is not None:
             self._resolve(origin.doubt, position, t)
-        elif found := relocalization.attempt(state, self._local_maps, position):
+        if found := relocalization.attempt(state, self._local_maps, position):
             map, map_from_own = found
-            if map == origin.map:
-                assert origin.last_break
-                if not self._is_alone(t):
-                    return
-                self._split(origin.last_break)
-            origins.merge(state, self._submaps, map, map_from_own)
-            self._camera.adrift_since, self._camera.mapped_from = None, None
+            if map != origin.map or (origin.last_break and self._split(origin.last_break)):
+                origins.merge(state, self._submaps, map, map_from_own)
+                self._camera.adrift_since, self._camera.mapped_from = None, None
+
+    def _is_own(self, submap: int | None) -> bool:
+        last = self._origin.last_break
+        return self._submaps.is_tied(submap) or (last is not None and submap in last.submaps)
+
+    def _is_in_doubt(self) -> bool:
+        return self._origin.doubt is not None and self._origin.doubt.shields
 
     def _judge(self, t: float, found: list[tuple[SubmapState, Consistency]]) -> None:
-        origin = self._origin
-        strained = [(each, consistency) for each, consistency in found if consistency.strained]
-        if not strained and any(consistency.confirms for _, consistency in found):
-            self._trust([each for each, _ in found])
+        origin, last, seen = self._origin, self._origin.last_break, [each for each, _ in found]
+        if any(consistency.strained for _, consistency in found):
+            origin.doubt, self._strained = origin.doubt or Doubt(t), seen
+            origin.doubt.shields = True
+        elif any(consistency.confirms for _, consistency in found):
+            self._trust(seen)
+        elif last:
+            # A fit that would slide confirms nothing, so the break stands, but it need not hold anything up.
+            last.fits |= any(consistency.fits for _, consistency in found)
+            if origin.doubt:
+                origin.doubt.shields = t - origin.doubt.since < _patience_s(origin.doubt)
         elif not found:
-            origin.doubt = origin.doubt if origin.last_break else None
-        elif strained or not origin.last_break:
-            doubt = origin.doubt = origin.doubt or Doubt(t)
-            doubt.shields, self._strained = True, [each for each, _ in found] if strained else []
-            worst = max((consistency for _, consistency in found), key=lambda each: each.conflict)
-            doubt.conflict = max(doubt.conflict, worst.conflict if worst.is_extensive else 0.0)
-            if not strained and t - doubt.since > UNSURE_S:
-                self._trust([each for each, _ in found])
-        elif origin.doubt:
-            origin.doubt.shields = t - origin.doubt.since < STRAINED_S
+            origin.doubt = None
+        elif t - (doubt := origin.doubt or Doubt(t)).since > UNSURE_S:
+            self._trust(seen)
+        else:
+            origin.doubt = doubt
 
     def _resolve(self, doubt: Doubt, position: Vec3, t: float) -> None:
         state, last = self._state, self._origin.last_break
-        if doubt.loop_t is None or t - doubt.loop_t >= LOOP_EVERY_S:
-            doubt.loop_t = t
-            if loop_closure.close(state, self._submaps, self._local_maps, position, self._strained):
-                self._camera.adrift_since = None
-                if last and last.leap_m:
-                    state.warn("pose_jump", anchoring.JUMPED)
-                self._trust([])
-                return
-        if (
-            last
-            and last.submaps
-            and doubt.conflict > CONTRADICTED
-            and t - doubt.since >= SPLIT_AFTER_S
-            and self._is_alone(t)
-        ):
-            self._split(last)
-        elif t - doubt.since > STRAINED_S:
+        if doubt.loop_t is not None and t - doubt.loop_t < LOOP_EVERY_S:
+            return
+        doubt.loop_t, loop = t, Loop(state, self._submaps, self._local_maps, position, self._strained)
+        if loop.close():
+            self._camera.adrift_since = None
+            if last and last.leap_m and loop.has_moved:
+                state.warn("pose_jump", anchoring.JUMPED)
+            self._trust([])
+            return
+        verdict = loop.as_it_lies() if last and last.submaps else "fits"
+        doubt.suspect = verdict != "fits"
+        if last and verdict == "contradicts" and t - doubt.since >= SPLIT_AFTER_S and self._split(last):
+            return
+        if t - doubt.since > _patience_s(doubt):
             self._trust(self._strained)
 
-    def _split(self, last: Break) -> None:
+    def _split(self, last: Break) -> bool:
+        if not breaks.is_of_the_origin(self._state, self._camera, last):
+            return False
         origins.split(self._state, self._submaps, self._name, last)
         self._camera.adrift_since, self._camera.mapped_from = None, None
         self._state.warn("pose_jump", None)
+        return True
 
     def _trust(self, submaps: list[SubmapState]) -> None:
         origin = self._origin
@@ -213,25 +186,11 @@ class Localizer:
         self._submaps.tie(submaps)
         origin.last_break, origin.doubt, self._strained = None, None, []
 
-    def _is_alone(self, t: float) -> bool:
-        """Another camera that is streaming in the same origin shows that the origin has not changed."""
-        return not any(
-            each is not self._camera
-            and each.origin == self._origin.name
-            and _is_live(each, self._origin.last_break, t)
-            for each in self._state.cameras.values()
-        )
-
     def _middle(self) -> Vec3:
         """Of what an origin with no poses has reported last."""
         tracks = self._state.active() or self._state.everything()
         return tracks[-1].box.center if tracks else (0.0, 0.0, 0.0)
 
 
-def _is_live(camera: CameraState, last: Break | None, t: float) -> bool:
-    return (
-        camera.frame_t is not None
-        and t - camera.frame_t < SILENT_CAMERA_S
-        and last is not None
-        and camera.live_since < last.t - PAUSE_S
-    )
+def _patience_s(doubt: Doubt) -> float:
+    return SUSPECT_S if doubt.suspect else STRAINED_S

@@ -1,7 +1,8 @@
 """Closing a loop: the camera is back among older submaps, and its poses have drifted from them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from chronostream_memory.mapping.local_maps import LocalMaps
 from chronostream_memory.mapping.origins import ALIGNED_VARIANCE_M2
 from chronostream_memory.mapping.pose_graph import relax
 from chronostream_memory.mapping.submaps import Submaps
-from chronostream_memory.mapping.verification import Evidence
 from chronostream_memory.tracking.state.atlas import SubmapState
 from chronostream_memory.tracking.state.fold_state import FoldState
 
@@ -23,67 +23,88 @@ NEAR_VOXELS = 30
 """A larger correction must identify the place, as a new origin's must. A smaller need only fit it."""
 NEGLIGIBLE_VOXELS = 1.5
 RECENT_SUBMAPS = 2
+CONTRADICTED, SUSPECT_AREA = 0.5, 40
+"""Of the area that both know, and this much more, the share that conflicts if the frames are two."""
+MIN_CONTRADICTION = 150
+"""In surfels: more than a person or an open door accounts for."""
 
 
-def close(
-    state: FoldState, submaps: Submaps, local_maps: LocalMaps, position: Vec3, older: Sequence[SubmapState]
-) -> bool:
-    """Whether the current origin has been tied to the older submaps, of which the first is the nearest."""
-    origin, atlas, voxel_m = state.origin, state.atlas, submaps.voxel_m
-    assert origin.submap is not None
-    recent = sorted(origin.tied, key=lambda id: (id != origin.submap, -atlas.submaps[id].last_t, id))[
-        :RECENT_SUBMAPS
-    ]
-    source = local_maps.source(
-        local_maps.window(origin.map, position, [atlas.submaps[id] for id in recent], rest=False)
-    )
-    target = local_maps.target(local_maps.window(origin.map, older[0].center, older))
-    travelled_m = state.ledger.odometer_m - min(each.odometer_m for each in older)
-    gate_m = (
-        LEAST_GATE_VOXELS * voxel_m
-        + MAX_DRIFT_PER_M * travelled_m
-        + (origin.last_break.leap_m if origin.last_break else 0)
-    )
+class Loop:
+    """What the current origin has mapped lately, against older submaps, of which the first is the nearest."""
 
-    def is_plausible(evidence: Evidence) -> bool:
-        pose = evidence.target_from_source
-        return _shift_m(pose, position) < gate_m and angle_between_deg(pose, np.eye(4)) < MAX_DRIFT_DEG
+    def __init__(
+        self,
+        state: FoldState,
+        submaps: Submaps,
+        local_maps: LocalMaps,
+        position: Vec3,
+        older: Sequence[SubmapState],
+    ) -> None:
+        origin, known = state.origin, state.atlas.submaps
+        assert origin.submap is not None
+        self._state, self._submaps, self._local_maps = state, submaps, local_maps
+        self._position, self._older, self._own = position, older, origin.submap
+        latest = sorted(origin.tied, key=lambda id: (id != origin.submap, -known[id].last_t, id))
+        recent = [known[id] for id in latest[:RECENT_SUBMAPS]]
+        self._source = local_maps.source(local_maps.window(origin.map, position, recent, rest=False))
+        self._target = local_maps.target(local_maps.window(origin.map, older[0].center, older))
+        self.has_moved = False
 
-    found = list(
-        filter(is_plausible, matching.candidates(source, target, state.profile, guesses=[np.eye(4)]))
-    )
-    best = matching.sole_best(found, source, voxel_m)
-    if best is None or not best.constrained:
-        return False
-    correction = best.target_from_source
-    if _shift_m(correction, position) > NEAR_VOXELS * voxel_m and not best.distinctive:
-        return False
-    local_maps.release()
-    if _is_noticeable(correction, position, voxel_m):
-        everything = atlas.submaps_of(origin.map)
-        moves = relax(everything, origin.submap, older[0].id, correction)
-        bend(
-            state,
-            submaps,
-            {
-                each.id: moves[each.id]
-                for each in everything
-                if each.id == origin.submap or _is_noticeable(moves[each.id], each.center, voxel_m / 10)
-            },
-        )
-    submaps.link(origin.submap, older[0].id, ALIGNED_VARIANCE_M2)
-    submaps.tie(older)
-    return True
+    def close(self) -> bool:
+        """Whether the origin has been tied to the older submaps."""
+        if (correction := self._correction()) is None:
+            return False
+        self._local_maps.release()
+        if _is_noticeable(correction, self._position, self._submaps.voxel_m):
+            self._bend(correction)
+        self._submaps.link(self._own, self._older[0].id, ALIGNED_VARIANCE_M2)
+        self._submaps.tie(self._older)
+        return True
 
+    def as_it_lies(self) -> Literal["fits", "suspect", "contradicts"]:
+        tally = matching.as_they_lie(self._source, self._target, self._submaps.voxel_m).surfaces
+        if tally.share(SUSPECT_AREA) < CONTRADICTED:
+            return "fits"
+        return "contradicts" if tally.conflict >= MIN_CONTRADICTION else "suspect"
 
-def bend(state: FoldState, submaps: Submaps, moves: Mapping[int, Pose]) -> None:
-    """Moves some of the current map's submaps, with the origins that are adding to them."""
-    map = state.origin.map
-    moved = relocation.move_submaps(state, submaps, map, moves, map)
-    for _, origin in sorted(state.atlas.origins.items()):
-        if origin.submap is not None and origin.submap in moves:
-            relocation.move_origin(state, origin, moves[origin.submap], map)
-    reconciling.merge_doubles(state, moved)
+    def _correction(self) -> Pose | None:
+        state, position, voxel_m = self._state, self._position, self._submaps.voxel_m
+        travelled_m = state.ledger.odometer_m - min(each.odometer_m for each in self._older)
+        leap_m = state.origin.last_break.leap_m if state.origin.last_break else 0.0
+        gate_m = LEAST_GATE_VOXELS * voxel_m + MAX_DRIFT_PER_M * travelled_m + leap_m
+        found = matching.candidates(self._source, self._target, voxel_m, guesses=[np.eye(4)])
+        # A far better fit beyond the gate shows that the drift is not what it seems.
+        least = matching.RIVAL_SHARE * max((each.score for each in found if not each.refuted), default=0.0)
+        plausible = [
+            each
+            for each in found
+            if each.score >= least
+            if _shift_m(each.target_from_source, position) < gate_m
+            if angle_between_deg(each.target_from_source, np.eye(4)) < MAX_DRIFT_DEG
+        ]
+        best = matching.sole_best(plausible, self._source, voxel_m)
+        if best is None or not best.constrained:
+            return None
+        is_near = _shift_m(best.target_from_source, position) < NEAR_VOXELS * voxel_m
+        return best.target_from_source if is_near or best.distinctive else None
+
+    def _bend(self, correction: Pose) -> None:
+        """Moves the submaps round the loop, with the origins that are adding to them."""
+        state, map = self._state, self._state.origin.map
+        everything = state.atlas.submaps_of(map)
+        relaxed = relax(everything, self._own, self._older[0].id, correction)
+        moves = {
+            each.id: relaxed[each.id]
+            for each in everything
+            if each.id == self._own
+            or _is_noticeable(relaxed[each.id], each.center, self._submaps.voxel_m / 10)
+        }
+        moved = relocation.move_submaps(state, self._submaps, map, moves, map)
+        for _, origin in sorted(state.atlas.origins.items()):
+            if origin.submap is not None and origin.submap in moves:
+                relocation.move_origin(state, origin, moves[origin.submap], map)
+        reconciling.merge_doubles(state, moved)
+        self.has_moved = True
 
 
 def _shift_m(move: Pose, point: Vec3) -> float:

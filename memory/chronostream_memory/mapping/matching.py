@@ -9,7 +9,6 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Floats, Pose
 from chronostream_memory.geometry.poses import angle_between_deg, transform
 from chronostream_memory.graph.model import Object
-from chronostream_memory.graph.profiles import Profile
 from chronostream_memory.mapping import registration
 from chronostream_memory.mapping.landmarks import Landmarks
 from chronostream_memory.mapping.surfels import Surfels
@@ -29,11 +28,10 @@ class LocalMap:
 
 
 def candidates(
-    source: LocalMap, target: LocalMap, profile: Profile, guesses: Sequence[Pose] = ()
+    source: LocalMap, target: LocalMap, voxel_m: float, guesses: Sequence[Pose] = ()
 ) -> list[Evidence]:
     """Each pose that shape, objects or a guess suggests, refined and weighed."""
-    voxel_m = profile.mapping.cell_m
-    landmarks = Landmarks.of(source.objects, target.objects, voxel_m, profile.identity.color_tolerance)
+    landmarks = Landmarks.of(source.objects, target.objects, voxel_m)
     poses = [*guesses, *landmarks.search(OBJECT_CANDIDATES)]
     if source.surfels and target.surfels:
         rough = _distinct(
@@ -46,6 +44,12 @@ def candidates(
         weigh(source.surfels, target.surfels, landmarks, pose, voxel_m)
         for pose in _distinct(poses, source, voxel_m / 2)
     ]
+
+
+def as_they_lie(source: LocalMap, target: LocalMap, voxel_m: float) -> Evidence:
+    """For two parts of one map."""
+    landmarks = Landmarks.of(source.objects, target.objects, voxel_m)
+    return weigh(source.surfels, target.surfels, landmarks, np.eye(4), voxel_m)
 
 
 def sole_best(found: Sequence[Evidence], source: LocalMap, voxel_m: float) -> Evidence | None:

@@ -102,7 +102,7 @@ def split(state: FoldState, submaps: Submaps, camera: str, since: Break) -> None
     _leave(state, camera, former.map)
     relocation.move_origin(state, origin, unmoved, into, only=camera)
     origin.tied = {id: at_m for id, at_m in origin.tied.items() if id in begun}
-    origin.last_break, origin.doubt, origin.search = None, None, Search(news=1)
+    origin.last_break = origin.doubt = None
     _drop_excess(state)
     state.publish_origins()
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from chronostream_memory.geometry import surfaces
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
+from chronostream_memory.mapping.landmarks import MIN_OBSERVED
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, SurfaceMap
 from chronostream_memory.tracking import lifecycle, visibility
 from chronostream_memory.tracking.assignment import assign
@@ -47,7 +48,7 @@ def merge_doubles(state: FoldState, moved: Sequence[Track]) -> None:
 def vacate_seen_through(state: FoldState, tracks: Sequence[Track], newer: SurfaceMap) -> None:
     """The tracker then finds each of these elsewhere, or declares it missing."""
     for track in tracks:
-        if not (track.confirmed and track.plainly_at_rest and len(track.surface)):
+        if not (track.confirmed and track.plainly_at_rest and track.shape.observed >= MIN_OBSERVED):
             continue
         points = track.surface[:, :3]
         states = newer.states(points + _AROUND_VOXELS[:, None] * newer.voxel_m).reshape(

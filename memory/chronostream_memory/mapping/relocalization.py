@@ -89,7 +89,9 @@ def _best(
             (window, evidence)
             for window in windows
             if window.map == map
-            for evidence in matching.candidates(source, local_maps.target(window), state.profile)
+            for evidence in matching.candidates(
+                source, local_maps.target(window), state.profile.mapping.cell_m
+            )
         ]
         best = matching.sole_best([evidence for _, evidence in found], source, state.profile.mapping.cell_m)
         if best and best.distinctive:

@@ -5,20 +5,17 @@ rest on furniture or objects; and free space, colour and objects can each refute
 surfels, each 1 dm² in a room.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Pose
 from chronostream_memory.geometry.poses import invert, transform
-from chronostream_memory.graph.model import Object
 from chronostream_memory.mapping.landmarks import Landmarks, centers
 from chronostream_memory.mapping.registration import jacobian
-from chronostream_memory.mapping.surface_map import FREE
 from chronostream_memory.mapping.surfels import Surfels
 
-MIN_CONSTRAINT = 60
+MIN_CONSTRAINT = 30
 """The area that must resist a slide in the least constrained direction."""
 MIN_FURNISHING = 150
 MIN_OBJECTS = 4
@@ -26,16 +23,17 @@ MIN_OBJECTS = 4
 MAX_CONFLICT = 0.15
 """Of the flat surfaces that both saw, the share that one may have seen through."""
 MAX_FURNISHING_CONFLICT = 0.3
+EXCUSE_AN_OBJECT = 0.045
+"""One bed can be half of a room's furnishing, so each object in its place allows this much more."""
 MAX_RECOLORED = 0.3
 """Of the shared surfaces that are vivid in either, the share that may differ in colour."""
-MAX_OBJECT_CONFLICT = 0.4
+MAX_OBJECT_CONFLICT = 0.3
 """A fifth of a home's things may have changed, and perception errs too."""
 
 _ON_SURFACE_VOXELS = 2.2
 _ROUGH_WEIGHT = 0.3
 _VIVID, _MIN_VIVID = 0.35, 80
 _NEAR_VOXELS = 40
-_BOX_PROBES = np.indices((3, 3, 3)).reshape(3, -1).T * 0.4 - 0.4
 
 
 @dataclass
@@ -77,11 +75,10 @@ class Evidence:
 
     @property
     def refuted(self) -> bool:
-        # One bed can be half of a room's furnishing, so many objects in their places excuse its loss.
-        excused = self.objects.agree > MIN_OBJECTS and self.objects.share(0) < MAX_OBJECT_CONFLICT / 2
+        excuse = EXCUSE_AN_OBJECT * max(0.0, self.objects.agree - 2)
         return (
             self.surfaces.share(50) > MAX_CONFLICT
-            or self.furnishing.share(30) > MAX_FURNISHING_CONFLICT * (1.5 if excused else 1)
+            or self.furnishing.share(30) > min(MAX_FURNISHING_CONFLICT + excuse, 2 * MAX_FURNISHING_CONFLICT)
             or self.colors.share(_MIN_VIVID) > MAX_RECOLORED
             or self.objects.share(1) > MAX_OBJECT_CONFLICT
         )
@@ -100,21 +97,15 @@ def weigh(
         _weigh_free_space(evidence, source, target, target_from_source)
         _weigh_free_space(evidence, target, source, invert(target_from_source))
     coincide = landmarks.coincide(target_from_source)
-    evidence.objects.agree = float((coincide & landmarks.alike).any(axis=1).sum())
-    # Another label alone is perception's doubt. Another colour is another thing.
-    replaced = coincide.any(axis=1) & ~(coincide & landmarks.same_look).any(axis=1)
-    new = [landmarks.source[index] for index in np.flatnonzero(~coincide.any(axis=1)).tolist()]
-    old = [landmarks.target[index] for index in np.flatnonzero(~coincide.any(axis=0)).tolist()]
-    if source and target:
-        # A thing that has moved is both.
-        absent = (
-            _in_free_space(new, target, target_from_source)
-            + _in_free_space(old, source, invert(target_from_source))
-        ) / 2
-    else:
-        offsets = transform(target_from_source, centers(new))[:, None] - centers(landmarks.target)
-        absent = float((np.linalg.norm(offsets, axis=2) < _NEAR_VOXELS * voxel_m).any(axis=1).sum())
-    evidence.objects.conflict = float(replaced.sum()) + absent
+    matched = (coincide & landmarks.alike).any(axis=1)
+    # A thing of the same kind in the same place, in another colour, is the mark of a room's look-alike.
+    conflict = (coincide & landmarks.recolored).any(axis=1) & ~matched
+    if not (source and target):  # With no free space to go by, a thing among the other's should be known.
+        offsets = transform(target_from_source, centers(landmarks.source))[:, None] - centers(
+            landmarks.target
+        )
+        conflict |= ~matched & (np.linalg.norm(offsets, axis=2) < _NEAR_VOXELS * voxel_m).any(axis=1)
+    evidence.objects = Tally(float(matched.sum()), float(conflict.sum()))
     return evidence
 
 
@@ -167,9 +158,3 @@ def _compare_colors(own: Floats, nearby: Floats) -> Tally:
     differs = np.nanmin(np.linalg.norm(first - second, axis=2), axis=1) > 0.8 * strength
     vivid = strength > _VIVID
     return Tally(float((vivid & ~differs).sum()), float((vivid & differs).sum()))
-
-
-def _in_free_space(things: Sequence[Object], surfels: Surfels, pose: Pose) -> int:
-    probes = [(_BOX_PROBES * thing.box.size) @ thing.box.axes.T + thing.box.center for thing in things]
-    states = surfels.grid.at(transform(pose, np.reshape(probes, (-1, len(_BOX_PROBES), 3))))
-    return int(np.count_nonzero((states == FREE).mean(axis=1) > 0.85))

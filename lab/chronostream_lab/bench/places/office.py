@@ -26,6 +26,8 @@ from chronostream_service.perception.registry import Perceivers
 
 STRETCH_S = 15.0
 GAP_FRAMES = 6
+FIRST_REPORTED_SEED = 1000
+"""Lower seeds are for tuning, and have the halves the other way round."""
 OVERLAP, OVERLAP_M = 0.3, 0.1
 """A stretch overlaps the map if this share of its readings above the floor lie so near to the map's."""
 
@@ -36,15 +38,18 @@ _ABOVE_FLOOR_M = 0.15
 def run(seeds: Sequence[int], track: Track, folder: Path) -> list[Figure]:
     captures = read(folder)
     half, length = len(captures) // 2, round(STRETCH_S / (captures[1][0].t - captures[0][0].t))
+    known, rest = captures[:half], captures[half + GAP_FRAMES :]
+    if seeds[0] < FIRST_REPORTED_SEED:
+        known, rest = captures[half:], captures[: half - GAP_FRAMES]
     first = Visited()
-    first.visit(captures[:half])
-    mapped = _points(captures[:half])
+    first.visit(known)
+    mapped = _points(known)
     floor_m, tree = float(np.quantile(mapped[:, 2], 0.02)), KDTree(mapped)
     overlapping, alignments, false_events = [], [], []
     for seed in track(seeds):
         rng = np.random.default_rng(seed)
-        start = rng.integers(half + GAP_FRAMES, len(captures) - length + 1)
-        stretch, later = captures[start : start + length], first.branch()
+        start = rng.integers(len(rest) - length + 1)
+        stretch, later = rest[start : start + length], first.branch()
         found = later.visit(
             stretch, 1, random_origin(rng, stretch[0][0].pose), MAIN if seed % 2 else "second"
         )

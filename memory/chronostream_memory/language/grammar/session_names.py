@@ -25,12 +25,10 @@ class Names:
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Names":
         things = snapshot.objects.values()
-        return cls(
-            snapshot.labels.union(
-                *((t.name, t.label) for t in things), (bare(room.name) for room in snapshot.room_names)
-            ),
-            frozenset(snapshot.marks),
+        names = snapshot.labels.union(
+            *((t.name, t.label) for t in things), (bare(room.name) for room in snapshot.room_names)
         )
+        return cls(names | _devices(snapshot), frozenset(snapshot.marks))
 
     def claim(self, tokens: Sequence[Phrase]) -> list[Phrase]:
         """Turns each name into one NOUN or MARK."""
@@ -97,3 +95,13 @@ def _by_words(names: frozenset[str], *, plurals: bool = False) -> dict[tuple[str
     return {
         (*w[:-1], w[-1] + ending): name + ending for w, name in exact.items() for ending in endings
     } | exact
+
+
+def _devices(snapshot: Snapshot) -> set[str]:
+    """With one device, "the robot" and "the headset" are the asker. With more, they are to be looked up."""
+    cameras = {**snapshot.observers, **snapshot.elsewhere}
+    if len(cameras) < 2:
+        return set()
+    several = len({each.origin for each in cameras.values()}) > 1
+    robot = several or any("robot" in name.casefold() for name in cameras)
+    return {*(f"{name} camera" for name in cameras), *{"headset"} & cameras.keys(), *["robot"] * robot}

@@ -39,6 +39,7 @@ from chronostream_memory.language.references import (
 from chronostream_memory.language.resolution import (
     absence,
     conditions,
+    devices,
     map_parts,
     moments,
     salience,
@@ -272,6 +273,8 @@ class Resolver(Surroundings):
         asked = Description.of(place)
         if asked.noun and not (asked.color or asked.among or self.matches(asked.noun, missing=True).objects):
             is_bare = asked == Description(noun=asked.noun)
+            if is_bare and (device := devices.named(self, names.bare(asked.noun))):
+                return device
             if parts := map_parts.named(self, names.bare(asked.noun), is_bare):
                 return self._narrowed(parts, asked)
         return [Spot.of(thing) for thing in self.things(place)]

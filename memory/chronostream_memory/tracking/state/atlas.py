@@ -37,6 +37,8 @@ class Break(msgspec.Struct):
     t: float
     odometer_m: float
     leap_m: float
+    fits: bool = False
+    """Whether a frame since has lain on the map, if only as one wall lies on another."""
     submaps: list[int] = []
     """Those begun since."""
     events: list[Event] = []
@@ -49,8 +51,8 @@ class Doubt(msgspec.Struct):
     since: float
     shields: bool = True
     """Whether their objects are shielded from the camera."""
-    conflict: float = 0.0
-    """The worst so far."""
+    suspect: bool = False
+    """Whether most of what has been mapped since a break conflicts with them."""
     loop_t: float | None = None
     """Of the last attempt to close a loop."""
 

@@ -360,6 +360,10 @@ class Track:
         )
         viewpoints = tuple(vec3(new_from_old[:3, :3] @ each) for each in self.identity.viewpoints)
         self._set(self.identity, viewpoints=viewpoints)
+        self._set(
+            self.identity, viewpoints=tuple(vec3(new_from_old[:3, :3] @ v) for v in self.identity.viewpoints)
+        )
+        self._set(self.shape, estimated_from=moved(self.shape.estimated_from))
         self._set(self.visibility, seen_from=moved(self.visibility.seen_from))
         self._set(self.shape, estimated_from=moved(self.shape.estimated_from))
         self.place(self.box.transformed(new_from_old), surfaces.transformed(self.surface, new_from_old))
