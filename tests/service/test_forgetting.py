@@ -163,7 +163,9 @@ def test_the_surface_map_forgets_in_its_history_and_in_the_fold(tmp_path, what):
         session = Api(server.url).create(profile="tabletop")
         for t in range(1, 9):
             pose = {"matrix": [[1, 0, 0, 2 * (t > 4)], *LOOKING_DOWN["matrix"][1:]]}
-            session.send(rgbd(t, t, pose=pose, camera=f"camera {t > 4}", detections=[]))
+            session.send(rgbd(2 * t, t, pose=pose, camera=f"camera {t > 4}", detections=[]))
+            if name := {3: "study", 7: "hall"}.get(t):
+                session.send({"type": "label", "seq": 2 * t + 1, "t": t, "object": "here", "name": name})
 
         def past(t=math.inf):
             session.get()
@@ -178,6 +180,7 @@ def test_the_surface_map_forgets_in_its_history_and_in_the_fold(tmp_path, what):
         assert (seen(3), seen(9)) == ([True, False], [True, True])
         forget(session, **what)
         assert (seen(3), seen(9)) == ([False, False], [False, True])
+        assert [each.name for each in past().now.room_names] == ["hall"]
         keys, versions = zip(*past().now.voxels.items(), strict=True)
         records = server.store.get(
             session.id, Table.RECORDS, [f"voxels/{','.join(map(str, key))}" for key in keys]

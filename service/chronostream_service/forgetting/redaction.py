@@ -2,9 +2,11 @@
 
 from msgspec.structs import replace
 
+from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph import spans
 from chronostream_memory.graph.embeddings import Embedding
-from chronostream_memory.graph.model import Event, Keyframe, Object, Observer
+from chronostream_memory.graph.model import Event, Keyframe, Object, Observer, RoomName
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service.forgetting.survey import Survey
 
@@ -63,13 +65,18 @@ class Redactor:
             if gripper and erasure.covers(gripper.t, gripper.map_from_gripper.position, gripper.map)
             else gripper,
             mark=mark,
-            room_name=None if named and extent and extent.covers(named.t, None) else named,
+            room_name=None if named and self._was_given_within(named) else named,
             notices=change.notices
             and tuple(replace(n, message=erasure.text(n.message)) for n in change.notices),
         )
 
     def _stays(self, observer: Observer) -> bool:
         return not self._erasure.covers(observer.t, observer.position, observer.map)
+
+    def _was_given_within(self, named: RoomName) -> bool:
+        submap = self._survey.submaps[named.submap]
+        position = vec3(transform(submap.map_from_submap.matrix, named.position))
+        return self._erasure.covers(named.t, position, submap.map)
 
     def _follow(self, change: Change) -> None:
         for thing in change.objects:
