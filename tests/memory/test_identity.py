@@ -195,3 +195,12 @@ def test_things_of_one_colour_are_not_joined_against_their_embeddings():
         < 1
         < recognition_gap(ROOM, seen(1, 0.1), seen(0.4, 1))
     )
+
+
+def test_a_block_that_slips_and_loses_its_label_is_the_same_block():
+    studio = Studio()
+    studio.put("red block", 0, 0)
+    studio.play()
+    studio.put("red block", 0.011, 0.011, size=(0.04, 0.03, 0.05))
+    studio.play(3, detect=lambda found: [replace(each, label="object") for each in found])
+    assert [thing.id for thing in studio.now.objects.values()] == ["o1"]

@@ -108,6 +108,10 @@ class Association:
             # Under another label, only the same surface at the same size is the same thing.
             fits = min(overlap.known, overlap.covered) > ON_IT and _MIN_RATIO < ratio < _MAX_RATIO
             fits |= overlap.known > ALL_ON_IT and abs(ratio - 1) < _SAME_SIZE and gap < 1
+            if (
+                sighting.region and gap < 1 and _MIN_RATIO < ratio < _MAX_RATIO
+            ):  # Tipped, it loses its shape word.
+                fits |= not track.presence.enclosed and _share_boxed(track.upright, sighting.box) > _MOSTLY
         if not fits or self._gating.is_contested(sighting, track):
             return None
         hinted = hints.is_hinted(track, self._view.camera, sighting.hint, self._view.t)
