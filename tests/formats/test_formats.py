@@ -40,12 +40,15 @@ def assert_whole(session, specimen, model):
     posted(session, "/query", {"question": "And when?", "engine": "model", "conversation": "c"})
     assert "A carpenter." in model.requests[-1].text
 
+    mapped_m2 = posted(session, "/query", {"op": "area"})["value"]
     before = {thing["id"] for thing in session.get("/graph")["objects"]}
     posted(session, f"/actions/{specimen['action']}/outcome", {"t": 9, "status": "failed"})
     session.send(*(frame(700 + n, 9 + n / 2, -0.1) for n in range(3)))
     assert {thing["id"] for thing in session.get("/graph")["objects"]} == before
     assert posted(session, f"/tasks/{specimen['task']}/next", {})["action"]["id"] != specimen["action"]
     assert not session.warnings()
+    assert mapped_m2 > 0 and posted(session, "/query", {"op": "area", "at": 8})["value"] == mapped_m2
+    assert posted(session, "/query", {"op": "area"})["value"] == pytest.approx(mapped_m2, rel=0.1)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -14,7 +14,7 @@ from chronostream_memory.mapping import tile_cache
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, UNKNOWN, SurfaceMap
 from tests.support.studio import Studio, looking
 
-FACE, BEFORE, BEHIND, FLOOR = (-0.31, 0.02, 0.42), (-1.0, 0.02, 0.62), (0.5, 0.02, 0.12), (-1.0, 0.52, -0.01)
+FACE, BEFORE, BEHIND = (-0.31, 0.02, 0.42), (-1.0, 0.02, 0.62), (0.5, 0.02, 0.12)
 
 
 def with_a_crate():
@@ -29,7 +29,10 @@ def states(studio, points, t=np.inf):
 
 
 def test_it_knows_surfaces_the_space_before_them_and_nothing_behind():
-    assert states(with_a_crate(), [FACE, BEFORE, BEHIND]) == [OCCUPIED, FREE, UNKNOWN]
+    studio = with_a_crate()
+    assert states(studio, [FACE, BEFORE, BEHIND]) == [OCCUPIED, FREE, UNKNOWN]
+    surfaces = SurfaceMap.of(studio.history.at())
+    assert [surfaces.seen_share(np.subtract(at, 0.1), np.add(at, 0.1)) for at in (BEFORE, BEHIND)] == [1, 0]
 
 
 def test_what_is_seen_through_is_forgotten_and_the_past_still_has_it():

@@ -42,16 +42,20 @@ export function xrIntrinsics(view: XRView, width: number, height: number): Intri
   return intrinsicsOf(view.projectionMatrix, whole(width), whole(height));
 }
 
-/** Tells the session whenever the space's origin jumps, as on recentring. Returns a function that stops it. */
+/**
+ * Tells the session whenever the space's origin jumps, as on recentring. Returns a function that stops it.
+ * `origin` is the one that your frames name, if they name one.
+ */
 export function followResets(
   space: XRReferenceSpace,
   session: Session,
   onError: (error: unknown) => void = console.error,
+  origin?: string,
 ) {
   const onReset = ({ transform: old_from_new }: XRReferenceSpaceEvent) => {
     if (!old_from_new)
-      return onError(new InputError("the origin jumped by an unknown amount: start a new session"));
-    session.correct(poseFromColumnMajor(old_from_new.inverse.matrix)).catch(onError);
+      return onError(new InputError("the origin jumped by an unknown amount: name a new `origin`"));
+    session.correct(poseFromColumnMajor(old_from_new.inverse.matrix), origin ? { origin } : {}).catch(onError);
   };
   space.addEventListener("reset", onReset);
   return () => space.removeEventListener("reset", onReset);
