@@ -6,6 +6,7 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Points
 from chronostream_service.perception.geometric.fits import Outline
+from chronostream_service.perception.geometric.foreground import Cue
 from chronostream_service.perception.geometric.images import Blobs, closed, dilated, nearest, opened
 from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.shapes import BLOCK_M, is_round
@@ -20,7 +21,9 @@ _DIRECTIONS = (
 
 def split(piece: Piece) -> list[Piece]:
 
-    if not (piece.is_measured and piece.is_painted and piece.size_m < _LARGEST_M):
+    if not (
+        piece.shares[Cue.HOLE] < 0.25 and piece.is_measured and piece.is_painted and piece.size_m < _LARGEST_M
+    ):
         return [piece]
     return [cube for solid in _by_lids(piece) for column in _in_a_row(solid) for cube in _unstacked(column)]
 

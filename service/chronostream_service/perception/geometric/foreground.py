@@ -26,7 +26,7 @@ LOW_M = 0.02
 """Depth says little about the shape of what is no taller than this."""
 STANDING_HEIGHT_M = 1.1
 """Ground that lies this far below the camera is a floor."""
-_THINNEST_PAD_M = 0.001
+_THINNEST_PAD_M, _TABLE_EDGE_M = 0.001, 0.05
 _LEAST_PAD_PX, _MOST_PADS = 60, 8
 _LONGEST_THIN_M = 0.35
 _CABLED_M = 0.2
@@ -94,7 +94,10 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
         distinct &= ~_flooring(distinct & floors, ~flat & (solid | distinct))
         cables = _cables(solid | distinct, flat | low | (holes & dilated(flat, 2)), view)
         solid, distinct = solid & ~cables, distinct & ~cables
-        tops = (flat | bare) & np.array([each.kind is Kind.TABLE for each in surfaces]).take(owners)
+        by_table = np.array([each.kind is Kind.TABLE for each in surfaces]).take(owners)
+        # Its edge is its own, or that would string together the chairs that stand round it.
+        edges = by_table & solid & (rise_m < 0) & (rise_m > -_TABLE_EDGE_M) & dilated(flat, 6)
+        solid, tops = solid & ~edges, (by_table & (flat | bare)) | edges
     holes &= (distinct | closed(solid | distinct, 1)) & ~view.ignored
     cues = np.zeros(flat.shape, np.uint8)
     for cue, pixels in ((Cue.TOP, tops), (Cue.HOLE, holes), (Cue.FLUSH, flat & distinct), (Cue.SOLID, solid)):

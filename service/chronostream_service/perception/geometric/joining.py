@@ -14,6 +14,7 @@ from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.shapes import BLOCK_M
 
 _FURNITURE_M = 0.55
+_TALLEST_SEAT_M = 1.0
 _WIDEST_GAP_M = 0.2
 _SLIGHT_M = 0.025
 """What is no thicker than this may be a handle, a cap or a sliver of something else."""
@@ -108,18 +109,23 @@ def _is_part_of_table(pair: Pair) -> bool:
         return pair.beside > 0 or (pair.alike and (pair.gap_m < _WIDEST_GAP_M or _gap_is_hidden(pair)))
     if part.is_low and part.shares[Cue.FLUSH] > 0.5:
         return pair.color_edge < pair.beside / 2 and (part.size_m > _FURNITURE_M or part.is_cut_off)
+    # A sink is seen through the top. Sides and legs are seen past its edge.
+    through_top = (table.footprint.inset_m(table.on_top(part.few_points)) > 0).mean() > 0.7
+    if (
+        through_top
+        and part.top_m < table.top_m + 2 * _SLIGHT_M
+        and part.height_m > 0.06
+        and part.footprint.width_m > 0.15
+    ):
+        return False
     if (
         pair.alike
-        and part.size_m > _FURNITURE_M
+        and part.size_m > _FURNITURE_M > part.top_m - table.top_m
         and part.tint_spread < 1.5 * PLAIN
         and pair.gap_m < 2 * _SLIGHT_M
     ):
         return True
     if part.top_m > table.top_m + table.slack_m or part.bottom_m > table.top_m - table.tolerance_m:
-        return False
-    # A sink is seen through the top. Sides and legs are seen past its edge.
-    through_top = (table.footprint.inset_m(table.on_top(part.few_points)) > 0).mean() > 0.7
-    if through_top and part.height_m > 0.06 and part.footprint.width_m > 0.15:
         return False
     is_side = pair.alike or part.shares[Cue.SOLID] > 0.6 or part.height_m < 2 * _SLIGHT_M
     if is_side and pair.smooth > max(_LEAST_CONTACT_PX, 0.4 * pair.beside):
@@ -150,6 +156,11 @@ def _is_scrap(pair: Pair) -> bool:
     large, small, count = pair.large, pair.small, len(pair.small.pixels)
     if small.thickness_px < 4.5 and pair.beside * small.thickness_px > 0.8 * count:
         return True
+    is_bump = (
+        count < min(160, 0.3 * len(large.pixels)) and large.size_m < _FURNITURE_M and not small.is_painted
+    )
+    if is_bump and min(pair.beside, 2.5 * pair.touching) > 1.2 * math.sqrt(count):
+        return True
     is_slight = count < 0.4 * len(large.pixels) and small.thickness_m < max(_SLIGHT_M, 5 * small.pixel_m)
     lies_on_it = small.bottom_m > large.top_m + large.slack_m and small.size_m > 2 * _SLIGHT_M
     reach_m = _SLIGHT_M + large.slack_m
@@ -164,7 +175,10 @@ def _is_furniture(pair: Pair) -> bool:
     """A couch folds inwards, and a chair or a plant is made of thin parts. Colour holds them together."""
     large, small = pair.large, pair.small
     is_twig = small.thickness_px < 10 and (pair.alike or not small.is_standing)
-    is_seamless = pair.alike and pair.color_edge < pair.beside / 2 and large.tint_spread < 2.5 * PLAIN
+    is_seamless = pair.alike and pair.color_edge < pair.beside / 3 and large.tint_spread < 2.5 * PLAIN
+    # Fitted cupboards share a colour too, and are each as large as furniture.
+    height_m = max(large.top_m, small.top_m) - min(large.bottom_m, small.bottom_m)
+    is_seamless &= small.size_m < _FURNITURE_M or height_m < _TALLEST_SEAT_M
     return large.size_m > _FURNITURE_M and (is_twig or is_seamless) and pair.gap_m < 0.1 * large.size_m
 
 
@@ -200,7 +214,12 @@ def _is_base_and_panel(pair: Pair) -> bool:
     base, panel = sorted(
         (pair.large, pair.small), key=lambda each: each.middle_m if each.is_measured else math.inf
     )
-    if not base.is_measured or base.is_table or base.is_painted or base.middle_m - base.support_m > _SLIGHT_M:
+    if (
+        not base.is_measured
+        or base.is_table
+        or base.is_painted
+        or base.middle_m - base.support_m > 1.5 * _SLIGHT_M
+    ):
         return False
     is_panel = panel.shares[Cue.HOLE] > 0.5 or (
         panel.is_measured and panel.height_m > 0.1 and not panel.has_lid

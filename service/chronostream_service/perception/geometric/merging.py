@@ -101,7 +101,7 @@ def _apart_by_paint(patches: Graph, paints: Graph, lumps: Graph) -> Graph:
         return np.bincount(groups, weights * chosen) / (np.bincount(groups, weights) + 1e-6)
 
     painted, thick = (share(each[paints.owners], lumps.owners) for each in (is_painted, is_thick))
-    apart = share(((painted > 0.85) & (thick > 0))[lumps.owners], paints.owners) > 0.5
+    apart = share(((painted > 0.85) & (thick > 0.45))[lumps.owners], paints.owners) > 0.5
     return patches.contracted(np.where(apart[paints.owners], len(painted) + paints.owners, lumps.owners))
 
 

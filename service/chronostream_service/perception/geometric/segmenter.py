@@ -23,6 +23,8 @@ from chronostream_service.perception.geometric.view import masks_of, view_of
 _LEAST_SIDE_PX, _MOST_PARTS = 8, 128
 _LEAST_PX, _LEAST_DOUBTFUL_PX = 24, 100
 _SMALLEST_M, _SMALLEST_TABLE_M, _LARGEST_FLAT_M = 0.02, 0.3, 0.7
+_WORKBENCH_SHARE = 0.4
+"""A table whose top fills more of the picture is the ground of a tabletop scene."""
 _OWN_BODY_M = 0.25
 """What reaches into the picture this near is the robot's own finger or the wearer's hand."""
 
@@ -86,9 +88,9 @@ def _stands_out(graph: Graph) -> Mask:
     is_outlined = graph.around(graph.borders.edge) > 0.4 * np.maximum(perimeter - nodes.by_frame_edge, 1)
     is_flat, is_sparse = 2 * nodes.low > nodes.measured, 2 * nodes.measured < nodes.pixels
     framed, is_cut_off = nodes.framed / np.maximum(nodes.pixels, 1), nodes.by_frame_edge > 0.15 * perimeter
-    is_backdrop = (
-        is_cut_off & ~is_flat & (framed < 0.6) & (nodes.in_front < 0.3 * nodes.behind + 0.03 * perimeter)
-    )
+    sums, is_top = graph.borders, nodes.top[graph.first] + nodes.top[graph.second] > 0
+    is_held = is_flat | (framed > 0.6) | (graph.around((sums.length - sums.step) * is_top) > 0.1 * perimeter)
+    is_backdrop = is_cut_off & ~is_held & (nodes.in_front < 0.3 * nodes.behind + 0.03 * perimeter)
     is_backdrop |= (
         ~is_flat & (graph.thickness_px < 8) & (graph.area_m2 > 0.002) & (nodes.in_front < 0.1 * nodes.behind)
     )
@@ -111,8 +113,9 @@ def _is_a_thing(piece: Piece) -> bool:
     if not piece.is_measured or count < _LEAST_PX:
         return count > _LEAST_DOUBTFUL_PX
     if piece.is_table:
-        # A table that fills the picture is the ground of a tabletop scene.
-        return piece.size_m > _SMALLEST_TABLE_M and count < 0.3 * len(piece.cloud.cues)
+        return piece.size_m > _SMALLEST_TABLE_M and count * piece.shares[Cue.TOP] < _WORKBENCH_SHARE * len(
+            piece.cloud.cues
+        )
     if piece.is_cut_off:
         lens, is_plain = piece.cloud.view.intrinsics, piece.tint_spread < PLAIN
         is_sunlight = flush > 0.5 and is_plain and not piece.is_low and piece.color[2] > np.log(DARK)

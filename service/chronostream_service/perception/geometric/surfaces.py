@@ -17,8 +17,8 @@ from chronostream_service.perception.geometric.view import View
 
 _STRIDE_PX = 3
 _LEVEL, _UPRIGHT = math.cos(math.radians(12)), math.sin(math.radians(10))
-_LEAST_TABLE_M2 = 0.12
-"""A smaller level face is the top of an object, unless nothing lies below it."""
+_LEAST_TABLE_M2, _LEAST_TABLE_M = 0.12, 0.06
+"""A level face that is smaller, or lower over another surface, is the top of an object."""
 _LEAST_WALL_M, _TALLEST_COMPARTMENT_M, _TALLEST_FURNITURE_M = 0.12, 0.5, 1.5
 _DARKEST_WALL = 0.6
 """In log brightness, below the lighter part of the picture. What is darker is a door or a cupboard."""
@@ -55,6 +55,12 @@ def find_surfaces(view: View, relief: Relief, up: Floats | None) -> tuple[list[S
     for plane, members in found:
         lean, kind = plane.normal @ up, Kind.WALL
         if lean > _LEVEL:
+            if any(
+                abs(np.median(each.rise_m[every][members])) < _LEAST_TABLE_M
+                for each in surfaces
+                if each.kind is not Kind.WALL
+            ):
+                continue
             kind, members = _level_parts(plane, members, samples, view.intrinsics.fx)
         elif abs(lean) < _UPRIGHT:
             members = _wall_parts(plane, members, samples, view.colors[every], up)
@@ -96,6 +102,7 @@ def _wall_parts(plane: Plane, members: Mask, samples: Samples, colors: Floats, u
     behind = (plane.rise_m(samples.points) < -0.015 - 4 * samples.noise_m).take(
         nearest(samples.points[2] > 0)
     )
+    is_top = (along(up, samples.normals) > _LEVEL**4) & (plane.rise_m(samples.points) < 0)
     upwards = np.column_stack([np.eye(2), 6 * up[:2] / max(math.hypot(*up[:2]), 1e-6)])
 
     def is_wall(face: Mask) -> bool:
@@ -107,6 +114,8 @@ def _wall_parts(plane: Plane, members: Mask, samples: Samples, colors: Floats, u
         over = (cv2.warpAffine(face.view(np.uint8), upwards, face.shape[::-1]) > 0) & ~near
         ring = dilated(face, 3) & ~near
         open_share = (behind & ring).sum() / max(ring.sum(), 1)
+        if (is_top & over).sum() > 0.25 * over.sum() + 2:
+            return False
         if (behind & over).sum() > 0.4 * over.sum() + 2:
             return bool(open_share < 0.15)
         if height_m > _TALLEST_COMPARTMENT_M:
