@@ -347,3 +347,20 @@ def test_only_the_key_may_forget_and_a_bad_request_erases_nothing(start_server):
     ]:
         assert problem(session("POST", "/forget", json=what))[1] == code
     assert labels(session) == ["cup", "unicyclist"]
+
+
+def test_a_span_takes_with_it_the_surfaces_that_came_late(tmp_path):
+    with running(Server(Settings(port=0, store=None, data=tmp_path))) as server:
+        session = Api(server.url).create(profile="tabletop")
+        elsewhere = {"matrix": [[1, 0, 0, 2], *LOOKING_DOWN["matrix"][1:]]}
+        session.send(rgbd(1, 100, detections=[]), rgbd(2, 10, pose=elsewhere, camera="late", detections=[]))
+
+        def seen():
+            session.get()
+            progress = Progress.of(server.store.head(session.id).progress)
+            surfaces = SurfaceMap.of(Histories(server.store, 1).past(session.id, progress))
+            return [surfaces.seen_share((x - 0.2, -0.2, -0.05), (x + 0.2, 0.2, 0.3)) > 0 for x in (0, 2)]
+
+        assert seen() == [True, True]
+        forget(session, between=[5, 15])
+        assert seen() == [True, False]

@@ -47,7 +47,7 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     pictures = PictureSorter(survey, Frames(store, head.id), entries, request.look)
     generation = _Generation(store, lease, head, old)
     for place, change in enumerate(_changes(reader, old)):
-        generation.append(redacted := surfaces.redact(redactor.redact(change)))
+        generation.append(redacted := surfaces.redact(redactor.redact(change), change.observer))
         pictures.note(place, change, redacted)
     generation.append(surfaces.redact(redactor.redact(memory.forget(survey.erasure), is_last=True)))
     generation.append(memory.overwrite_tiles(surfaces.differing))

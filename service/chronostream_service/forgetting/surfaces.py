@@ -4,7 +4,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from chronostream_memory.graph.model import TileKey
+from chronostream_memory.graph.model import Observer, TileKey
 from chronostream_memory.graph.snapshot import Change, FloorTileKey
 from chronostream_memory.mapping.format_1 import FloorMap
 from chronostream_memory.mapping.tiles import BLANK, SIDE, compress, digest, erased
@@ -21,11 +21,12 @@ class SurfaceRedactor:
         self.differing: dict[TileKey, bytes] = {}
         """The tiles that the redacted history now has otherwise than the true one."""
 
-    def redact(self, change: Change) -> Change:
+    def redact(self, change: Change, observer: Observer | None = None) -> Change:
+        """`observer` is the true change's. It dates a late frame, which is behind the clock."""
         # A region is given in the present frame, so each submap is taken where it lies last.
         for submap in change.submaps:
             self._submaps.setdefault(submap.id, submap)
-        t = -float("inf") if change.clock is None else change.clock
+        t = observer.t if observer else -float("inf") if change.clock is None else change.clock
         voxels = []
         for key, version in change.voxels:
             true = cast(bytes, version)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Body, Path, Response
+from msgspec.structs import replace
 
 from chronostream_client.wire import corrections as wire
 from chronostream_memory.geometry.boxes import Box
@@ -59,6 +60,10 @@ async def forget(
             Asker(asked.origin),
         )
         await session.append(request, once=f"forget:{request_id}")
+    if session.config.extra_phrases:  # The nouns of past questions. They return when they are asked again.
+        await asyncio.to_thread(
+            session.reconfigure, lambda old, ttl_s: (replace(old, extra_phrases=()), ttl_s)
+        )
     head = await session.settle(asked.wait_s)
     if stored := await asyncio.to_thread(session.documents.get, receipt_key(request_id)):
         await asyncio.to_thread(store.purge)

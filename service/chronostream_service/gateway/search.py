@@ -44,7 +44,7 @@ async def search(
     if asked.image is not None:
         check_picture(asked.image, "image", session.gateway.settings)
         if embedder is None:
-            detail = "image: searching by picture needs the models extra, or CHRONOSTREAM_PERCEIVER_URL."
+            detail = "image: searching by picture needs the open extra, or CHRONOSTREAM_PERCEIVER_URL."
             raise ProblemError(422, "perception_unavailable", detail)
 
     def run(read: Read) -> wire.SearchResults:

@@ -165,6 +165,10 @@ class Worker(threading.Thread):
                 return
             if isinstance(opened.message, Forget):
                 self._await_names(fold)
+                if self._leaving.is_set():  # The next mapper finishes the naming, and then this.
+                    return
+                if opened.message.label and self._naming.is_busy:
+                    raise PerceptionError(self._naming.failure)
                 self._commit(fold, attempts=head.attempts if position == head.applied + 1 else 1)
                 forget(self._store, self.lease, opened.waiting, opened.message, self._settings.max_objects)
                 raise _Rewritten
