@@ -81,6 +81,14 @@ def test_an_agent_corrects_and_forgets_only_where_it_is_allowed(server_url):
     assert left.structured_content["total"] == 0
 
 
+def test_an_agent_may_name_a_room(server_url):
+    session, _ = kitchen(server_url)
+    _, named = talk(
+        server_url, session, ("label", {"object": "here", "name": "pantry"}), allow_corrections=True
+    )
+    assert not named.is_error, named.content
+
+
 def test_questions_events_and_pictures(server_url):
     session, _ = kitchen(server_url)
     with Session(session, server_url) as attached:

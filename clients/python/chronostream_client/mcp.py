@@ -41,6 +41,7 @@ class _Ask(_Moment):
 
     question: str
     options: list[str] | None = Field(None, description="For multiple choice.")
+    conversation: str | None = Field(None, description='Any id. Within one, "it" follows up the last answer.')
 
 
 class _Search(_Moment):
@@ -90,6 +91,7 @@ class _DeleteObject(Request):
     """Removes an object that the user says is no real thing, such as a reflection. It does not come back."""
 
     object: str = Field(description="An id.")
+    origin: str | None = Field(None, description="The origin that saw it, if that is not aligned yet.")
 
 
 class _Forget(Request):
@@ -99,10 +101,11 @@ class _Forget(Request):
     label: str | None = Field(None, description='A class, such as "person".')
     region: dict[str, list[float]] | None = Field(None, description="{min: [x, y, z], max: [x, y, z]}.")
     between: list[float | str] | None = Field(None, description="Two values, each a t or a mark's name.")
+    origin: str | None = Field(None, description="Whose frame the region is in.")
 
 
 async def _ask(session: AsyncSession, given: _Ask) -> Result:
-    return _told(await session.ask(given.question, options=given.options, at=given.at, origin=given.origin))
+    return _told(await session.ask(**given.model_dump(exclude_none=True)))
 
 
 async def _search(session: AsyncSession, given: _Search) -> Result:
@@ -117,6 +120,7 @@ async def _objects(session: AsyncSession, given: _Objects) -> Result:
     shown = sorted(graph.objects, key=lambda thing: -thing.last_seen)[: given.limit]
     ids = {thing.id for thing in shown}
     wanted = {"id", "name", "state", "hidden_by", "inferred", "last_seen", "observed", "posture"}
+    wanted |= {"confidence", "floor", "labels", "tracks"}
     return graph.model_dump(include={"as_of", "pending", "observer", "origins", "marks"}) | {
         "total": len(graph.objects),
         "objects": [
@@ -145,13 +149,16 @@ async def _picture(session: AsyncSession, given: _Picture) -> Result:
 
 
 async def _label(session: AsyncSession, given: _Label) -> Result:
+    if given.object == "here" or given.object.startswith("room "):
+        await session.label(given.object, given.name)
+        return {"warnings": [warning.message for warning in (await session.settle()).warnings]}
     thing = await session.object(given.object)
     await session.label(thing.id, given.name, label=given.label)
     return (await session.object(thing.id)).model_dump(include={"id", "name", "label"})
 
 
 async def _delete_object(session: AsyncSession, given: _DeleteObject) -> Result:
-    await session.delete_object(given.object)
+    await session.delete_object(given.object, origin=given.origin)
     return {"deleted": given.object}
 
 
@@ -216,7 +223,7 @@ class _Tools:
             raise InputError(f"there is no tool {name!r}: use one of {', '.join(self._tools)}")
         if name == "sessions":
             infos = (await AsyncSession.all(self._url))[:_MAX_SESSIONS]
-            wanted = {"id", "name", "profile", "up", "created_at", "started", "as_of", "observed", "posture"}
+            wanted = {"id", "name", "profile", "up", "created_at", "started", "as_of", "timezone"}
             return {"sessions": [info.model_dump(include=wanted) for info in infos]}
         async with AsyncSession(await self._chosen(arguments.pop("session", None)), self._url) as session:
             if name not in self._own:
