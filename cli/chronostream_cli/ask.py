@@ -27,4 +27,6 @@ def ask(
     with errors_in_one_line(), Session(session_id(session, url), url) as attached:
         answer = attached.ask(" ".join(question), at=at, options=option or None, engine=engine, wait_s=wait)
     caveat = f" (so far; inputs still to be applied: {answer.pending})" if answer.pending else ""
-    print(answer.model_dump_json() if as_json else answer.text + caveat)
+    # Any device may name an object, and an escape in a name must not reach the terminal.
+    text = "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in answer.text)
+    print(answer.model_dump_json() if as_json else text + caveat)

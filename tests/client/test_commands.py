@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from chronostream_client import Frame, Session
+from chronostream_client import Box3D, Detection, Frame, Session
 from chronostream_client.recordings import in_real_time, pacing
 from chronostream_service.embedded import running
 from chronostream_service.server import Server
@@ -77,6 +77,16 @@ def test_ask_says_when_inputs_are_still_to_be_applied(run, redis_url):
         said = run("ask", "latest", "Where is the cup?", "--wait", 0, "--url", no_mapper.url).stdout
 
     assert said.endswith(". (so far; inputs still to be applied: 1)\n")
+
+
+def test_ask_prints_an_escape_in_a_name_as_text(run, server_url):
+    with Session.create(server_url, perception="client") as session:
+        session.send(Frame(0.0, detections=[Detection("cup", box3d=Box3D((0, 0, 0), (0.1, 0.1, 0.1)))]))
+        session.label("cup", "my \x1b]0;cup")
+        session.settle()
+    said = run("ask", session.id, "Where is o1?").stdout
+
+    assert "\x1b" not in said and "\\x1b]0;cup" in said
 
 
 def test_ask(run, session_id):
