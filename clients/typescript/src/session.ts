@@ -43,7 +43,9 @@ export class Session {
   }
 
   static async create(settings: wire.NewSession = {}, options: SessionOptions = {}): Promise<Session> {
-    const body = { timezone: Intl.DateTimeFormat().resolvedOptions().timeZone, ...settings };
+    // A machine with no zone of its own reports "Etc/Unknown".
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const body = { timezone: zone === "Etc/Unknown" ? "UTC" : zone, ...settings };
     const { id } = await new Transport(options).json<wire.SessionInfo>("POST", "/v1/sessions", body);
     const session = new Session(id, options);
     session.#transport.reached = true;

@@ -50,6 +50,7 @@ def _redate(state: FoldState, name: str, t: float) -> None:
             state.atlas.touch("submap", id)
     if origin := state.atlas.origins.get(camera.origin):
         origin.used_t = min(origin.used_t, t)
+        state.atlas.touch("origin", origin.name)
         if origin.last_break and origin.last_break.t == stray_t:
             origin.last_break.t = t
         if origin.doubt and origin.doubt.since == stray_t:
