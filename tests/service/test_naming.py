@@ -3,6 +3,7 @@
 import threading
 import time
 
+import cv2
 import numpy as np
 import pytest
 
@@ -12,7 +13,7 @@ from chronostream_lab.sim.streaming import client_frame
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_service.embedded import running
 from chronostream_service.history.frames import Frames
-from chronostream_service.mapper import naming
+from chronostream_service.mapper import crops, naming
 from chronostream_service.perceiver import PerceptionError
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.perception.settings import PerceptionSettings
@@ -141,3 +142,17 @@ def test_the_next_mapper_names_what_the_last_one_left(model, tmp_path):
     with running(Server(settings, perceivers=model)) as server, Session(session.id, server.url) as session:
         session.mark("back", t=1.0)
         until(lambda: labels(session) == ["widget"])
+
+
+def test_a_shaded_thing_is_plain_through_jpeg_and_a_printed_one_is_not():
+    picture, mask = np.full((96, 96, 3), (190, 160, 120), np.uint8), np.zeros((96, 96), bool)
+    mask[29:67, 29:67] = True
+    picture[mask], picture[50:67, 29:67] = (235, 115, 25), (150, 74, 16)
+
+    def is_plain():
+        sent = cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1], 1)
+        return crops.is_plain(crops.inner_pixels(sent, mask))
+
+    assert is_plain()
+    picture[36:48, 34:62] = (30, 60, 200)
+    assert not is_plain()

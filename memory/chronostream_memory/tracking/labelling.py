@@ -22,7 +22,7 @@ _NEARLY_BEST = -1.0
 _COMMON = 2.5
 # A plain thing has little but its shape to be known by. Fruit is plain and round, though, and most of what
 # is plain and colourless is more than its shape: a sheet of paper, a phone.
-_PLAIN_SHAPES, _OTHER_PLAIN_SHAPE, _COLORLESS_SHARE = {"block": 12.0, "ball": 2.0}, 6.0, 0.7
+_PLAIN_SHAPES, _OTHER_PLAIN_SHAPE, _COLORLESS_SHARE = {"block": 8.0, "ball": 2.0}, 6.0, 0.7
 _MERE_SHAPES = frozenset({"ball", "block", "cylinder", "pad", "cone"})
 _WRONG_SHAPE = -4.0  # For one of those that the segmenter did not find.
 

@@ -14,7 +14,9 @@ MARGIN = 0.15
 
 _ENLARGED_BLUR_PX = 0.7
 _BEYOND_THE_PICTURE = (128, 128, 128)
-_PLAIN_SHARE, _PLAIN_TINT = 0.9, 0.06  # That share of a plain thing's pixels are this near its median tint.
+_RIM_SHARE = 0.08  # Of a mask's side. JPEG smears colour this far in.
+_PLAIN_SHARE, _PLAIN_TINT = 0.85, 0.085  # That share of a plain thing's pixels are this near its median tint.
+_TOO_DARK = 25  # Anything this dark looks plain.
 _MOST_SAMPLES = 1024
 _GREY = 10  # Added to each channel, since the tint of a dark pixel is noise.
 
@@ -47,7 +49,8 @@ def crop(rgb: RgbImage, mask: Mask, roll_deg: float) -> RgbImage:
 
 def inner_pixels(rgb: RgbImage, mask: Mask) -> RgbImage:
     """A sample, away from the rim, which is blurred with what lies behind."""
-    inner = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    side_px = 1 + 2 * max(1, round(_RIM_SHARE * math.sqrt(np.count_nonzero(mask))))
+    inner = cv2.erode(mask.view(np.uint8), np.ones((side_px, side_px), np.uint8)) > 0
     pixels: RgbImage = rgb[inner if inner.any() else mask]
     return pixels[:: 1 + len(pixels) // _MOST_SAMPLES]
 
@@ -57,4 +60,4 @@ def is_plain(pixels: RgbImage) -> bool:
     samples = pixels.astype(np.float32) + _GREY
     tints = samples / samples.sum(axis=1, keepdims=True)
     gaps = np.abs(tints - np.median(tints, axis=0)).sum(axis=1)
-    return bool(np.mean(gaps < _PLAIN_TINT) >= _PLAIN_SHARE)
+    return bool(np.mean(gaps < _PLAIN_TINT) >= _PLAIN_SHARE and np.median(pixels.max(axis=1)) > _TOO_DARK)
