@@ -22,7 +22,7 @@ _NEARLY_BEST = -1.0
 _COMMON = 2.5
 # A plain thing has little but its shape to be known by. Fruit is plain and round, though, and most of what
 # is plain and colourless is more than its shape: a sheet of paper, a phone.
-_PLAIN_SHAPES, _OTHER_PLAIN_SHAPE, _COLORLESS_SHARE = {"block": 8.0, "ball": 2.0}, 6.0, 0.7
+_PLAIN_SHAPE, _PLAIN_BALL, _COLORLESS_SHARE = 9.0, 2.0, 0.45
 _MERE_SHAPES = frozenset({"ball", "block", "cylinder", "pad", "cone"})
 _WRONG_SHAPE = -4.0  # For one of those that the segmenter did not find.
 
@@ -46,7 +46,7 @@ def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
         return recognition
     logits = dict(recognition.logits)
     if recognition.plain and detected != NAMELESS:
-        bonus = _PLAIN_SHAPES.get(detected, _OTHER_PLAIN_SHAPE)
+        bonus = _PLAIN_BALL if detected == "ball" else _PLAIN_SHAPE
         bonus *= _COLORLESS_SHARE if recognition.color in ("white", "gray", "black") else 1.0
         logits[detected] = logits.get(detected, UNLISTED_LOGIT) + bonus
     odds = {
