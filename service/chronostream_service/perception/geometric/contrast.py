@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask
-from chronostream_service.perception.geometric.colors import DARK, colors_of
+from chronostream_service.perception.geometric.colors import DARK, colors_of, saturation
 from chronostream_service.perception.geometric.images import Blobs, dilated, eroded, nearest, opened, resized
 from chronostream_service.perception.geometric.surfaces import Kind, Surface
 from chronostream_service.perception.geometric.view import View
@@ -18,6 +18,7 @@ _COMMON_SHARE = 0.2
 """A colour that covers this much of a surface is the surface's own."""
 _OTHER_TINT = 0.11
 _COLOR_BLEED = 20.0
+"""The levels by which JPEG may shift a dark pixel's colour."""
 _SHADOW_TINT = 0.3
 """How far a shadow, lit by its surroundings, may shift the tint for each unit of log brightness lost."""
 _DEEPEST_SHADOW = 0.9
@@ -61,11 +62,8 @@ def contrast_of(view: View, surfaces: list[Surface], owners: Ints) -> Contrast:
     tint *= 2.5 * tint > dilated(tint, 2)
     tint -= 2 * grain[0].take(owners)
     shaded = np.abs(light) > _OTHER_BRIGHTNESS + 2 * grain[1].take(owners)
-    distinct = (
-        tint
-        > np.maximum(_OTHER_TINT, _COLOR_BLEED * np.exp(-view.colors[2]))
-        + _SHADOW_TINT * np.maximum(-light, 0)
-    ) | (light < -_DEEPEST_SHADOW)
+    least_tint = np.maximum(_OTHER_TINT, _COLOR_BLEED * np.exp(-view.colors[2]))
+    distinct = (tint > least_tint + _SHADOW_TINT * np.maximum(-light, 0)) | (light < -_DEEPEST_SHADOW)
     smoothed = cv2.medianBlur(np.maximum.reduce(cv2.split(median_rgb)), 5)
     fine = np.abs(view.colors[2] - np.log(smoothed + np.float32(DARK / 4))) > _OTHER_BRIGHTNESS
     distinct |= shaded & (fine | (light > 0))
@@ -93,10 +91,8 @@ def _bare_cells(cells: Floats, within: Mask, kind: Kind) -> Mask:
 
 
 def _alike(first: Floats, second: Floats, slack: float) -> Mask:
-    x, y, light = first - second
-    return np.asarray(
-        (x * x + y * y < (slack * _SAME_TINT) ** 2) & (np.abs(light) < slack * _SAME_BRIGHTNESS)
-    )
+    gap = (first - second) / slack
+    return (saturation(gap) < _SAME_TINT) & (np.abs(gap[2]) < _SAME_BRIGHTNESS)
 
 
 def _beyond(seen: Floats, expected: Floats) -> Floats:

@@ -8,23 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import Floats, Mask
+from chronostream_service.perception.geometric import images
 from chronostream_service.perception.geometric.colors import colors_of
 from chronostream_service.perception.geometric.contrast import Contrast, contrast_of
-from chronostream_service.perception.geometric.images import (
-    Blobs,
-    closed,
-    dilated,
-    masked_mean,
-    nearest,
-    opened,
-)
+from chronostream_service.perception.geometric.images import Blobs, closed, dilated, nearest, opened
 from chronostream_service.perception.geometric.relief import Relief
 from chronostream_service.perception.geometric.surfaces import Kind, Surface
 from chronostream_service.perception.geometric.view import View
 
 LOW_M = 0.02
 """Depth says little about the shape of what is no taller than this."""
-STANDING_HEIGHT_M = 1.1
+_STANDING_HEIGHT_M = 1.1
 """Ground that lies this far below the camera is a floor."""
 _THINNEST_PAD_M, _TABLE_EDGE_M = 0.001, 0.05
 _LEAST_PAD_PX, _MOST_PADS = 60, 8
@@ -52,7 +46,7 @@ class Foreground:
     """Within `LOW_M` of the nearest surface."""
     by_wall: Mask
     framed: Mask
-    """Well within the extent of a surface, which says where a thing with no depth is."""
+    """Within the extent of a surface, which says where a thing with no depth is."""
 
 
 def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foreground:
@@ -84,13 +78,8 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
         # A picture's lighter parts pass for wall, and a thin thing's for table.
         distinct |= walls & closed(opened(closed(distinct & walls, 2), 2), 5)
         distinct |= flat & closed(distinct & ~solid, 1)
-        floors = union(
-            [
-                each.pixels
-                for each in surfaces
-                if each.plane.offset_m > STANDING_HEIGHT_M and each.kind is Kind.GROUND
-            ]
-        )
+        far = [each for each in surfaces if each.plane.offset_m > _STANDING_HEIGHT_M]
+        floors = union([each.pixels for each in far if each.kind is Kind.GROUND])
         distinct &= ~_flooring(distinct & floors, ~flat & (solid | distinct))
         cables = _cables(solid | distinct, flat | low | (holes & dilated(flat, 2)), view)
         solid, distinct = solid & ~cables, distinct & ~cables
@@ -112,8 +101,8 @@ def painted_by_relief(view: View, relief: Relief, surfaces: list[Surface]) -> Vi
     proud = relief.depth_m > 0
     for each in surfaces:
         least_m = np.maximum(_THINNEST_PAD_M, 0.6 * each.plane.roughness * relief.noise_m)
-        is_near = each.kind is not Kind.WALL and each.plane.offset_m < STANDING_HEIGHT_M
-        proud &= ~each.pixels | (is_near & (masked_mean(each.rise_m, each.pixels, 5) > least_m))
+        is_near = each.kind is not Kind.WALL and each.plane.offset_m < _STANDING_HEIGHT_M
+        proud &= ~each.pixels | (is_near & (images.masked_mean(each.rise_m, each.pixels, 5) > least_m))
     rgb = np.where(opened(closed(proud, 1), 1)[..., None], np.array([128, 0, 0], np.uint8), view.rgb)
     return replace(view, rgb=rgb, colors=colors_of(rgb), gradual=np.zeros_like(proud))
 
@@ -125,10 +114,8 @@ def _pads(contrast: Contrast, flat: Mask, rise_m: Floats) -> Mask:
     for blob in [each for each in np.argsort(-blobs.sizes)[:_MOST_PADS] if blobs.sizes[each] > _LEAST_PAD_PX]:
         window = blobs.window(blob, margin_px=5)
         own = blobs.numbers[window] == blob
-        inner_m, outer_m = (
-            rise_m[window][own],
-            rise_m[window][(flat & contrast.plain)[window] & dilated(own, 5)],
-        )
+        around = (flat & contrast.plain)[window] & dilated(own, 5)
+        inner_m, outer_m = rise_m[window][own], rise_m[window][around]
         if len(outer_m) >= 20:
             is_pad[blob] = np.median(inner_m) - np.median(outer_m) > max(_THINNEST_PAD_M, 1.5 * inner_m.std())
     return blobs.mask(is_pad)
@@ -156,11 +143,8 @@ def _cables(things: Mask, lying: Mask, view: View) -> Mask:
     pixel_m = view.depth_m / view.intrinsics.fx
 
     def length_m(blobs: Blobs) -> Floats:
-        return np.asarray(
-            np.hypot(*np.ptp(blobs.bounds, axis=0))
-            * blobs.sum(pixel_m)
-            / np.maximum(blobs.sum(pixel_m > 0), 1)
-        )
+        mean_m = blobs.sum(pixel_m) / np.maximum(blobs.sum(pixel_m > 0), 1)
+        return np.asarray(np.hypot(*np.ptp(blobs.bounds, axis=0)) * mean_m)
 
     attached = lines.sum(dilated(bodies.mask(length_m(bodies) > _CABLED_M), 2)) > 0
     is_cable = length_m(lines) > _LONGEST_THIN_M

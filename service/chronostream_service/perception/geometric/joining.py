@@ -36,9 +36,8 @@ class Pair:
     @property
     def is_one_paint(self) -> bool:
         are_painted = self.large.is_painted and self.small.is_painted
-        return self.alike and (
-            are_painted or max(self.large.tint_spread, self.small.tint_spread) < 1.3 * PLAIN
-        )
+        spread = max(self.large.tint_spread, self.small.tint_spread)
+        return self.alike and (are_painted or spread < 1.3 * PLAIN)
 
     @property
     def gap_m(self) -> float:
@@ -68,9 +67,8 @@ def joined(pieces: list[Piece], contacts: Floats) -> list[Piece]:
             gaps_m = np.maximum(bounds_m[:index, 0] - high_m, low_m - bounds_m[:index, 1]).max(axis=1)
             near = np.flatnonzero(((gaps_m < _WIDEST_GAP_M) | (beside > 0)) & (fresh[:index] | fresh[index]))
             for key in near[np.lexsort((gaps_m[near], -beside[near]))][:_MOST_TRIES].tolist():
-                if _are_one(
-                    Pair(wholes[key], wholes[index], alike[key, index], *contacts[key, index].tolist())
-                ):
+                pair = Pair(wholes[key], wholes[index], alike[key, index], *contacts[key, index].tolist())
+                if _are_one(pair):
                     wholes[key], changed[key] = wholes[key].joined(wholes.pop(index)), True
                     bounds_m[key], bounds_m[index] = _bounds_m(wholes[key]), np.nan
                     for table in (contacts, contacts.swapaxes(0, 1)):
@@ -90,14 +88,12 @@ def _are_one(pair: Pair) -> bool:
         return _is_base_and_panel(pair) or _fills_out(pair)
     if large.is_table or small.is_table:
         return _is_part_of_table(pair)
-    two_paints = (
-        not pair.alike and large.is_painted and small.is_painted and pair.color_edge >= pair.beside / 2
-    )
+    two_paints = large.is_painted and small.is_painted and not pair.alike
+    two_paints &= pair.color_edge >= pair.beside / 2
     if two_paints and small.thickness_px > 3.5 and not (large.is_low and large.thickness_m < _SLIGHT_M):
         return False
-    if pair.beside and any(
-        rule(pair) for rule in (_is_scrap, _fills_out, _is_furniture, _are_one_body, _is_base_and_panel)
-    ):
+    rules = _is_scrap, _fills_out, _is_furniture, _are_one_body, _is_base_and_panel
+    if pair.beside and any(rule(pair) for rule in rules):
         return True
     return _lie_flat(pair) or ((pair.beside > 0 or pair.alike) and _are_nested(pair)) or _is_interrupted(pair)
 
@@ -111,19 +107,11 @@ def _is_part_of_table(pair: Pair) -> bool:
         return pair.color_edge < pair.beside / 2 and (part.size_m > _FURNITURE_M or part.is_cut_off)
     # A sink is seen through the top. Sides and legs are seen past its edge.
     through_top = (table.footprint.inset_m(table.on_top(part.few_points)) > 0).mean() > 0.7
-    if (
-        through_top
-        and part.top_m < table.top_m + 2 * _SLIGHT_M
-        and part.height_m > 0.06
-        and part.footprint.width_m > 0.15
-    ):
+    is_basin = part.height_m > 0.06 and part.footprint.width_m > 0.15
+    if through_top and is_basin and part.top_m < table.top_m + 2 * _SLIGHT_M:
         return False
-    if (
-        pair.alike
-        and part.size_m > _FURNITURE_M > part.top_m - table.top_m
-        and part.tint_spread < 1.5 * PLAIN
-        and pair.gap_m < 2 * _SLIGHT_M
-    ):
+    is_back = part.size_m > _FURNITURE_M > part.top_m - table.top_m and part.tint_spread < 1.5 * PLAIN
+    if is_back and pair.alike and pair.gap_m < 2 * _SLIGHT_M:
         return True
     if part.top_m > table.top_m + table.slack_m or part.bottom_m > table.top_m - table.tolerance_m:
         return False
@@ -141,12 +129,8 @@ def _fills_out(pair: Pair) -> bool:
     lacks_depth = small.shares[Cue.SOLID] < 0.5 or large.shares[Cue.SOLID] < min(0.3, large.shares[Cue.HOLE])
     is_pad = small.is_measured and small.is_painted and small.is_low
     is_furniture = large.size_m > _FURNITURE_M if large.is_measured else len(large.pixels) > 2000
-    if (
-        not lacks_depth
-        or is_pad
-        or pair.beside < math.sqrt(len(small.pixels))
-        or (is_furniture and not pair.alike)
-    ):
+    is_wide = pair.beside >= math.sqrt(len(small.pixels))
+    if not (lacks_depth and is_wide) or is_pad or (is_furniture and not pair.alike):
         return False
     return large.cloud.solidity(pair.pixels) > 0.82
 
@@ -156,19 +140,14 @@ def _is_scrap(pair: Pair) -> bool:
     large, small, count = pair.large, pair.small, len(pair.small.pixels)
     if small.thickness_px < 4.5 and pair.beside * small.thickness_px > 0.8 * count:
         return True
-    is_bump = (
-        count < min(160, 0.3 * len(large.pixels)) and large.size_m < _FURNITURE_M and not small.is_painted
-    )
-    if is_bump and min(pair.beside, 2.5 * pair.touching) > 1.2 * math.sqrt(count):
+    is_bump = count < min(160, 0.3 * len(large.pixels)) and large.size_m < _FURNITURE_M
+    if is_bump and not small.is_painted and min(pair.beside, 2.5 * pair.touching) > 1.2 * math.sqrt(count):
         return True
     is_slight = count < 0.4 * len(large.pixels) and small.thickness_m < max(_SLIGHT_M, 5 * small.pixel_m)
     lies_on_it = small.bottom_m > large.top_m + large.slack_m and small.size_m > 2 * _SLIGHT_M
     reach_m = _SLIGHT_M + large.slack_m
-    return (
-        is_slight
-        and not lies_on_it
-        and max(pair.diameter_m - large.footprint.diameter_m, pair.gap_m) < reach_m
-    )
+    is_within = is_slight and pair.diameter_m - large.footprint.diameter_m < reach_m
+    return is_within and not lies_on_it and pair.gap_m < reach_m
 
 
 def _is_furniture(pair: Pair) -> bool:
@@ -185,13 +164,8 @@ def _is_furniture(pair: Pair) -> bool:
 def _are_one_body(pair: Pair) -> bool:
     """Noise makes creases. Two things would also narrow where they meet, or face each other."""
     large, small = pair.large, pair.small
-    if (
-        pair.is_one_paint
-        and large.is_painted
-        and large.is_body
-        and small.is_body
-        and large.height_m < BLOCK_M
-    ):
+    is_block = large.is_painted and large.height_m < BLOCK_M and large.is_body
+    if is_block and pair.is_one_paint and small.is_body:
         # Blocks in a row, which `blocks` parts more exactly.
         return bool(abs(large.top_m - small.top_m) < large.slack_m)
     if pair.touching < max(_LEAST_CONTACT_PX, pair.beside / 2):
@@ -204,44 +178,34 @@ def _are_one_body(pair: Pair) -> bool:
     rises_m = normals @ points.T - np.einsum("ij,ij->i", normals, points)[:, None]
     in_front = rises_m > large.tolerance_m + 0.3 * cdist(points, points)
     one, other = np.s_[: len(small.few_points)], np.s_[len(small.few_points) :]
-    return all(
-        in_front[a, b].mean() < 0.04 + 1.5 * in_front[a, a].mean() for a, b in ((one, other), (other, one))
-    )
+    ways = (one, other), (other, one)
+    return all(in_front[a, b].mean() < 0.04 + 1.5 * in_front[a, a].mean() for a, b in ways)
 
 
 def _is_base_and_panel(pair: Pair) -> bool:
     """A laptop's keyboard and screen, or a monitor's stand and screen. A screen often returns no depth."""
-    base, panel = sorted(
-        (pair.large, pair.small), key=lambda each: each.middle_m if each.is_measured else math.inf
-    )
-    if (
-        not base.is_measured
-        or base.is_table
-        or base.is_painted
-        or base.middle_m - base.support_m > 1.5 * _SLIGHT_M
-    ):
+    base, panel = pair.large, pair.small
+    if not base.is_measured or (panel.is_measured and panel.middle_m < base.middle_m):
+        base, panel = panel, base
+    if not base.is_measured or base.is_table or base.is_painted or base.size_m > _FURNITURE_M:
         return False
-    is_panel = panel.shares[Cue.HOLE] > 0.5 or (
-        panel.is_measured and panel.height_m > 0.1 and not panel.has_lid
-    )
-    if not is_panel or base.size_m > _FURNITURE_M:
+    is_upright = panel.is_measured and panel.height_m > 0.1 and not panel.has_lid
+    if base.middle_m - base.support_m > 1.5 * _SLIGHT_M or not (is_upright or panel.shares[Cue.HOLE] > 0.5):
         return False
     sizes_px = len(base.pixels), len(panel.pixels)
     if base.size_m > 0.2 and sizes_px[1] < 2.5 * sizes_px[0] and pair.beside > 0.8 * math.sqrt(min(sizes_px)):
         return True
-    hangs = (
-        panel.is_measured and panel.middle_m > base.top_m + 0.1 and panel.size_m > max(0.3, 1.3 * base.size_m)
-    )
-    return hangs and bool((panel.footprint.inset_m(base.few_points) > -0.12).mean() > 0.6)
+    if not panel.is_measured or panel.middle_m <= base.top_m + 0.1:
+        return False
+    is_over = (panel.footprint.inset_m(base.few_points) > -0.12).mean() > 0.6
+    return bool(is_over and panel.size_m > max(0.3, 1.3 * base.size_m))
 
 
 def _lie_flat(pair: Pair) -> bool:
     """Depth says nothing of thin things and print. Their pieces lie end to end, or one within the other."""
     large, small = pair.large, pair.small
     if not (large.is_low and small.is_low):
-        on_a_wall = (
-            not (large.is_low or small.is_low) and min(large.shares[Cue.FLUSH], small.shares[Cue.FLUSH]) > 0.5
-        )
+        on_a_wall = all(not each.is_low and each.shares[Cue.FLUSH] > 0.5 for each in (large, small))
         return on_a_wall and pair.gap_m < 0.08 + 0.1 * large.size_m
     if large.footprint.width_m > _SLIGHT_M and (large.footprint.inset_m(small.few_points) > 0).mean() > 0.8:
         return pair.gap_m < _SLIGHT_M
@@ -267,22 +231,17 @@ def _is_interrupted(pair: Pair) -> bool:
     """One goes on where the other leaves off, behind something else: they share planes, as along a box."""
     large, small = pair.large, pair.small
     could_match = pair.alike or min(large.tint_spread, small.tint_spread) > PLAIN
-    if (
-        not could_match
-        or pair.beside > 2 * math.sqrt(len(small.pixels))
-        or (_is_whole(large) and (_is_whole(small) or large.top.is_round))
-    ):
+    are_two = _is_whole(large) and (_is_whole(small) or large.top.is_round)
+    if are_two or not could_match or pair.beside > 2 * math.sqrt(len(small.pixels)):
         return False
     here, there, normals = small.few_points, large.few_points, large.few_normals
     offsets_m = np.abs(here @ normals.T - np.einsum("ij,ij->i", there, normals))
-    partners = (small.few_normals @ normals.T > 0.96) & (
-        offsets_m < small.tolerance_m + 0.03 * cdist(here, there)
-    )
+    is_coplanar = offsets_m < small.tolerance_m + 0.03 * cdist(here, there)
+    partners = is_coplanar & (small.few_normals @ normals.T > 0.96)
     in_line = (partners.sum(axis=1) >= 3).mean() > 0.4
     if not in_line and pair.is_one_paint and large.bottom_m < small.top_m < large.top_m + large.slack_m:
-        in_line = (
-            pair.diameter_m < (1.25 if large.is_body else 1.55) * large.footprint.diameter_m + large.slack_m
-        )
+        growth = 1.25 if large.is_body else 1.55
+        in_line = pair.diameter_m < growth * large.footprint.diameter_m + large.slack_m
     return bool(in_line) and _gap_is_hidden(pair)
 
 

@@ -50,12 +50,8 @@ def _border(graph: Graph, small: Ints) -> tuple[Floats, Floats, Floats, Mask]:
     """Its mean cut and colour edge; up to 1 as it narrows to a neck; and whether most of it has depth."""
     sums = graph.borders
     neck = np.maximum(0, 1 - sums.length / (2 * graph.thickness_px[small] + 1e-6))
-    return (
-        sums.cut / np.maximum(sums.measured, 1) / _CUT,
-        sums.color_edge / sums.length,
-        neck,
-        2 * sums.measured > sums.length,
-    )
+    cut = sums.cut / np.maximum(sums.measured, 1) / _CUT
+    return cut, sums.color_edge / sums.length, neck, 2 * sums.measured > sums.length
 
 
 def _paint_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
@@ -70,9 +66,8 @@ def _shape_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
     cut, color_edge, neck, is_measured = _border(graph, small)
     # Two things seldom meet with no change of colour, and plain furniture seldom has one.
     seamless = np.clip(1.5 - 4 * color_edge, 0, 1)
-    is_foreign = (
-        ((graph.area_m2 > _FURNITURE_M2) & (graph.tint_spread < PLAIN))[large] & (gap > 1) & (seamless < 0.5)
-    )
+    is_furniture = (graph.area_m2 > _FURNITURE_M2) & (graph.tint_spread < PLAIN)
+    is_foreign = is_furniture[large] & (gap > 1) & (seamless < 0.5)
     return np.where(is_measured, cut * np.where(is_foreign, 4, 1 / (1 + 0.4 * seamless)) + neck, np.inf)
 
 
@@ -90,11 +85,8 @@ def _apart_by_paint(patches: Graph, paints: Graph, lumps: Graph) -> Graph:
     Print does not pass for that, since it leaves scraps and ragged shapes all over its lump.
     """
     pixels, weights = paints.nodes.pixels, patches.nodes.even
-    is_painted = (
-        is_paint(paints.colors, paints.tint_spread)
-        & (paints.perimeter**2 < _RAGGED * pixels)
-        & (paints.area_m2 > _CHIP_M2 / 2)
-    )
+    is_neat = (paints.perimeter**2 < _RAGGED * pixels) & (paints.area_m2 > _CHIP_M2 / 2)
+    is_painted = is_neat & is_paint(paints.colors, paints.tint_spread)
     is_thick = is_painted & (paints.thickness_px * paints.pixel_m > 0.012)
 
     def share(chosen: Mask, groups: Ints) -> Floats:
@@ -110,10 +102,8 @@ def _scrap_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
     nodes, sums, gap = graph.nodes, graph.borders, np.minimum(gap, 2)
     is_chip = (nodes.pixels < _CHIP_PX) | (graph.thickness_px < _CHIP_THICKNESS_PX)
     is_chip = (is_chip | ((graph.area_m2 < _CHIP_M2) & ~graph.is_hole))[small]
-    is_low, is_painted = (
-        nodes.low > 0.7 * nodes.measured,
-        is_paint(graph.colors, graph.tint_spread) & (nodes.even > 0.25 * nodes.pixels),
-    )
+    is_low = nodes.low > 0.7 * nodes.measured
+    is_painted = is_paint(graph.colors, graph.tint_spread) & (nodes.even > 0.25 * nodes.pixels)
     is_slender = is_low & (graph.thickness_px * graph.pixel_m < np.where(is_painted, 0.013, 0.02))
     lacks_depth = (2 * nodes.measured < nodes.pixels)[small] | graph.is_hole[large]
     touching = np.where(lacks_depth | is_chip | is_low[small], sums.length, sums.measured) - sums.step
@@ -121,9 +111,8 @@ def _scrap_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
     touching = np.maximum(touching, 0.5 * sums.length * (nodes.pixels[small] < _CHIP_PX / 3))
     # What lies against furniture, or against paint, in another colour is a thing of its own.
     is_foreign = (graph.area_m2[large] > _FURNITURE_M2) & (gap > 1) & (nodes.pixels[small] > 6 * _CHIP_PX)
-    is_other_paint = (
-        is_painted[large] & is_painted[small] & (gap > 1.5) & (graph.thickness_px[small] > _CHIP_THICKNESS_PX)
-    )
+    is_other_paint = is_painted[large] & is_painted[small] & (gap > 1.5)
+    is_other_paint &= graph.thickness_px[small] > _CHIP_THICKNESS_PX
     cases = [is_slender[small] & is_slender[large], is_other_paint, is_chip, is_foreign, lacks_depth, gap < 1]
     needed_share = np.select(cases, [0.02, 0.85, 0.05 + 0.08 * gap, np.inf, 0.15 + 0.12 * gap, 0.6], 0.85)
-    return np.asarray(needed_share * graph.perimeter[small] / np.maximum(touching, 1e-06))
+    return np.asarray(needed_share * graph.perimeter[small] / np.maximum(touching, 1e-6))

@@ -157,8 +157,7 @@ class Piece:
     def top_pixel_m2(self) -> float:
         """How much of its top one pixel sees."""
         return float(
-            self.pixel_m**2
-            / max(0.2, abs(self.top_m) / math.hypot(*self.footprint.center, self.top_m, 1e-06))
+            self.pixel_m**2 / max(0.2, abs(self.top_m) / math.hypot(*self.footprint.center, self.top_m, 1e-6))
         )
 
     @cached_property

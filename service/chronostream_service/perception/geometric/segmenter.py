@@ -42,29 +42,23 @@ def segment(frame: Frame, up: Vec3) -> list[Region]:
         return []
     pose = None if frame.tracking_lost else frame.world_from_camera
     relief = relief_of(view.depth_m, view.intrinsics)
-    surfaces, up_camera = find_surfaces(
-        view, relief, None if pose is None else up @ pose[:3, :3] / np.linalg.norm(up)
-    )
+    posed_up = None if pose is None else up @ pose[:3, :3] / np.linalg.norm(up)
+    surfaces, up_camera = find_surfaces(view, relief, posed_up)
     if frame.color is None:
         view = painted_by_relief(view, relief, surfaces)
     foreground = foreground_of(view, relief, surfaces)
     patches, graph = patches_of(view, relief, foreground)
     camera_from_level = upright_from_world(up_camera)[:3, :3].T.astype(np.float32)
-    points, normals = (
-        each.reshape(3, -1).T @ camera_from_level for each in (relief.points(), relief.normals)
-    )
+    points = relief.points().reshape(3, -1).T @ camera_from_level
+    normals = relief.normals.reshape(3, -1).T @ camera_from_level
     levels = [np.flatnonzero(each.pixels)[::16] for each in surfaces if each.kind is not Kind.WALL]
     depth_m = relief.depth_m.ravel() * ((graph.nodes.pixels >= LEAST_PX)[patches] | (patches == 0))
     levels_m = [float(np.median(points[pixels, 2])) for pixels in levels]
     cloud = Cloud(view, points, normals, depth_m, relief.noise_m.ravel(), foreground.cues.ravel(), levels_m)
     wholes = joined(*_parts(patches, merged(graph), cloud))
     things = [thing for whole in wholes for thing in split(whole) if _is_a_thing(thing)]
-    masks = masks_of([thing.pixels for thing in things], view, frame)
-    return [
-        Region(mask, label_of(each), _cue(each))
-        for each, mask in zip(things, masks, strict=True)
-        if mask.any()
-    ]
+    pairs = zip(things, masks_of([thing.pixels for thing in things], view, frame), strict=True)
+    return [Region(mask, label_of(thing), _cue(thing)) for thing, mask in pairs if mask.any()]
 
 
 def _parts(patches: Ints, graph: Graph, cloud: Cloud) -> tuple[list[Piece], Floats]:
@@ -76,9 +70,8 @@ def _parts(patches: Ints, graph: Graph, cloud: Cloud) -> tuple[list[Piece], Floa
     contacts = np.zeros((len(kept) + 1, len(kept) + 1, 4))
     columns = sums.length, sums.length - sums.step, sums.measured - sums.cut, sums.color_edge
     contacts[places[graph.first], places[graph.second]] = np.column_stack(columns)
-    pixels = np.split(
-        places[graph.owners][patches].argsort(kind="stable"), np.cumsum(sizes[kept]).astype(int)
-    )
+    order = places[graph.owners][patches].argsort(kind="stable")
+    pixels = np.split(order, np.cumsum(sizes[kept]).astype(int))
     return [Piece(each, cloud) for each in pixels[:-1]], (contacts + contacts.swapaxes(0, 1))[:-1, :-1]
 
 
@@ -91,20 +84,15 @@ def _stands_out(graph: Graph) -> Mask:
     sums, is_top = graph.borders, nodes.top[graph.first] + nodes.top[graph.second] > 0
     is_held = is_flat | (framed > 0.6) | (graph.around((sums.length - sums.step) * is_top) > 0.1 * perimeter)
     is_backdrop = is_cut_off & ~is_held & (nodes.in_front < 0.3 * nodes.behind + 0.03 * perimeter)
-    is_backdrop |= (
-        ~is_flat & (graph.thickness_px < 8) & (graph.area_m2 > 0.002) & (nodes.in_front < 0.1 * nodes.behind)
-    )
+    is_strip = ~is_flat & (graph.thickness_px < 8) & (graph.area_m2 > 0.002)
+    is_backdrop |= is_strip & (nodes.in_front < 0.1 * nodes.behind)
     is_backdrop |= is_cut_off & is_sparse & (nodes.in_front <= nodes.behind) & (framed < 0.4)
-    is_margin = (
-        (2 * nodes.solid < nodes.pixels) & (nodes.pixels < 600) & (is_cut_off | (is_flat & (framed < 0.3)))
-    )
+    # Colour alone cannot be trusted at the edge of the picture, or of a surface.
+    is_weak = (2 * nodes.solid < nodes.pixels) & (nodes.pixels < 6 * _LEAST_DOUBTFUL_PX)
+    is_margin = is_weak & (is_cut_off | (is_flat & (framed < 0.3)))
     is_placed = np.where(graph.is_hole, framed > 0.6, ~is_backdrop) & ~is_margin
-    is_in_wall = (
-        is_sparse
-        & (nodes.by_wall > perimeter / 2)
-        & (nodes.by_frame_edge < perimeter / 3)
-        & (nodes.pixels > 3 * _LEAST_DOUBTFUL_PX)
-    )
+    is_in_wall = is_sparse & (nodes.by_wall > perimeter / 2) & (nodes.by_frame_edge < perimeter / 3)
+    is_in_wall &= nodes.pixels > 3 * _LEAST_DOUBTFUL_PX
     return (nodes.pixels >= _LEAST_PX / 2) & ((is_outlined & (is_placed | is_in_wall)) | (nodes.top > 0))
 
 
@@ -113,24 +101,22 @@ def _is_a_thing(piece: Piece) -> bool:
     if not piece.is_measured or count < _LEAST_PX:
         return count > _LEAST_DOUBTFUL_PX
     if piece.is_table:
-        return piece.size_m > _SMALLEST_TABLE_M and count * piece.shares[Cue.TOP] < _WORKBENCH_SHARE * len(
-            piece.cloud.cues
-        )
+        is_workbench = count * piece.shares[Cue.TOP] >= _WORKBENCH_SHARE * len(piece.cloud.cues)
+        return piece.size_m > _SMALLEST_TABLE_M and not is_workbench
     if piece.is_cut_off:
         lens, is_plain = piece.cloud.view.intrinsics, piece.tint_spread < PLAIN
         is_sunlight = flush > 0.5 and is_plain and not piece.is_low and piece.color[2] > np.log(DARK)
         is_shelf_edge = np.ptp(piece.places[:, 1]) > 0.6 * lens.width > 3 * piece.thickness_px
         if is_sunlight or is_shelf_edge or piece.pixel_m * lens.fx < _OWN_BODY_M:
             return False
-    if flush > 0.5 and (
-        piece.size_m > _LARGEST_FLAT_M if piece.is_low else piece.thickness_m < 2 * _SMALLEST_M
-    ):
-        return False
-    if piece.is_low and piece.thickness_px < 6 and piece.cloud.solidity(piece.pixels) < 0.35:
-        return False
-    is_doubtful = not (piece.is_standing or piece.is_painted or flush > 0.3)
-    if is_doubtful and (
-        count < _LEAST_DOUBTFUL_PX or (piece.thickness_px < 10 and piece.cloud.solidity(piece.pixels) < 0.6)
+    is_pattern = piece.size_m > _LARGEST_FLAT_M if piece.is_low else piece.thickness_m < 2 * _SMALLEST_M
+    filled = piece.cloud.solidity(piece.pixels) if piece.thickness_px < 10 else 1
+    is_cable = piece.is_low and piece.thickness_px < 6 and filled < 0.35
+    is_adrift = not (piece.is_standing or piece.is_painted or flush > 0.3)
+    if (
+        (flush > 0.5 and is_pattern)
+        or is_cable
+        or (is_adrift and (count < _LEAST_DOUBTFUL_PX or filled < 0.6))
     ):
         return False
     return piece.size_m > _SMALLEST_M and count * piece.pixel_m**2 > _SMALLEST_M**2 / 2

@@ -55,11 +55,8 @@ def find_surfaces(view: View, relief: Relief, up: Floats | None) -> tuple[list[S
     for plane, members in found:
         lean, kind = plane.normal @ up, Kind.WALL
         if lean > _LEVEL:
-            if any(
-                abs(np.median(each.rise_m[every][members])) < _LEAST_TABLE_M
-                for each in surfaces
-                if each.kind is not Kind.WALL
-            ):
+            levels = [each.rise_m[every][members] for each in surfaces if each.kind is not Kind.WALL]
+            if any(abs(np.median(rise_m)) < _LEAST_TABLE_M for rise_m in levels):
                 continue
             kind, members = _level_parts(plane, members, samples, view.intrinsics.fx)
         elif abs(lean) < _UPRIGHT:
@@ -99,10 +96,9 @@ def _level_parts(plane: Plane, members: Mask, samples: Samples, focal_px: float)
 def _wall_parts(plane: Plane, members: Mask, samples: Samples, colors: Floats, up: Floats) -> Mask:
     """An object's face has open air behind its top and sides. A wall runs into things, or out of view."""
     heights_m, darkest = along(up, samples.points), np.percentile(colors[2], 70) - _DARKEST_WALL
-    behind = (plane.rise_m(samples.points) < -0.015 - 4 * samples.noise_m).take(
-        nearest(samples.points[2] > 0)
-    )
-    is_top = (along(up, samples.normals) > _LEVEL**4) & (plane.rise_m(samples.points) < 0)
+    rise_m = plane.rise_m(samples.points)
+    behind = (rise_m < -0.015 - 4 * samples.noise_m).take(nearest(samples.points[2] > 0))
+    is_top = (along(up, samples.normals) > _LEVEL**4) & (rise_m < 0)
     upwards = np.column_stack([np.eye(2), 6 * up[:2] / max(math.hypot(*up[:2]), 1e-6)])
 
     def is_wall(face: Mask) -> bool:

@@ -85,15 +85,12 @@ def _likest(view: View, rgb: Ints, rows: Ints, columns: Ints) -> Ints:
     lens, picture = view.intrinsics, view.picture
     y = np.clip((rows + 0.5) * lens.height / picture.height - 0.5, 0, lens.height - 1)
     x = np.clip((columns + 0.5) * lens.width / picture.width - 0.5, 0, lens.width - 1)
-    ys, xs = (
-        np.array([np.floor(y), np.ceil(y)])[[0, 0, 1, 1]],
-        np.array([np.floor(x), np.ceil(x)])[[0, 1, 0, 1]],
-    )
+    ys = np.array([np.floor(y), np.floor(y), np.ceil(y), np.ceil(y)])
+    xs = np.array([np.floor(x), np.ceil(x), np.floor(x), np.ceil(x)])
     corners = (ys * lens.width + xs).astype(int)
     by_color = np.abs(view.rgb.reshape(-1, 3).take(corners, axis=0) - rgb.astype(np.float32)) @ np.ones(3)
-    return np.asarray(
-        np.choose((by_color + _LEVELS_A_PIXEL * (abs(y - ys) + abs(x - xs))).argmin(axis=0), corners)
-    )
+    gaps = by_color + _LEVELS_A_PIXEL * (abs(y - ys) + abs(x - xs))
+    return np.asarray(np.choose(gaps.argmin(axis=0), corners))
 
 
 def _registered(frame: Frame, depth: Depth, camera: Intrinsics) -> tuple[DepthImage, Intrinsics]:
@@ -119,9 +116,8 @@ def _rendered(points: Floats, lens: Intrinsics) -> DepthImage:
     columns, rows = np.rint(lens.project(points)).T
     seen = (points[:, 2] > 0) & (columns >= 0) & (columns < lens.width) & (rows >= 0) & (rows < lens.height)
     depth_m = np.full(lens.height * lens.width, np.inf, np.float32)
-    np.minimum.at(
-        depth_m, (rows * lens.width + columns)[seen].astype(int), points[seen, 2].astype(np.float32)
-    )
+    pixels = (rows * lens.width + columns)[seen].astype(int)
+    np.minimum.at(depth_m, pixels, points[seen, 2].astype(np.float32))
     return np.nan_to_num(depth_m, posinf=0).reshape(lens.height, lens.width)
 
 
