@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from chronostream_client import ARCORE, ARKIT, REALSENSE, ROS, UNITY, InputError, Intrinsics, pose_from
 from chronostream_client.poses import between, quaternion_of
-from chronostream_client.recordings.views import View
+from chronostream_client.recordings.views import PosedDepth
 
 LENS = Intrinsics(2, 2, 1, 1, 3, 3)
 TOP_RIGHT = np.array([[0, 0, 2000], [0, 0, 0], [0, 0, 0]], np.uint16)
@@ -18,7 +18,7 @@ rotations = st.integers(0, 10_000).map(lambda seed: Rotation.random(rng=seed))
 
 
 def world_point(frame):
-    view = View.of(frame)
+    view = PosedDepth.of(frame)
     (point,) = view.grid()[view.depth_m > 0]
     return view.pose[:3, :3] @ point + view.pose[:3, 3]
 
