@@ -92,7 +92,7 @@ def _bare_cells(cells: Floats, within: Mask, kind: Kind) -> Mask:
 
 def _alike(first: Floats, second: Floats, slack: float) -> Mask:
     gap = (first - second) / slack
-    return (saturation(gap) < _SAME_TINT) & (np.abs(gap[2]) < _SAME_BRIGHTNESS)
+    return np.asarray((saturation(gap) < _SAME_TINT) & (np.abs(gap[2]) < _SAME_BRIGHTNESS))
 
 
 def _beyond(seen: Floats, expected: Floats) -> Floats:
