@@ -97,7 +97,7 @@ def test_with_no_model_names_are_found_and_an_example_is_refused(server_url):
     with shelf(server_url) as session:
         assert [match.object for match in session.search("book").matches] == ["o2"]
         assert session.search("something blue").matches == []
-        with pytest.raises(ApiError, match="models extra"):
+        with pytest.raises(ApiError, match="open extra"):
             session.search(image=patch("red"))
 
 

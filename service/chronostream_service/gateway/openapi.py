@@ -53,11 +53,23 @@ _WHITE_CUP = {
     },
     "velocity": None,
     "rgb": [238, 236, 230],
+    "labels": [{"label": "cup", "score": 0.91}],
+    "observed": 1.0,
+    "posture": "upright",
+    "floor": 0,
 }
-_OBSERVER = {"camera": "main", "t": 12.5, "position": [0.0, 0.2, 1.5], "forward": [0.8, 0.0, -0.6]}
+_OBSERVER = {
+    "camera": "main",
+    "t": 12.5,
+    "position": [0.0, 0.2, 1.5],
+    "forward": [0.8, 0.0, -0.6],
+    "origin": "main",
+}
 _REPLY_EXAMPLES = {
     "Graph": _READING
-    | {"observer": _OBSERVER, "objects": [_WHITE_CUP], "relations": [], "edges": [], "marks": {}},
+    | {"origin": "main", "origins": [{"name": "main", "aligned": True, "cameras": ["main"]}]}
+    | {"observer": _OBSERVER, "observers": [_OBSERVER]}
+    | {"objects": [_WHITE_CUP], "relations": [], "edges": [], "marks": {}},
     "EventPage": _READING | {"events": [_MOVED], "cursor": 7, "more": False},
 }
 
