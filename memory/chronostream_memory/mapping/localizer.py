@@ -32,7 +32,7 @@ SPLIT_AFTER_S = 2.0
 """Of contradiction after a break, which a loop's closure may yet explain."""
 UNSURE_S, STRAINED_S, SUSPECT_S = 2.0, 6.0, 20.0
 """The longest that objects are shielded: from frames that fit loosely, from those that do not fit, and from
-those that after a break share next to nothing with the map, or conflict with most of that."""
+those that contradict the map, or that after a break share next to nothing with it."""
 AWAY_S = 10.0
 """An object that has been unseen for longer is not being watched as it leaves."""
 MAX_COMPARED = 4
@@ -78,10 +78,11 @@ class Localizer:
 
     def awaits_closure(self) -> bool:
         """Whether the surfaces are about to show the drift, which they do more surely than a few objects."""
-        return self._is_in_doubt() and self._origin.last_break is None
+        doubt = self._origin.doubt
+        return doubt is not None and doubt.shields and (doubt.suspect or self._origin.last_break is None)
 
     def follow(self, correction: Pose, tests: Tests) -> None:
-        """The objects in view have shown where the camera is. If older than a break, they end it."""
+        """The objects in view have shown where the camera is. What it has mapped since a break follows."""
         state, last, map = self._state, self._origin.last_break, self._origin.map
         landmarks = [state.tracks[number] for number in tests if state.tracks[number].confirmed]
         if 2 * sum(self._is_own(track.presence.submap) for track in landmarks) >= len(landmarks):
@@ -89,7 +90,10 @@ class Localizer:
         if last:
             moves = dict.fromkeys(last.submaps, correction)
             reconciling.merge_doubles(state, relocation.move_submaps(state, self._submaps, map, moves, map))
-        self._trust(self._in_view)
+            # A few objects can fit by chance, so the break stands until the surfaces confirm it.
+            self._origin.doubt, self._origin.search.match, self._strained = None, None, []
+        else:
+            self._trust(self._in_view)
 
     def sweep(self, view: DepthView) -> None:
         """Adds the view to the ground and the surface map, if it is due."""
@@ -111,7 +115,7 @@ class Localizer:
         # Of a thing by a wall no one frame may be sure, where the frames together are.
         emptied = (track for track in state.active() if track.presence.place == "empty")
         left = [track for track in emptied if view.t - track.presence.present > AWAY_S]
-        reconciling.vacate_seen_through(state, left, submaps.surfaces(believed))
+        reconciling.vacate_seen_through(state, left, submaps.surfaces(believed), suspected=True)
 
     def align(self, t: float) -> None:
         """Last of all: closes a loop, or splits off a new origin, or finds one's place."""
@@ -164,9 +168,9 @@ class Localizer:
                 state.warn("pose_jump", anchoring.JUMPED)
             self._trust([])
             return
-        verdict = loop.as_it_lies() if last and last.submaps else "fits"
-        doubt.suspect = verdict != "fits"
-        if last and verdict == "contradicts" and t - doubt.since >= SPLIT_AFTER_S and self._split(last):
+        contradicts = loop.as_it_lies == "contradicts"
+        doubt.suspect = contradicts or (last is not None and loop.as_it_lies == "suspect")
+        if last and last.submaps and contradicts and t - doubt.since >= SPLIT_AFTER_S and self._split(last):
             return
         if t - doubt.since > _patience_s(doubt):
             self._trust(self._strained)

@@ -1,5 +1,6 @@
 """Closing a loop: the camera is back among older submaps, and its poses have drifted from them."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -23,6 +24,8 @@ NEAR_VOXELS = 30
 """A larger correction must identify the place, as a new origin's must. A smaller need only fit it."""
 NEGLIGIBLE_VOXELS = 1.5
 RECENT_SUBMAPS = 2
+SMEAR_EXCUSE = 0.22
+"""Drift so plain that the two sides contradict each other has also smeared the furniture within each."""
 CONTRADICTED, SUSPECT_AREA = 0.5, 40
 """Of the area that both know, and this much more, the share that conflicts if the frames are two."""
 MIN_CONTRADICTION = 150
@@ -61,6 +64,7 @@ class Loop:
         self._submaps.tie(self._older)
         return True
 
+    @functools.cached_property
     def as_it_lies(self) -> Literal["fits", "suspect", "contradicts"]:
         tally = matching.as_they_lie(self._source, self._target, self._submaps.voxel_m).surfaces
         if tally.share(SUSPECT_AREA) < CONTRADICTED:
@@ -73,6 +77,8 @@ class Loop:
         leap_m = state.origin.last_break.leap_m if state.origin.last_break else 0.0
         gate_m = LEAST_GATE_VOXELS * voxel_m + MAX_DRIFT_PER_M * travelled_m + leap_m
         found = matching.candidates(self._source, self._target, voxel_m, guesses=[np.eye(4)])
+        for each in found if self.as_it_lies == "contradicts" else ():
+            each.excuse = SMEAR_EXCUSE
         # A far better fit beyond the gate shows that the drift is not what it seems.
         least = matching.RIVAL_SHARE * max((each.score for each in found if not each.refuted), default=0.0)
         plausible = [

@@ -45,8 +45,13 @@ def merge_doubles(state: FoldState, moved: Sequence[Track]) -> None:
             lifecycle.merge(state, keep, drop)
 
 
-def vacate_seen_through(state: FoldState, tracks: Sequence[Track], newer: SurfaceMap) -> None:
-    """The tracker then finds each of these elsewhere, or declares it missing."""
+def vacate_seen_through(
+    state: FoldState, tracks: Sequence[Track], newer: SurfaceMap, suspected: bool = False
+) -> None:
+    """The tracker then finds each of these elsewhere, or declares it missing.
+
+    `suspected`: a frame has shown each place empty, so the map need only bear that out.
+    """
     for track in tracks:
         if not (track.confirmed and track.plainly_at_rest and track.shape.observed >= MIN_OBSERVED):
             continue
@@ -57,7 +62,8 @@ def vacate_seen_through(state: FoldState, tracks: Sequence[Track], newer: Surfac
         # What lies next to its support agrees with the support.
         raised = points[:, 2] > track.box.bottom_m + 1.5 * newer.voxel_m
         through, there = (states == FREE).all(axis=0), (states[0] == OCCUPIED) & raised
-        if through.mean() > SEEN_THROUGH and there.mean() < STILL_THERE:
+        borne_out = suspected and (states[0] == FREE).mean() > max(SEEN_THROUGH, 2 * there.mean())
+        if borne_out or (through.mean() > SEEN_THROUGH and there.mean() < STILL_THERE):
             track.see_empty(state.t, keyframe=True)
             track.vacate()
 

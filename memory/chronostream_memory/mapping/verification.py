@@ -57,6 +57,8 @@ class Evidence:
     """How firmly the shared surfaces hold x, y, z and a yaw about `pivot`."""
     pivot: Floats = field(default_factory=lambda: np.zeros(3))
     """In the target's frame."""
+    excuse: float = 0.0
+    """How much more of the furnishing may conflict, for a reason that the caller knows."""
 
     @property
     def score(self) -> float:
@@ -75,7 +77,7 @@ class Evidence:
 
     @property
     def refuted(self) -> bool:
-        excuse = EXCUSE_AN_OBJECT * max(0.0, self.objects.agree - 2)
+        excuse = self.excuse + EXCUSE_AN_OBJECT * max(0.0, self.objects.agree - 2)
         return (
             self.surfaces.share(50) > MAX_CONFLICT
             or self.furnishing.share(30) > min(MAX_FURNISHING_CONFLICT + excuse, 2 * MAX_FURNISHING_CONFLICT)

@@ -20,7 +20,8 @@ CHANGED_SHARE = 0.2
 LEAST_MOVE_M = 0.8
 LOOK_ALIKES = ("another home", "same walls", "same layout")
 
-_NEW_ON_THE_FLOOR = ("stool", "cart", "suitcase", "chair", "plant")
+_NEW_ON_THE_FLOOR = ("stool", "cart")
+"""No home has these, so a new thing is never the twin of one that has gone, which would be a move."""
 _SURFACES = ("table", "desk", "cabinet")
 
 

@@ -52,7 +52,7 @@ class Doubt(msgspec.Struct):
     shields: bool = True
     """Whether their objects are shielded from the camera."""
     suspect: bool = False
-    """Whether most of what has been mapped since a break conflicts with them."""
+    """Whether most of what has been mapped lately conflicts with them."""
     loop_t: float | None = None
     """Of the last attempt to close a loop."""
 
