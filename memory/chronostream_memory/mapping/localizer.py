@@ -78,8 +78,8 @@ class Localizer:
 
     def awaits_closure(self) -> bool:
         """Whether the surfaces are about to show the drift, which they do more surely than a few objects."""
-        doubt = self._origin.doubt
-        return doubt is not None and doubt.shields and (doubt.suspect or self._origin.last_break is None)
+        doubt, is_adrift = self._origin.doubt, self._camera.adrift_since is not None
+        return doubt is not None and doubt.shields and (doubt.suspect or not is_adrift)
 
     def follow(self, correction: Pose, tests: Tests) -> None:
         """The objects in view have shown where the camera is. What it has mapped since a break follows."""
