@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import make_pose, transform
 from chronostream_memory.geometry.sparse_depth import densified
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame
@@ -191,13 +192,18 @@ def test_a_world_in_utm_coordinates_loses_nothing(origin):
         assert sides(thing) == pytest.approx(mug.box.size, abs=0.006)
 
 
-def test_driving_down_a_corridor_casts_no_doubt_on_the_depths_scale():
-    corridor, sitting = (
-        [GROUND, *(standing(None, 5, y, (14, 0.1, 2.6)) for y in (-1.5, 1.5))],
-        Sitting("room"),
-    )
-    for x in np.linspace(0, 3, 16):
-        assert not sitting.show(corridor, looking((x, 0, 1.2), (x + 2.5, 0, 0))).now.notices
+@pytest.mark.parametrize("focal_px", [220.0, 190.0])
+def test_driving_down_a_corridor_casts_no_doubt_on_the_depths_scale(focal_px, monkeypatch):
+    monkeypatch.setattr("tests.support.solids.LENS", Intrinsics(focal_px, focal_px, 119.5, 89.5, 240, 180))
+    walls = [standing(None, 5, y, (14, 0.1, 2.6)) for y in (-1.55, 1.55)]
+    things = [standing(None, 12, 0, (0.1, 3, 2.6)), standing("bin", 2, -0.8, (0.35, 0.35, 0.5))]
+    sitting = Sitting("room")
+    for x in np.arange(-0.5, 3, 0.218):
+        pose = looking((x, 0, 1.2), (x + 2.5, 0, 0))
+        assert not sitting.show(
+            [GROUND, *walls, *things], pose, spoil=lambda depth_m, _: depth_m < 8
+        ).now.notices
+        sitting.t += 0.15
 
 
 @pytest.mark.parametrize(

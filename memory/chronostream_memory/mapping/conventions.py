@@ -77,6 +77,9 @@ def check(state: FoldState, camera: CameraState, view: DepthView, world_from_cam
     if given > _SUSPECT and not pair.agrees_where_it_overlaps() and camera.searches < MAX_SEARCHES:
         camera.searches += 1
         least, code, scale = min((pair.residual(code, scale), code, scale) for code, scale in corrections)
+    # A large scale shrinks the step to nothing, which fits any two views of a corridor that look the same.
+    if code == "depth_scale" and scale > 1 and pair.unit_m >= profile.sensor.usual_depth_m[0]:
+        least = least if least < _RESIDUAL_RATIO * pair.residual(code, math.inf) else given
     if least < _RESIDUAL_RATIO * given:
         camera.checks, camera.doubts[code] = 0, camera.doubts.get(code, 0) + 1
         if camera.doubts[code] >= _VOTES and code not in state.ledger.notices:
@@ -108,7 +111,7 @@ class _Pair:
             for coarse in (before, now)
         )
         readings = then_m[then_m > 0]
-        self._unit_m = float(np.sort(readings)[len(readings) // 2]) if len(readings) else 1.0
+        self.unit_m = float(np.sort(readings)[len(readings) // 2]) if len(readings) else 1.0
         self._points = self._view(like, before, then_m).surface()
         self._now = self._view(like, now, now_m)
 
@@ -125,13 +128,13 @@ class _Pair:
 
     def _laid_on(self, mistake: str, scale: float) -> DepthView:
         before_from_now = invert(_undone(mistake, self._poses[0])) @ _undone(mistake, self._poses[1])
-        before_from_now[:3, 3] /= self._unit_m * scale
+        before_from_now[:3, 3] /= self.unit_m * scale
         return self._now.seen_from(before_from_now)
 
     def _view(self, like: DepthView, coarse: CoarseDepth, depth_m: DepthImage) -> DepthView:
         return replace(
             like,
-            depth_m=depth_m / np.float32(self._unit_m),
+            depth_m=depth_m / np.float32(self.unit_m),
             intrinsics=coarse.intrinsics,
             map_from_camera=np.eye(4),
             lens=make_lens(coarse.intrinsics, (0, _MARGIN, 0), (0, 0)),
