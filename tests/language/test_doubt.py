@@ -33,7 +33,7 @@ def embed(words, baseline=0.0):
     return Embedding.of("words", vector / np.linalg.norm(vector), baseline) if vector.any() else None
 
 
-BY_MODEL = Setting(by_model=True, embed=embed)
+MAY_MISS = Setting(may_miss=True, embed=embed)
 
 
 def ask(story, question, setting=None):
@@ -77,12 +77,12 @@ def test_a_sighting_of_an_object_is_no_glimpse(flat):
 def test_a_models_silence_is_no_denial(flat, question):
     nameable = frozenset({"microwave"})
     assert ask(flat, question, Setting(nameable)).status == "answered"
-    assert ask(flat, question, Setting(nameable, by_model=True)).status == "unknown"
+    assert ask(flat, question, Setting(nameable, may_miss=True)).status == "unknown"
 
 
 def test_what_is_known_of_each_thing_is_said_under_a_model_too(flat):
-    assert ask(flat, "did any chair move", BY_MODEL).value is False
-    assert ask(flat, "is the cup on the sofa", BY_MODEL).value is False
+    assert ask(flat, "did any chair move", MAY_MISS).value is False
+    assert ask(flat, "is the cup on the sofa", MAY_MISS).value is False
 
 
 def test_a_full_session_denies_and_counts_nothing(flat):
@@ -103,7 +103,7 @@ def test_a_full_session_denies_and_counts_nothing(flat):
     ],
 )
 def test_words_that_no_label_explains_are_matched_by_look(pictured, phrase, meant):
-    reply = ask(pictured, f"where is the {phrase}", BY_MODEL)
+    reply = ask(pictured, f"where is the {phrase}", MAY_MISS)
     assert reply.value == list(pictured.now.objects[getattr(pictured, meant)].box.center), reply.text
     assert "may be that" in reply.text
     assert ask(pictured, f"where is the {phrase}").status == "unknown"
@@ -111,10 +111,10 @@ def test_words_that_no_label_explains_are_matched_by_look(pictured, phrase, mean
 
 def test_a_look_is_never_a_sure_yes_or_a_count(pictured):
     for question in ("is there a stapler", "how many wooden chairs are there"):
-        reply = ask(pictured, question, BY_MODEL)
+        reply = ask(pictured, question, MAY_MISS)
         assert reply.status == "unknown" and "may be that" in reply.text
-    assert ask(pictured, "where is the kettle", BY_MODEL).status == "unknown"
-    assert ask(pictured, "where is the wooden couch", BY_MODEL).status == "unknown"
+    assert ask(pictured, "where is the kettle", MAY_MISS).status == "unknown"
+    assert ask(pictured, "where is the wooden couch", MAY_MISS).status == "unknown"
 
 
 def test_a_runner_up_label_finds_a_thing(flat):
@@ -150,28 +150,28 @@ def guessed(flat, label, chance, place):
 
 def test_a_models_guess_is_located_as_one_and_is_no_yes(flat):
     id = guessed(flat, "apple", 0.3, (0, 3, 0.8))
-    assert ask(flat, "Is there an apple?", BY_MODEL).status == "unknown"
+    assert ask(flat, "Is there an apple?", MAY_MISS).status == "unknown"
     for question in "Where is the apple?", f"Where is {id}?":
-        reply = ask(flat, question, BY_MODEL)
+        reply = ask(flat, question, MAY_MISS)
         assert reply.status == "answered" and ("best guess" in reply.text) == ("apple?" in question)
 
 
 def test_the_apple_is_the_sure_one(flat):
     guessed(flat, "apple", 0.3, (0, 3, 0.8))
     guessed(flat, "apple", 0.9, (1, 3, 0.8))
-    assert ask(flat, "Where is the apple?", BY_MODEL).value[0] == pytest.approx(1)
-    assert ask(flat, "Is there an apple?", BY_MODEL).value is True
+    assert ask(flat, "Where is the apple?", MAY_MISS).value[0] == pytest.approx(1)
+    assert ask(flat, "Is there an apple?", MAY_MISS).value is True
 
 
 def test_what_is_far_too_large_is_not_it_however_it_looks(flat):
     flat.change(embeddings=((flat.couch, embed("stapler", baseline=0.6)),))
-    assert ask(flat, "Where is the stapler?", BY_MODEL).status == "unknown"
+    assert ask(flat, "Where is the stapler?", MAY_MISS).status == "unknown"
 
 
 def test_colour_alone_has_not_seen_nothing():
     story = Story()
     story.change(labels=("couch",), keyframe=Keyframe(story.t, "main", None, ()))
-    assert ask(story, "what have you seen?", BY_MODEL).status == "unknown"
+    assert ask(story, "what have you seen?", MAY_MISS).status == "unknown"
 
 
 @pytest.fixture
@@ -191,17 +191,17 @@ def seen(studio, cup_looks="cup", **options):
 
 
 def test_a_model_says_no_of_a_top_that_is_seen_and_holds_nothing_like_it(desk):
-    assert ask(seen(desk), "is there a kettle on the stand", BY_MODEL).value is False
-    assert ask(desk, "is there a kettle", BY_MODEL).status == "unknown"
-    assert ask(desk, "is there a coin on the stand", BY_MODEL).status == "unknown"
+    assert ask(seen(desk), "is there a kettle on the stand", MAY_MISS).value is False
+    assert ask(desk, "is there a kettle", MAY_MISS).status == "unknown"
+    assert ask(desk, "is there a coin on the stand", MAY_MISS).status == "unknown"
 
 
 def test_it_does_not_where_something_there_may_be_it(desk):
-    reply = ask(seen(desk, cup_looks="cup kettle red"), "is there a kettle on the stand", BY_MODEL)
+    reply = ask(seen(desk, cup_looks="cup kettle red"), "is there a kettle on the stand", MAY_MISS)
     assert reply.status == "unknown" and "the red cup may be that" in reply.text
 
 
 def test_it_does_not_where_depth_shows_something_that_was_missed(desk):
     desk.put("green kettle", -0.05, -0.05, 0.05, size=(0.06, 0.06, 0.08))
     seen(desk, detect=lambda found: [each for each in found if each.label != "kettle"])
-    assert ask(desk, "is there a kettle on the stand", BY_MODEL).status == "unknown"
+    assert ask(desk, "is there a kettle on the stand", MAY_MISS).status == "unknown"

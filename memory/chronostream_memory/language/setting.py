@@ -14,8 +14,8 @@ Embed: TypeAlias = Callable[[str], Embedding | None]
 class Setting:
     nameable: frozenset[str] = frozenset()
     """The labels that the session's perception could give."""
-    by_model: bool = False
-    """Whether a model on the server gives the labels. It misses things, so its silence proves nothing."""
+    may_miss: bool = False
+    """Whether the server's perception gives the labels. It misses things, so its silence proves nothing."""
     embed: Embed | None = None
     """A phrase in the space of the objects' embeddings, for words that no label explains. It may block."""
     timezone: tzinfo = UTC

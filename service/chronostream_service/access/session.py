@@ -169,7 +169,7 @@ class SessionAccess:
         is_live = read.at is None and 0 < wall_t - (read.as_of or 0.0) < LIVE_S
         return Setting(
             self._nameable(),
-            by_model=bool(traits and (traits.has_weights or traits.names)),
+            may_miss=traits is not None,
             embed=self.phrase_embedder(),
             timezone=ZoneInfo(self.config.timezone),
             today_t=wall_t if is_live else read.at,

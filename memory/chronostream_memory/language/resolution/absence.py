@@ -61,7 +61,7 @@ def doubt(
     if is_full(around) or around.now.apart:
         reason = FULL if is_full(around) else "part of what I have seen is not yet aligned with the rest"
         return unknown(f"I can't tell: I know of no {noun}{wording.qualifiers(asked)}, but {reason}.")
-    if around.setting.by_model:
+    if around.setting.may_miss:
         return _missed(around, asked, supports)
     if not nameable:
         return unknown(
@@ -71,7 +71,7 @@ def doubt(
 
 
 def _missed(around: Surroundings, asked: Description, supports: Sequence[Spot]) -> Unanswerable | None:
-    """A model misses things, so "none" needs a top seen to hold nothing else, and no look-alike on it."""
+    """Perception misses things, so "none" needs a top seen to hold nothing else, and no look-alike on it."""
     none = f"I can't tell: I have recognised no {wording.noun_of(asked)}{wording.qualifiers(asked)}"
     noun = None if names.is_anything(asked.noun or NAMELESS) else names.bare(asked.noun or NAMELESS)
     things = [thing for thing in around.now.objects.values() if thing.state != "missing"]

@@ -214,7 +214,7 @@ class Resolver(Surroundings):
         elif any(rule.test in conditions.STATES for rule in asked.conditions) or asked.noun in ANAPHORS:
             return None  # That none of the cups has moved is known of each of them.
         places = [rule.to for rule in asked.conditions if rule.test == "on" and not rule.negated]
-        supports = self.spots(places[0]) if places and self.setting.by_model else []
+        supports = self.spots(places[0]) if places and self.setting.may_miss else []
         return absence.doubt(self, asked, matches.certain, supports)
 
     # Conditions
