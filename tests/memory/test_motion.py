@@ -46,18 +46,25 @@ def test_masks_at_two_a_second_are_enough_for_depth_at_ten():
 def test_a_look_alike_is_a_second_object_until_the_old_place_is_seen_empty(profile):
     studio, scale = Studio(profile), {"tabletop": 1, "room": 6}[profile]
     eye, side = np.multiply((-0.45, 0, 0.3), scale), 0.05 * scale
-    here, there = looking(eye), looking(eye, (-0.45 * scale, 0.5 * scale, 0))
-    studio.pose = here
+    here, there = np.zeros(3), np.multiply((-0.45, 0.5, 0), scale)
+
+    def pan(start, end):
+        """A pose that leapt might be of a new origin, and would be no evidence for a while."""
+        for target in np.linspace(start, end, 5):
+            studio.pose = looking(eye, target)
+            studio.play(0.1)
+
+    studio.pose = looking(eye)
     studio.put("red box", 0, 0, size=(side, side, side))
     studio.play(1.5)
     first = studio.the("red box").id
-    studio.pose = there
+    pan(here, there)
     studio.play(2)
     studio.put("red box", -0.45 * scale, 0.5 * scale)
     studio.play(2)
     _, second = studio.now.objects
     between = studio.now.as_of
-    studio.pose = here
+    pan(there, here)
     studio.play(2)
     box = studio.the("red box")
     assert (box.id, box.aliases) == (first, (second,))
