@@ -5,14 +5,16 @@ from typing import Literal, Protocol, TypeAlias
 
 import msgspec
 
-from chronostream_memory.geometry.arrays import RgbImage, Vec3
+from chronostream_memory.geometry.arrays import QuaternionXYZW, RgbImage, Vec3
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Rest
 
 Side: TypeAlias = Literal["left_of", "right_of", "in_front_of", "behind"]
-Placing: TypeAlias = Literal["on", "inside", "covers", "beside", "at", "aside"] | Side
-"""`aside` is any free place on the table, clear of the targets if there are any."""
+Attitude: TypeAlias = Literal["upright", "lying", "upside_down", "facing"]
+"""How a thing is turned. As a move of its own, it puts the thing down where it is, or near."""
+Placing: TypeAlias = Literal["on", "inside", "covers", "beside", "at", "aside", "held"] | Side | Attitude
+"""`aside` is any free place on the table, clear of the targets if there are any. `held` ends in the air."""
 Outcome: TypeAlias = Literal["succeeded", "failed", "aborted"]
 RefusalCode: TypeAlias = Literal[
     "malformed",
@@ -27,6 +29,7 @@ RefusalCode: TypeAlias = Literal[
     "does_not_fit",
     "unstable",
     "no_path",
+    "unseen",
     "goal_unmet",
 ]
 
@@ -45,7 +48,7 @@ class Directive(Stored, frozen=True):
     targets: tuple[str, ...] = ()
     """One, or two for a bridge (`on`). `at` has none, and `aside` needs none."""
     position: Vec3 | None = None
-    """For `at`: where the object's centre should end."""
+    """For `at` and `held`: where the object's centre should end."""
     why: str = ""
 
 
@@ -65,6 +68,8 @@ class Refusal(Stored, frozen=True):
     reason: str
     blockers: tuple[str, ...] = ()
     """Objects that must move first, where moving them would help."""
+    look_at: Vec3 | None = None
+    """For `unseen`: what a frame should show."""
 
 
 class Condition(Stored, frozen=True):
@@ -77,11 +82,15 @@ class Condition(Stored, frozen=True):
     yaw_rad: float | None = None
     tolerance_m: float = RESTORE_TOLERANCE_M
     heading_rad: float = 0.0
-    """For a side: the way the viewer faced."""
+    """For a side: the way the viewer faced. For `facing`: the way that the part is to point."""
     span_m: float | None = None
     """For `beside`: the distance between the centres, where it matters."""
     rest: Rest | None = None
     """For a place to be restored: as much of the subject as had been seen there when the goal was set."""
+    part: str | None = None
+    """For `facing`, such as "handle". None: its front."""
+    quaternion_xyzw: QuaternionXYZW | None = None
+    """For `held`: how the gripper is to be turned, where it matters."""
 
 
 class Hand(Stored, frozen=True):
