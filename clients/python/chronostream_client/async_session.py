@@ -4,11 +4,12 @@ import contextlib
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal
 from urllib.parse import quote
 
 import tzlocal
 from numpy.typing import ArrayLike
+from typing_extensions import Self, Unpack
 
 from chronostream_client.arguments import (
     At,

@@ -7,7 +7,9 @@ import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from typing_extensions import Self, Unpack
 
 from chronostream_client.arguments import Settings
 from chronostream_client.async_session import AsyncSession

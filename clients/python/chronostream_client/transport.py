@@ -127,7 +127,7 @@ class Transport:
         except InvalidStatus as error:
             refusal = _refusal(error.response.status_code, bytes(error.response.body or b""))
             raise (ConnectionError(refusal) if isinstance(refusal, Unavailable) else refusal) from error
-        except (OSError, WebSocketException) as error:
+        except (OSError, asyncio.TimeoutError, WebSocketException) as error:
             raise ConnectionError(error) from error
 
     def backoff(self) -> Backoff:

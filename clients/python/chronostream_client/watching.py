@@ -33,7 +33,6 @@ async def follow(
 
 async def next_within(events: AsyncGenerator[Event, None], idle_s: float | None) -> Event | None:
     try:
-        async with asyncio.timeout(idle_s):
-            return await anext(events)
-    except TimeoutError:
+        return await asyncio.wait_for(anext(events), idle_s)
+    except asyncio.TimeoutError:
         return None

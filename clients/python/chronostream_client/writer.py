@@ -103,7 +103,7 @@ class Writer:
             self._keep_pumping()
             try:
                 await asyncio.wait_for(self._changed.wait(), _STALL_S)
-            except TimeoutError:
+            except asyncio.TimeoutError:
                 raise ServerUnreachable(
                     f"{self._transport.url} has stored nothing for {_STALL_S:.0f} s: see that a mapper runs"
                 ) from None
@@ -133,7 +133,7 @@ class Writer:
                     if not self._unanswered:
                         backoff.reset()
                     await _race(self._send(socket, hello), self._receive(socket, backoff.reset))
-            except (ConnectionClosed, OSError) as error:
+            except (ConnectionClosed, OSError, asyncio.TimeoutError) as error:
                 raise_if_final(error)
                 self._drop_if_too_big(error)
                 self.stats.reconnects += isinstance(error, ConnectionClosed)
@@ -219,9 +219,10 @@ async def _greeting(socket: ClientConnection) -> Hello:
 
 async def _race(*work: Coroutine[Any, Any, None]) -> None:
     """Runs until one fails, and raises its error alone."""
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
     try:
-        async with asyncio.TaskGroup() as group:
-            for coroutine in work:
-                group.create_task(coroutine)
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

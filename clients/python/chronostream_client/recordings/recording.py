@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Self
+
+from typing_extensions import Self
 
 from chronostream_client.errors import InputError, RecordingError, Skip
 from chronostream_client.frames import Frame, Loader

@@ -63,7 +63,7 @@ def depth_of(message: Message) -> Pixels:
     return _raw(message, dtype, 1)[..., 0].astype(np.uint16 if dtype.kind == "u" else np.float32)
 
 
-def _raw(message: Message, dtype: np.dtype[Any], channels: int) -> Pixels:
+def _raw(message: Message, dtype: "np.dtype[Any]", channels: int) -> Pixels:
     data, row_bytes = np.frombuffer(message.data, np.uint8), message.width * channels * dtype.itemsize
     if not 0 < row_bytes <= message.step or not 0 < message.height * message.step <= len(data):
         raise InputError(f"{len(data)} bytes are too few for a {message.width}×{message.height} image")

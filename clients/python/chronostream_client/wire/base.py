@@ -2,7 +2,7 @@
 
 import base64
 import math
-from typing import Annotated, Any, ClassVar, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +15,7 @@ from pydantic import (
     WithJsonSchema,
     model_validator,
 )
+from typing_extensions import Self
 
 RIGID_TOLERANCE = 0.01
 MAX_COORDINATE_M = 1e8

@@ -1,8 +1,7 @@
 """Forgetting."""
 
-from typing import Self
-
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from chronostream_client.wire.base import MAX_WAIT_S, At, Name, Region, Reply, Request, Wait
 

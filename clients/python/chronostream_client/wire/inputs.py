@@ -1,8 +1,9 @@
 """What a client streams: one MessagePack map a message."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, Strict, StrictBool, field_validator, model_validator
+from typing_extensions import Self
 
 from chronostream_client.wire.base import (
     Blob,

@@ -1,8 +1,9 @@
 """Questions and their answers. The arguments of typed operations are listed by `GET /v1/operations`."""
 
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, Strict, StringConstraints, model_validator
+from typing_extensions import Self
 
 from chronostream_client.wire.base import (
     DEFAULT_WAIT_S,

@@ -1,8 +1,7 @@
 """Searching the memory by text or by example."""
 
-from typing import Self
-
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from chronostream_client.wire.base import DEFAULT_WAIT_S, At, Blob, Name, Reading, Reply, Request, Wait
 from chronostream_client.wire.graph import Point

@@ -1,8 +1,9 @@
 """Goals, tasks and actions."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, Strict, model_validator
+from typing_extensions import Self
 
 from chronostream_client.wire.base import (
     DEFAULT_WAIT_S,
