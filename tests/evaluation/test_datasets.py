@@ -80,6 +80,33 @@ def test_a_video_that_breaks_off_is_an_error_and_not_a_short_video(tmp_path):
         list(steps)
 
 
+def test_ucs_reads_both_of_its_layouts_and_finds_the_video_of_an_id_that_ends_in_mcq(tmp_path):
+    sets.video(tmp_path / "videos/walk.mp4", seconds=1)
+    per_video = {
+        "video_uid": "walk__mcq",
+        "options": {"A": "left", "B": "A. Smith's desk"},
+        "answer_label": "B",
+        "question_timestamps": "00:01:21",
+        "category": "position",
+    }
+    listed = {
+        "video_uid": "walk",
+        "options": ["A. left", "A. Smith's desk"],
+        "answer_idx": 1,
+        "query_timestamp": 81.0,
+        "dimension": "position",
+    }
+
+    for name, row in ("questions.jsonl", listed), ("walk-mcq.json", per_video):
+        (tmp_path / name).write_text(json.dumps(row | {"question": "Where?"}))
+        (clip,) = load("ucs", tmp_path)
+        (asked,) = clip.questions
+
+        assert clip.media.path == tmp_path / "videos/walk.mp4"
+        assert (asked.t, asked.truth, asked.part) == (81, "B", "position")
+        assert [option[:2] for option in asked.options] == [("A", "left"), ("B", "A. Smith's desk")]
+
+
 UCS_ROW = {"qid": 1, "video_uid": "a", "question": "?", "options": {"A": "x"}, "answer_label": "A"}
 OST_ROW = {"scan_id": "a", "turn_id": 3, "new_observations": ["a/0.jpg"]}
 
@@ -97,6 +124,15 @@ OST_ROW = {"scan_id": "a", "turn_id": 3, "new_observations": ["a/0.jpg"]}
             "ucs",
             {"a-mcq.json": json.dumps([UCS_ROW | {"question_timestamps": "soon"}])},
             "row 1: `question_t",
+        ),
+        (
+            "ucs",
+            {
+                "questions.jsonl": json.dumps(
+                    UCS_ROW | {"query_timestamp": 1, "answer_label": "", "answer_idx": 1}
+                )
+            },
+            "counts its options from 0",
         ),
         ("ost", {"OST_bench.json": json.dumps([OST_ROW])}, "a has the turns [3]"),
     ],

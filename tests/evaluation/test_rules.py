@@ -34,7 +34,13 @@ def test_ovo_s_reads_a_letter_in_the_official_order(reply, letter):
 
 @pytest.mark.parametrize(
     ("reply", "letter"),
-    [("(A) no. Answer: C", "C"), ("The answer is B, not (D)", "D"), ("Behind, so E", "B"), ("behind", None)],
+    [
+        ("(A) no. Answer: C", "C"),
+        ("The answer is B, not (D)", "B"),
+        ("Based on the frames, D", "D"),
+        ("Behind, so E", "E"),
+        ("I can answer a few", None),
+    ],
 )
 def test_ucs_reads_a_letter_in_the_official_order(reply, letter):
     assert ucs.letter_in(reply) == letter

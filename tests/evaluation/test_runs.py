@@ -140,6 +140,20 @@ def test_ost_is_one_growing_dialogue(model, tmp_path):
     assert result["overall_by_exact_choice"] == pytest.approx(100 * (1 + 0.8 + 1) / 3, abs=1e-3)
 
 
+def test_ost_scores_a_bearing_with_its_unit_and_a_turn_by_its_index(model, tmp_path):
+    bearing = 'In what clockwise direction (in degrees) is "the lamp" from you? {say 45 degrees}'
+    first_seen = 'When did you first see "the lamp"? (index of the turn) {say 2}'
+    turns = [
+        ("Agent_object_spatial-direction(Estimation)", bearing, [], 45.0),
+        ("Agent_visible_info-existence(Temporal-loc1)", first_seen, [], 2),
+    ]
+
+    result = evaluate("ost", sets.ost(tmp_path, turns, grey_pictures(8)), *PAPERS)
+
+    assert [record["reply"] for record in records_of(result).values()] == ["45", "2"]
+    assert result["overall"] == 100
+
+
 def test_ost_with_scans_is_measured_by_geometry_and_reported_apart(model, tmp_path, tabletop_walk):
     walk = tabletop_walk[2:]
     moved_m = np.linalg.norm((walk[7].pose - walk[3].pose)[:2, 3])

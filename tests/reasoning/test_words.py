@@ -35,6 +35,11 @@ SIDES = ("A. left", "B. front-left", "C. a chair")
         ("When did the person leave?", TIME),
         ("What was he holding when the light went on?", Form()),
         ("Which sign says how far the exit is?", Form()),
+        ('In what clockwise direction (in degrees) is "the lamp" from you?', Form("number", "degrees")),
+        ("What is my heading in radians?", Form("number", "radians")),
+        ('Recall "the shelf where books are": what is the distance to it?', METRES),
+        ('When did you first see "the lamp"? (index of the turn)', COUNT),
+        ("What is written on the box (in red)?", Form()),
     ],
 )
 def test_a_question_gives_the_form_of_its_answer(question, form):
@@ -49,6 +54,9 @@ def test_a_question_gives_the_form_of_its_answer(question, form):
         ("B. front-left", OPTION, 1),
         ("It is to the front-left.", OPTION, 1),
         ("A chair", OPTION, 2),
+        ("Based on the frames, C", OPTION, 2),
+        ("A door is there, so B", OPTION, 1),
+        ("45° clockwise", Form("number", "degrees"), 45),
         ('```json\n{"answer": "a", "reason": "B is wrong"}\n```', OPTION, 0),
         ("<think>A? No.</think>The answer is B", OPTION, 1),
         ("I cannot tell from these frames.", OPTION, None),
@@ -77,6 +85,9 @@ def test_reads_replies_that_ignore_the_format(said, form, value):
         ("D", OPTION),
         ("A table is there.", OPTION),
         ("A or B", OPTION),
+        ("A, B", OPTION),
+        ("Both A and B", OPTION),
+        ("It can't be B.", OPTION),
         ("A. front-left", OPTION),
         ("It is not left.", OPTION),
         ("2-3 m", METRES),
@@ -92,6 +103,10 @@ def test_reads_replies_that_ignore_the_format(said, form, value):
 def test_an_unclear_reply_is_never_a_value(said, form):
     with pytest.raises(Unusable):
         read_answer(said, form, SIDES)
+
+
+def test_a_capital_in_an_options_own_words_is_no_letter():
+    assert read_answer("It is vitamin C.", OPTION, ("vitamin C", "iron", "zinc")) == 0
 
 
 def test_a_reply_that_was_cut_off_keeps_only_what_is_whole():

@@ -27,6 +27,10 @@ _MEASURES: tuple[tuple[str, Unit], ...] = (
     (rf"{_WHAT_IS}(?:distance|length|width|height|depth|size|diameter)\b", "m"),
 )
 _WHEN = r"\b(?:when|what time) (?:did|was|were|had|have|has)\b"
+_TURN_NUMBER = re.compile(r"\((?:the )?(?:(?:index|number) of the turn|turn (?:index|number))\)")
+_STATES_UNIT = re.compile(r"(?:\(|\banswer |\b(?:direction|heading|rotation),? )in\b")
+_QUOTED = re.compile(r'"[^"]*"|“[^”]*”')
+"""A caption's own words say nothing of the answer."""
 _OTHER_INTERROGATIVE = re.compile(r"\b(?:which|who|where|why|what(?! time| turn| angle)|describe)\b")
 
 _DIGITS = r"[0-9]{1,9}(\.[0-9]{1,3})?"
@@ -36,19 +40,22 @@ def form_of(question: str, has_options: bool = False) -> Form:
     """Read from the wording. What is not plainly one of the other forms is text."""
     if has_options:
         return Form("option")
-    text = " ".join(question.lower().split())
+    text = _QUOTED.sub("it", " ".join(question.lower().split()))
     if (asked := _YES_OR_NO.search(text)) and not _OPEN.search(text[: asked.end()]):
         return Form("boolean")
     if count := _leading(r"\bhow many\b", text):
         unit = unit_at(text, count.end())
         return Form("number", unit) if unit else Form("integer")
-    if _leading(r"\b(?:which|what) turn\b", text):
+    if _leading(r"\b(?:which|what) turn\b", text) or _TURN_NUMBER.search(text):
         return Form("integer")
     for pattern, default in _MEASURES:
         if _leading(pattern, text):
             named = (unit_at(text, match.end()) for match in re.finditer(r"\bin\b", text))
             return Form("number", next((unit for unit in named if unit), default))
-    return Form("time" if _leading(_WHEN, text) else "text")
+    if _leading(_WHEN, text):
+        return Form("time")
+    stated = (unit_at(text, match.end()) for match in _STATES_UNIT.finditer(text))
+    return next((Form("number", unit) for unit in stated if unit), Form("text"))
 
 
 def unit_at(text: str, start: int) -> Unit | None:

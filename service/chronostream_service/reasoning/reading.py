@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 from chronostream_memory.language.units import convert
@@ -22,6 +23,10 @@ _CANNOT_TELL = re.compile(
 )
 _VERDICT = re.compile(r"(?:\b(?:answer|choice|option)(?: is:?|:)|\\boxed\{|<answer>)\s*", re.I)
 _NEGATION = re.compile(r"\b(?:not|never|neither|no|cannot)\b|n['’]t\b", re.I)
+# A bare capital is not enough: "A chair" is not option A.
+_MARKED_LETTER = re.compile(r"(?:^|\s)\(?([A-Z]+)(?:[.):]|(?=\n| because))|[Oo]ption ([A-Z]+)\b")
+_CLOSING_LETTER = re.compile(r"(?:[^\sA-Z][,:.]|['’]s|\b(?:is|be|so|say|choose|pick|therefore)) ([A-Z])$")
+_HEDGE = re.compile(r"\bor\b|(?:\bnot|\bcannot|n['’]t)(?: be| say| choose| pick)? (?:option )?\(?[A-Z]\b")
 _NUMBER = re.compile(
     r"(?<![\w.^#-])[-+]?(?:\d{1,3}(?:,\d{3})+|\d{1,12}|(?=\.\d))(?:\.\d+)?(?!\d)|(?<=\d-)\d+"
 )
@@ -108,13 +113,14 @@ def _option(said: str, options: Sequence[str], cut_off: bool) -> int:
     if (exact := _exact_option(said, options)) is not None:
         return exact
     letters, texts = zip(*lettered(options), strict=True)
-    # A bare capital is not enough: "A chair" is not option A.
-    marked = re.findall(r"(?:^|\s)\(?([A-Z]+)(?:[.):]|(?=\n| because))|[Oo]ption ([A-Z]+)\b", said)
-    if named := {first or second for first, second in marked} & set(letters):
+    # An option's own words may hold a capital, as "vitamin C" does.
+    rest = reduce(lambda rest, text: rest.replace(text, "…") if " " in text else rest, texts, said)
+    marked = [*_MARKED_LETTER.finditer(rest), *(() if cut_off else _CLOSING_LETTER.finditer(rest))]
+    if named := {match[1] or match[2] for match in marked} & set(letters):
         chosen = {letters.index(letter) for letter in named}
         after = _exact_option(said.partition(" ")[2], options)
         chosen |= set() if after is None else {after}
-        if re.search(r"\bor\b|\bnot (?:option )?\(?[A-Z]\b", said.replace(texts[min(chosen)], "")):
+        if _HEDGE.search(rest.replace(texts[min(chosen)], "")):
             chosen = set()
     else:
         chosen = set() if cut_off else _mentioned(said, texts)

@@ -8,23 +8,29 @@ from msgspec import Struct
 from chronostream_lab.evaluation import scoring
 from chronostream_lab.evaluation.benchmark import Benchmark
 from chronostream_lab.evaluation.dataset import Dataset
-from chronostream_lab.evaluation.exam import Clip, Option, Question
+from chronostream_lab.evaluation.exam import Clip, Option, Question, lettered
 
 
 class _Row(Struct):
-    """Its evidence is never read: it may end after the question, and the service must find its own."""
+    """Of a video's own file, or of `questions.jsonl`, which names the time and the answer otherwise.
 
-    qid: str | int
+    Its evidence is never read: it may end after the question, and the service must find its own.
+    """
+
     video_uid: str
     question: str
-    options: dict[str, str | int | float | None]
-    answer_label: str
-    question_timestamps: str | float
-    category: str = "no category"
+    options: dict[str, str | int | float | None] | list[str | int | float]
+    qid: str | int = ""
+    answer_label: str = ""
+    answer_idx: int | None = None
+    question_timestamps: str | float | None = None
+    query_timestamp: float | None = None
+    category: str = ""
+    dimension: str = "no category"
     subcategory: str = ""
 
     def __post_init__(self) -> None:
-        seconds(self.question_timestamps)
+        _question(self)
 
 
 def seconds(timestamp: str | float) -> float:
@@ -36,23 +42,39 @@ def seconds(timestamp: str | float) -> float:
 
 
 def load(dataset: Dataset) -> list[Clip]:
-    rows = dataset.rows(_Row, r".*-mcq\.json", r"questions\.jsonl?", several=True)
-    return dataset.clips((f"{row.video_uid}.mp4", _question(row)) for row in rows)
+    rows = dataset.rows(_Row, r".*[-_]mcq\.json", r"questions\.jsonl?", several=True)
+    return dataset.clips((f"{_video_uid(row)}.mp4", _question(row)) for row in rows)
+
+
+def _video_uid(row: _Row) -> str:
+    """Some rows give the name of their file of questions."""
+    return re.sub(r"[-_]+mcq$", "", row.video_uid.strip(), flags=re.IGNORECASE)
 
 
 def _question(row: _Row) -> Question:
-    options = sorted(
-        Option(label, str(text)) for label, text in row.options.items() if text not in (None, "")
-    )
-    truth, t = row.answer_label.strip().upper(), seconds(row.question_timestamps)
-    return Question(
-        str(row.qid), row.question, truth, row.category, row.subcategory or row.category, tuple(options), t
-    )
+    timestamp = row.query_timestamp if row.question_timestamps is None else row.question_timestamps
+    if timestamp is None:
+        raise ValueError("it needs `question_timestamps` or `query_timestamp`")
+    t, options, category = seconds(timestamp), _options(row), row.category or row.dimension
+    if not (truth := row.answer_label.strip().upper()):
+        if row.answer_idx is None or not 0 <= row.answer_idx < len(options):
+            raise ValueError("it needs `answer_label`, or an `answer_idx` that counts its options from 0")
+        truth = options[row.answer_idx].label
+    name = str(row.qid) or _video_uid(row)
+    return Question(name, row.question, truth, category, row.subcategory or category, options, t)
+
+
+def _options(row: _Row) -> tuple[Option, ...]:
+    if isinstance(row.options, list):
+        listed = lettered(row.options)
+        return tuple(Option(label, re.sub(rf"^{label}[.)]\s*", "", text)) for label, text, _ in listed)
+    given = (Option(label, str(text)) for label, text in row.options.items() if text not in (None, ""))
+    return tuple(sorted(given))
 
 
 def letter_in(reply: str) -> str | None:
-    """The baseline scripts' order of tries. The last takes any capital from A to E, even inside a word."""
-    patterns = r"answer\s*:\s*([A-E])\b", r"\(([A-E])\)", r"answer is\s*([A-E])\b", r"(?-i:([A-E]))"
+    """As the authors' own evaluator reads it: after "answer", or else the first capital that stands alone."""
+    patterns = r"\banswer\s*[:\N{FULLWIDTH COLON}]?\s*(?-i:([A-E]))\b", r"\b(?-i:([A-E]))\b"
     return scoring.first_found(*((pattern, reply) for pattern in patterns))
 
 
