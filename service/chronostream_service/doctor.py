@@ -85,7 +85,7 @@ async def _model(part: str, name: str, settings: ModelSettings) -> Check:
     finally:
         await client.aclose()
     faults = [] if reply.calls else list(_faults_of_reply(reply.text))
-    if "tools" in server.refused:
+    if "tools" in server.refused[name]:
         faults.append(
             "It takes no tools, so its numbers are estimates: `chronostream vllm --print` has the flags."
         )

@@ -5,8 +5,9 @@ import asyncio
 import pytest
 from prometheus_client import REGISTRY
 
+from chronostream_service.reasoning.chat import REASONING_TOKENS
 from chronostream_service.reasoning.errors import ModelBusy, ModelError, ModelTimeout, PromptTooLong
-from tests.support.model_server import HANG, Refusal
+from tests.support.model_server import HANG, Refusal, refusal
 
 
 def counted(name, **labels):
@@ -49,6 +50,28 @@ def test_another_server_gets_plain_requests_and_none_of_what_it_refuses(start_mo
     film.shoot(2)
     assert [film.put("Which?", options=["tea", "coffee"]).choice for _ in range(2)] == [1, 0]
     assert ["response_format" in request.body for request in model.requests] == [True, True, False]
+
+
+@pytest.mark.parametrize("vllm", [True, False])
+def test_a_refused_schema_is_never_sent_again(start_model, start_film, vllm):
+    model = start_model(Refusal(400, "This json_schema is not supported"), vllm=vllm)
+    film = start_film(model)
+    film.shoot(1)
+    assert film.loop.run(film.reasoner.name_objects(film.view(), "Tidy up")) == []
+    assert ["response_format" in request.body for request in model.requests] == [True, False]
+
+
+def test_a_reasoning_model_gets_its_own_limit_with_room_to_think(start_model, start_film):
+    def reasoning(request):
+        if "max_tokens" in request.body:
+            return refusal("max_tokens")
+        return refusal("temperature") if "temperature" in request.body else "Tea."
+
+    model = start_model(reasoning, vllm=False)
+    film = start_film(model)
+    assert [film.put("What is it?", max_tokens=100).value for _ in range(2)] == ["Tea."] * 2
+    assert len(model.refusals) == 2
+    assert model.requests[-1].body["max_completion_tokens"] == 100 + REASONING_TOKENS
 
 
 def test_a_server_without_tools_is_asked_for_them_once(start_model, start_film):

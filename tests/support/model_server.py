@@ -22,8 +22,15 @@ ERRORS = {
     "overflow": (400, "Input length ({}) exceeds model's maximum context length ({})."),
     "tools": (400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
     "model": (404, "The model `{}` does not exist. Valid aliases: {}."),
+    # These two are OpenAI's.
+    "max_tokens": (
+        400,
+        "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+    ),
+    "temperature": (400, "Unsupported value: 'temperature' does not support 0 with this model."),
 }
-OPENAI_FIELDS = {"model", "messages", "max_tokens", "temperature", "tools", "tool_choice", "response_format"}
+LIMITS = {"max_tokens", "max_completion_tokens"}
+OPENAI_FIELDS = {"model", "messages", "temperature", "tools", "tool_choice", "response_format", *LIMITS}
 VLLM_FIELDS = {"structured_outputs", "cache_salt"}
 CONTROL_TOKENS = re.compile(
     r"<\|\w+\|>|</?(tool_call|tool_response|think|image|s|end_of_utterance)>|\[/?INST\]"
@@ -121,7 +128,7 @@ class ModelServer:
         request.images = [self._image(part, index) for index, part in enumerate(pictures)]
         assert not CONTROL_TOKENS.search(request.text + json.dumps(body["messages"])), "a control token"
         tokens = _tokens(request)
-        if tokens + body["max_tokens"] > self.context:
+        if tokens + _limit(body) > self.context:
             raise refusal("overflow", tokens, self.context)
         self.requests.append(request)
         said = self.script.pop(0) if isinstance(self.script, list) else self.script
@@ -149,7 +156,7 @@ def _check_form(body, vllm):
     constraints = [*body.get("structured_outputs", {}), *(["json"] if "response_format" in body else [])]
     assert len(constraints) <= 1 and set(constraints) <= {"json", "choice", "regex"}, constraints
     assert not (constraints and body.get("tool_choice") == "auto"), "a constraint that rules out the tools"
-    assert ("tools" in body) == ("tool_choice" in body) and body["max_tokens"] > 0
+    assert ("tools" in body) == ("tool_choice" in body) and _limit(body) > 0
     if "response_format" in body:
         jsonschema.Draft202012Validator.check_schema(body["response_format"]["json_schema"]["schema"])
     roles = "".join(message["role"][0] for message in body["messages"])
@@ -165,6 +172,11 @@ def _check_form(body, vllm):
             assert set(part) <= {"type", "text", "image_url"} | ({"uuid"} if vllm else set()), set(part)
             assert part.get("text") != "" and (vllm or part.get("image_url", True))
     assert not open_calls, "a tool call with no result"
+
+
+def _limit(body):
+    (name,) = LIMITS & set(body)
+    return body[name]
 
 
 def _tokens(request):

@@ -12,8 +12,11 @@ import msgspec
 from chronostream_service.reasoning.layout import Call, Message, PictureT
 
 Json: TypeAlias = dict[str, Any]
-Feature: TypeAlias = Literal["tools", "response_format"]
+Feature: TypeAlias = Literal["tools", "response_format", "max_tokens", "temperature"]
+"""A field of a request that some servers or models refuse."""
 
+REASONING_TOKENS = 8192
+"""A reasoning model's hidden thoughts count against its limit, and would leave nothing for the reply."""
 _JSON_WRAPPING_TOKENS = 16
 
 
@@ -58,30 +61,38 @@ def digest(key: bytes, tenant: str, data: bytes = b"") -> str:
     return hmac.new(hmac.digest(key, tenant.encode(), "sha256"), data, "sha256").hexdigest()[:32]
 
 
-def plain_body(chat: Chat, refused: Container[Feature] = ()) -> Json:
+def plain_body(chat: Chat) -> Json:
     """Only what OpenAI's own API has."""
-    body = _body(chat, refused, lambda jpeg: {"type": "image_url", "image_url": _data_url(jpeg)})
-    if chat.shape and "response_format" not in refused:
+    body = _body(chat, lambda jpeg: {"type": "image_url", "image_url": _data_url(jpeg)})
+    if chat.shape:
         body["response_format"] = _response_format(chat.shape)
         body["max_tokens"] += _JSON_WRAPPING_TOKENS if chat.shape.native else 0
     return body
 
 
-def vllm_body(
-    chat: Chat, refused: Container[Feature], salt: str, ids: Mapping[bytes, str], cached: Container[str]
-) -> Json:
+def vllm_body(chat: Chat, salt: str, ids: Mapping[bytes, str], cached: Container[str]) -> Json:
     """With a cache for each tenant, bare native answers, and no bytes for the images in `cached`."""
 
     def image(jpeg: bytes) -> Json:
         url = None if ids[jpeg] in cached else _data_url(jpeg)
         return {"type": "image_url", "image_url": url, "uuid": ids[jpeg]}
 
-    body = _body(chat, refused, image) | {"cache_salt": salt}
+    body = _body(chat, image) | {"cache_salt": salt}
     if chat.shape and chat.shape.native:
         body["structured_outputs"] = chat.shape.native
     elif chat.shape:
         body["response_format"] = _response_format(chat.shape)
     return body
+
+
+def without(body: Json, refused: Container[Feature]) -> Json:
+    """No refused field is left, so no refusal can come twice."""
+    kept = {name: value for name, value in body.items() if name not in refused}
+    if "tools" in refused:
+        kept.pop("tool_choice", None)
+    if "max_tokens" in refused:
+        kept["max_completion_tokens"] = body["max_tokens"] + REASONING_TOKENS
+    return kept
 
 
 def read_reply(content: bytes) -> Reply:
@@ -103,10 +114,10 @@ def read_reply(content: bytes) -> Reply:
     )
 
 
-def _body(chat: Chat, refused: Container[Feature], image: Callable[[bytes], Json]) -> Json:
+def _body(chat: Chat, image: Callable[[bytes], Json]) -> Json:
     messages = [chat_message(message, image) for message in chat.messages]
     body = {"model": chat.model, "messages": messages, "max_tokens": chat.max_tokens, "temperature": 0}
-    if chat.tools and "tools" not in refused:
+    if chat.tools:
         body |= {"tools": chat.tools, "tool_choice": "auto" if chat.may_call else "none"}
     return body
 

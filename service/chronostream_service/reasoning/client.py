@@ -4,6 +4,7 @@ import asyncio
 import random
 import re
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import httpx
@@ -20,6 +21,7 @@ from chronostream_service.reasoning.chat import (
     plain_body,
     read_reply,
     vllm_body,
+    without,
 )
 from chronostream_service.reasoning.errors import ModelBusy, ModelError, PromptTooLong
 from chronostream_service.reasoning.settings import ModelSettings
@@ -41,6 +43,9 @@ _IMAGE_LIMIT = re.compile(r"at most (\d+) image", re.I)
 _FEATURES: dict[Feature, re.Pattern[str]] = {
     "tools": re.compile(r"tool", re.I),
     "response_format": re.compile(r"response_format|json_schema", re.I),
+    # OpenAI's reasoning models refuse these two.
+    "max_tokens": re.compile(r"use .?max_completion_tokens", re.I),
+    "temperature": re.compile(r"temperature", re.I),
 }
 
 
@@ -52,7 +57,8 @@ class Server:
     models: tuple[str, ...] = ()
     context_tokens: int | None = None
     max_images: int | None = None
-    refused: set[Feature] = field(default_factory=set)
+    refused: defaultdict[str, set[Feature]] = field(default_factory=lambda: defaultdict(set))
+    """By model."""
     learnt_at: float = field(default_factory=time.monotonic)
 
 
@@ -129,7 +135,7 @@ class ModelClient:
             complaint = _complaint(response)
             _raise_if_too_long(response, complaint, server)
             if feature := _refused_feature(response, complaint, body):
-                server.refused.add(feature)
+                server.refused[chat.model].add(feature)
                 metrics.RETRIES.labels(f"no_{feature}").inc()
             elif cached:
                 # A drifted cache fails in other words than a miss, so any failure gets the bytes.
@@ -143,9 +149,9 @@ class ModelClient:
         return {jpeg: digest(self._key, chat.tenant, jpeg) for jpeg in chat.pictures}
 
     def _body(self, chat: Chat, server: Server, ids: dict[bytes, str], cached: set[str]) -> Json:
-        if server.is_vllm:
-            return vllm_body(chat, server.refused, digest(self._key, chat.tenant), ids, cached)
-        return plain_body(chat, server.refused)
+        salt = digest(self._key, chat.tenant)
+        body = vllm_body(chat, salt, ids, cached) if server.is_vllm else plain_body(chat)
+        return without(body, server.refused[chat.model])
 
     async def _post(self, chat: Chat, body: Json) -> httpx.Response:
         headers = {

@@ -145,7 +145,7 @@ class Reasoner:
         context = min(self._settings.model_context_tokens, server.context_tokens or 2**31)
         reply_tokens = min(reply_tokens, context // 2)
         pictures = DEFAULT_FRAMES["all"] if server.max_images is None else server.max_images
-        with_tools = self._settings.model_tools and "tools" not in server.refused
+        with_tools = self._settings.model_tools and "tools" not in server.refused[self._settings.model]
         limits = _Limits(context - reply_tokens, pictures, reply_tokens, with_tools)
         for _ in range(MAX_SHRINKS):
             try:
