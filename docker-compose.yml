@@ -140,12 +140,12 @@ services:
     image: vllm/vllm-openai:v0.35.0
     user: "2000:0"
     read_only: false
-    # What `chronostream vllm --print` gives, and a share of the GPU that leaves room for the perceiver.
+    # What `chronostream vllm --print` gives.
     command: >-
       ${CHRONOSTREAM_MODEL:-Qwen/Qwen3-VL-8B-Instruct} --host 0.0.0.0 --port 8000 --max-model-len 32768
-      --limit-mm-per-prompt '{"image":256,"video":0}' --enable-prefix-caching --enable-prompt-tokens-details
-      --enable-auto-tool-choice --tool-call-parser hermes --max-num-queued-reqs 256
-      --gpu-memory-utilization ${MODEL_GPU_SHARE:-0.8}
+      --limit-mm-per-prompt '{"image":256,"video":0}' --mm-processor-kwargs '{"max_pixels":802816}'
+      --enable-prefix-caching --enable-prompt-tokens-details --enable-auto-tool-choice --tool-call-parser hermes
+      --max-num-queued-reqs 256 --gpu-memory-utilization ${MODEL_GPU_SHARE:-0.7}
     environment:
       HOME: /home/vllm
       HF_TOKEN: ${HF_TOKEN:-}

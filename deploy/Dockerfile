@@ -38,7 +38,10 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 RUN python /build/requirements.py /build/pyproject.toml open models > /build/models.txt \
     && pip install --constraint /build/constraints.txt --requirement /build/models.txt
+# GKE mounts the driver at /usr/local/nvidia, and tells neither the loader nor the shell.
 ENV HF_HOME=/data/huggingface \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    PATH=${PATH}:/usr/local/nvidia/bin \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=build /app /app
 USER 10001:10001

@@ -26,6 +26,10 @@ def vllm(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     tool_parser: Annotated[str, typer.Option(help="vLLM's parser of the model's tool calls.")] = "hermes",
+    gpu_share: Annotated[
+        float,
+        typer.Option(min=0.01, max=1, help="Of the GPU's memory. The rest is for perception. 1 takes all."),
+    ] = 0.7,
     program: Annotated[str, typer.Option(help="The vllm of its own virtual environment.")] = "vllm",
     print_only: Annotated[
         bool, typer.Option("--print", help="Print the command, and start nothing.")
@@ -40,7 +44,7 @@ def vllm(
     adapters = dict(map(_named_folder, adapter or ()))
     base = model or (DEFAULT_MODEL if settings.planner in adapters else settings.planner)
     try:
-        arguments = serve_arguments(base, host, port, settings.model_context_tokens, tool_parser, adapters)
+        arguments = serve_arguments(base, host, port, settings, tool_parser, gpu_share, adapters)
     except AdapterError as error:
         fail(str(error))
     command = [program, "serve", *arguments, *context.args]

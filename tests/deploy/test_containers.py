@@ -96,13 +96,13 @@ def test_the_roles_find_the_workers_and_share_their_keys(deployment):
             assert model.model_api_key.get_secret_value() == served.env["VLLM_API_KEY"]
 
 
-@pytest.mark.parametrize("deployment", ["compose", "gpu"])
-def test_vllm_starts_as_the_vllm_command_would_start_it(deployment):
+@pytest.mark.parametrize(("deployment", "flags"), [("compose", []), ("gpu", ["--gpu-share", "1"])])
+def test_vllm_starts_as_the_vllm_command_would_start_it(deployment, flags):
     model = containers(deployment)["model"]
-    printed = CliRunner().invoke(vllm.app, ["--print", "--host", "0.0.0.0"]).stdout
+    printed = CliRunner().invoke(vllm.app, ["--print", "--host", "0.0.0.0", *flags]).stdout
     _, _, *wanted = shlex.split(printed)
     given = [word for argument in model.arguments for word in argument.split("=", 1)]
-    assert given[: len(wanted)] == wanted
+    assert given == wanted
     assert model.image == f"vllm/vllm-openai:v{VLLM_VERSION}"
 
 

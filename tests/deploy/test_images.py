@@ -31,6 +31,11 @@ def test_an_image_runs_a_real_command_as_a_numbered_user(stage, port):
     assert re.match(r"python:3\.\d+\.\d+-", last["FROM"])
 
 
+def test_the_perceiver_finds_a_driver_that_is_only_mounted():
+    variables = " ".join(rest for keyword, rest in instructions("perceiver") if keyword == "ENV").split()
+    assert {"LD_LIBRARY_PATH=/usr/local/nvidia/lib64", "PATH=${PATH}:/usr/local/nvidia/bin"} <= set(variables)
+
+
 def test_the_context_holds_all_that_is_built():
     copied = [
         source

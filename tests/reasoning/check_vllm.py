@@ -8,6 +8,7 @@ if an error is not in the words that the stand-in server replays, or if a conver
 
 import base64
 import itertools
+import json
 import operator
 import os
 import random
@@ -25,13 +26,13 @@ import httpx
 import numpy as np
 
 from chronostream_service.reasoning.launch import MAX_IMAGES, serve_arguments
+from chronostream_service.reasoning.settings import CONTEXT_TOKENS, ModelSettings
 from tests.support.blocks_world import Table
 from tests.support.films import Film
 from tests.support.model_server import ERRORS, ModelServer, Refusal, calling
 from tests.support.scripted_planner import UNCOMPILED_GOAL, HalfWrong
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
-CONTEXT_TOKENS = 32768
 START_S = 900
 LEAST_PREFIX = 0.9
 TURNS = 10
@@ -60,15 +61,10 @@ def front_end(program, log):
     """With the flags of `chronostream vllm`, and so a check of those too."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    arguments = serve_arguments(MODEL, "127.0.0.1", port, CONTEXT_TOKENS, "hermes", {})
-    command = [
-        program,
-        "launch",
-        "render",
-        *arguments,
-        "--mm-processor-kwargs",
-        '{"do_image_splitting":false}',
-    ]
+    arguments = serve_arguments(MODEL, "127.0.0.1", port, ModelSettings(), "hermes", 0.7, {})
+    processing = arguments.index("--mm-processor-kwargs") + 1
+    arguments[processing] = json.dumps(json.loads(arguments[processing]) | {"do_image_splitting": False})
+    command = [program, "launch", "render", *arguments]
     on_a_cpu = {"CUDA_VISIBLE_DEVICES": "", "VLLM_TARGET_DEVICE": "cpu", "VLLM_NO_USAGE_STATS": "1"}
     # Nothing is generated, so the small model's own limit on length does not matter.
     environment = os.environ | on_a_cpu | {"VLLM_ALLOW_LONG_MAX_MODEL_LEN": "1"}

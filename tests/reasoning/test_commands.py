@@ -1,5 +1,6 @@
 """`chronostream vllm` and `chronostream doctor`."""
 
+import itertools
 import json
 import os
 import shlex
@@ -26,6 +27,16 @@ def test_vllm_serves_an_adapter_beside_the_untuned_model(tmp_path):
     words = shlex.split(printed.stdout)
     assert words[:3] == ["vllm", "serve", MODEL]
     assert words[-6:] == ["--max-lora-rank", "32", "--lora-modules", f"tuned={tmp_path}", "--dtype", "half"]
+
+
+def test_vllm_leaves_room_for_perception_and_expects_pictures_of_our_size():
+    def flags(*arguments, **settings):
+        return dict(itertools.pairwise(shlex.split(run(vllm, "--print", *arguments, **settings).stdout)))
+
+    assert flags()["--gpu-memory-utilization"] == "0.7"
+    assert "--gpu-memory-utilization" not in flags("--gpu-share", "1")
+    assert json.loads(flags()["--mm-processor-kwargs"]) == {"max_pixels": 896 * 896}
+    assert json.loads(flags(model_frame_pixels=64 * 64)["--mm-processor-kwargs"]) == {"max_pixels": 256 * 256}
 
 
 def test_vllm_becomes_the_program_and_keeps_the_key_out_of_its_arguments(tmp_path):

@@ -29,13 +29,14 @@ spec:
       containers:
         - name: model
           image: vllm/vllm-openai:v0.35.0
-          # What `chronostream vllm --print` gives.
+          # What `chronostream vllm --print --gpu-share 1` gives, since the GPU is its alone.
           args:
             - $(CHRONOSTREAM_MODEL)
             - --host=0.0.0.0
             - --port=8000
             - --max-model-len=32768
             - '--limit-mm-per-prompt={"image":256,"video":0}'
+            - '--mm-processor-kwargs={"max_pixels":802816}'
             - --enable-prefix-caching
             - --enable-prompt-tokens-details
             - --enable-auto-tool-choice

@@ -4,6 +4,9 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from chronostream_service.reasoning.pictures import largest_pixels
+from chronostream_service.reasoning.settings import ModelSettings
+
 VLLM_VERSION = "0.35.0"
 """The release against which requests are checked."""
 MAX_IMAGES = 256
@@ -17,17 +20,27 @@ class AdapterError(ValueError):
 
 
 def serve_arguments(
-    model: str, host: str, port: int, context_tokens: int, tool_parser: str, adapters: Mapping[str, Path]
+    model: str,
+    host: str,
+    port: int,
+    settings: ModelSettings,
+    tool_parser: str,
+    gpu_share: float,
+    adapters: Mapping[str, Path],
 ) -> list[str]:
     """What follows `vllm serve`."""
     arguments = [
-        *(model, "--host", host, "--port", str(port), "--max-model-len", str(context_tokens)),
-        *("--limit-mm-per-prompt", json.dumps({"image": MAX_IMAGES, "video": 0}, separators=(",", ":"))),
+        *(model, "--host", host, "--port", str(port), "--max-model-len", str(settings.model_context_tokens)),
+        *("--limit-mm-per-prompt", _compact({"image": MAX_IMAGES, "video": 0})),
+        # It sets memory aside for the largest picture that the model takes: 16 megapixels for Qwen3-VL.
+        *("--mm-processor-kwargs", _compact({"max_pixels": largest_pixels(settings.model_frame_pixels)})),
         *("--enable-prefix-caching", "--enable-prompt-tokens-details"),
         *("--enable-auto-tool-choice", "--tool-call-parser", tool_parser),
         # Its queue is otherwise unbounded, and overload would show only as deadlines missed.
         *("--max-num-queued-reqs", str(MAX_QUEUED)),
     ]
+    if gpu_share < 1:
+        arguments += ["--gpu-memory-utilization", f"{gpu_share:g}"]
     if adapters:
         arguments += [
             *("--enable-lora", "--max-loras", str(len(adapters))),
@@ -35,6 +48,10 @@ def serve_arguments(
             *("--lora-modules", *(f"{name}={folder}" for name, folder in adapters.items())),
         ]
     return arguments
+
+
+def _compact(value: Mapping[str, int]) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def _rank(folder: Path) -> int:

@@ -18,6 +18,8 @@ from chronostream_service.reasoning.prefix import CausalPrefix
 
 TOKEN_SIDE_PX = 32
 CROP_SIDE_PX = 256
+MAP_FRAMES_WORTH = 4
+"""At a frame's size, the map's labels cannot be read."""
 """Qwen3-VL enlarges anything smaller to this."""
 JPEG_QUALITY = 85
 CACHE_BYTES = 64 * 2**20
@@ -115,6 +117,11 @@ def decoded(session: CausalPrefix, numbers: Sequence[int]) -> Iterable[tuple[int
             bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
             if bgr is not None:
                 yield number, bgr
+
+
+def largest_pixels(frame_pixels: int) -> int:
+    """No picture in a prompt has more."""
+    return max(MAP_FRAMES_WORTH * frame_pixels, CROP_SIDE_PX**2)
 
 
 def fitted(bgr: MatLike, most_pixels: int) -> MatLike:

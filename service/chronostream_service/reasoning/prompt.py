@@ -19,7 +19,7 @@ from chronostream_service.reasoning.focus import Focus, focus_on, frames_showing
 from chronostream_service.reasoning.forms import form_of
 from chronostream_service.reasoning.grounding import Grounding, frames_in
 from chronostream_service.reasoning.layout import SYSTEM, Shot, Turn
-from chronostream_service.reasoning.pictures import Painter, Picture, WholeFrame
+from chronostream_service.reasoning.pictures import MAP_FRAMES_WORTH, Painter, Picture, WholeFrame
 from chronostream_service.reasoning.prefix import CausalPrefix
 
 MEMORY_TOKENS = 6000
@@ -27,8 +27,6 @@ MEMORY_UPDATE_TOKENS = 1500
 """For a later turn of a conversation, which says only what has changed."""
 RESULT_TOKENS = 1000
 """Kept free for the tools' results."""
-MAP_FRAMES_WORTH = 4
-"""At a frame's size, the map's labels cannot be read."""
 FIRST_TURN_FRAMES = 24
 LATER_TURN_FRAMES = 8
 """A turn adds few frames, so that about ten turns fit before the conversation must be trimmed."""
