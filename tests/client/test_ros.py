@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from chronostream_client import InputError, RecordingError, pose_from
+from chronostream_client.lenses import Straightener
 from chronostream_client.recordings import Options, open_recording
 from chronostream_client.ros.images import color_of, depth_of
-from chronostream_client.ros.lenses import RosLens
+from chronostream_client.ros.lenses import intrinsics_of
 from chronostream_client.ros.rvl import decode_rvl
 from chronostream_client.ros.topics import CAMERA_INFO, IMAGES, CameraTopics, choose_topics
 from chronostream_client.ros.transforms import TransformTree
@@ -86,11 +87,11 @@ def test_distortion_is_removed(model, tabletop_walk):
     depth = cv2.circle(np.zeros((240, 320), np.uint16), (column, row), 2, 1000, -1)
     info = ros.message(*ros.camera_info(1, capture, coefficients, model))
 
-    lens = RosLens.of(info, rectified=False)
-    points = lens.intrinsics.points(lens.straight_depth(depth) / 1000)
+    lens = intrinsics_of(info, rectified=False)
+    points = lens.pinhole.points(Straightener(lens).readings(depth) / 1000)
 
     assert np.allclose(points[points[..., 2] > 0].mean(axis=0), point, atol=0.004)
-    assert RosLens.of(info, rectified=True).straight_depth(depth) is depth
+    assert intrinsics_of(info, rectified=True).is_pinhole
 
 
 def test_tf_interpolates_and_never_guesses_far():

@@ -73,6 +73,7 @@ def _depth(frame: Frame, depth: Pixels) -> Fields:
         data=zstandard.compress(depth.astype(dtype, copy=False).tobytes(), level=1),
         encoding=encoding,
         scale_m=frame.depth_scale_m,
+        along=None if frame.depth_along == "axis" else frame.depth_along,
         intrinsics=_intrinsics(frame.intrinsics and frame.intrinsics.for_picture(depth)),
         pose=pose_fields(frame.depth_pose),
         confidence=_mask(frame.confidence),
@@ -92,7 +93,10 @@ def _detection(detection: Detection) -> Fields:
 
 
 def _intrinsics(intrinsics: Intrinsics | None) -> Fields | None:
-    return None if intrinsics is None else asdict(intrinsics)
+    if intrinsics is None:
+        return None
+    lens = {"distortion": intrinsics.distortion or None, "fisheye": bool(intrinsics.fisheye) or None}
+    return given(**asdict(intrinsics) | lens)
 
 
 def _mask(mask: Pixels | None) -> bytes | None:

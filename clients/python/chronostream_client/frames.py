@@ -50,9 +50,11 @@ class Frame:
     color: Pixels | bytes | None = None
     """RGB, RGBA or grey bytes as an array, or a JPEG or PNG."""
     depth: Pixels | None = None
-    """Along the optical axis, as uint16 or floats. 0, 65535, NaN and infinity mean no reading."""
+    """As uint16 or floats. 0, 65535, NaN and infinity mean no reading."""
     depth_scale_m: float | None = None
     """Metres in one unit of `depth`."""
+    depth_along: Literal["axis", "ray"] = "axis"
+    """"axis": the distance ahead of the camera's plane. "ray": the distance from the lens."""
     intrinsics: Intrinsics | None = None
     """The depth's, or the colour's if there is no depth. They may be for another size of the picture."""
     color_intrinsics: Intrinsics | None = None
@@ -98,14 +100,17 @@ class Frame:
         return np.dstack([self.color] * 3) if self.color.ndim == 2 else self.color[..., :3]
 
     def depth_m(self) -> Pixels | None:
-        """As float32, with 0 for every reading that is missing or distrusted."""
+        """Along the optical axis, as float32, with 0 for every reading that is missing or distrusted."""
         if self.depth is None or self.depth_scale_m is None:
             return None
         raw = self.depth.astype(np.float32)
         valid = np.isfinite(raw) & (raw > 0) & (raw != _NO_READING)
         if self.confidence is not None:
             valid &= self.confidence != 0
-        return np.where(valid, raw * np.float32(self.depth_scale_m), np.float32(0))
+        depth_m = np.where(valid, raw * np.float32(self.depth_scale_m), np.float32(0))
+        if self.depth_along == "ray" and self.intrinsics:
+            return self.intrinsics.for_picture(depth_m).along_axis(depth_m)
+        return depth_m
 
     def in_opencv_axes(self, pose: Floats) -> Floats:
         """`pose` or `depth_pose`, for a camera with y down and z ahead."""
@@ -118,6 +123,8 @@ class Frame:
             )
         if self.depth_scale_m is None:
             raise InputError("depth needs depth_scale_m: 0.001 for millimetres, 1.0 for metres")
+        if self.depth_along not in ("axis", "ray"):
+            raise InputError(f'depth_along is "axis" or "ray", not {self.depth_along!r}')
         if self.intrinsics is None:
             raise InputError("depth needs intrinsics=Intrinsics(fx, fy, cx, cy, width, height)")
         if not self.intrinsics.has_shape_of(depth):

@@ -110,6 +110,8 @@ export interface Depth {
   encoding: "png16" | "u16" | "f32" | "u16+zstd" | "f32+zstd";
   /** Metres for each unit of `data`: 0.001 for millimetres. */
   scale_m: number;
+  /** axis: the distance ahead of the camera's plane. ray: the distance from the lens. */
+  along?: "axis" | "ray";
   intrinsics: Intrinsics;
   /** Only where it is not the colour camera's. */
   pose?: Pose | null;
@@ -324,14 +326,20 @@ export interface Hello {
   last_t: number | null;
 }
 
-/** A pinhole camera, for a picture of `width` by `height`. */
+/** A camera, for a picture of `width` by `height`. The server straightens what is no plain pinhole. */
 export interface Intrinsics {
+  /** Negative where the picture's columns run to the left. */
   fx: number;
+  /** Negative where its rows run upwards. */
   fy: number;
   cx: number;
   cy: number;
   width: number;
   height: number;
+  /** In OpenCV's order: k1, k2, p1, p2, k3 and so on, or k1 to k4 for a fisheye. Those left out are 0. */
+  distortion?: number[] | null;
+  /** OpenCV's fisheye model, which ROS calls equidistant. */
+  fisheye?: boolean;
 }
 
 /** Gives an object a name of the client's own, or corrects its class, or both. Or names a room. */

@@ -130,3 +130,29 @@ test("watch gives each event once across a cut, and ends when the session closes
   }
   assert.deepEqual(places, [0, 1, 2]);
 });
+
+test("distortion, rows that run upwards and depth along the ray are undone", async (t) => {
+  const session = await newSession(t, {}, { pace: "every_frame" });
+  const [width, height, f, k1] = [160, 120, 100, -0.13];
+  const data = new Float32Array(width * height);
+  // A wall 2 m ahead, and on it a box that stands out by 0.3 m, at x = 0.9 and y = 0.5.
+  const seen = [];
+  for (let i = 0; i < data.length; i++) {
+    const [column, row] = [i % width, Math.floor(i / width)];
+    const bent = [(column - 79.5) / f, (row - 59.5) / -f];
+    let [x, y] = bent;
+    for (let step = 0; step < 10; step++) [x, y] = bent.map((value) => value / (1 + k1 * (x * x + y * y)));
+    const onBox = Math.abs(1.7 * x - 0.9) < 0.2 && Math.abs(1.7 * y - 0.5) < 0.2;
+    data[i] = (onBox ? 1.7 : 2) * Math.hypot(x, y, 1);
+    if (onBox) seen.push([column, row]);
+  }
+  const [columns, rows] = [0, 1].map((axis) => seen.map((pixel) => pixel[axis]));
+  const box = [Math.min(...columns), Math.min(...rows), Math.max(...columns) + 1, Math.max(...rows) + 1];
+  const intrinsics = { fx: f, fy: -f, cx: 79.5, cy: 59.5, width, height, distortion: [k1] };
+  const depth = { data, encoding: "f32", scale_m: 1, along: "ray", intrinsics };
+  for (let i = 0; i < 4; i++) await session.send(at(i, { depth, detections: [{ label: "box", box }] }));
+  await session.settle();
+
+  const [x, y, z] = (await session.graph()).objects[0].box.center;
+  assert.ok(Math.hypot(x - 0.9, y - 0.5) < 0.03 && Math.abs(z - 2.8) < 0.12, `${[x, y, z]}`);
+});

@@ -3,10 +3,11 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from chronostream_client.lenses import straightened
 from chronostream_client.recordings import open_recording
 from chronostream_client.wire.sessions import Perception
 from chronostream_memory.geometry.arrays import Vec3, vec3
@@ -31,10 +32,11 @@ def recorded_frames(path: Path, most: int) -> tuple[list[Frame], Vec3]:
     frames = []
     with open_recording(path) as recording:
         stride = max(1, (recording.count or most) // most)
-        for each in recording.sample(lambda index: index % stride == 0, stride * most):
+        for each in map(straightened, recording.sample(lambda index: index % stride == 0, stride * most)):
             rgb, depth_m = each.rgb(), each.depth_m()
             if rgb is not None and depth_m is not None and each.intrinsics and each.pose is not None:
-                depth = Depth(depth_m, Intrinsics(**asdict(each.intrinsics.for_picture(depth_m))))
+                k = each.intrinsics.for_picture(depth_m)
+                depth = Depth(depth_m, Intrinsics(k.fx, k.fy, k.cx, k.cy, k.width, k.height))
                 frames.append(Frame(each.t, each.in_opencv_axes(each.pose), depth, Color(rgb)))
         if not frames or recording.up is None:
             raise ValueError(f"{path} has no frame with colour, depth and a pose")

@@ -12,6 +12,8 @@ import zstandard
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
+from chronostream_client import camera, pictures
+from chronostream_client.lenses import Straightener
 from chronostream_client.wire import base
 from chronostream_client.wire import inputs as wire
 from chronostream_memory.geometry.arrays import DepthImage, Mask, Pose
@@ -60,8 +62,8 @@ def decode_frame(fields: wire.FrameFields) -> Frame:
     frame = Frame(
         t=0.0,
         world_from_camera=pose,
-        depth=Depth(_depth_m(depth), _intrinsics(depth.intrinsics), own_pose) if depth else None,
-        ignore=_mask(fields.ignore, "ignore"),
+        depth=Depth(_straight_depth_m(depth), _intrinsics(depth.intrinsics), own_pose) if depth else None,
+        ignore=_mask(fields.ignore, "ignore", _view_straightener(fields)),
     )
     if isinstance(fields, wire.Frame):
         lost = fields.tracking == "lost"
@@ -81,21 +83,33 @@ def with_color(frame: Frame, fields: wire.FrameFields) -> Frame:
     if fields.color is None or frame.color:
         return frame
     rgb = decode_picture(fields.color.data, "color.data", cv2.IMREAD_COLOR_RGB)
+    if straightener := _view_straightener(fields):
+        rgb = straightener.color(rgb)
     declared = fields.color.intrinsics
     intrinsics = _intrinsics(declared).resized(rgb.shape[1], rgb.shape[0]) if declared else None
     return dataclasses.replace(frame, color=Color(rgb, intrinsics))
 
 
+def straight_picture(fields: wire.FrameFields) -> bytes:
+    """The colour's file, or a JPEG in its place where its pixels are not those that the memory uses."""
+    assert fields.color is not None
+    if (straightener := _view_straightener(fields)) is None:
+        return fields.color.data
+    rgb = decode_picture(fields.color.data, "color.data", cv2.IMREAD_COLOR_RGB)
+    return pictures.jpeg(straightener.color(rgb))
+
+
 def decode_detections(fields: wire.FrameFields) -> list[Detection] | None:
     if fields.detections is None:
         return None
+    straightener = _view_straightener(fields)
     return [
         Detection(
             label=found.label,
             score=found.score,
             track=None if found.track is None else str(found.track),
-            box=found.box,
-            mask=_mask(found.mask, f"detections.{number}.mask"),
+            box=straightener.box(found.box, *_view_size(fields)) if straightener and found.box else found.box,
+            mask=_mask(found.mask, f"detections.{number}.mask", straightener),
             box3d=decode_box(found.box3d) if found.box3d else None,
         )
         for number, found in enumerate(fields.detections)
@@ -168,13 +182,46 @@ def _camera_pose(pose: base.Pose | None, axes: wire.Axes | None) -> Pose | None:
     return decode_pose(pose) * _OPENGL_TO_OPENCV if axes == "opengl" else decode_pose(pose)
 
 
+def _lens(given: wire.Intrinsics) -> camera.Intrinsics:
+    distortion = tuple(given.distortion or ())
+    return camera.Intrinsics(
+        given.fx, given.fy, given.cx, given.cy, given.width, given.height, distortion, given.fisheye
+    )
+
+
 def _intrinsics(given: wire.Intrinsics) -> Intrinsics:
-    return Intrinsics(given.fx, given.fy, given.cx, given.cy, given.width, given.height)
+    """Of the straightened picture."""
+    k = _lens(given).pinhole
+    return Intrinsics(k.fx, k.fy, k.cx, k.cy, k.width, k.height)
 
 
-def _mask(data: bytes | None, field: str) -> Mask | None:
+def _view_straightener(fields: wire.FrameFields) -> Straightener | None:
+    """For the colour, and the masks and boxes that lie over it. None where they need none."""
+    given = (fields.color and fields.color.intrinsics) or (fields.depth and fields.depth.intrinsics)
+    return Straightener(lens) if given and not (lens := _lens(given)).is_pinhole else None
+
+
+def _view_size(fields: wire.FrameFields) -> tuple[int, int]:
+    if fields.color:
+        return read_header(fields.color.data).size
+    assert fields.depth is not None
+    return fields.depth.intrinsics.width, fields.depth.intrinsics.height
+
+
+def _straight_depth_m(depth: wire.Depth) -> DepthImage:
+    lens = _lens(depth.intrinsics)
+    depth_m = Straightener(lens).readings(_depth_m(depth))
+    return lens.pinhole.along_axis(depth_m) if depth.along == "ray" else depth_m
+
+
+def _mask(data: bytes | None, field: str, straightener: Straightener | None = None) -> Mask | None:
     if data is None:
         return None
+    mask = _mask_as_sent(data, field)
+    return straightener.readings(mask) if straightener else mask
+
+
+def _mask_as_sent(data: bytes, field: str) -> Mask:
     if narrowed := eight_pixels_as_one(data):  # libpng spreads bits into bytes many times slower than numpy.
         png, width = narrowed
         bits = decode_picture(png, field, cv2.IMREAD_UNCHANGED)

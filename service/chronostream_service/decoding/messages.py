@@ -29,6 +29,8 @@ from chronostream_service.settings import Settings
 
 ASPECT_TOLERANCE = 0.02
 MAX_CORRECTION_TILT_DEG = 5.0
+MAX_SIDE_PX = 32_000
+"""OpenCV cannot straighten a longer picture."""
 MAX_MAP_FIELDS = 64
 MAX_DETECTIONS = 5000
 MAX_MASK_PIXELS = 2**29
@@ -166,6 +168,9 @@ def check_picture(
 def _check_pixels(size: tuple[int, int], field: str, settings: Settings) -> None:
     if math.prod(size) > settings.max_pixels:
         detail = f"{field}: {_text(size)} is more than {settings.max_pixels} pixels. Scale it down."
+        raise ProblemError(413, "too_large", detail)
+    if max(size) > MAX_SIDE_PX:
+        detail = f"{field}: {_text(size)} has a side of over {MAX_SIDE_PX} pixels. Scale it down."
         raise ProblemError(413, "too_large", detail)
 
 

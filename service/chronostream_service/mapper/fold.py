@@ -12,7 +12,13 @@ from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding import inbox
 from chronostream_service.decoding.forget import Forget
-from chronostream_service.decoding.inputs import DecodeError, decode_needed, decode_note, with_color
+from chronostream_service.decoding.inputs import (
+    DecodeError,
+    decode_needed,
+    decode_note,
+    straight_picture,
+    with_color,
+)
 from chronostream_service.history.frames import Frames, pack_keyframe, pack_pixels
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.records import load_memory
@@ -129,6 +135,7 @@ class SessionFold:
         late_s: float,
         before_perception: Callable[[], object],
     ) -> None:
+        as_sent = message
         if thinned := self._thinner.thinned(message, late_s):
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
@@ -144,16 +151,17 @@ class SessionFold:
             self._warn("color_not_registered", _registration_warning(frame.color, frame.depth))
         is_keyframe = detections is not None or frame.keyframe
         number = self._retention.number(frame.t, frame.camera, is_keyframe) if message.color else None
+        picture = b"" if number is None else straight_picture(as_sent)
         namer = self._naming.namer(frame, detections, self.config) if detections else None
         change = self._apply(dataclasses.replace(frame, number=number), detections, namer)
-        if message.color and number is not None:
+        if number is not None:
             packed = b""
             if is_keyframe:
                 pixels = opened.pixels or pack_pixels(frame, detections or ())
                 packed = pack_keyframe(
                     frame, pixels, change.keyframe, self._memory.map_from_client(frame.origin)
                 )
-            self._retention.keep(frame.t, frame.camera, message.color.data, packed, self._writes)
+            self._retention.keep(frame.t, frame.camera, picture, packed, self._writes)
             if is_keyframe:
                 self._naming.embed_frame(frame, number, self.config)
         self._progress.frames_applied += 1

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from chronostream_client.frames import Frame
+from chronostream_client.lenses import straightened
 from chronostream_client.pictures import Pixels
 from chronostream_client.poses import inverse, moved
 from chronostream_client.recordings.views import PosedDepth
@@ -18,6 +19,7 @@ class PosedRgbd:
 
     @classmethod
     def of(cls, frame: Frame, max_width: int) -> "PosedRgbd | None":
+        frame = straightened(frame)
         view, rgb = PosedDepth.of(frame), frame.rgb()
         if view is None or frame.pose is None:
             return None

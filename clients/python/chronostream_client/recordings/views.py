@@ -6,6 +6,7 @@ import numpy as np
 
 from chronostream_client.camera import Intrinsics
 from chronostream_client.frames import Frame
+from chronostream_client.lenses import Straightener
 from chronostream_client.pictures import Pixels
 from chronostream_client.poses import Floats, inverse, moved, turn_deg
 from chronostream_client.recordings.recording import Recording
@@ -29,7 +30,8 @@ class PosedDepth:
         pose = frame.pose if frame.depth_pose is None else frame.depth_pose
         if depth_m is None or pose is None or frame.intrinsics is None:
             return None
-        return cls(frame.in_opencv_axes(pose), depth_m, frame.intrinsics.for_picture(depth_m))
+        lens = frame.intrinsics.for_picture(depth_m)
+        return cls(frame.in_opencv_axes(pose), Straightener(lens).readings(depth_m), lens.pinhole)
 
     def grid(self) -> Floats:
         """A coarse picture of camera-frame points."""

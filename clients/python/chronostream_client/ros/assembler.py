@@ -7,11 +7,13 @@ from functools import partial
 
 import numpy as np
 
+from chronostream_client.camera import Intrinsics
 from chronostream_client.errors import Skip
 from chronostream_client.frames import Frame, Loader
+from chronostream_client.lenses import straightened
 from chronostream_client.poses import Floats
 from chronostream_client.ros.images import Message, color_of, depth_of, stamp_s
-from chronostream_client.ros.lenses import RosLens
+from chronostream_client.ros.lenses import intrinsics_of
 from chronostream_client.ros.topics import CameraTopics, is_rectified
 from chronostream_client.ros.transforms import TransformTree
 
@@ -44,8 +46,8 @@ class FrameAssembler:
         paired_within_s: float = _PAIRED_WITHIN_S,
     ) -> None:
         self.topics, self.tree, self.world = topics, tree, world
-        self.depth_lens: RosLens | None = None
-        self.color_lens: RosLens | None = None
+        self.depth_lens: Intrinsics | None = None
+        self.color_lens: Intrinsics | None = None
         self._depth_scale_m, self._camera, self._paired_within_s = depth_scale_m, camera, paired_within_s
         self._waiting: deque[Picture] = deque()
         self._colors: deque[Picture] = deque(maxlen=_MAX_WAITING)
@@ -54,11 +56,11 @@ class FrameAssembler:
         """`t` and `frame` stand in for the header's own."""
         if topic == self.topics.depth_info:
             self.depth_lens = (
-                RosLens.of(message, rectified=is_rectified(self.topics.depth)) or self.depth_lens
+                intrinsics_of(message, rectified=is_rectified(self.topics.depth)) or self.depth_lens
             )
         if topic == self.topics.color_info:
             self.color_lens = (
-                RosLens.of(message, rectified=is_rectified(self.topics.color)) or self.color_lens
+                intrinsics_of(message, rectified=is_rectified(self.topics.color)) or self.color_lens
             )
         if topic in (self.topics.color, self.topics.depth):
             picture = Picture(stamp_s(message) if t is None else t, frame or message.header.frame_id, message)
@@ -72,7 +74,7 @@ class FrameAssembler:
             color = self._color_for(lead) if self.topics.depth else lead
             while len(self._colors) > 1 and self._colors[1].t <= lead.t:
                 self._colors.popleft()
-            yield partial(self._frame, lead, color)
+            yield partial(self._straight_frame, lead, color)
 
     def _overdue(self) -> bool:
         return len(self._waiting) > _MAX_WAITING or abs(self._waiting[-1].t - self._waiting[0].t) > _WAIT_S
@@ -95,23 +97,23 @@ class FrameAssembler:
         linked = self.tree.lineage(picture.frame)[-1] == self.tree.lineage(lead.frame)[-1]
         return self.tree.lookup(self.world or lead.frame, picture.frame if linked else lead.frame, picture.t)
 
+    def _straight_frame(self, lead: Picture, color: Picture | None) -> Frame:
+        return straightened(self._frame(lead, color))
+
     def _frame(self, lead: Picture, color: Picture | None) -> Frame:
         lead_pose = self._pose(lead, lead)
         pose = self._pose(color, lead) if color else lead_pose
         if lead_pose is None or pose is None:
             raise Skip("lost pose", f"tf has no path from {self.world} to {lead.frame} at {lead.t:.3f}")
         rgb = color_of(color.message) if color else None
-        lens = self.color_lens or (self.depth_lens if self.topics.depth else None)
-        rgb = lens.straight_color(rgb) if lens and rgb is not None else rgb
-        color_intrinsics = self.color_lens.intrinsics if self.color_lens else None
         if not self.topics.depth:
             pose = pose if self.world else None
             return Frame(
-                lead.t, pose=pose, axes="opencv", color=rgb, intrinsics=color_intrinsics, camera=self._camera
+                lead.t, pose=pose, axes="opencv", color=rgb, intrinsics=self.color_lens, camera=self._camera
             )
         if self.depth_lens is None:
             raise Skip("no calibration", f"no calibrated CameraInfo has come for {self.topics.depth}")
-        depth = self.depth_lens.straight_depth(depth_of(lead.message))
+        depth = depth_of(lead.message)
         return Frame(
             lead.t,
             pose=pose,
@@ -119,8 +121,8 @@ class FrameAssembler:
             color=rgb,
             depth=depth,
             depth_scale_m=self._depth_scale_m or (1.0 if depth.dtype.kind == "f" else 0.001),
-            intrinsics=self.depth_lens.intrinsics,
-            color_intrinsics=None if color_intrinsics == self.depth_lens.intrinsics else color_intrinsics,
+            intrinsics=self.depth_lens,
+            color_intrinsics=None if self.color_lens == self.depth_lens else self.color_lens,
             depth_pose=None if np.allclose(pose, lead_pose, rtol=0, atol=1e-4) else lead_pose,
             camera=self._camera,
         )

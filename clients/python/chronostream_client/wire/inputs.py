@@ -26,14 +26,28 @@ _Pixels: TypeAlias = Annotated[Number, Field(ge=-1e6, le=1e6)]
 
 
 class Intrinsics(Request):
-    """A pinhole camera, for a picture of `width` by `height`."""
+    """A camera, for a picture of `width` by `height`. The server straightens what is no plain pinhole."""
 
-    fx: Number = Field(ge=1e-3, le=1e6)
-    fy: Number = Field(ge=1e-3, le=1e6)
+    fx: _Pixels
+    """Negative where the picture's columns run to the left."""
+    fy: _Pixels
+    """Negative where its rows run upwards."""
     cx: _Pixels
     cy: _Pixels
     width: int = Field(ge=1, le=65535)
     height: int = Field(ge=1, le=65535)
+    distortion: list[_Pixels] | None = Field(None, max_length=14)
+    """In OpenCV's order: k1, k2, p1, p2, k3 and so on, or k1 to k4 for a fisheye. Those left out are 0."""
+    fisheye: StrictBool = False
+    """OpenCV's fisheye model, which ROS calls equidistant."""
+
+    @model_validator(mode="after")
+    def _is_a_lens(self) -> Self:
+        if min(abs(self.fx), abs(self.fy)) < 1e-3:
+            raise ValueError("a focal length is 0; give fx and fy in pixels")
+        if self.fisheye and any((self.distortion or [])[4:]):
+            raise ValueError("a fisheye's distortion is k1, k2, k3 and k4")
+        return self
 
 
 class Color(Request):
@@ -49,6 +63,8 @@ class Depth(Request):
     encoding: DepthEncoding
     scale_m: Number = Field(gt=0, le=1e4)
     """Metres for each unit of `data`: 0.001 for millimetres."""
+    along: Literal["axis", "ray"] = "axis"
+    """axis: the distance ahead of the camera's plane. ray: the distance from the lens."""
     intrinsics: Intrinsics
     pose: Pose | None = None
     """Only where it is not the colour camera's."""

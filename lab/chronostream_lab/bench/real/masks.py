@@ -1,7 +1,6 @@
 """Scores a perceiver's own masks. The service keeps none, so the perceiver is called directly."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from chronostream_service.perceiver import Perceiver
 
 
 def perceive_masks(perceiver: Perceiver, still: Still) -> list[Pixels]:
-    rgb, depth_m, intrinsics = still.frame.rgb(), still.frame.depth_m(), still.frame.intrinsics
-    assert rgb is not None and depth_m is not None and intrinsics is not None
-    frame = Frame(0.0, still.frame.pose, Depth(depth_m, Intrinsics(**asdict(intrinsics))), Color(rgb))
+    rgb, depth_m, k = still.frame.rgb(), still.frame.depth_m(), still.frame.intrinsics
+    assert rgb is not None and depth_m is not None and k is not None
+    intrinsics = Intrinsics(k.fx, k.fy, k.cx, k.cy, k.width, k.height)
+    frame = Frame(0.0, still.frame.pose, Depth(depth_m, intrinsics), Color(rgb))
     masks = []
     for detection in perceiver.perceive(frame, (0, 0, 1), ()):
         if detection.mask is not None:

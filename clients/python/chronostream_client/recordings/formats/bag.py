@@ -14,7 +14,6 @@ from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.recording import Z_UP, Recording
 from chronostream_client.ros.assembler import FrameAssembler
 from chronostream_client.ros.images import Message, depth_of, stamp_s
-from chronostream_client.ros.lenses import RosLens
 from chronostream_client.ros.topics import ODOMETRY, TRANSFORMS, CameraTopics, choose_topics
 from chronostream_client.ros.transforms import TransformTree, frame_name, pose_of
 
@@ -103,7 +102,7 @@ def _world(tree: TransformTree, camera: str, options: Options) -> str | None:
 
 def _calibrate(assembler: FrameAssembler, picture: Message, options: Options) -> None:
     if assembler.topics.depth and options.intrinsics:
-        assembler.depth_lens = RosLens(Lens(options.intrinsics, "--intrinsics").fitted(depth_of(picture)))
+        assembler.depth_lens = Lens(options.intrinsics, "--intrinsics").fitted(depth_of(picture))
     if assembler.topics.depth and assembler.depth_lens is None:
         raise RecordingError(
             f"{assembler.topics.depth} has no calibrated CameraInfo beside it. Give --intrinsics fx,fy,cx,cy"
