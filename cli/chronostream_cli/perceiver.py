@@ -32,9 +32,9 @@ def perceiver(
         )
     try:
         server.load(name := server.perceivers.resolve(perception))
+        signal.signal(signal.SIGTERM, lambda *_: server.stop())
+        print(f"A Chronostream perceiver is serving at {server.url}, with {name} loaded.", flush=True)
+        with suppress(KeyboardInterrupt):
+            server.run()
     except PerceptionError as error:
         fail(str(error))
-    signal.signal(signal.SIGTERM, lambda *_: server.stop())
-    print(f"A Chronostream perceiver is serving at {server.url}, with {name} loaded.", flush=True)
-    with suppress(KeyboardInterrupt):
-        server.run()

@@ -4,8 +4,9 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,18 +15,22 @@ import msgspec
 import numpy as np
 import pytest
 import zstandard
+from prometheus_client import REGISTRY
 
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Detection
 from chronostream_service.embedded import running
 from chronostream_service.http.hosting import StartupError
 from chronostream_service.perceiver import PerceptionError
 from chronostream_service.perception import wire
 from chronostream_service.perception.geometric import GeometricPerceiver
+from chronostream_service.perception.models import gpu_failures
 from chronostream_service.perception.registry import Perceivers
-from chronostream_service.perception.remote import RemotePerceiver
+from chronostream_service.perception.remote import RemoteEmbedder, RemotePerceiver
 from chronostream_service.perception.server import PerceiverServer
 from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.settings import Settings
+from tests.support.client_fixtures import Link
 from tests.support.tabletop_pictures import BLUE, RED, UP, Slab, picture
 
 FRAME, NAMES = picture([Slab("red", RED, (0, 0, 0)), Slab("blue", BLUE, (0.1, 0, 0))])
@@ -42,11 +47,33 @@ class Held:
     def get(self, name):
         return self
 
+    def labels(self, phrases):
+        return {"cup"}
+
     def perceive(self, frame, up, phrases):
         self.phrases += phrases
         self.began.set()
         assert self.let.wait(60)
         return [Detection("cup", 0.5, box=(1, 2, 3, 4))]
+
+
+class HeldEmbedder(Held):
+    """Its embedding of a picture is named for the picture's brightness."""
+
+    def __init__(self):
+        super().__init__()
+        self.batches = []
+
+    def embedder(self):
+        return self
+
+    def embed_pictures(self, pictures):
+        self.batches.append(len(pictures))
+        self.perceive(None, None, ())
+        return self.embed_phrases([str(picture.max()) for picture in pictures])
+
+    def embed_phrases(self, phrases):
+        return [Embedding.of(phrase, np.ones(1)) for phrase in phrases]
 
 
 @contextmanager
@@ -111,6 +138,72 @@ def test_a_full_queue_is_refused_at_once_and_a_patient_caller_gets_through():
         assert httpx.get(f"{url}/healthz").status_code == 200
         held.let.set()
         assert first.result() == second.result() == [Detection("cup", 0.5, box=(1, 2, 3, 4))]
+
+
+def test_each_frame_may_go_to_another_replica():
+    full, free = Held(), Held()
+    free.let.set()
+    with (
+        serving(full, perceiver_queue=0) as old,
+        serving(free) as new,
+        closing(Link(old)) as balancer,
+        ThreadPoolExecutor() as pool,
+    ):
+        mapper = remote(balancer.url)
+        mapper.labels(())
+        pool.submit(remote(old).perceive, FRAME, UP, ["other"])
+        assert full.began.wait(60)
+        balancer.servers.append(new)
+        for _ in range(3):
+            mapper.perceive(FRAME, UP, ["mine"])
+        full.let.set()
+    assert (full.phrases, free.phrases) == (["other"], ["mine"] * 3)
+
+
+def test_a_perceiver_whose_gpu_is_lost_turns_unready_and_ends():
+    class AcceleratorError(RuntimeError):
+        pass
+
+    class Lost(Held):
+        def perceive(self, frame, up, phrases):
+            with gpu_failures():
+                raise AcceleratorError("CUDA error: unspecified launch failure")
+
+    server = PerceiverServer(Settings(drain_s=5), PerceptionSettings(perceiver_port=0), Lost())
+    with ThreadPoolExecutor() as pool, httpx.Client(base_url=server.url, timeout=60) as probe:
+        run, mapper = pool.submit(server.run), remote(server.url)
+        assert probe.get("/readyz").status_code == 200
+        with pytest.raises(PerceptionError, match="GPU failed"):
+            mapper.perceive(FRAME, UP, ())
+        assert "GPU failed" in probe.get("/readyz").json()["detail"]
+        assert probe.post(PERCEIVE).json()["code"] == "busy"
+        with pytest.raises(PerceptionError, match="Restart"):
+            run.result(60)
+
+
+def wait_for_pending(count):
+    while REGISTRY.get_sample_value("chronostream_perceiver_pending") != count:
+        time.sleep(0.01)
+
+
+def test_the_crops_of_sessions_that_wait_are_one_batch_and_a_phrase_waits_for_none():
+    model = HeldEmbedder()
+    with serving(model) as url, ThreadPoolExecutor(8) as pool:
+        embedder = RemoteEmbedder(url, PerceptionSettings())
+
+        def embed(shades):
+            pictures = [np.full((8, 8, 3), shade, np.uint8) for shade in shades]
+            return [int(embedding.model) for embedding in embedder.embed_pictures(pictures)]
+
+        sessions = [list(range(10 * number, 10 * number + 6)) for number in range(8)]
+        replies = [pool.submit(embed, sessions[0])]
+        assert model.began.wait(60)
+        replies += [pool.submit(embed, shades) for shades in sessions[1:]]
+        wait_for_pending(8)
+        assert [embedding.model for embedding in embedder.embed_phrases(["mug"])] == ["mug"]
+        model.let.set()
+        assert [reply.result() for reply in replies] == sessions
+    assert model.batches == [6, 30, 12]
 
 
 def test_a_frame_whose_deadline_passes_in_the_queue_fails_and_is_never_worked_on():

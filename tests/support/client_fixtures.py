@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections import deque
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -40,7 +41,8 @@ class Link:
     """A TCP relay to one of the tests' own servers."""
 
     def __init__(self, server_url):
-        self._target = urlsplit(server_url).hostname, urlsplit(server_url).port
+        self.servers = deque([server_url])
+        """Each new connection goes to the next, as through a Kubernetes Service."""
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
@@ -65,7 +67,9 @@ class Link:
                 if self.down:
                     client.close()
                     continue
-                server = socket.create_connection(self._target)
+                self.servers.rotate()
+                target = urlsplit(self.servers[0])
+                server = socket.create_connection((target.hostname, target.port))
                 self._sockets += [client, server]
                 for route in ((client, server, False), (server, client, True)):
                     threading.Thread(target=self._carry, args=route, daemon=True).start()

@@ -22,6 +22,10 @@ _MOST_IGNORED = 0.4
 log = logging.getLogger(__name__)
 
 
+class GpuLost(PerceptionError):
+    """After such an error CUDA fails every call, until the process is started again."""
+
+
 class ModelPerceiver(ABC):
     """One frame at a time: torch already spreads a frame over the cores, or fills the GPU."""
 
@@ -51,10 +55,12 @@ def gpu_failures() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if type(error).__name__ not in ("OutOfMemoryError", "AcceleratorError"):
-            raise
-        fix = "Free the GPU, or restart the process that runs the model."
-        raise PerceptionError(f"The GPU failed: {_first_line(error)} {fix}") from error
+        failed = f"The GPU failed: {_first_line(error)}"
+        if type(error).__name__ == "AcceleratorError":
+            raise GpuLost(f"{failed} Restart the process that runs the model.") from error
+        if type(error).__name__ == "OutOfMemoryError":
+            raise PerceptionError(f"{failed} Free the GPU, or give vLLM a smaller --gpu-share.") from error
+        raise
 
 
 def choose_device(setting: str) -> Any:

@@ -80,7 +80,9 @@ class _Link:
         self._where = f"The perceiver at {httpx.URL(url).netloc.decode()}"
         key = settings.perceiver_key
         headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        self._client = httpx.Client(headers=headers, trust_env=False)
+        # Kubernetes balances connections, not requests, so one that was kept would never reach a new replica.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self._client = httpx.Client(headers=headers, limits=limits, trust_env=False)
 
     def post(self, path: str, ask: msgspec.Struct, kind: type[wire.Message]) -> wire.Message:
         return wire.decode(self.call("POST", path, wire.encode(ask), self._deadline_s), kind)
