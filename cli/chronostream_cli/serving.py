@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated, Any
@@ -54,7 +55,9 @@ def run_roles(roles: "Roles", **flags: Any) -> None:
     reuse_freed_memory()
     with _kept_for_good(), starting(**flags) as settings:
         from chronostream_service.server import Server
+        from chronostream_service.shares import SWITCH_INTERVAL_S
 
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
         server = Server(settings, roles)
     # uvicorn raises the signal again once it has drained, which by default is an exit with an error.
     signal.signal(signal.SIGTERM, lambda *_: server.stop())

@@ -16,6 +16,7 @@ REQUESTS = Histogram(
 )
 SOCKETS = Gauge("chronostream_sockets", "Open streams.")
 BUFFERED_BYTES = Gauge("chronostream_buffered_bytes", "Messages received and not yet answered.")
+WORK_STOPPED = Counter("chronostream_work_stopped", "Requests whose work was given up.", ["reason"])
 LEASES = Gauge("chronostream_leases", "Sessions that this mapper holds.")
 LEASE_CHANGES = Counter("chronostream_lease_changes", "Leases claimed, released and lost.", ["change"])
 STORE_ERRORS = Counter("chronostream_store_errors", "Calls to the store that failed.")

@@ -1,16 +1,18 @@
 """One process of the service: a gateway, a mapper, or both."""
 
 import asyncio
+import functools
 import threading
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 from typing import Literal, TypeAlias
 
 from fastapi import FastAPI
 
 from chronostream_memory.mapping import spreading
+from chronostream_service.access.reception import Reception
 from chronostream_service.access.state import Gateway
+from chronostream_service.access.threads import FairThreads
 from chronostream_service.gateway.app import add_gateway
 from chronostream_service.http.hosting import (
     StartupError,
@@ -24,12 +26,10 @@ from chronostream_service.mapper.mapper import Mapper
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.settings import Settings
+from chronostream_service.shares import Shares
 from chronostream_service.store import open_store
 from chronostream_service.store.values import StoreError
 from chronostream_service.viewer.page import add_viewer
-
-THREADS = 64
-"""For calls to the store, which mostly wait."""
 
 Roles: TypeAlias = Literal["all", "gateway", "mapper"]
 
@@ -50,6 +50,7 @@ class Server:
         if local_only := roles != "mapper" and settings.api_keys is None:
             refuse_open_bind(settings, "CHRONOSTREAM_API_KEYS=tenant:key")
         self.perceivers = perceivers or Perceivers()
+        shares = Shares()
         with ExitStack() as resources:
             port = settings.mapper_port if roles == "mapper" else settings.port
             self.listener = resources.enter_context(listen(settings.host, port))
@@ -60,12 +61,13 @@ class Server:
             resources.callback(self.store.close)
             self._mapper = None if roles == "gateway" else Mapper(self.store, self.perceivers, settings)
             self._gateway = (
-                None if roles == "mapper" else Gateway(settings, self.store, self.perceivers, model)
+                None if roles == "mapper" else Gateway(settings, self.store, shares, self.perceivers, model)
             )
             self._resources = resources.pop_all()
         self.url = url_of(self.listener)
+        reception = functools.partial(Reception, gateway=self._gateway) if self._gateway else None
         self.app = new_service_app(
-            settings, self._why_unready, local_only=local_only, lifespan=self._lifespan
+            settings, self._why_unready, local_only=local_only, reception=reception, lifespan=self._lifespan
         )
         if self._gateway:
             self.app.state.gateway = self._gateway
@@ -83,10 +85,11 @@ class Server:
 
     @asynccontextmanager
     async def _lifespan(self, _app: FastAPI) -> AsyncIterator[None]:
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         if self._mapper:
             self._mapper.start()
         if self._gateway:
+            threads = FairThreads(self._gateway.shares, self._gateway.settings.max_work_s)
+            asyncio.get_running_loop().set_default_executor(threads)
             threading.Thread(target=spreading.warm_up, name="warm-up", daemon=True).start()
         yield
         if self._gateway:

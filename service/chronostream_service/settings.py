@@ -52,9 +52,10 @@ class Settings(BaseSettings):
     max_sessions: PositiveInt = Field(10_000, description="For one tenant.")
     max_sockets: PositiveInt = Field(2000, description="For one tenant, on each gateway.")
     max_requests_per_s: PositiveFloat = Field(2000, description="For one tenant, on each gateway.")
+    max_work_s: PositiveFloat = Field(10.0, description="CPU time for one question or plan.")
 
     window: PositiveInt = Field(32, description="Messages that a client may keep unanswered.")
-    max_buffered_bytes: PositiveInt = Field(1 * GIB, description="Unanswered messages on one gateway.")
+    max_buffered_bytes: PositiveInt = Field(1 * GIB, description="Unanswered input on one gateway.")
     max_inbox_bytes: PositiveInt = Field(32 * MIB, description="One session's backlog before acks wait.")
     max_all_inboxes_bytes: PositiveInt = Field(1 * GIB, description="All backlogs before acks wait.")
     cached_sessions: PositiveInt = Field(256, description="Sessions whose history a gateway keeps at hand.")

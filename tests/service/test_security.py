@@ -37,7 +37,7 @@ def test_every_session_route_hides_another_tenants_session(url):
     rival, paths = Api(url, "rival-key"), Api(url)("GET", "/openapi.json").json()["paths"]
     for path in (path for path in paths if "{session_id}" in path):
         filled = path.format_map(
-            {"session_id": ours.id} | dict.fromkeys(("object", "number", "task", "action"), 1)
+            {"session_id": ours.id} | dict.fromkeys(("object", "number", "task", "action", "ticket"), 1)
         )
         for method in paths[path]:
             assert problem(rival(method, filled, json={})) == (404, "session_not_found"), (method, path)
@@ -81,6 +81,14 @@ def test_a_ticket_that_is_altered_or_expired_is_refused(url):
     with brief.stream() as stream:
         assert stream.close_code() == 4401
     assert "expired" in brief("GET", "").json()["detail"]
+
+
+def test_a_ticket_dies_with_the_key_that_issued_it(tmp_path):
+    with embedded_server(api_keys=KEYS, data=tmp_path) as url:
+        id = Api(url, "acme-key").create().id
+        tickets = [ticket_for(Api(url, key).session(id), "read") for key in ("acme-key", "spare-key")]
+    with embedded_server(api_keys="acme:spare-key, acme:new-key", data=tmp_path) as url:
+        assert [Api(url, each).session(id)("GET", "").status_code for each in tickets] == [401, 200]
 
 
 def test_only_listed_pages_may_read_replies_and_errors(url):

@@ -122,6 +122,14 @@ class AsyncSession:
         body = {"scopes": scopes, "ttl_s": ttl_s}
         return await self._transport.call(Ticket, "POST", self._path + "/tickets", body)
 
+    async def revoke_ticket(self, id: str) -> None:
+        """By the `id` that came with it. Its streams close."""
+        await self._transport.request("DELETE", f"{self._path}/tickets/{_segment(id)}")
+
+    async def revoke_tickets(self) -> None:
+        """All that have been issued so far."""
+        await self._transport.request("DELETE", self._path + "/tickets")
+
     # Streaming
 
     async def send(self, frame: Frame) -> None:

@@ -160,6 +160,8 @@ class Session:
     update = _blocking(AsyncSession.update)
     delete = _blocking(AsyncSession.delete)
     ticket = _blocking(AsyncSession.ticket)
+    revoke_ticket = _blocking(AsyncSession.revoke_ticket)
+    revoke_tickets = _blocking(AsyncSession.revoke_tickets)
 
     send = _blocking(AsyncSession.send)
     mark = _blocking(AsyncSession.mark)

@@ -88,6 +88,16 @@ export class Session {
     return this.#transport.json("POST", `${this.#path}/tickets`, options);
   }
 
+  /** By the `id` that came with it. Its streams close. */
+  async revokeTicket(id: string): Promise<void> {
+    await this.#transport.request("DELETE", `${this.#path}/tickets/${segment(id)}`);
+  }
+
+  /** All that have been issued so far. */
+  async revokeTickets(): Promise<void> {
+    await this.#transport.request("DELETE", `${this.#path}/tickets`);
+  }
+
   // Streaming
 
   /** Waits only while the server's window is full. The frame's arrays are copied at once. */

@@ -831,6 +831,8 @@ export interface TaskStep {
 export interface Ticket {
   /** For this session alone: send it as a Bearer token, or as `?ticket=`. */
   ticket: string;
+  /** To revoke it by. It is no secret. */
+  id: string;
   scopes: ("read" | "stream" | "act")[];
   /** Unix time. */
   expires_at: number;

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from chronostream_service import metrics
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import Settings
+from chronostream_service.shares import NOBODY
 
 BURST_S = 2.0
+MAX_OPEN_REQUESTS = 4000
 
 
 class Quotas:
@@ -18,7 +20,9 @@ class Quotas:
         self._settings = settings
         self._busy_until: dict[str, float] = {}
         self._sockets: Counter[str] = Counter()
-        self._buffered_bytes = 0
+        self._requests: Counter[str] = Counter()
+        self._held_bytes: Counter[str] = Counter()
+        self._free_bytes = settings.max_buffered_bytes
 
     def count_request(self, tenant: str) -> None:
         now, rate = time.monotonic(), self._settings.max_requests_per_s
@@ -27,6 +31,18 @@ class Quotas:
             detail = f"This tenant may make {rate:g} requests a second. Slow down, and try again."
             raise ProblemError(429, "rate_limited", detail, {"Retry-After": str(math.ceil(early_s))})
         self._busy_until[tenant] = busy_until + 1 / rate
+
+    @contextmanager
+    def request(self, tenant: str) -> Iterator[None]:
+        # Those that are nobody's include the health checks, which strangers must not be able to shut out.
+        if tenant != NOBODY and self._requests[tenant] >= MAX_OPEN_REQUESTS:
+            detail = f"This tenant may have {MAX_OPEN_REQUESTS} requests under way. Wait for some to end."
+            raise ProblemError(429, "rate_limited", detail, {"Retry-After": "1"})
+        self._requests[tenant] += 1
+        try:
+            yield
+        finally:
+            self._requests[tenant] -= 1
 
     @contextmanager
     def socket(self, tenant: str) -> Iterator[None]:
@@ -40,11 +56,15 @@ class Quotas:
         finally:
             self._sockets[tenant] -= 1
 
-    def hold(self, size_bytes: int) -> None:
-        if self._buffered_bytes + size_bytes > self._settings.max_buffered_bytes:
-            raise ProblemError(503, "overloaded", "The gateway holds too many unstored messages. Reconnect.")
-        self.free(-size_bytes)
+    def hold(self, tenant: str, size_bytes: int) -> None:
+        """A tenant may take more only while it holds no more than it leaves free. So one alone gets half
+        of the buffer, k greedy ones get a (k + 1)th each, and there is always room for a newcomer."""
+        if self._held_bytes[tenant] > self._free_bytes - size_bytes:
+            detail = "The gateway holds too much of this tenant's that is not yet answered. Send it again."
+            raise ProblemError(503, "overloaded", detail, {"Retry-After": "1"})
+        self.free(tenant, -size_bytes)
 
-    def free(self, size_bytes: int) -> None:
-        self._buffered_bytes -= size_bytes
+    def free(self, tenant: str, size_bytes: int) -> None:
+        self._held_bytes[tenant] -= size_bytes
+        self._free_bytes += size_bytes
         metrics.BUFFERED_BYTES.dec(size_bytes)

@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from chronostream_client.wire.base import DEFAULT_WAIT_S
-from chronostream_client.wire.sessions import Scope
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.model import Notice
@@ -26,6 +25,7 @@ from chronostream_service.decoding.forget import Forget
 from chronostream_service.history.frames import Frames
 from chronostream_service.history.layout import Progress
 from chronostream_service.history.past import StoredPast
+from chronostream_service.http.credentials import ALL_SCOPES, Ticket
 from chronostream_service.perceiver import Embedder, PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
@@ -70,16 +70,15 @@ class Read:
 
 
 class SessionAccess:
-    def __init__(self, gateway: Gateway, head: Head, scopes: Sequence[Scope]) -> None:
+    def __init__(self, gateway: Gateway, head: Head, ticket: Ticket | None) -> None:
         self.gateway = gateway
         self.id = head.id
         self.tenant = head.tenant
         self.head = head
         """As of the request's arrival."""
         self.config = codec.decode(head.config, SessionConfig)
-        self.scopes = scopes
-        self.expires_at = math.inf
-        """When the caller's ticket runs out, in Unix time."""
+        self.ticket = ticket
+        self.scopes = ticket.claims.scopes if ticket else ALL_SCOPES
         overfull = head.stored_bytes > gateway.settings.max_session_bytes * DOCUMENTS_SHARE
         self.documents = Documents(gateway.store, head.id, self.full() if overfull else None)
         self.frames = Frames(gateway.store, head.id)
@@ -89,6 +88,12 @@ class SessionAccess:
         if head := self.gateway.store.head(self.id):
             return head
         raise SessionGone(self.id)
+
+    async def check_ticket(self) -> None:
+        """Raises ProblemError if the caller's ticket has ended since the request came."""
+        if self.ticket:
+            config = codec.decode((await asyncio.to_thread(self.current_head)).config, SessionConfig)
+            self.gateway.keys.verify(self.ticket, self.tenant, config)
 
     async def settle(self, wait_s: float, appended: int | None = None) -> Head:
         """Waits until that many inputs are applied: by default, those acknowledged before the request."""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from chronostream_service.access.callers import CALLER
 from chronostream_service.store.values import Head, Signal
 
 
@@ -14,6 +15,7 @@ class Listener:
 
     async def wait(self, timeout_s: float) -> bool:
         """Whether it has been signalled since the last wait."""
+        CALLER.get().claim.drop()  # What it waits for must not stand aside for it.
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout_s):
                 await self.signalled.wait()

@@ -15,18 +15,25 @@ from chronostream_service.reasoning.reasoner import Reasoner
 from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.search.embedding_cache import EmbeddingCache
 from chronostream_service.settings import Settings
+from chronostream_service.shares import Shares
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Caps, Signal
 
 
 class Gateway:
     def __init__(
-        self, settings: Settings, store: Store, perceivers: PerceiverRegistry, model: ModelSettings | None
+        self,
+        settings: Settings,
+        store: Store,
+        shares: Shares,
+        perceivers: PerceiverRegistry,
+        model: ModelSettings | None,
     ) -> None:
         model = model or ModelSettings()
         self.reasoner = Reasoner(model) if model.model_url else None
         self.settings = settings
         self.store = store
+        self.shares = shares
         self.perceivers = perceivers
         self.keys = Keys(settings.tenants_by_key)
         self.quotas = Quotas(settings)

@@ -13,6 +13,7 @@ from chronostream_service.gateway import (
     sessions,
     stream,
     tasks,
+    tickets,
     transfer,
 )
 from chronostream_service.gateway.openapi import complete_schema
@@ -20,6 +21,7 @@ from chronostream_service.gateway.openapi import complete_schema
 ROUTERS: list[APIRouter] = [sessions.router, transfer.router, query.catalog_router]
 """Their paths are under /v1."""
 SESSION_ROUTERS: list[APIRouter] = [
+    tickets.router,
     stream.router,
     memory.router,
     corrections.router,

@@ -13,13 +13,14 @@ from chronostream_client.wire.graph import FramePage, RetainedFrame
 from chronostream_service.access.authorization import Readable
 from chronostream_service.access.parameters import WaitedRead, WaitSeconds
 from chronostream_service.access.session import SessionAccess
+from chronostream_service.access.threads import FairRoute
 from chronostream_service.decoding.headers import read_header
 from chronostream_service.decoding.inputs import decode_picture
 from chronostream_service.gateway.memory import MAX_PAGE
 from chronostream_service.history.layout import Progress
 from chronostream_service.problems import ProblemError
 
-router = APIRouter(tags=["memory"])
+router = APIRouter(tags=["memory"], route_class=FairRoute)
 
 
 @router.get("/frames")

@@ -1,4 +1,4 @@
-"""Reading the memory: the graph, one object, and the events. FastAPI runs these off the event loop."""
+"""Reading the memory: the graph, one object, and the events."""
 
 import bisect
 from itertools import islice
@@ -10,6 +10,7 @@ from chronostream_client.wire import graph as wire
 from chronostream_memory.mapping.storeys import storeys
 from chronostream_service.access.objects import find_object, named_object
 from chronostream_service.access.parameters import WaitedRead
+from chronostream_service.access.threads import FairRoute
 from chronostream_service.gateway import replies
 from chronostream_service.gateway.replies import WireConverter
 from chronostream_service.problems import ProblemError
@@ -17,7 +18,7 @@ from chronostream_service.problems import ProblemError
 MAX_OBJECTS_FOR_ALL_EDGES = 500
 MAX_PAGE = 10_000
 
-router = APIRouter(tags=["memory"])
+router = APIRouter(tags=["memory"], route_class=FairRoute)
 
 
 @router.get("/graph")

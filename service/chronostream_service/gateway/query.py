@@ -21,6 +21,7 @@ from chronostream_memory.questions.operations import Operation
 from chronostream_service.access.authorization import Readable
 from chronostream_service.access.parameters import WaitedRead
 from chronostream_service.access.session import Read, SessionAccess
+from chronostream_service.access.threads import FairRoute
 from chronostream_service.gateway import follow_ups
 from chronostream_service.gateway.model import look_for_nouns, model_answer
 from chronostream_service.gateway.search import with_glimpses
@@ -36,8 +37,8 @@ _EXAMPLES: dict[str, Any] = {
 _OF_ONE_INPUT = ("unknown_object",)
 """The warnings that cast no doubt on an answer."""
 
-router = APIRouter(tags=["questions"])
-catalog_router = APIRouter(tags=["questions"])
+router = APIRouter(tags=["questions"], route_class=FairRoute)
+catalog_router = APIRouter(tags=["questions"], route_class=FairRoute)
 
 
 class _Envelope(BaseModel):

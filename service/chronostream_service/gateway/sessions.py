@@ -1,4 +1,4 @@
-"""Creating, listing, changing and deleting sessions, and issuing their tickets."""
+"""Creating, listing, changing and deleting sessions."""
 
 import asyncio
 import secrets
@@ -13,15 +13,15 @@ from chronostream_memory.graph import codec
 from chronostream_service.access.authorization import Owned, Readable, Tenant
 from chronostream_service.access.parameters import WaitSeconds
 from chronostream_service.access.state import Gateway, ThisGateway
+from chronostream_service.access.threads import FairRoute
 from chronostream_service.config import SECRET_BYTES, SessionConfig
 from chronostream_service.gateway.idempotency import Creating, Creation
 from chronostream_service.history.layout import Progress
-from chronostream_service.http.credentials import Claims, Ticket
 from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Head, SessionGone
 
-router = APIRouter(tags=["sessions"])
+router = APIRouter(tags=["sessions"], route_class=FairRoute)
 
 
 @router.post("/sessions", status_code=201)
@@ -117,16 +117,6 @@ def update_session(session: Owned, patch: wire.SessionPatch) -> wire.SessionInfo
 def delete_session(session: Owned) -> None:
     """Delete a session and all that it holds. Its streams close with 4404."""
     session.gateway.store.delete(session.id)
-
-
-@router.post("/sessions/{session_id}/tickets", status_code=201)
-def create_ticket(session: Owned, creation: Creating, asked: wire.NewTicket | None = None) -> wire.Ticket:
-    """A short-lived token for this session alone, for a browser or a device."""
-    asked = asked or wire.NewTicket()
-    scopes = tuple(dict.fromkeys(asked.scopes))
-    claims = Claims(session.id, scopes, creation.register(session.documents) + asked.ttl_s)
-    ticket = Ticket.signed(claims, session.config.secret).text
-    return wire.Ticket(ticket=ticket, scopes=list(scopes), expires_at=claims.expires_at)
 
 
 def describe(head: Head) -> wire.SessionInfo:

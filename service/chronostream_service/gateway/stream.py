@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from chronostream_client.wire.stream import Ack, Close, Heartbeat, Hello, Rejected
 from chronostream_service.access.authorization import Streamable, authorize
+from chronostream_service.access.callers import CALLER
 from chronostream_service.access.session import POLL_S, SessionAccess
 from chronostream_service.decoding.messages import is_packed
 from chronostream_service.gateway.intake import Intake, Refusal
@@ -94,6 +95,8 @@ class _Stream:
         self._socket = socket
         self._session = session
         self._settings = session.gateway.settings
+        self._quotas = session.gateway.quotas
+        self._claim = CALLER.get().claim
         self._intake = Intake(session, run) if run else None
         self._news = News(session, after)
         self._unanswered: deque[bytes] = deque()
@@ -112,7 +115,7 @@ class _Stream:
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         finally:
-            self._session.gateway.quotas.free(sum(map(len, self._unanswered)))
+            self._quotas.free(self._session.tenant, sum(map(len, self._unanswered)))
 
     async def _send(self, message: BaseModel) -> None:
         await self._send_packed(msgpack.packb(message.model_dump()))
@@ -128,12 +131,14 @@ class _Stream:
 
     async def _read(self) -> None:
         while (event := await self._socket.receive())["type"] == "websocket.receive":
-            # Only a client that overruns its window ever waits here.
-            await self._room.acquire()
             data = event.get("bytes") or b""
-            self._session.gateway.quotas.hold(len(data))
+            self._quotas.hold(self._session.tenant, len(data))
+            if not self._unanswered:
+                self._claim.renew()
             self._unanswered.append(data)
             self._arrived.set()
+            # Only a client that overruns its window ever waits here.
+            await self._room.acquire()
         raise WebSocketDisconnect
 
     async def _answer(self) -> None:
@@ -141,7 +146,7 @@ class _Stream:
             if self._intake is None:
                 raise ProblemError(422, "invalid_request", "This socket only listens. To write, add ?run=.")
             for reply in await self._intake.take(list(islice(self._unanswered, MESSAGES_PER_BATCH))):
-                self._session.gateway.quotas.free(len(self._unanswered.popleft()))
+                self._quotas.free(self._session.tenant, len(self._unanswered.popleft()))
                 self._room.release()
                 if isinstance(reply, Refusal):
                     await self._send(
@@ -151,17 +156,21 @@ class _Stream:
                     await self._send(reply)
             if not self._unanswered:
                 self._arrived.clear()
+                self._claim.drop()
 
     async def _tell(self) -> None:
+        ticket = self._session.ticket
+        expires_at = ticket.claims.expires_at if ticket else math.inf
         with self._session.gateway.signals.listen(self._session.id, news_only=True) as listener:
             stale = True
-            while (ticket_left_s := self._session.expires_at - time.time()) > 0:
+            while (ticket_left_s := expires_at - time.time()) > 0:
                 stale = stale and not await self._send_news()
                 stale |= await listener.wait(min(ticket_left_s, POLL_S if stale else LONGEST_SLEEP_S))
         raise ProblemError(401, "unauthorized", "The ticket has expired. Reconnect with a new one.")
 
     async def _send_news(self) -> bool:
         try:
+            await self._session.check_ticket()  # A revocation is signalled as news.
             messages = await asyncio.to_thread(self._news.gather)
         except StoreError:
             return False

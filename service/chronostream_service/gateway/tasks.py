@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
-from typing import Annotated, TypeVar
+from collections.abc import Sequence
+from typing import Annotated
 
-import anyio
 from fastapi import APIRouter, Body, Path, Request, Response
 from msgspec.structs import replace
 
@@ -19,6 +18,7 @@ from chronostream_memory.planning.loop import Turn, take_turn
 from chronostream_memory.planning.task import Action, Task
 from chronostream_service.access.authorization import Actable, Readable
 from chronostream_service.access.session import Read, SessionAccess
+from chronostream_service.access.threads import FairRoute, to_nesting_thread
 from chronostream_service.gateway.goals import goal_of, hand_of, in_turn
 from chronostream_service.gateway.idempotency import Creating
 from chronostream_service.gateway.model import look_for_goal, look_for_nouns, model_planner
@@ -26,7 +26,6 @@ from chronostream_service.gateway.task_replies import next_reply, task_info
 from chronostream_service.gateway.task_state import Tasks
 from chronostream_service.problems import ProblemError
 
-T = TypeVar("T")
 TaskId = Annotated[str, Path(alias="task", max_length=200)]
 
 _EXAMPLES = [
@@ -34,7 +33,7 @@ _EXAMPLES = [
     {"goal": {"relations": [{"type": "inside", "subject": "red block", "object": "tray"}]}},
 ]
 
-router = APIRouter(tags=["actions"])
+router = APIRouter(tags=["actions"], route_class=FairRoute)
 
 
 @router.post("/tasks", status_code=201)
@@ -68,7 +67,7 @@ async def preview(
         task, embed = _admitted(task, session, read), session.phrase_embedder()
         return take_turn(task, read.past, time.time, model, patient=False, embed=embed).task
 
-    return next_reply(await _in_own_thread(plan), read)
+    return next_reply(await to_nesting_thread(plan), read)
 
 
 @router.get("/tasks/{task}")
@@ -113,13 +112,8 @@ async def next_action(
             asyncio.run_coroutine_threadsafe(session.append(news, once=key), loop).result()
         return turn.task, turn
 
-    turn = await _in_own_thread(lambda: Tasks(session.documents).update(task_id, turn_of))
+    turn = await to_nesting_thread(lambda: Tasks(session.documents).update(task_id, turn_of))
     return next_reply(turn.task, read)
-
-
-async def _in_own_thread(work: Callable[[], T]) -> T:
-    """A turn may wait on the model, which needs the shared threads itself. The model's queue bounds these."""
-    return await anyio.to_thread.run_sync(work, limiter=anyio.CapacityLimiter(1))
 
 
 def _goals(goal: wire.Goal, session: SessionAccess, read: Read) -> tuple[Goal, ...]:

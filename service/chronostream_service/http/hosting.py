@@ -9,6 +9,7 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from chronostream_service.http.errors import handle_errors
 from chronostream_service.http.health import health_router
@@ -44,9 +45,17 @@ def refuse_open_bind(settings: Settings, keys_hint: str) -> None:
 
 
 def new_service_app(
-    settings: Settings, why_unready: Callable[[], str | None], *, local_only: bool, **options: Any
+    settings: Settings,
+    why_unready: Callable[[], str | None],
+    *,
+    local_only: bool,
+    reception: Callable[[ASGIApp], ASGIApp] | None = None,
+    **options: Any,
 ) -> FastAPI:
-    """With health and metrics, problems for errors, request ids and bounded bodies."""
+    """With health and metrics, problems for errors, request ids and bounded bodies.
+
+    `reception` is middleware that sees a request before its body is read.
+    """
     app = FastAPI(
         title="Chronostream",
         summary="Spatial memory as a service.",
@@ -61,6 +70,8 @@ def new_service_app(
     # From the innermost outwards.
     app.add_middleware(BlankIsAbsent)
     app.add_middleware(BoundedBodies, settings)
+    if reception:
+        app.add_middleware(reception)
     if local_only:
         app.add_middleware(LocalOnly, settings)
     app.add_middleware(Recovery)

@@ -141,6 +141,10 @@ class BlankIsAbsent:
         await self._app(scope, receive, send)
 
 
+def has_buffered_body(scope: Scope) -> bool:
+    return scope.get("method") in ("POST", "PATCH") and scope["path"] not in STREAMED_PATHS
+
+
 class BoundedBodies:
     """Refuses a body that is too large, too slow or too intricate, before anything parses it."""
 
@@ -149,7 +153,7 @@ class BoundedBodies:
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") not in ("POST", "PATCH") or scope["path"] in STREAMED_PATHS:
+        if not has_buffered_body(scope):
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
         body = await self._read(request)

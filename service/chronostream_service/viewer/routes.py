@@ -14,6 +14,7 @@ from chronostream_service.access.authorization import Readable
 from chronostream_service.access.objects import find_object
 from chronostream_service.access.parameters import WaitedRead, refuse_unknown_parameters
 from chronostream_service.access.session import Read, SessionAccess
+from chronostream_service.access.threads import FairRoute
 from chronostream_service.problems import ProblemError
 from chronostream_service.search.crops import best_crops, read_rgb
 from chronostream_service.settings import MIB
@@ -30,6 +31,7 @@ router = APIRouter(
     prefix="/v1/sessions/{session_id}/viewer",
     dependencies=[Depends(refuse_unknown_parameters)],
     include_in_schema=False,
+    route_class=FairRoute,
 )
 
 # One thread makes every cloud, so that open pages cannot take a gateway's cores from its streams.

@@ -122,16 +122,21 @@ class SessionPage(Reply):
     more: bool
 
 
+MAX_TICKET_S = 7 * 86400
+
+
 class NewTicket(Request):
     model_config = ConfigDict(json_schema_extra={"examples": [{"scopes": ["read"], "ttl_s": 600}]})
 
     scopes: list[Scope] = Field(["read"], min_length=1, max_length=16)
-    ttl_s: Number = Field(3600.0, gt=0, le=7 * 86400)
+    ttl_s: Number = Field(3600.0, gt=0, le=MAX_TICKET_S)
 
 
 class Ticket(Reply):
     ticket: str
     """For this session alone: send it as a Bearer token, or as `?ticket=`."""
+    id: str
+    """To revoke it by. It is no secret."""
     scopes: list[Scope]
     expires_at: float
     """Unix time."""

@@ -1,0 +1,98 @@
+"""Receiving a gateway's requests: whose each is, what it may hold, and whether anyone still waits for it."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from chronostream_service.access.callers import CALLER, Caller
+from chronostream_service.access.state import Gateway
+from chronostream_service.http.disconnects import CallerLeft
+from chronostream_service.http.middleware import has_buffered_body
+
+WATCH_AFTER_S = 0.02
+"""A request that is answered sooner is spared the cost of watching its connection."""
+
+
+class Reception:
+    """When a caller leaves, a read is given up. Anything else stops at a yield point, or else runs to its
+    end, so that no change is left half made."""
+
+    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+        self._app = app
+        self._gateway = gateway
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        caller = Caller(self._gateway.shares, self._gateway.keys.known_tenant(HTTPConnection(scope)))
+        CALLER.set(caller)
+        caller.claim.renew()
+        try:
+            if scope["type"] == "http":
+                return await self._attend(caller, scope, receive, send)
+            return await self._app(scope, receive, send)
+        finally:
+            caller.has_left = True
+            caller.claim.drop()
+
+    async def _attend(self, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
+        quotas, tenant = self._gateway.quotas, caller.tenant
+
+        async def receive_counted() -> Message:
+            message = await receive()
+            if size_bytes := len(message.get("body", b"")):
+                quotas.hold(tenant, size_bytes)
+                held.callback(quotas.free, tenant, size_bytes)
+            if message["type"] == "http.request" and not message.get("more_body"):
+                watch.begin()
+            return message
+
+        async def send_unwatched(message: Message) -> None:
+            watch.end()
+            await send(message)
+
+        def on_leaving() -> None:
+            caller.has_left = True
+            if caller.kind == "read":
+                patience.reschedule(0)
+
+        with ExitStack() as held:
+            held.enter_context(quotas.request(tenant))
+            watch = _Watch(receive, on_leaving)
+            held.callback(watch.end)
+            if scope["method"] == "GET":
+                watch.begin()
+            inner_receive = receive_counted if has_buffered_body(scope) else receive
+            try:
+                async with asyncio.timeout(None) as patience:
+                    await self._app(scope, inner_receive, send_unwatched)
+            except TimeoutError:
+                if patience.expired():
+                    raise CallerLeft from None
+                raise
+
+
+class _Watch:
+    """Begin it once nothing else will read the body."""
+
+    def __init__(self, receive: Receive, on_leaving: Callable[[], None]) -> None:
+        self._receive, self._on_leaving = receive, on_leaving
+        self._pending: asyncio.TimerHandle | asyncio.Task[None] | None = None
+
+    def begin(self) -> None:
+        self._pending = asyncio.get_running_loop().call_later(WATCH_AFTER_S, self._start)
+
+    def end(self) -> None:
+        if self._pending:
+            self._pending.cancel()
+
+    def _start(self) -> None:
+        self._pending = asyncio.create_task(self._watch())
+
+    async def _watch(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        self._on_leaving()

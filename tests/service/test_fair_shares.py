@@ -1,0 +1,168 @@
+"""One tenant's load leaves room for the others. Work that never ends stands in for a costly question."""
+
+import asyncio
+import json
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import pytest
+
+from chronostream_memory.preemption import yield_point
+from chronostream_memory.questions import registry
+from chronostream_service import shares
+from chronostream_service.access import threads
+from chronostream_service.access.quotas import Quotas
+from chronostream_service.embedded import embedded_server
+from chronostream_service.problems import ProblemError
+from chronostream_service.settings import Settings
+from tests.support.service_api import Api, boxes, mark, problem, rgbd, until
+
+ENDLESS = {"op": "count", "object": "endless"}
+QUICK = {"op": "count", "object": "cup"}
+
+
+@pytest.fixture(scope="module")
+def url():
+    with embedded_server(api_keys="greedy:greedy,modest:modest", max_work_s=600) as url:
+        yield url
+
+
+@pytest.fixture
+def running(monkeypatch):
+    """The threads that are at work on an `ENDLESS` question. It keeps no core busy."""
+    running, run, over = set(), registry.run, threading.Event()
+
+    def run_or_hang(operation, *arguments, **options):
+        if operation.object == "endless":
+            running.add(threading.get_ident())
+            try:
+                while not over.wait(0.02):
+                    yield_point()
+            finally:
+                running.discard(threading.get_ident())
+        return run(operation, *arguments, **options)
+
+    monkeypatch.setattr(registry, "run", run_or_hang)
+    yield running
+    over.set()
+
+
+@contextmanager
+def asking(session, question, times):
+    """Leaves without waiting for the answers."""
+    address, body = httpx.URL(session.url), json.dumps(question)
+    request = (
+        f"POST {address.path}/query HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        f"Authorization: {session.headers['Authorization']}\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    )
+    with ExitStack() as connections:
+        for _ in range(times):
+            connection = connections.enter_context(socket.create_connection((address.host, address.port)))
+            connection.sendall(request.encode())
+        yield
+
+
+def test_a_hundred_endless_questions_stop_nobody_and_end_with_their_callers(url, running):
+    greedy, modest = Api(url, "greedy").create(), Api(url, "modest").create()
+    guest = Api(url, greedy("POST", "/tickets").json()["ticket"]).session(greedy.id)
+    with asking(guest, ENDLESS, 100):
+        until(lambda: len(running) == threads.THREADS_PER_SESSION)
+        for session in (modest, Api(url, "greedy").create()):
+            session.send(boxes(1, cup=[0, 0, 0]))
+            assert session("POST", "/query", json=QUICK).json()["value"] == 1
+        greedy.send(mark(1))
+        assert Api(url)("GET", "/readyz").status_code == 200
+        assert len(running) == threads.THREADS_PER_SESSION
+    until(lambda: not running)
+    assert guest("POST", "/query", json=QUICK).status_code == 200
+
+
+def test_a_tenant_gains_no_threads_by_having_many_sessions(url, running):
+    with ExitStack() as callers:
+        for _ in range(6):
+            callers.enter_context(asking(Api(url, "greedy").create(), ENDLESS, 8))
+        until(lambda: len(running) == threads.THREADS_PER_LANE)
+        assert Api(url, "modest").create().get("/graph")["objects"] == []
+        assert len(running) == threads.THREADS_PER_LANE
+
+
+def test_a_question_or_a_plan_that_costs_too_much_is_refused(start_server, monkeypatch):
+    def spin(*_, **__):
+        while True:
+            yield_point()
+
+    monkeypatch.setattr(registry, "run", spin)
+    monkeypatch.setattr("chronostream_service.gateway.tasks.take_turn", spin)
+    session = Api(start_server(max_work_s=0.05)).create()
+    goal = {"goal": {"relations": [{"type": "on", "subject": "cup", "object": "tray"}]}}
+    assert problem(session("POST", "/query", json=QUICK)) == (422, "too_costly")
+    assert problem(session("POST", "/tasks/preview", json=goal)) == (422, "too_costly")
+
+
+def test_no_route_runs_on_threads_that_tenants_share():
+    from chronostream_service.gateway import app
+    from chronostream_service.viewer import routes
+
+    every = [route for each in (*app.ROUTERS, *app.SESSION_ROUTERS, routes.router) for route in each.routes]
+    assert [route.name for route in every if not asyncio.iscoroutinefunction(route.endpoint)] == []
+
+
+def test_greedy_tenants_cannot_fill_the_buffer():
+    quotas, held = Quotas(Settings(max_buffered_bytes=1000)), {}
+    for tenant in "abc":
+        with pytest.raises(ProblemError):
+            while True:
+                quotas.hold(tenant, 10)
+                held[tenant] = held.get(tenant, 0) + 10
+    assert held == {"a": 500, "b": 250, "c": 130}
+    quotas.hold("newcomer", 100)
+
+
+def test_bodies_count_towards_the_buffer_until_they_are_answered(start_server):
+    session = Api(start_server(max_buffered_bytes=100_000)).create()
+    assert problem(session.post(mark(1, name="x" * 200_000))) == (503, "overloaded")
+    assert {session.post(rgbd(seq)).status_code for seq in range(1, 6)} == {200}
+
+
+@contextmanager
+def spinning(process, tenant, rounds):
+    """A thread that counts its rounds."""
+    over, claim = threading.Event(), process.claim(tenant, "read")
+
+    def spin():
+        with claim.working():
+            while not over.is_set():
+                yield_point()
+                rounds.append(threading.get_ident())
+                sum(range(2000))
+        claim.drop()
+
+    thread = threading.Thread(target=spin)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+def test_heavy_work_stands_aside_while_a_lighter_tenants_is_under_way(monkeypatch):
+    monkeypatch.setattr(shares, "REMEMBERED_S", 1e9)
+    monkeypatch.setattr(shares, "NEGLIGIBLE_S", 0.0)
+    monkeypatch.setattr(shares, "CLAIM_S", 1e3)
+    process, rounds = shares.Shares(), []
+    with spinning(process, "greedy", rounds):
+        until(lambda: len(rounds) > 500)
+        claim = process.claim("modest", "read")
+        claim.renew()
+        until(has_stopped(rounds))
+        stopped_at = len(rounds)
+        claim.drop()
+        until(lambda: len(rounds) > stopped_at)
+
+
+def has_stopped(rounds):
+    counts = []
+    return lambda: counts.append(len(rounds)) or counts[-5:] == [len(rounds)] * 5
