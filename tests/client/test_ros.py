@@ -109,30 +109,85 @@ def topic_types(*topics):
     return {topic: CAMERA_INFO if topic.endswith("info") else IMAGES[0] for topic in topics}
 
 
+# A driver's namespace; the colour, depth and infos to choose; and the rest of what it publishes.
 DRIVERS = {
-    "/camera": (
-        "color/image_raw aligned_depth_to_color/image_raw color/camera_info color/camera_info",
-        "depth/image_rect_raw depth/camera_info infra1/image_rect_raw color/image_raw/compressed",
+    "RealSense": (
+        "/camera/camera",
+        "color/image_raw aligned_depth_to_color/image_raw "
+        "color/camera_info aligned_depth_to_color/camera_info",
+        "depth/image_rect_raw depth/camera_info infra1/image_rect_raw aligned_depth_to_infra1/image_raw",
     ),
-    "/k4a": (
+    "RealSense, with one info": (
+        "/camera",
+        "color/image_raw aligned_depth_to_color/image_raw color/camera_info color/camera_info",
+        "depth/image_rect_raw depth/camera_info",
+    ),
+    "OAK": (
+        "/oak",
+        "rgb/image_rect stereo/image_raw rgb/camera_info stereo/camera_info",
+        "rgb/image_raw rgb/preview/image_raw rgb/preview/camera_info nn/passthrough/image_raw",
+    ),
+    "OAK, with its grey cameras": (
+        "/oak",
+        "rgb/image_raw stereo/image_raw rgb/camera_info stereo/camera_info",
+        "left/image_rect left/camera_info right/image_rect right/camera_info",
+    ),
+    "ZED": (
+        "/zed/zed_node",
+        "left/image_rect_color depth/depth_registered left/camera_info depth/camera_info",
+        "left/image_rect_gray left_raw/image_raw_color right/image_rect_color right_raw/image_raw_color "
+        "rgb/image_rect_color rgb_raw/image_raw_color stereo/image_rect_color stereo_raw/image_raw_color "
+        "left_raw/camera_info rgb/camera_info confidence/confidence_map",
+    ),
+    "ZED, from wrapper 5.1": (
+        "/zed/zed_node",
+        "rgb/color/rect/image depth/depth_registered "
+        "rgb/color/rect/image/camera_info depth/depth_registered/camera_info",
+        "rgb/color/rect/camera_info rgb/color/raw/image rgb/gray/rect/image stereo/color/rect/image "
+        "depth/camera_info",
+    ),
+    "Orbbec": (
+        "/camera",
+        "color/image_raw depth/image_raw color/camera_info depth/camera_info",
+        "depth/image_unaligned depth_to_color/image_raw left_ir/image_raw ir/image_raw ir/camera_info",
+    ),
+    "Azure Kinect": (
+        "/k4a",
         "rgb/image_raw depth_to_rgb/image_raw rgb/camera_info depth_to_rgb/camera_info",
         "depth/image_raw ir/image_raw rgb_to_depth/image_raw",
     ),
-    "/zed": (
-        "left/image_rect_color depth/depth_registered left/camera_info depth/camera_info",
-        "right/image_rect_color left/image_rect_gray confidence/confidence_map",
-    ),
-    "/rgbd_camera": ("image depth_image camera_info camera_info", ""),
-    "/depth_cam": ("image_raw depth/image_raw camera_info depth/camera_info", ""),
-    "/oak": ("rgb/image_raw stereo/image_raw rgb/camera_info stereo/camera_info", ""),
+    "Gazebo": ("/rgbd_camera", "image depth_image camera_info camera_info", ""),
+    "named for depth": ("/depth_cam", "image_raw depth/image_raw camera_info depth/camera_info", ""),
 }
 
 
-@pytest.mark.parametrize("camera", DRIVERS)
-def test_the_topics_of_common_drivers_are_found(camera):
-    chosen, others = ([f"{camera}/{topic}" for topic in topics.split()] for topics in DRIVERS[camera])
+def with_transports(types):
+    """As image_transport offers them under each image, whatever it holds."""
+    images = [topic for topic, kind in types.items() if kind == IMAGES[0]]
+    offered = ("compressed", "compressedDepth", "zstd")
+    return types | {f"{topic}/{transport}": IMAGES[1] for topic in images for transport in offered}
 
-    assert choose_topics(topic_types(*chosen, *others, "/rear/image_raw")) == CameraTopics(*chosen)
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_the_topics_of_common_drivers_are_found(driver):
+    camera, *lists = DRIVERS[driver]
+    chosen, others = ([f"{camera}/{topic}" for topic in topics.split()] for topics in lists)
+    types = topic_types(*chosen, *others, "/rear/image_raw")
+    live = with_transports(types)
+    recorded = {topic: kind for topic, kind in live.items() if kind != IMAGES[0]}
+
+    assert choose_topics(types) == choose_topics(live) == CameraTopics(*chosen)
+    assert choose_topics(recorded) == CameraTopics(
+        f"{chosen[0]}/compressed", f"{chosen[1]}/compressedDepth", *chosen[2:]
+    )
+
+
+def test_a_transport_makes_depth_only_of_a_stream_that_has_no_other():
+    colour_alone = with_transports(topic_types("/oakd/rgb/preview/image_raw"))
+    unnamed = topic_types("/cam/rgb/image/compressed", "/cam/image/compressedDepth")
+
+    assert choose_topics(colour_alone) == CameraTopics("/oakd/rgb/preview/image_raw", None, None, None)
+    assert choose_topics(unnamed).depth == "/cam/image/compressedDepth"
 
 
 def test_two_cameras_need_a_flag_for_one_topic():

@@ -18,7 +18,8 @@ needs.module("rosbags")
 class Node:
     def __init__(self, parameters, messages):
         self.parameters, self.messages = parameters, messages
-        self.callbacks, self.log = {}, []
+        self.callbacks, self.log, self.timers = {}, [], []
+        self.unpublished = set()
         self.published = defaultdict(queue.Queue)
 
     def declare_parameter(self, name, default, descriptor):
@@ -26,11 +27,14 @@ class Node:
 
     def get_logger(self):
         return SimpleNamespace(
-            info=self.log.append, warning=lambda text, throttle_duration_sec: self.log.append(text)
+            info=self.log.append, warning=lambda text, throttle_duration_sec=0: self.log.append(text)
         )
 
     def get_topic_names_and_types(self):
         return [(topic, [kind]) for topic, _, (kind, _) in self.messages]
+
+    def count_publishers(self, topic):
+        return int(topic not in self.unpublished)
 
     def create_subscription(self, kind, topic, callback, qos):
         self.callbacks[topic] = callback
@@ -39,10 +43,15 @@ class Node:
         return SimpleNamespace(publish=lambda message: self.published[topic].put(message.made))
 
     def create_timer(self, period_s, callback):
-        self.tick = callback
-        return SimpleNamespace(cancel=lambda: None)
+        self.timers.append(callback)
+        return SimpleNamespace(cancel=lambda: self.timers.remove(callback))
+
+    def tick(self):
+        for timer in list(self.timers):
+            timer()
 
     def play(self):
+        self.tick()
         self.tick()
         for topic, _, message in self.messages:
             if topic in self.callbacks:
@@ -89,6 +98,7 @@ def test_pictures_and_tf_in_markers_and_events_out(tabletop_walk, server_url, mo
             boxes = {marker.id: marker for marker in markers if marker.ns == "boxes"}
             names = {marker.text: boxes[marker.id] for marker in markers if marker.text}
         red = names["red block"]
+        assert all(0 < marker.scale.x < marker.scale.z for marker in markers if marker.text)
         assert (markers[0].action, red.type, red.header.frame_id) == (red.DELETEALL, red.CUBE, "map")
         assert (red.pose.position.x, red.pose.position.y) == pytest.approx((0.0, 0.12), abs=0.01)
         assert json.loads(node.published["~/events"].get(timeout=120).data)["type"] == "appeared"
@@ -112,6 +122,31 @@ def test_it_says_what_it_waits_for(tabletop_walk, server_url, monkeypatch):
         run_node(monkeypatch, node, Node.play)
 
         assert advice in node.log[-1]
+
+
+def test_it_takes_only_published_topics_once_they_have_settled_and_names_any_that_is_silent(
+    tabletop_walk, server_url, monkeypatch
+):
+    messages = list(ros.robot_messages(tabletop_walk[:1], ros.raw_pictures))
+    color, depth = "/camera/color/image_raw", "/camera/aligned_depth_to_color/image_raw"
+
+    def spin(node):
+        node.unpublished = {color}
+        node.tick()
+        node.unpublished = set()
+        node.tick()
+        node.tick()
+        assert node.log[-1] == f"colour from {color}, depth from {depth}"
+
+        for topic, _, message in messages:
+            if topic in node.callbacks and topic != depth:
+                node.callbacks[topic](ros.message(*message))
+        node.tick()
+        assert node.log[-1].startswith(f"nothing has come on {depth} for")
+        node.tick()
+        assert node.log[-1].startswith(f"nothing has come on {depth}, {color} for")
+
+    run_node(monkeypatch, Node({"url": server_url, "perception": "none"}, messages), spin)
 
 
 def test_without_ros_it_says_so(monkeypatch):

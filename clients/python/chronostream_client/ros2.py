@@ -11,9 +11,10 @@ from typing import Any
 
 from chronostream_client.errors import ChronostreamError, RecordingError
 from chronostream_client.ros.bridge import Bridge, Parameters
-from chronostream_client.ros.topics import choose_topics
+from chronostream_client.ros.topics import CameraTopics, choose_topics
 
-_DISCOVERY_S = 2.0
+_DISCOVERY_S = 1.0
+_SILENCE_S = 5.0
 _PUBLISH_S = 0.5
 
 
@@ -37,6 +38,7 @@ class MemoryNode:
         )
         self._publish_markers = self._publisher("visualization_msgs/msg/MarkerArray", "~/markers", 1)
         self._publish_event = self._publisher("std_msgs/msg/String", "~/events", 1000)
+        self._found: CameraTopics | None = None
         self._discovery = node.create_timer(_DISCOVERY_S, self._discover)
         threading.Thread(target=self._publish, daemon=True).start()
 
@@ -54,7 +56,9 @@ class MemoryNode:
         }
 
     def _discover(self) -> None:
-        types = {topic: kinds[0] for topic, kinds in self._node.get_topic_names_and_types()}
+        # The list also has topics that someone, such as RViz, only listens for.
+        listed = self._node.get_topic_names_and_types()
+        types = {topic: kinds[0] for topic, kinds in listed if self._node.count_publishers(topic)}
         try:
             topics = choose_topics(
                 types, self._parameters.color_topic or None, self._parameters.depth_topic or None
@@ -65,13 +69,24 @@ class MemoryNode:
         if not topics.depth or not topics.depth_info:
             self._warn("waiting for a depth image and its camera_info. If they are there, set depth_topic")
             return
+        if topics != self._found:  # A driver's topics appear one by one, so the choice must hold twice.
+            self._found = topics
+            return
         self._discovery.cancel()
+        self._node.create_timer(_SILENCE_S, self._warn_of_silence)
         self.bridge.listen_to(topics)
         for topic in filter(None, set(asdict(topics).values())):
             self._subscribe(
                 types[topic], topic, partial(self.bridge.receive, topic), self._qos.qos_profile_sensor_data
             )
         self._node.get_logger().info(f"colour from {topics.color}, depth from {topics.depth}")
+
+    def _warn_of_silence(self) -> None:
+        if silent := self.bridge.silent_topics():
+            self._node.get_logger().warning(
+                f"nothing has come on {', '.join(silent)} for {_SILENCE_S:g} s. See that the driver "
+                "publishes there, or choose with color_topic and depth_topic"
+            )
 
     def _publish(self) -> None:
         with suppress(CancelledError):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from chronostream_client.errors import InputError, Skip
@@ -43,6 +43,7 @@ class Bridge:
         self._first_t: float | None = None
         self._taken_t = -math.inf
         self._last_event = 0
+        self._heard: set[str] = set()
 
     def listen_to(self, topics: CameraTopics) -> None:
         parameters = self._parameters
@@ -53,6 +54,7 @@ class Bridge:
 
     def receive(self, topic: str, message: Message) -> None:
         """A picture or a CameraInfo. It never waits for the server."""
+        self._heard.add(topic)
         assembler = self._assembler
         leads = assembler and topic == (assembler.topics.depth or assembler.topics.color)
         if assembler is None or (leads and not (self._has_world(assembler, message) and self._due(message))):
@@ -63,6 +65,13 @@ class Bridge:
                 self.session.send(load())
             except (Skip, InputError) as problem:
                 self._warn(f"skipped a frame: {problem}")
+
+    def silent_topics(self) -> list[str]:
+        """Those with no message since this was last asked. A CameraInfo need come only once."""
+        topics = self._assembler.topics if self._assembler else CameraTopics(None, None, None, None)
+        silent = {topic for topic in astuple(topics) if topic} - self._heard
+        self._heard -= {topics.color, topics.depth}
+        return sorted(silent)
 
     def markers(self) -> dict[str, Any] | None:
         """This and `new_events` wait for the server, so call them from another thread than `receive`."""

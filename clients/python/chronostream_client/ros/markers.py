@@ -8,6 +8,7 @@ from chronostream_client.wire.graph import Graph, Object
 _CUBE, _TEXT = 1, 9
 _ADD, _DELETE_ALL = 0, 3
 _LEAST_SIDE_M = 0.002
+_SPACE_PER_HEIGHT = 0.4
 _GREY = (150, 150, 150)
 
 
@@ -44,7 +45,8 @@ def _name(thing: Object) -> dict[str, Any]:
             "position": _named("xyz", (x, y, z + thing.box.size[2] / 2 + height_m)),
             "orientation": _named("xyzw", (0, 0, 0, 1)),
         },
-        "scale": _named("z", [height_m]),
+        # RViz takes x for the width of a space, which is otherwise a metre.
+        "scale": _named("xz", [_SPACE_PER_HEIGHT * height_m, height_m]),
         "color": _named("rgba", (1, 1, 1, 1)),
     }
 
