@@ -28,7 +28,7 @@ from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.settings import Settings
 from chronostream_service.shares import Shares
 from chronostream_service.store import open_store
-from chronostream_service.store.values import StoreError
+from chronostream_service.store.values import StoreError, StoreFull
 from chronostream_service.viewer.page import add_viewer
 
 Roles: TypeAlias = Literal["all", "gateway", "mapper"]
@@ -97,11 +97,13 @@ class Server:
         if self._mapper:
             await asyncio.to_thread(self._mapper.stop)
 
-    def _why_unready(self) -> str | None:
+    def _why_unready(self, writes: bool) -> str | None:
         if self._uvicorn.should_exit:
             return "The server is draining."
         try:
-            self.store.ping()
+            self.store.ping(write=writes)
+        except StoreFull:
+            return "The store is full."
         except StoreError:
-            return "The store cannot be reached."
+            return "The store cannot be reached, or cannot take writes."
         return "The mapper cannot renew its leases." if self._mapper and not self._mapper.is_ready else None

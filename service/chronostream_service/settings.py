@@ -35,6 +35,9 @@ class Settings(BaseSettings):
     mapper_port: int = Field(0, ge=0, le=65535, description="A mapper's, for health and metrics. 0: any.")
     store: SecretStr | None = Field(None, description="A Redis URL. Unset, `serve` uses SQLite.")
     data: Path = Field(default_factory=_default_data_dir, description="The folder of the SQLite store.")
+    blobs: str | None = Field(
+        None, description="A folder, or s3://BUCKET/PREFIX, for pictures and old history."
+    )
     log_format: Literal["auto", "json", "text"] = Field("auto", description="`auto` is text on a terminal.")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     drain_s: int = Field(0, ge=0, description="How long it goes on serving, unready, after SIGTERM.")

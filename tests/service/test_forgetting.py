@@ -18,7 +18,7 @@ from chronostream_service.history.past import Histories
 from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.server import Server
 from chronostream_service.settings import Settings
-from chronostream_service.store.sqlite import SqliteStore
+from chronostream_service.store.sqlite.store import SqliteStore
 from chronostream_service.store.values import StoreError, Table
 from tests.support.service_api import (
     LOOKING_DOWN,

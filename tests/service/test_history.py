@@ -63,7 +63,9 @@ class Scribe:
         writes = {}
         for change in changes:
             self.writer.append(change, writes)
-        self.store.commit(self.lease, Commit(0, 0, 0, codec.encode(self.progress), writes))
+        self.store.commit(
+            self.lease, Commit(self.store.head("s").commits, 0, 0, codec.encode(self.progress), writes)
+        )
 
 
 def everything(past, t):

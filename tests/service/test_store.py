@@ -1,17 +1,19 @@
-"""One contract, held against SQLite and a real Redis."""
+"""One contract, held against SQLite and real Redis: one server, a cluster, and a primary under Sentinel."""
 
 import dataclasses
 import queue
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from typing import get_args
 
 import pytest
 import redis
 
-from chronostream_service.store.redis import RedisStore
-from chronostream_service.store.sqlite import SqliteStore
+from chronostream_service.store.redis.keys import partition_of, session_key, shared_key
+from chronostream_service.store.redis.store import RedisStore
+from chronostream_service.store.sqlite.store import SqliteStore
 from chronostream_service.store.values import (
     Caps,
     Commit,
@@ -30,6 +32,11 @@ ROOMY = Caps(10**9, 10**9, 10**9)
 LONG_S = 600
 
 
+@pytest.fixture(params=["sqlite", "redis", "cluster", "sentinels"])
+def store_settings(request, settings_of):
+    return settings_of(request.param)
+
+
 def create(store, id="s", tenant="acme", created_at=1.0, **fields):
     assert store.create(Head(id, tenant, created_at, b"config", **fields), 100) == "created"
 
@@ -40,7 +47,7 @@ def append(store, data=b"x", session="s", caps=ROOMY, **fields):
 
 def commit_of(store, lease, count=100, **fields):
     head, waiting = store.fetch(lease, count, 10**9)
-    return Commit(head.applied, len(waiting), waiting[-1].received_us, b"progress", **fields)
+    return Commit(head.commits, len(waiting), waiting[-1].received_us, b"progress", **fields)
 
 
 def drain(store, **fields):
@@ -113,7 +120,24 @@ def test_inboxes_are_capped_singly_and_together_but_an_empty_one_always_takes(st
     assert [append(store, b"12345", caps=caps) for _ in range(3)] == ["stored", "stored", "inbox_full"]
     assert [append(store, b"123", "t", caps) for _ in range(2)] == ["stored", "inbox_full"]
     drain(store)
-    assert append(store, b"123", "t", caps) == "stored"
+    until(lambda: append(store, b"123", "t", caps) == "stored")
+
+
+def test_a_tenants_backlog_is_capped_and_leaves_room_for_others(store):
+    caps, sessions = Caps(100, 100, 10**9, 10), ["a", "b", "c", "d"]
+    for session in sessions:
+        create(store, session)
+    create(store, "theirs", tenant="other")
+    assert [append(store, b"1234567", "a", caps) for _ in range(2)] == ["stored", "inbox_full"]
+    assert [append(store, b"1234567", each, caps) for each in sessions[1:]] == [
+        "stored",
+        "stored",
+        "inbox_full",
+    ]
+    assert [append(store, b"123", "theirs", caps) for _ in range(2)] == ["stored", "stored"]
+    assert store.claim(LONG_S, ["acme", "other"]) is None
+    lease = store.claim(LONG_S, ["acme"])
+    assert (lease.session, lease.tenant, store.claim(LONG_S).session) == ("theirs", "other", "a")
 
 
 def test_a_commit_writes_advances_and_drops_together(store):
@@ -195,6 +219,28 @@ def test_documents_and_config_change_only_from_what_was_expected(store):
     assert (store.head("s").config, store.head("s").ttl_s) == (b"new", 60.0)
 
 
+def test_entries_move_only_if_they_are_still_there(store):
+    store.stage("s", {(Table.PAGES, "a"): b"page"})
+    create(store)
+    moving = {(Table.PAGES, "a"): None, (Table.SHELF, "v"): b"where"}
+    assert not store.move("s", {(Table.SHELF, "v"): b"other"}, moving)
+    assert [store.move("s", {}, moving) for _ in range(2)] == [True, False]
+    assert (store.keys("s", Table.PAGES), store.items("s", Table.SHELF)) == ([], {"v": b"where"})
+
+
+def test_upkeep_is_claimed_once_and_outlives_its_session(store):
+    create(store)
+    store.request_upkeep(head := store.head("s"))
+    (first,) = store.claim_upkeep(LONG_S, 10)
+    assert (first.session, store.claim_upkeep(LONG_S, 10)) == ("s", [])
+    store.delete("s")
+    store.finish_upkeep(first)
+    (second,) = store.claim_upkeep(0, 10)
+    assert second.rank == head.rank
+    store.finish_upkeep(second)
+    assert store.claim_upkeep(LONG_S, 10) == []
+
+
 def test_watchers_hear_of_each_step(store):
     heard = queue.Queue()
     store.watch(lambda *signal: heard.put(signal), get_args(Signal))
@@ -247,7 +293,7 @@ def test_dropped_connections_and_forgotten_scripts_cost_no_call_and_no_watcher(r
 
 def test_a_subscription_outlasts_a_silence(redis_url, monkeypatch):
     with closing(RedisStore(redis_url)) as writer, redis.Redis.from_url(redis_url) as admin:
-        monkeypatch.setattr("chronostream_service.store.redis_client.TIMEOUT_S", 0.3)
+        monkeypatch.setattr("chronostream_service.store.redis.topology.TIMEOUT_S", 0.3)
         with closing(RedisStore(redis_url)) as store:
             heard = queue.Queue()
             store.watch(lambda signal, _: heard.put(signal), ("ready",))
@@ -262,7 +308,10 @@ def test_a_delete_leaves_nothing_even_to_a_mapper_at_work(store, store_settings)
     create(store, "kitchen1", ttl_s=LONG_S)
     append(store, secret, "kitchen1", run="a", t=1.0, mark=("m", 1.0))
     lease = store.claim(LONG_S)
-    store.commit(lease, commit_of(store, lease, writes={(table, "k"): secret for table in Table}))
+    store.commit(
+        lease,
+        commit_of(store, lease, writes={(table, "k"): secret for table in Table if table != Table.SHELF}),
+    )
     append(store, secret, "kitchen1")
     late = commit_of(store, lease, writes={(Table.TAIL, "late"): secret})
     store.delete("kitchen1")
@@ -275,9 +324,9 @@ def test_a_delete_leaves_nothing_even_to_a_mapper_at_work(store, store_settings)
     store.count_rejected_frame("kitchen1")
     assert (store.heads("acme", None, 9), store.claim(LONG_S)) == ([], None)
     if "store" in store_settings:
-        with redis.Redis.from_url(store_settings["store"]) as client:
-            assert sorted(client.keys()) == [b"chronostream:format", b"chronostream:totals"]
-            assert client.hgetall("chronostream:totals") == {b"inbox_bytes": b"0"}
+        ask = partial(store._client.run, partition := partition_of("kitchen1"))
+        assert set(ask("KEYS", "*")) - {b"chronostream:format"} == {shared_key(partition, "totals").encode()}
+        assert ask("HMGET", shared_key(partition, "totals"), "backlog", "backlog:acme") == [b"0", None]
     else:
         assert not any(b"kitchen" in path.read_bytes() for path in store_settings["data"].iterdir())
 
@@ -307,7 +356,10 @@ def test_a_full_redis_refuses_inputs_and_can_still_be_drained(redis_url):
         try:
             with pytest.raises(StoreFull):
                 append(store)
-            assert admin.llen("chronostream:{s}:inbox") == 1
+            with pytest.raises(StoreFull):
+                store.ping()
+            store.ping(write=False)
+            assert admin.llen(session_key("s", "inbox")) == 1
             drain(store, writes={(Table.TAIL, "0"): b"change"})
             assert store.freeze("s", [Table.TAIL]).head.applied == 1
             store.delete("s")
@@ -317,16 +369,16 @@ def test_a_full_redis_refuses_inputs_and_can_still_be_drained(redis_url):
 
 def test_a_later_format_is_refused_by_both(redis_url, tmp_path):
     with redis.Redis.from_url(redis_url) as client:
-        client.set("chronostream:format", 2)
+        client.set("chronostream:format", 3)
     with closing(sqlite3.connect(tmp_path / "db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     for opening in (lambda: RedisStore(redis_url), lambda: SqliteStore(tmp_path / "db")):
-        with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+        with pytest.raises(StoreError, match=r"format 3.*Upgrade"):
             opening()
 
 
 def test_sqlite_belongs_to_one_server_and_resumes_its_backlog_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("chronostream_service.store.sqlite.LOCK_WAIT_S", 0)
+    monkeypatch.setattr("chronostream_service.store.sqlite.database.LOCK_WAIT_S", 0)
     with closing(SqliteStore(tmp_path / "db")) as store:
         create(store)
         append(store)

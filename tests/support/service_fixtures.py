@@ -25,6 +25,38 @@ def redis_url(redis_server):
 
 
 @pytest.fixture(scope="session")
+def redis_cluster(tmp_path_factory):
+    from chronostream_lab.bench.stores import RedisCluster
+    from tests.support.needs import program
+
+    with RedisCluster(program("redis-server"), tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def redis_sentinels(tmp_path_factory):
+    from chronostream_lab.bench.stores import Sentinels
+    from tests.support.needs import program
+
+    with Sentinels(program("redis-server"), tmp_path_factory.mktemp("sentinels")) as sentinels:
+        yield sentinels
+
+
+@pytest.fixture
+def cluster(redis_cluster):
+    """Three empty shards, each with a replica."""
+    redis_cluster.empty()
+    return redis_cluster
+
+
+@pytest.fixture
+def sentinels(redis_sentinels):
+    """An empty primary with a replica, and a Sentinel."""
+    redis_sentinels.empty()
+    return redis_sentinels
+
+
+@pytest.fixture(scope="session")
 def server_url():
     """One server with no keys, shared by all tests: make a session of your own on it."""
     from chronostream_service.embedded import embedded_server
@@ -49,12 +81,25 @@ def api(server_url):
     return Api(server_url)
 
 
+@pytest.fixture
+def settings_of(request, tmp_path):
+    """Gives the settings that choose an empty store of a kind."""
+
+    def settings(kind):
+        if kind == "sqlite":
+            return {"data": tmp_path / "data"}
+        return {
+            "store": request.getfixturevalue("redis_url")
+            if kind == "redis"
+            else request.getfixturevalue(kind).url
+        }
+
+    return settings
+
+
 @pytest.fixture(params=["sqlite", "redis"])
-def store_settings(request, tmp_path):
-    """The settings that choose each kind of store in turn."""
-    if request.param == "redis":
-        return {"store": request.getfixturevalue("redis_url")}
-    return {"data": tmp_path / "data"}
+def store_settings(request, settings_of):
+    return settings_of(request.param)
 
 
 @pytest.fixture

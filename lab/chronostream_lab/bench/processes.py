@@ -6,10 +6,10 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import redis
 
@@ -26,6 +26,17 @@ def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port: int = listener.getsockname()[1]
         return port
+
+
+def wait_until(is_so: Callable[[], object], what: str) -> None:
+    """A Redis that does not answer counts as a no."""
+    deadline = time.monotonic() + START_TIMEOUT_S
+    while time.monotonic() < deadline:
+        with suppress(redis.RedisError):
+            if is_so():
+                return
+        time.sleep(POLL_S)
+    raise ProcessError(f"{what} did not happen within {START_TIMEOUT_S:g} s")
 
 
 class Child:
@@ -119,15 +130,22 @@ class Role(Child):
 class RedisServer(Child):
     """Set up as a deployment's is."""
 
-    def __init__(self, program: str, folder: Path, appendfsync: str = "everysec") -> None:
+    def __init__(self, program: str, folder: Path, appendfsync: str = "everysec", *options: object) -> None:
+        """`options` are more of its command line. The first may be a file of settings, which it rewrites."""
         port = free_port()
-        place = "--bind", "127.0.0.1", "--port", port, "--dir", folder
+        folder.mkdir(exist_ok=True)
+        place = "--bind", "127.0.0.1", "--port", port, "--dir", folder, "--repl-diskless-sync-delay", 0
         durability = "--appendonly", "yes", "--appendfsync", appendfsync, "--save", ""
         rewrites = "--auto-aof-rewrite-min-size", "1gb", "--rdbcompression", "no"
-        super().__init__("redis", (program, *place, *durability, *rewrites), port, folder)
+        super().__init__("redis", (program, *options, *place, *durability, *rewrites), port, folder)
         self.url = f"redis://127.0.0.1:{port}"
 
+    def __call__(self, *command: object) -> Any:
+        """Runs a command."""
+        with redis.Redis.from_url(self.url, protocol=2, decode_responses=True) as client:
+            return client.execute_command(*command)  # type: ignore[no-untyped-call]
+
     def is_ready(self) -> bool:
-        with suppress(redis.RedisError), redis.Redis.from_url(self.url) as client:
-            return bool(client.ping())
+        with suppress(redis.RedisError):
+            return bool(self("PING"))
         return False

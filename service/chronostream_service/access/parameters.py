@@ -1,6 +1,6 @@
 """Query parameters that many routes share, and the refusal of any that a route does not know."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Annotated
 
 from fastapi import Depends, Query
@@ -22,21 +22,26 @@ WaitSeconds = Annotated[
 OriginName = Annotated[Name | None, Query(description="Whose frame to use. By default, the first camera's.")]
 
 
-async def _read(
-    session: Readable,
-    at: Annotated[str | None, Query(description="A t, or a mark's name. By default, now.")] = None,
-    wait_s: WaitSeconds = DEFAULT_WAIT_S,
-    origin: OriginName = None,
-) -> Read:
-    try:
-        moment = _AT.validate_python(at) if at is not None else None
-    except ValidationError:
-        raise ProblemError(422, "invalid_request", "at: give a finite t, or a mark's name.") from None
-    return await session.read(moment, wait_s, Asker(origin))
+def _reading(*, lasting: bool) -> Callable[..., Awaitable[Read]]:
+    async def read(
+        session: Readable,
+        at: Annotated[str | None, Query(description="A t, or a mark's name. By default, now.")] = None,
+        wait_s: WaitSeconds = DEFAULT_WAIT_S,
+        origin: OriginName = None,
+    ) -> Read:
+        try:
+            moment = _AT.validate_python(at) if at is not None else None
+        except ValidationError:
+            raise ProblemError(422, "invalid_request", "at: give a finite t, or a mark's name.") from None
+        return await session.read(moment, wait_s, Asker(origin), lasting=lasting)
+
+    return read
 
 
-WaitedRead = Annotated[Read, Depends(_read)]
+WaitedRead = Annotated[Read, Depends(_reading(lasting=False))]
 """For a GET: it takes `at`, `wait_s` and `origin`, and needs the scope `read`."""
+LastingRead = Annotated[Read, Depends(_reading(lasting=True))]
+"""Likewise, for a reply with a cursor: after a failover, its ids must not be given to something else."""
 
 
 async def refuse_unknown_parameters(request: HTTPConnection) -> None:

@@ -29,7 +29,7 @@ from chronostream_service.http.credentials import ALL_SCOPES, Ticket
 from chronostream_service.perceiver import Embedder, PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
-from chronostream_service.store.values import Entry, Head, SessionGone, Table
+from chronostream_service.store.values import UNLIMITED, Entry, Head, SessionGone, Table
 
 DOCUMENTS_SHARE = 1.1
 """Of the limit on stored bytes: a session too full for inputs can still hold a conversation."""
@@ -95,6 +95,11 @@ class SessionAccess:
             config = codec.decode((await asyncio.to_thread(self.current_head)).config, SessionConfig)
             self.gateway.keys.verify(self.ticket, self.tenant, config)
 
+    def lasting_head(self) -> Head:
+        """One that no failover can undo. Blocks."""
+        with self.gateway.store.replicated(self.id):
+            return self.current_head()
+
     async def settle(self, wait_s: float, appended: int | None = None) -> Head:
         """Waits until that many inputs are applied: by default, those acknowledged before the request."""
         head, deadline = self.head, time.monotonic() + wait_s
@@ -109,11 +114,16 @@ class SessionAccess:
                 await listener.wait(min(left_s, POLL_S))
 
     async def read(
-        self, at: float | str | None = None, wait_s: float = DEFAULT_WAIT_S, asker: Asker = FIRST_CAMERA
+        self,
+        at: float | str | None = None,
+        wait_s: float = DEFAULT_WAIT_S,
+        asker: Asker = FIRST_CAMERA,
+        *,
+        lasting: bool = False,
     ) -> Read:
         """It also waits for whatever this request has appended."""
         head = await self.settle(wait_s)
-        return await asyncio.to_thread(self.read_now, head, at, asker)
+        return await asyncio.to_thread(self.read_now, head, at, asker, lasting=lasting)
 
     async def read_with(
         self, work: Callable[[Read], T], at: float | str | None, wait_s: float, asker: Asker = FIRST_CAMERA
@@ -122,18 +132,21 @@ class SessionAccess:
         head = await self.settle(wait_s)
         return await asyncio.to_thread(lambda: (work(read := self.read_now(head, at, asker)), read))
 
-    def read_now(self, head: Head, at: float | str | None = None, asker: Asker = FIRST_CAMERA) -> Read:
-        """Blocks, and waits for no input."""
+    def read_now(
+        self, head: Head, at: float | str | None = None, asker: Asker = FIRST_CAMERA, *, lasting: bool = False
+    ) -> Read:
+        """Blocks, and waits for no input. A read that is final or `lasting` waits for a replica."""
         if head.ttl_s is not None:
             self.gateway.store.touch(self.id)
         t = self.time_of(at, "at") if isinstance(at, str) else at
         progress = Progress.of(head.progress)
+        if lasting or progress.has_passed(t):
+            progress = Progress.of((head := self.lasting_head()).progress)
         try:
             past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t, asker)
         except UnknownOrigin as error:
             raise ProblemError(404, "origin_not_found", f"origin: {error}") from None
-        clock = progress.clock if progress.sure_clock is None else progress.sure_clock
-        final = t is not None and clock is not None and clock > t
+        final = progress.has_passed(t)
         return Read(
             past,
             t,
@@ -154,12 +167,16 @@ class SessionAccess:
         entry = Entry(inbox.wrap_command(command), run=once and f"once:{once}")
         caps = self.gateway.caps.without_waiting()
         if isinstance(command, Forget):  # It makes room, so a full session must take it.
-            caps = dataclasses.replace(caps, stored_bytes=2**53)
-        outcome = await asyncio.to_thread(self.gateway.store.append, self.id, entry, caps)
-        if outcome == "session_full":
-            raise self.full()
-        self.head = await asyncio.to_thread(self.current_head)
-        return outcome == "stored"
+            caps = dataclasses.replace(caps, stored_bytes=UNLIMITED)
+
+        def store() -> bool:
+            with self.gateway.store.replicated(self.id):
+                if (outcome := self.gateway.store.append(self.id, entry, caps)) == "session_full":
+                    raise self.full()
+                self.head = self.current_head()
+            return outcome == "stored"
+
+        return await asyncio.to_thread(store)
 
     def full(self) -> ProblemError:
         detail = (

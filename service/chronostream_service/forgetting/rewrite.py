@@ -62,7 +62,7 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     receipt = Receipt(redactor.erased_objects, redactor.erased_events, len(frames))
     writes[Table.DOCUMENTS, receipt_key(request.id)] = codec.encode(receipt)
     store.commit(
-        lease, Commit(head.applied, 1, waiting.received_us, codec.encode(progress), writes, erases=True)
+        lease, Commit(generation.commits, 1, waiting.received_us, codec.encode(progress), writes, erases=True)
     )
 
 
@@ -74,6 +74,7 @@ class _Generation:
         self.progress = replace(old, generation=old.generation + 1, changes=0, checkpoint=0, tiles=0)
         self.progress.bytes_until_checkpoint = 0
         self._writer = HistoryWriter(store, head.id, self.progress)
+        self.commits = head.commits
         self._writes: Writes = {}
         self._committed: set[str] = set()
 
@@ -88,7 +89,8 @@ class _Generation:
         """The tail has one place for all generations, so it waits for the last commit."""
         head = self._head
         pages = {place: self._writes.pop(place) for place in list(self._writes) if place[0] == Table.PAGES}
-        self._store.commit(self._lease, Commit(head.applied, 0, 0, head.progress, pages, head.attempts))
+        self._store.commit(self._lease, Commit(self.commits, 0, 0, head.progress, pages, head.attempts))
+        self.commits += 1
         self._committed.update(key for _, key in pages)
 
     def last_writes(self) -> Writes:

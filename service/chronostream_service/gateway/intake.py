@@ -38,8 +38,9 @@ class Intake:
         self._clocks = Clocks(session)
 
     def last_seq(self) -> int | None:
-        """Blocks."""
-        (seq,) = self._gateway.store.get(self._session.id, Table.RUNS, [self._run])
+        """Blocks. It acknowledges every message up to that one."""
+        with self._gateway.store.replicated(self._session.id):
+            (seq,) = self._gateway.store.get(self._session.id, Table.RUNS, [self._run])
         return None if seq is None else int(seq)
 
     async def take(self, messages: Sequence[bytes], *, is_json: bool = False) -> list[Ack | Refusal]:
@@ -55,6 +56,7 @@ class Intake:
                     return replies
             except StoreError:
                 metrics.STORE_ERRORS.inc()
+                self._clocks = Clocks(self._session)  # A failover may have undone what it remembers.
                 if time.monotonic() > give_up_at:
                     raise
                 await asyncio.sleep(RETRY_S)
@@ -71,16 +73,17 @@ class Intake:
 
     def _take_some(self, messages: Sequence[bytes], is_json: bool) -> list[Ack | Refusal]:
         replies: list[Ack | Refusal] = []
-        for data in messages:
-            try:
-                reply = self._take_one(data, is_json)
-            except StoreError:
-                if replies:
+        with self._gateway.store.replicated(self._session.id):
+            for data in messages:
+                try:
+                    reply = self._take_one(data, is_json)
+                except StoreError:
+                    if replies:
+                        break
+                    raise
+                if reply is None:
                     break
-                raise
-            if reply is None:
-                break
-            replies.append(reply)
+                replies.append(reply)
         return replies
 
     def _take_one(self, data: bytes, is_json: bool) -> Ack | Refusal | None:

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Path, Query
 from chronostream_client.wire import graph as wire
 from chronostream_memory.mapping.storeys import storeys
 from chronostream_service.access.objects import find_object, named_object
-from chronostream_service.access.parameters import WaitedRead
+from chronostream_service.access.parameters import LastingRead, WaitedRead
 from chronostream_service.access.threads import FairRoute
 from chronostream_service.gateway import replies
 from chronostream_service.gateway.replies import WireConverter
@@ -69,7 +69,7 @@ def get_object(
 
 @router.get("/events")
 def get_events(
-    read: WaitedRead,
+    read: LastingRead,
     after: Annotated[int, Query(ge=0, le=2**53, description="The last call's `cursor`.")] = 0,
     name: Annotated[str | None, Query(alias="object", description="An id, an alias or a name.")] = None,
     kind: Annotated[list[wire.EventType] | None, Query(alias="type", description="May be repeated.")] = None,

@@ -20,6 +20,8 @@ class News:
         """Blocks. A warning is told once, and again only if it has ceased in between."""
         session = self._session
         progress = Progress.of(session.current_head().progress)
+        if progress.last_event > self._after:
+            progress = Progress.of(session.lasting_head().progress)
         messages: list[Events | StreamWarning] = []
         if progress.last_event > self._after and "read" in session.scopes:
             past = session.gateway.histories.past(session.id, progress)

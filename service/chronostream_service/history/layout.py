@@ -65,6 +65,11 @@ class Progress(msgspec.Struct, omit_defaults=True):
     def of(cls, data: bytes) -> "Progress":
         return codec.decode(data, cls) if data else cls()
 
+    def has_passed(self, t: float | None) -> bool:
+        """Whether a read of that moment is final."""
+        clock = self.clock if self.sure_clock is None else self.sure_clock
+        return t is not None and clock is not None and clock > t
+
     @property
     def warnings(self) -> list[Notice]:
         return [

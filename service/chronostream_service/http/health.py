@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from chronostream_service.problems import ProblemError
 
 
-def health_router(why_unready: Callable[[], str | None]) -> APIRouter:
-    """`why_unready` may block."""
+def health_router(why_unready: Callable[[bool], str | None]) -> APIRouter:
+    """`why_unready` is told whether the store must take writes, and may block."""
     router = APIRouter(tags=["health"])
 
     @router.get("/healthz")
@@ -19,9 +20,11 @@ def health_router(why_unready: Callable[[], str | None]) -> APIRouter:
         return {"status": "ok"}
 
     @router.get("/readyz")
-    async def readyz() -> dict[str, str]:
-        """Whether it should be given work: its store answers, and it is not draining."""
-        if reason := await asyncio.to_thread(why_unready):
+    async def readyz(
+        writes: Annotated[bool, Query(description="False: a store that can only be read will do.")] = True,
+    ) -> dict[str, str]:
+        """Whether it should be given work: its store takes writes, and it is not draining."""
+        if reason := await asyncio.to_thread(why_unready, writes):
             raise ProblemError(503, "not_ready", reason)
         return {"status": "ready"}
 

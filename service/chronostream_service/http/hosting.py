@@ -46,7 +46,7 @@ def refuse_open_bind(settings: Settings, keys_hint: str) -> None:
 
 def new_service_app(
     settings: Settings,
-    why_unready: Callable[[], str | None],
+    why_unready: Callable[[bool], str | None],
     *,
     local_only: bool,
     reception: Callable[[ASGIApp], ASGIApp] | None = None,

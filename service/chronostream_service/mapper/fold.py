@@ -42,7 +42,7 @@ class SessionFold:
         self, store: Store, head: Head, perception: PerceptionStep, naming: NamingStep, max_objects: int
     ) -> None:
         self.config = config = codec.decode(head.config, SessionConfig)
-        self.applied = head.applied
+        self.applied, self.commits = head.applied, head.commits
         self.consumed: list[Waiting] = []
         """Inputs that are folded in and not yet committed."""
         self._progress = progress = Progress.of(head.progress)
@@ -108,7 +108,7 @@ class SessionFold:
         writes.update({(Table.RECORDS, key): data for key, data in self._memory.take_records().items()})
         told, self._told = self._told, (self._progress.last_event, self._progress.warnings)
         commit = Commit(
-            expected_applied=self.applied,
+            expected_commits=self.commits,
             consumed=len(consumed),
             last_received_us=consumed[-1].received_us if consumed else 0,
             progress=codec.encode(self._progress),
@@ -116,7 +116,7 @@ class SessionFold:
             attempts=attempts,
             has_news=told != self._told,
         )
-        self.applied += len(consumed)
+        self.applied, self.commits = self.applied + len(consumed), self.commits + 1
         self._writes, self.consumed = {}, []
         return commit
 

@@ -49,13 +49,14 @@ class Mapper:
     def start(self) -> None:
         self._store.watch(self._on_signal, ("ready", "input", "deleted"))
         warm_up.start(self._perceivers.warm_up)
-        for step, until in (self._claim_and_sweep, self._stopping), (self._renew, self._stopped):
+        steps = (self._claim_all, self._stopping), (self._renew, self._stopped), (self._sweep, self._stopping)
+        for step, until in steps:
             self._loops.append(threading.Thread(target=self._repeat, args=(step, until), daemon=True))
             self._loops[-1].start()
 
     def stop(self) -> None:
         """Hands its sessions over at once, so that no peer has to wait for a lease to run out."""
-        claiming, renewing = self._loops
+        claiming, renewing, _ = self._loops
         self._stopping.set()
         self._claimable.set()
         claiming.join()
@@ -119,14 +120,18 @@ class Mapper:
         for worker in quiet or workers[:1]:
             worker.leave()
 
-    def _claim_and_sweep(self) -> None:
+    def _claim_all(self) -> None:
         self._claimable.clear()
         while self._claim():
             pass
+        if not self._stopping.is_set():
+            self._claimable.wait(self._tick_s)
+
+    def _sweep(self) -> None:
         expired = self._store.delete_expired(EXPIRIES_PER_SWEEP)
         self._store.purge()
-        if expired < EXPIRIES_PER_SWEEP and not self._stopping.is_set():
-            self._claimable.wait(self._tick_s)
+        if expired < EXPIRIES_PER_SWEEP:
+            self._stopping.wait(self._tick_s)
 
     def _claim(self) -> bool:
         if self._stopping.wait(min(MAX_DEFER_S, DEFER_S * max(0, self._surplus()))):

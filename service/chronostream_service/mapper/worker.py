@@ -142,7 +142,7 @@ class Worker(threading.Thread):
     def _take_turn(self, fold: SessionFold, max_inputs: int) -> bool:
         """Whether more inputs wait."""
         head, batch = self._store.fetch(self.lease, max_inputs, BATCH_BYTES)
-        if head.applied != fold.applied:
+        if head.commits != fold.commits:
             raise LeaseLost(head.id)
         if not batch:
             return fold.take_namings() and self._commit(fold, attempts=0) > 0

@@ -48,7 +48,7 @@ class PerceiverServer:
         self._failure = str(error)
         self.stop()
 
-    def _why_unready(self) -> str | None:
+    def _why_unready(self, _writes: bool) -> str | None:
         return self._failure or ("The perceiver is draining." if self._uvicorn.should_exit else None)
 
     def _app(self, settings: Settings, perception: PerceptionSettings) -> FastAPI:

@@ -1,8 +1,10 @@
 """The store's contract. Every method blocks, is atomic, is safe from any thread, and may raise StoreError."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol, TypeAlias
 
+from chronostream_service.store.blobs import Blobs
 from chronostream_service.store.values import (
     Appended,
     Caps,
@@ -14,6 +16,7 @@ from chronostream_service.store.values import (
     Lease,
     Signal,
     Table,
+    Upkeep,
     Waiting,
     Writes,
 )
@@ -23,7 +26,18 @@ Watcher: TypeAlias = Callable[[Signal, str], None]
 
 
 class Store(Protocol):
-    def ping(self) -> None: ...
+    blobs: Blobs | None
+    """Where pictures and old history go. `Table.SHELF` says which of them have."""
+
+    def ping(self, *, write: bool = True) -> None:
+        """Raises StoreError unless an input could be acknowledged now, or without `write`, a read be made."""
+
+    def replicated(self, session: str) -> AbstractContextManager[None]:
+        """Where there are replicas, the block ends once one has all that this thread read or wrote in it.
+
+        So what a client is told afterwards survives a failover. `create`, `reconfigure`, `delete`, `swap` and
+        `move` wait by themselves.
+        """
 
     def watch(self, watcher: Watcher, signals: Collection[Signal]) -> None:
         """For all sessions at once. The watcher hears these signals, and `unknown`."""
@@ -41,7 +55,7 @@ class Store(Protocol):
         """Newest first."""
 
     def reconfigure(self, session: str, expected: bytes, config: bytes, ttl_s: float | None) -> bool:
-        """Only if the config is still `expected`. Raises SessionGone."""
+        """Only if the config is still `expected`. It signals `news`. Raises SessionGone."""
 
     def touch(self, session: str) -> None:
         """Restarts the time to live, as appends and commits do."""
@@ -77,8 +91,8 @@ class Store(Protocol):
     def append(self, session: str, entry: Entry, caps: Caps) -> Appended:
         """Checks, stores, and marks the session ready. Raises SessionGone."""
 
-    def claim(self, lease_s: float) -> Lease | None:
-        """The session that has longest been ready with no live lease."""
+    def claim(self, lease_s: float, skip_tenants: Collection[str] = ()) -> Lease | None:
+        """The session, of any other tenant, that has longest been ready with no live lease."""
 
     def renew(self, mapper: str, leases: Collection[Lease], lease_s: float) -> set[Lease]:
         """Returns those that are lost. It also lists the mapper as alive for `lease_s`."""
@@ -93,3 +107,18 @@ class Store(Protocol):
 
     def commit(self, lease: Lease, commit: Commit) -> int:
         """Writes, advances and drops what was consumed; returns how many still wait. Raises LeaseLost."""
+
+    # Upkeep. Commits ask for it, and so does the deletion of a session that may have blobs.
+
+    def request_upkeep(self, head: Head) -> None: ...
+
+    def claim_upkeep(self, lease_s: float, limit: int) -> list[Upkeep]: ...
+
+    def finish_upkeep(self, upkeep: Upkeep) -> None:
+        """Unless more has been asked for since it was claimed."""
+
+    def move(self, session: str, expected: Writes, writes: Writes) -> bool:
+        """Writes only if `expected` holds, with None for absent, and all that it deletes is there.
+
+        It needs no lease, so it is for entries that the fold never rewrites. Raises SessionGone.
+        """

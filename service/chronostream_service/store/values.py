@@ -1,13 +1,16 @@
 """What passes in and out of a store. Whatever is `bytes` here is opaque to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, TypeAlias
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+UNLIMITED = 2**53
 STAGING_S = 3600.0
 """How long an unfinished import is kept."""
+UPKEEP_DELAY_S = 2.0
+"""So that one round of upkeep serves several commits."""
 
 
 class StoreError(Exception):
@@ -28,7 +31,7 @@ class LeaseLost(Exception):
 
 def format_error(found: object) -> StoreError:
     return StoreError(
-        f"The store has format {found}, and this release reads format {FORMAT_VERSION}. "
+        f"The store has format {found}, and this release reads up to {FORMAT_VERSION}. "
         "Upgrade Chronostream to the release that wrote it."
     )
 
@@ -44,6 +47,7 @@ class Table(StrEnum):
     PAGES = "pages"
     FRAME_INDEX = "frame_index"
     FRAMES = "frames"
+    SHELF = "shelf"
 
 
 Writes: TypeAlias = dict[tuple[Table, str], bytes | None]
@@ -70,6 +74,7 @@ class Head:
     frames_rejected: int = 0
     attempts: int = 0
     """How often work has begun on the first input that is waiting."""
+    commits: int = 0
 
     @property
     def rank(self) -> str:
@@ -98,14 +103,18 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Caps:
-    """An empty inbox always takes an input, so that neither one large input nor others' backlog blocks it."""
+    """An empty inbox takes an input, so that neither one large input nor others' backlog blocks it.
+
+    That ends only where its own tenant has twice `tenant_inboxes_bytes` waiting.
+    """
 
     inbox_bytes: int
     all_inboxes_bytes: int
     stored_bytes: int
+    tenant_inboxes_bytes: int = UNLIMITED
 
     def without_waiting(self) -> "Caps":
-        return replace(self, inbox_bytes=2**53, all_inboxes_bytes=2**53)
+        return Caps(UNLIMITED, UNLIMITED, self.stored_bytes)
 
 
 Appended: TypeAlias = Literal["stored", "duplicate", "name_taken", "session_full", "inbox_full"]
@@ -116,6 +125,24 @@ Created: TypeAlias = Literal["created", "exists", "too_many"]
 class Lease:
     session: str
     token: str
+    tenant: str
+
+
+@dataclass(frozen=True, slots=True)
+class Upkeep:
+    """A claim on a session whose tables or blobs need tidying. The session may be gone."""
+
+    rank: str
+    until: float
+    """By the store's clock. If it is not finished by then, it is claimed again."""
+
+    @property
+    def session(self) -> str:
+        return session_of(self.rank)
+
+
+def session_of(rank: str) -> str:
+    return rank.partition("-")[2]
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +156,8 @@ class Waiting:
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    expected_applied: int
+    expected_commits: int
+    """It shows a commit that comes twice, and one that builds on another which a failover has undone."""
     consumed: int
     last_received_us: int
     """Of the last input consumed. It shows whether a crash of the store has put another in its place."""
@@ -140,6 +168,7 @@ class Commit:
     """Whether open streams have something to tell their clients."""
     erases: bool = False
     """Whether it deletes what must also leave the store's files, and the gateways' caches."""
+    needs_upkeep: bool = False
 
     @property
     def signal(self) -> "Signal":

@@ -11,7 +11,7 @@ import redis
 
 from chronostream_lab.bench.processes import RedisServer
 from chronostream_service.settings import GIB, KIB
-from chronostream_service.store.redis import RedisStore
+from chronostream_service.store.redis.store import RedisStore
 from chronostream_service.store.values import Caps, Entry, Head, StoreError
 
 INPUT_BYTES = 20 * KIB

@@ -1,8 +1,8 @@
 -- The Redis store's atomic steps. Each `--- name flags` section is one script, run after this prelude.
 -- A failed script is not rolled back, so each checks everything before it writes anything.
--- Scripts that drain or free a full store say allow-oom.
+-- Scripts that drain or free a full store say allow-oom. All of a script's keys are of one partition.
 
-local DUE, LEASES, EXPIRIES, TOTALS, MAPPERS = unpack(KEYS, 1, 5)
+local DUE, LEASES, EXPIRIES, TOTALS, UPKEEP = unpack(KEYS, 1, 5)
 local HEAD, INBOX, STAMPS, RUNS, NAMES, DOCUMENTS = unpack(KEYS, 6, 11)
 local FIRST_TABLE = 9
 local CHANNELS, SESSION = ARGV[1], ARGV[2]
@@ -40,8 +40,15 @@ local function put_all(first)
 end
 
 local function count_inbox_bytes(bytes)
+  local tenants = 'backlog:' .. redis.call('HGET', HEAD, 'tenant')
   redis.call('HINCRBY', HEAD, 'inbox_bytes', bytes)
-  redis.call('HINCRBY', TOTALS, 'inbox_bytes', bytes)
+  redis.call('HINCRBY', TOTALS, 'backlog', bytes)
+  if redis.call('HINCRBY', TOTALS, tenants, bytes) == 0 then redis.call('HDEL', TOTALS, tenants) end
+end
+
+-- DUE scores a session by when it may be claimed: since it became ready, or once its lease runs out.
+local function in_due()
+  return SESSION .. ' ' .. redis.call('HGET', HEAD, 'tenant')
 end
 
 -- A stamp stands beside each input, so that no script need copy the inputs to learn of them.
@@ -54,7 +61,7 @@ end
 local tenant_index, rank, max_sessions = KEYS[#KEYS], ARGV[3], tonumber(ARGV[4])
 if not gone() then return 'exists' end
 if redis.call('ZCARD', tenant_index) >= max_sessions then return 'too_many' end
-redis.call('HSET', HEAD, unpack(ARGV, 5))
+redis.call('HSET', HEAD, 'rank', rank, unpack(ARGV, 5))
 redis.call('ZADD', tenant_index, 0, rank)
 redis.call('ZREM', EXPIRIES, SESSION)
 touch()
@@ -66,7 +73,11 @@ if redis.call('HGET', HEAD, 'config') ~= ARGV[3] then return 0 end
 redis.call('HSET', HEAD, 'config', ARGV[4], 'ttl_s', ARGV[5])
 redis.call('ZREM', EXPIRIES, SESSION)
 touch()
+signal('news')
 return 1
+
+--- probe
+redis.call('HINCRBY', TOTALS, 'probes', 1)
 
 --- touch allow-oom
 touch()
@@ -74,17 +85,20 @@ touch()
 --- count_rejected_frame allow-oom
 if not gone() then redis.call('HINCRBY', HEAD, 'frames_rejected', 1) end
 
---- expired no-writes
-return redis.call('ZRANGEBYSCORE', EXPIRIES, '-inf', now, 'LIMIT', 0, ARGV[3])
-
 --- delete allow-oom
-local tenant_index, rank, only_expired = KEYS[#KEYS], ARGV[3], ARGV[4] == '1'
+local tenant_index, shelf, only_expired = KEYS[#KEYS], KEYS[FIRST_TABLE + ARGV[3]], ARGV[4] == '1'
 if only_expired and (tonumber(redis.call('ZSCORE', EXPIRIES, SESSION)) or math.huge) > now then return 0 end
-count_inbox_bytes(0 - (redis.call('HGET', HEAD, 'inbox_bytes') or 0))
+local rank = redis.call('HGET', HEAD, 'rank')
+if rank then
+  count_inbox_bytes(0 - (redis.call('HGET', HEAD, 'inbox_bytes') or 0))
+  redis.call('ZREM', tenant_index, rank)
+  redis.call('ZREM', DUE, in_due())
+  if redis.call('EXISTS', shelf) == 1 or redis.call('ZSCORE', UPKEEP, rank) then
+    redis.call('ZADD', UPKEEP, now, rank)
+  end
+end
 redis.call('UNLINK', unpack(KEYS, 6, #KEYS - 1))
-redis.call('ZREM', tenant_index, rank)
 redis.call('ZREM', EXPIRIES, SESSION)
-redis.call('ZREM', DUE, SESSION)
 redis.call('HDEL', LEASES, SESSION)
 signal('deleted')
 return 1
@@ -99,6 +113,20 @@ if redis.call('HGET', DOCUMENTS, key) ~= expected then return 0 end
 redis.call('HINCRBY', HEAD, 'stored_bytes', put(DOCUMENTS, key, new))
 return 1
 
+--- move allow-oom
+local first_write = 4 + 4 * ARGV[3]
+if gone() then return 'gone' end
+for i = 4, #ARGV, 4 do
+  local table_key, field, value = KEYS[FIRST_TABLE + ARGV[i]], ARGV[i + 1], ARGV[i + 2] == '1' and ARGV[i + 3]
+  if i < first_write then
+    if redis.call('HGET', table_key, field) ~= value then return 0 end
+  elseif not value and redis.call('HEXISTS', table_key, field) == 0 then
+    return 0
+  end
+end
+redis.call('HINCRBY', HEAD, 'stored_bytes', put_all(first_write))
+return 1
+
 --- stage
 if not gone() then return end
 redis.call('ZADD', EXPIRIES, now + ARGV[3], SESSION)
@@ -108,20 +136,22 @@ put_all(4)
 -- The input has just been pushed, in the same transaction, which a full store refuses whole. This script
 -- must then be let run, to take the input back if it is not wanted.
 local run, seq, t_text, is_frame, sets_clock_back, name, name_t, note_key, note = unpack(ARGV, 4, 12)
-local inbox_cap, all_inboxes_cap, stored_cap = unpack(ARGV, 13, 15)
+-- What waits in other partitions has been taken off the caps on all inboxes and on the tenant's.
+local inbox_cap, stored_cap, all_cap, tenant_cap, tenant_hard_cap = unpack(ARGV, 13, 17)
 local size, t = tonumber(ARGV[3]), tonumber(t_text)
-local head = redis.call('HMGET', HEAD, 'clock', 'stored_bytes', 'inbox_bytes')
+local head = redis.call('HMGET', HEAD, 'clock', 'stored_bytes', 'inbox_bytes', 'tenant')
 local clock = tonumber(head[1])
+local backlogs = redis.call('HMGET', TOTALS, 'backlog', 'backlog:' .. (head[4] or ''))
+local all, tenants = size + (backlogs[1] or 0), size + (backlogs[2] or 0)
 
 local function refusal()
   if not head[2] then return 'gone' end
   if run ~= '' and tonumber(seq) <= (tonumber(redis.call('HGET', RUNS, run)) or -1) then return 'duplicate' end
   if name ~= '' and redis.call('HEXISTS', NAMES, name) == 1 then return 'name_taken' end
   if tonumber(head[2]) >= tonumber(stored_cap) then return 'session_full' end
-  local waiting, all_waiting = tonumber(head[3]) or 0, redis.call('HGET', TOTALS, 'inbox_bytes') or 0
-  if waiting > 0 and (waiting + size > tonumber(inbox_cap) or all_waiting + size > tonumber(all_inboxes_cap)) then
-    return 'inbox_full'
-  end
+  local waiting = tonumber(head[3]) or 0
+  local over = waiting + size > tonumber(inbox_cap) or all > tonumber(all_cap) or tenants > tonumber(tenant_cap)
+  if (waiting > 0 and over) or tenants - size >= tonumber(tenant_hard_cap) then return 'inbox_full' end
 end
 
 local refused = refusal()
@@ -138,33 +168,35 @@ redis.call('HINCRBY', HEAD, 'appended', 1)
 count_inbox_bytes(size)
 touch()
 if redis.call('RPUSH', STAMPS, string.format('%s%06d %d', time[1], time[2], size)) == 1 then
-  redis.call('ZADD', DUE, 'NX', now, SESSION)
+  redis.call('ZADD', DUE, 'NX', now, in_due())
   local token = redis.call('HGET', LEASES, SESSION)
   if token then signal('input', string.match(token, '^%x+')) else signal('ready') end
 end
-return 'stored'
+return {all, tenants}
 
 --- claim allow-oom
--- DUE scores a session by when it may be claimed: since it became ready, or once its lease runs out.
-local session = redis.call('ZRANGEBYSCORE', DUE, '-inf', now, 'LIMIT', 0, 1)[1]
-if not session then return false end
-redis.call('ZADD', DUE, now + ARGV[4], session)
-redis.call('HSET', LEASES, session, ARGV[3])
-return session
+if gone() or (tonumber(redis.call('ZSCORE', DUE, in_due())) or math.huge) > now then return 0 end
+redis.call('ZADD', DUE, now + ARGV[4], in_due())
+redis.call('HSET', LEASES, SESSION, ARGV[3])
+return 1
 
 --- renew allow-oom
-local mapper, expires, lost = ARGV[3], now + ARGV[4], {}
-for i = 5, #ARGV, 2 do
-  if redis.call('HGET', LEASES, ARGV[i]) == ARGV[i + 1] then
-    redis.call('ZADD', DUE, expires, ARGV[i])
+local lost = {}
+for i = 4, #ARGV, 3 do
+  local session, token, tenant = unpack(ARGV, i, i + 2)
+  if redis.call('HGET', LEASES, session) == token then
+    redis.call('ZADD', DUE, now + ARGV[3], session .. ' ' .. tenant)
   else
-    lost[#lost + 1] = ARGV[i + 1]
+    lost[#lost + 1] = token
   end
 end
-redis.call('HSET', MAPPERS, mapper, string.format('%f %d', expires, (#ARGV - 4) / 2 - #lost))
 return lost
 
+--- list_mapper allow-oom
+redis.call('HSET', KEYS[#KEYS], ARGV[3], string.format('%f %d', now + ARGV[4], ARGV[5]))
+
 --- mappers allow-oom
+local MAPPERS = KEYS[#KEYS]
 local listed, alive = redis.call('HGETALL', MAPPERS), {}
 for i = 1, #listed, 2 do
   local expires, leases = string.match(listed[i + 1], '(%S+) (%d+)')
@@ -179,8 +211,8 @@ return alive
 --- release allow-oom
 if redis.call('HGET', LEASES, SESSION) ~= ARGV[3] then return end
 redis.call('HDEL', LEASES, SESSION)
-if redis.call('LLEN', INBOX) == 0 then return redis.call('ZREM', DUE, SESSION) end
-redis.call('ZADD', DUE, now, SESSION)
+if redis.call('LLEN', INBOX) == 0 then return redis.call('ZREM', DUE, in_due()) end
+redis.call('ZADD', DUE, now, in_due())
 signal('ready')
 
 --- fetch allow-oom
@@ -196,10 +228,10 @@ if #received > 0 then redis.call('HINCRBY', HEAD, 'attempts', 1) end
 return {redis.call('HGETALL', HEAD), received}
 
 --- commit allow-oom
-local token, expected_applied, consumed, last_received_us, progress, attempts, kind = unpack(ARGV, 3, 9)
+local token, commits, consumed, last_received_us, progress, attempts, kind, upkeep_in_s = unpack(ARGV, 3, 10)
 consumed = tonumber(consumed)
 if redis.call('HGET', LEASES, SESSION) ~= token then return 'lost' end
-if redis.call('HGET', HEAD, 'applied') ~= expected_applied then return 'lost' end
+if redis.call('HGET', HEAD, 'commits') ~= commits then return 'lost' end
 if consumed > 0 then
   local stamps, freed = redis.call('LRANGE', STAMPS, 0, consumed - 1), 0
   if #stamps < consumed or read_stamp(stamps[consumed]) ~= last_received_us then return 'lost' end
@@ -210,8 +242,20 @@ if consumed > 0 then
   count_inbox_bytes(0 - freed)
   touch()
 end
-redis.call('HINCRBY', HEAD, 'stored_bytes', put_all(10))
-redis.call('HSET', HEAD, 'progress', progress, 'attempts', attempts)
+redis.call('HINCRBY', HEAD, 'stored_bytes', put_all(11))
+redis.call('HSET', HEAD, 'progress', progress, 'attempts', attempts, 'commits', commits + 1)
+if upkeep_in_s ~= '' then redis.call('ZADD', UPKEEP, 'LT', now + upkeep_in_s, redis.call('HGET', HEAD, 'rank')) end
 if kind == 'erased' then redis.call('HINCRBY', TOTALS, 'erasures', 1) end
 signal(kind)
 return redis.call('LLEN', INBOX)
+
+--- request_upkeep allow-oom
+redis.call('ZADD', UPKEEP, 'LT', now, ARGV[3])
+
+--- claim_upkeep allow-oom
+if (tonumber(redis.call('ZSCORE', UPKEEP, ARGV[3])) or math.huge) > now then return false end
+redis.call('ZADD', UPKEEP, now + ARGV[4], ARGV[3])
+return redis.call('ZSCORE', UPKEEP, ARGV[3])
+
+--- finish_upkeep allow-oom
+if tonumber(redis.call('ZSCORE', UPKEEP, ARGV[3])) == tonumber(ARGV[4]) then redis.call('ZREM', UPKEEP, ARGV[3]) end
