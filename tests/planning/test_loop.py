@@ -192,11 +192,25 @@ def test_an_open_action_is_kept_until_it_goes_stale(table, change):
 def test_a_started_action_outlasts_its_expiry_but_not_a_correction(table):
     started = replace(table.next(), started_t=table.t)
     table.task, table.wall_s = replace(table.task, open=started), 1000.0
-    table.add("red block", 0.05, 0.05).look()
+    table.add("red block", 0.05, 0.05, z=0.1)
+    alter(table, "red block", state="held")
+    table.look()
     assert table.next() == started
     table.look(voids_actions=True)
     assert table.next().status == "observe"
     assert table.announced[f"{started.id}:outcome"].status == "aborted"
+
+
+@pytest.mark.parametrize("moved", ["red block", "green block"])
+def test_a_started_actions_waypoints_are_not_handed_out_again_once_the_scene_has_changed(table, moved):
+    started = replace(table.next(), started_t=table.t)
+    table.task = replace(table.task, open=started)
+    table.add(moved, 0.2, 0.2).look()
+    reply = table.next()
+    assert reply.status == "blocked" and started.id in reply.reason and "abort" in reply.reason
+    table.finish("aborted")
+    table.look()
+    assert table.run()[0].status == "done" and table.is_tower("green", "red")
 
 
 def test_a_missing_object_blocks_until_it_turns_up(table):

@@ -142,7 +142,7 @@ def test_after_an_outcome_it_asks_for_a_frame(cell):
     task = cell.task()
     action = cell.next(task)["action"]
     cell.start(action)
-    assert cell.next(task)["action"] == action | {"expires_in_s": None}
+    assert cell.next(task)["action"] == action | {"expires_in_s": None, "started_t": cell.t}
     cell.finish(action)
     reply = cell.next(task)
     assert reply["status"] == "observe" and reply["look_at"] == pytest.approx(action["position"])
@@ -271,3 +271,56 @@ def test_gateways_that_race_issue_one_action(start_server, redis_url):
         cell.carry_out(actions[0])
         assert http.post(urls[0] + path).json()["status"] == "done"
         assert np.allclose(cell.places["red block"], (1.2, 0.775, 2.1))
+
+
+def test_after_a_crash_the_open_action_is_found_and_its_waypoints_are_withheld(cell):
+    older, task = cell.task(), cell.task()
+    action = cell.next(task)["action"]
+    cell.start(action)
+    cell.places["blue block"], cell.places["red block"] = cell.places["red block"], (1.1, 0.725, 1.8)
+    cell.look()
+    reply = cell.next(task)
+    assert (reply["status"], reply["action"]) == ("blocked", None) and action["id"] in reply["reason"]
+    first = cell.get("/tasks?limit=1")
+    assert first["more"] and first["tasks"][0]["action"]["started_t"] is not None
+    assert [each["id"] for each in cell.get(f"/tasks?after={first['cursor']}")["tasks"]] == [older]
+    cell.finish(first["tasks"][0]["action"], "aborted")
+    cell.look()
+    assert cell.next(task)["action"]["grasp"]["position"][2] == pytest.approx(1.8, abs=0.01)
+
+
+def test_an_action_left_open_is_not_blamed_for_what_moves_much_later(cell):
+    cell.start(cell.next(cell.task())["action"])
+    cell.t += 3000
+    cell.look()
+    cell.look()
+    cell.places["red block"] = (1.1, 0.725, 1.8)
+    cell.look()
+    (moved,) = cell.events("moved")
+    assert moved["cause"]["action"] is None
+
+
+def test_an_unreachable_action_is_no_attempt_and_a_started_one_is_not_unreachable(cell):
+    task = cell.task()
+    first = cell.next(task)["action"]
+    for _ in range(2):
+        assert cell.finish(first, "unreachable")["status"] == "unreachable"
+    second = cell.next(task)["action"]
+    assert second["id"] != first["id"] and cell.get(f"/tasks/{task}")["attempts"] == []
+    cell.start(second)
+    assert cell.finish(second, "unreachable", 409)["code"] == "outcome_conflict"
+
+
+@pytest.mark.parametrize(
+    "relation",
+    [
+        {"type": "upright", "object": "green block"},
+        {"type": "facing", "part": "handle"},
+        {"type": "facing", "direction": [0, 0, 0]},
+        {"type": "facing", "direction": [0, 1, 0]},
+        {"type": "held", "position": [1, 1, 2], "quaternion_xyzw": [0, 0, 0, 0]},
+        {"type": "on", "object": "green block", "part": "handle"},
+    ],
+)
+def test_a_relation_with_the_wrong_parts_is_refused(cell, relation):
+    cell.post("/tasks", {"goal": {"relations": [{"subject": "red block", **relation}]}}, 422)

@@ -109,7 +109,7 @@ class Table:
         turn = take_turn(self.task, self.history.at(), lambda: self.wall_s, self.model)
         self.task = turn.task
         self.announced |= turn.inputs
-        return self.task.open or self.task.verdict
+        return self.task.verdict or self.task.open
 
     def carry_out(self, action, error_m=(0.0, 0.0)):
         """Moves the object as the waypoints would, once they are found to hit nothing."""

@@ -41,7 +41,7 @@ from chronostream_client.wire.graph import (
 from chronostream_client.wire.questions import Answer, OperationInfo, OperationList
 from chronostream_client.wire.search import SearchResults
 from chronostream_client.wire.sessions import Scope, SessionInfo, SessionPage, Ticket, known_zone
-from chronostream_client.wire.tasks import ActionInfo, Next, OutcomeStatus, TaskInfo
+from chronostream_client.wire.tasks import ActionInfo, Next, OutcomeStatus, TaskInfo, TaskPage
 from chronostream_client.writer import StreamStats, Writer
 
 _SETTLE_STEP_S = 2.0
@@ -329,6 +329,13 @@ class AsyncSession:
             Next, "POST", "/tasks/preview", given(goal=goal_fields(goal), at=at, **planning)
         )
 
+    async def tasks(self) -> list[TaskInfo]:
+        """Newest first. After a restart, look here for an action that was left open."""
+        pages = [await self._read(TaskPage, "GET", "/tasks")]
+        while pages[-1].more:
+            pages.append(await self._read(TaskPage, "GET", "/tasks", after=pages[-1].cursor))
+        return [task for page in pages for task in page.tasks]
+
     async def task(self, task: str) -> TaskInfo:
         return await self._read(TaskInfo, "GET", "/tasks/" + _segment(task))
 
@@ -351,7 +358,12 @@ class AsyncSession:
         return await self._read(ActionInfo, "POST", "/actions", body)
 
     async def finish_action(
-        self, action: str, status: OutcomeStatus, *, reason: str | None = None, t: float | None = None
+        self,
+        action: str,
+        status: OutcomeStatus | Literal["unreachable"],
+        *,
+        reason: str | None = None,
+        t: float | None = None,
     ) -> ActionInfo:
         body = given(t=await self._now(t), status=status, reason=reason)
         return await self._read(ActionInfo, "POST", f"/actions/{_segment(action)}/outcome", body)

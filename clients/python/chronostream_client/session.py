@@ -188,6 +188,7 @@ class Session:
 
     create_task = _blocking(AsyncSession.create_task)
     preview = _blocking(AsyncSession.preview)
+    tasks = _blocking(AsyncSession.tasks)
     task = _blocking(AsyncSession.task)
     delete_task = _blocking(AsyncSession.delete_task)
     next_action = _blocking(AsyncSession.next_action)

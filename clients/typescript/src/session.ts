@@ -238,6 +238,17 @@ export class Session {
     return this.#post("/tasks/preview", { goal: asGoal(goal), ...options });
   }
 
+  /** Newest first. After a restart, look here for an action that was left open. */
+  async tasks(): Promise<wire.TaskInfo[]> {
+    let page: wire.TaskPage = await this.#get("/tasks");
+    const tasks = [...page.tasks];
+    while (page.more) {
+      page = await this.#get("/tasks", { after: page.cursor ?? undefined });
+      tasks.push(...page.tasks);
+    }
+    return tasks;
+  }
+
   async task(task: string): Promise<wire.TaskInfo> {
     return this.#get(`/tasks/${segment(task)}`);
   }

@@ -15,7 +15,7 @@ export interface Ack {
 export interface Action {
   id: string;
   object: string;
-  /** Setting something aside is `at`. */
+  /** Setting something aside, turning it and holding it are `at`. */
   relation: "on" | "inside" | "covers" | "left_of" | "right_of" | "in_front_of" | "behind" | "beside" | "at";
   /** Null for `at`; the first pier of a bridge. */
   target: string | null;
@@ -30,11 +30,14 @@ export interface Action {
   as_of: number;
   /** Null once it has started. */
   expires_in_s: number | null;
+  started_t: number | null;
+  /** It ends with the object in the closed gripper, at `release`. */
+  holds: boolean;
 }
 
 export interface ActionInfo {
   id: string;
-  status: "started" | "succeeded" | "failed" | "aborted";
+  status: "started" | "unreachable" | "succeeded" | "failed" | "aborted";
 }
 
 export interface Answer {
@@ -579,7 +582,8 @@ export interface Origin {
 
 export interface Outcome {
   t: number;
-  status: "succeeded" | "failed" | "aborted";
+  /** `unreachable` comes in place of a start: the next action is another way to do it. */
+  status: "succeeded" | "failed" | "aborted" | "unreachable";
   reason?: string | null;
 }
 
@@ -819,8 +823,17 @@ export interface TaskInfo {
   max_attempts: number;
   /** Empty until the memory holds the objects that the goal names. */
   steps: TaskStep[];
+  /** Its open action, also where the task is `blocked` for want of that action's outcome. */
   action: Action | null;
   attempts: AttemptInfo[];
+}
+
+export interface TaskPage {
+  /** Newest first. */
+  tasks: TaskInfo[];
+  /** The next call's `after`. */
+  cursor: string | null;
+  more: boolean;
 }
 
 export interface TaskStep {
@@ -853,11 +866,18 @@ export interface Token {
 
 /** Objects go by id or by name. Two `on` of one subject make a bridge. */
 export interface WantedRelation {
-  type: "on" | "inside" | "covers" | "left_of" | "right_of" | "in_front_of" | "behind" | "beside" | "at";
+  type: "on" | "inside" | "covers" | "left_of" | "right_of" | "in_front_of" | "behind" | "beside" | "at" | "upright" | "lying" | "upside_down" | "facing" | "held";
   subject: string;
+  /** For `facing` it may also be "me", the first camera. */
   object?: string | null;
-  /** For `at`, in place of `object`: where the subject's centre should be. */
+  /** For `at` and `held`, in place of `object`: where the subject's centre should be. */
   position?: [number, number, number] | null;
+  /** For `facing`, such as "handle". The default is its front. */
+  part?: string | null;
+  /** For `facing`, in place of `object`. */
+  direction?: [number, number, number] | null;
+  /** For `held`: how the gripper is to be turned. */
+  quaternion_xyzw?: [number, number, number, number] | null;
 }
 
 export interface Waypoint {

@@ -19,6 +19,7 @@ _MOST_PIXELS = 512
 _DARK_CHROMA = 0.115  # A dark pixel's tint up to this is the sensor's noise, or the light's colour.
 _WHITE_PERCENTILE, _CLIPPED = 98, 254
 _MOST_GAIN = 1.2  # A scene's brightest part is not always white, so only a mild cast is believed.
+_CASTS = ((0.8, 1.0, 1.3), (1.2, 1.0, 0.8), (1.0, 0.88, 1.0), (1.0, 1.12, 1.0))
 
 
 def color_name(rgb: ArrayLike) -> str:
@@ -49,6 +50,11 @@ def color_in_light(pixels: RgbImage, picture: RgbImage) -> str:
     balanced = np.minimum(pixels * np.minimum(white.max() / white, _MOST_GAIN), 255)
     # A black thing's better-lit quarter is all reflection.
     return "black" if color_name(np.median(balanced, axis=0)) == "black" else color_name(balanced)
+
+
+def names_under_a_cast(rgb: Vec3) -> set[str]:
+    """What something that shows this colour might be called, were the light's own tint taken away."""
+    return {color_name(vec3(np.minimum(np.multiply(rgb, gains), 255).tolist())) for gains in _CASTS}
 
 
 def lit_color(rgb: ArrayLike) -> Vec3:

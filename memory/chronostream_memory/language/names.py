@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
+from chronostream_memory.geometry.colors import names_under_a_cast
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.nouns import (
@@ -119,9 +120,15 @@ def with_color(matches: Matches, color: str) -> Matches:
     colors = [_written_colors(thing.label, thing.name) or {thing.color} for thing in matches.objects]
     found = [thing for thing, own in zip(matches.objects, colors, strict=True) if wanted in own]
     measured = (thing for thing in matches.objects if not _written_colors(thing.label, ""))
-    if not found and (alike := [thing for thing in measured if thing.color in LOOKS_LIKE.get(wanted, ())]):
+    if not found and (alike := [thing for thing in measured if _may_be(thing, wanted)]):
         return Matches(alike, certain=False, by_likeness=True)
     return Matches(found, matches.certain and (bool(found) or (wanted in COLORS and {None} not in colors)))
+
+
+def _may_be(thing: Object, color: str) -> bool:
+    return thing.color in LOOKS_LIKE.get(color, ()) or bool(
+        thing.rgb and color in names_under_a_cast(thing.rgb)
+    )
 
 
 def structure_of(thing: Object) -> str | None:

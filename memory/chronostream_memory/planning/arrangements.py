@@ -9,8 +9,11 @@ from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Object, Rest
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language.wording import sentence, the
+from chronostream_memory.planning.attitude import posture
+from chronostream_memory.planning.conditions import toppled
 from chronostream_memory.planning.goals import UnboundError
-from chronostream_memory.planning.planner import Condition, Hand
+from chronostream_memory.planning.planner import Condition, Hand, Stance
 from chronostream_memory.planning.workcell import Body, Workcell, measured
 
 CLOCK_SLACK_S = 1.0
@@ -35,7 +38,7 @@ def restoring(
     ids = {name: thing.id for name in then.bodies if (thing := past.now.get(name))}
     if absent := [name for name in only or () if name not in ids.values()]:
         raise UnboundError(
-            f"{past.now.objects[absent[0]].name!r} had no known place at t={t}. Name a later moment."
+            sentence(f"{the(past.now.objects[absent[0]])} had no known place at t={t}. Name a later moment")
         )
     if not ids:
         raise UnboundError(f"No object was known at t={t}. Name a later moment.")
@@ -48,6 +51,7 @@ def restoring(
                 "yaw_rad": body.box.long_yaw_rad,
                 "tolerance_m": tolerance_m,
                 "rest": _rest_of(body.thing),
+                "stood": Stance(body.thing.box, posture(then, body)),
             }
             conditions += [replace(each, **exact) for each in relations_of(then, body, ids)]
     return conditions
@@ -63,6 +67,18 @@ def with_hindsight(now: Snapshot, conditions: Sequence[Condition]) -> tuple[Cond
         )
 
     return tuple(map(corrected, conditions))
+
+
+def with_postures(cell: Workcell, conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """What has fallen or been turned over since the moment to be restored is turned back on the way."""
+    turns = []
+    for condition in conditions:
+        body, stood = cell.bodies.get(condition.subject), condition.stood
+        if body is None or stood is None or stood.posture is None:
+            continue
+        if toppled(body, stood) or {stood.posture, posture(cell, body)} == {"upright", "upside_down"}:
+            turns.append(Condition(body.id, stood.posture))
+    return (*conditions, *dict.fromkeys(turns))
 
 
 def relations_of(cell: Workcell, body: Body, ids: Mapping[str, str]) -> list[Condition]:

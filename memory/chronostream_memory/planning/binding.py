@@ -6,19 +6,28 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import vec3
-from chronostream_memory.geometry.poses import invert, transform
+from chronostream_memory.geometry.poses import invert, quaternion_xyzw, rotation_matrix, transform
 from chronostream_memory.graph.history import Past
 from chronostream_memory.language import names
 from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.nouns import TABLES
+from chronostream_memory.language.references import ME
 from chronostream_memory.language.setting import Embed
-from chronostream_memory.language.wording import listed
+from chronostream_memory.language.wording import listed, sentence, the
+from chronostream_memory.planning import layouts
 from chronostream_memory.planning.arrangements import restoring
-from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
+from chronostream_memory.planning.conditions import (
+    ATTITUDES,
+    SIDES,
+    describe,
+    directive_for,
+    viewer_heading_rad,
+)
 from chronostream_memory.planning.evidence import is_settled
 from chronostream_memory.planning.goals import (
     MAX_CONDITIONS,
     MAX_STEPS,
+    DeclinedError,
     Goal,
     GoalError,
     Instruction,
@@ -46,10 +55,13 @@ def admit(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = 
     """A new task, bound if the memory is ready. Raises `GoalError` for a goal that no frame could fix."""
     now = past.now
     task = task.anchored(now)
-    if not (model_at_hand and task.planner != "search"):
-        for goal in task.goals:
+    for goal in task.goals:
+        try:
             if isinstance(goal, Instruction):
                 parse(goal.text, Names.of(now))
+        except GoalError as error:
+            if not _is_for_the_model(task, goal, error, model_at_hand):
+                raise
     speeds_mps = (math.hypot(*thing.velocity_mps or ()) for thing in now.objects.values() if is_moving(thing))
     if now.keyframe_t is not None and max(speeds_mps, default=0.0) < WANDER_MPS:
         task = replace(task, asked_t=now.as_of)
@@ -69,9 +81,10 @@ def bind(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = N
     for goal in task.goals:
         try:
             steps += [_checked(cell, step) for step in _steps(goal, past, cell, steps, task.asked_t, embed)]
-        except GoalError:
-            if not (model_at_hand and task.planner != "search" and isinstance(goal, Instruction | Picture)):
+        except GoalError as error:
+            if not _is_for_the_model(task, goal, error, model_at_hand):
                 raise
+            assert isinstance(goal, Instruction | Picture)
             steps.append(
                 Step(goal.text, None) if isinstance(goal, Instruction) else Step(_AS_PICTURED, None, goal.rgb)
             )
@@ -81,6 +94,11 @@ def bind(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = N
 
 
 _AS_PICTURED = "arrange things as in the goal image"
+
+
+def _is_for_the_model(task: Task, goal: Goal, error: GoalError, model_at_hand: bool) -> bool:
+    is_free_form = isinstance(goal, Instruction | Picture) and not isinstance(error, DeclinedError)
+    return model_at_hand and task.planner != "search" and is_free_form
 
 
 def _steps(
@@ -115,20 +133,29 @@ def _steps(
 
 
 def _condition(binder: Binder, wanted: Wanted) -> Condition:
-    cell, subject = binder.cell, binder.id_of(wanted.subject)
+    cell, subject, relation = binder.cell, binder.id_of(wanted.subject), wanted.relation
+    map_from_client = invert(cell.client_from_map)
+    position = wanted.position and vec3(transform(map_from_client, wanted.position))
+    if relation == "facing":
+        if wanted.direction:
+            x, y, _ = map_from_client[:3, :3] @ wanted.direction
+            if math.hypot(x, y) < math.hypot(*wanted.direction) / 2:
+                raise GoalError(
+                    "A thing is turned to face a level direction, and this one points up or down."
+                )
+            return Condition(subject, relation, heading_rad=math.atan2(y, x), part=wanted.part)
+        assert wanted.object is not None
+        target = None if names.bare(wanted.object) == ME else binder.id_of(wanted.object)
+        return layouts.facing(cell, subject, wanted.part, target)
     if wanted.object is None:
-        assert wanted.position is not None
-        return Condition(
-            subject, "at", position=vec3(transform(invert(cell.client_from_map), wanted.position))
-        )
-    if (
-        wanted.relation == "on"
-        and names.bare(wanted.object) in TABLES
-        and not names.named(cell.now, wanted.object)
-    ):
-        return Condition(subject, "aside")
-    facing = viewer_heading_rad(cell.now) if wanted.relation in SIDES else 0.0
-    return Condition(subject, wanted.relation, (binder.id_of(wanted.object),), heading_rad=facing)
+        turn = wanted.quaternion_xyzw
+        turn = turn and quaternion_xyzw(map_from_client[:3, :3] @ rotation_matrix(turn))
+        return Condition(subject, relation, position=position, quaternion_xyzw=turn)
+    noun = names.bare(wanted.object)
+    if relation == "on" and noun in TABLES and subject in cell.bodies:
+        return layouts.on_the_table(cell, cell.bodies[subject], noun)
+    facing = viewer_heading_rad(cell.now) if relation in SIDES else 0.0
+    return Condition(subject, relation, (binder.id_of(wanted.object),), heading_rad=facing)
 
 
 def _bridged(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
@@ -149,14 +176,15 @@ def _checked(cell: Workcell, step: Step) -> Step:
             f"A step may place {MAX_CONDITIONS} objects, and one places {len(conditions)}. Name fewer."
         )
     _check_consistent(cell, conditions)
+    _check_compatible(cell, conditions)
     return replace(step, conditions=(*conditions, *_pier_spacing(cell, conditions)))
 
 
 def _check_consistent(cell: Workcell, conditions: Sequence[Condition]) -> None:
     beneath: dict[str, set[str]] = {}
     for condition in conditions:
-        name = repr(cell.now.objects[condition.subject].name)
-        if condition.subject in condition.targets:
+        name = the(cell.now.objects[condition.subject])
+        if condition.subject in condition.references:
             raise GoalError(f"The goal relates {name} to itself. Name another object.")
         if len(condition.targets) > 2:
             raise GoalError(
@@ -169,8 +197,22 @@ def _check_consistent(cell: Workcell, conditions: Sequence[Condition]) -> None:
         for other in reached:
             reached += beneath.get(other, set()) - set(reached)
         if subject in reached:
-            name = repr(cell.now.objects[subject].name)
+            name = the(cell.now.objects[subject])
             raise GoalError(f"The goal contradicts itself: a cycle of relations puts {name} above itself.")
+
+
+def _check_compatible(cell: Workcell, conditions: Sequence[Condition]) -> None:
+    held = dict.fromkeys(each.subject for each in conditions if each.relation == "held")
+    if len(held) > 1:
+        things = listed(the(cell.now.objects[name]) for name in held)
+        raise DeclinedError(f"The gripper holds one thing at a time, and the goal has it hold {things}.")
+    postures: dict[str, str] = {}
+    for each in conditions:
+        is_posture = each.relation in ATTITUDES and each.relation != "facing"
+        two_ways_up = is_posture and postures.setdefault(each.subject, each.relation) != each.relation
+        if two_ways_up or (each.subject in held and each.relation not in ("held", *ATTITUDES)):
+            name = the(cell.now.objects[each.subject])
+            raise GoalError(sentence(f"the goal contradicts itself: {name} cannot be both as it asks"))
 
 
 def _pier_spacing(cell: Workcell, conditions: Sequence[Condition]) -> list[Condition]:

@@ -2,22 +2,33 @@
 
 import math
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 from msgspec.structs import replace
 
-from chronostream_memory.geometry.arrays import Floats, Mask
+from chronostream_memory.geometry.arrays import Floats, Mask, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import as_rows, heading, level_gaps_m, radius_m, spans
+from chronostream_memory.geometry.poses import rotation_matrix, transform
 from chronostream_memory.graph.snapshot import Snapshot
-from chronostream_memory.language.wording import listed, the
-from chronostream_memory.planning.planner import Condition, Directive
+from chronostream_memory.language.wording import listed, position, the
+from chronostream_memory.planning.attitude import meets
+from chronostream_memory.planning.planner import Attitude, Condition, Directive, Stance
+from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.workcell import Body, Workcell, measured
 
 SIDES = {"left_of": math.pi / 2, "right_of": -math.pi / 2, "in_front_of": math.pi, "behind": 0.0}
 """From the way the viewer faces."""
 SIDE_CONE_RAD = math.radians(55)
+ATTITUDES: tuple[Attitude, ...] = get_args(Attitude)
 BESIDE_M = 0.06
+HELD_WITHIN_RAD = math.radians(15)
+_SAG_M = 0.005
+"""By which a load settles in the fingers."""
+_SAME_SIDE = 0.25
+"""Two views of one side of a thing differ by less than this share of it, or than the next."""
+_SAME_SIDE_M = 0.012
 DEPTH_ERROR_M = 0.003
 """Taken off a tolerance, so that a place believed to be within it really is."""
 _YAW_ERROR_RAD = 0.2
@@ -36,12 +47,30 @@ _WORDS = {
     "behind": "behind",
     "aside": "away from",
 }
+_WORDS_ALONE = {
+    "at": "in its place",
+    "aside": "aside",
+    "held": "in the air",
+    "upright": "upright",
+    "lying": "on its side",
+    "upside_down": "upside down",
+    "facing": "the way round that is wanted",
+}
 
 
 def holds(cell: Workcell, condition: Condition) -> bool:
-    if any(name not in cell.bodies for name in (condition.subject, *condition.targets)):
+    if condition.relation == "held":
+        return _is_held(cell, condition)
+    if any(name not in cell.bodies for name in (condition.subject, *condition.references)):
         return False
     body, targets = cell.bodies[condition.subject], [cell.bodies[name] for name in condition.targets]
+    if condition.relation in ATTITUDES:
+        try:
+            return meets(cell, body, condition)
+        except RefusedError:  # The verifier says why, when it is asked for the move.
+            return False
+    if body.thing.state == "held" or (condition.stood and toppled(body, condition.stood)):
+        return False
     return _touches_as_asked(cell, condition, body, targets) and bool(
         allows(cell, condition, as_rows([body.box]))[0]
     )
@@ -55,6 +84,9 @@ def allows(cell: Workcell, condition: Condition, places: Floats) -> Mask:
         return _to_the_side(condition, body.box, targets[0], places)
     if condition.relation == "beside" and targets:
         return _beside(condition, body.box, targets[0], places)
+    if condition.relation == "aside" and condition.gap_m and targets:
+        clear: Mask = level_gaps_m(places, as_rows(targets)).min(axis=1) >= condition.gap_m
+        return clear
     if condition.position is None:
         return np.ones(len(places), dtype=bool)
     off_m = np.linalg.norm(places[:, :2] - condition.position[:2], axis=1)
@@ -62,6 +94,22 @@ def allows(cell: Workcell, condition: Condition, places: Floats) -> Mask:
         off_m > body.box.width_m if condition.relation == "aside" else off_m <= _slack_m(condition, body)
     )
     return within
+
+
+def toppled(body: Body, stood: Stance) -> bool:
+    """Whether it leans, or its height has changed places with another side. A part hidden does neither."""
+    now, then = body.thing.box, stood.box
+    if now.leans:
+        return not then.leans
+
+    def is_among(side_m: float, *sides_m: float) -> bool:
+        return any(math.isclose(side_m, each, rel_tol=_SAME_SIDE, abs_tol=_SAME_SIDE_M) for each in sides_m)
+
+    return (
+        not is_among(now.height_m, then.height_m)
+        and is_among(now.height_m, then.length_m, then.width_m)
+        and is_among(then.height_m, now.length_m, now.width_m)
+    )
 
 
 def height_slack_m(box: Box, condition: Condition) -> float:
@@ -87,8 +135,10 @@ def sides_wanted(goal: Sequence[Condition], body: Body) -> list[Condition]:
 
 
 def directive_for(condition: Condition, why: str = "") -> Directive:
-    position = condition.position if condition.relation == "at" else None
-    return Directive(condition.subject, condition.relation, condition.targets, position, why)
+    if condition.relation == "facing":
+        return Directive(condition.subject, "facing", (), None, why, condition.part, condition.heading_rad)
+    place = condition.position if condition.relation in ("at", "held") else None
+    return Directive(condition.subject, condition.relation, condition.targets, place, why)
 
 
 def condition_for(directive: Directive, goal: Sequence[Condition], heading_rad: float) -> Condition:
@@ -103,7 +153,12 @@ def condition_for(directive: Directive, goal: Sequence[Condition], heading_rad: 
         ):
             return condition
     return Condition(
-        directive.object, directive.relation, directive.targets, directive.position, heading_rad=heading_rad
+        directive.object,
+        directive.relation,
+        directive.targets,
+        directive.position,
+        heading_rad=heading_rad if directive.heading_rad is None else directive.heading_rad,
+        part=directive.part,
     )
 
 
@@ -118,7 +173,11 @@ def under_current_ids(now: Snapshot, conditions: Sequence[Condition]) -> tuple[C
         replace(
             condition,
             subject=current_id(now, condition.subject),
-            targets=tuple(current_id(now, t) for t in condition.targets),
+            targets=tuple(current_id(now, name) for name in condition.targets),
+            anchor=condition.anchor
+            and replace(
+                condition.anchor, objects=tuple(current_id(now, n) for n in condition.anchor.objects)
+            ),
         )
         for condition in conditions
     )
@@ -134,9 +193,52 @@ def describe(now: Snapshot, directive: Directive) -> str:
         the(thing) if (thing := now.get(name)) else name for name in (directive.object, *directive.targets)
     )
     if not targets:
-        return f"{subject} {'in its place' if directive.relation == 'at' else 'aside'}"
+        return f"{subject} {_WORDS_ALONE[directive.relation]}"
     bridges = directive.relation == "on" and len(targets) > 1
     return f"{subject} {'across' if bridges else _WORDS[directive.relation]} {listed(targets)}"
+
+
+def instruction_for(now: Snapshot, directive: Directive, goal: Sequence[Condition] = ()) -> str:
+    """Such as "put the bottle on the plate, upright". `goal` tells how the thing is to be turned."""
+    name = the(thing) if (thing := now.get(directive.object)) else directive.object
+    turns = [each for each in goal if each.subject == directive.object and each.relation in ATTITUDES]
+    how = [_turned(now, each) for each in turns if directive.relation != "aside"]
+    if directive.relation == "held":
+        return ", ".join([f"pick up {name} and hold it", *how])
+    if directive.relation in ATTITUDES:
+        return f"turn {name} {listed(how or [_WORDS_ALONE[directive.relation]])}"
+    if directive.position and not any(each.stood for each in goal if each.subject == directive.object):
+        place = position(vec3(transform(now.client_from_map.matrix, directive.position)))
+        return ", ".join([f"put {name} at {place}", *how])
+    return ", ".join([f"put {describe(now, directive)}", *how])
+
+
+def _turned(now: Snapshot, condition: Condition) -> str:
+    if condition.relation != "facing":
+        return _WORDS_ALONE[condition.relation]
+    anchor, part = condition.anchor, f"with its {condition.part or 'front'}"
+    if anchor is None:
+        return f"{part} pointing the way asked"
+    things = filter(None, map(now.get, anchor.objects))
+    return f"{part} {'away from' if anchor.away else 'toward'} {listed(map(the, things)) or 'you'}"
+
+
+def _is_held(cell: Workcell, condition: Condition) -> bool:
+    """A robot that reports its gripper says what it holds. Of any other, a load is seen in the air."""
+    thing, gripper = cell.now.get(condition.subject), cell.now.gripper
+    if thing is None or condition.position is None or thing.state == "missing":
+        return False
+    if math.dist(thing.box.center, condition.position) > condition.tolerance_m + _SAG_M:
+        return False
+    if gripper is None:
+        body, ground = cell.bodies[thing.id], cell.now.ground
+        return not cell.supports(body) and (ground is None or cell.foot_m(body) > ground.z_m)
+    if condition.quaternion_xyzw is not None:
+        turn = gripper.map_from_gripper.matrix[:3, :3].T @ rotation_matrix(condition.quaternion_xyzw)
+        # A parallel gripper is the same half a turn on.
+        if min(turn[2, 2], abs(turn[1, 1])) < math.cos(HELD_WITHIN_RAD):
+            return False
+    return thing.state == "held"
 
 
 def _touches_as_asked(cell: Workcell, condition: Condition, body: Body, targets: list[Body]) -> bool:
@@ -152,7 +254,8 @@ def _touches_as_asked(cell: Workcell, condition: Condition, body: Body, targets:
             held = all(_holds_within(cell, target, body) for target in targets)
             return held and _turned_as_asked(condition, body)
         case "at":
-            assert condition.position is not None
+            if condition.position is None:
+                return False
             slack_m = body.box.height_m / 2 + height_slack_m(body.box, condition)
             # A client's position may be a point of the table. A pose to be restored is the centre itself.
             if condition.yaw_rad is not None and not all(below.furniture for below in supports):
@@ -205,6 +308,8 @@ def _to_the_side(condition: Condition, subject: Box, target: Box, places: Floats
     along_m, across_m = offset @ way, np.abs(offset @ (-way[1], way[0]))
     past_it = along_m >= (subject.width_m + target.width_m) / 2 * _PAST_SHARE
     within: Mask = past_it & (across_m <= along_m * math.tan(SIDE_CONE_RAD))
+    if condition.gap_m is not None:
+        within &= level_gaps_m(places, as_rows([target]))[:, 0] <= condition.gap_m
     return within
 
 

@@ -7,7 +7,7 @@ from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
 from chronostream_memory.planning.conditions import current_id
 from chronostream_memory.planning.planner import Attempt, Verdict
-from chronostream_memory.planning.task import Task, Watch
+from chronostream_memory.planning.task import Action, Task, Watch, upset
 from chronostream_memory.planning.workcell import Body, Workcell, is_moving, measured
 
 TIMEOUT_S = 1.5
@@ -20,7 +20,7 @@ LAG_S = 0.2
 """By which one camera's frames may trail another's."""
 
 _IN_THE_GRIPPER = "seems to be still in the gripper. Let go of it, then send a frame."
-_HOW = "with its `detections` if the client supplies them, or else with `keyframe` set"
+_HOW = "It needs its `detections` if the client supplies them, or else `keyframe` set."
 
 
 def is_settled(now: Snapshot) -> bool:
@@ -31,9 +31,9 @@ def is_settled(now: Snapshot) -> bool:
 def wanted_frame(task: Task, now: Snapshot) -> Verdict | None:
     """Nothing is decided without a keyframe captured after the last outcome."""
     if now.keyframe_t is None:
-        return Verdict("observe", f"The session has seen nothing yet. Send a frame, {_HOW}.")
+        return Verdict("observe", f"The session has seen nothing yet. Send a frame. {_HOW}")
     if task.attempts and now.keyframe_t <= (last := task.attempts[-1]).t:
-        reason = f"Nothing is seen since the last action. Send a frame captured after t={last.t}, {_HOW}."
+        reason = f"Nothing is seen since the last action. Send a frame captured after t={last.t}. {_HOW}"
         return Verdict("observe", reason, last.end)
     return None
 
@@ -42,12 +42,29 @@ def doubt(task: Task, now: Snapshot) -> Verdict | None:
     """What a few more frames may well settle."""
     last = task.attempts[-1] if task.attempts else None
     thing = now.get(last.directive.object) if last else None
+    if last and thing and thing.state == "held" and not _was_to_be_let_go(last):
+        return None
     if last and thing and (thing.last_seen <= last.t or thing.state in ("held", "missing")):
         return _look_for(thing, last)
     if not is_settled(now):
         reason = "Something in view is moving, or a change is not yet confirmed. Send another frame."
         return Verdict("observe", reason, last.end if last else None)
     return None
+
+
+def left_open(task: Task, action: Action, now: Snapshot) -> Verdict | None:
+    """Why a started action's waypoints must not be followed again, as a client that has crashed would."""
+    thing = now.get(action.move.directive.object)
+    why = upset(task, action, now)
+    if why is None and thing and _may_have_left(now, thing):
+        why = f"{the(thing)} may have left its place"
+    if why is None:
+        return None
+    return Verdict(
+        "blocked",
+        f"The action to {action.description} ({action.id}) has started and has no outcome, and {why}. "
+        "Finish it or abort it first.",
+    )
 
 
 def unproven(task: Task, cell: Workcell) -> Verdict | None:
@@ -58,7 +75,11 @@ def unproven(task: Task, cell: Workcell) -> Verdict | None:
         subjects, targets = list(moves), []
     else:
         subjects = [current_id(now, each.subject) for each in wanted]
-        targets = [current_id(now, name) for each in wanted for name in each.targets]
+        targets = [current_id(now, name) for each in wanted for name in each.references]
+    for name in [current_id(now, each.subject) for each in wanted or () if each.relation == "held"]:
+        if verdict := _not_lifted(now, now.objects[name], moves.get(name)):
+            return verdict
+        subjects = [other for other in subjects if other != name]
     for name in subjects:
         if (attempt := moves.get(name)) and (verdict := _not_put_down(cell, now.objects[name], attempt)):
             return verdict
@@ -70,7 +91,29 @@ def unproven(task: Task, cell: Workcell) -> Verdict | None:
     return None
 
 
+def _was_to_be_let_go(attempt: Attempt) -> bool:
+    return attempt.outcome == "succeeded" and attempt.directive.relation != "held"
+
+
+def _not_lifted(now: Snapshot, thing: Object, attempt: Attempt | None) -> Verdict | None:
+    """The hand may hide its load, so the gripper's word is taken, unless the like is seen where it lay."""
+    if attempt is None or thing.last_seen > attempt.t:
+        return None
+    lay = thing.rests[-1] if thing.rests else None
+    left_behind = lay and any(
+        other is not thing and other.first_seen > lay.since and other.box.distance_m(lay.box.center) == 0
+        for other in now.objects.values()
+        if other.state == "visible"
+    )
+    if thing.state == "held" and not left_behind:
+        return None
+    reason = f"{_sentence(thing)} has not been seen since it was picked up. Send a frame that shows it."
+    return Verdict("observe", reason, thing.box.center)
+
+
 def _not_put_down(cell: Workcell, thing: Object, attempt: Attempt) -> Verdict | None:
+    if attempt.directive.relation == "held" and thing.state == "held":
+        return _not_lifted(cell.now, thing, attempt)
     if thing.last_seen <= attempt.t or thing.state == "held":
         return _look_for(thing, attempt)
     body, ground = cell.bodies.get(thing.id), cell.now.ground
@@ -94,10 +137,12 @@ def _may_have_changed(cell: Workcell, body: Body, since_t: float) -> str | None:
         return None
     if thing.state == "out_of_view" and thing.last_seen < since_t:
         return "is out of view, and its place is only remembered. Send a frame that shows it."
-    # It stays `visible` while the memory makes sure that its place is empty.
-    if thing.state == "visible" and not now.settled and thing.last_seen < (now.keyframe_t or 0.0) - LAG_S:
-        return "may have left its place. Send another frame."
-    return None
+    return "may have left its place. Send another frame." if _may_have_left(now, thing) else None
+
+
+def _may_have_left(now: Snapshot, thing: Object) -> bool:
+    """It stays `visible` while the memory makes sure that its place is empty."""
+    return thing.state == "visible" and not now.settled and thing.last_seen < (now.keyframe_t or 0.0) - LAG_S
 
 
 def _has_replaced(twin: Body, body: Body) -> bool:

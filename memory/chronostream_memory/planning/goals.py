@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.arrays import QuaternionXYZW, Vec3
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.snapshot import Snapshot
@@ -16,6 +16,10 @@ MAX_CONDITIONS = 200
 
 class GoalError(Exception):
     """A goal that cannot be understood. The message names the cause and the fix."""
+
+
+class DeclinedError(GoalError):
+    """A goal that is understood, and that no planner could meet by picking and placing."""
 
 
 class UnboundError(GoalError):
@@ -37,6 +41,9 @@ class Wanted(Stored, frozen=True):
     subject: str
     object: str | None = None
     position: Vec3 | None = None
+    part: str | None = None
+    direction: Vec3 | None = None
+    quaternion_xyzw: QuaternionXYZW | None = None
 
 
 class Relations(Stored, frozen=True, tag="relations"):

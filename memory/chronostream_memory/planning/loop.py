@@ -12,7 +12,8 @@ from chronostream_memory.graph.inputs import ActionOutcome, SubtaskDone
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
-from chronostream_memory.planning.arrangements import with_hindsight
+from chronostream_memory.planning.anchors import anchored
+from chronostream_memory.planning.arrangements import with_hindsight, with_postures
 from chronostream_memory.planning.binding import bind
 from chronostream_memory.planning.conditions import (
     condition_for,
@@ -20,14 +21,23 @@ from chronostream_memory.planning.conditions import (
     describe,
     directive_for,
     holds,
+    instruction_for,
     under_current_ids,
     viewer_heading_rad,
 )
-from chronostream_memory.planning.evidence import doubt, timed_out, unproven, wanted_frame
+from chronostream_memory.planning.evidence import doubt, left_open, timed_out, unproven, wanted_frame
 from chronostream_memory.planning.goals import GoalError
-from chronostream_memory.planning.planner import Attempt, Directive, Planner, Refusal, Situation, Verdict
+from chronostream_memory.planning.planner import (
+    Attempt,
+    Condition,
+    Directive,
+    Planner,
+    Refusal,
+    Situation,
+    Verdict,
+)
 from chronostream_memory.planning.search import SearchPlanner
-from chronostream_memory.planning.task import MAX_ACTIONS, Action, Task, Watch, staleness
+from chronostream_memory.planning.task import MAX_ACTIONS, MAX_UNREACHABLE, Action, Task, Watch, staleness
 from chronostream_memory.planning.verifier import Move, Verifier, workcell_of
 
 MAX_PROPOSALS = 12
@@ -39,7 +49,7 @@ PARKED_WITHIN_M = 0.04
 
 @dataclass
 class Turn:
-    """The task after the turn. Its reply is `task.open`, or else `task.verdict`."""
+    """The task after the turn. Its reply is `task.verdict`, or else `task.open`."""
 
     task: Task
     inputs: dict[str, ActionOutcome | SubtaskDone] = field(default_factory=dict)
@@ -58,7 +68,9 @@ def take_turn(
     """Without `patient`, it plans on the memory as it stands and never waits for it to settle."""
     turn, now = Turn(task.anchored(past.now)), past.now
     _drop_if_stale(turn, now, wall_s())
-    if turn.task.open:
+    if action := turn.task.open:
+        verdict = None if action.started_t is None else left_open(turn.task, action, now)
+        turn.task = replace(turn.task, verdict=verdict)
         return turn
     decided = (
         wanted_frame(turn.task, now)
@@ -68,7 +80,7 @@ def take_turn(
     if isinstance(decided, Verdict):
         turn.task = replace(turn.task, verdict=decided)
     else:
-        turn.task = _issue(turn.task, now, *decided, wall_s())
+        turn.task = _issue(turn.task, past, *decided, wall_s())
     return turn
 
 
@@ -117,9 +129,8 @@ def _decide(
         decided = Verdict("done", "") if met else _plan(task, verifier, model)
         if not (isinstance(decided, Verdict) and decided.status == "done"):
             if placed:
-                _announce(
-                    turn, past.now, placed.action, f"Put {describe(past.now, placed.directive)}", placed
-                )
+                text = instruction_for(past.now, placed.directive, situation.conditions or ())
+                _announce(turn, past.now, placed.action, text[:1].upper() + text[1:], placed)
             return decided
         if verdict := unproven(task, cell):
             return verdict
@@ -137,7 +148,7 @@ def _situation(task: Task, past: Past) -> Situation:
     later = [each for coming in task.steps[task.step_index + 1 :] for each in coming.conditions or ()]
     conditions = step.conditions and with_hindsight(now, under_current_ids(now, step.conditions))
     assert task.began_t is not None
-    return Situation(
+    situation = Situation(
         past,
         step.wording,
         conditions,
@@ -147,7 +158,30 @@ def _situation(task: Task, past: Past) -> Situation:
         task.attempts,
         (),
         with_hindsight(now, under_current_ids(now, later)),
+        tuple((each.object, each.grip) for each in task.unreachable_in(now)),
     )
+    if not conditions:
+        return situation
+    conditions = tuple(_lifted_to(now, task, each) for each in conditions)
+    if any(each.anchor or each.stood for each in conditions):
+        cell = workcell_of(situation)
+        conditions = with_postures(cell, anchored(cell, conditions))
+    return dataclasses.replace(situation, conditions=conditions)
+
+
+def _lifted_to(now: Snapshot, task: Task, condition: Condition) -> Condition:
+    """What is to be held nowhere in particular is held once it has come to where the planner sent it."""
+    last, thing = task.attempts[-1] if task.attempts else None, now.get(condition.subject)
+    if (
+        condition.relation != "held"
+        or condition.position
+        or condition.anchor
+        or not (last and last.end and thing)
+    ):
+        return condition
+    was_sent = _move_key(now, last.directive) == (thing.id, "held")
+    arrived = was_sent and math.dist(thing.box.center, last.end) <= PARKED_WITHIN_M
+    return replace(condition, position=last.end, tolerance_m=PARKED_WITHIN_M) if arrived else condition
 
 
 def _judge_last_attempt(turn: Turn, past: Past) -> Attempt | None:
@@ -156,13 +190,14 @@ def _judge_last_attempt(turn: Turn, past: Past) -> Attempt | None:
     if not task.attempts or (attempt := task.attempts[-1]).achieved:
         return None
     thing = now.get(attempt.directive.object)
-    if thing is None or thing.last_seen <= attempt.t or attempt.end is None:
+    is_lift = attempt.directive.relation == "held"
+    if thing is None or attempt.end is None or (thing.last_seen <= attempt.t and not is_lift):
         return None
     situation = _situation(task, past)
     condition = condition_for(
         _renamed(now, attempt.directive), situation.conditions or (), viewer_heading_rad(now)
     )
-    if condition.relation == "aside":
+    if condition.relation in ("aside", "held"):
         achieved = math.dist(thing.box.center, attempt.end) <= PARKED_WITHIN_M
     else:
         achieved = holds(workcell_of(situation), condition)
@@ -206,12 +241,14 @@ def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tu
 def _given_up(task: Task, now: Snapshot, directive: Directive) -> str | None:
     if len(task.attempts) >= MAX_ACTIONS:
         return f"The task has taken {MAX_ACTIONS} actions, which is the most that one may. Start another."
+    if len(task.unreachable) >= MAX_UNREACHABLE:
+        return f"The arm could reach none of the last {MAX_UNREACHABLE} actions. Start another task."
     attempts = [
         attempt for attempt in task.attempts if attempt.step == task.step_index and not attempt.voided
     ]
     same = [attempt for attempt in attempts if _move_key(now, attempt.directive) == _move_key(now, directive)]
     tries = same[-task.max_attempts :]
-    putting = f"Putting {describe(now, _as_told(directive))}"
+    putting = f"The move to {instruction_for(now, _as_told(directive))}"
     if len(tries) == task.max_attempts and not any(attempt.achieved for attempt in tries):
         last = tries[-1]
         said = (
@@ -241,13 +278,14 @@ def _move_key(now: Snapshot, directive: Directive) -> tuple[str, ...]:
     return directive.object, directive.relation, *sorted(directive.targets)
 
 
-def _issue(task: Task, now: Snapshot, move: Move, planner: Planner, wall_s: float) -> Task:
+def _issue(task: Task, past: Past, move: Move, planner: Planner, wall_s: float) -> Task:
+    now, goal = past.now, under_current_ids(past.now, task.steps[task.step_index].conditions or ())
     assert now.as_of is not None
     directive, number = _as_told(move.directive), task.issued + 1
     action = Action(
         id=f"{task.id}-{number}",
         move=move,
-        description=f"put {describe(now, directive)}",
+        description=instruction_for(now, directive, goal),
         planner=planner.name,
         as_of=now.as_of,
         client_from_map=now.client_from_map,

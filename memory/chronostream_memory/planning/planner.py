@@ -6,6 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 import msgspec
 
 from chronostream_memory.geometry.arrays import QuaternionXYZW, RgbImage, Vec3
+from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Rest
@@ -50,6 +51,9 @@ class Directive(Stored, frozen=True):
     position: Vec3 | None = None
     """For `at` and `held`: where the object's centre should end."""
     why: str = ""
+    part: str | None = None
+    heading_rad: float | None = None
+    """For `facing`: which part, and the way that it is to point."""
 
 
 class Verdict(Stored, frozen=True):
@@ -72,6 +76,21 @@ class Refusal(Stored, frozen=True):
     """For `unseen`: what a frame should show."""
 
 
+class Anchor(Stored, frozen=True):
+    """A point that goes with other things, wherever they come to stand."""
+
+    objects: tuple[str, ...] = ()
+    """One; or two, for the middle of the gap between them; or none, for a point that is fixed."""
+    offset_m: Vec3 = (0.0, 0.0, 0.0)
+    away: bool = False
+    """For `facing`: its part is to point from there."""
+
+
+class Stance(Stored, frozen=True):
+    box: Box
+    posture: Attitude | None = None
+
+
 class Condition(Stored, frozen=True):
     """One thing that must hold for a goal to be met."""
 
@@ -91,6 +110,17 @@ class Condition(Stored, frozen=True):
     """For `facing`, such as "handle". None: its front."""
     quaternion_xyzw: QuaternionXYZW | None = None
     """For `held`: how the gripper is to be turned, where it matters."""
+    gap_m: float | None = None
+    """From the target: the most for a side, and the least for `aside`."""
+    anchor: Anchor | None = None
+    """From which `position`, or the heading of `facing`, is worked out at each turn."""
+    stood: Stance | None = None
+    """For a place to be restored: which way up the subject was."""
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """The other things on which it depends."""
+        return (*self.targets, *(self.anchor.objects if self.anchor else ()))
 
 
 class Hand(Stored, frozen=True):
@@ -146,6 +176,8 @@ class Situation:
     """Of this planner's earlier proposals for this same move, oldest first."""
     later: tuple[Condition, ...] = ()
     """Of the steps to come, so that nothing is parked in their way."""
+    unreachable: tuple[tuple[str, tuple[float, float, float]], ...] = ()
+    """Each object and grip that the client's arm could not reach, since its last action."""
 
 
 class Planner(Protocol):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import as_rows, level_gaps_m
-from chronostream_memory.planning.conditions import SIDES, describe, directive_for, holds
+from chronostream_memory.planning.conditions import ATTITUDES, SIDES, describe, directive_for, holds
 from chronostream_memory.planning.grasps import (
     TOUCH_M,
     check_fits_hand,
@@ -27,7 +27,8 @@ from chronostream_memory.planning.workcell import Body, Workcell
 
 MAX_DIRECTIVES_TRIED = 200
 LEAST_SHIFT_M = 0.012
-_PRECEDENCE = ("covers", "on", "inside", "at")
+_FIXED = ("covers", "on", "inside", "at")
+_PRECEDENCE = ("held", *_FIXED, "beside", *SIDES, "aside", *ATTITUDES)
 """Of a subject's conditions, the one that fixes its place most closely leads."""
 
 
@@ -52,12 +53,16 @@ class SearchPlanner:
         except RefusedError as refused:
             return Verdict("blocked", refused.reason)
         found = _Search(verifier, unmet).first_move()
-        return Verdict("blocked", found.reason) if isinstance(found, Refusal) else found
+        if not isinstance(found, Refusal):
+            return found
+        return Verdict("observe" if found.code == "unseen" else "blocked", found.reason, found.look_at)
 
 
 def _check_possible(cell: Workcell, condition: Condition) -> None:
     """So that nothing is taken apart for a goal that could never be finished."""
     body, targets = present(cell, condition.subject), [present(cell, name) for name in condition.targets]
+    for name in condition.references:
+        present(cell, name)
     check_fits_hand(body, cell.hand)
     if not any(target.nameless for target in targets):  # Other moves may yet show its shape.
         check_shapes(body, condition, targets)
@@ -95,7 +100,7 @@ class _Search:
         """What is out of place, what depends on that, and what stands where something else belongs."""
         moving = self._with_dependants([each.subject for each in self._unmet])
         for condition in self._unmet:
-            if condition.relation in _PRECEDENCE and not set(condition.targets) & set(moving):
+            if condition.relation in _FIXED and not set(condition.references) & set(moving):
                 strangers = [name for name in self._occupants(condition) if name not in self._conditions]
                 moving = self._with_dependants([*moving, *strangers])
         return moving
@@ -108,7 +113,7 @@ class _Search:
             after = [
                 condition.subject
                 for condition in self._goal
-                if name in condition.targets and condition.relation != "aside"
+                if name in condition.references and condition.relation != "aside"
             ]
             moving += [other for other in dict.fromkeys(above + after) if other not in moving]
         return moving
@@ -134,14 +139,13 @@ class _Search:
         """The move to its place in the goal, once all that its place depends on has settled."""
         conditions = self._conditions.get(name, [])
         firm = [each for each in conditions if each.relation != "aside"]
-        if not conditions or any(target in self._moving for each in firm for target in each.targets):
+        if not conditions or any(target in self._moving for each in firm for target in each.references):
             return None
         if name in self._moving and not any(each in self._unmet for each in conditions):
             return None
-        rank = {relation: index for index, relation in enumerate(_PRECEDENCE)}
-        return self._directive(
-            min(firm or conditions, key=lambda condition: rank.get(condition.relation, len(rank)))
-        )
+        # What is on the table already, and need only be turned, is turned where it is.
+        leads = [each for each in conditions if each in self._unmet or each in firm] or conditions
+        return self._directive(min(leads, key=lambda condition: _PRECEDENCE.index(condition.relation)))
 
     def _towards(self, directive: Directive, chain: tuple[Directive, ...]) -> Directive | Refusal:
         """This move, or the first of those that make it possible. `chain` holds the moves that wait."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
 from chronostream_memory.planning.goals import Goal, Step
@@ -19,6 +20,7 @@ from chronostream_memory.planning.workcell import is_moving
 
 MOVED_M = 0.01
 MAX_ACTIONS = 1000
+MAX_UNREACHABLE = 100
 
 
 class Action(Stored, frozen=True):
@@ -47,6 +49,15 @@ class Watch(Stored, frozen=True):
     """Stored under the name that format 1 gave it."""
 
 
+class Unreachable(Stored, frozen=True):
+    """An action that the client's arm could not reach, and did not start."""
+
+    action: str
+    object: str
+    box: Box
+    grip: tuple[float, float, float]
+
+
 class Task(Stored, frozen=True):
     id: str
     goals: tuple[Goal, ...]
@@ -70,6 +81,10 @@ class Task(Stored, frozen=True):
     """Whose frame its positions are in; by default the robot's, or else the first camera's."""
     map: int | None = None
     """That origin's, when the task was created."""
+    created_at: float = 0.0
+    """On the wall clock."""
+    unreachable: tuple[Unreachable, ...] = ()
+    """Since the last outcome."""
 
     @property
     def step_index(self) -> int:
@@ -98,7 +113,22 @@ class Task(Stored, frozen=True):
             move.end.center,
             voided,
         )
-        return replace(self, open=None, attempts=(*self.attempts, attempt), watch=None)
+        attempts = (*self.attempts, attempt)
+        return replace(self, open=None, attempts=attempts, watch=None, verdict=None, unreachable=())
+
+    def beyond_reach(self) -> "Task":
+        """With the open action withdrawn, and not to be offered again."""
+        assert self.open is not None
+        report = Unreachable(self.open.id, *self.open.boxes[0], self.open.move.grip)
+        return replace(self, open=None, verdict=None, unreachable=(*self.unreachable, report))
+
+    def unreachable_in(self, now: Snapshot) -> list[Unreachable]:
+        """What has moved since may well be in reach."""
+        return [
+            replace(each, object=thing.id)
+            for each in self.unreachable
+            if (thing := now.get(each.object)) and not _moved(each.box, thing.box)
+        ]
 
 
 def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str | None:
@@ -107,9 +137,17 @@ def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str |
         return "the client's frame has jumped since it was issued"
     if wall_s >= action.expires_at:
         return f"it expired {task.action_ttl_s:g} s after it was issued"
+    return upset(task, action, now)
+
+
+def upset(task: Task, action: Action, now: Snapshot) -> str | None:
+    """What has changed under an action's waypoints. Once it has started, its load may be in the gripper."""
+    (load, _), in_hand = action.boxes[0], action.move.waypoints[0].closed
     for name, box in action.boxes:
         thing = now.get(name)
-        if thing is None or thing.state in ("missing", "held") or is_moving(thing) or _moved(box, thing.box):
+        if thing and thing.state == "held" and name == load and action.started_t is not None:
+            continue
+        if thing is None or not _is_as_planned(thing, box, held=in_hand and name == load):
             return f"{the(thing) if thing else 'its object'} has moved since it was issued"
     own = {thing.id for name, _ in action.boxes if (thing := now.get(name))}
     for thing in now.objects.values():
@@ -124,6 +162,11 @@ def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str |
         ):
             return f"{the(thing)} has come into its way"
     return None
+
+
+def _is_as_planned(thing: Object, box: Box, *, held: bool) -> bool:
+    at_rest = thing.state not in ("missing", "held") and not is_moving(thing)
+    return (thing.state == "held" if held else at_rest) and not _moved(box, thing.box)
 
 
 def _moved(before: Box, after: Box) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Floats, vec3
 from chronostream_memory.geometry.boxes import Box
@@ -109,7 +110,7 @@ def _well_formed(cell: Workcell, directive: Directive) -> Directive:
     subject, *targets = (present(cell, name).id for name in (directive.object, *directive.targets))
     if len({subject, *targets}) <= len(targets):
         raise RefusedError("malformed", "an object cannot be its own target, nor a target twice.")
-    return Directive(subject, directive.relation, tuple(targets), position, directive.why)
+    return replace(directive, object=subject, targets=tuple(targets), position=position)
 
 
 def _resolve(cell: Workcell, situation: Situation, directive: Directive) -> Move:

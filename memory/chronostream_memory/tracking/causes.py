@@ -16,6 +16,8 @@ from chronostream_memory.tracking.state.track import Track
 
 AFTERMATH_S = 2.0
 """A change first seen this soon after an outcome still belongs to the action."""
+LONGEST_OPEN_S = 120.0
+"""An action with no outcome by now was abandoned, as by a crash. A late outcome still sets that right."""
 MAX_ACTIONS = 32
 MAX_UNEXPLAINED = 32
 _REACH = 8
@@ -136,7 +138,9 @@ def _was_carried(state: FoldState, track: Track, departure: Departure) -> bool:
 def _during(action: Action, since: float, until: float) -> bool:
     if action.start is None or until < action.start:
         return False
-    return action.end is None or since <= action.end + (0.0 if action.explained else AFTERMATH_S)
+    if action.end is None:
+        return since <= action.start + LONGEST_OPEN_S
+    return since <= action.end + (0.0 if action.explained else AFTERMATH_S)
 
 
 def _by_action(state: FoldState, object_id: str, place: Vec3, since: float, until: float) -> Cause | None:

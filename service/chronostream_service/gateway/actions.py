@@ -1,6 +1,7 @@
 """What the robot reports: that an action has started, and how it ended."""
 
 import asyncio
+import functools
 import time
 from typing import Annotated
 
@@ -89,15 +90,26 @@ async def report_outcome(
 ) -> wire.ActionInfo:
     """A repeat changes nothing. Another status than the one first reported is a 409."""
     check_time(session.head, outcome.t)
+    status = outcome.status
+    if status == "unreachable":
+        if "-" not in action_id:
+            await asyncio.to_thread(_declaration, session.documents, action_id)
+            raise _has_started()
+        tasks = await asyncio.to_thread(_tasks_with, session, action_id)
+        await asyncio.to_thread(
+            tasks.update, _task_id(action_id), lambda task: (_withdrawn(task, action_id), None)
+        )
+        return wire.ActionInfo(id=action_id, status=status)
+    ended = ActionOutcome(outcome.t, action_id, status, outcome.reason)
     if "-" in action_id:
         tasks = await asyncio.to_thread(_tasks_with, session, action_id)
         action, ended = await asyncio.to_thread(
-            tasks.update, _task_id(action_id), lambda task: _finish(task, action_id, outcome)
+            tasks.update, _task_id(action_id), functools.partial(_finish, outcome=ended)
         )
         if action:
             await _record_start(session, action)
     else:
-        ended = await asyncio.to_thread(_finish_declared, session.documents, action_id, outcome)
+        ended = await asyncio.to_thread(_finish_declared, session.documents, ended)
     # Also on a repeat, since the gateway that stored the outcome may have died before this.
     await session.append(ended, once=f"{action_id}:outcome")
     return wire.ActionInfo(id=action_id, status=outcome.status)
@@ -117,9 +129,16 @@ def _start(task: Task, action_id: str, t: float, past: Past) -> tuple[Task, Acti
     return replace(task, open=started), started
 
 
-def _finish(
-    task: Task, action_id: str, outcome: wire.Outcome
-) -> tuple[Task, tuple[Action | None, ActionOutcome]]:
+def _withdrawn(task: Task, action_id: str) -> Task:
+    if any(each.action == action_id for each in task.unreachable):
+        return task
+    if _attempt(task, action_id) or _open(task, action_id).started_t is not None:
+        raise _has_started()
+    return task.beyond_reach()
+
+
+def _finish(task: Task, outcome: ActionOutcome) -> tuple[Task, tuple[Action | None, ActionOutcome]]:
+    action_id = outcome.action
     if attempt := _attempt(task, action_id):
         if attempt.voided:
             # The arm may have gone on moving until now, so only later frames count.
@@ -132,11 +151,11 @@ def _finish(
     if action.started_t is None:
         action = replace(action, started_t=action.as_of)
     _check_order(action.started_t or 0.0, outcome)
-    ended = ActionOutcome(outcome.t, action_id, outcome.status, outcome.reason)
-    return task.finished(outcome.t, outcome.status, outcome.reason), (action, ended)
+    return task.finished(outcome.t, outcome.status, outcome.reason), (action, outcome)
 
 
-def _finish_declared(documents: Documents, action_id: str, outcome: wire.Outcome) -> ActionOutcome:
+def _finish_declared(documents: Documents, outcome: ActionOutcome) -> ActionOutcome:
+    action_id = outcome.action
     stored = _declaration(documents, action_id)
     declared = codec.decode(stored, Declared)
     if declared.ended is None:
@@ -193,16 +212,21 @@ def _declaration(documents: Documents, action_id: str) -> bytes:
     return stored
 
 
-def _check_order(started_t: float, outcome: wire.Outcome) -> None:
+def _check_order(started_t: float, outcome: ActionOutcome) -> None:
     if outcome.t < started_t:
         detail = f"t: {outcome.t} is before the action's start, {started_t}. Give the time at which it ended."
         raise ProblemError(422, "invalid_request", detail)
 
 
-def _check_repeat(status: Outcome, outcome: wire.Outcome) -> None:
+def _check_repeat(status: Outcome, outcome: ActionOutcome) -> None:
     if status != outcome.status:
         detail = f"status: this action was already reported as {status}, and an outcome cannot be changed."
         raise ProblemError(409, "outcome_conflict", detail)
+
+
+def _has_started() -> ProblemError:
+    detail = "status: this action has started, so it was not unreachable. Report it as failed or aborted."
+    return ProblemError(409, "outcome_conflict", detail)
 
 
 def _stale(reason: str) -> ProblemError:

@@ -50,7 +50,9 @@ def goal_of(goal: wire.Goal, session: SessionAccess, now: Snapshot) -> Goal:
     if goal.instruction is not None:
         return Instruction(goal.instruction)
     if goal.relations is not None:
-        return Relations(tuple(Wanted(r.type, r.subject, r.object, r.position) for r in goal.relations))
+        return Relations(
+            tuple(Wanted(each.type, **each.model_dump(exclude={"type"})) for each in goal.relations)
+        )
     if goal.image is not None:
         return _picture(goal.image, session, now)
     assert goal.restore is not None

@@ -1,6 +1,7 @@
 """Tasks and actions as the wire has them, in the client's frame."""
 
 import time
+from typing import get_args
 
 from chronostream_client.wire import tasks as wire
 from chronostream_memory.geometry.arrays import QuaternionXYZW, Vec3, vec3
@@ -10,9 +11,11 @@ from chronostream_memory.planning.waypoints import Waypoint
 from chronostream_service.access.session import Read
 from chronostream_service.gateway.replies import WireConverter
 
+_RELATIONS: dict[str, wire.RelationType] = {name: name for name in get_args(wire.RelationType)}
+
 
 def next_reply(task: Task, read: Read) -> wire.Next:
-    if action := task.open:
+    if (action := task.open) and not task.verdict:
         why = action.move.directive.why or f"Next, {action.description}."
         return wire.Next(**read.fields, status="action", reason=why, action=_action(action), look_at=None)
     assert task.verdict is not None
@@ -26,7 +29,7 @@ def task_info(task: Task) -> wire.TaskInfo:
     verdict = task.verdict
     return wire.TaskInfo(
         id=task.id,
-        status="action" if task.open else verdict.status if verdict else "observe" if task.issued else "new",
+        status=verdict.status if verdict else "action" if task.open else "observe" if task.issued else "new",
         reason=verdict and verdict.reason,
         planner=task.planner,
         max_attempts=task.max_attempts,
@@ -60,7 +63,7 @@ def _action(action: Action) -> wire.Action:
     return wire.Action(
         id=action.id,
         object=directive.object,
-        relation="at" if directive.relation == "aside" else directive.relation,
+        relation=_RELATIONS.get(directive.relation, "at"),
         target=next(iter(targets), None),
         targets=targets,
         position=vec3(transform(client_from_map, move.end.center)),
@@ -74,4 +77,6 @@ def _action(action: Action) -> wire.Action:
         planner=action.planner,
         as_of=action.as_of,
         expires_in_s=max(0.0, action.expires_at - time.time()) if action.started_t is None else None,
+        started_t=action.started_t,
+        holds=move.waypoints[-1].closed,
     )

@@ -26,6 +26,9 @@ class Tasks:
             return task
         raise _not_found()
 
+    def all(self) -> list[Task]:
+        return [codec.decode(stored, Task) for stored in self._documents.starting_with(_key(""))]
+
     def create(self, task: Task) -> Task:
         """A retry that lost the race gets the winner's."""
         return task if self._documents.swap(_key(task.id), None, codec.encode(task)) else self.get(task.id)

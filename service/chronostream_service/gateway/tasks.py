@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Path, Request, Response
+from fastapi import APIRouter, Body, Path, Query, Request, Response
 from msgspec.structs import replace
 
 from chronostream_client.wire import tasks as wire
@@ -47,7 +47,12 @@ async def create_task(
         return task_info(earlier)
     read = await session.read(None, new.wait_s, Asker(new.origin, robot=True))
     blank = Task(task_id, (), hand_of(new.robot), new.planner, new.max_attempts, new.action_ttl_s)
-    blank = replace(blank, origin=new.origin, map=read.past.now.map if read.past.now.objects else None)
+    blank = replace(
+        blank,
+        created_at=time.time(),
+        origin=new.origin,
+        map=read.past.now.map if read.past.now.objects else None,
+    )
     goals = await asyncio.to_thread(_goals, new.goal, session, read)
     await _look_for(session, read, goals)
     task = await asyncio.to_thread(_admitted, replace(blank, goals=goals), session, read)
@@ -68,6 +73,19 @@ async def preview(
         return take_turn(task, read.past, time.time, model, patient=False, embed=embed).task
 
     return next_reply(await to_nesting_thread(plan), read)
+
+
+@router.get("/tasks")
+def list_tasks(
+    session: Readable,
+    after: Annotated[str | None, Query(max_length=200)] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> wire.TaskPage:
+    """Newest first, each as of its latest call."""
+    tasks = sorted(Tasks(session.documents).all(), key=_rank, reverse=True)
+    page = [task for task in tasks if after is None or _rank(task) < after]
+    cursor = _rank(page[:limit][-1]) if page else None
+    return wire.TaskPage(tasks=list(map(task_info, page[:limit])), cursor=cursor, more=len(page) > limit)
 
 
 @router.get("/tasks/{task}")
@@ -116,6 +134,10 @@ async def next_action(
     return next_reply(turn.task, read)
 
 
+def _rank(task: Task) -> str:
+    return f"{task.created_at:020.6f}-{task.id}"
+
+
 def _goals(goal: wire.Goal, session: SessionAccess, read: Read) -> tuple[Goal, ...]:
     return tuple(goal_of(each, session, read.past.now) for each in in_turn(goal))
 
@@ -141,4 +163,4 @@ def _admitted(task: Task, session: SessionAccess, read: Read) -> Task:
     try:
         return admit(task, read.past, model_at_hand=has_model, embed=session.phrase_embedder())
     except GoalError as error:
-        raise ProblemError(422, "invalid_goal", f"goal: {error}") from None
+        raise ProblemError(422, "invalid_goal", str(error)) from None

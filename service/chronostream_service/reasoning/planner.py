@@ -1,14 +1,16 @@
 """RoboStream's planner: the model reviews the memory and names one move, for the verifier to judge."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any, get_args
 
 import numpy as np
 
+from chronostream_memory.geometry.footprints import bearing_rad
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.names import named
-from chronostream_memory.planning.conditions import directive_for
+from chronostream_memory.planning.conditions import ATTITUDES, directive_for, viewer_heading_rad
 from chronostream_memory.planning.planner import Attempt, Directive, Placing, Side, Situation, Verdict
 from chronostream_service.reasoning.budget import Load, Page, Part, Scales
 from chronostream_service.reasoning.chat import Json, Shape
@@ -31,12 +33,25 @@ sentence or two each, then give one move. Reply with one JSON object:
 "blocked" if nothing helps.
 "object": the id of the thing to move.
 "relation": "on" (two targets make a bridge), "inside", "covers" (lower it over the target), "beside", \
-"left_of", "right_of", "in_front_of", "behind"; or, with no target, "aside" (any free place) or "at" \
-(back where it stood when the task began, unless the goal gives it a place).
+"left_of", "right_of", "in_front_of", "behind", "facing" (turn its part toward the target, or with no \
+target toward the viewer); or, with no target, "upright", "lying", "upside_down", "held" (pick it up and \
+keep it), "aside" (any free place) or "at" (back where it stood when the task began, unless the goal gives \
+it a place).
+"part": for "facing", such as "handle"; otherwise "".
 "targets": a list of ids.
 Never give coordinates: geometry works out the grasp and the place."""
 
-RELATIONS: tuple[Placing, ...] = ("on", "inside", "covers", "beside", "at", "aside", *get_args(Side))
+RELATIONS: tuple[Placing, ...] = (
+    "on",
+    "inside",
+    "covers",
+    "beside",
+    "at",
+    "aside",
+    "held",
+    *get_args(Side),
+    *ATTITUDES,
+)
 REPLY_TOKENS = 512
 MAX_ATTEMPTS_TOLD = 24
 MAX_START_TOLD = 24
@@ -52,6 +67,7 @@ SHAPE = Shape(
             "status": {"type": "string", "enum": ["move", "done", "observe", "blocked"]},
             "object": {"type": "string"},
             "relation": {"type": "string", "enum": list(RELATIONS)},
+            "part": {"type": "string"},
             "targets": {"type": "array", "items": {"type": "string"}, "maxItems": 2},
         }
     )
@@ -101,7 +117,27 @@ def read_proposal(text: str, situation: Situation) -> Directive | Verdict:
     subject, *others = (_id_of(situation.past.now, name) for name in names[:4])
     if said["relation"] == "at":
         return _to_its_place(situation, subject, why)
+    for wish in situation.conditions or ():
+        if (wish.subject, wish.relation) == (subject, said["relation"]) and wish.relation in (
+            "held",
+            "facing",
+        ):
+            return directive_for(wish, why)
+    if said["relation"] == "facing":
+        return _facing(situation, subject, others, one_line(str(said.get("part") or "")[:80]), why)
     return Directive(subject, said["relation"], tuple(others), why=why)
+
+
+def _facing(situation: Situation, subject: str, targets: list[str], part: str, why: str) -> Directive:
+    """A directive names no coordinates, so what is to be faced becomes a heading here."""
+    now = situation.past.now
+    thing, *others = (now.get(name) for name in (subject, *targets))
+    if thing is None or len(others) > 1 or None in others:
+        return MALFORMED
+    heading_rad = (
+        bearing_rad(thing.box, others[0].box) if others and others[0] else viewer_heading_rad(now) + math.pi
+    )
+    return Directive(subject, "facing", why=why, part=part or None, heading_rad=heading_rad)
 
 
 def _id_of(now: Snapshot, name: Any) -> str:
@@ -142,7 +178,7 @@ def _goal(situation: Situation, facts: Facts, focus: Focus, painter: Painter) ->
 
 def _move(directive: Directive) -> str:
     relation = "at its place" if directive.relation == "at" else directive.relation
-    return " ".join([directive.object, relation, *directive.targets])
+    return " ".join([directive.object, relation, *directive.targets, *filter(None, [directive.part])])
 
 
 def _attempt(attempt: Attempt) -> str:

@@ -18,6 +18,10 @@ class Documents:
     def get(self, key: str) -> bytes | None:
         return self.store.get(self.session, Table.DOCUMENTS, [key])[0]
 
+    def starting_with(self, prefix: str) -> list[bytes]:
+        keys = [key for key in self.store.keys(self.session, Table.DOCUMENTS) if key.startswith(prefix)]
+        return list(filter(None, self.store.get(self.session, Table.DOCUMENTS, keys)))
+
     def swap(self, key: str, expected: bytes | None, new: bytes | None) -> bool:
         """Writes `new` (None deletes) only if the document is still `expected` (None: absent)."""
         if self.refusal and len(new or b"") > len(expected or b""):

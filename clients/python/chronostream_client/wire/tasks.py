@@ -1,5 +1,6 @@
 """Goals, tasks and actions."""
 
+import math
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, Strict, model_validator
@@ -7,6 +8,7 @@ from typing_extensions import Self
 
 from chronostream_client.wire.base import (
     DEFAULT_WAIT_S,
+    RIGID_TOLERANCE,
     At,
     Name,
     Number,
@@ -29,23 +31,45 @@ _Text: TypeAlias = Annotated[str, Strict(), Field(min_length=1, max_length=2000)
 _Size: TypeAlias = Annotated[Number, Field(gt=0, le=10)]
 _Point: TypeAlias = tuple[float, float, float]
 _Turn: TypeAlias = tuple[float, float, float, float]
+_FORMS: dict[str, tuple[list[set[str]], str]] = {
+    "at": ([{"position"}], "a position, and no object"),
+    "held": (
+        [set(), {"position"}, {"position", "quaternion_xyzw"}],
+        "nothing, a position, or a position and a quaternion_xyzw",
+    ),
+    "facing": (
+        [{"object"}, {"direction"}, {"object", "part"}, {"direction", "part"}],
+        "either an object or a direction, and perhaps a part",
+    ),
+    **dict.fromkeys(("upright", "lying", "upside_down"), ([set()], "only a subject")),
+}
 
 
 class WantedRelation(Request):
     """Objects go by id or by name. Two `on` of one subject make a bridge."""
 
-    type: RelationType
+    type: RelationType | Literal["upright", "lying", "upside_down", "facing", "held"]
     subject: Name
     object: Name | None = None
+    """For `facing` it may also be "me", the first camera."""
     position: Vec3 | None = None
-    """For `at`, in place of `object`: where the subject's centre should be."""
+    """For `at` and `held`, in place of `object`: where the subject's centre should be."""
+    part: Name | None = None
+    """For `facing`, such as "handle". The default is its front."""
+    direction: Vec3 | None = None
+    """For `facing`, in place of `object`."""
+    quaternion_xyzw: tuple[Number, Number, Number, Number] | None = None
+    """For `held`: how the gripper is to be turned."""
 
     @model_validator(mode="after")
     def _has_its_reference(self) -> Self:
-        if self.type == "at" and (self.position is None or self.object is not None):
-            raise ValueError("at takes a position, and no object")
-        if self.type != "at" and (self.object is None or self.position is not None):
-            raise ValueError(f"{self.type} takes an object, and no position")
+        forms, takes = _FORMS.get(self.type, ([{"object"}], "an object, and no position"))
+        if {name for name, value in self if value is not None} - {"type", "subject"} not in forms:
+            raise ValueError(f"{self.type} takes {takes}")
+        if self.direction is not None and not any(self.direction):
+            raise ValueError("direction must not be zero")
+        if self.quaternion_xyzw and abs(math.hypot(*self.quaternion_xyzw) - 1) > RIGID_TOLERANCE:
+            raise ValueError("quaternion_xyzw must have length 1")
         return self
 
 
@@ -147,7 +171,7 @@ class Action(Reply):
     id: str
     object: str
     relation: RelationType
-    """Setting something aside is `at`."""
+    """Setting something aside, turning it and holding it are `at`."""
     target: str | None
     """Null for `at`; the first pier of a bridge."""
     targets: list[str]
@@ -161,6 +185,9 @@ class Action(Reply):
     as_of: float
     expires_in_s: float | None
     """Null once it has started."""
+    started_t: float | None = None
+    holds: bool = False
+    """It ends with the object in the closed gripper, at `release`."""
 
 
 class Next(Reading):
@@ -195,7 +222,16 @@ class TaskInfo(Reply):
     steps: list[TaskStep]
     """Empty until the memory holds the objects that the goal names."""
     action: Action | None
+    """Its open action, also where the task is `blocked` for want of that action's outcome."""
     attempts: list[AttemptInfo]
+
+
+class TaskPage(Reply):
+    tasks: list[TaskInfo]
+    """Newest first."""
+    cursor: str | None
+    """The next call's `after`."""
+    more: bool
 
 
 class NewAction(Request):
@@ -212,10 +248,11 @@ class Start(Request):
 
 class Outcome(Request):
     t: Time
-    status: OutcomeStatus
+    status: OutcomeStatus | Literal["unreachable"]
+    """`unreachable` comes in place of a start: the next action is another way to do it."""
     reason: Annotated[str, Strict(), Field(max_length=2000)] | None = None
 
 
 class ActionInfo(Reply):
     id: str
-    status: Literal["started"] | OutcomeStatus
+    status: Literal["started", "unreachable"] | OutcomeStatus

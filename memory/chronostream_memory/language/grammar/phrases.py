@@ -58,6 +58,10 @@ def parse_thing(text: str, names: Names | None = None) -> Description | None:
 
 def parse_things(tokens: Sequence[Phrase], names: Names) -> tuple[Mention, ...]:
     """A noun phrase, or a list of them, and nothing else. Empty if the words are not that."""
+    if tokens and tokens[0].kind == "both":
+        pair = parse_things(tokens[1:], names) if tokens[1:2] != tokens[:1] else ()
+        if len(pair) == 2 and not pair[0].plural:
+            return pair
     try:
         phrases = Attacher(_ALONE.rewrite(phrases_of(tokens, names))).attach()
     except ValueError:
@@ -103,10 +107,15 @@ def _color(match: Match) -> list[Phrase]:
     return match.to("THING", Mention(Description(color=match[0].value)))
 
 
-@_ALONE.rule("(one of|NUMBER) THING")
-def _any_one(match: Match) -> list[Phrase] | None:
-    is_one = match.value("NUMBER", default=1) == 1
-    return match.to("THING", replace(match[-1].value, article="any")) if is_one else None
+@_ALONE.rule("[any] (one|NUMBER|THING) of [THING|IT]", "NUMBER THING")
+def _any_so_many(match: Match) -> list[Phrase] | None:
+    """The lexicon takes "one" for a thing, and drops the "them" of "two of them"."""
+    count, last = match[match[0].kind == "any"], match[-1]
+    of = last.value if last.kind == "THING" else Mention.pronoun_for("them")
+    number = count.value if count.kind == "NUMBER" else float(count.text in ("one", "any one"))
+    if not (number.is_integer() and number >= 1 and (number == 1 or of.plural)):
+        return None
+    return match.to("THING", replace(of, article="any", every=False, number=int(number)))
 
 
 @_ALONE.rule("THING else")

@@ -1,22 +1,24 @@
-"""What each clause asks of the scene, and how the clauses fall into steps."""
+"""What one clause asks of the scene."""
 
+import contextlib
 import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.history import Past
-from chronostream_memory.language.grammar.session_names import Names
-from chronostream_memory.language.references import THEM
+from chronostream_memory.language.references import IT, THEM
 from chronostream_memory.language.resolution.stacks import stacks
 from chronostream_memory.language.setting import Embed
-from chronostream_memory.language.wording import listed
+from chronostream_memory.language.wording import listed, sentence
+from chronostream_memory.planning import layouts
 from chronostream_memory.planning.arrangements import relations_of, restoring
-from chronostream_memory.planning.conditions import SIDES, describe, directive_for, viewer_heading_rad
-from chronostream_memory.planning.goals import GoalError, Step, UnboundError, UnseenError
-from chronostream_memory.planning.instructions.grammar import parse
+from chronostream_memory.planning.goals import DeclinedError, GoalError, Step, UnboundError
+from chronostream_memory.planning.instructions.declined import POURING
+from chronostream_memory.planning.instructions.destinations import SAY_WHERE, Destinations
 from chronostream_memory.planning.instructions.reference import (
     Binder,
     Discourse,
@@ -26,111 +28,25 @@ from chronostream_memory.planning.instructions.reference import (
 )
 from chronostream_memory.planning.instructions.syntax import (
     Back,
-    Clause,
     Command,
     Destination,
     Free,
+    Hold,
+    LineUp,
     Put,
     Stack,
     Swap,
     Take,
+    Things,
 )
-from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Condition, Placing
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Condition
+from chronostream_memory.planning.workcell import Body, Workcell, measured
 
-
-def compile_instruction(
-    text: str,
-    past: Past,
-    cell: Workcell,
-    earlier: Sequence[Step] = (),
-    asked_t: float | None = None,
-    embed: Embed | None = None,
-) -> list[Step]:
-    """`earlier` are the steps of the same task that come before it. "Back" means as at `asked_t`, or now."""
-    steps: list[Step] = []
-    discourse = Discourse()
-    lifted: _Reading | None = None
-    for clause in parse(text, Names.of(past.now)):
-        reading = _choose(clause, past, cell, [*earlier, *steps], discourse, asked_t, embed)
-        discourse = reading.discourse
-        if lifted and not {body.id for body in lifted.in_hand} <= {
-            condition.subject for condition in reading.conditions
-        }:
-            steps.append(lifted.put_down())
-        lifted = reading if reading.in_hand else None
-        if lifted:
-            continue
-        if steps and not clause.after and _go_together(steps[-1].conditions or (), reading.conditions):
-            last = steps.pop()
-            steps.append(
-                Step(f"{last.wording} and {clause.text}", (*(last.conditions or ()), *reading.conditions))
-            )
-        else:
-            steps.append(Step(clause.text, (*_left_in_place(steps, reading.conditions), *reading.conditions)))
-    return [*steps, lifted.put_down()] if lifted else steps
-
-
-def _go_together(first: Sequence[Condition], second: Sequence[Condition]) -> bool:
-    """So that "put A on B and put B on C" is one tower, and not A on B for a while."""
-    building = all(
-        condition.relation in ("on", "inside") and not condition.position for condition in (*first, *second)
-    )
-    return building and not {condition.subject for condition in first} & {
-        condition.subject for condition in second
-    }
-
-
-def _left_in_place(steps: Sequence[Step], conditions: Sequence[Condition]) -> list[Condition]:
-    """What has just been put somewhere is to be hidden there, and not wherever a cover fits best."""
-    moved = {condition.subject for condition in conditions}
-    hidden = {
-        name for condition in conditions if condition.relation == "covers" for name in condition.targets
-    } - moved
-    before = (steps[-1].conditions or ()) if steps else ()
-    return [
-        condition
-        for condition in before
-        if condition.subject in hidden and condition.relation == "on" and moved.isdisjoint(condition.targets)
-    ]
-
-
-def _choose(
-    clause: Clause,
-    past: Past,
-    cell: Workcell,
-    earlier: Sequence[Step],
-    discourse: Discourse,
-    asked_t: float | None,
-    embed: Embed | None,
-) -> "_Reading":
-    """The one meaning that the scene allows."""
-    meanings: dict[frozenset[Condition], _Reading] = {}
-    errors = []
-    for commands in clause.readings:
-        reading = _Reading(clause.text, past, cell, earlier, copy.copy(discourse), asked_t, embed)
-        try:
-            for command in commands:
-                reading.follow(command)
-        except GoalError as error:
-            errors.append(error)
-        else:
-            meanings.setdefault(frozenset(reading.conditions), reading)
-    if not meanings:
-        # A reading whose things are all there, and that fails for another reason, is the likelier one.
-        raise min(errors, key=lambda error: isinstance(error, UnseenError))
-    if len(meanings) > 1:
-        ways = (
-            listed(describe(past.now, directive_for(condition)) for condition in r.conditions)
-            for r in meanings.values()
-            if r.conditions
-        )
-        raise UnboundError(f'"{clause.text}" is ambiguous: it could mean {"; or ".join(ways)}. Reword it.')
-    return next(iter(meanings.values()))
+_POURED_FROM = ("bottle", "can", "kettle", "jug", "carton", "pitcher", "teapot")
 
 
 @dataclass
-class _Reading:
+class Reading:
     text: str
     past: Past
     cell: Workcell
@@ -141,17 +57,22 @@ class _Reading:
     conditions: list[Condition] = field(default_factory=list)
     in_hand: list[Body] = field(default_factory=list)
     """Picked up, with the next clause perhaps to say where they go."""
-    may_go_anywhere: bool = False
+    _taken: Take | None = None
 
     def __post_init__(self) -> None:
         self._binder = Binder(self.past, self.cell, self.discourse, self.embed)
         self._before = [condition for step in self.earlier for condition in step.conditions or ()]
+        self._places = Destinations(self.text, self._binder, self._before)
 
     def follow(self, command: Command) -> None:
         self.in_hand = []
         match command:
             case Put():
                 self._put(command)
+            case Hold():
+                self._hold(command)
+            case LineUp():
+                self._line_up(command)
             case Stack():
                 self._stack(command)
             case Take():
@@ -162,37 +83,49 @@ class _Reading:
                 self._swap(command)
             case Back():
                 self._back(command)
-        if any(condition.subject in condition.targets for condition in self.conditions):
+        if any(condition.subject in condition.references for condition in self.conditions):
             raise UnboundError(f'"{self.text}" would put something on, in or by itself.')
 
-    def put_down(self) -> Step:
-        if not self.may_go_anywhere:
-            raise GoalError(
-                f'"{self.text}" does not say where it is to go. One action both picks and places.'
+    def unfinished(self) -> Step:
+        """For things picked up that the next clause leaves in the hand."""
+        assert self._taken is not None
+        lying_out = [body for body in self.in_hand if not self._is_on_something(body)]
+        if self._taken.otherwise == "hold" or (self._taken.otherwise == "either" and lying_out):
+            return Step(self.text, tuple(Condition(body.id, "held") for body in self.in_hand))
+        if lying_out:
+            raise DeclinedError(
+                f'"{self.text}" does not say where {listed(lying_out)} should go. {SAY_WHERE}'
             )
-        return Step(self.text, tuple(self._aside(body) for body in self.in_hand))
+        return Step(self.text, tuple(self._places.aside(body) for body in self.in_hand))
 
-    def _subjects(self, command: Command) -> list[Body]:
-        if [each.description.noun for each in command.things] != [THEM]:
+    def _subjects(self, command: Command, unfit: Callable[[Body], bool] | None = None) -> list[Body]:
+        if [each.description.noun for each in command.things] not in ([IT], [THEM]):
             self.discourse.in_order = len(command.things) > 1
-        return self._binder.bodies(command.things)
+            self.discourse.as_one = any(each.every and not each.description.noun for each in command.things)
+        return self._binder.bodies(command.things, unfit=unfit)
+
+    def _foreseen(self, things: Things) -> list[Body]:
+        """What a later phrase of the clause will mean, as far as that can be told before its turn."""
+        with contextlib.suppress(GoalError):
+            if all(each.definite for each in things) and not by_color(things):
+                return Binder(self.past, self.cell, copy.copy(self.discourse), self.embed).bodies(things)
+        return []
 
     def _put(self, put: Put) -> None:
-        if (
-            is_tower(put.things)
-            and put.place.relation in ("on", "to", "inside")
-            and not by_color(put.place.targets)
-        ):
-            self._stack(Stack(put.things, "as_before", put.place))
+        place = put.place
+        whole = place and place.relation not in ("table", "away") and not by_color(place.targets)
+        if whole and is_tower(put.things) and not put.turnings:
+            self._stack(Stack(put.things, "as_before", place))
             return
-        named = self._subjects(put)
-        subjects = named
-        if put.place.targets and not by_color(put.place.targets) and not is_table(put.place.targets):
-            targets = self._binder.bodies(put.place.targets, hollow=put.place.relation == "inside")
+        there = self._foreseen(place.targets) if place else []
+        # "Put a block in the tray" means one that is not there yet.
+        named = subjects = self._subjects(put, lambda body: body in there or self._places.is_at(body, there))
+        if place and place.targets and not by_color(place.targets) and not is_table(place.targets):
+            targets = self._binder.bodies(place.targets, hollow=place.relation == "inside")
             # "Put the blocks on the red block" means the others.
             subjects = [body for body in named if body not in targets] or named
-        for body in subjects:
-            self.conditions += self._placed(body, put.place, alone=len(subjects) == 1)
+        self.conditions += self._places.place_all(subjects, place) if place else []
+        self.conditions += [each for body in subjects for each in self._places.turned(body, put.turnings)]
         hidden = [
             self.cell.bodies[name]
             for condition in self.conditions
@@ -201,33 +134,26 @@ class _Reading:
         ]
         self.discourse.last = hidden or subjects
 
-    def _placed(self, body: Body, place: Destination, *, alone: bool) -> list[Condition]:
-        relation = place.relation
-        if relation == "table" or (relation in ("on", "to") and is_table(place.targets)):
-            return [Condition(body.id, "aside")]
-        if relation == "aside":
-            return [self._aside(body)]
-        if not place.targets:
-            targets = self._hidden_by(body)
-            if not targets:
-                raise GoalError(f'"{self.text}" does not say to that side of what. Name an object.')
-        elif is_tower(place.targets):
-            tower = [other for other in self._binder.bodies(place.targets) if other is not body]
-            targets = tower[-1:] if relation in ("on", "to") else tower[:1]
-        else:
-            targets = self._binder.bodies(place.targets, hollow=relation == "inside", load=body)
-        if relation == "under":
-            if len(targets) > 1:
-                raise UnboundError(f'"{self.text}" names several covers. Name one.')
-            return [Condition(targets[0].id, "covers", (body.id,))]
-        if len(targets) > 1 and (
-            relation in ("inside", "to") or (relation == "on" and (len(targets) > 2 or not alone))
-        ):
-            raise UnboundError(f'"{self.text}" does not say which of {listed(targets)} {body} should go to.')
-        placing: Placing = ("inside" if targets[0].basin_m else "on") if relation == "to" else relation
-        self.discourse.restacked |= placing == "on" and not (targets[0].flat or targets[0].basin_m)
-        facing = viewer_heading_rad(self.cell.now) if placing in SIDES else 0.0
-        return [Condition(body.id, placing, (target.id,), heading_rad=facing) for target in targets]
+    def _hold(self, hold: Hold) -> None:
+        bodies = self.discourse.last = self._subjects(hold)
+        for body in bodies:
+            self.conditions += [
+                self._places.lifted(body, hold.place),
+                *self._places.turned(body, hold.turnings),
+            ]
+
+    def _line_up(self, line: LineUp) -> None:
+        bodies = self._subjects(line)
+        if len(bodies) < 2:
+            raise UnboundError(f'"{self.text}" names only {bodies[0]}, and a row needs two.')
+        if line.order in ("by_size", "by_size_rising"):
+            bodies = sorted(bodies, key=lambda body: body.box.volume_m3, reverse=line.order == "by_size")
+        elif not self.discourse.in_order:
+            bodies = layouts.left_to_right(self.cell, bodies)
+        elif line.order == "downward":
+            bodies = bodies[::-1]
+        self.conditions += layouts.row(self.cell, bodies)
+        self.discourse.last = bodies
 
     def _stack(self, stack: Stack) -> None:
         bodies = self._subjects(stack)
@@ -237,7 +163,7 @@ class _Reading:
         if len(bodies) < 2 and not stack.place:
             raise UnboundError(f'"{self.text}" names only {bodies[0]}. Say what it is to go on.')
         if stack.place:
-            self.conditions += self._placed(bodies[0], stack.place, alone=True)
+            self.conditions += self._places.placed(bodies[0], stack.place, alone=True)
         self.conditions += [
             Condition(upper.id, "on", (lower.id,)) for lower, upper in itertools.pairwise(bodies)
         ]
@@ -258,29 +184,63 @@ class _Reading:
         return bodies[::-1] if order in ("downward", "reversed") else bodies
 
     def _take(self, take: Take) -> None:
-        bodies = self._subjects(take)
+        sources = self._foreseen(take.source)
+        bodies = self._subjects(take, lambda body: bool(sources) and not self._places.is_at(body, sources))
         if take.source and not is_table(take.source):
             sources = self._binder.bodies(take.source)
-            there = [body for body in bodies if self._is_at(body, sources)]
-            if not there or (there != bodies and len(take.things) > 1):
-                elsewhere = listed(body for body in bodies if body not in there).capitalize()
-                raise UnboundError(f"{elsewhere} is not on, in or over {listed(sources)}.")
+            there = [body for body in bodies if self._places.is_at(body, sources)]
+            is_counted = len(take.things) > 1 or take.things[0].number
+            if not there or (there != bodies and is_counted):
+                elsewhere = listed(body for body in bodies if body not in there)
+                raise UnboundError(sentence(f"{elsewhere} is not on, in or over {listed(sources)}"))
             bodies = there
-        self.in_hand, self.may_go_anywhere, self.discourse.last = bodies, take.to_table, bodies
+        self.in_hand, self._taken, self.discourse.last = bodies, take, bodies
 
-    def _is_at(self, body: Body, sources: Sequence[Body]) -> bool:
-        if sent := [condition for condition in self._before if condition.subject == body.id]:
-            return any(source.id in sent[-1].targets for source in sources)
-        return any(
-            source in (*self.cell.column_under(body)[1:], *self.cell.covered_by(body)) for source in sources
-        )
+    def _is_on_something(self, body: Body) -> bool:
+        """Whether to put it down on the table would be to take it off, out or away."""
+        assert self._taken is not None
+        if is_table(self._taken.source):
+            return False
+        if sent := self._places.sent(body):
+            below = [
+                self.cell.bodies[name] for name in sent.targets if sent.relation in ("on", "inside", "covers")
+            ]
+        else:
+            below = [*self.cell.supports(body), *self.cell.covered_by(body)]
+        if sources := self._foreseen(self._taken.source):
+            return not any(source.furniture for source in sources)
+        return not all(other.furniture for other in below)
 
     def _free(self, free: Free) -> None:
-        bodies = self.discourse.last = self._binder.bodies(free.things)
+        is_the_ground = is_table(free.things) and not self._places.tables(free.things)
+        bodies = [] if is_the_ground else self._binder.bodies(free.things)
+        kept = [*bodies, *self._foreseen(free.place.targets if free.place else ())]
         over = [
-            other for other in self.cell.bodies.values() if other not in bodies and self._is_at(other, bodies)
+            other
+            for other in self.cell.bodies.values()
+            if other not in kept
+            and (self._places.is_at(other, bodies) or (is_the_ground and self._lies_out(other)))
         ]
-        self.conditions += [Condition(other.id, "aside") for other in over]
+        if free.place is None and (is_the_ground or any(body.furniture for body in bodies)):
+            raise DeclinedError(
+                f'"{self.text}" does not say where the things should go. Say where, as in '
+                '"clear the table into the bin".'
+            )
+        if not over and (free.place or free.emptying):
+            self._check_seen_empty(bodies)
+        self.conditions += self._places.place_all(over, free.place or Destination("table"))
+        self.discourse.last = bodies
+
+    def _lies_out(self, body: Body) -> bool:
+        return not body.furniture and layouts.stands_on_the_ground(self.cell, body)
+
+    def _check_seen_empty(self, bodies: Sequence[Body]) -> None:
+        """What holds no object may still be full: of water, or of what its lid hides."""
+        for body in bodies:
+            if kinds.is_cup(body.thing.label) or kinds.noun(body.thing.label) in _POURED_FROM:
+                raise DeclinedError(f"No object has been seen in {body}. {POURING}")
+            if not (body.thing.basin_m or body.flat or body.furniture) and measured(body.thing):
+                raise UnboundError(f"The inside of {body} has not been seen, and opening it is not possible.")
 
     def _swap(self, swap: Swap) -> None:
         pair = self.discourse.last = self._subjects(swap)
@@ -298,7 +258,9 @@ class _Reading:
     def _back(self, back: Back) -> None:
         now = self.past.now
         if back.mark is None and not self.earlier:
-            raise GoalError(f'"{self.text}" does not say back to when. Name a mark, or use a `restore` goal.')
+            raise GoalError(
+                f'"{self.text}" does not say back to when. Say "as it was at the start", or name a mark.'
+            )
         begun_t = now.as_of if self.asked_t is None else self.asked_t
         t = begun_t if back.mark is None else now.marks.get(back.mark, now.started)
         assert t is not None
@@ -312,19 +274,3 @@ class _Reading:
             latecomers=back.mark is None,
         )
         self.discourse.last, self.discourse.restacked = bodies, not everything and self.discourse.restacked
-
-    def _aside(self, body: Body) -> Condition:
-        """Off whatever it is on, and away from where it stands."""
-        moved = any(condition.subject == body.id for condition in self._before)
-        return Condition(body.id, "aside", position=None if moved else body.box.center)
-
-    def _hidden_by(self, cover: Body) -> list[Body]:
-        return [other for other in self.cell.bodies.values() if self._covers(cover, other)][:1]
-
-    def _covers(self, cover: Body, other: Body) -> bool:
-        sent = [condition for condition in self._before if condition.subject == cover.id]
-        return (
-            (sent[-1].relation == "covers" and other.id in sent[-1].targets)
-            if sent
-            else other in self.cell.covered_by(cover)
-        )

@@ -3,7 +3,7 @@
 The resolver says which objects fit. Here they must be enough, not too many, and there to be moved.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from chronostream_memory.graph.model import Ground, Object
 from chronostream_memory.language import names, wording
 from chronostream_memory.language.errors import Unanswerable
 from chronostream_memory.language.grammar.things import Mention
-from chronostream_memory.language.nouns import TABLES, TOWERS
+from chronostream_memory.language.nouns import COLORS, NO_THINGS, TABLES, TOWERS
 from chronostream_memory.language.references import (
     AFOREMENTIONED,
     ANAPHORS,
@@ -28,11 +28,12 @@ from chronostream_memory.language.references import (
 from chronostream_memory.language.resolution.moments import Until
 from chronostream_memory.language.resolution.resolver import Resolver
 from chronostream_memory.language.setting import Embed, Setting
-from chronostream_memory.language.wording import MAX_SPOKEN, listed
+from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.goals import UnboundError, UnseenError
 from chronostream_memory.planning.instructions.syntax import Things
 from chronostream_memory.planning.workcell import Body, Workcell
 
+_INDEFINITE = ("a", "an", "any", "some", "another")
 _FAR_BEHIND_M = 100.0
 """With no camera, the viewer looks along +x from so far back that all its lines of sight are parallel."""
 
@@ -47,6 +48,8 @@ class Discourse:
     said: tuple[Description, ...] = ()
     in_order: bool = False
     """Whether `last` was a list, whose order then means something."""
+    as_one: bool = False
+    """Whether `last` was "everything", which is an "it" too."""
     restacked: bool = False
     """An earlier clause has built something, so "the top block" could mean then or now."""
 
@@ -79,11 +82,21 @@ class Binder:
         now = replace(past.now, ground=past.now.ground or Ground(lowest_m, ()))
         self._past = Until(past, now.as_of or 0.0, now)
 
-    def bodies(self, things: Things, *, hollow: bool = False, load: Body | None = None) -> list[Body]:
-        """In the order named. `load` is what is to go there, and `hollow` says that it is to go inside."""
+    def bodies(
+        self,
+        things: Things,
+        *,
+        hollow: bool = False,
+        load: Body | None = None,
+        unfit: Callable[[Body], bool] | None = None,
+    ) -> list[Body]:
+        """In the order named. `load` is what is to go there, and `hollow` says that it is to go inside.
+
+        Where any will do, the `unfit` come last.
+        """
         found: list[Body] = []
         for mention in things:
-            found += self._wanted(mention, self._fitting(mention, hollow, load), found)
+            found += self._wanted(mention, self._fitting(mention, hollow, load), found, unfit)
         if twice := next((body for body in found if found.count(body) > 1), None):
             raise UnboundError(f"The instruction names {twice} twice in one list.")
         self.discourse.every += tuple(found)
@@ -111,10 +124,12 @@ class Binder:
             ]
             if not things:
                 wanted = f"{names.color_of(load.thing)} {wording.noun_of(asked)}"
-                raise UnboundError(f"{str(load).capitalize()} has no match: no {wanted} has been seen.")
+                raise UnboundError(wording.sentence(f"{load} has no match: no {wanted} has been seen"))
         found = [self.cell.bodies[each.id] for each in things if each.id in self.cell.bodies]
         if not found:
             raise self._absent(asked, things)
+        if asked.noun is None and (mention.every or mention.plural) and not (hollow or load):
+            return [body for body in found if not body.furniture] or found
         if (
             asked.noun is None
         ):  # "Red" is the red block and not the red tray, unless something is to go in it.
@@ -124,7 +139,8 @@ class Binder:
     def _objects(self, asked: Description, it: Sequence[Body], *, single: bool = False) -> list[Object]:
         now, client_from_map = self._past.now, self.cell.client_from_map
         referents = {AFOREMENTIONED: [body.id for body in self.discourse.every]}
-        referents |= {IT if len(it) == 1 else THEM: [body.id for body in it]} if it else {}
+        pronouns = (IT,) if len(it) == 1 else (IT, THEM) if self.discourse.as_one else (THEM,)
+        referents |= {pronoun: [body.id for body in it] for pronoun in pronouns if it}
         behind, ahead = vec3(transform(client_from_map, (-_FAR_BEHIND_M, 0, 0))), vec3(client_from_map[:3, 0])
         viewer = None if now.observer else Standpoint(position=behind, forward=ahead)
         resolver = Resolver(
@@ -136,7 +152,13 @@ class Binder:
             found = found or resolver.matches(asked, missing=True).objects
         except Unanswerable as stop:
             raise (UnseenError if stop.status == "unknown" else UnboundError)(stop.text) from None
-        return self._by_look(asked, found) if matches.by_likeness else found
+        return self._by_look(asked, found) if matches.by_likeness and not self._by_light(asked) else found
+
+    def _by_light(self, asked: Description) -> bool:
+        """Whether the things are surely of that kind, and only their colour is in doubt."""
+        first, _, rest = (asked.noun or "").partition(" ")
+        kind = asked.noun or "object" if asked.color else rest if first in COLORS else ""
+        return bool(kind and names.named(self.cell.now, kind))
 
     def _by_look(self, asked: Description, alike: list[Object]) -> list[Object]:
         """A robot acts on a likeness only where no label explains the noun, and the model's match is firm."""
@@ -160,25 +182,50 @@ class Binder:
         if noun in (*TOWERS, *ANAPHORS) or names.named(self.cell.now, noun):
             return UnseenError(f'No {noun} fits "{wording.asked(asked)}", of those that have been seen.')
         held = listed(dict.fromkeys(body.thing.name for body in self.cell.bodies.values()))
-        known = f"The memory holds: {held}." if held else "The memory is empty."
+        known = f"What has been seen: {held}." if held else "Nothing has been seen yet."
+        words = noun.split()
+        if noun in NO_THINGS or noun in ("row", "line", "circle"):
+            return UnseenError(f'"{noun}" is no object, and is not understood as a place here.')
+        if words[0] not in COLORS and (kind := names.named(self.cell.now, " ".join(words[1:]) or noun)):
+            seen = f"Of that kind, it has seen {wording.several(kind)}."
+            return UnseenError(f'The memory cannot tell which is the "{noun}". {seen}')
+        for end in range(len(words) - 1, 0, -1):
+            start, rest = " ".join(words[:end]), " ".join(words[end:])
+            if (
+                words[end - 1] not in COLORS
+                and names.named(self.cell.now, start)
+                and not names.is_known_noun(rest)
+            ):
+                return UnseenError(f'"{rest}" is not understood after "{start}".')
         return UnseenError(f'Nothing called "{noun}" has been seen. {known}')
 
-    def _wanted(self, mention: Mention, found: list[Body], taken: Sequence[Body]) -> list[Body]:
+    def _wanted(
+        self, mention: Mention, found: list[Body], taken: Sequence[Body], unfit: Callable[[Body], bool] | None
+    ) -> list[Body]:
         noun, used = wording.noun_of(mention.description), (*taken, *self.discourse.every)
-        if mention.article in ("a", "an", "any"):
-            return [min(found, key=lambda body: (body in used, len(self.cell.pile_on(body))))]
+        if mention.article == "some" and mention.plural:
+            raise UnboundError(f'"Some {noun}" does not say how many.')
+        is_a_choice = mention.article in _INDEFINITE and (mention.number or not mention.plural)
+        if is_a_choice and not mention.every and (number := mention.number or 1) <= len(found):
+
+            def effort(body: Body) -> tuple[bool, bool, int]:
+                return bool(unfit and unfit(body)), body in used, len(self.cell.pile_on(body))
+
+            return sorted(found, key=effort)[:number]
         if mention.number not in (None, len(found)):
             raise UnboundError(
                 f"The instruction speaks of {mention.number} {noun}, and {len(found)} have been seen."
             )
         # "The keys" is one thing where each object is called that.
         plural = mention.plural and not all(names.plain(body.thing.name).endswith(noun) for body in found)
-        is_group = mention.every or mention.number or noun in TOWERS or (plural and not by_color((mention,)))
+        is_group = (
+            mention.every or mention.number or noun in (*TOWERS, IT) or (plural and not by_color((mention,)))
+        )
         return found if is_group else [_only(noun, found)]
 
 
 def _only(words: str, found: Sequence[Body]) -> Body:
     if len(found) > 1:
-        choices = listed((f"{body} ({body.id})" for body in found[:MAX_SPOKEN]), "or")
-        raise UnboundError(f'"{words}" is ambiguous: it could mean {choices}. Name one, or give its id.')
+        could_be = wording.several([body.thing for body in found])
+        raise UnboundError(f'"{words}" is ambiguous: there are {could_be}. Say which, as in "the leftmost".')
     return found[0]

@@ -3,24 +3,57 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.language.grammar.things import Mention
-from chronostream_memory.planning.planner import Placing
+from chronostream_memory.planning.planner import Attitude, Placing, Side
 
-Order: TypeAlias = Literal["upward", "downward", "as_before", "reversed", "by_size"]
+Order: TypeAlias = Literal["upward", "downward", "as_before", "reversed", "by_size", "by_size_rising"]
 Things: TypeAlias = tuple[Mention, ...]
 
 
 @dataclass(frozen=True)
 class Destination:
-    relation: Placing | Literal["under", "to", "table"]
-    """`to` is in or on, as the target allows."""
+    relation: Placing | Literal["under", "to", "table", "away", "between", "part", "toward", "from", "up"]
+    """`to` is in or on, as the target allows. `part` is one side of the target, or else its middle."""
     targets: Things = ()
+    distance_m: float | None = None
+    """With `toward`, a negative one leads away."""
+    point: Vec3 | None = None
+    """For `at`, in the client's frame."""
+    side: Side | None = None
+
+
+@dataclass(frozen=True)
+class Turning:
+    relation: Attitude | Literal["over"]
+    implied: bool = False
+    """By the verb alone. "Lay the cube on the pad" asks nothing of a thing that is the same any way up."""
+    part: str | None = None
+    aim: Things | Side | None = None
+    """For `facing`. None: the viewer."""
+    away: bool = False
 
 
 @dataclass(frozen=True)
 class Put:
     things: Things
-    place: Destination
+    place: Destination | None
+    """None: they are only turned."""
+    turnings: tuple[Turning, ...] = ()
+
+
+@dataclass(frozen=True)
+class Hold:
+    things: Things
+    place: Destination | None = None
+    turnings: tuple[Turning, ...] = ()
+
+
+@dataclass(frozen=True)
+class LineUp:
+    things: Things
+    order: Order | None = None
+    """`upward` is from left to right."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +65,11 @@ class Stack:
 
 @dataclass(frozen=True)
 class Take:
-    """Off or out of something. It needs somewhere to go unless `to_table`."""
+    """Off or out of something. The next clause may say where they go."""
 
     things: Things
     source: Things = ()
-    to_table: bool = True
+    otherwise: Literal["put_down", "hold", "either"] = "put_down"
 
 
 @dataclass(frozen=True)
@@ -44,6 +77,8 @@ class Free:
     """Take away whatever is over, on or in these."""
 
     things: Things
+    place: Destination | None = None
+    emptying: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +94,7 @@ class Back:
     """None: as when the task began. Empty: as when the session began."""
 
 
-Command: TypeAlias = Put | Stack | Take | Free | Swap | Back
+Command: TypeAlias = Put | Hold | LineUp | Stack | Take | Free | Swap | Back
 
 
 @dataclass(frozen=True)

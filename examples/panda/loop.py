@@ -1,0 +1,71 @@
+"""The loop of a real arm: look, ask for an action, follow it, and say how it went."""
+
+from arm import CAMERAS, DOWN, FRANKA_HAND
+from scipy.spatial.transform import Rotation
+
+from chronostream_client import Conflict
+
+LOOKOUT_Z_M = 1.2
+"""From here the wrist camera sees a bin whole."""
+WORKSPACE = {"min": (-0.35, -0.55, 0.8), "max": (0.35, 0.55, 1.3)}
+STEPS_BETWEEN_LOOKS = 5
+MAX_CALLS = 40
+
+
+def work(session, arm, goal, places, tell=print):
+    """Looks at each of the `places`, then works until the goal is met or cannot be. Gives the last reply."""
+    for place in places:
+        look_down_on(session, arm, place)
+    task = session.create_task(goal, robot={**FRANKA_HAND, "workspace": WORKSPACE})
+    for _ in range(MAX_CALLS):
+        step = session.next_action(task.id)
+        tell(step.action.description if step.action else f"{step.status}: {step.reason}")
+        if step.status in ("done", "blocked"):
+            break
+        if step.action:
+            carry_out(session, arm, step.action)
+        elif step.look_at and not arm.holding:
+            look_down_on(session, arm, step.look_at)
+        else:
+            look(session, arm)
+    return step
+
+
+def carry_out(session, arm, action):
+    try:
+        session.start_action(action.id, t=arm.t)
+    except Conflict:  # The scene changed first. The next call plans again.
+        return
+    fault = follow(session, arm, action.waypoints)
+    session.finish_action(action.id, "failed" if fault else "succeeded", reason=fault, t=arm.t)
+
+
+def follow(session, arm, waypoints):
+    """What went wrong, if anything."""
+    for waypoint, coming in zip(waypoints, [*waypoints[1:], None], strict=True):
+        closed = waypoint.gripper == "closed"
+        stops = closed != arm.closed or coming is None or (coming.gripper == "closed" and not closed)
+        arrived = arm.move(waypoint.position, Rotation.from_quat(waypoint.quaternion_xyzw), exactly=stops)
+        session.robot(**arm.state())
+        if not arrived:
+            return "the arm stalled"
+        if closed != arm.closed:
+            arm.set_fingers(closed)
+            session.robot(**arm.state())
+        if closed and not arm.holding:
+            arm.set_fingers(closed=False)
+            return "the gripper is empty"
+    return None
+
+
+def look_down_on(session, arm, place):
+    for x, y, _ in (arm.position, place):
+        arm.move((x, y, LOOKOUT_Z_M), DOWN)
+    look(session, arm)
+
+
+def look(session, arm):
+    arm.wait(STEPS_BETWEEN_LOOKS)
+    session.robot(**arm.state())
+    for camera in CAMERAS:
+        session.send(arm.capture(camera))

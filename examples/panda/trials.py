@@ -1,0 +1,88 @@
+"""robosuite's own tasks, done from pixels through the public client and judged by robosuite's own checks.
+
+Start `chronostream serve`, then run `make robosuite`.
+"""
+
+import argparse
+import logging
+
+import numpy as np
+import robosuite
+from arm import Panda
+from loop import work
+
+from chronostream_client import Session
+
+TABLE, BIN = (0.0, 0.0, 0.8), (0.05, -0.25, 0.82)
+COMPARTMENTS = {
+    "Milk": (0.0025, 0.1575, 0.82),
+    "Bread": (0.1975, 0.1575, 0.82),
+    "Cereal": (0.0025, 0.4025, 0.82),
+    "Can": (0.1975, 0.4025, 0.82),
+}
+"""The middle of the floor of the one in which each thing belongs."""
+NOUNS = {"Milk": "milk carton", "Bread": "bread", "Cereal": "cereal box", "Can": "can"}
+TASKS = {
+    "Lift": ("pick up the cube and hold it", [TABLE]),
+    "Stack": ("put the red cube on the green cube", [TABLE]),
+    **{
+        f"PickPlace{thing}": (f"put the {NOUNS[thing]} at {place}", [place, BIN])
+        for thing, place in COMPARTMENTS.items()
+    },
+}
+SETTLING_STEPS = 10
+
+
+def make(task):
+    env = robosuite.make(
+        task,
+        robots="Panda",
+        has_offscreen_renderer=True,
+        use_camera_obs=False,
+        use_object_obs=False,
+        hard_reset=False,
+        ignore_done=True,
+        seed=0,
+    )
+    # PickPlace draws a translucent ghost of each thing in its compartment, which no real bin has.
+    for ghost in getattr(env, "visual_objects", ()):
+        for geom in ghost.visual_geoms:
+            env.sim.model.geom_group[env.sim.model.geom_name2id(geom)] = 5
+    return env
+
+
+def episode(env, task, seed, tell):
+    """The service's last word, and robosuite's."""
+    env.rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+    env.reset()
+    arm = Panda(env)
+    arm.wait(SETTLING_STEPS)
+    with Session.create(profile="tabletop", name=f"{task} {seed}") as session:
+        last = work(session, arm, *TASKS[task], tell)
+    return last, bool(env._check_success())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--seeds", nargs=2, type=int, default=(1000, 1019), metavar=("FIRST", "LAST"))
+    parser.add_argument("--verbose", "-v", action="store_true", help="tell each reply")
+    options = parser.parse_args()
+    logging.getLogger("robosuite_logs").setLevel(logging.ERROR)
+    seeds, shares = range(options.seeds[0], options.seeds[1] + 1), []
+    for task in options.tasks:
+        env, successes, false_done = make(task), 0, 0
+        for seed in seeds:
+            last, met = episode(env, task, seed, print if options.verbose else lambda _: None)
+            successes += last.status == "done" and met
+            false_done += last.status == "done" and not met
+            if not (last.status == "done" and met):
+                print(f"  {task} {seed}: {'met' if met else 'not met'}; {last.status}: {last.reason}")
+        env.close()
+        shares.append(successes / len(seeds))
+        print(f"{task}: {successes} of {len(seeds)}, and {false_done} false done", flush=True)
+    print(f"mean: {np.mean(shares):.1%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,199 @@
+"""Goals as people give them: each is done as it is meant, or refused for its real reason."""
+
+import math
+
+import pytest
+from msgspec.structs import replace
+
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.planning.goals import DeclinedError, GoalError, Restore
+from tests.support.blocks_world import Table
+
+THINGS = {
+    "white mug": (-0.2, 0, (0.1, 0.075, 0.09)),
+    "clear bottle": (-0.2, 0.2, (0.06, 0.06, 0.2)),
+    "white plate": (0, 0.3, (0.2, 0.2, 0.02)),
+    "pink sponge": (-0.2, -0.35, (0.09, 0.06, 0.03)),
+    "black bin": (0.3, -0.35, (0.25, 0.25, 0.15)),
+    "silver can": (0.1, -0.3, (0.12, 0.06, 0.06)),
+    "cork coaster": (-0.38, 0.05, (0.1, 0.1, 0.004)),
+}
+
+
+@pytest.fixture(scope="module")
+def kitchen():
+    """The viewer looks along +x, so left is +y."""
+    table = Table().tower(0, 0, "red", "green").add("blue block", 0, -0.15)
+    table.add("gray tray", 0.3, 0, size=(0.2, 0.2, 0.03)).add("yellow block", on="gray tray")
+    for name, (x, y, size) in THINGS.items():
+        table.add(name, x, y, size=size)
+    table.things["white-mug"] = replace(table["white mug"], basin_m=0.08)
+    return table
+
+
+def told(condition):
+    def short(name):
+        color, label = name.split("-")
+        return color if label == "block" else label
+
+    words = [short(condition.subject), condition.relation, *map(short, condition.references), condition.part]
+    if condition.relation == "facing" and not condition.anchor:
+        words.append(f"{math.degrees(condition.heading_rad):.0f}")
+    if condition.position and condition.relation != "aside":
+        words += [f"{round(value * 100):d}" for value in condition.position]
+    return " ".join(filter(None, words))
+
+
+MEANT = {
+    "mug inside bin": ["take the mug off the table and put it in the bin", "put the mug away in the bin"],
+    "yellow inside bin": ["empty the tray into the bin"],
+    "yellow aside": ["take a block out of the tray", "move the yellow block out of the tray"],
+    "bottle on plate, bottle lying": [
+        "lay the bottle on the plate",
+        "put the bottle on its side on the plate",
+        "lay the bottle down and put it on the plate",
+    ],
+    "bottle on plate": ["put the bottle that is upright on the plate", "put the upright bottle on the plate"],
+    "blue on plate": ["lay the blue block on the plate"],
+    "can upright": [
+        "stand the can up",
+        "stand up the can",
+        "put the can upright",
+        "turn the can right way up",
+    ],
+    "can on plate, can upright": ["stand the can on the plate", "put the can upright on the plate"],
+    "can inside bin": ["put the can lying on the table in the bin", "throw the can in the bin"],
+    "mug upside_down": ["turn the mug upside down", "flip the mug", "pick up the mug and turn it over"],
+    "mug facing handle 180": [
+        "turn the mug so that its handle faces me",
+        "turn the mug's handle toward me",
+        "point the handle of the mug at me",
+    ],
+    "mug facing handle 0": ["rotate the mug so its handle points away from me"],
+    "mug on plate, mug facing handle -90": ["put the mug on the plate with its handle to the right"],
+    "bottle facing bin": ["point the bottle at the bin"],
+    "sponge left_of plate": ["put the sponge on the left side of the plate"],
+    "mug at -20 10 4": ["move the mug 10 cm to the left", "move the mug left by 0.1 m"],
+    "mug at -30 0 4": ["move the mug 10 cm toward me", "move the mug 10 cm away from the red block"],
+    "red at 0 10 2, green on red": ["move the tower 10 cm to the left", "move red and green 10 cm left"],
+    "can at 10 -20 3": ["put the can at (0.1, -0.2, 0.03)"],
+    "green inside tray, blue inside tray": ["put two of the blocks in the tray", "put 2 blocks in the tray"],
+    "green inside tray": ["put a block in the tray", "put one of the blocks in the tray"],
+    "mug inside bin, can inside bin": ["put both the mug and the can in the bin"],
+    "red inside bin, green inside bin, blue inside bin, yellow inside bin": ["put any blocks in the bin"],
+    "mug held": ["pick up the mug", "pick up the mug and hold it", "lift the mug off the table"],
+    "mug held 10 0 30": ["hand the mug over at (0.1, 0, 0.3)", "hold the mug at 0.1, 0, 0.3"],
+    "mug held plate": ["hold the mug over the plate", "hold the mug 10 cm above the plate"],
+    "mug on coaster": ["put the coaster under the mug"],
+}
+
+
+@pytest.mark.parametrize(("text", "meaning"), [(text, key) for key, texts in MEANT.items() for text in texts])
+def test_understands(kitchen, text, meaning):
+    (step,) = kitchen.begin(text).task.steps
+    assert sorted(map(told, step.conditions)) == sorted(meaning.split(", "))
+
+
+@pytest.mark.parametrize("text", ["put everything in the bin", "clear the table into the bin"])
+def test_everything_takes_in_what_the_gripper_cannot_lift(kitchen, text):
+    (step,) = kitchen.begin(text).task.steps
+    assert {each.subject for each in step.conditions} == kitchen.things.keys() - {"black-bin"}
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("clear the table", "does not say where"),
+        ("take the mug off the table", "does not say where the white mug should go"),
+        ("remove the mug", "does not say where"),
+        ("open the bin", "Opening"),
+        ("put the can in the bin and close it", "closing"),
+        ("pour the bottle into the mug", "Pouring"),
+        ("empty the mug", "Pouring"),
+        ("push the mug to the left", "Pushing"),
+        ("turn the lamp off", "switching"),
+        ("hand me the mug", "where your hand is"),
+        ("pick up the mug and the can", "one thing at a time"),
+    ],
+)
+def test_what_no_planner_could_do_is_refused_by_name_and_kept_from_the_model(kitchen, text, why):
+    with pytest.raises(DeclinedError, match=why):
+        kitchen.begin(text, model=object())
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("put the blocks away", "does not say where"),
+        ("turn the mug 90 degrees", "by how it ends"),
+        ("move the mug 10 cm forward", "either way"),
+        ("move the mug 10 cm", "needs a direction"),
+        ("move the mug 1 mm to the left", "too fine"),
+        ("put the mug on the floor", "No floor"),
+        ("put the mug in the middle of the table", "edges of the table"),
+        ("put the mug between the bottle and the plate", "does not fit between"),
+        ("put some blocks in the bin", "how many"),
+        ("put five blocks in the bin", "5 blocks, and 4"),
+        ("put the dirty mug in the bin", 'cannot tell which is the "dirty mug"'),
+        ("put the mug sideways on the plate", '"sideways" is not understood'),
+        ("flip the sponge", "no top or bottom"),
+        ("empty the bin", "inside of the black bin has not been seen"),
+    ],
+)
+def test_a_refusal_gives_the_real_reason(kitchen, text, why):
+    try:
+        reply = kitchen.begin(text).next()
+    except GoalError as error:
+        assert why in str(error)
+    else:
+        assert reply.status == "blocked" and why in reply.reason
+
+
+def three_blocks():
+    return Table().add("red block", 0, 0.43).add("green block", 0, 0).add("blue block", 0.05, -0.2)
+
+
+@pytest.mark.parametrize(
+    ("text", "xy"),
+    [
+        ("put red on the left side of green", (0, 0.08)),
+        ("put red 10 cm behind green", (0.14, 0)),
+        ("put red between green and blue", (0.025, -0.1)),
+        ("move blue 10 cm to the right and put red between green and blue", (0.025, -0.15)),
+    ],
+)
+def test_a_measured_place_is_reached(text, xy):
+    table = three_blocks().begin(text)
+    assert table.run()[0].status == "done"
+    assert table["red block"].box.center[:2] == pytest.approx(xy, abs=0.025)
+
+
+def test_a_row_is_straight_in_order_and_clear_of_what_else_is_there():
+    table = three_blocks().add("gray tray", 0, 0.2).begin("line up blue, red and green")
+    assert table.run()[0].status == "done"
+    xs, ys = zip(*(table[f"{color} block"].box.xy for color in ("blue", "red", "green")), strict=True)
+    assert max(xs) - min(xs) < 0.005 and ys[0] - ys[1] == pytest.approx(ys[1] - ys[2]) and ys[0] > ys[1]
+
+
+def test_on_the_table_is_not_met_by_a_shelf_that_has_no_name():
+    table = Table().add("red block", 0.1, 0, z=0.2).begin("put the red block on the table")
+    assert getattr(table.next(), "status", "action") != "done"
+
+
+def test_a_toppled_thing_is_not_back_though_its_middle_is():
+    table = Table().add("white carton", size=(0.05, 0.05, 0.085))
+    table.look()
+    table.begin(Restore(table.t))
+    assert table.next().status == "done"
+    table.set_box("white carton", Box.upright((0, 0, 0.025), (0.085, 0.05, 0.05)))
+    table.look()
+    assert getattr(table.next(), "status", "action") != "done"
+
+
+@pytest.mark.parametrize(
+    ("seen", "rgb", "is_bound"), [("orange", (230, 150, 30), True), ("red", (205, 35, 35), False)]
+)
+def test_a_colour_that_the_light_has_shifted_still_names_its_thing(seen, rgb, is_bound):
+    table = Table().add(f"{seen} block", 0, 0.1).add("gray pad")
+    table.things[f"{seen}-block"] = replace(table[f"{seen} block"], rgb=rgb)
+    assert bool(table.begin("put the yellow block on the pad").task.steps) == is_bound
