@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 app = new_app()
 
 _SEGMENTS_DEPTH = ("auto", "open", "geometric")
-_TABLETOP_WITHIN_M = 1.5
 
 
 @app.command()
@@ -56,8 +55,7 @@ def stream(
     if into and (perception != "auto" or profile or look_for or name):
         fail("--session keeps its settings. Leave out --perception, --profile, --look-for and --name.")
     with open_recording(path, options) as recording:
-        is_near = (recording.depth_m or 99) < _TABLETOP_WITHIN_M
-        if not (profile or into) and perception in _SEGMENTS_DEPTH and is_near:
+        if not (profile or into) and perception in _SEGMENTS_DEPTH and recording.is_near:
             profile = "tabletop"
             recording.assumed["--profile"] = "the scene is a tabletop, as it is so near"
         live = realtime or recording.count is None

@@ -63,7 +63,7 @@ spec:
           volumeMounts:
             - { name: tmp, mountPath: /tmp }
       volumes:
-        # An import is held here while it is read.
+        # An import or an upload is held here while it is read.
         - { name: tmp, emptyDir: { sizeLimit: 8Gi } }
 ---
 apiVersion: v1

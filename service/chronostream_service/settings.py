@@ -56,6 +56,9 @@ class Settings(BaseSettings):
     max_sockets: PositiveInt = Field(2000, description="For one tenant, on each gateway.")
     max_requests_per_s: PositiveFloat = Field(2000, description="For one tenant, on each gateway.")
     max_work_s: PositiveFloat = Field(10.0, description="CPU time for one question or plan.")
+    max_uploads: int = Field(2, ge=0, le=100, description="Recordings that a gateway takes at once.")
+    max_upload_bytes: PositiveInt = Field(1 * GIB, description="One such recording.")
+    max_upload_s: PositiveFloat = Field(3600, description="How long one may take to arrive and be read.")
 
     window: PositiveInt = Field(32, description="Messages that a client may keep unanswered.")
     max_buffered_bytes: PositiveInt = Field(1 * GIB, description="Unanswered input on one gateway.")

@@ -1,5 +1,6 @@
 """A real Chromium that talks to nothing but the address that it is given."""
 
+import re
 from contextlib import contextmanager
 
 from tests.support import needs
@@ -37,8 +38,22 @@ def new_page(browser, errors, width=1280, height=800, **options):
     return page
 
 
+def forgive(errors, pattern):
+    errors[:] = [error for error in errors if not re.search(pattern, error)]
+
+
+def row(page, name):
+    return page.get_by_role("listbox").get_by_role("option").filter(has_text=name)
+
+
+def sign_in(page, credential):
+    page.get_by_label("Key or ticket").fill(credential)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
 def submit(page, field, text):
-    """Types into the question box or the goal box, and gives the reply once it is in."""
+    """Types into the box for a question, a search or a goal, and gives the reply once it is in."""
     page.locator(field).fill(text)
     page.locator(field).press("Enter")
     reply = page.locator(f"form:has({field}) .reply")

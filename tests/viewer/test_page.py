@@ -8,14 +8,14 @@ import pytest
 
 from chronostream_client import NotFound, Session
 from tests.support import needs
-from tests.support.browser import chromium, new_page, submit
+from tests.support.browser import forgive, row, submit
 from tests.support.buildings import block, client_frame, floor, look_around, walk, walls
-from tests.support.service_api import Api, block_mask, boxes, encoded, mark, until
+from tests.support.service_api import Api, block_detection, block_mask, boxes, encoded, mark, rgbd, until
 
 needs.module("playwright")
 from playwright.sync_api import expect  # noqa: E402
 
-EVIDENCE_RGB = (200, 22, 140)
+EVIDENCE_RGB, RELATED_RGB, OBJECT_RGB = (200, 22, 140), (111, 100, 0), (8, 122, 102)
 COUNT_PIXELS = """(canvas, [red, green, blue]) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     let count = 0;
@@ -24,46 +24,33 @@ COUNT_PIXELS = """(canvas, [red, green, blue]) => {
     }
     return count;
 }"""
+WATCH_TAGS = """
+const pen = CanvasRenderingContext2D.prototype;
+const { reset, roundRect, fillText, moveTo, lineTo } = pen;
+pen.reset = function () { Object.assign(this.canvas, { lines: [], tags: {} }); reset.call(this); };
+pen.moveTo = function (...from) { this.from = from; moveTo.apply(this, from); };
+pen.lineTo = function (...to) { this.canvas.lines.push([this.from, to]); lineTo.apply(this, to); };
+pen.roundRect = function (...place) { this.place = place; roundRect.apply(this, place); };
+pen.fillText = function (text, ...at) {
+    const [x, y, width, height] = this.place;
+    const starts = ([from]) => from?.[0] > x && from[0] < x + width && from[1] > y && from[1] < y + height;
+    this.canvas.tags[text] = this.canvas.lines.findLast(starts)?.[1];
+    fillText.call(this, text, ...at);
+};
+"""
+"""Notes on each canvas, by a tag's text, where the line from that tag ends."""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+def lit_pixels(page, rgb=EVIDENCE_RGB):
+    return page.locator("#overlay").evaluate(COUNT_PIXELS, rgb)
 
 
-@pytest.fixture
-def errors():
-    """What the console reported. A test takes out those that it provoked."""
-    reported = []
-    yield reported
-    assert reported == []
+def line_ends(page, *names):
+    def ends():
+        tags = page.locator("#overlay").evaluate("canvas => canvas.tags ?? {}")
+        return tags.keys() >= set(names) and [tags[name] for name in names]
 
-
-@pytest.fixture
-def visit(browser, errors):
-    pages = []
-
-    def visit(address, width=1100, height=720, **options):
-        pages.append(page := new_page(browser, errors, width, height, reduced_motion="reduce", **options))
-        page.goto(address)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-
-
-def forgive(errors, pattern):
-    errors[:] = [error for error in errors if not re.search(pattern, error)]
-
-
-def row(page, name):
-    return page.get_by_role("option").filter(has_text=name)
-
-
-def lit_pixels(page):
-    return page.locator("#overlay").evaluate(COUNT_PIXELS, EVIDENCE_RGB)
+    return until(ends)
 
 
 def drawing(page):
@@ -100,6 +87,7 @@ def test_watch_a_block_being_hidden_then_scrub_back_and_ask(server_url, visit):
         session.mark("before hiding")
         expect(row(page, "red block")).to_contain_text("visible")
         play(in_turn(game.hide(), wait(2)))
+        relations = session.graph().relations
 
     expect(row(page, "red block")).to_contain_text("hidden")
     expect(page.locator("#overlay")).to_have_accessible_name(re.compile(r"4 objects and [\d,]{6} points"))
@@ -110,6 +98,10 @@ def test_watch_a_block_being_hidden_then_scrub_back_and_ask(server_url, visit):
     row(page, "red block").click()
     expect(page.locator("#history li").first).to_contain_text(re.compile("hidden.*Cause: "))
     expect(page.locator("#crop")).to_be_visible()
+    (cup,) = (each.subject for each in relations if each.type == "covers")
+    expect(page.locator("#detail-facts")).to_contain_text(f"Underblue cup {cup}")
+    expect(page.locator("#object-list .related .id")).to_have_text([cup])
+    until(lambda: lit_pixels(page, RELATED_RGB) > 100)
 
     drag_timeline(page, 0.15)
     expect(row(page, "red block")).to_contain_text("visible")
@@ -124,7 +116,7 @@ def test_watch_a_block_being_hidden_then_scrub_back_and_ask(server_url, visit):
     expect(row(page, "red block")).to_have_class("evidence")
     until(lambda: lit_pixels(page) > 100)
 
-    expect(page).to_have_url(re.compile("&at="))
+    expect(page).to_have_url(re.compile(r"&at=[\d.]+$"))
     page.reload()
     expect(row(page, "red block")).to_contain_text("visible")
     page.get_by_role("button", name="Live").click()
@@ -133,15 +125,15 @@ def test_watch_a_block_being_hidden_then_scrub_back_and_ask(server_url, visit):
     expect(row(page, "red block")).to_contain_text("visible")
 
 
-def test_a_distance_and_a_grasp_are_drawn_and_nothing_is_issued(api, visit):
+def test_a_grasp_is_drawn_and_not_issued_and_a_distance_lasts_until_its_object_moves(api, visit, errors):
     def block(label, x):
-        return {"label": label, "box3d": {"center": [x, 0, 0.02], "size": [0.04, 0.04, 0.04]}}
+        return {"label": label, "track": label, "box3d": {"center": [x, 0, 0.02], "size": [0.04, 0.04, 0.04]}}
 
     session = api.create(profile="tabletop")
     session.send(boxes(1) | {"detections": [block("red block", 0), block("blue block", 0.3)]})
     stored_bytes = session.get()["stored_bytes"]
     page = visit(f"{api.url}/viewer/?session={session.id}")
-    expect(page.get_by_role("option")).to_have_count(2)
+    expect(row(page, "block")).to_have_count(2)
     page.locator("#top-down").click()
 
     def is_lit_between_them():
@@ -151,16 +143,21 @@ def test_a_distance_and_a_grasp_are_drawn_and_nothing_is_issued(api, visit):
         ) == [*EVIDENCE_RGB, 255]
 
     assert not is_lit_between_them()
-    expect(submit(page, "#question", "How far is the red block from the blue block?")).to_contain_text(
-        "0.26 m"
-    )
-    until(is_lit_between_them)
-
+    refusal = submit(page, "#goal", "juggle the blocks")
+    expect(refusal).to_contain_text(re.compile(r'^"juggle the blocks" is not understood[^`_]*$'))
+    forgive(errors, "422")
     preview = submit(page, "#goal", "put the red block on the blue block")
     expect(preview).to_contain_text(re.compile("Put the red block on the blue block.+4 cm grip · not issued"))
-    expect(page.locator("#answer")).to_be_empty()
     until(lambda: lit_pixels(page) > 100)
     assert session.get()["stored_bytes"] == stored_bytes
+
+    answer = submit(page, "#question", "How far is the red block from the blue block?")
+    expect(answer).to_contain_text("0.26 m")
+    expect(preview).to_be_empty()
+    until(is_lit_between_them)
+    session.send(boxes(2) | {"detections": [block("red block", 0), block("blue block", 0.25)]})
+    expect(answer).to_contain_text("Out of date: blue block has moved since.")
+    until(lambda: not is_lit_between_them())
 
 
 def test_no_state_is_told_by_colour_alone(api, visit):
@@ -172,11 +169,9 @@ def test_no_state_is_told_by_colour_alone(api, visit):
     assert len(set(shapes)) == len(shapes) == 6
 
 
-def test_an_empty_server_shows_how_to_start_and_then_lists_sessions_as_text(start_server, visit):
-    api, markup = Api(start_server()), "<img src=x onerror=alert(1)>"
+def test_names_stay_text_in_the_list_and_in_a_session(api, visit):
+    markup = "<img src=x onerror=alert(1)>"
     page = visit(api.url)
-    expect(page.locator("#no-sessions")).to_contain_text(f"chronostream stream RECORDING --url {api.url}")
-
     session = api.create(name=markup)
     broken = {"type": "frame", "seq": 3, "t": 3, "detections": [], "color": {"data": unreadable_png()}}
     first, *later = (boxes(seq, **{markup: [min(seq - 1, 1), 0, 0]}) for seq in (1, 4, 5, 6))
@@ -185,7 +180,7 @@ def test_an_empty_server_shows_how_to_start_and_then_lists_sessions_as_text(star
     session.send(first, mark(2, name=markup), broken, *later)
     (warning,) = session.get()["warnings"]
     expect(page.locator("#session-list")).to_contain_text(warning["message"])
-    page.get_by_role("link", name=markup).click()
+    page.locator(f"a[href$='{session.id}']").filter(has_text=markup).click()
     row(page, markup).click()
     for part in ("#title", "#marks", "#detail-name", "#history"):
         expect(page.locator(part)).to_contain_text(markup)
@@ -198,29 +193,93 @@ def unreadable_png():
     return whole[:45] + bytes(len(whole) - 57) + whole[-12:]
 
 
-def test_a_ticket_opens_its_session_on_a_phone_and_a_key_signs_in(start_server, visit, errors):
-    session = Api(url := start_server(api_keys="acme:acme-key"), "acme-key").create(name="a long name " * 12)
-    session.send(boxes(1, cup=[0, 0, 0], sink=[2, 0, 0]))
-    ticket = session("POST", "/tickets", json={}).json()["ticket"]
-    page = visit(
-        f"{url}/?session={session.id}&ticket={ticket}", 360, 700, has_touch=True, color_scheme="dark"
-    )
-    row(page, "cup").tap()
-    expect(page.locator("#detail-name")).to_have_text("cup")
-    expect(submit(page, "#question", "How far is the cup from the sink?")).to_contain_text("1.8 m")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_on_a_phone_labels_lead_to_their_objects_and_the_card_is_in_sight(api, visit):
+    session, names = api.create(name="a long name " * 12, profile="tabletop"), ("mug", "jar", "tin")
+    session.send(boxes(1, **{name: [0.22 * n, 0, 0] for n, name in enumerate(names)}), mark(2))
+    address = f"{api.url}/?session={session.id}"
+    page = visit(address, 390, 720, WATCH_TAGS, has_touch=True, color_scheme="dark")
+    for name in names:
+        ((x, y),) = line_ends(page, name)
+        page.locator("#overlay").tap(position={"x": x, "y": y})
+        expect(page.locator("#detail-name")).to_have_text(name)
+        page.locator("#unpick").tap()
+
+    row(page, "mug").tap()
+    for part in ("#detail", "#overlay"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    assert page.locator("#detail").bounding_box()["y"] >= 52 + page.locator("#stage").bounding_box()["height"]
+    heights = page.locator("button:visible").evaluate_all("all => all.map(each => each.offsetHeight)")
+    assert len(heights) > 15 and min(heights) >= 44
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     expect(page.locator("body")).to_have_css("background-color", "rgb(13, 16, 22)")
     page.locator("#theme").tap()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 248)")
-    assert errors == []
 
-    page.goto(url)
-    for key, shown in (("wrong", "The key is not known"), ("acme-key", "a long name")):
-        page.get_by_label("Key or ticket").fill(key)
-        page.keyboard.press("Enter")
-        expect(page.locator("main:visible")).to_contain_text(shown)
-    forgive(errors, "401")
+
+def test_on_a_tablet_the_picked_object_stands_clear_of_the_card_and_the_edge(api, visit):
+    session = api.create()
+    session.send(boxes(1, lamp=[-4, 0, 0], sink=[4, 0, 0]))
+    page = visit(f"{api.url}/?session={session.id}", 1024, 768, WATCH_TAGS)
+    for name in ("lamp", "sink"):
+        row(page, name).click()
+        card, stage = (page.locator(part).bounding_box() for part in ("#detail", "#stage"))
+        page.evaluate("new Promise(requestAnimationFrame)")
+        ((x, _),) = line_ends(page, name)
+        assert card["x"] + card["width"] + 100 < x < stage["width"] - 100
+
+
+def test_a_glimpse_is_told_from_an_object_which_is_first_seen_once(api, visit):
+    session, doubtful = api.create(profile="tabletop"), block_detection() | {"score": 0.5}
+    session.send(*(rgbd(seq, 2 * seq, detections=[doubtful]) for seq in range(1, 6)))
+    (appeared,) = session.get("/events", type="appeared")["events"]
+    assert appeared["t"] > 2, "it is confirmed after it is first seen"
+    page = visit(f"{api.url}/?session={session.id}&at=2", 900, 600)
+    picture = page.locator("#picture")
+    expect(picture).to_have_accessible_name("The camera's picture, unconfirmed: block")
+    expect(page.locator("#unconfirmed")).to_be_visible()
+    assert picture.evaluate(COUNT_PIXELS, OBJECT_RGB) == 0
+    page.locator("#live").click()
+    expect(picture).to_have_accessible_name("The camera's picture, with masks: block")
+    assert picture.evaluate(COUNT_PIXELS, OBJECT_RGB) > 0
+    row(page, "block").click()
+    expect(page.locator("#history li")).to_have_text(["0:00First seen."])
+    expect(page.locator("#detail-facts")).to_contain_text("Last seen0:08")
+
+
+def test_the_address_and_the_clock_say_what_is_shown(api, visit, errors):
+    session = api.create()
+    session.send(
+        boxes(1, 100, cup=[0, 0, 0]), mark(2, 108, "tidy"), boxes(3, 110, sink=[2, 0, 0]), mark(4, 900)
+    )
+    session.send(boxes(5, 900))
+    address = f"{api.url}/viewer/?session={session.id}"
+    page = visit(f"{address}&at=nosuchmark", 900, 600)
+    clock, lag = page.locator("#clock"), page.locator("#lag")
+    expect(page.locator("#notice")).to_contain_text("no mark named “nosuchmark”, so it is shown live")
+    page.goto(f"{address}&at=0:05&object=o1")
+    expect(clock).to_contain_text("0:05.0 /")
+    expect(page.locator("#detail-name")).to_have_text("cup")
+    expect(page.locator("#rename")).to_be_disabled()
+
+    page.locator("#play").click()
+    expect(page).to_have_url(re.compile(r"at=1(0[6-9]|[1-9]\d)[\d.]*&object=o1$"))
+    page.get_by_role("button", name="tidy").click()
+    expect(page.locator("#play")).to_have_attribute("aria-pressed", "false")
+    expect(page).to_have_url(f"{address}&at=108&object=o1")
+    expect(page.locator("#object-count")).to_have_text("1")
+    expect(lag).to_be_empty()
+
+    page.context.set_offline(True)
+    page.locator("#later").click()
+    expect(lag).to_contain_text(
+        "0:10.0 cannot be loaded. The server cannot be reached. This is still 0:08.0."
+    )
+    expect(page.locator("#overlay")).to_have_css("filter", re.compile("grayscale"))
+    page.context.set_offline(False)
+    expect(row(page, "sink")).to_be_visible()
+    expect(lag).to_be_empty()
+    forgive(errors, "ERR_INTERNET_DISCONNECTED")
 
 
 def test_it_outlasts_a_restart_and_says_when_the_session_is_gone(tmp_path, visit, errors):
@@ -252,9 +311,7 @@ def test_500_objects_by_keyboard(api, visit):
     expect(rows).to_have_count(500)
     expect(page.locator("#overlay")).to_have_accessible_name(re.compile("500 objects"))
 
-    page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
+    page.locator("#theme").press("Tab")
     expect(page.locator("#overlay")).to_be_focused()
     for key in ("ArrowLeft", "+", "Shift+ArrowUp", "t"):
         before = drawing(page)

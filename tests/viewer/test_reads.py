@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from chronostream_memory.geometry.poses import make_pose, transform
+from chronostream_memory.graph.model import Glimpse, Keyframe
 from chronostream_service import viewer
+from chronostream_service.history.frames import RetainedDetection, RetainedKeyframe
 from chronostream_service.viewer import cloud
+from chronostream_service.viewer.outlines import outlines
 from tests.support.service_api import (
     LOOKING_DOWN,
     Api,
@@ -23,7 +26,7 @@ from tests.support.service_api import (
     rgbd,
 )
 
-READS = ("scene", "marks", "points", "frames/0.jpg", "frames/0/outlines", "objects/o1/crop.jpg")
+READS = ("scene", "timeline", "points", "frames/0.jpg", "frames/0/outlines", "objects/o1/crop.jpg")
 
 
 def with_block(seq, **changes):
@@ -63,9 +66,8 @@ def test_the_page_names_no_other_host():
     assert addresses == {"http://www.w3.org/2000/svg"}
 
 
-def test_its_reads_keep_the_rules_of_every_read(start_server):
-    url = start_server(api_keys="acme:acme-key,rival:rival-key")
-    session = Api(url, "acme-key").create(profile="tabletop")
+def test_its_reads_keep_the_rules_of_every_read(acme):
+    url, session = acme.url, acme.create(profile="tabletop")
     session.send(with_block(1))
     session.get()
     reader, writer = (
@@ -142,6 +144,14 @@ def test_outlines_follow_masks_and_boxes_and_name_their_objects(api):
     bgr = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)
     assert bgr.shape[0] < 24 and bgr[10, 10].tolist() == pytest.approx((0, 0, 220), abs=25)
     assert session("GET", f"/viewer/objects/{ids['shelf']}/crop.jpg").status_code == 204
+
+
+def test_a_mask_keeps_its_outline_where_a_model_has_named_its_object():
+    disc = cv2.circle(np.zeros_like(block_mask()), (80, 60), 20, 1, -1)
+    unnamed = RetainedDetection("object", None, None, disc.shape, np.packbits(disc).tobytes())
+    summary = Keyframe(0.0, "main", 0, (Glimpse("plate", (0.3, 0.3, 0.7, 0.7), "o1"),))
+    (outline,) = outlines(RetainedKeyframe(summary, None, None, None, (unnamed,)))
+    assert outline.label == "plate" and len(outline.rings[0]) > 4
 
 
 @pytest.mark.parametrize("lacking", ["pose", "depth", "color"])

@@ -5,7 +5,6 @@ import dataclasses
 import secrets
 import tempfile
 import time
-from typing import IO
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
@@ -21,7 +20,7 @@ from chronostream_service.archive import Archive, write_archive
 from chronostream_service.config import SECRET_BYTES, SessionConfig
 from chronostream_service.gateway.idempotency import Creation, IdempotencyKey
 from chronostream_service.gateway.sessions import create, describe
-from chronostream_service.http.middleware import BODY_TIMEOUT_S
+from chronostream_service.http.middleware import spool
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import Entry, Head
 
@@ -53,22 +52,12 @@ async def import_session(
         )
         raise ProblemError(403, "forbidden", detail)
     with tempfile.TemporaryFile() as file:
-        await _spool(request, file, settings.max_session_bytes * 5 // 4 + 2 * settings.max_inbox_bytes)
+        too_large = "The archive is larger than a session may be. Raise CHRONOSTREAM_MAX_SESSION_BYTES."
+        max_bytes = settings.max_session_bytes * 5 // 4 + 2 * settings.max_inbox_bytes
+        await spool(request, file, max_bytes, too_large)
         archive = await asyncio.to_thread(Archive, file)
         creation = Creation(idempotency_key, request.url.path, archive.digest.hex())
         return describe(await asyncio.to_thread(_restore, gateway, tenant, archive, creation))
-
-
-async def _spool(request: Request, file: IO[bytes], max_bytes: int) -> None:
-    chunks = request.stream()
-    try:
-        while chunk := await asyncio.wait_for(anext(chunks, b""), BODY_TIMEOUT_S):
-            if file.tell() + len(chunk) > max_bytes:
-                detail = "The archive is larger than a session may be. Raise CHRONOSTREAM_MAX_SESSION_BYTES."
-                raise ProblemError(413, "too_large", detail)
-            await asyncio.to_thread(file.write, chunk)
-    except TimeoutError:
-        raise ProblemError(408, "too_slow", "The archive stopped arriving. Send it again.") from None
 
 
 def _restore(gateway: Gateway, tenant: str, archive: Archive, creation: Creation) -> Head:

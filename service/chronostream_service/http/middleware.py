@@ -5,6 +5,7 @@ import logging
 import re
 import secrets
 import time
+from typing import IO
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -21,7 +22,7 @@ from chronostream_service.settings import KIB, Settings, is_loopback
 BODY_TIMEOUT_S = 60.0
 MAX_NESTING = 32
 SCAN_ON_LOOP_BYTES = 64 * KIB
-STREAMED_PATHS = ("/v1/imports",)
+STREAMED_PATHS = ("/v1/imports", "/v1/viewer/uploads")
 """Their routes read the body as it comes, and bound it themselves."""
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
@@ -184,6 +185,20 @@ class BoundedBodies:
             detail = f"The body took more than {BODY_TIMEOUT_S:g} s to arrive. Send it again."
             raise ProblemError(408, "too_slow", detail) from None
         return bytes(body)
+
+
+async def spool(request: Request, file: IO[bytes], max_bytes: int, too_large: str) -> None:
+    """Writes the body of one of the `STREAMED_PATHS` to a file. `too_large` is the refusal's detail."""
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        raise ProblemError(413, "too_large", too_large)
+    chunks = request.stream()
+    try:
+        while chunk := await asyncio.wait_for(anext(chunks, b""), BODY_TIMEOUT_S):
+            if file.tell() + len(chunk) > max_bytes:
+                raise ProblemError(413, "too_large", too_large)
+            await asyncio.to_thread(file.write, chunk)
+    except TimeoutError:
+        raise ProblemError(408, "too_slow", "The file stopped arriving. Send it again.") from None
 
 
 def _check_structure(body: bytes) -> None:

@@ -15,6 +15,7 @@ from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph.origins import Perspective
 from chronostream_memory.graph.profiles import Profile
+from chronostream_memory.preemption import yielding
 from chronostream_service.history.frames import Frames, RetainedDepth, RetainedKeyframe
 from chronostream_service.history.past import StoredPast
 from chronostream_service.search.crops import read_rgb
@@ -76,7 +77,7 @@ def _viewpoints(places: Sequence[Transform], profile: Profile) -> Points:
 def fuse(frames: Frames, numbers: Sequence[int], range_m: float, perspective: Perspective) -> bytes:
     """Each keyframe replaces whatever it can see, so a thing that has moved leaves no ghost. Blocks."""
     parts: list[Cloud] = []
-    for number in numbers:
+    for number in yielding(numbers):
         keyframe = (stored := frames.keyframe(number)) and stored.seen_from(perspective)
         if not (keyframe and keyframe.depth and keyframe.depth.map_from_camera):
             continue

@@ -22,9 +22,10 @@ class Outline(Reply):
 
 def outlines(keyframe: RetainedKeyframe) -> Iterator[Outline]:
     # Glimpses are in the order of the detections, less those that have no place in the picture.
-    placed = (found for found in keyframe.detections if found.box or any(found.mask_bits))
-    for glimpse in keyframe.summary.glimpses if keyframe.summary else ():
-        found = next((found for found in placed if found.label == glimpse.label), None)
+    placed = [found for found in keyframe.detections if found.box or any(found.mask_bits)]
+    glimpses = keyframe.summary.glimpses if keyframe.summary else ()
+    for index, glimpse in enumerate(glimpses):
+        found = placed[index] if len(placed) == len(glimpses) else None
         yield Outline(label=glimpse.label, object=glimpse.object, rings=_rings(found, glimpse.box))
 
 

@@ -1,13 +1,17 @@
 """Serving the page. Its files hold nothing of any session, so they need no key."""
 
+import asyncio
+from collections import defaultdict
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from chronostream_service.viewer.routes import evict_clouds, router
+from chronostream_service.access.parameters import refuse_unknown_parameters
+from chronostream_service.viewer import caller, routes
+from chronostream_service.viewer.uploads import route as uploads
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -35,8 +39,16 @@ async def to_viewer(request: Request) -> RedirectResponse:
 
 
 def add_viewer(app: FastAPI) -> None:
-    app.include_router(router)
-    app.state.gateway.evictions.append(evict_clouds)
+    strict = [Depends(refuse_unknown_parameters)]
+    for prefix, router in (
+        ("/v1/viewer", caller.router),
+        ("/v1/viewer", uploads.router),
+        ("/v1/sessions/{session_id}/viewer", routes.router),
+    ):
+        app.include_router(router, prefix=prefix, dependencies=strict, include_in_schema=False)
+    app.state.gateway.evictions.append(routes.evict_clouds)
+    app.state.fusing = defaultdict(asyncio.Lock)  # By tenant.
+    app.state.uploading = set()  # Tenants.
     for path in ("/", "/viewer"):
         app.add_api_route(path, to_viewer, include_in_schema=False)
     app.mount("/viewer", _Page(directory=Path(__file__).with_name("static"), html=True), name="viewer")

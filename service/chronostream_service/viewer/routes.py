@@ -2,19 +2,20 @@
 
 import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from cachetools import LRUCache
-from fastapi import APIRouter, Depends, Path, Response
+from fastapi import APIRouter, Path, Request, Response
 
 from chronostream_client.pictures import jpeg
+from chronostream_client.wire.base import Reply
 from chronostream_memory.graph.profiles import PROFILES
 from chronostream_service.access.authorization import Readable
 from chronostream_service.access.objects import find_object
-from chronostream_service.access.parameters import WaitedRead, refuse_unknown_parameters
+from chronostream_service.access.parameters import WaitedRead
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.access.threads import FairRoute
+from chronostream_service.history.layout import Progress
 from chronostream_service.problems import ProblemError
 from chronostream_service.search.crops import best_crops, read_rgb
 from chronostream_service.settings import MIB
@@ -22,24 +23,16 @@ from chronostream_service.viewer import cloud
 from chronostream_service.viewer.outlines import Outline, outlines
 from chronostream_service.viewer.scene import Surroundings, surroundings_of
 
-MAX_WAITING_CLOUDS = 32
 CROP_MARGIN = 0.2
 
 FrameNumber = Annotated[int, Path(ge=0, le=2**53)]
 
-router = APIRouter(
-    prefix="/v1/sessions/{session_id}/viewer",
-    dependencies=[Depends(refuse_unknown_parameters)],
-    include_in_schema=False,
-    route_class=FairRoute,
-)
+router = APIRouter(route_class=FairRoute)
 
-# One thread makes every cloud, so that open pages cannot take a gateway's cores from its streams.
-_fuser = ThreadPoolExecutor(1, "clouds")
-_places_in_line = threading.BoundedSemaphore(MAX_WAITING_CLOUDS)
-_clouds: LRUCache[tuple[str, int, tuple[int, ...]], bytes] = LRUCache(
+_clouds: LRUCache[tuple[str, int, int, tuple[int, ...]], bytes] = LRUCache(
     64 * MIB, getsizeof=lambda points: len(points) + 1024
 )
+_clouds_lock = threading.Lock()
 
 
 @router.get("/scene")
@@ -47,37 +40,46 @@ def get_viewer_scene(read: WaitedRead) -> Surroundings:
     return surroundings_of(read.past)
 
 
-@router.get("/marks")
-def get_viewer_marks(read: WaitedRead) -> dict[str, float]:
-    return dict(read.past.now.marks)
+class Timeline(Reply):
+    marks: dict[str, float]
+    generation: int
+    """It rises when something is forgotten. The page must then drop all that it has read."""
+
+
+@router.get("/timeline")
+def get_viewer_timeline(session: Readable, read: WaitedRead) -> Timeline:
+    return Timeline(marks=dict(read.past.now.marks), generation=_generation(session))
 
 
 @router.get("/points")
-async def get_viewer_points(session: Readable, read: WaitedRead) -> Response:
-    if not _places_in_line.acquire(blocking=False):
-        detail = "Too many viewers are waiting for points. Try again."
-        raise ProblemError(503, "overloaded", detail, {"Retry-After": "1"})
-    try:
-        points = await asyncio.wrap_future(_fuser.submit(_points, session, read))
-    finally:
-        _places_in_line.release()
+async def get_viewer_points(request: Request, session: Readable, read: WaitedRead) -> Response:
+    # A cloud takes much memory to make, and a second page on the same session will find it cached.
+    async with request.app.state.fusing[session.tenant]:
+        points = await asyncio.to_thread(_points, session, read)
     return Response(points, media_type="application/octet-stream")
 
 
 def _points(session: SessionAccess, read: Read) -> bytes:
     profile = PROFILES[session.config.profile]
     numbers = cloud.choose_keyframes(read.past, profile)
-    if (key := (session.id, read.past.now.map, numbers)) not in _clouds:
-        _clouds[key] = cloud.fuse(session.frames, numbers, profile.sensor.range_m, read.past.perspective)
-    return _clouds[key]
+    key = session.id, _generation(session), read.past.now.map, numbers
+    with _clouds_lock:
+        points = _clouds.get(key)
+    if points is None:
+        points = cloud.fuse(session.frames, numbers, profile.sensor.range_m, read.past.perspective)
+        with _clouds_lock:
+            _clouds[key] = points
+    return points
+
+
+def _generation(session: SessionAccess) -> int:
+    return Progress.of(session.head.progress).generation
 
 
 def evict_clouds(session: str) -> None:
-    def evict() -> None:
+    with _clouds_lock:
         for key in [key for key in _clouds if key[0] == session]:
             del _clouds[key]
-
-    _fuser.submit(evict)
 
 
 @router.get("/frames/{number}.jpg")

@@ -16,6 +16,7 @@ from chronostream_client.poses import Vec3
 
 Y_UP: Vec3 = (0.0, 1.0, 0.0)
 Z_UP: Vec3 = (0.0, 0.0, 1.0)
+TABLETOP_WITHIN_M = 1.5
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,11 @@ class Recording:
     skipped: Counter[str] = field(default_factory=Counter)
     """By reason, in the latest pass."""
     resources: ExitStack = field(default_factory=ExitStack, repr=False)
+
+    @property
+    def is_near(self) -> bool:
+        """Whether the scene is so near as to be a tabletop."""
+        return self.depth_m is not None and self.depth_m < TABLETOP_WITHIN_M
 
     def __iter__(self) -> Iterator[Frame]:
         self.skipped.clear()

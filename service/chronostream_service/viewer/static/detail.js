@@ -13,21 +13,24 @@ const CAUSES = { action: "an action", external: "an outside agent", viewpoint: "
 /** The text of any other event says its cause already. */
 const CAUSE_UNTOLD = ["occluded", "reappeared"];
 
+/** A value is text, or the objects that it names. */
 function factsOf(memory, thing) {
-  const nameOf = (id) => memory.find(id)?.name ?? id;
+  const named = (ids) =>
+    ids.flatMap((id) => memory.find(id) ?? []).map((other) => ({ id: other.id, name: memory.nameOf(other) }));
   const related = (words, own, other) =>
     Object.entries(words).map(([type, word]) => {
       const relations = memory.shown.relations.filter(
         (relation) => relation.type === type && relation[own] === thing.id,
       );
-      return [word, relations.map((relation) => nameOf(relation[other])).join(", ")];
+      return [word, named(relations.map((relation) => relation[other]))];
     });
   const isUnderHider = memory.shown.relations.some(
     ({ type, subject, object }) => type === "covers" && subject === thing.hidden_by && object === thing.id,
   );
   return [
+    ["Class", !thing.name.endsWith(thing.label) && thing.label],
     ["State", stateInWords(thing)],
-    ["Hidden by", thing.hidden_by && !isUnderHider && nameOf(thing.hidden_by)],
+    ["Hidden by", !isUnderHider && named([thing.hidden_by])],
     ...related(AS_SUBJECT, "subject", "object"),
     ...related(AS_OBJECT, "object", "subject"),
     ["Floor", memory.shown.scene.floors_z_m.length > 1 && String(thing.floor)],
@@ -35,23 +38,39 @@ function factsOf(memory, thing) {
     ["Size", format.size(thing.box.size)],
     ["Measured", thing.observed < 0.75 && `${Math.round(100 * thing.observed)}%; the rest is estimated`],
     ["Posture", thing.posture],
-    ["Seen", `${memory.clock(thing.first_seen)} to ${memory.clock(thing.last_seen)}`],
+    ["Last seen", memory.clock(thing.last_seen)],
     ["May be", thing.labels.length > 1 && thing.labels.map(chanceInWords).join(", ")],
     ["Confidence", `${Math.round(100 * thing.confidence)}%`],
-  ].filter(([, value]) => value);
+  ].filter(([, value]) => value?.length);
+}
+
+function factParts(memory, [name, value]) {
+  const link = ({ id, name }) => element("button", { onclick: () => memory.pick(id) }, name);
+  const told = Array.isArray(value) ? element("dd", { className: "chips" }, ...value.map(link)) : element("dd", {}, value);
+  return [element("dt", {}, name), told];
 }
 
 function chanceInWords({ label, score }) {
   return `${label} ${Math.round(100 * score)}%`;
 }
 
+/**
+ * Newest first. An object appears in the log once it is confirmed, which is after it was first seen, and
+ * again for each one that was merged into it.
+ */
+function historyOf(thing, events) {
+  const first = events.find(({ type }) => type === "appeared");
+  const later = events.filter(({ type }) => type !== "appeared").reverse();
+  return first ? [...later, { ...first, seen: thing.first_seen }] : later;
+}
+
 function historyItem(memory, event) {
-  const { t, type } = event;
+  const { t, type, seen = t } = event;
   const cause = CAUSE_UNTOLD.includes(type) ? event.cause : null;
   const culprit = memory.find(cause?.object)?.name;
   const why = cause && `Cause: ${CAUSES[cause.kind] ?? cause.kind}${culprit ? ` (${culprit})` : ""}`;
   const parts = [
-    element("time", {}, memory.clock(t)),
+    element("time", {}, memory.clock(seen)),
     // The log has the first guess at its name, which may since have changed.
     type === "appeared" ? "First seen." : format.eventText(event),
     why && element("span", { className: "quiet" }, why),
@@ -95,7 +114,7 @@ export function startDetail(memory) {
     ]);
     if (thing.id !== shownId) return;
     loadedKey = key;
-    fill(byId("history"), events.reverse(), () => events.map((event) => historyItem(memory, event)));
+    fill(byId("history"), historyOf(thing, events), (rows) => rows.map((row) => historyItem(memory, row)));
     crop.hidden = !bitmap;
     if (bitmap)
       Object.assign(crop, { width: bitmap.width, height: bitmap.height })
@@ -113,15 +132,19 @@ export function startDetail(memory) {
       crop.getContext("2d").reset();
     }
     setText(byId("detail-name"), thing.name);
-    const pair = ([name, value]) => [element("dt", {}, name), element("dd", {}, value)];
+    setText(byId("detail-id"), thing.id);
+    const pair = (fact) => factParts(memory, fact);
     fill(byId("detail-facts"), factsOf(memory, thing), (facts) => facts.flatMap(pair));
     load();
   }
 
   memory.on("moment pick", show);
+  memory.on("erased", () => (shownId = null));
   byId("unpick").addEventListener("click", () => {
     memory.pick(null);
     byId("object-list").focus({ preventScroll: true });
   });
-  addEventListener("keydown", (event) => event.key === "Escape" && memory.pick(null));
+  addEventListener("keydown", ({ key }) => {
+    if (key === "Escape" && !document.querySelector("dialog[open]")) memory.pick(null);
+  });
 }

@@ -13,6 +13,12 @@ export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+/** A line above the session, which stays until it is closed or another takes its place. */
+export function notify(text) {
+  setText(byId("notice-text"), text);
+  byId("notice").hidden = !text;
+}
+
 const drawnFrom = new WeakMap();
 
 /** Rebuilds the children only when `data` differs from the last, so that focus within them lasts. */

@@ -9,8 +9,9 @@ const MAX_HALOS = 60;
 const PX2_A_TAG = 60_000;
 const MAX_LIT_TAGS = 40;
 const SPARED_PIXELS = 100;
+const UNUSUAL_WEIGHT = 3;
 const FINGER_M = 0.05;
-const RANKS = { accent: 4000, evidence: 2000 };
+const RANKS = { accent: 6000, evidence: 4000, related: 2000 };
 
 /** Gives the grid's spacing, in metres. */
 export function drawFloor(pen, { target, span_m }, z_m) {
@@ -159,18 +160,21 @@ function pixelsAlong(pen, memory) {
   return points.slice(1).flatMap(leg).filter(Boolean);
 }
 
-/** The picked object comes first, then the evidence, those in an unusual state, and those that look largest. */
-function objectTags(pen, { objects, relations }, lit, eye) {
+/** The picked object comes first, then what is lit, then those that look largest or are in an unusual state. */
+function objectTags(pen, memory, { objects, relations }, lit, eye) {
   const looming = ({ corners, middle }) => distance(corners[0], corners[7]) / distance(middle, eye);
   const below = new Set(relations.filter(({ type }) => type === "on").map(({ object }) => object));
   const tags = objects.map((thing) => ({
     thing,
     around: around(pen, thing.corners),
-    text: thing.look.usual ? thing.name : `${thing.name} · ${stateInWords(thing)}`,
+    anchor: pen.pixel(thing.middle),
+    text:
+      (lit.get(thing) === "related" ? memory.nameOf(thing) : thing.name) +
+      (thing.look.usual ? "" : ` · ${stateInWords(thing)}`),
     tone: lit.get(thing) ?? thing.look.tone,
     strong: lit.has(thing),
     prefer: thing.hidden_by ? "below" : below.has(thing.id) ? "beside" : "above",
-    rank: (RANKS[lit.get(thing)] ?? 0) + (thing.look.usual ? 0 : 1000) + looming(thing),
+    rank: (RANKS[lit.get(thing)] ?? 0) + (thing.look.usual ? 1 : UNUSUAL_WEIGHT) * looming(thing),
   }));
   return tags.filter((tag) => tag.around).sort((a, b) => b.rank - a.rank);
 }
@@ -179,7 +183,8 @@ function objectTags(pen, { objects, relations }, lit, eye) {
 export function drawMemory(pen, memory, view, { storey, reach_m, labels, covered }) {
   const { scene } = memory.shown;
   const { objects, cameras, paths } = storey;
-  const lit = new Map((memory.finding?.objects ?? []).map((id) => [memory.find(id), "evidence"]));
+  const lit = new Map(memory.related.map((thing) => [thing, "related"]));
+  for (const id of memory.finding?.objects ?? []) lit.set(memory.find(id), "evidence");
   lit.set(memory.picked, "accent");
   const here = new Set(objects);
   for (const thing of lit.keys()) if (!here.has(thing)) lit.delete(thing);
@@ -190,7 +195,7 @@ export function drawMemory(pen, memory, view, { storey, reach_m, labels, covered
   const gripperTags = scene.gripper ? drawGripper(pen, scene.gripper, scene.gripper_width_m) : [];
   drawBoxes(pen, objects, lit);
   const findingTags = memory.finding ? drawFinding(pen, memory) : [];
-  const tags = objectTags(pen, storey, lit, view.eye);
+  const tags = objectTags(pen, memory, storey, lit, view.eye);
   const [strong, plain] = [true, false].map((wanted) => tags.filter((tag) => tag.strong === wanted));
   const most = Math.max(6, (view.width * view.height) / PX2_A_TAG, Math.min(strong.length, MAX_LIT_TAGS));
   const drawn = pen.tags(

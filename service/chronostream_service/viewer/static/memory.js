@@ -1,6 +1,6 @@
 // What the page knows of a session, and what the user has chosen in it.
 
-import { get } from "./api.js";
+import { Problem, get } from "./api.js";
 import { clock } from "./format.js";
 import { boxCorners, transform } from "./geometry.js";
 import { floorAt } from "./floors.js";
@@ -9,10 +9,12 @@ import { coalesced } from "./pacing.js";
 
 const EVENTS_PER_PAGE = 5000;
 const MAX_EVENTS = 50_000;
+const SLOW_MS = 500;
 
 /**
  * It announces `history` (the span, events or marks), `seek` (the user chose a moment), `moment` (one has
- * loaded), `floor`, `pick` and `finding`.
+ * loaded), `lag`, `erased` (something was forgotten, so nothing read before may be shown), `view` (another
+ * camera's), `floor`, `pick` and `finding`.
  */
 export class Memory {
   info = null;
@@ -22,6 +24,8 @@ export class Memory {
   at = null;
   /** The moment that is shown, which lags `at` while it loads: {at, origin, as_of, objects, relations, scene}. */
   shown = null;
+  /** Set while `shown` is kept waiting: {problem}, which is null where the server is only slow. */
+  lag = null;
   pickedId = null;
   /** What an answer or a preview has to show, in the client's frame: {objects, events, ...shapes}. */
   finding = null;
@@ -33,17 +37,17 @@ export class Memory {
   #listeners = new EventTarget();
   #version = null;
   #byId = new Map();
-  #wanted;
+  #generation = null;
+  #slowTimer = null;
   #isFinal = false;
 
-  /** `at` is the text of a `t` or a mark's name, or null. */
-  constructor(id, at) {
+  constructor(id) {
+    this.id = id;
     this.path = `sessions/${encodeURIComponent(id)}`;
-    this.#wanted = at;
   }
 
-  on(names, listener) {
-    for (const name of names.split(" ")) this.#listeners.addEventListener(name, () => listener());
+  on(names, listener, options) {
+    for (const name of names.split(" ")) this.#listeners.addEventListener(name, () => listener(), options);
   }
 
   #tell(name) {
@@ -60,6 +64,15 @@ export class Memory {
 
   get picked() {
     return this.find(this.pickedId);
+  }
+
+  /** What the picked object touches or is hidden by. */
+  get related() {
+    const { picked } = this;
+    if (!picked) return [];
+    const pairs = this.shown.relations.map(({ subject, object }) => [subject, object]);
+    const ids = [picked.hidden_by, ...pairs.filter((pair) => pair.includes(picked.id)).flat()];
+    return ids.map((id) => this.find(id)).filter((thing) => thing && thing !== picked);
   }
 
   get camera() {
@@ -87,7 +100,7 @@ export class Memory {
   viewFrom(origin, camera) {
     this.#view = { origin, camera };
     this.#floor = undefined;
-    this.present(null);
+    this.#tell("view");
     this.#load();
   }
 
@@ -99,6 +112,11 @@ export class Memory {
 
   find(idOrAlias) {
     return this.#byId.get(idOrAlias);
+  }
+
+  /** With its id, where others bear the same name. */
+  nameOf({ id, name }) {
+    return this.shown.objects.some((other) => other.name === name && other.id !== id) ? `${name} ${id}` : name;
   }
 
   clock(t, decimals) {
@@ -113,33 +131,29 @@ export class Memory {
   async follow(info) {
     const version = [info.as_of, info.pending, info.stored_bytes, info.frames.applied].join();
     if (version === this.#version) return;
-    [this.marks] = await Promise.all([get(`${this.path}/viewer/marks`, { wait_s: 0 }), this.#readEvents()]);
-    this.info = info;
-    this.#version = version;
+    const { marks, generation } = await get(`${this.path}/viewer/timeline`, { wait_s: 0 });
+    const isErased = this.#generation !== null && generation !== this.#generation;
+    const events = await this.#eventsAfter(isErased ? [] : this.events);
+    if (generation < this.#generation) return; // A later call has overtaken this one.
+    Object.assign(this, { info, marks, events });
+    [this.#version, this.#generation] = [version, generation];
+    if (isErased) this.#tell("erased");
     this.#tell("history");
-    if (this.#wanted) this.#seekWanted();
-    if (!this.#isFinal) this.#load();
+    if (isErased || !this.#isFinal) this.#load();
   }
 
-  #seekWanted() {
-    const t = Object.hasOwn(this.marks, this.#wanted) ? this.marks[this.#wanted] : Number(this.#wanted);
-    this.#wanted = null;
-    this.seek(Number.isFinite(t) ? t : null);
-  }
-
-  async #readEvents() {
-    for (let more = true; more;) {
-      const query = { after: this.events.at(-1)?.id ?? 0, limit: EVENTS_PER_PAGE, wait_s: 0 };
-      const page = await get(`${this.path}/events`, query);
-      this.events = this.events.concat(page.events).slice(-MAX_EVENTS);
-      more = page.more;
-    }
+  async #eventsAfter(known) {
+    const query = { after: known.at(-1)?.id ?? 0, limit: EVENTS_PER_PAGE, wait_s: 0 };
+    const page = await get(`${this.path}/events`, query);
+    const events = known.concat(page.events).slice(-MAX_EVENTS);
+    return page.more ? this.#eventsAfter(events) : events;
   }
 
   seek(t) {
     this.at = t === null ? null : Math.min(Math.max(t, this.started), this.ended);
     this.#isFinal = false;
     this.#tell("seek");
+    this.#slowTimer ??= setTimeout(() => this.#lags(this.lag?.problem ?? null), SLOW_MS);
     this.#load();
   }
 
@@ -159,6 +173,11 @@ export class Memory {
     this.#tell("finding");
   }
 
+  #lags(problem) {
+    this.lag = { problem };
+    this.#tell("lag");
+  }
+
   async #read(at, origin) {
     try {
       const [graph, scene] = await Promise.all([
@@ -169,6 +188,7 @@ export class Memory {
     } catch (error) {
       // The timeline has gone back to before the chosen device began.
       if (error.code === "origin_not_found") return this.#read(at, null);
+      if (error instanceof Problem) this.#lags(error);
       throw error;
     }
   }
@@ -186,6 +206,9 @@ export class Memory {
     this.#byId = new Map(objects.flatMap((thing) => [thing.id, ...thing.aliases].map((id) => [id, thing])));
     this.#isFinal = graph.final && at === this.at;
     this.shown = { at, origin, as_of: graph.as_of, objects, relations: graph.relations, scene };
+    clearTimeout(this.#slowTimer);
+    this.#slowTimer = at === this.at ? null : setTimeout(() => this.#lags(null), SLOW_MS);
+    this.lag = null;
     this.#tell("moment");
   });
 }

@@ -27,9 +27,11 @@ export function startObjects(memory) {
 
   function highlight() {
     const cited = new Set(memory.finding?.objects.map((id) => memory.find(id)?.id));
+    const related = new Set(memory.related.map(({ id }) => id));
     for (const [id, row] of rows) {
       row.ariaSelected = id === memory.picked?.id;
       row.classList.toggle("evidence", cited.has(id));
+      row.classList.toggle("related", related.has(id));
     }
     list.setAttribute("aria-activedescendant", rows.get(memory.picked?.id)?.id ?? "");
   }

@@ -66,16 +66,14 @@ export class Orbit {
     return { right, down: cross(ahead, right), ahead };
   }
 
-  /** The projection for a stage of this size, in CSS pixels. The eye's axes are OpenCV's. */
-  view(width, height, shift_px = 0) {
+  /** The projection for a stage of this size, in CSS pixels. The eye's axes are OpenCV's. The scene may be shifted. */
+  view(width, height, [right_m, down_m] = [0, 0]) {
     const { right, down, ahead } = this.#axes();
     const focal = this.#above ? FOCAL.above : FOCAL.usual;
     const range_m = focal * this.span_m;
     const focal_px = focal * Math.min(width, height);
-    const eye = subtract(
-      this.target,
-      add(scale(ahead, range_m), scale(right, (shift_px * range_m) / focal_px)),
-    );
+    const shift = add(scale(right, right_m), scale(down, down_m));
+    const eye = subtract(this.target, add(scale(ahead, range_m), shift));
     return {
       width,
       height,

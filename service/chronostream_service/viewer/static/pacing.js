@@ -1,6 +1,7 @@
 // When to ask the server: again and again, or once more when the last reply is in.
 
 import { Problem } from "./api.js";
+import { notify } from "./dom.js";
 
 const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 5000;
@@ -13,11 +14,13 @@ async function untilShown() {
   }
 }
 
-/** Repeats `step`, which returns how many ms to wait. It outlasts an outage, and throws a final problem. */
+/** Repeats `step` while it returns how many ms to wait. It outlasts an outage, and throws a final problem. */
 export async function poll(step, onOutage) {
   for (let retry_ms = FIRST_RETRY_MS; ; await untilShown()) {
     try {
-      await pause(await step());
+      const wait_ms = await step();
+      if (wait_ms === undefined) return;
+      await pause(wait_ms);
       retry_ms = FIRST_RETRY_MS;
     } catch (error) {
       if (!(error instanceof Problem) || error.isFinal) throw error;
@@ -48,7 +51,7 @@ export function coalesced(load) {
         else if (error.status === 0 || error.status === 429 || error.status > 500) {
           wanted = true;
           await pause(LAST_RETRY_MS / 2);
-        } else if (error.status === 500) dispatchEvent(new CustomEvent("fault", { detail: error.message }));
+        } else if (error.status === 500) notify(error.message);
       }
     }
     running = false;

@@ -1,6 +1,6 @@
 // Drawing on a 2D canvas: lines in the scene, and tags that keep clear of each other.
 
-import { between } from "./geometry.js";
+import { between, clamp } from "./geometry.js";
 import { tone } from "./theme.js";
 
 const TAG_HEIGHT_PX = 20;
@@ -87,10 +87,49 @@ export class Pen {
 
 export const contains = ([left, top, right, bottom], x, y) =>
   left <= x && x <= right && top <= y && y <= bottom;
+const isRoomy = ([left, top, right, bottom]) => right - left > ROOMY_PX && bottom - top > ROOMY_PX / 2;
 const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 && b[1] < a[3] + 2;
 
+function shared_px2(a, b) {
+  const across = Math.min(a[2], b[2]) - Math.max(a[0], b[0]);
+  return Math.max(0, across) * Math.max(0, Math.min(a[3], b[3]) - Math.max(a[1], b[1]));
+}
+
+/** Of the free places, the first that lies least on other small things. A tag on a large one misleads nobody. */
+function placeFor(tag, width, small, isFree) {
+  const cover = (place) =>
+    small.reduce((sum, other) => sum + (other === tag ? 0 : shared_px2(place, other.around)), 0);
+  const free = placesAround(tag, width).filter(isFree);
+  const covers = free.map(cover);
+  return free[covers.indexOf(Math.min(...covers))];
+}
+
+/** From the tag's edge to its thing's middle. */
+function drawLeader(context, { place: [left, top, right, bottom], anchor, around, tone: name }) {
+  const [x, y] = anchor ?? [(around[0] + around[2]) / 2, (around[1] + around[3]) / 2];
+  if (contains([left, top, right, bottom], x, y)) return;
+  context.beginPath();
+  context.moveTo(clamp(x, left + 6, right - 6), clamp(y, top + 6, bottom - 6));
+  context.lineTo(x, y);
+  Object.assign(context, { strokeStyle: tone("panel"), lineWidth: 3, globalAlpha: 0.7 }).stroke();
+  Object.assign(context, { strokeStyle: tone(name), lineWidth: 1.25, globalAlpha: 1 }).stroke();
+  context.beginPath();
+  context.arc(x, y, 2.5, 0, 2 * Math.PI);
+  Object.assign(context, { fillStyle: tone(name) }).fill();
+}
+
+function drawTag(context, { place: [left, top, right], text, tone: name, strong, faint }) {
+  context.beginPath();
+  context.roundRect(left + 0.5, top + 0.5, right - left, TAG_HEIGHT_PX, 6);
+  Object.assign(context, { fillStyle: tone(strong ? name : "panel"), globalAlpha: faint ? 0.8 : 1 }).fill();
+  Object.assign(context, { strokeStyle: tone(name), lineWidth: 1, globalAlpha: 1 });
+  if (!faint) context.stroke();
+  context.fillStyle = tone(strong ? "on-accent" : faint ? "quiet" : "ink");
+  context.fillText(text, left + 7.5, top + TAG_HEIGHT_PX / 2 + 1);
+}
+
 /**
- * Sets each {text, tone, strong, around} against a side of its rectangle `around`, the first ones first, and
+ * Sets each {text, tone, strong, faint, around, anchor} by its rectangle `around`, the first ones first, and
  * leaves out those that find no room. None meets a rectangle in `spared`. Gives those drawn, with their `place`.
  */
 export function drawTags(context, tags, most, { width: stage_width, height: stage_height }, spared = []) {
@@ -102,29 +141,22 @@ export function drawTags(context, tags, most, { width: stage_width, height: stag
     place[3] <= stage_height &&
     !drawn.some((other) => overlap(place, other.place)) &&
     !spared.some((other) => overlap(place, other));
-  Object.assign(context, { globalAlpha: 1, lineWidth: 1 }).setLineDash([]);
+  const small = tags.filter(({ around }) => !isRoomy(around));
   for (const tag of tags) {
     if (drawn.length >= most) break;
     const text = tag.text.length > MAX_TAG_CHARS ? `${tag.text.slice(0, MAX_TAG_CHARS - 1)}…` : tag.text;
-    const width = Math.ceil(context.measureText(text).width) + 14;
-    const place = placesAround(tag, width).find(isFree);
-    if (!place) continue;
-    drawn.push({ ...tag, place });
-    context.beginPath();
-    context.roundRect(place[0] + 0.5, place[1] + 0.5, width, TAG_HEIGHT_PX, 6);
-    Object.assign(context, {
-      fillStyle: tone(tag.strong ? tag.tone : "panel"),
-      strokeStyle: tone(tag.tone),
-    }).fill();
-    context.stroke();
-    context.fillStyle = tone(tag.strong ? "on-accent" : "ink");
-    context.fillText(text, place[0] + 7.5, place[1] + TAG_HEIGHT_PX / 2 + 1);
+    const place = placeFor(tag, Math.ceil(context.measureText(text).width) + 14, small, isFree);
+    if (place) drawn.push({ ...tag, text, place });
   }
+  context.setLineDash([]);
+  for (const tag of drawn) drawLeader(context, tag);
+  for (const tag of drawn) drawTag(context, tag);
   return drawn;
 }
 
 /** `prefer` is "above", "below" or "beside": above a tower's lower block, a tag would seem to name the upper. */
-function placesAround({ around: [left, top, right, bottom], prefer = "above" }, width) {
+function placesAround({ around, prefer = "above" }, width) {
+  const [left, top, right, bottom] = around;
   const [x, y] = [(left + right - width) / 2, (top + bottom - TAG_HEIGHT_PX) / 2];
   const sides = {
     above: [[x, top - TAG_HEIGHT_PX - 4]],
@@ -138,8 +170,8 @@ function placesAround({ around: [left, top, right, bottom], prefer = "above" }, 
     [x0, top - TAG_HEIGHT_PX - 4],
     [x0, bottom + 4],
   ]);
-  const within = right - left > ROOMY_PX && bottom - top > ROOMY_PX / 2 ? [[x, y]] : [];
-  const corners = [...within, ...sides[prefer], ...Object.values(sides).flat(), [x, y], ...diagonals].map(
+  const within = isRoomy(around) ? [[x, y]] : [];
+  const corners = [...within, ...sides[prefer], ...Object.values(sides).flat(), ...diagonals, [x, y]].map(
     (corner) => corner.map(Math.round),
   );
   return corners.map(([x0, y0]) => [x0, y0, x0 + width, y0 + TAG_HEIGHT_PX]);

@@ -11,7 +11,22 @@ const MAX_TAGS = 6;
 /** As a share of the window's. */
 const MAX_HEIGHT = 0.3;
 /** These lie on a photograph, so they are the same in light and dark. */
-const MASK_COLORS = { plain: "#3ddbb4", accent: "#86a8ff", evidence: "#ff7ad1" };
+const MASKS = {
+  plain: { color: "#3ddbb4", fill: 0.15, width: 1.5 },
+  unconfirmed: { color: "#d5d9e2", fill: 0, width: 1.25, dash: [3, 4] },
+  related: { color: "#f2e25c", fill: 0.2, width: 2 },
+  accent: { color: "#86a8ff", fill: 0.3, width: 2.5 },
+  evidence: { color: "#ff7ad1", fill: 0.3, width: 2.5 },
+};
+
+function drawMask(context, rings, kind) {
+  const { color, fill, width, dash = [] } = MASKS[kind];
+  const path = new Path2D(rings.map((ring) => `M${ring.join("L")}Z`).join(""));
+  const isPlainBox = kind === "plain" && rings.length === 1 && rings[0].length === 4;
+  Object.assign(context, { fillStyle: color, globalAlpha: isPlainBox ? 0 : fill }).fill(path, "evenodd");
+  context.setLineDash(dash);
+  Object.assign(context, { strokeStyle: color, globalAlpha: 1, lineWidth: width }).stroke(path);
+}
 
 function draw(memory, { bitmap, outlines }) {
   const canvas = byId("picture");
@@ -22,39 +37,36 @@ function draw(memory, { bitmap, outlines }) {
   const context = freshContext(canvas, size.width, size.height);
   const cited = new Set(memory.finding?.objects.map((id) => memory.find(id)));
   context.drawImage(bitmap, 0, 0, size.width, size.height);
+  const related = new Set(memory.related);
+  const litAs = (thing) =>
+    thing === memory.picked ? "accent" : cited.has(thing) ? "evidence" : related.has(thing) && "related";
   const tags = outlines
     .filter(({ rings }) => rings.length)
     .map(({ label, object, rings }) => {
       const thing = memory.find(object);
-      const lit = thing && (thing === memory.picked ? "accent" : cited.has(thing) && "evidence");
+      const lit = thing && litAs(thing);
       const pixels = rings.map((ring) => ring.map(([x, y]) => [x * size.width, y * size.height]));
-      const path = new Path2D(pixels.map((ring) => `M${ring.join("L")}Z`).join(""));
-      const isBox = rings.length === 1 && rings[0].length === 4;
-      const color = MASK_COLORS[lit || "plain"];
-      Object.assign(context, { fillStyle: color, globalAlpha: lit ? 0.3 : isBox ? 0 : 0.15 }).fill(
-        path,
-        "evenodd",
-      );
-      Object.assign(context, { strokeStyle: color, globalAlpha: 1, lineWidth: lit ? 2.5 : 1.5 }).stroke(path);
-      const isUnder = memory.shown.relations.some(
-        ({ type, object: id }) => type === "on" && id === thing?.id,
-      );
-      const around = bounds(pixels.flat()).flat();
+      drawMask(context, pixels, thing ? lit || "plain" : "unconfirmed");
+      const isUnder = memory.shown.relations.some(({ type, object: id }) => type === "on" && id === thing?.id);
       return {
-        text: label,
-        tone: lit || "visible",
+        label: thing?.label ?? label,
+        text: thing?.label ?? `${label}?`,
+        tone: thing ? lit || "visible" : "out_of_view",
         strong: Boolean(lit),
-        around,
+        faint: !thing,
+        around: bounds(pixels.flat()).flat(),
         prefer: isUnder ? "beside" : "above",
       };
     });
-  drawTags(
-    context,
-    tags.sort((a, b) => b.strong - a.strong),
-    MAX_TAGS,
-    size,
-  );
-  canvas.ariaLabel = `The camera's picture${tags.length ? `, with masks: ${tags.map((tag) => tag.text).join(", ")}` : ""}`;
+  tags.sort((a, b) => b.strong - a.strong || a.faint - b.faint);
+  const telling = tags.filter(({ faint, label }) => !faint || label !== "object");
+  drawTags(context, telling, MAX_TAGS, size);
+  const listed = (heading, faint) => {
+    const labels = tags.filter((tag) => tag.faint === faint).map(({ label }) => label);
+    return labels.length ? `, ${heading}: ${labels.join(", ")}` : "";
+  };
+  canvas.ariaLabel = `The camera's picture${listed("with masks", false)}${listed("unconfirmed", true)}`;
+  byId("unconfirmed").hidden = !tags.some(({ faint }) => faint);
 }
 
 export function startPicture(memory) {
@@ -93,6 +105,10 @@ export function startPicture(memory) {
 
   memory.on("moment", load);
   memory.on("pick finding", redraw);
+  memory.on("erased", () => {
+    shown = null;
+    byId("picture").getContext("2d").reset();
+  });
   onToggle(byId("show-masks"), load);
   choice.addEventListener("change", load);
   onThemeChange(redraw);

@@ -1,35 +1,36 @@
 // One session's page: its parts, each of which listens to one `Memory`, and the polling that feeds it.
 
-import { get, ticket } from "./api.js";
+import { startAddress } from "./address.js";
+import { get } from "./api.js";
+import { startCorrections } from "./corrections.js";
 import { startDetail } from "./detail.js";
 import { startDevices } from "./devices.js";
-import { byId, fill, setText } from "./dom.js";
+import { byId, fill, notify, setText } from "./dom.js";
+import { startForgetting } from "./forgetting.js";
 import { Memory } from "./memory.js";
 import { startObjects } from "./objects.js";
-import { poll } from "./pacing.js";
 import { startPicture } from "./picture.js";
 import { startRequests } from "./requests.js";
+import { startSharing } from "./sharing.js";
 import { startStage } from "./stage.js";
 import { factsOf, showState, stateOf, warningItems } from "./status.js";
 import { startTimeline } from "./timeline.js";
 
 const STREAMING_POLL_MS = 200;
 const IDLE_POLL_MS = 1500;
-const ADDRESS_DELAY_MS = 300;
-
-/** So that a reload, or a copied address, shows the same moment. Browsers limit how often it may change. */
-function keepMomentInAddress(memory) {
-  let timer;
-  memory.on("seek", () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      const address = new URL(location.href);
-      if (memory.at === null) address.searchParams.delete("at");
-      else address.searchParams.set("at", memory.at);
-      history.replaceState(null, "", address);
-    }, ADDRESS_DELAY_MS);
-  });
-}
+const PARTS = [
+  startDetail, // Before the stage, which makes room for its card.
+  startStage,
+  startTimeline,
+  startDevices,
+  startPicture,
+  startObjects,
+  startRequests,
+  startCorrections,
+  startForgetting,
+  startSharing,
+  startAddress,
+];
 
 function showInfo(info) {
   const state = stateOf(info);
@@ -42,12 +43,12 @@ function showInfo(info) {
   return state;
 }
 
-export function showSession(id) {
-  const memory = new Memory(id, new URLSearchParams(location.search).get("at"));
-  const parts = [startStage, startTimeline, startDevices, startPicture, startObjects, startDetail, startRequests];
-  for (const start of parts) start(memory);
-  keepMomentInAddress(memory);
-  if (ticket) byId("home").removeAttribute("href"); // A ticket cannot list sessions.
+/** Gives the step that keeps it up to date. */
+export function showSession(id, caller) {
+  const memory = new Memory(id);
+  for (const start of PARTS) start(memory, caller);
+  if (caller.session) byId("home").removeAttribute("href"); // A ticket cannot list sessions.
+  byId("notice-close").addEventListener("click", () => notify(""));
 
   async function refresh() {
     const info = await get(memory.path);
@@ -56,5 +57,5 @@ export function showSession(id) {
     return state === "Streaming" ? STREAMING_POLL_MS : IDLE_POLL_MS;
   }
 
-  return poll(refresh, () => showState(byId("connection"), "Reconnecting"));
+  return refresh;
 }

@@ -2,13 +2,12 @@
 
 import { credential, get, serverUrl } from "./api.js";
 import { byId, element, fill } from "./dom.js";
-import { clock } from "./format.js";
-import { poll } from "./pacing.js";
+import { clock, date } from "./format.js";
 import { factsOf, showState, stateOf, warningItems } from "./status.js";
+import { startUpload } from "./upload.js";
 
 const PAGE = 50;
 const REFRESH_MS = 2000;
-const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 async function newest(pages) {
   const all = { sessions: [], cursor: null, more: true };
@@ -26,7 +25,7 @@ function newCard(info) {
     element("h3"),
     element("span", { className: "pill" }),
     element("span", { className: "quiet" }),
-    element("time", { className: "quiet" }, DATE.format(1000 * info.created_at)),
+    element("time", { className: "quiet" }, date(info.created_at)),
   );
   return element("li", { className: "card" }, link, element("ul", { className: "warnings" }));
 }
@@ -39,12 +38,15 @@ function update(card, info) {
   fill(card.lastChild, info.warnings, warningItems);
 }
 
-export function showSessions() {
+/** Gives the step that keeps it up to date. */
+export function showSessions(caller) {
   const list = byId("session-list");
   let pages = 1;
   const key = credential ? "CHRONOSTREAM_API_KEY=YOUR_KEY " : "";
-  byId("how-to-stream").textContent =
-    `${key}chronostream stream RECORDING --url ${serverUrl.href.slice(0, -1)}`;
+  const command = (words) => `${key}chronostream ${words} --url ${serverUrl.href.slice(0, -1)}`;
+  byId("how-to-stream").textContent = command("stream RECORDING");
+  byId("how-to-demo").textContent = command("demo");
+  if (caller.uploads) startUpload(caller.uploads);
   byId("more-sessions").addEventListener("click", () => pages++);
 
   async function refresh() {
@@ -57,10 +59,11 @@ export function showSessions() {
     sessions.forEach((info, index) => update(list.children[index], info));
     byId("sessions").hidden = false;
     byId("no-sessions").hidden = sessions.length > 0;
+    if (!sessions.length) byId("adding").open = true;
     byId("more-sessions").hidden = !more;
     showState(byId("connection"), "");
     return REFRESH_MS;
   }
 
-  return poll(refresh, () => showState(byId("connection"), "Reconnecting"));
+  return refresh;
 }

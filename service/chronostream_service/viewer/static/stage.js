@@ -6,7 +6,7 @@ import { byId, element, isPressed, onToggle, setText } from "./dom.js";
 import { drawFloor, drawMemory } from "./drawing.js";
 import { onFloor } from "./floors.js";
 import { counted, length } from "./format.js";
-import { bounds, subtract, transform } from "./geometry.js";
+import { between, bounds, clamp, subtract, transform } from "./geometry.js";
 import { steer } from "./gestures.js";
 import { LOOKS, swatch } from "./looks.js";
 import { Orbit } from "./orbit.js";
@@ -21,14 +21,22 @@ const SCALES = {
 /** Points end this far above a room's highest camera or object, and this far below a table's top. */
 const MARGIN_M = { above: 0.3, below: 0.08 };
 const GLIDE_MS = 70;
+/** The picked object is kept this share of the open part's size from its edges. */
+const OPEN_INSET = 0.3;
+
+function placeOnStage(panel) {
+  const { x, y } = byId("stage").getBoundingClientRect();
+  const { left, top, right, bottom } = panel.getBoundingClientRect();
+  return [left - x, top - y, right - x, bottom - y];
+}
 
 /** The parts of the stage that the page's own controls lie over. */
-function coveredPlaces() {
-  const { x, y } = byId("stage").getBoundingClientRect();
-  return [...document.querySelectorAll(".tools, #legend, #detail, #apart")].map((panel) => {
-    const { left, top, right, bottom } = panel.getBoundingClientRect();
-    return [left - x, top - y, right - x, bottom - y];
-  });
+const coveredPlaces = () => [...document.querySelectorAll(".tools, #legend, #detail, #apart")].map(placeOnStage);
+
+/** What the card leaves of the stage. It lies on the left, or on a phone along the bottom. */
+function openPlace() {
+  const [[, , width, height], [, top, right]] = ["stage", "detail"].map(byId).map(placeOnStage);
+  return right < width ? [right, 0, width, height] : [0, 0, width, Math.min(height, top)];
 }
 
 class Stage {
@@ -39,6 +47,7 @@ class Stage {
     this.redraw();
   });
   #cloudKey = "";
+  #cloudAt = null;
   #drawnCloud = null;
   #targets = [];
   #isDue = false;
@@ -51,7 +60,8 @@ class Stage {
   #extent;
   /** What is shown of the moment, on the chosen floor. */
   #storey;
-  #shift = { px: 0, at_ms: null };
+  #shift = { goal_m: [0, 0], now_m: [0, 0], at_ms: null };
+  #isRevealing = false;
   #grid = element("li", { className: "quiet" });
 
   constructor(memory) {
@@ -108,13 +118,23 @@ class Stage {
     this.fit();
   }
 
+  dropPoints() {
+    this.#cloud.load(new ArrayBuffer(0));
+    this.#cloudKey = "";
+  }
+
   loadPoints = coalesced(async () => {
     const { at, origin, scene } = this.#memory.shown;
     const keyframes = scene.feeds.flatMap((feed) => feed.keyframe?.number ?? []);
     const key = keyframes.length ? [origin, ...scene.cameras.map(({ name }) => name), ...keyframes].join() : "";
+    if (key === this.#cloudKey) byId("points").classList.remove("awaited");
     if (key === this.#cloudKey || !this.#cloud.isSupported || !isPressed(byId("show-points"))) return;
     const began_ms = performance.now();
+    // Live points are at worst a little old. Those of another moment would be wrong.
+    if (at !== null || this.#cloudAt !== null) byId("points").classList.add("awaited");
     this.#cloud.load(await getBytes(`${this.#memory.path}/viewer/points`, { at, origin, wait_s: 0 }));
+    byId("points").classList.remove("awaited");
+    this.#cloudAt = at;
     this.#cloudKey = key;
     this.redraw();
     // A live page rests for twice as long as the server worked.
@@ -141,6 +161,8 @@ class Stage {
     const contents = [width, height, origin, this.#memory.floor, ...counts].join();
     if (contents === this.#fittedTo && this.#landmarks.every(isInSight)) return;
     this.#fittedTo = contents;
+    this.#shift.goal_m = [0, 0];
+    this.#isRevealing = true;
     const [camera] = scene.cameras;
     if (camera && !this.#hasFaced) {
       const [x, y] = subtract(transform(camera, [0, -0.3, 1]), camera.position);
@@ -154,20 +176,37 @@ class Stage {
     if (points.length) this.#orbit.fit(points, width, height, this.#scale.least_span_m);
   }
 
-  /** The scene glides aside for the card of a picked object, where that lies over it. */
-  #shifted_px() {
-    const [card, stage] = ["detail", "stage"].map((id) => byId(id).getBoundingClientRect());
-    const goal_px = card.width && card.top < stage.bottom ? (card.right - stage.left) / 2 : 0;
+  /** After a pick or a resize, the scene glides just so far that the picked object stands well in the open. */
+  reveal() {
+    this.#isRevealing = true;
+    this.redraw();
+  }
+
+  #shiftThatReveals(width, height) {
+    const { picked } = this.#memory;
+    if (!picked) return [0, 0];
+    const view = this.#orbit.view(width, height, this.#shift.goal_m);
+    const seen = view.toEye(picked.middle);
+    if (seen[2] < view.near_m) return [0, 0];
+    const open = openPlace();
+    return view.toPixel(seen).map((at_px, axis) => {
+      const inset_px = OPEN_INSET * (open[axis + 2] - open[axis]);
+      const wanted_px = clamp(at_px, open[axis] + inset_px, open[axis + 2] - inset_px);
+      return this.#shift.goal_m[axis] + ((wanted_px - at_px) * seen[2]) / view.focal_px;
+    });
+  }
+
+  #shifted_m(width, height) {
+    const goal_m = this.#isRevealing ? this.#shiftThatReveals(width, height) : this.#shift.goal_m;
+    this.#isRevealing = false;
     const now_ms = performance.now();
     const isCalm = matchMedia("(prefers-reduced-motion)").matches;
-    const left_px =
-      (this.#shift.px - goal_px) * Math.exp(((this.#shift.at_ms ?? now_ms) - now_ms) / GLIDE_MS);
-    this.#shift =
-      isCalm || Math.abs(left_px) < 1
-        ? { px: goal_px, at_ms: null }
-        : { px: goal_px + left_px, at_ms: now_ms };
-    if (this.#shift.at_ms !== null) this.redraw();
-    return this.#shift.px;
+    const left = isCalm ? 0 : Math.exp(((this.#shift.at_ms ?? now_ms) - now_ms) / GLIDE_MS);
+    const now_m = between([...goal_m, 0], [...this.#shift.now_m, 0], left).slice(0, 2);
+    const isThere = Math.hypot(now_m[0] - goal_m[0], now_m[1] - goal_m[1]) < this.#orbit.span_m / height;
+    this.#shift = { goal_m, now_m: isThere ? goal_m : now_m, at_ms: isThere ? null : now_ms };
+    if (!isThere) this.redraw();
+    return this.#shift.now_m;
   }
 
   #drawCloud(view) {
@@ -186,7 +225,7 @@ class Stage {
   #draw(width, height) {
     const storey = this.#storey;
     if (this.#isFitting) this.#keepFitted(width, height);
-    const view = this.#orbit.view(width, height, this.#shifted_px());
+    const view = this.#orbit.view(width, height, this.#shifted_m(width, height));
     const step_m = drawFloor(
       new Pen(byId("floor"), view),
       this.#orbit,
@@ -212,10 +251,15 @@ export function startStage(memory) {
   const redraw = () => stage.redraw();
   memory.on("moment floor", () => stage.showMoment());
   memory.on("seek", () => stage.hold());
-  memory.on("pick finding", redraw);
-  addEventListener("fault", ({ detail }) => setText(byId("stage-note"), detail));
+  memory.on("finding", redraw);
+  memory.on("erased", () => stage.dropPoints());
+  memory.on("pick", () => {
+    if (memory.picked) scrollTo(0, 0); // On a phone, the list lies far below the scene.
+    stage.reveal();
+  });
   onThemeChange(redraw);
-  new ResizeObserver(redraw).observe(byId("stage"));
+  new ResizeObserver(() => stage.reveal()).observe(byId("stage"));
+  new ResizeObserver(redraw).observe(byId("detail"));
   byId("fit").addEventListener("click", () => stage.fit());
   onToggle(byId("top-down"), (above) => stage.lookFromAbove(above));
   onToggle(byId("show-labels"), redraw);

@@ -92,9 +92,15 @@ function showPosition(memory) {
   setText(byId("latest-event"), latest ? `${memory.clock(latest.t)} · ${eventText(latest)}` : "");
 }
 
-/** At the speed of capture, and on into live. Gives the function that stops it. */
+/** At the speed of capture, and on into live. Any other choice of a moment stops it. */
 function startReplay(memory) {
   let timer;
+  let isOwnSeek = false;
+  function seek(t) {
+    isOwnSeek = true;
+    memory.seek(t);
+    isOwnSeek = false;
+  }
   function stop() {
     clearInterval(timer);
     press(byId("play"), false);
@@ -102,32 +108,39 @@ function startReplay(memory) {
   onToggle(byId("play"), (playing) => {
     if (!playing) return stop();
     let last_ms = performance.now();
-    if (memory.at === null) memory.seek(memory.started);
+    if (memory.at === null) seek(memory.started);
     timer = setInterval(() => {
       const t = (memory.at ?? Infinity) + (performance.now() - last_ms) / 1000;
       last_ms = performance.now();
-      memory.seek(t < memory.ended ? t : null);
+      seek(t < memory.ended ? t : null);
       if (memory.at === null) stop();
     }, REPLAY_STEP_MS);
   });
-  return stop;
+  memory.on("seek", () => isOwnSeek || stop());
+}
+
+/** The clock has moved on, and the rest of the page has not. */
+function showLag(memory) {
+  const { lag, shown, at } = memory;
+  byId("session").classList.toggle("lagging", Boolean(lag));
+  if (!lag) return setText(byId("lag"), "");
+  const wanted = at === null ? "The present" : memory.clock(at, 1);
+  const why = lag.problem ? `cannot be loaded. ${lag.problem.message}` : "is loading.";
+  setText(byId("lag"), `${wanted} ${why}${shown ? ` This is still ${memory.clock(shown.as_of, 1)}.` : ""}`);
 }
 
 export function startTimeline(memory) {
-  const stopReplay = startReplay(memory);
+  startReplay(memory);
   const now = () => memory.at ?? memory.ended;
   const choices = {
     live: () => (isPressed(byId("live")) ? memory.ended : null),
     earlier: () => memory.events.findLast((event) => event.t < now())?.t ?? memory.started,
     later: () => memory.events.find((event) => event.t > now())?.t ?? null,
   };
-  const go = (t) => {
-    stopReplay();
-    memory.seek(t);
-  };
-  for (const [id, choose] of Object.entries(choices)) byId(id).addEventListener("click", () => go(choose()));
+  for (const [id, choose] of Object.entries(choices))
+    byId(id).addEventListener("click", () => memory.seek(choose()));
   byId("scrubber").addEventListener("input", ({ target: { valueAsNumber, max } }) => {
-    go(valueAsNumber >= max - 1e-6 ? null : memory.started + valueAsNumber);
+    memory.seek(valueAsNumber >= max - 1e-6 ? null : memory.started + valueAsNumber);
   });
 
   const redraw = () => {
@@ -136,6 +149,7 @@ export function startTimeline(memory) {
   };
   memory.on("history finding", redraw);
   memory.on("history seek", () => showPosition(memory));
+  memory.on("lag seek moment", () => showLag(memory));
   onThemeChange(redraw);
   new ResizeObserver(redraw).observe(byId("track"));
 }

@@ -1,0 +1,1 @@
+"""A recording that the page sends as one file, which becomes a session."""
