@@ -1,12 +1,18 @@
 PYTHON ?= python3
+COMMA := ,
+# What `make serve` installs: names for things, and readers for uploads. None brings torch or CUDA.
+SERVED := open,recordings,ros$(if $(EXTRAS),$(COMMA)$(EXTRAS))
 VENV := .venv
 BIN := $(VENV)/bin
 # Compiling every module of every package ahead would take longer than the rest of the install.
-PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --no-compile --constraint constraints.txt
 # One process compiles one kernel at a time, so the two sets of them get a process each.
 COMPILE := printf '%s\n' chronostream_memory chronostream_service.perception.geometric \
 	| xargs -P 2 -I PACKAGE $(BIN)/python -c 'import PACKAGE; PACKAGE.warm_up()'
 SOURCES := pyproject.toml constraints.txt
+WITHOUT_CUDA := It runs on a CPU, and downloads neither torch nor CUDA. For a GPU, give EXTRAS=models.
+WITH_CUDA := On Linux, torch brings gigabytes of CUDA. With no GPU, a plain make serve needs neither; \
+	or set PIP_EXTRA_INDEX_URL to PyTorch's index of CPU wheels.
 
 # Tests start many processes, and each would otherwise compile every module anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -16,12 +22,13 @@ unexport PYTHONDONTWRITEBYTECODE
 help:
 	@echo "make demo            play a shell game and a robot task in the simulator (no torch)"
 	@echo "make serve           run the service on port 8400, with open-vocabulary perception (no torch)"
+	@echo "  EXTRAS=models      with torch and CUDA, for SAM 3 and a GPU"
 	@echo "make test            ruff, mypy, the import contract and pytest"
 	@echo "make setup           a .venv with every extra"
 	@echo "make tools           the programs that the tests drive"
 	@echo "make check-vllm      hold our requests against vLLM's own front end"
 	@echo "make check-deploy    hold the manifests against kube-apiserver, and dry-run the image's build"
-	@echo "make viewer-picture  redraw the README's picture"
+	@echo "make viewer-picture  redraw the README's picture, from RECORDING=PATH"
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Chronostream needs Python 3.11 or later: set PYTHON.")'
@@ -31,20 +38,25 @@ $(VENV)/.sim: $(SOURCES) | $(BIN)/python
 	$(PIP) --editable '.[sim]'
 	@touch $@
 
-$(VENV)/.open: $(SOURCES) | $(BIN)/python
-	$(PIP) --editable '.[open]'
+$(VENV)/.serve-$(SERVED): $(SOURCES) | $(BIN)/python
+	@echo "Step 1 of 2: installing the service, with $(SERVED)."
+	@echo "$(if $(findstring models,$(EXTRAS)),$(WITH_CUDA),$(WITHOUT_CUDA))"
+	$(PIP) --editable '.[$(SERVED)]'
+	@echo "Step 2 of 2: compiling the kernels. It takes a minute or so, once."
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.all: $(SOURCES) | $(BIN)/python
-	$(PIP) --editable '.[all,dev]'
-	@touch $@ $(VENV)/.sim $(VENV)/.open
+	@echo "$(WITH_CUDA)"
+	$(PIP) --quiet --editable '.[all,dev]'
+	@touch $@ $(VENV)/.sim
 
 setup: $(VENV)/.all
 
 tools:
 	@sh .ci/tools
 
-serve: $(VENV)/.open
+serve: $(VENV)/.serve-$(SERVED)
 	$(BIN)/chronostream serve $(FLAGS)
 
 $(VENV)/.kernels: $(VENV)/.sim
@@ -85,4 +97,4 @@ check-deploy: setup tools .tools/kubernetes/bin/kube-apiserver
 	$(BIN)/python -m tests.deploy.check_image
 
 viewer-picture: setup tools
-	$(BIN)/python -m tests.viewer.readme_picture docs/viewer.png
+	$(BIN)/python -m tests.viewer.readme_picture "$(RECORDING)" docs/viewer.webp $(FLAGS)

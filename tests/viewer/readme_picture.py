@@ -1,27 +1,36 @@
-"""Makes the README's picture of the viewer: `python -m tests.viewer.readme_picture docs/viewer.png`."""
+"""Draws the README's picture: a real room in the viewer, with a question and its answer.
+
+The room is `hololens-office`, the sample scene of DeepVideoMVS (Düzçeker et al. 2021; MIT licence).
+"""
 
 import io
 import re
+import subprocess
 import sys
+from pathlib import Path
 
+import typer
 from PIL import Image
 from playwright.sync_api import expect
 
-from chronostream_lab.demo.acts import open_session, shell_game
-from chronostream_lab.demo.film import Film
+from chronostream_client import Session
 from chronostream_service.embedded import embedded_server
 from tests.support.browser import chromium, new_page, submit
 
 
-def screenshot(address):
+def screenshot(address, question):
     errors = []
     with chromium() as browser:
-        page = new_page(browser, errors, 1360, 880, reduced_motion="reduce")
+        page = new_page(browser, errors, 1360, 820, reduced_motion="reduce", device_scale_factor=1.5)
         page.goto(address)
         expect(page.locator("#overlay")).to_have_accessible_name(re.compile(r"and [1-9][\d,]* points"))
-        submit(page, "#question", "Where is the red block?").get_by_role("button", name="red block").click()
-        expect(page.locator("#history")).to_contain_text("carried")
         expect(page.locator("#picture")).to_have_accessible_name(re.compile("masks"))
+        answer = submit(page, "#question", question)
+        print(f"> {question}\n{answer.inner_text()}")
+        if "Answered" not in answer.inner_text():
+            sys.exit("That is no answer to show. Give another --question.")
+        answer.get_by_role("button").first.click()
+        expect(page.locator("#history")).to_contain_text("First seen")
         page.mouse.move(0, 0)
         picture = page.screenshot(animations="disabled")
     if errors:
@@ -29,14 +38,23 @@ def screenshot(address):
     return Image.open(io.BytesIO(picture)).convert("RGB")
 
 
-def main(path):
-    with embedded_server() as url, open_session(url, "shell game") as session:
-        shell_game(session, Film(), lambda _: None, seed=0)
-        picture = screenshot(f"{url}/viewer/?session={session.id}&at=shuffled")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE).save(
-        path, optimize=True
-    )
+def main(
+    recording: str,
+    picture: Path,
+    question: str = "Where is my backpack?",
+    at: str = "",
+    data: Path | None = None,
+):
+    """`--at` is a moment to show. `--data` keeps the store, so that a second run need not stream."""
+    with embedded_server(**{"data": data} if data else {}) as url:
+        if not Session.all(url):
+            if not recording:
+                sys.exit("Give the office's folder: make viewer-picture RECORDING=PATH")
+            command = [Path(sys.executable).with_name("chronostream"), "stream", recording, "--url", url]
+            subprocess.run(command, check=True)
+        address = f"{url}/viewer/?session={Session.all(url)[0].id}&at={at}"
+        screenshot(address, question).save(picture, quality=80, method=6)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    typer.run(main)
