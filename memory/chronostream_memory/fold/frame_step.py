@@ -12,6 +12,7 @@ from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.graph.naming import Namer
 from chronostream_memory.mapping import anchoring, breaks, calibration, cameras, conventions
 from chronostream_memory.mapping.localizer import Localizer
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import (
     arm,
     colors,
@@ -45,7 +46,7 @@ class FrameStep:
     ) -> None:
         self._state, self._localizer, self._frame, self._namer = state, localizer, frame, namer
         self._is_keyframe, self._detections = detections is not None, detections or ()
-        self._outlines = [sightings.outline(detection, frame) for detection in self._detections]
+        self._outlines = [sightings.outline(detection, frame) for detection in yielding(self._detections)]
         self._camera = state.camera(frame.camera)
         self._tests: Tests = {}
 
@@ -62,7 +63,7 @@ class FrameStep:
         view, seen = self._examine(view) if view else (None, [])
         if view:
             owners = {index: track for index, track in owners.items() if track.number in state.tracks}
-            for track in owners.values():
+            for track in yielding(owners.values()):
                 self._tests.setdefault(track.number, view.test(track.surface, track.upright)).sighted = True
             if self._is_keyframe:
                 owners |= self._associate(view, seen)
@@ -133,7 +134,7 @@ class FrameStep:
         state = self._state
         self._tests = {
             t.number: presence.test_depth(state, view, t)
-            for t in state.where(view.slots_in_view)
+            for t in yielding(state.where(view.slots_in_view))
             if not t.missing
         }
         seen = sightings.lift(state, view, self._frame, self._detections, self._outlines)
@@ -182,7 +183,7 @@ class FrameStep:
         for track in state.changed():
             if track.presence.inferred and track.number in state.were and track.number not in tests:
                 tests[track.number] = view.test(track.surface, track.upright)
-        for number in sorted(tests):
+        for number in yielding(sorted(tests)):
             presence.weigh(state, view, state.tracks[number], tests, self._is_keyframe)
         for number in tests.keys() - state.tracks.keys():
             del tests[number]
@@ -195,7 +196,7 @@ class FrameStep:
             presence.conclude(state, track)
         relations.update(state, tests)
         in_frame = {track.number for track in state.active() if view.camera in track.visibility.views}
-        for number in sorted((in_frame | tests.keys()) & state.tracks.keys()):
+        for number in yielding(sorted((in_frame | tests.keys()) & state.tracks.keys())):
             track = state.tracks[number]
             if track.missing:
                 continue
@@ -207,7 +208,7 @@ class FrameStep:
         """With no depth a frame shows only what the client gives, and what has left the picture."""
         state, frame, observer = self._state, self._frame, self._camera.observer
         seen = {track.number for track in given.values()}
-        for track in given.values():
+        for track in yielding(given.values()):
             visibility.report(state, track, frame.camera, frame.t, "visible", in_sight=True)
         watched = [
             track
@@ -215,7 +216,7 @@ class FrameStep:
             if frame.camera in track.visibility.views and track.number not in seen
         ]
         framed = _in_frame(watched, observer) if observer and watched else [True] * len(watched)
-        for track, in_frame in zip(watched, framed, strict=True):
+        for track, in_frame in yielding(zip(watched, framed, strict=True)):
             if not in_frame or (track.shape.given and self._is_keyframe):
                 visibility.report(state, track, frame.camera, frame.t, "out_of_view", in_sight=False)
         relations.update(state, {})

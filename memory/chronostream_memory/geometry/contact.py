@@ -12,7 +12,7 @@ REST_GAP = 1.5
 """In tolerances. An underside is seen less well than any other face."""
 _INSIDE_SHARE = 0.6
 """Of a footprint, which its container's must take in."""
-_ROOMIER = 1.15
+ROOMIER = 1.15
 """By area. Two boxes nearer in size than this may be of one thing."""
 _GROUND_GAP_SHARE, _GROUND_GAP_M = 0.25, (0.015, 0.15)
 """The legs of a tall thing are often missed: a share of its height, kept within limits."""
@@ -41,7 +41,7 @@ def is_covered(box: Box, cover: Box, tolerance_m: float) -> bool:
 
 def has_room_for(outer: Box, box: Box, tolerance_m: float) -> bool:
     fits = outer.width_m + tolerance_m > box.width_m and outer.length_m + tolerance_m > box.length_m
-    return fits and footprints.area_m2(outer) > _ROOMIER * footprints.area_m2(box)
+    return fits and footprints.area_m2(outer) > ROOMIER * footprints.area_m2(box)
 
 
 def is_on_ground(box: Box, ground_z_m: float) -> bool:

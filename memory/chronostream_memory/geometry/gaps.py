@@ -9,6 +9,7 @@ import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.preemption import yielding
 
 _SIGNS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _STARTS, _ENDS = np.array(
@@ -16,6 +17,7 @@ _STARTS, _ENDS = np.array(
 ).swapaxes(0, 1)
 """The twelve edges of the cube from -1 to 1."""
 _END_ROUNDS, _END_TOLERANCE_M = 24, 1e-4
+_AT_ONCE = 64
 
 
 def gap_m(first: Box, second: Box) -> float:
@@ -27,6 +29,9 @@ def gaps_m(boxes: Sequence[Box], other: Box, *, exact_to_m: float = math.inf) ->
     """`gap_m` from each box. For one surely farther than `exact_to_m`, a lower bound above that."""
     if not boxes:
         return np.empty(0)
+    if len(boxes) > _AT_ONCE:  # Each takes 20 kB while it is worked out.
+        parts = (boxes[first : first + _AT_ONCE] for first in range(0, len(boxes), _AT_ONCE))
+        return np.concatenate([gaps_m(part, other, exact_to_m=exact_to_m) for part in yielding(parts)])
     offsets = np.array([box.center for box in boxes]) - other.center
     halves, other_half = np.array([box.size for box in boxes]) / 2, np.array(other.size) / 2
     gaps: Floats = np.linalg.norm(offsets, axis=1) - np.linalg.norm(halves, axis=1) - other.radius_m

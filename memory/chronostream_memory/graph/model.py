@@ -41,6 +41,8 @@ TileKey: TypeAlias = tuple[int, int, int, int]
 TileVersion: TypeAlias = bytes | int
 """A tile's voxels, or the number under which a store keeps them. `Past.tiles` reads both."""
 
+MAX_ENCLOSURES = 8
+"""So many of what a thing is inside or covered by are its relations: half the tightest, half the loosest."""
 NAMELESS = "object"
 """The label of a thing that perception cannot name."""
 GRID_CELLS = 16

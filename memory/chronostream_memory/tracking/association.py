@@ -7,8 +7,9 @@ from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.arrays import Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.appearance import OTHER_COLOR, appearance_gap, size_ratio
+from chronostream_memory.preemption import yield_point, yielding
 from chronostream_memory.tracking import capacity, existence, hints, motion, separation, shapes
-from chronostream_memory.tracking.assignment import assign
+from chronostream_memory.tracking.assignment import assign, assign_among
 from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.gating import Gating
 from chronostream_memory.tracking.overlaps import ALL_ON_IT, ON_IT, Overlaps
@@ -56,7 +57,10 @@ class Association:
                 self._tests[track.number].shared = True
                 track.match(self._view.t)
         free = [track for track in self._overlaps.tracks() if track not in self._matched]
-        staying = assign(self._left(), free, self._cost_in_place)
+        left, places = self._left(), {track: place for place, track in enumerate(free)}
+        near = ((row, track) for row, sighting in enumerate(left) for track in self._overlaps.of(sighting))
+        pairs = ((row, places[track]) for row, track in near if track in places)
+        staying = assign_among(pairs, left, free, self._cost_in_place)
         for match in staying:
             self._claim(*match)
         self._note_supplanted(free)
@@ -71,9 +75,9 @@ class Association:
             self._claim(*match)
         self._join_pieces(moving, unmatched)
 
-        for match in staying:
+        for match in yielding(staying):
             self._stay(*match)
-        for sighting, track in moving:
+        for sighting, track in yielding(moving):
             motion.follow(state, self._view, track, sighting, self._tests[track.number])
             self._note(sighting, track)
         for sighting in self._left(
@@ -126,7 +130,7 @@ class Association:
         for number in () if self._state.profile.identity.checks_color else self._tests:
             self._state.tracks[number].supplant(False)
         unmatched = self._left()
-        for track in tracks:
+        for track in yielding(tracks):
             lit = self._state.profile.identity.checks_color or not track.identity.region
             free = lit and track not in self._matched and not track.presence.enclosed
             if free and any(self._supplants(sighting, track) for sighting in unmatched):
@@ -145,7 +149,7 @@ class Association:
     def _join_pieces(
         self, matches: list[tuple[Sighting, Track]], among: list[Sighting] | None = None
     ) -> None:
-        for sighting in self._left(among):
+        for sighting in yielding(self._left(among)):
             if track := self._pieces.owner_of(sighting, matches):
                 self.owners.update(dict.fromkeys(sighting.detections, track))
 
@@ -166,6 +170,7 @@ class Association:
         self._note(sighting, track)
 
     def _start(self, sighting: Sighting) -> None:
+        yield_point()
         state, view = self._state, self._view
         if not capacity.make_room(state):
             return

@@ -7,17 +7,21 @@ from chronostream_memory.tracking.state.track import Track
 _LONG_GONE_S = 10.0  # Less lets more give way, of what might still have been found again.
 
 
-def make_room(state: FoldState) -> bool:
-    """What is long gone gives way, and stays in the history. Nothing does that is believed to be in place."""
-    if len(state.tracks) < state.max_objects:
-        return True
+def make_room(state: FoldState, wanted: int = 1) -> int:
+    """For how many of those there now is room.
+
+    What is long gone gives way, and stays in the history. Nothing does that is believed to be in place.
+    """
+    free = max(0, state.max_objects - len(state.tracks))
+    if wanted <= free:
+        return wanted
     spare = [track for track in state.everything() if _is_long_gone(state, track)]
-    if spare:
-        lifecycle.evict(state, min(spare, key=lambda track: (track.confirmed, track.presence.present)))
-    else:
+    spare = sorted(spare, key=lambda track: (track.confirmed, track.presence.present))[: wanted - free]
+    lifecycle.evict(state, *spare)
+    if free + len(spare) < wanted:
         fix = "Raise the limit, or start a new session."
         state.warn("too_many_objects", f"The memory is full at {state.max_objects} objects. {fix}")
-    return bool(spare)
+    return free + len(spare)
 
 
 def _is_long_gone(state: FoldState, track: Track) -> bool:

@@ -12,8 +12,10 @@ from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Token
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import capacity, hints, late, lifecycle, motion, shapes
-from chronostream_memory.tracking.assignment import assign
+from chronostream_memory.tracking.assignment import assign_among
+from chronostream_memory.tracking.likely_pairs import likely_pairs
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
 from chronostream_memory.tracking.state.track import Track
@@ -28,35 +30,59 @@ _REACH = 0.25  # Of its radius: how far a box at rest may shift.
 _OVERLAPS = 0.2  # The share of the larger box that two must have in common.
 _MIN_RATIO = 0.7
 _MAX_RATIO = 1.4
+_ROUNDS = 4  # In a heap, a box may find its likest tracks all taken, and looks again among the rest.
 
 
 def admit(state: FoldState, frame: Frame, detections: Sequence[Detection]) -> dict[int, Track]:
     """The track of each detection that has a `box3d`, by its index."""
-    boxes = {i: d.box3d.transformed(state.map_from_client) for i, d in enumerate(detections) if d.box3d}
+    given = yielding(enumerate(detections))
+    boxes = {index: each.box3d.transformed(state.map_from_client) for index, each in given if each.box3d}
     stale = late.superseded(state, [(detections[index].label, box) for index, box in boxes.items()])
     boxes = dict(pair for place, pair in enumerate(boxes.items()) if place not in stale)
     if not boxes:
         return {}
-    ids = [hint for index in boxes if (hint := detections[index].track) is not None]
-    hinted = (state.hinted(frame.camera, hint) for hint in ids)
-    claimed = [track for track in hinted if track and track.presence.map == state.origin.map]
-    moving = [track for track in state.active() + state.missing() if track.departure]
-    nearby = [track for box in boxes.values() for track in state.near(box.center, box.radius_m)]
-    tracks = sorted({*claimed, *moving, *nearby}, key=lambda track: track.number)
-    owners = dict(
-        assign(
-            list(boxes), tracks, lambda i, t: _cost(state, frame, detections[i], boxes[i], t, t in claimed)
-        )
-    )
+    owners = _in_place(state, frame, detections, boxes)
     owners |= _moved(
         state, frame, detections, {i: box for i, box in boxes.items() if i not in owners}, owners
     )
-    for index, box in sorted(boxes.items(), key=lambda item: item[0] not in owners):  # Lest one gives way.
-        if index not in owners:
-            if not capacity.make_room(state):
-                continue
-            owners[index] = state.add(box, frame.t)
-        _update(state, frame, owners[index], detections[index], box)
+    for index, track in yielding(sorted(owners.items())):  # These go first, lest one of them gives way.
+        _update(state, frame, track, detections[index], boxes[index])
+    new = [index for index in boxes if index not in owners]
+    for index in yielding(new[: capacity.make_room(state, len(new))]):
+        owners[index] = state.add(boxes[index], frame.t)
+        _update(state, frame, owners[index], detections[index], boxes[index])
+    return owners
+
+
+def _in_place(
+    state: FoldState, frame: Frame, detections: Sequence[Detection], boxes: dict[int, Box]
+) -> dict[int, Track]:
+    """The boxes that are where a track is, or could have got to, or that have its id."""
+    hinted = {
+        index: track
+        for index in boxes
+        if (hint := detections[index].track) is not None and (track := state.hinted(frame.camera, hint))
+        if track.presence.map == state.origin.map
+    }
+    claimed = set(hinted.values())
+    moving = [track for track in state.active() + state.missing() if track.departure]
+    nearby = state.near_any([(*box.center, box.radius_m) for box in boxes.values()])
+    tracks = sorted({*claimed, *moving, *nearby}, key=lambda track: track.number)
+
+    def cost(index: int, track: Track) -> float | None:
+        return _cost(state, frame, detections[index], boxes[index], track, track in claimed)
+
+    owners: dict[int, Track] = {}
+    left = list(boxes)
+    for _ in range(_ROUNDS):
+        places = {track: place for place, track in enumerate(tracks)}
+        pairs = {(row, places[hinted[i]]) for row, i in enumerate(left) if hinted.get(i) in places}
+        pairs.update(likely_pairs([(detections[index].label, boxes[index]) for index in left], tracks))
+        if not (matched := dict(assign_among(sorted(pairs), left, tracks, cost))):
+            break
+        owners |= matched
+        taken = set(matched.values())
+        left, tracks = [i for i in left if i not in matched], [t for t in tracks if t not in taken]
     return owners
 
 
@@ -80,16 +106,17 @@ def _moved(
         for t in state.active()
         if t.shape.given and t.presence.sighted == camera.keyframe_t and t.number not in matched
     ]
-    listing = bool(matched) and len(dropped) == len(new)
+    listing = bool(matched) and len(dropped) == len(new) and _is_still(camera)
     acted_on = {action.object for action in state.ledger.actions if not action.explained}
 
     def cost(index: int, track: Track) -> float | None:
         detection, box = detections[index], new[index]
         alike = detection.label in track.identity.votes and abs(size_ratio(box, track.box) - 1) < _SAME_SIZE
-        told = detection.track is None and (track.id in acted_on or (listing and _is_still(camera)))
-        return math.dist(box.center, track.box.center) if alike and told else None
+        return math.dist(box.center, track.box.center) if alike and detection.track is None else None
 
-    return dict(assign(list(new), dropped, cost))
+    dropped = [track for track in dropped if listing or track.id in acted_on]
+    pairs = likely_pairs([(detections[index].label, box) for index, box in new.items()], dropped)
+    return dict(assign_among(pairs, list(new), dropped, cost))
 
 
 def _is_still(camera: CameraState) -> bool:
@@ -107,7 +134,9 @@ def _cost(
     hinted = hints.is_hinted(track, frame.camera, detection.track, frame.t)
     distance_m, ratio = math.dist(box.center, track.box.center), size_ratio(box, track.box)
     first, second = footprints.levelled(box), track.upright
-    shared = footprints.shared_volume_m3(first, second) / max(first.volume_m3, second.volume_m3, 1e-12)
+    shared = 0.0
+    if distance_m < first.radius_m + second.radius_m:
+        shared = footprints.shared_volume_m3(first, second) / max(first.volume_m3, second.volume_m3, 1e-12)
     known_label, same_size = detection.label in track.identity.votes, _MIN_RATIO < ratio < _MAX_RATIO
     unseen_s = frame.t - track.presence.sighted
     moving = (

@@ -41,15 +41,17 @@ def dismiss(state: FoldState, track: Track) -> None:
         _let_go_of(state, track)
 
 
-def evict(state: FoldState, track: Track) -> None:
-    state.remove(track)
-    if track.confirmed:
-        _let_go_of(state, track)
+def evict(state: FoldState, *tracks: Track) -> None:
+    for track in tracks:
+        state.remove(track)
+    if listed := [track for track in tracks if track.confirmed]:
+        _let_go_of(state, *listed)
 
 
-def _let_go_of(state: FoldState, track: Track) -> None:
+def _let_go_of(state: FoldState, *tracks: Track) -> None:
+    ids = {id for track in tracks for id in (track.id, *track.identity.aliases)}
     for other in state.everything():
-        if other.visibility.hidden_by in (track.id, *track.identity.aliases):
+        if other.visibility.hidden_by in ids:
             other.hide_behind(None)
     relations.update(state, {})
 

@@ -14,6 +14,7 @@ from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Floats, Points
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.appearance import recognition_gap, size_ratio
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import capacity, lifecycle, shapes
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.sightings import FEWEST_POINTS, Sighting
@@ -29,6 +30,7 @@ _SHEET = 0.8  # Of the points near its plane, this share is on it. Other things 
 _WIDEST_M = 2.5
 _LEAST_SIDE_M = 0.3  # Of a mirror, and between twins.
 _REFLECTED = 0.8  # The share of the twin that must land in the thing's box.
+_MAX_TWINS = 12  # For each sighting. A crowd of like things gives no mirror away.
 _SAME_SIZE = 1.5
 _THICKNESS_M = 0.02
 
@@ -70,9 +72,14 @@ def discover(state: FoldState, view: DepthView, sightings: Sequence[Sighting]) -
         *(t for t in state.active() if t.confirmed and not t.departure),
     ]
     points: Points | None = None
-    for twin in sightings:
-        for thing in things:
-            if not _may_be_twins(state, view, twin, thing):
+    tops_m = np.array([thing.box.top_m for thing in things])
+    ranges_m = np.array([math.dist(thing.box.center, view.position) for thing in things])
+    labels = np.array([thing.label for thing in things], object)
+    for place, twin in yielding(enumerate(sightings)):
+        level = abs(tops_m - tops_m[place]) < state.profile.contact_m
+        nearer = np.flatnonzero(level & (ranges_m + _LEAST_SIDE_M < ranges_m[place]))
+        for thing in (things[each] for each in nearer[labels[nearer] == twin.label][:_MAX_TWINS]):
+            if not _look_alike(state, twin, thing):
                 continue
             if points is None:
                 points = DepthView.recalled(view.coarse(_SAMPLES), view).surface()[:, :3]
@@ -86,15 +93,9 @@ def _in_view(state: FoldState, view: DepthView) -> list[Track]:
     return [track for track in given if track.label.lower().rpartition(" ")[2] == LABEL and not track.gone]
 
 
-def _may_be_twins(state: FoldState, view: DepthView, twin: Sighting, thing: Sighting | Track) -> bool:
-    far, near = twin.box, thing.box
-    return (
-        abs(far.top_m - near.top_m) < state.profile.contact_m
-        and math.dist(far.center, view.position) > math.dist(near.center, view.position) + _LEAST_SIDE_M
-        and twin.label == thing.label
-        and 1 / _SAME_SIZE < size_ratio(far, near) < _SAME_SIZE
-        and recognition_gap(state.profile, twin, thing) < 1
-    )
+def _look_alike(state: FoldState, twin: Sighting, thing: Sighting | Track) -> bool:
+    same_size = 1 / _SAME_SIZE < size_ratio(twin.box, thing.box) < _SAME_SIZE
+    return same_size and recognition_gap(state.profile, twin, thing) < 1
 
 
 def _pane_between(

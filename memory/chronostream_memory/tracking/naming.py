@@ -106,12 +106,14 @@ def _is_a_fragment(state: FoldState, track: Track, label: str) -> bool:
 
 def _known_as(state: FoldState, new: Track) -> Track | None:
     """A thing that the user has named is one of a kind, so its look is enough to know it elsewhere."""
+    if not new.appearance.embedding:
+        return None
     earlier = [
         track
         for track in state.everything()
         if track.confirmed and track.appearance.embedding and track is not new
     ]
-    if not (new.appearance.embedding and any(track.identity.given_name for track in earlier)):
+    if not any(track.identity.given_name for track in earlier):
         return None
     looks = [track.appearance.embedding for track in earlier if track.appearance.embedding]
     cosines = similarities(new.appearance.embedding, looks)

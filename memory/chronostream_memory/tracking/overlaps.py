@@ -7,6 +7,7 @@ import msgspec
 from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Ints, Mask
 from chronostream_memory.geometry.depth_test import NEARER, OUTSIDE, share_on_show
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.sightings import VOXEL_REACH, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
@@ -36,7 +37,7 @@ class Overlaps:
         self._found: dict[int, dict[Track, Overlap]] = {}
         self._best: dict[Track, tuple[float, Sighting]] = {}
         contact_m = state.profile.contact_m
-        for sighting in sightings:
+        for sighting in yielding(sightings):
             found = self._found[id(sighting)] = {}
             for track in state.near(sighting.box.center, sighting.box.radius_m + contact_m):
                 test = tests.get(track.number)

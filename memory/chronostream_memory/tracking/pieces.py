@@ -10,6 +10,7 @@ from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.graph.appearance import appearance_gap, recognition_gap, size_ratio
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import separation, shapes
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.overlaps import ALL_ON_IT, ON_IT, Overlaps
@@ -89,16 +90,23 @@ class Pieces:
 
     def joined(self, sightings: list[Sighting], tracks: list[Track]) -> list[Sighting]:
         """Puts together the halves of a moving thing's detection, lest each be taken for another object."""
-        whole: list[Sighting] = []
-        for sighting in sightings:
-            for other in whole:
-                like = [track for track in tracks if self._is_like(other, track)]
-                nearest = min(like, key=lambda t: math.dist(t.box.center, other.box.center), default=None)
-                if nearest and self._join(other, sighting, nearest.shape.whole_size or nearest.box.size):
+        if not tracks:
+            return sightings
+
+        def size_of_whole(sighting: Sighting) -> Vec3 | None:
+            like = [track for track in tracks if self._is_like(sighting, track)]
+            nearest = min(like, key=lambda t: math.dist(t.box.center, sighting.box.center), default=None)
+            return nearest and (nearest.shape.whole_size or nearest.box.size)
+
+        whole: list[tuple[Sighting, Vec3 | None]] = []
+        for sighting in yielding(sightings):
+            for place, (other, size) in enumerate(whole):
+                if size and self._join(other, sighting, size):
+                    whole[place] = other, size_of_whole(other)
                     break
             else:
-                whole.append(sighting)
-        return whole
+                whole.append((sighting, size_of_whole(sighting)))
+        return [sighting for sighting, _ in whole]
 
     def trim(self, sighting: Sighting, track: Track) -> None:
         """Takes from a sighting what it has of the track's known neighbours."""

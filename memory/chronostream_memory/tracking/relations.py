@@ -8,10 +8,12 @@ from chronostream_memory.geometry import contact, footprints
 from chronostream_memory.geometry.poses import make_pose
 from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import size_ratio
-from chronostream_memory.graph.model import Relation, RelationType
+from chronostream_memory.graph.model import MAX_ENCLOSURES, Relation, RelationType
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import motion, shapes
 from chronostream_memory.tracking.depth_view import CLEAR, DepthTest, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.spatial_index import Sphere
 from chronostream_memory.tracking.state.track import Track
 
 SHOWN_THROUGH_A_WALL = 0.6
@@ -31,13 +33,12 @@ def carry_riders(state: FoldState, tests: Tests, t: float, found_again: list[Tra
     before = state.were
     movers = [track for track in found_again or state.changed() if track.number in before and track.departure]
     carried: set[int] = set()
-    while movers:
-        carrier = movers.pop(0)
+    for carrier in yielding(movers):  # It grows, since a rider may have riders.
         old, new = before[carrier.number], carrier.box
         for rider in state.near(old.center, 2 * old.radius_m):
-            test = tests.get(rider.number)
             if rider.presence.carrier != carrier.id or rider.number in carried or rider.held or rider.missing:
                 continue
+            test = tests.get(rider.number)
             if found_again and not rider.presence.enclosed:
                 continue  # It is in plain sight somewhere, and will be found again itself.
             walled_in = (
@@ -73,13 +74,14 @@ def carry_riders(state: FoldState, tests: Tests, t: float, found_again: list[Tra
 def update(state: FoldState, tests: Tests) -> None:
     """Works relations out again around every box that has changed."""
     contact_m = state.profile.contact_m
-    affected: dict[int, Track] = {}
+    spheres: list[Sphere] = []
     for number, old in state.were.items():
         now = state.tracks[number].box if number in state.tracks else old
         for box in (now, old) if math.dist(now.center, old.center) > contact_m else (now,):
-            affected |= {track.number: track for track in state.near(box.center, box.radius_m + contact_m)}
+            spheres.append((*box.center, box.radius_m + contact_m))
+    affected = {track.number: track for track in state.near_any(spheres)}
     found: dict[int, list[Relation]] = {}
-    for number, track in sorted(affected.items()):
+    for number, track in yielding(sorted(affected.items())):
         holders = _holders(state, track, tests.get(number)) if track.confirmed and not track.missing else []
         found[number] = [Relation(kind, track.id, other.id) for kind, other in holders if kind != "covers"]
         shut = [
@@ -91,7 +93,7 @@ def update(state: FoldState, tests: Tests) -> None:
             if kind == "covers":
                 affected.setdefault(cover.number, cover)
                 found.setdefault(-cover.number, []).append(Relation("covers", cover.id, track.id))
-    for number, track in sorted(affected.items()):
+    for number, track in yielding(sorted(affected.items())):
         kept = [
             relation
             for relation in track.presence.relations
@@ -122,11 +124,13 @@ def _holders(state: FoldState, track: Track, test: DepthTest | None) -> list[tup
     area_m2 = footprints.area_m2(box)
     found = [
         (kind, other)
-        for other, shared_m2 in state.over_or_under(box, track.box.center, reach_m)
+        for other, shared_m2 in state.holding(box, reach_m, contact.REST_GAP * state.profile.contact_m)
         if other is not track and other.confirmed and not other.missing
         if (kind := _relation(state, track, other, shared_m2 / area_m2, test))
     ]
     found.sort(key=lambda pair: pair[1].box.volume_m3)
+    midway = [pair for pair in found if pair[0] != "on"][MAX_ENCLOSURES // 2 : -MAX_ENCLOSURES // 2]
+    found = [pair for pair in found if pair not in midway]
     if any(kind == "on" and kinds.is_table(other.published_label) for kind, other in found):
         found = [
             pair for pair in found if not kinds.is_seat(pair[1].published_label)

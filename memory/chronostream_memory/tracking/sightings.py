@@ -26,10 +26,12 @@ from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import GRID_CELLS, NAMELESS, Token
 from chronostream_memory.graph.profiles import CELL_COVER
+from chronostream_memory.preemption import yield_point
 from chronostream_memory.tracking import samples
 from chronostream_memory.tracking.depth_view import DepthTest, DepthView
 from chronostream_memory.tracking.samples import Grid, Samples
 from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.spatial_index import SpatialIndex
 
 FEWEST_POINTS = 6
 _COLOR_SAMPLES = 64
@@ -106,9 +108,10 @@ def lift(
     boxes = {i: box for i, box in enumerate(outlines) if box and not detections[i].box3d}
     sightings: list[Sighting] = []
     taken: list[tuple[Sighting, Samples]] = []
-    contact_m = state.profile.contact_m
+    contact_m, lifted = state.profile.contact_m, SpatialIndex()
     # A box holds other things too. Table tops and small things take their pixels first.
     for index in sorted(boxes, key=lambda i: (not kinds.is_table(detections[i].label), _area(boxes[i]))):
+        yield_point()
         detection, box = detections[index], boxes[index]
         if detection.mask is None:
             others = [found for other, found in taken if _takes_from(other, detection, box)]
@@ -116,11 +119,13 @@ def lift(
         else:
             found = samples.within_mask(view, box, detection.mask, contact_m)
         if sighting := _sighting(state, view, frame, index, detection, box, found):
-            if twin := next((other for other in sightings if _is_repeated(state, other, sighting)), None):
+            around = (sightings[place] for place in sorted(lifted.near(sighting.box.center, 0.0)))
+            if twin := next((other for other in around if _is_repeated(state, other, sighting)), None):
                 twin.detections.append(index)
                 twin.votes = sighting.votes | twin.votes
                 twin.label = max(twin.votes, key=twin.votes.__getitem__)
             else:
+                lifted.put(len(sightings), sighting.box)
                 sightings.append(sighting)
                 taken.append((sighting, found))
     return sorted(sightings, key=lambda sighting: sighting.box.top_m)

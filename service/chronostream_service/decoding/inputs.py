@@ -4,6 +4,7 @@ It trusts the sizes that `messages.check_frame` has checked.
 """
 
 import dataclasses
+import math
 from typing import TypeAlias
 
 import cv2
@@ -21,6 +22,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, make_pose
 from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
+from chronostream_memory.preemption import yielding
 from chronostream_service import metrics
 from chronostream_service.decoding.headers import eight_pixels_as_one, read_header
 from chronostream_service.problems import ProblemError
@@ -29,6 +31,8 @@ Decoded: TypeAlias = tuple[Frame, list[Detection] | None]
 
 NO_READING = 65535
 MAX_DEPTH_M = 1e5
+KEPT_MASK_PIXELS = 2**25
+"""Of a frame's masks together. More are scaled down as they are decoded: the fold reads only samples."""
 
 _OPENGL_TO_OPENCV = np.array([1.0, -1.0, -1.0, 1.0])
 
@@ -102,18 +106,41 @@ def straight_picture(fields: wire.FrameFields) -> bytes:
 def decode_detections(fields: wire.FrameFields) -> list[Detection] | None:
     if fields.detections is None:
         return None
-    straightener = _view_straightener(fields)
+    straightener, scale = _view_straightener(fields), _mask_scale(fields)
     return [
         Detection(
             label=found.label,
             score=found.score,
             track=None if found.track is None else str(found.track),
             box=straightener.box(found.box, *_view_size(fields)) if straightener and found.box else found.box,
-            mask=_mask(found.mask, f"detections.{number}.mask", straightener),
+            mask=_scaled(_mask(found.mask, f"detections.{number}.mask", straightener), scale),
             box3d=decode_box(found.box3d) if found.box3d else None,
         )
-        for number, found in enumerate(fields.detections)
+        for number, found in yielding(enumerate(fields.detections))
     ]
+
+
+def decoded_bytes(fields: wire.FrameFields) -> int:
+    """About how much a frame takes while it is folded, by its headers."""
+    depth = fields.depth.intrinsics.width * fields.depth.intrinsics.height if fields.depth else 0
+    color = math.prod(read_header(fields.color.data).size) if fields.color else 0
+    return 6 * depth + 3 * color + min(_mask_pixels(fields), KEPT_MASK_PIXELS)
+
+
+def _mask_pixels(fields: wire.FrameFields) -> int:
+    masks = sum(found.mask is not None for found in fields.detections or ())
+    return masks and masks * math.prod(_view_size(fields))
+
+
+def _mask_scale(fields: wire.FrameFields) -> float:
+    return math.sqrt(KEPT_MASK_PIXELS / max(_mask_pixels(fields), KEPT_MASK_PIXELS))
+
+
+def _scaled(mask: Mask | None, scale: float) -> Mask | None:
+    if mask is None or scale == 1:
+        return mask
+    size = [max(1, int(side * scale)) for side in mask.shape[::-1]]
+    return np.asarray(cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT), np.bool_)
 
 
 def decode_note(

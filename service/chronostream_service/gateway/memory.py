@@ -8,6 +8,7 @@ from fastapi import APIRouter, Path, Query
 
 from chronostream_client.wire import graph as wire
 from chronostream_memory.mapping.storeys import storeys
+from chronostream_memory.preemption import yielding
 from chronostream_service.access.objects import find_object, named_object
 from chronostream_service.access.parameters import LastingRead, WaitedRead
 from chronostream_service.access.threads import FairRoute
@@ -31,7 +32,7 @@ def get_graph(
     """Everything that was believed at one moment."""
     now = read.past.now
     convert, floors = WireConverter(now), storeys(read.past)
-    objects = [convert.object(thing, floors) for thing in now.objects.values()]
+    objects = [convert.object(thing, floors) for thing in yielding(now.objects.values())]
     present = [thing for thing in objects if thing.state != "missing" and edges != "none"]
     if edges == "all" and len(present) > MAX_OBJECTS_FOR_ALL_EDGES:
         detail = (
@@ -45,7 +46,9 @@ def get_graph(
         observer=now.observer and convert.observer(now.observer),
         observers=list(map(convert.observer, now.observers.values())),
         objects=objects,
-        relations=[wire.Relation(type=r.type, subject=r.subject, object=r.object) for r in now.relations],
+        relations=[
+            wire.Relation(type=r.type, subject=r.subject, object=r.object) for r in yielding(now.relations)
+        ],
         edges=replies.edges(present, every_pair=edges == "all"),
         marks=dict(now.marks),
     )
@@ -80,8 +83,8 @@ def get_events(
     thing = named_object(now, name) if name else None
     ids = {thing.id, *thing.aliases} if thing else {name}
     unread = islice(events, bisect.bisect_right(events, after, key=lambda event: event.id), None)
-    wanted = (e for e in unread if (not name or e.object in ids) and (not kind or e.type in kind))
+    wanted = (e for e in yielding(unread) if (not name or e.object in ids) and (not kind or e.type in kind))
     found = list(islice(wanted, limit + 1))
-    page = list(map(WireConverter(now).event, found[:limit]))
+    page = list(map(WireConverter(now).event, yielding(found[:limit])))
     cursor = page[-1].id if page else after
     return wire.EventPage(**read.fields, events=page, cursor=cursor, more=len(found) > limit)

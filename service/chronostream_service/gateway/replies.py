@@ -13,6 +13,7 @@ from chronostream_memory.graph.model import Event, Object, Observer, Token
 from chronostream_memory.graph.origins import moved_token
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.mapping.storeys import Storeys
+from chronostream_memory.preemption import yielding
 
 NEIGHBOURS = 3
 
@@ -130,5 +131,5 @@ def edges(objects: Sequence[wire.Object], *, every_pair: bool) -> list[wire.Edge
     rows = zip(pairs.tolist(), np.linalg.norm(offsets, axis=1).tolist(), offsets.tolist(), strict=True)
     return [
         wire.Edge(from_=objects[first].id, to=objects[second].id, distance=distance, offset=offset)
-        for (first, second), distance, offset in rows
+        for (first, second), distance, offset in yielding(rows)
     ]

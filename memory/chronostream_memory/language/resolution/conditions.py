@@ -1,24 +1,26 @@
 """What is true of an object: its relations, its side, its state."""
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from chronostream_memory.geometry import contact
-from chronostream_memory.geometry.arrays import Floats
+from chronostream_memory.geometry import contact, footprints
+from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.gaps import gaps_m
-from chronostream_memory.graph.model import Object, RelationType
+from chronostream_memory.graph.model import MAX_ENCLOSURES, Object, RelationType
 from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg, bearing_deg, lies_toward
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.names import color_of, structure_of
 from chronostream_memory.language.references import Condition
-from chronostream_memory.language.resolution import degrees, floors, measures
+from chronostream_memory.language.resolution import degrees, floors, measures, pairing
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import Surroundings
+from chronostream_memory.preemption import yield_point, yielding
 
-REACH_M = 1.0
 TOUCHING_M = 0.02
 VIEW_DEG = 120.0
 """The width of an imagined view, where no camera has told its own: what a person takes in."""
@@ -36,6 +38,7 @@ HOLDS = 0.5
 """The degree from which a graded relation is true."""
 PLAIN = 0.8
 """The least fit of what the graph itself has as on, inside or covering."""
+_PAIRS_AT_ONCE = 20_000
 
 
 def related(
@@ -46,17 +49,20 @@ def related(
     others: Sequence[Spot],
 ) -> list[bool]:
     """`anchors` and `others` are what the rule's places stand for. One will do, unless it gives a count."""
-    counts = [0] * len(subjects)
-    for anchor in anchors:
-        undecided = [
-            i for i, each in enumerate(subjects) if (rule.count or not counts[i]) and not _same(each, anchor)
-        ]
-        undecided = [i for i in undecided if not floors.are_parted(around, rule, subjects[i], anchor)]
-        passed = _against(around, [subjects[i] for i in undecided], rule, anchor, others) if undecided else []
+    counts, undecided = [0] * len(subjects), np.ones(len(subjects), bool)
+    ends = _Ends(others)
+    for anchor, places in pairing.strictly(around, subjects, rule, anchors, undecided):
+        places = _comparable(around, rule, subjects, places, anchor)
+        judged = [subjects[i] for i in places]
+        if not places:
+            passed = []
+        else:
+            passed = ends.flank(judged, anchor) if others else _against(around, judged, rule, anchor)
         if anchor.thing and (len(anchors) == 1 or any(passed)):
             around.cite(anchor.thing)
-        for index, result in zip(undecided, passed, strict=True):
-            counts[index] += result
+        for index in itertools.compress(places, passed):
+            counts[index] += 1
+            undecided[index] = counts[index] <= (rule.count or 0)
     itself = [len(anchors) == 1 and _same(subject, anchors[0]) for subject in subjects]
     return [
         (count == (rule.count or 1)) != rule.negated and not same
@@ -74,35 +80,50 @@ def fits(
     nearer_first: bool,
 ) -> Floats:
     """As `related`, but by degree."""
-    rows = np.zeros((len(anchors) + 2 + (rule.count or 0), len(subjects)))
-    for row, anchor in zip(rows, anchors, strict=False):
-        row[:] = _fits_against(around, subjects, rule, anchor, others, nearer_first and not rule.negated)
-        row[[_same(each, anchor) or floors.are_parted(around, rule, each, anchor) for each in subjects]] = 0.0
-    best = -np.sort(-rows, axis=0)
-    fit: Floats = best[rule.count - 1] * (1 - PLAIN * best[rule.count]) if rule.count else best[0]
+    found: list[list[float]] = [[0.0] * (2 + min(rule.count or 0, len(anchors))) for _ in subjects]
+    ends = [[others[each] for each in near] for near in pairing.nearest(subjects, others)] if others else []
+    for anchor, places in pairing.by_degree(subjects, rule, anchors):
+        judged = [subjects[i] for i in places]
+        if others:
+            row = [_fit_between(subjects[i], anchor, ends[i]) for i in yielding(places)]
+        else:
+            row = _fits_against(around, judged, rule, anchor, nearer_first and not rule.negated)
+        by_place = dict(zip(places, row, strict=True))
+        for index in _comparable(around, rule, subjects, places, anchor):
+            found[index].append(by_place[index])
+    rank = min(rule.count or 1, len(anchors) + 1)
+    best, next_best = np.array([sorted(own, reverse=True)[rank - 1 : rank + 1] for own in found]).T
+    fit: Floats = best * (1 - PLAIN * next_best) if rule.count else best
+    if max(len(anchors), len(others)) > pairing.FEW and (rule.negated or not nearer_first):
+        # It may hold against an anchor that was too far away to be judged.
+        plainly = rule.model_copy(update={"negated": False})
+        fit = np.maximum(fit, HOLDS * np.array(related(around, subjects, plainly, anchors, others)))
     return 1 - np.minimum(1.0, fit / degrees.LOOSE) if rule.negated else fit
 
 
+def _comparable(
+    around: Surroundings, rule: Condition, subjects: Sequence[Spot], places: list[int], anchor: Spot
+) -> list[int]:
+    return [
+        i
+        for i in yielding(places)
+        if not (_same(subjects[i], anchor) or floors.are_parted(around, rule, subjects[i], anchor))
+    ]
+
+
+def _fit_between(subject: Spot, anchor: Spot, ends: Sequence[Spot]) -> float:
+    apart = (end for end in ends if not (_same(end, anchor) or _same(end, subject)))
+    return max((degrees.between(subject.box, anchor.box, end.box) for end in apart), default=0.0)
+
+
 def _fits_against(
-    around: Surroundings,
-    subjects: Sequence[Spot],
-    rule: Condition,
-    anchor: Spot,
-    others: Sequence[Spot],
-    nearer_first: bool,
+    around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot, nearer_first: bool
 ) -> list[float]:
-    if others:
-        ends = [other for other in others if not _same(other, anchor)]
-        return [
-            max(
-                (degrees.between(each.box, anchor.box, end.box) for end in ends if not _same(each, end)),
-                default=0.0,
-            )
-            for each in subjects
-        ]
+    if not subjects:
+        return []
     judge = None if anchor.is_ground else degrees.judge(around, rule, anchor)
     if judge is None:
-        return list(map(float, _against(around, subjects, rule, anchor, others)))
+        return list(map(float, _against(around, subjects, rule, anchor)))
     stated = _PLACEMENTS.get(rule.test) if rule.test not in ("above", "below", "under") else None
     return [
         max(judge(pair), PLAIN * bool(stated and stated(pair.subject, anchor)), _set_into(pair, rule))
@@ -121,6 +142,8 @@ def _same(first: Spot, second: Spot) -> bool:
 
 
 def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, since_t: float) -> list[bool]:
+    if rule.test == "alone":
+        return [(degree >= HOLDS) != rule.negated for degree in solitudes(around, subjects)]
     events = around.events if rule.test == "moved" else ()
     moves = {event.object: event for event in events if event.type == "moved" and event.t > since_t}
 
@@ -139,8 +162,6 @@ def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, si
                 if thing.posture is None:
                     raise unknown(f"I can't tell which way up {spot.name} is.")
                 return thing.posture == rule.test
-            case "alone":
-                return solitude(around, spot) >= HOLDS
             case "moved":
                 own = [moves[name].id for name in (thing.id, *thing.aliases) if name in moves]
                 around.cited.events.update(dict.fromkeys(own))
@@ -148,15 +169,22 @@ def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, si
                 return bool(own) or math.hypot(*thing.velocity_mps or ()) >= measures.STILL_MPS
         return thing.state == rule.test.replace("hidden", "occluded")
 
-    return [holds(subject) != rule.negated for subject in subjects]
+    return [holds(subject) != rule.negated for subject in yielding(subjects)]
 
 
-def solitude(around: Surroundings, spot: Spot) -> float:
-    thing = _object(spot)
-    likes = (
-        other for other in around.now.objects.values() if other.label == thing.label and other is not thing
-    )
-    return degrees.alone(spot, [Spot.of(other) for other in likes if other.state != "missing"])
+def solitudes(around: Surroundings, subjects: Sequence[Spot]) -> list[float]:
+    by_label: defaultdict[str, tuple[list[Spot], list[Spot]]] = defaultdict(lambda: ([], []))
+    for spot in subjects:
+        by_label[_object(spot).label][0].append(spot)
+    for thing in yielding(around.now.objects.values()):
+        if thing.label in by_label and thing.state != "missing":
+            by_label[thing.label][1].append(Spot.of(thing))
+    found = {
+        _object(spot).id: degrees.alone(spot, [likes[i] for i in near if not _same(likes[i], spot)])
+        for asked, likes in by_label.values()
+        for spot, near in yielding(zip(asked, pairing.nearest(asked, likes), strict=True))
+    }
+    return [found[_object(spot).id] for spot in subjects]
 
 
 def _object(spot: Spot) -> Object:
@@ -178,9 +206,7 @@ def in_view(around: Surroundings, thing: Object) -> bool:
     return not shut_away and apart_deg(me.bearing_deg(thing.box.center), 0) <= half_deg
 
 
-def _against(
-    around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot, others: Sequence[Spot]
-) -> list[bool]:
+def _against(around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot) -> list[bool]:
     test = rule.test
     if test == "same_floor":
         return [around.rooms.floor_of(subject) == around.rooms.floor_of(anchor) for subject in subjects]
@@ -197,21 +223,19 @@ def _against(
     if _is_by_degree(subjects, rule, anchor) and (judge := degrees.judge(around, rule, anchor)):
         return [judge(pair) >= HOLDS for pair in degrees.pairs(subjects, anchor)]
     if test in ("near", "touching", "in_reach"):
-        limits_m = [_limit_m(subject, anchor, rule) for subject in subjects]
+        limits_m = [_limit_m(subject, anchor, rule) for subject in yielding(subjects)]
         gaps = gaps_m([subject.box for subject in subjects], anchor.box, exact_to_m=max(limits_m))
         return list((gaps <= np.array(limits_m) + 1e-9).tolist())
     if test in ANGLES_DEG:
         bearing = bearings_from(around, anchor, compass=test in COMPASS_DEG)
-        return [lies_toward(bearing(each.box), test) and not _is_held_by(each, anchor) for each in subjects]
+        return [
+            lies_toward(bearing(each.box), test) and not _is_held_by(each, anchor)
+            for each in yielding(subjects)
+        ]
     if test in ("approaching", "receding"):
         sign = 1 if test == "approaching" else -1
         return [sign * measures.closing_mps(around, each, anchor) >= measures.STILL_MPS for each in subjects]
-    if others:
-        return [
-            any(not _same(each, end) and _between(each.box, anchor.box, end.box) for end in others)
-            for each in subjects
-        ]
-    return [_PLACEMENTS[test](subject, anchor) for subject in subjects]
+    return [_PLACEMENTS[test](subject, anchor) for subject in yielding(subjects)]
 
 
 def _is_by_degree(subjects: Sequence[Spot], rule: Condition, anchor: Spot) -> bool:
@@ -241,7 +265,7 @@ def _limit_m(subject: Spot, anchor: Spot, rule: Condition) -> float:
     if rule.within_m is not None:
         return rule.within_m
     if rule.test != "near":
-        return REACH_M if rule.test == "in_reach" else TOUCHING_M
+        return degrees.REACH_M if rule.test == "in_reach" else TOUCHING_M
     return degrees.near_limit_m(subject, anchor)
 
 
@@ -264,18 +288,42 @@ def bearings_from(around: Surroundings, anchor: Spot, *, compass: bool = False) 
     return bearing
 
 
-def _between(box: Box, first: Box, second: Box) -> bool:
-    (x, y), (dx, dy) = (np.subtract(each.center, first.center)[:2] for each in (box, second))
-    span_m = math.hypot(dx, dy) or math.inf
-    along_m, aside_m = (x * dx + y * dy) / span_m, abs(x * dy - y * dx) / span_m
-    return bool(0 < along_m < span_m < math.inf and aside_m <= max(span_m / 4, min(box.size) / 2))
+class _Ends:
+    """The second places of "between"."""
+
+    def __init__(self, spots: Sequence[Spot]) -> None:
+        self._xy = np.array([spot.box.center[:2] for spot in spots])
+        self._places = {spot.thing.id: place for place, spot in enumerate(spots) if spot.thing}
+
+    def flank(self, subjects: Sequence[Spot], anchor: Spot) -> list[bool]:
+        """Whether each lies between the anchor and one of these."""
+        spans = self._xy - anchor.box.xy
+        spans_m2 = (spans**2).sum(axis=1)
+        step, found = max(1, _PAIRS_AT_ONCE // len(spans)), []
+        for some in (subjects[first : first + step] for first in range(0, len(subjects), step)):
+            yield_point()
+            offsets = np.array([each.box.center[:2] for each in some]) - anchor.box.xy
+            # Both are multiplied by the span's length.
+            along, aside = offsets @ spans.T, abs(offsets[:, ::-1] * (-1, 1) @ spans.T)
+            slack = np.outer([min(each.box.size) / 2 for each in some], np.sqrt(spans_m2))
+            lies: Mask = (along > 0) & (along < spans_m2) & (aside <= np.maximum(spans_m2 / 4, slack))
+            for row, each in zip(lies, some, strict=True):
+                if each.thing and each.thing.id in self._places:
+                    row[self._places[each.thing.id]] = False
+            found += lies.any(axis=1).tolist()
+        return found
 
 
 def _related(subject: Spot, kind: RelationType, anchor: Spot) -> bool:
     if subject.thing is None or anchor.thing is None:
         return False
     names = (anchor.thing.id, *anchor.thing.aliases)
-    return any(relation.type == kind and relation.object in names for relation in subject.thing.relations)
+    own = [relation.object for relation in subject.thing.relations if relation.type == kind]
+    if any(name in own for name in names):
+        return True
+    # Of a deep nest only the ends are listed. Between them, the boxes tell.
+    is_deep = kind == "inside" and len(own) >= MAX_ENCLOSURES // 2
+    return is_deep and contact.is_covered(*map(footprints.levelled, (subject.box, anchor.box)), 0.0)
 
 
 def _on(subject: Spot, anchor: Spot) -> bool:

@@ -4,7 +4,7 @@ Lengths are relative to the things' own sizes, so the same words serve on a tabl
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from chronostream_memory.geometry import footprints
@@ -15,7 +15,9 @@ from chronostream_memory.language.names import structure_of
 from chronostream_memory.language.references import Condition
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import Surroundings
+from chronostream_memory.preemption import yielding
 
+REACH_M = 1.0
 NEAR_ME_M = 1.5
 NEAR_M = (0.1, 1.0)
 """Things are near within the size of the larger, kept between these limits."""
@@ -54,17 +56,15 @@ def near_limit_m(subject: Spot, anchor: Spot) -> float:
     return min(max(*subject.box.size, *anchor.box.size, NEAR_M[0]), NEAR_M[1])
 
 
-def pairs(subjects: Sequence[Spot], anchor: Spot) -> list[Pair]:
+def pairs(subjects: Sequence[Spot], anchor: Spot) -> Iterator[Pair]:
     """The observer and a corner reach from the floor up, so gaps to them are level."""
     boxes = [subject.box for subject in subjects]
     if any(anchor.box.size):
         gaps = gaps_m(boxes, anchor.box).tolist()
     else:
-        gaps = [box.distance_m((*anchor.box.center[:2], box.center[2])) for box in boxes]
-    return [
-        Pair(each, anchor, gap_m, near_limit_m(each, anchor))
-        for each, gap_m in zip(subjects, gaps, strict=True)
-    ]
+        gaps = [box.distance_m((*anchor.box.center[:2], box.center[2])) for box in yielding(boxes)]
+    for each, gap_m in yielding(zip(subjects, gaps, strict=True)):
+        yield Pair(each, anchor, gap_m, near_limit_m(each, anchor))
 
 
 def judge(around: Surroundings, rule: Condition, anchor: Spot) -> Callable[[Pair], float] | None:

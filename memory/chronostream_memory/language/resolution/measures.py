@@ -1,12 +1,13 @@
 """The numbers by which things are sized, ordered and compared."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.geometry.arrays import Floats, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import heading
 from chronostream_memory.geometry.gaps import floor_gap_m, gap_m, gaps_m
@@ -18,6 +19,7 @@ from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import Surroundings
 from chronostream_memory.language.units import Unit
 from chronostream_memory.language.wording import duration
+from chronostream_memory.preemption import yielding
 
 DISTANCES = ("distance", "floor_distance")
 UNITS: dict[Measure, Unit | None] = {
@@ -79,17 +81,32 @@ def of(
 def _distances_m(
     things: Sequence[Object], anchors: Sequence[Spot], by: Measure, exact_within_m: float
 ) -> list[float]:
-    boxes = [thing.box for thing in things]
+    """To the nearest anchor. A pair is measured only if its bounding spheres leave it a chance."""
+    boxes, places = [thing.box for thing in things], {thing.id: i for i, thing in enumerate(things)}
+    centers = np.array([box.center for box in boxes]).reshape(-1, 3).T.copy()
+    radii_m = np.array([box.radius_m for box in boxes])
+
+    def is_level(anchor: Spot) -> bool:
+        return by == "floor_distance" or anchor.reach_m is not None
+
+    def between_centers_m(anchor: Spot) -> Floats:
+        axes = range(2 if is_level(anchor) else 3)
+        apart_m: Floats = np.sqrt(sum((centers[axis] - anchor.box.center[axis]) ** 2 for axis in axes))
+        if anchor.thing and anchor.thing.id in places:
+            apart_m[places[anchor.thing.id]] = np.inf
+        return apart_m
+
     least = np.full(len(boxes), np.inf)
-    for anchor in anchors:
-        apart = np.array([thing is not anchor.thing for thing in things], dtype=bool)
-        if by == "floor_distance" or anchor.reach_m is not None:
-            gaps = np.array([floor_gap_m(box, anchor.box) for box in boxes])
-        else:
-            centers_m = [math.dist(o.box.center, anchor.box.center) for o in things if o is not anchor.thing]
-            limit_m = min(least.min(initial=math.inf), *centers_m, math.inf) + exact_within_m
-            gaps = gaps_m(boxes, anchor.box, exact_to_m=limit_m)
-        least = np.where(apart, np.minimum(least, gaps), least)
+    limits_m = functools.reduce(np.minimum, map(between_centers_m, yielding(anchors)), least)
+    limits_m = np.minimum(limits_m, limits_m.min(initial=np.inf) + exact_within_m)
+    for anchor in yielding(anchors):
+        gaps = between_centers_m(anchor) - radii_m - anchor.box.radius_m
+        close = np.flatnonzero((gaps <= limits_m) & np.isfinite(gaps)).tolist()
+        if is_level(anchor):
+            gaps[close] = [floor_gap_m(boxes[i], anchor.box) for i in yielding(close)]
+        elif close:
+            gaps[close] = gaps_m([boxes[i] for i in close], anchor.box, exact_to_m=limits_m[close].max())
+        least = np.minimum(least, gaps)
     distances: list[float] = np.where(np.isinf(least), 0.0, least).tolist()
     return distances
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language.references import Measure, Pick
-from chronostream_memory.language.resolution import floors, measures
+from chronostream_memory.language.resolution import floors, measures, pairing
 from chronostream_memory.language.resolution.degrees import LOOSE, between
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.stacks import stacks
 from chronostream_memory.language.resolution.surroundings import Surroundings
+from chronostream_memory.preemption import yielding
 
 TIE_POSITION_M = 0.015
 TIE_SIZE_M = 0.006
@@ -42,15 +43,17 @@ def picked(around: Surroundings, things: list[Object], pick: Pick, anchors: Sequ
     values = measures.of(around, things, by, anchors, exact_within_m=TIE_POSITION_M if is_least else math.inf)
     order = sorted(range(len(things)), key=values.__getitem__, reverse=pick.descending)
     chosen = pick.of(order)
-    tied = [
-        index
-        for index in order
-        if index in chosen or any(_ties(around, by, things[n], values[n], values[index]) for n in chosen)
+    # The order is by value, so whatever ties with one of a run ties with one of its ends.
+    ends, surely = chosen[:1] + chosen[-1:], set(chosen)
+    found = [
+        things[index]
+        for index in yielding(order)
+        if index in surely or any(_ties(around, by, things[n], values[n], values[index]) for n in ends)
     ]
-    found = [things[index] for index in tied]
-    stacked = [each for column in stacks(things) for each in column] if by == "top" and len(found) > 1 else []
+    columns = stacks(things) if by == "top" and len(found) > 1 else []
+    stacked = {each.id for column in columns for each in column}
     # The lowest block is the base of the tower, and not a loose one beside it.
-    return [each for each in found if each in stacked] or found
+    return [each for each in found if each.id in stacked] or found
 
 
 def degrees_of_rank(
@@ -59,10 +62,12 @@ def degrees_of_rank(
     """1 for what is picked, and less by how far each falls short of that."""
     best = picked(around, things, pick, anchors)
     if pick.nth != 1 or not best:
-        return [float(thing in best) for thing in things]
+        ids = {thing.id for thing in best}
+        return [float(thing.id in ids) for thing in things]
     values = measures.of(around, things, pick.by, anchors)
     scale = _SHORTFALL * (max(values) - min(values)) or 1.0
-    return [math.exp(-abs(value - values[things.index(best[0])]) / scale) for value in values]
+    best_value = values[things.index(best[0])]
+    return [math.exp(-abs(value - best_value) / scale) for value in values]
 
 
 def _middle(around: Surroundings, things: list[Object]) -> list[Object]:
@@ -72,8 +77,10 @@ def _middle(around: Surroundings, things: list[Object]) -> list[Object]:
     if len(things) > 2 and spreads[0] > _ROW * spreads[1]:
         return Pick(nth="middle").of([things[n] for n in np.argsort(centers @ axes[0])])
     fits = []
-    for thing, center in zip(things, centers, strict=True):
-        nearest = [things[n].box for n in np.argsort(np.linalg.norm(centers - center, axis=1))[1:4]]
+    spots = [Spot.of(thing) for thing in things]
+    for thing, near in yielding(zip(things, pairing.nearest(spots, spots), strict=True)):
+        boxes = (things[n].box for n in near)
+        nearest = sorted(boxes, key=lambda box: math.dist(box.center, thing.box.center))[1:4]
         fits.append(
             max((between(thing.box, *ends) for ends in itertools.combinations(nearest, 2)), default=0.0)
         )

@@ -50,6 +50,7 @@ from chronostream_memory.language.resolution.picks import degrees_of_rank, picke
 from chronostream_memory.language.resolution.spot import Spot, point
 from chronostream_memory.language.resolution.surroundings import Surroundings
 from chronostream_memory.language.resolution.viewpoint import Viewpoint, heading_of
+from chronostream_memory.preemption import yield_point, yielding
 
 MAX_LOOKUPS = 2000
 """Of things and places, in one request. Descriptions nest, so their cost could otherwise multiply."""
@@ -177,6 +178,7 @@ class Resolver(Surroundings):
         return found
 
     def _count_lookup(self) -> None:
+        yield_point()
         self.cited.lookups += 1
         if self.cited.lookups > MAX_LOOKUPS:
             raise Unanswerable("unsupported", "That describes too many things at once. Ask it in parts.")
@@ -220,7 +222,7 @@ class Resolver(Surroundings):
     # Conditions
 
     def passing(self, things: Sequence[Object], rule: Condition) -> list[Object]:
-        results = self.hold([Spot.of(thing) for thing in things], rule)
+        results = self.hold([Spot.of(thing) for thing in yielding(things)], rule)
         return [thing for thing, result in zip(things, results, strict=True) if result]
 
     def hold(self, subjects: Sequence[Spot], rule: Condition) -> list[bool]:
@@ -235,16 +237,17 @@ class Resolver(Surroundings):
             return [not rule.negated] * len(subjects)
         if rule.pick:
             things = [each.thing for each in subjects if each.thing]
-            best = picked(self, things, rule.pick, self.anchors(rule.pick.by, rule.pick.to))
-            return [(each.thing in best) != rule.negated for each in subjects]
+            anchors = self.anchors(rule.pick.by, rule.pick.to)
+            best = {thing.id for thing in picked(self, things, rule.pick, anchors)}
+            return [bool(each.thing and each.thing.id in best) != rule.negated for each in subjects]
         return conditions.related(self, subjects, rule, *self._places_of(rule))
 
     def _fit(self, things: list[Object], rule: Condition, nearer_first: bool) -> Floats:
-        subjects = [Spot.of(thing) for thing in things]
+        subjects = [Spot.of(thing) for thing in yielding(things)]
         if rule.pick:
             fit = np.array(degrees_of_rank(self, things, rule.pick, self.anchors(rule.pick.by, rule.pick.to)))
         elif rule.test == "alone":
-            fit = np.array([conditions.solitude(self, each) for each in subjects])
+            fit = np.array(conditions.solitudes(self, subjects))
         elif rule.test in (*conditions.STATES, "same_room"):
             return np.array(self.hold(subjects, rule), dtype=float)
         else:
@@ -277,7 +280,7 @@ class Resolver(Surroundings):
                 return device
             if parts := map_parts.named(self, names.bare(asked.noun), is_bare):
                 return self._narrowed(parts, asked)
-        return [Spot.of(thing) for thing in self.things(place)]
+        return [Spot.of(thing) for thing in yielding(self.things(place))]
 
     def spot(self, place: Place) -> Spot:
         spots = self.spots(place)

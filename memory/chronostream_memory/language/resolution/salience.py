@@ -49,7 +49,8 @@ def standing_out(
         if scores[name] >= least or (asked.pick and name in sure and truths[name] >= RIVAL / 2)
     ]
     if asked.noun is None and asked.pick is None:  # The vase is no rival to the table that it stands on.
+        rivals = set(kept)
         kept = [
-            name for name in kept if not any(r.object in kept for r in now.objects[name].relations)
+            name for name in kept if not any(r.object in rivals for r in now.objects[name].relations)
         ] or kept
     return [now.objects[name] for name in sorted(kept, key=lambda name: -scores[name])]

@@ -22,10 +22,10 @@ def stacks(things: Sequence[Object]) -> list[list[Object]]:
     }
     found = []
     for top in sorted(below.keys() - {lower.id for lower in below.values()}):
-        column = [by_id[top]]
-        while (lower := below.get(column[-1].id)) and lower not in column:
-            column.append(lower)
-        found.append(column[::-1])
+        column = {top: (lower := by_id[top])}
+        while lower.id in below and (lower := below[lower.id]).id not in column:
+            column[lower.id] = lower
+        found.append(list(reversed(column.values())))
     return found
 
 

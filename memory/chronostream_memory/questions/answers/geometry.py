@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.gaps import floor_gap_m, gap_ends, gap_m, gaps_m, vertical_gap_m
+from chronostream_memory.geometry.gaps import floor_gap_m, gap_ends, gap_m, vertical_gap_m
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language import wording
 from chronostream_memory.language.bearings import COMPASS_DEG, DirectionForm, word_for
@@ -17,6 +17,7 @@ from chronostream_memory.language.resolution import conditions, measures, tellin
 from chronostream_memory.language.resolution.spot import Spot, point
 from chronostream_memory.language.resolution.viewpoint import heading_of
 from chronostream_memory.language.wording import be, listed, sentence, the, toward
+from chronostream_memory.preemption import yielding
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.inquiry import Inquiry
 from chronostream_memory.questions.operations import Compare, Direction, Distance, SameSide, Sense, Size
@@ -37,6 +38,8 @@ _GAPS: dict[str, Callable[[Box, Box], float]] = {
     "floor": floor_gap_m,
     "vertical": vertical_gap_m,
 }
+_AXES = {"line": slice(3), "floor": slice(2), "vertical": slice(2, 3)}
+_TIE_M = 1e-9
 _BY_COMPASS = ("compass", "compass_four", "degrees")
 _FROM_AHEAD = ("four", "three", "side", "front_back", "quadrant", "clock", "degrees")
 WELL_OBSERVED = 0.75
@@ -80,9 +83,7 @@ def distance(inquiry: Inquiry, op: Distance) -> Finding:
     two_of_a_kind = len(firsts) == 2 and firsts == seconds
     # Which of two things that tie is "the nearest" makes no difference to how far it is.
     if op.closest or two_of_a_kind or _is_tie(op.object, firsts, seconds) or _is_tie(op.to, seconds, firsts):
-        pairs = _likely_pairs(firsts, seconds) if op.along == "line" and op.between == "surfaces" else None
-        others = (pair for pair in itertools.product(firsts, seconds) if pair[0] != pair[1])
-        first, second = min(pairs or others, key=lambda pair: measure(*pair), default=(firsts[0], seconds[0]))
+        first, second = _nearest_pair(firsts, seconds, op.along, measure)
     else:
         first, second = inquiry.spot(op.object), inquiry.spot(op.to)
     if first.is_me:
@@ -104,18 +105,27 @@ def _is_tie(place: Place, spots: list[Spot], others: list[Spot]) -> bool:
     return bool(is_picked) and len(spots) > 1 and len(others) == 1
 
 
-def _likely_pairs(firsts: list[Spot], seconds: list[Spot]) -> list[tuple[Spot, Spot]]:
-    """The nearest pair, found without measuring those that are plainly farther."""
-    best: list[tuple[Spot, Spot]] = []
-    best_m = math.inf
-    for second in seconds:
-        others = [first for first in firsts if first != second]
-        limit_m = min((math.dist(o.box.center, second.box.center) for o in others), default=math.inf)
-        gaps = gaps_m([other.box for other in others], second.box, exact_to_m=min(best_m, limit_m))
-        if len(gaps) and gaps.min() < best_m:
-            best, best_m = [(others[gaps.argmin()], second)], float(gaps.min())
-        if best_m == 0:
-            break
+def _nearest_pair(
+    firsts: list[Spot], seconds: list[Spot], along: str, measure: Callable[[Spot, Spot], float]
+) -> tuple[Spot, Spot]:
+    """Found without measuring the pairs that are plainly farther apart."""
+    axes = _AXES[along]
+
+    def reach_m(spot: Spot) -> float:
+        return spot.box.height_m / 2 if along == "vertical" else spot.box.radius_m
+
+    centers = np.array([first.box.center[axes] for first in firsts]).T.copy()
+    reaches_m = np.array([reach_m(first) for first in firsts])
+    best, best_m = (firsts[0], seconds[0]), math.inf
+    for second in yielding(seconds):
+        offsets = centers - np.array(second.box.center[axes])[:, None]
+        least_m = np.maximum(np.sqrt((offsets**2).sum(axis=0)) - reaches_m - reach_m(second), 0.0)
+        hopeful = np.flatnonzero(least_m < best_m)
+        for place in yielding(hopeful[np.argsort(least_m[hopeful], kind="stable")].tolist()):
+            if least_m[place] >= best_m - _TIE_M:
+                break
+            if (first := firsts[place]) != second and (apart_m := measure(first, second)) < best_m:
+                best, best_m = (first, second), apart_m
     return best
 
 

@@ -189,8 +189,10 @@ def _borderline(inquiry: Inquiry, asked: Description, found: list[Object]) -> li
     if not any(rule.directly or rule.test == "bearing" for rule in ways):
         return [thing for thing in found if fits.get(thing.id, 1.0) < salience.BARELY]
     nearly = inquiry.fits(asked, nearer_first=False)
-    left_out = (inquiry.now.objects[name] for name, fit in nearly.items() if fit >= salience.BORDERLINE)
-    return [thing for thing in left_out if thing not in found]
+    ids = {thing.id for thing in found}
+    return [
+        inquiry.now.objects[id] for id, fit in nearly.items() if fit >= salience.BORDERLINE and id not in ids
+    ]
 
 
 def exists(inquiry: Inquiry, op: Exists) -> Finding:

@@ -14,11 +14,12 @@ from chronostream_memory.graph.inputs import MAIN
 from chronostream_memory.graph.model import Cause, Event, EventType, Notice
 from chronostream_memory.graph.profiles import LATE_INPUT_S, Profile
 from chronostream_memory.graph.snapshot import Change
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking.state import records
 from chronostream_memory.tracking.state.atlas import Atlas, OriginState
 from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
 from chronostream_memory.tracking.state.parts import Identity, Presence, Shape, Visibility
-from chronostream_memory.tracking.state.spatial_index import SpatialIndex
+from chronostream_memory.tracking.state.spatial_index import SpatialIndex, Sphere
 from chronostream_memory.tracking.state.track import Track, number_of
 
 
@@ -67,7 +68,7 @@ class FoldState:
         self._hinted: dict[tuple[str, str], int] = {}
         self._unsaved: set[records.Key] = set()
         self._unpublished: set[int] = set()
-        for track in self.tracks.values():
+        for track in yielding(self.tracks.values()):
             self._by_map[track.presence.map].index.put(track.number, track.box)
             self._sort_out(track)
 
@@ -150,6 +151,13 @@ class FoldState:
         return self._current(
             self._by_map[self.origin.map if map is None else map].index.near(center, radius_m)
         )
+
+    def near_any(self, spheres: Iterable[Sphere]) -> list[Track]:
+        return self._current(self._index.near_any(spheres))
+
+    def holding(self, box: Box, radius_m: float, gap_m: float) -> list[tuple[Track, float]]:
+        """Those that an upright box may rest on or be within, with the area of its footprint shared."""
+        return [(self.tracks[n], area_m2) for n, area_m2 in self._index.holding(box, radius_m, gap_m)]
 
     def around(self, track: Track, margin_m: float) -> list[Track]:
         found = self.near(track.box.center, track.box.radius_m + margin_m)
@@ -271,7 +279,7 @@ class FoldState:
             self.ledger.clock,
             self.ledger.leap.before if self.ledger.leap else None,
         )
-        change.objects = tuple(track.published() for track in self.changed() if track.confirmed)
+        change.objects = tuple(track.published() for track in yielding(self.changed()) if track.confirmed)
         change.embeddings = tuple(
             (track.id, track.appearance.embedding)
             for track in self._sorted(self.embedded & self.tracks.keys())

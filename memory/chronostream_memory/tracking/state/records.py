@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.graph.codec import decode, encode
 from chronostream_memory.graph.spans import ending_at, last_end
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking.state import format_1
 from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth, Ledger
 from chronostream_memory.tracking.state.parts import Identity, Part, Presence, Shape, Visibility
@@ -73,7 +74,7 @@ class Writer:
         """These parts' records, less those that have not changed. None deletes a key."""
         saved, rolls = self._saved, set[int]()
         records: dict[str, bytes | None] = {"ledger": encode(saved.ledger)}
-        for part in parts:
+        for part in yielding(parts):
             match part:
                 case "track", int(number):
                     track = saved.tracks.get(number)
@@ -88,7 +89,7 @@ class Writer:
                     records[f"camera/{name}"] = encode(saved.cameras[name])
                 case "keyframe", str(name):
                     records[f"keyframe/{name}"] = encode(saved.keyframes[name])
-        records |= {f"roll/{roll}": self._roll(roll) for roll in rolls}
+        records |= {f"roll/{roll}": self._roll(roll) for roll in yielding(rolls)}
         return {key: data for key, data in records.items() if self._is_new(key, data)}
 
     def _is_new(self, key: str, data: bytes | None) -> bool:

@@ -1,0 +1,1 @@
+"""`chronostream bench load`: how cost grows with the job, and what one tenant can do to another."""
