@@ -59,7 +59,9 @@ class Server:
             except StoreError as error:
                 raise StartupError(str(error)) from error
             resources.callback(self.store.close)
-            self._mapper = None if roles == "gateway" else Mapper(self.store, self.perceivers, settings)
+            self._mapper = (
+                None if roles == "gateway" else Mapper(self.store, shares, self.perceivers, settings)
+            )
             self._gateway = (
                 None if roles == "mapper" else Gateway(settings, self.store, shares, self.perceivers, model)
             )

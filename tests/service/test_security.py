@@ -83,6 +83,24 @@ def test_a_ticket_that_is_altered_or_expired_is_refused(url):
     assert "expired" in brief("GET", "").json()["detail"]
 
 
+def test_a_ticket_is_revoked_alone_or_with_all_the_others(url):
+    session = Api(url, "acme-key").create()
+    issued = [session("POST", "/tickets", json={"scopes": ["read", "stream"]}).json() for _ in range(2)]
+    leaked, kept = (Api(url, each["ticket"]).session(session.id) for each in issued)
+    assert problem(leaked("DELETE", f"/tickets/{issued[1]['id']}")) == (403, "forbidden")
+    with leaked.stream(run="a") as ended, kept.stream(run="b") as spared:
+        assert ended.ask(mark(1))["type"] == "ack"
+        assert session("DELETE", f"/tickets/{issued[0]['id']}").status_code == 204
+        assert ended.close_code() == 4401
+        assert problem(leaked("GET", "/graph")) == (401, "unauthorized")
+        assert spared.ask(mark(2))["type"] == "ack"
+
+        assert session("DELETE", "/tickets").status_code == 204
+        assert spared.close_code() == 4401
+    assert {problem(each("GET", "")) for each in (leaked, kept)} == {(401, "unauthorized")}
+    assert Api(url, ticket_for(session, "read")).session(session.id).get()["id"] == session.id
+
+
 def test_a_ticket_dies_with_the_key_that_issued_it(tmp_path):
     with embedded_server(api_keys=KEYS, data=tmp_path) as url:
         id = Api(url, "acme-key").create().id

@@ -12,6 +12,7 @@ from chronostream_service.mapper import warm_up
 from chronostream_service.mapper.worker import Worker
 from chronostream_service.perceiver import PerceiverRegistry
 from chronostream_service.settings import Settings
+from chronostream_service.shares import Shares
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Signal, StoreError
 
@@ -26,8 +27,11 @@ log = logging.getLogger(__name__)
 
 
 class Mapper:
-    def __init__(self, store: Store, perceivers: PerceiverRegistry, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, shares: Shares, perceivers: PerceiverRegistry, settings: Settings
+    ) -> None:
         self._store = store
+        self._shares = shares
         self._perceivers = perceivers
         self._settings = settings
         self._name = secrets.token_hex(8)
@@ -141,7 +145,8 @@ class Mapper:
             return False
         if (lease := self._store.claim(self._settings.lease_s)) is None:
             return False
-        worker = Worker(self._store, lease, self._perceivers, self._settings, self._on_exit)
+        claim = self._shares.claim(lease.tenant, "stream")
+        worker = Worker(self._store, lease, claim, self._perceivers, self._settings, self._on_exit)
         with self._lock:
             if former := self._workers.get(lease.session):
                 former.leave()

@@ -18,6 +18,7 @@ from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.naming import Namer, Naming, NamingRequest, Viewpoint
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.preemption import yield_point
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.inputs import decode_picture
@@ -25,6 +26,7 @@ from chronostream_service.history.frames import Frames
 from chronostream_service.mapper import crops
 from chronostream_service.mapper.captioning import logits_of
 from chronostream_service.perceiver import PerceiverRegistry, PerceptionError, roll_deg
+from chronostream_service.shares import delegated
 
 MAX_WAITING = 256
 """Pictures, of 150 kB each. An object that finds no room is asked about again when it is next seen."""
@@ -177,10 +179,13 @@ class NamingStep:
                     self._waiting[job.subject] = job
             if self._waiting and not self._running:
                 self._running = True
-                threading.Thread(target=self._drain, args=(config,), name="naming", daemon=True).start()
+                threading.Thread(
+                    target=delegated(self._drain), args=(config,), name="naming", daemon=True
+                ).start()
 
     def _drain(self, config: SessionConfig) -> None:
         while job := self._next():
+            yield_point()
             results: list[Result] = []
             try:
                 results = self._work([job], config)

@@ -7,6 +7,7 @@ from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_service.config import SessionConfig
 from chronostream_service.mapper import warm_up
 from chronostream_service.perceiver import PerceiverRegistry, PerceptionError, Traits
+from chronostream_service.shares import delegated, end_turn
 
 PROBE_DEADLINE_S = 0.25
 
@@ -25,6 +26,7 @@ class PerceptionStep:
 
     def perceive(self, frame: Frame, config: SessionConfig) -> list[Detection]:
         """Raises PerceptionError, under `live` pace also once the deadline has passed."""
+        end_turn()  # A perceiver that works here takes it back, and one that is far away needs none.
         if config.pace == "every_frame":
             return self._call(frame, config)
         warm_up.wait(self._perceivers.warm_up)  # Compiling must not cost the first frame.
@@ -34,7 +36,7 @@ class PerceptionStep:
         hung = self._overdue is not None and self._overdue.exception() is not None
         self._overdue = None
         call: Future[list[Detection]] = Future()
-        threading.Thread(target=self._fulfil, args=(call, frame, config), daemon=True).start()
+        threading.Thread(target=delegated(self._fulfil), args=(call, frame, config), daemon=True).start()
         try:
             return call.result(PROBE_DEADLINE_S if hung else self._live_deadline_s)
         except TimeoutError:

@@ -4,9 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 
 from chronostream_memory.graph import codec
+from chronostream_memory.preemption import yield_point
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.forget import Forget
@@ -17,6 +18,7 @@ from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import read_ahead
 from chronostream_service.perceiver import PerceiverRegistry, PerceptionError
 from chronostream_service.settings import MIB, Settings
+from chronostream_service.shares import Claim, end_turn
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Head, Lease, LeaseLost, SessionGone, StoreError, Waiting
 
@@ -41,6 +43,7 @@ class Worker(threading.Thread):
         self,
         store: Store,
         lease: Lease,
+        claim: Claim,
         perceivers: PerceiverRegistry,
         settings: Settings,
         on_exit: Callable[["Worker"], None],
@@ -49,6 +52,7 @@ class Worker(threading.Thread):
         self.lease = lease
         self._idle_since: float | None = None
         self._store = store
+        self._claim = claim
         self._perception = PerceptionStep(perceivers, settings.live_deadline_s)
         self._naming = NamingStep(perceivers, self.wake)
         self._settings = settings
@@ -75,7 +79,8 @@ class Worker(threading.Thread):
 
     def run(self) -> None:
         try:
-            self._serve_through_faults()
+            with closing(self._claim), self._claim.working():
+                self._serve_through_faults()
             metrics.LEASE_CHANGES.labels("released").inc()
         except (LeaseLost, SessionGone):
             metrics.LEASE_CHANGES.labels("lost").inc()
@@ -114,6 +119,7 @@ class Worker(threading.Thread):
         """`input_not_at_fault`: the last attempt failed through no fault of its input."""
         if (head := self._store.head(self.lease.session)) is None:
             raise SessionGone(self.lease.session)
+        yield_point()
         fold = SessionFold(self._store, head, self._perception, self._naming, self._settings.max_objects)
         self._attempts = head.attempts
         if input_not_at_fault:
@@ -134,6 +140,7 @@ class Worker(threading.Thread):
 
     def _rest(self) -> bool:
         """Whether there is cause to go on."""
+        end_turn()
         self._idle_since = None if self._naming.is_busy else time.monotonic()
         woken = self._leaving.is_set() or self._woken.wait(self._settings.idle_s)
         self._idle_since = None
@@ -161,6 +168,7 @@ class Worker(threading.Thread):
                 self._commit(fold, attempts=1)
 
         for position, opened in enumerate(read_ahead(batch), head.applied + 1):
+            yield_point()
             if self._leaving.is_set():
                 return
             if isinstance(opened.message, Forget):
@@ -187,6 +195,7 @@ class Worker(threading.Thread):
 
     def _commit(self, fold: SessionFold, attempts: int) -> int:
         consumed = fold.consumed
+        end_turn()
         with metrics.STAGES.labels("commit").time():
             waiting = self._store.commit(self.lease, fold.take_commit(attempts))
         self._attempts, self._committed_at = attempts, time.monotonic()
