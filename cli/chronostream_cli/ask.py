@@ -1,5 +1,6 @@
 """`chronostream ask`: one question, one answer."""
 
+import json
 from typing import Annotated, Literal
 
 import typer
@@ -23,10 +24,9 @@ def ask(
 ) -> None:
     """Ask a session a question, about now or an earlier moment."""
     from chronostream_client import Session
+    from chronostream_client.text import printable
 
     with errors_in_one_line(), Session(session_id(session, url), url) as attached:
         answer = attached.ask(" ".join(question), at=at, options=option or None, engine=engine, wait_s=wait)
     caveat = f" (so far; inputs still to be applied: {answer.pending})" if answer.pending else ""
-    # Any device may name an object, and an escape in a name must not reach the terminal.
-    text = "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in answer.text)
-    print(answer.model_dump_json() if as_json else text + caveat)
+    print(json.dumps(answer.model_dump(mode="json")) if as_json else printable(answer.text) + caveat)

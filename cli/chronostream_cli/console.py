@@ -14,7 +14,9 @@ def new_app() -> typer.Typer:
 
 
 def fail(message: str) -> NoReturn:
-    print(f"chronostream: {message}", file=sys.stderr)
+    from chronostream_client.text import printable
+
+    print(f"chronostream: {printable(message)}", file=sys.stderr)
     raise SystemExit(1)
 
 

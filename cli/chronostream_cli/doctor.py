@@ -18,6 +18,7 @@ def doctor(
     store: Store = None, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Check the store, the model and the perceiver that the CHRONOSTREAM_* settings name."""
+    from chronostream_client.text import printable
     from chronostream_service.doctor import examine
     from chronostream_service.perception.registry import Perceivers
     from chronostream_service.reasoning.settings import ModelSettings
@@ -29,7 +30,7 @@ def doctor(
     for check in examine(*parts):
         checks.append(check)
         if not as_json:
-            print(f"{check.part:<10} {check.status:<8} {check.detail}", flush=True)
+            print(f"{check.part:<10} {check.status:<8} {printable(check.detail)}", flush=True)
     if as_json:
         print(json.dumps({"checks": [dataclasses.asdict(check) for check in checks]}))
     raise typer.Exit(1 if any(check.status == "failed" for check in checks) else 0)

@@ -87,13 +87,16 @@ def with_recording_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def account(recording: "Recording") -> list[str]:
+    from chronostream_client.text import printable
+
     count = "" if recording.count is None else f", {recording.count} frames"
-    return [
+    lines = [
         f"format   {recording.format}{count}",
         *(f"found    {fact}" for fact in recording.found),
         *(f"assumed  {fact} ({flag})" for flag, fact in recording.assumed.items()),
         *(f"warning  {warning}" for warning in recording.warnings),
     ]
+    return list(map(printable, lines))  # They quote a recording's file names and topics.
 
 
 def account_fields(recording: "Recording") -> dict[str, Any]:

@@ -97,7 +97,7 @@ def _play(recording: "Recording", frames: "Iterable[Frame]", session: "Session")
             for sent, frame in enumerate(frames, start=1):
                 session.send(frame)
                 progress.update(sending, completed=sent + recording.skipped.total())
-        session.flush()
+        session.flush(check=False)  # The report counts them.
         stored = session.stats.acknowledged
         applying = progress.add_task("applying", total=stored)
         info = session.settle(lambda info: progress.update(applying, completed=stored - info.pending))
@@ -106,6 +106,8 @@ def _play(recording: "Recording", frames: "Iterable[Frame]", session: "Session")
 
 
 def _report(recording: "Recording", session: "Session", info: "SessionInfo", as_json: bool) -> None:
+    from chronostream_client.text import printable
+
     objects = sum(thing.state != "missing" for thing in session.graph().objects)
     lost = {f"skipped ({reason})": count for reason, count in recording.skipped.items()}
     lost |= {f"rejected ({code})": count for code, count in session.stats.rejected.items()}
@@ -118,9 +120,8 @@ def _report(recording: "Recording", session: "Session", info: "SessionInfo", as_
         result = {"session": session.id, **settings, "frames": frames, "objects": objects}
         print(json.dumps(result | account_fields(recording)))
     else:
-        print(
-            *(f"warning  {warning.message}\n" for warning in info.warnings), sep="", end="", file=sys.stderr
-        )
+        for warning in info.warnings:
+            print(f"warning  {printable(warning.message)}", file=sys.stderr)
         print(f"{', '.join(counts)}; {objects} objects in memory. Now try:")
         print(f'  chronostream ask {session.id} "What have you seen?"')
     if not info.frames.applied:

@@ -7,6 +7,7 @@ import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
+from chronostream_client.text import printable
 from chronostream_service.settings import Settings
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -38,6 +39,6 @@ class _Formatter(logging.Formatter):
             fields["request_id"] = identity
         if self._as_text:
             pairs = "".join(f" {name}={value}" for name, value in fields.items())
-            return f"{time[11:19]} {record.levelname.lower():<7} {message}{pairs}"
+            return f"{time[11:19]} {record.levelname.lower():<7} {printable(message)}{pairs}"
         level = record.levelname.lower()
         return json.dumps({"time": time, "level": level, "logger": record.name, "message": message, **fields})

@@ -90,6 +90,6 @@ def test_a_lens_that_cannot_be_is_refused(server_url):
         session.send(
             Frame(0, depth=np.ones((3, 3)), depth_scale_m=1, intrinsics=Intrinsics(0, 1, 1, 1, 3, 3))
         )
-        session.flush()
+        session.flush(check=False)
 
         assert "focal length is 0" in session.stats.rejections[0].detail

@@ -19,6 +19,7 @@ from chronostream_client import (
     InputError,
     Intrinsics,
     NotFound,
+    Rejected,
     ServerUnreachable,
     Session,
     Unauthorized,
@@ -88,6 +89,10 @@ def test_a_bad_message_is_rejected_alone(session, caplog):
     for frame in (wall(10.0), wall(10.1, pose=np.full((4, 4), np.nan)), wall(1.0), wall(10.2)):
         session.send(frame)
 
+    assert session.graph().as_of == 10.2
+    with pytest.raises(Rejected, match=r"t=10\.1 was rejected, and 1 more") as refusal:
+        session.settle()
+    assert refusal.value.code == "bad_pose"
     assert session.settle().frames.applied == 2
     not_finite, too_early = session.stats.rejections
     assert (not_finite.t, too_early.t, too_early.code) == (10.1, 1.0, "clock_jump")
@@ -99,7 +104,7 @@ def test_a_message_over_the_limit_never_closes_the_stream(start_server):
         session.send(wall(1.0, color=np.random.default_rng(0).integers(0, 255, (480, 640, 3), np.uint8)))
         session.send(wall(2.0))
 
-        assert session.settle().frames.applied == 1
+        assert session.settle(check=False).frames.applied == 1
         assert (session.stats.rejected, session.stats.reconnects) == ({"too_large": 1}, 0)
 
 

@@ -22,8 +22,9 @@ from chronostream_client.arguments import (
     goal_fields,
 )
 from chronostream_client.encoding import Fields, given, numbers, pose_fields
-from chronostream_client.errors import InputError, Unavailable
+from chronostream_client.errors import InputError, ServerUnreachable, Unavailable
 from chronostream_client.frames import Frame
+from chronostream_client.losses import StreamStats
 from chronostream_client.pictures import Pixels, jpeg
 from chronostream_client.transport import DEFAULT_PATIENCE_S, Model, Transport
 from chronostream_client.watching import follow, next_within
@@ -42,7 +43,7 @@ from chronostream_client.wire.questions import Answer, OperationInfo, OperationL
 from chronostream_client.wire.search import SearchResults
 from chronostream_client.wire.sessions import Scope, SessionInfo, SessionPage, Ticket, known_zone
 from chronostream_client.wire.tasks import ActionInfo, Next, OutcomeStatus, TaskInfo, TaskPage
-from chronostream_client.writer import StreamStats, Writer
+from chronostream_client.writer import PARTING_S, Writer
 
 _SETTLE_STEP_S = 2.0
 _SETTLE_STALL_S = 900.0
@@ -175,13 +176,21 @@ class AsyncSession:
         """Says that an origin's world frame jumped, as when its tracker closes a loop."""
         await self._put("correction", t, **given(new_from_old=pose_fields(new_from_old), origin=origin))
 
-    async def flush(self) -> None:
-        """Returns once the server has answered all that was sent. Every read does this first."""
-        await self._writer.flush()
+    async def flush(self, *, check: bool = True) -> None:
+        """Returns once the server has answered all that was sent.
 
-    async def settle(self, on_progress: Callable[[SessionInfo], Any] | None = None) -> SessionInfo:
-        """Returns once all that was sent is applied, however long the backlog."""
-        await self.flush()
+        With `check`, it raises `Rejected` if any was rejected since the last `flush` or `settle`.
+        """
+        await self._writer.flush()
+        if check:
+            self._writer.losses.raise_if_any()
+        self._writer.losses.forgive()
+
+    async def settle(
+        self, on_progress: Callable[[SessionInfo], Any] | None = None, *, check: bool = True
+    ) -> SessionInfo:
+        """Returns once all that was sent is applied, however long the backlog. It checks as `flush` does."""
+        await self.flush(check=check)
         info = await self.info(wait_s=_SETTLE_STEP_S)
         progress, since = None, time.monotonic()
         while info.pending:
@@ -283,7 +292,7 @@ class AsyncSession:
         origin: str | None = None,
     ) -> bytes:
         """Of one floor, counted from 0; by default the camera's."""
-        await self.flush()
+        await self._writer.flush()
         return await self._transport.request(
             "GET", self._path + "/map.png", floor=floor, at=at, wait_s=wait_s, origin=origin
         )
@@ -303,7 +312,7 @@ class AsyncSession:
 
     async def delete_object(self, id: str, *, origin: str | None = None) -> None:
         """It is no real thing. It leaves the graph, and the same evidence does not bring it back."""
-        await self.flush()
+        await self._writer.flush()
         await self._transport.request("DELETE", f"{self._path}/objects/{_segment(id)}", origin=origin)
 
     async def forget(self, **what: Unpack[Forgettable]) -> Forgotten:
@@ -372,21 +381,29 @@ class AsyncSession:
         """Disconnects. The session and its memory stay on the server."""
         try:
             if flush:
-                await self.flush()
+                await self._writer.flush()
+                self._writer.losses.raise_if_full()
         finally:
-            await self._writer.aclose()
+            self._writer.losses.abandon(await self._writer.aclose())
             await self._transport.aclose()
 
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, failure: Any, *_: Any) -> None:
-        await self.close(flush=failure is None)
+    async def __aexit__(self, _kind: object, failure: BaseException | None, _trace: object) -> None:
+        """What was sent before an error is still delivered, and no new error hides that one."""
+        try:
+            if failure is not None:
+                patient = isinstance(failure, Exception | SystemExit)
+                patient &= not isinstance(failure, ServerUnreachable)
+                await self._writer.flush_within(max(PARTING_S, self._transport.patience_s * patient))
+        finally:
+            await self.close(flush=failure is None)
 
     async def _read(
         self, reply: type[Model], method: str, path: str, body: Any = None, **params: Any
     ) -> Model:
-        await self.flush()
+        await self._writer.flush()
         return await self._transport.call(reply, method, self._path + path, body, **params)
 
     async def _events_page(self, after: int, **filters: Any) -> EventPage:
@@ -403,7 +420,7 @@ class AsyncSession:
     async def _now(self, t: float | None) -> float:
         t = self._latest_t if t is None else t
         if t is None:
-            await self.flush()
+            await self._writer.flush()
             t = (await self.info(wait_s=DEFAULT_WAIT_S)).as_of
         if t is None:
             raise InputError("give t: nothing has been streamed yet, so the session has no clock")

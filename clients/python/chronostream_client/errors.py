@@ -40,6 +40,10 @@ class Conflict(ApiError):
     """The request does not fit the state of things, as with a `stale_action`."""
 
 
+class Rejected(ApiError):
+    """Inputs that were sent are not stored. `session.stats.rejections` lists them, and the stream goes on."""
+
+
 class Unavailable(ApiError):
     """The server is overloaded, or something behind it is down. The same request may work later."""
 

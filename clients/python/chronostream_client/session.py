@@ -3,9 +3,10 @@
 import asyncio
 import atexit
 import functools
+import logging
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -14,18 +15,37 @@ from typing_extensions import Self, Unpack
 from chronostream_client.arguments import Settings
 from chronostream_client.async_session import AsyncSession
 from chronostream_client.errors import ChronostreamError, InputError
+from chronostream_client.losses import StreamStats
 from chronostream_client.transport import DEFAULT_PATIENCE_S
 from chronostream_client.wire.graph import Event
 from chronostream_client.wire.sessions import SessionInfo
-from chronostream_client.writer import StreamStats
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+
+class _LastingPool(ThreadPoolExecutor):
+    """Python stops every pool before it runs `atexit`, when there may still be frames to encode."""
+
+    def submit(
+        self, fn: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> "Future[Result]":
+        with suppress(RuntimeError):
+            return super().submit(fn, *args, **kwargs)
+        done: Future[Result] = Future()
+        try:
+            done.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            done.set_exception(error)
+        return done
 
 
 class _LoopThread:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(_LastingPool())
         self._thread = threading.Thread(target=self._loop.run_forever, name="chronostream", daemon=True)
         self._thread.start()
         self.stopped = False
@@ -141,20 +161,25 @@ class Session:
 
     def close(self, *, flush: bool = True) -> None:
         """Disconnects. The session and its memory stay on the server."""
+        self._end(lambda: self._session.close(flush=flush))
+
+    def _end(self, closing: Callable[[], Coroutine[Any, Any, None]]) -> None:
         if not self._loop.stopped:
             atexit.unregister(self._close_at_exit)
             with self._loop:
-                self._loop.run(self._session.close(flush=flush))
+                self._loop.run(closing())
 
     def _close_at_exit(self) -> None:
-        with suppress(ChronostreamError):
+        try:
             self.close()
+        except ChronostreamError as error:
+            log.error("%s", error)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: object, *_: object) -> None:
-        self.close(flush=failure is None)
+    def __exit__(self, kind: object, failure: BaseException | None, trace: object) -> None:
+        self._end(lambda: self._session.__aexit__(kind, failure, trace))
 
     info = _blocking(AsyncSession.info)
     update = _blocking(AsyncSession.update)

@@ -29,6 +29,7 @@ _REPLY_S = 600.0
 _SILENCE_S = 60.0
 """More than two of the server's heartbeats."""
 _MAX_SERVER_MESSAGE_BYTES = 64 << 20
+_PASSING = ("store_unavailable", "overloaded", "rate_limited")
 _FINAL_CLOSES: dict[int, tuple[int, str]] = {
     Close.CREDENTIALS: (401, "unauthorized"),
     Close.SESSION_GONE: (404, "session_not_found"),
@@ -52,6 +53,8 @@ class Backoff:
     async def pause(self, cause: Exception) -> None:
         self._since = self._since or time.monotonic()
         if time.monotonic() - self._since >= self._patience_s:
+            if isinstance(cause, Unavailable):
+                raise cause
             raise ServerUnreachable(
                 f"no answer from {self._url} ({str(cause) or type(cause).__name__}). "
                 "Start a server with `chronostream serve`, or set CHRONOSTREAM_URL"
@@ -91,12 +94,15 @@ class Transport:
             raise ApiError(200, "unexpected_reply", detail) from error
 
     async def request(self, method: str, path: str, body: Any = None, **params: Any) -> bytes:
-        """Tries again while a server that has answered before is away. A key makes that safe for a POST."""
+        """Tries again while a server that has answered before is away, or says that its store is, or is busy.
+
+        A key makes that safe for a POST.
+        """
         headers = {"Content-Type": "application/json"}
         if method == "POST":
             headers["Idempotency-Key"] = uuid.uuid4().hex
         content = None if body is None else json.dumps(body, default=_jsonable)
-        backoff = Backoff(self.url, self.patience_s if self.reached else 0)
+        backoff = self.backoff()
         while True:
             try:
                 response = await self._http.request(
@@ -106,8 +112,13 @@ class Transport:
                     self.reached = True
                     return response.content
                 raise _refusal(response.status_code, response.content)
-            except (httpx.RequestError, ConnectionError) as error:
+            except Unavailable as error:
+                if error.code not in _PASSING:
+                    raise
+                self.reached = True
                 await backoff.pause(error)
+            except (httpx.RequestError, ConnectionError) as error:
+                await (backoff if self.reached else Backoff(self.url, 0)).pause(error)
 
     async def connect(self, path: str, **params: Any) -> ClientConnection:
         """Raises `ConnectionError` where another try may work."""

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import uuid
-from collections import Counter, deque
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
+from contextlib import suppress
 from typing import Any
 
 import msgpack
@@ -13,12 +12,16 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
 from chronostream_client.encoding import Fields, detached, frame_message, plain
-from chronostream_client.errors import ApiError, InputError, ServerUnreachable
+from chronostream_client.errors import ApiError, ChronostreamError, InputError, ServerUnreachable
 from chronostream_client.frames import Frame
+from chronostream_client.losses import Losses, Rejection, StreamStats
 from chronostream_client.outbox import Outbox, Outgoing
+from chronostream_client.text import printable
 from chronostream_client.transport import Transport, raise_if_final, receive
 from chronostream_client.wire.stream import PROTOCOL, Close, Hello
 
+PARTING_S = 3.0
+"""How long what is unsent may hold up a program that was interrupted."""
 _READY_AHEAD = 2
 _LIVE_WINDOW = 4
 """Whatever is on its way can no longer be dropped, so a live writer keeps little there."""
@@ -28,28 +31,10 @@ _STALL_S = 900.0
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Rejection:
-    t: float
-    code: str
-    detail: str
-
-
-@dataclass
-class StreamStats:
-    acknowledged: int = 0
-    dropped: int = 0
-    """Stale in a live session, and never sent."""
-    reconnects: int = 0
-    rejected: Counter[str] = field(default_factory=Counter)
-    """By code."""
-    rejections: deque[Rejection] = field(default_factory=lambda: deque(maxlen=1000))
-    """The latest ones."""
-
-
 class Writer:
     def __init__(self, transport: Transport, path: str, *, live: bool) -> None:
         self.stats = StreamStats()
+        self.losses = Losses(self.stats)
         self._transport, self._path, self._live = transport, path, live
         self._run = uuid.uuid4().hex
         self._outbox = Outbox()
@@ -60,6 +45,7 @@ class Writer:
         self._pump: asyncio.Task[None] | None = None
 
     async def put(self, message: Frame | Fields, stream: str | None = None) -> None:
+        self.losses.raise_if_full()
         if self._live:
             self._keep_pumping_live()
             self._outbox.add(detached(message) if isinstance(message, Frame) else message, stream)
@@ -80,15 +66,24 @@ class Writer:
         last_seq = self._outbox.last_seq
         await self._until(lambda: self._oldest_seq() > last_seq)
 
-    async def aclose(self) -> None:
-        """Gives up whatever is unanswered."""
-        pump, self._pump = self._pump, None
+    async def flush_within(self, limit_s: float) -> None:
+        """For one who is leaving with an error of their own. `aclose` tells of what is left."""
+        with suppress(ChronostreamError, asyncio.TimeoutError):
+            await asyncio.wait_for(self.flush(), limit_s)
+
+    async def aclose(self) -> int:
+        """Gives up whatever is unanswered, and says how many those were."""
+        pump, self._pump, count = self._pump, None, self._count_unanswered()
         self._outbox.waiting.clear()
         self._unanswered.clear()
         self._encoding = None
         if pump:
             pump.cancel()
             await asyncio.gather(pump, return_exceptions=True)
+        return count
+
+    def _count_unanswered(self) -> int:
+        return len(self._unanswered) + (self._encoding is not None) + len(self._outbox.waiting)
 
     def _oldest_seq(self) -> int:
         unsent = self._encoding or next(iter(self._outbox.waiting), None)
@@ -114,7 +109,7 @@ class Writer:
             stopped, self._pump = self._pump, None
             stopped.result()
         if self._pump is None:
-            self._pump = asyncio.create_task(self._stay_connected())
+            self._pump = asyncio.create_task(self._pump_to_the_end())
             self._pump.add_done_callback(lambda _: self._notify())
 
     def _keep_pumping_live(self) -> None:
@@ -123,6 +118,17 @@ class Writer:
         except ServerUnreachable as error:
             log.warning("%s", error)  # A control loop must outlive its memory's outage.
             self._keep_pumping()
+
+    async def _pump_to_the_end(self) -> None:
+        try:
+            await self._stay_connected()
+        except asyncio.CancelledError:
+            if self._count_unanswered():  # The program is ending, and has not closed its session.
+                self._pump = asyncio.create_task(self._stay_connected())
+                self._pump.add_done_callback(lambda _: self._notify())
+                await self.flush_within(PARTING_S)
+                self.losses.abandon(await self.aclose())
+            raise
 
     async def _stay_connected(self) -> None:
         backoff = self._transport.backoff()
@@ -163,11 +169,11 @@ class Writer:
             )
             data: bytes = msgpack.packb({"seq": outgoing.seq, **fields}, default=plain)
         except (InputError, TypeError, ValueError, OverflowError) as error:
-            self._reject(Rejection(t, "invalid_message", str(error)))
+            self.losses.reject(Rejection(t, "invalid_message", str(error)))
             return None
         if len(data) > max_bytes:
             detail = f"it is {len(data):,} bytes, and the server takes {max_bytes:,}: send smaller pictures"
-            self._reject(Rejection(t, "too_large", detail))
+            self.losses.reject(Rejection(t, "too_large", detail))
             return None
         self._unanswered[outgoing.seq] = t, data
         return data
@@ -176,7 +182,7 @@ class Writer:
         while True:
             message = msgpack.unpackb(await receive(socket))
             if message["type"] == "warning":
-                log.warning("%s (%s)", message["message"], message["code"])
+                log.warning("%s (%s)", printable(message["message"]), message["code"])
             # Answers come in order, so one that could not name its message is of the oldest.
             seq = message.get("seq") or next(iter(self._unanswered), 0)
             if message["type"] in ("ack", "rejected") and seq in self._unanswered:
@@ -184,7 +190,7 @@ class Writer:
                 if message["type"] == "ack":
                     self.stats.acknowledged += 1
                 else:
-                    self._reject(Rejection(t, message["code"], message["detail"]))
+                    self.losses.reject(Rejection(t, message["code"], message["detail"]))
                 on_progress()
                 self._notify()
 
@@ -195,18 +201,8 @@ class Writer:
             t, data = self._unanswered.pop(
                 max(self._unanswered, key=lambda seq: len(self._unanswered[seq][1]))
             )
-            self._reject(Rejection(t, "too_large", f"{len(data):,} bytes were refused on the way"))
+            self.losses.reject(Rejection(t, "too_large", f"{len(data):,} bytes were refused on the way"))
             self._notify()
-
-    def _reject(self, rejection: Rejection) -> None:
-        self.stats.rejected[rejection.code] += 1
-        self.stats.rejections.append(rejection)
-        if (
-            self.stats.rejected[rejection.code].bit_count() == 1
-        ):  # The 1st, 2nd, 4th…: a camera repeats a fault.
-            log.warning(
-                "the message at t=%s was rejected: %s (%s)", rejection.t, rejection.detail, rejection.code
-            )
 
 
 async def _greeting(socket: ClientConnection) -> Hello:

@@ -1,4 +1,4 @@
-import { ServerUnreachable } from "./errors.js";
+import { ApiError, ServerUnreachable } from "./errors.js";
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 2000;
@@ -21,6 +21,7 @@ export class Backoff {
   async pause(cause: Error): Promise<void> {
     this.#since ??= performance.now();
     if (performance.now() - this.#since >= this.patienceS * 1000) {
+      if (cause instanceof ApiError) throw cause;
       const why = cause.cause instanceof Error ? cause.cause.message : cause.message;
       // A browser hides why a request failed, and a refused origin looks like no server at all.
       const origin = globalThis.location ? `, with ${location.origin} in CHRONOSTREAM_CORS_ORIGINS` : "";

@@ -25,3 +25,8 @@ export class ApiError extends ChronostreamError {
     super(`${detail} (${code})`);
   }
 }
+
+/** Inputs that were sent are not stored. `session.stats.rejections` lists them, and the stream goes on. */
+export class Rejected extends ApiError {
+  override name = "Rejected";
+}

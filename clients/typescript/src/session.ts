@@ -1,8 +1,9 @@
 import { ApiError, InputError } from "./errors.js";
+import type { StreamStats, Warning } from "./losses.js";
 import { type Connection, type Parameters, Transport } from "./transport.js";
 import { follow } from "./watching.js";
 import type * as wire from "./wire.js";
-import { type StreamStats, type Warning, Writer } from "./writer.js";
+import { Writer } from "./writer.js";
 
 export interface SessionOptions extends Connection {
   /** Sending never waits, and a frame that is still unsent when the next comes is dropped. */
@@ -79,6 +80,7 @@ export class Session {
 
   /** Deletes the session's memory for good, with whatever is still unsent. */
   async delete(): Promise<void> {
+    this.#writer.close();
     await this.close({ flush: false });
     await this.#transport.request("DELETE", this.#path);
   }
@@ -130,14 +132,19 @@ export class Session {
     return this.#putAt(t, "correction", { new_from_old, ...origin });
   }
 
-  /** Resolves once the server has answered all that was sent. Every read does this first. */
-  flush(): Promise<void> {
-    return this.#writer.flush();
+  /**
+   * Resolves once the server has answered all that was sent. With `check`, it throws `Rejected` if any was
+   * rejected since the last `flush` or `settle`.
+   */
+  async flush({ check = true } = {}): Promise<void> {
+    await this.#writer.flush();
+    if (check) this.#writer.losses.throwIfAny();
+    this.#writer.losses.forgive();
   }
 
-  /** Resolves once all that was sent is applied, however long the backlog. */
-  async settle(): Promise<wire.SessionInfo> {
-    await this.flush();
+  /** Resolves once all that was sent is applied, however long the backlog. It checks as `flush` does. */
+  async settle({ check = true } = {}): Promise<wire.SessionInfo> {
+    await this.flush({ check });
     let [progress, since] = ["", performance.now()];
     for (;;) {
       const info = await this.info({ wait_s: SETTLE_STEP_S });
@@ -199,7 +206,7 @@ export class Session {
 
   /** Of one floor, counted from 0; by default the camera's. */
   async mapPng(moment: Moment & { floor?: number } = {}): Promise<Uint8Array> {
-    await this.flush();
+    await this.#writer.flush();
     return this.#transport.request("GET", `${this.#path}/map.png`, undefined, moment);
   }
 
@@ -218,7 +225,7 @@ export class Session {
 
   /** It is no real thing. It leaves the graph, and the same evidence does not bring it back. */
   async deleteObject(id: string, where: { origin?: string } = {}): Promise<void> {
-    await this.flush();
+    await this.#writer.flush();
     await this.#transport.request("DELETE", `${this.#path}/objects/${segment(id)}`, undefined, where);
   }
 
@@ -285,21 +292,22 @@ export class Session {
   /** Disconnects, and ends every `watch`. The session and its memory stay on the server. */
   async close({ flush = true } = {}): Promise<void> {
     try {
-      if (flush) await this.flush();
+      if (flush) await this.#writer.flush();
+      if (flush) this.#writer.losses.throwIfFull();
     } finally {
-      this.#writer.close();
+      this.#writer.losses.abandon(this.#writer.close());
       this.#open.abort();
       this.#open = new AbortController();
     }
   }
 
   async #get<Reply>(path: string, parameters?: Parameters): Promise<Reply> {
-    await this.flush();
+    await this.#writer.flush();
     return this.#transport.json("GET", this.#path + path, undefined, parameters);
   }
 
   async #post<Reply>(path: string, body: object): Promise<Reply> {
-    await this.flush();
+    await this.#writer.flush();
     return this.#transport.json("POST", this.#path + path, body);
   }
 
@@ -318,7 +326,7 @@ export class Session {
 
   async #now(): Promise<number> {
     if (this.#latestT !== undefined) return this.#latestT;
-    await this.flush();
+    await this.#writer.flush();
     const t = (await this.info({ wait_s: 10 })).as_of;
     if (t === null)
       throw new InputError("give t: nothing has been streamed yet, so the session has no clock");

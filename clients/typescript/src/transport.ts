@@ -22,6 +22,7 @@ const DEFAULT_URL = "http://127.0.0.1:8400";
 const PROTOCOL = 1;
 /** Above the longest `wait_s` and a slow model's answer together. */
 const REPLY_MS = 600_000;
+const PASSING = ["store_unavailable", "overloaded", "rate_limited"];
 const FINAL_CLOSES: Record<number, [status: number, code: string]> = {
   1008: [400, "invalid_request"],
   4401: [401, "unauthorized"],
@@ -67,12 +68,15 @@ export class Transport {
     return reply as Reply;
   }
 
-  /** Tries again while a server that has answered before is away. A key makes that safe for a POST. */
+  /**
+   * Tries again while a server that has answered before is away, or says that its store is, or is busy.
+   * A key makes that safe for a POST.
+   */
   async request(method: string, path: string, body?: object, parameters?: Parameters): Promise<Uint8Array> {
     const headers: Record<string, string> = body ? { "Content-Type": "application/json" } : {};
     if (method === "POST") headers["Idempotency-Key"] = randomId();
     const init = { method, body: body && JSON.stringify(body, bytesAsBase64) };
-    const backoff = new Backoff(this.url, this.reached ? this.#patienceS : 0);
+    const backoff = this.backoff();
     for (;;) {
       try {
         const reply = await this.#withTicket((ticket) =>
@@ -84,8 +88,9 @@ export class Transport {
         this.reached = true;
         return reply;
       } catch (error) {
-        if (!(error instanceof Away)) throw error;
-        await backoff.pause(error);
+        if (error instanceof ApiError && PASSING.includes(error.code)) this.reached = true;
+        else if (!(error instanceof Away)) throw error;
+        await (this.reached ? backoff : new Backoff(this.url, 0)).pause(error);
       }
     }
   }

@@ -2,42 +2,29 @@
 
 import type { Backoff } from "./backoff.js";
 import { ServerUnreachable } from "./errors.js";
+import { hookExit, Losses, type StreamStats, type Warning } from "./losses.js";
 import { type Message, Outbox, type Outgoing } from "./outbox.js";
 import { Closed, type Socket } from "./socket.js";
 import { randomId, type Transport } from "./transport.js";
 import type { Hello } from "./wire.js";
 
-export interface Warning {
-  code: string;
-  message: string;
-}
-
-export interface Rejection {
-  t: number;
-  code: string;
-  detail: string;
-}
-
-export interface StreamStats {
-  acknowledged: number;
-  /** Stale in a live session, and never sent. */
-  dropped: number;
-  reconnects: number;
-  /** By code. */
-  rejected: Record<string, number>;
-  /** The latest thousand. */
-  rejections: Rejection[];
-}
-
 const READY_AHEAD = 2;
 /** Whatever is on its way can no longer be dropped, so a live writer keeps little there. */
 const LIVE_WINDOW = 4;
-const MAX_REJECTIONS = 1000;
 const STALL_MS = 900_000;
 const TOO_BIG = 1009;
 
 export class Writer {
-  readonly stats: StreamStats = { acknowledged: 0, dropped: 0, reconnects: 0, rejected: {}, rejections: [] };
+  readonly stats: StreamStats = {
+    acknowledged: 0,
+    dropped: 0,
+    abandoned: 0,
+    reconnects: 0,
+    rejected: {},
+    rejections: [],
+  };
+  readonly losses: Losses;
+  readonly #onExit = () => this.losses.abandon(this.close());
   readonly #run = randomId();
   readonly #outbox = new Outbox();
   readonly #unanswered = new Map<number, Outgoing>();
@@ -51,10 +38,14 @@ export class Writer {
     private readonly path: string,
     private readonly live: boolean,
     private readonly warn: (warning: Warning) => void,
-  ) {}
+  ) {
+    this.losses = new Losses(this.stats, warn);
+  }
 
   /** The message is copied and takes its place in line before this returns its promise. */
   async put(message: Message, stream?: string): Promise<void> {
+    this.losses.throwIfFull();
+    hookExit(this.#onExit, true);
     this.#outbox.add(message, this.live ? stream : undefined);
     this.stats.dropped = this.#outbox.dropped;
     this.#fillWindow();
@@ -69,14 +60,17 @@ export class Writer {
     await this.#until(() => (this.#oldestUnanswered() ?? this.#outbox.waiting[0]?.seq ?? Infinity) > seq);
   }
 
-  /** Gives up whatever is unanswered. */
-  close(): void {
+  /** Gives up whatever is unanswered, and says how many those were. */
+  close(): number {
+    const count = this.#unanswered.size + this.#outbox.waiting.length;
+    hookExit(this.#onExit, false);
     this.#pump?.abort();
     this.#link?.[0].close();
     this.#pump = this.#link = this.#failure = undefined;
     this.#outbox.clear();
     this.#unanswered.clear();
     this.#notify();
+    return count;
   }
 
   #oldestUnanswered(): number | undefined {
@@ -201,10 +195,6 @@ export class Writer {
   }
 
   #reject({ t }: Outgoing, code: string, detail: string): void {
-    const count = (this.stats.rejected[code] = (this.stats.rejected[code] ?? 0) + 1);
-    if (this.stats.rejections.push({ t, code, detail }) > MAX_REJECTIONS) this.stats.rejections.shift();
-    // The 1st, 2nd, 4th…: a camera repeats a fault.
-    if ((count & (count - 1)) === 0)
-      this.warn({ code, message: `the message at t=${t} was rejected: ${detail}` });
+    this.losses.reject({ t, code, detail });
   }
 }

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { test } from "node:test";
+import { promisify } from "node:util";
 import { InputError, ServerUnreachable, Session } from "chronostream-client";
 import { box, newLink, newSession, until } from "./support.mjs";
 
@@ -65,6 +67,32 @@ test("a live send outlives an outage, with a warning", async (t) => {
   assert.equal((await session.settle()).frames.applied, 1);
 });
 
+test("what is unsent at a close, or when Node exits, is told of", async (t) => {
+  const link = await newLink(t);
+  const session = await newSession(t, { url: link.url });
+  link.down = true;
+  await session.send(at(0));
+  await session.close({ flush: false });
+  assert.equal(session.stats.abandoned, 1);
+
+  const program = `import { Session } from "chronostream-client";
+    await new Session("${session.id}").send({ t: 0 });
+    process.exit();`;
+  const { stderr } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program]);
+  assert.match(stderr, /1 inputs were not acknowledged/);
+});
+
+test("a read rides out the store's absence, for as long as its patience", async (t) => {
+  const session = await newSession(t);
+  const away = () => Response.json({ code: "store_unavailable", detail: "away" }, { status: 503 });
+  const fetched = t.mock.method(globalThis, "fetch", away, { times: 3 });
+  assert.equal((await new Session(session.id).info()).id, session.id);
+  assert.equal(fetched.mock.callCount(), 3);
+
+  t.mock.method(globalThis, "fetch", away);
+  await assert.rejects(new Session(session.id, { patience_s: 0.1 }).info(), { code: "store_unavailable" });
+});
+
 test("a bad or huge frame is reported, and the stream goes on", async (t) => {
   const warnings = [];
   const session = await newSession(t, { onWarning: ({ message }) => warnings.push(message) });
@@ -74,6 +102,7 @@ test("a bad or huge frame is reported, and the stream goes on", async (t) => {
   await assert.rejects(session.send({ pose }), InputError);
   await assert.rejects(session.send(at(3, { camera: () => {} })), InputError);
 
+  await assert.rejects(session.settle(), { name: "Rejected", message: /and 1 more/ });
   assert.equal((await session.settle()).frames.applied, 1);
   assert.deepEqual(session.stats.rejections.map(({ t }) => t).sort(), [0, 1]);
   assert.match(warnings.join(), /axes is required/);

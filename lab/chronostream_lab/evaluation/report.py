@@ -9,6 +9,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from chronostream_client.text import printable
 from chronostream_lab.evaluation.benchmark import Benchmark, Protocol
 from chronostream_lab.evaluation.errors import EvaluationError
 from chronostream_lab.evaluation.exam import Clip, Question
@@ -61,7 +62,10 @@ def as_tables(result: dict[str, Any]) -> Group:
     parts = _table("part", "score", "questions", "by geometry")
     for name, part in [*result["parts"].items(), ("all", result | {"score": result["overall"]})]:
         parts.add_row(
-            Text(name), f"{part['score']:.2f}", str(part["questions"]), f"{part['geometry_share']:.0f}%"
+            Text(printable(name)),
+            f"{part['score']:.2f}",
+            str(part["questions"]),
+            f"{part['geometry_share']:.0f}%",
         )
     figures = _table("figure", "score")
     for name in result["figures"]:

@@ -101,7 +101,7 @@ class Runner:
                     del unasked[step.id]
 
     def _put(self, session: Session, clip: Clip, question: Question) -> None:
-        warnings = tuple(warning.message for warning in session.settle().warnings)
+        warnings = tuple(warning.message for warning in session.settle(check=False).warnings)
         if session.stats.rejections:
             raise RecordingError(f"the server rejected a frame: {session.stats.rejections[0].detail}")
         try:

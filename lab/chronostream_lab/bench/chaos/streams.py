@@ -80,7 +80,7 @@ class Stream:
 
     async def memory(self) -> dict[str, Any]:
         """All that a client can read of it, now and at a moment in its past."""
-        info = await self.session.settle()
+        info = await self.session.settle(check=False)
         graphs = [await self.session.graph(at=at) for at in (None, (info.as_of or 0) / 2)]
         return {
             "graphs": graphs,

@@ -59,7 +59,7 @@ async def _trial(
         # Streams that connect at the same instant can all go to one gateway, and miss the other's faults.
         for stream in streams:
             await stream.send_next()
-            await stream.session.flush()
+            await stream.session.flush(check=False)
         began = await _disturb(cluster, streams, draw_faults(count, rng), rng, on_fault)
         memories = [await stream.memory() for stream in streams]
         counts = [(await stream.session.info()).frames for stream in streams]
