@@ -18,6 +18,7 @@ BREAK_RANGES = 5.0
 MAX_EVENTS = 64
 
 _USUAL_GAP_S = 0.5
+_WALKING_RANGES_PER_S = 0.3
 
 
 def watch(state: FoldState, camera: CameraState, observer: Observer) -> None:
@@ -33,7 +34,10 @@ def watch(state: FoldState, camera: CameraState, observer: Observer) -> None:
     expected = [p + v * elapsed_s for p, v in zip(before.position, before.velocity_mps, strict=True)]
     leap_m, turn_deg = math.dist(expected, observer.position), before.turn_rate_dps * elapsed_s
     slack = max(1.0, elapsed_s / _USUAL_GAP_S)
-    leapt = leap_m > slack * LEAP_JUMPS * profile.mapping.jump_m + math.dist(expected, before.position)
+    step_m = math.dist(expected, before.position)
+    if before.t == camera.started:  # One pose gives no velocity, and the camera may be under way.
+        step_m = _WALKING_RANGES_PER_S * profile.sensor.range_m * elapsed_s
+    leapt = leap_m > slack * LEAP_JUMPS * profile.mapping.jump_m + step_m
     spun = abs(observer.heading_deg - before.heading_deg - turn_deg) > slack * LEAP_DEG + abs(turn_deg)
     if leapt or spun:
         note_leap(state, camera, observer.t, leap_m)

@@ -15,6 +15,8 @@ from chronostream_memory.tracking.depth_view import DepthView
 
 SAMPLES = 900
 MIN_OVERLAP = 40
+BROAD_OVERLAP = 120
+"""Less than this, and two strange rooms may share it by chance."""
 MIN_CONSTRAINT = 20
 AGREEING, STRAINED = 0.1, 0.2
 """Shares of the area that both know, at which they conflict."""
@@ -52,6 +54,10 @@ class Consistency:
     @property
     def fits(self) -> bool:
         return self.seen.agree >= MIN_OVERLAP and self.conflict < AGREEING
+
+    @property
+    def fits_broadly(self) -> bool:
+        return self.fits and self.seen.agree >= BROAD_OVERLAP
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 A camera is *tied* to the submaps that its poses are known to agree with. Travel unties it by degrees, and a
 break in its poses at once. When others come into view, the frame is compared with them, and they are tied if
-it agrees. If not, their objects are shielded from it until a loop is closed, or the poses prove to be of a
-new origin, or the world to have changed.
+it agrees. If not, or if they lie round a loop, their objects are shielded from it until the loop is closed, or
+the poses prove to be of a new origin, or the world to have changed.
 """
 
 from chronostream_memory.geometry.arrays import Pose, RgbImage, Vec3
@@ -140,22 +140,20 @@ class Localizer:
 
     def _judge(self, t: float, found: list[tuple[SubmapState, Consistency]]) -> None:
         origin, last, seen = self._origin, self._origin.last_break, [each for each, _ in found]
-        if any(consistency.strained for _, consistency in found):
-            origin.doubt, self._strained = origin.doubt or Doubt(t), seen
-            origin.doubt.shields = True
-        elif any(consistency.confirms for _, consistency in found):
+        doubt = origin.doubt or Doubt(t)
+        agrees = any(consistency.confirms for _, consistency in found)
+        agrees |= bool(found) and not last and t - doubt.since > UNSURE_S
+        # Drift that is mostly a turn leaves one frame in agreement, and the next far out.
+        if any(each.strained for _, each in found) or (agrees and self._submaps.lie_round_a_loop(seen)):
+            origin.doubt, self._strained, doubt.shields = doubt, seen, True
+        elif agrees:
             self._trust(seen)
         elif last:
             # A fit that would slide confirms nothing, so the break stands, but it need not hold anything up.
-            last.fits |= any(consistency.fits for _, consistency in found)
-            if origin.doubt:
-                origin.doubt.shields = t - origin.doubt.since < _patience_s(origin.doubt)
-        elif not found:
-            origin.doubt = None
-        elif t - (doubt := origin.doubt or Doubt(t)).since > UNSURE_S:
-            self._trust(seen)
+            last.fits |= any(consistency.fits_broadly for _, consistency in found)
+            doubt.shields = t - doubt.since < _patience_s(doubt)
         else:
-            origin.doubt = doubt
+            origin.doubt = doubt if found else None
 
     def _resolve(self, doubt: Doubt, position: Vec3, t: float) -> None:
         state, last = self._state, self._origin.last_break

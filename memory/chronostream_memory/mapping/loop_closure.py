@@ -24,6 +24,8 @@ NEAR_VOXELS = 30
 """A larger correction must identify the place, as a new origin's must. A smaller need only fit it."""
 NEGLIGIBLE_VOXELS = 1.5
 RECENT_SUBMAPS = 2
+MIN_LOOP_AREA = 300
+"""In surfels. The first strip that comes into view round a loop is too short to show a turn."""
 SMEAR_EXCUSE = 0.22
 """Drift so plain that the two sides contradict each other has also smeared the furniture within each."""
 CONTRADICTED, SUSPECT_AREA = 0.5, 40
@@ -90,6 +92,8 @@ class Loop:
         ]
         best = matching.sole_best(plausible, self._source, voxel_m)
         if best is None or not best.constrained:
+            return None
+        if best.surfaces.agree < MIN_LOOP_AREA and self._submaps.lie_round_a_loop(self._older):
             return None
         is_near = _shift_m(best.target_from_source, position) < NEAR_VOXELS * voxel_m
         return best.target_from_source if is_near or best.distinctive else None

@@ -15,21 +15,22 @@ EAGER_ATTEMPTS, LATER_EVERY_S = 12, 10.0
 """An attempt costs a few tenths of a second, and a place that is new never matches."""
 LIKELIEST_WINDOWS = 2
 """Each attempt tries these, and one of the rest in turn, so that its cost does not grow with the map."""
-GROWTH = 1.1
-"""A second match counts if it has this much more evidence than the first,"""
-PATIENCE_S = 4.0
-"""or if the first has stood for this long."""
+STAND_S = 4.0
+"""A pose must be the only one left for this long, since the first corner of a look-alike may fit. Twice as
+long, if an object speaks against it."""
+GROWTH, SOON_S = 1.05, 0.5
+"""One that has stood, and gains this much evidence at each attempt, is tried again so soon."""
 
 
 def attempt(state: FoldState, local_maps: LocalMaps, position: Vec3) -> tuple[int, Pose] | None:
-    """A map, and its frame from the current one's, once two attempts have agreed on them."""
+    """A map, and its frame from the current one's, once they have stood through several attempts."""
     origin, atlas, search = state.origin, state.atlas, state.origin.search
     begun = origin.last_break.submaps if origin.last_break else []
-    if (len(atlas.maps) == 1 and not begun) or not (search.news or search.match):
+    if (len(atlas.maps) == 1 and not begun) or not (search.news or search.next_s):
         return None
     in_use = origins.maps_in_use(state)
     lost = bool(begun) or origin.map != min(in_use, default=origin.map)
-    every_s = EVERY_S if search.match or (lost and search.attempts < EAGER_ATTEMPTS) else LATER_EVERY_S
+    every_s = search.next_s or (EVERY_S if lost and search.attempts < EAGER_ATTEMPTS else LATER_EVERY_S)
     search.t = state.t if search.t is None else search.t
     if state.t - search.t < every_s:
         return None
@@ -44,27 +45,34 @@ def attempt(state: FoldState, local_maps: LocalMaps, position: Vec3) -> tuple[in
         windows = [
             w for map in in_use if map != origin.map for w in local_maps.windows(map, atlas.submaps_of(map))
         ]
-    first, found = (
-        search.match,
-        _best(state, local_maps, here, _chosen(windows, here, search.match, search.attempts)),
-    )
-    search.match = None
-    if found is None:
+    found = _best(state, local_maps, here, _chosen(windows, here, search.match, search.attempts))
+    earlier, search.match, search.next_s = search.match, None, None
+    if found is None or not _stands(state, earlier, *found, position):
         return None
-    window, evidence = found
-    pose, voxel_m = evidence.target_from_source, state.profile.mapping.cell_m
-    if not (
-        first
-        and first.map == window.map
-        and matching.same_pose(first.map_from_own.matrix, pose, np.array(position), voxel_m)
+    local_maps.release()
+    return found[0].map, found[1].target_from_source
+
+
+def _stands(
+    state: FoldState, earlier: Match | None, window: Window, evidence: Evidence, position: Vec3
+) -> bool:
+    """Whether it is to be believed. If not yet, it is noted, with when to try it again."""
+    search, pose, voxel_m = state.origin.search, evidence.target_from_source, state.profile.mapping.cell_m
+    if earlier and not (
+        earlier.map == window.map
+        and matching.same_pose(earlier.map_from_own.matrix, pose, np.array(position), voxel_m)
     ):
-        search.match = Match(state.t, window.map, Transform.of(pose), vec3(window.center), evidence.score)
-    elif evidence.score < GROWTH * first.score and state.t - first.t < PATIENCE_S:
-        search.match = first
-    else:
-        local_maps.release()
-        return window.map, pose
-    return None
+        earlier = None
+    since = earlier.t if earlier else state.t
+    has_stood = state.t - since >= STAND_S * (2 if evidence.objects.conflict else 1)
+    if has_stood and evidence.distinctive:
+        return True
+    search.match = Match(since, window.map, Transform.of(pose), vec3(window.center), evidence.score)
+    if evidence.distinctive:
+        search.next_s = EVERY_S
+    elif earlier and evidence.score > GROWTH * earlier.score > 0:
+        search.next_s = SOON_S if has_stood and evidence.constrained else EVERY_S
+    return False
 
 
 def _chosen(windows: list[Window], here: Window, match: Match | None, turn: int) -> list[Window]:
@@ -81,8 +89,11 @@ def _chosen(windows: list[Window], here: Window, match: Match | None, turn: int)
 def _best(
     state: FoldState, local_maps: LocalMaps, here: Window, windows: list[Window]
 ) -> tuple[Window, Evidence] | None:
-    """In the oldest map that has one. A map's windows are rivals, but two maps may both hold the place."""
-    source = local_maps.source(here) if windows else None
+    """In the oldest map where one is distinctive, or else where there is one at all.
+
+    A map's windows are rivals, but two maps may both hold the place.
+    """
+    source, fallback = local_maps.source(here) if windows else None, None
     for map in sorted({window.map for window in windows}):
         assert source
         found = [
@@ -94,6 +105,8 @@ def _best(
             )
         ]
         best = matching.sole_best([evidence for _, evidence in found], source, state.profile.mapping.cell_m)
+        chosen = next((pair for pair in found if pair[1] is best), None)
         if best and best.distinctive:
-            return next(pair for pair in found if pair[1] is best)
-    return None
+            return chosen
+        fallback = fallback or chosen
+    return fallback

@@ -61,6 +61,14 @@ class Submaps:
         origin, since_m = self._state.origin, self._state.ledger.odometer_m - TIE_VOXELS * self.voxel_m
         origin.tied = {id: at_m for id, at_m in origin.tied.items() if at_m > since_m}
 
+    def lie_round_a_loop(self, submaps: Sequence[SubmapState]) -> bool:
+        """Whether these were left long ago, and no link of the pose graph joins them to the tied ones."""
+        tied, since_m = self._state.origin.tied, self._state.ledger.odometer_m - TIE_VOXELS * self.voxel_m
+        neighbours = {id for each in tied for id in self._atlas.submaps[each].links}
+        return bool(tied) and not any(
+            each.odometer_m > since_m or each.id in neighbours or tied.keys() & each.links for each in submaps
+        )
+
     def link(self, first: int, second: int, variance_m2: float) -> None:
         if first != second:
             links = self._atlas.submaps[max(first, second)].links

@@ -11,9 +11,10 @@ from chronostream_memory.graph.model import Event, Ground, Merger, Origin, Subma
 
 
 class Match(msgspec.Struct):
-    """An alignment that waits to be found a second time."""
+    """The one alignment that nothing refutes, which waits for more evidence."""
 
     t: float
+    """Since when."""
     map: int
     map_from_own: Transform
     at: Vec3
@@ -29,6 +30,8 @@ class Search(msgspec.Struct, omit_defaults=True):
     news: int = 0
     """Tiles and objects that the origin has added since."""
     match: Match | None = None
+    next_s: float | None = None
+    """The wait for the next attempt, where the match promises enough to hasten it."""
 
 
 class Break(msgspec.Struct):
