@@ -83,6 +83,12 @@ def test_a_look_alike_is_not_taken_for_the_place(kind):
     assert later.past("main").now.submaps == first.past().now.submaps
 
 
+def test_a_look_alike_whose_first_corner_is_the_same_is_not_taken_for_the_place():
+    home, first = first_day()
+    other = homes.look_alike(home, "same walls", np.random.default_rng(3))
+    assert first.branch().visit(second_day()[:12] + walk(other, 1)[12:28], 1, TURNED, "second") is None
+
+
 def test_two_devices_share_a_memory_each_in_its_own_frame_and_a_correction_moves_only_one():
     home, _ = first_day()
     memory, jump = Visited(), make_pose((1, 0, 0), yaw_quaternion(0.5))
@@ -137,4 +143,4 @@ def test_the_fold_resumes_exactly_in_the_midst_of_an_alignment(origin):
 
 
 def test_a_lap_that_drifts_leaves_every_object_once_with_or_without_a_correction():
-    assert all(figure.met is not False for figure in laps.run([0, 1], list))
+    assert all(figure.met is not False for figure in laps.run([0, 2007], list))

@@ -2,8 +2,8 @@
 
 A camera is *tied* to the submaps that its poses are known to agree with. Travel unties it by degrees, and a
 break in its poses at once. When others come into view, the frame is compared with them, and they are tied if
-it agrees. If not, or if they lie round a loop, their objects are shielded from it until the loop is closed, or
-the poses prove to be of a new origin, or the world to have changed.
+it agrees. If not, or if they lie round a loop, their objects are shielded from it until the loop is closed,
+or the poses prove to be of a new origin, or the world to have changed.
 """
 
 from chronostream_memory.geometry.arrays import Pose, RgbImage, Vec3
@@ -69,9 +69,11 @@ class Localizer:
     def believed(self, tests: Tests) -> Tests:
         """Less those that see through an object from a pose that is in doubt."""
         state, last = self._state, self._origin.last_break
-        older = {n: test for n, test in tests.items() if not self._is_own(state.tracks[n].presence.submap)}
+        older = {n for n in tests if not self._is_own(state.tracks[n].presence.submap)}
         if last and not last.fits:
-            last.fits = sum(test.agrees > FOUND and test.through < CLEAR for test in older.values()) >= 2
+            last.fits = sum(tests[n].agrees > FOUND and tests[n].through < CLEAR for n in older) >= 2
+        if self._strained:  # A tie may be the very thing that is wrong.
+            older |= {n for n in tests if state.t - state.tracks[n].presence.present > AWAY_S}
         if self._is_in_doubt() or (last and not last.fits and state.t - last.t < SUSPECT_S):
             return {n: test for n, test in tests.items() if n not in older or test.through < CLEAR}
         return tests

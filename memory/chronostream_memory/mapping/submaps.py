@@ -76,11 +76,11 @@ class Submaps:
             self._atlas.touch("submap", max(first, second))
 
     def choose(self, camera: CameraState, position: Vec3, t: float, *, apart: bool) -> SubmapState:
-        """The submap that a camera is to add to. `apart`: it disagrees with those that it is not tied to."""
+        """The submap that a camera is to add to. `apart`: its pose is in doubt, so it goes back to none."""
         origin, radius_m = self._state.origin, RADIUS_VOXELS * self.voxel_m
         last = origin.submap if camera.submap is None else camera.submap
         near = self.near(origin.map, position, radius_m)
-        usable = [each for each in near if self.is_tied(each.id)] or (
+        usable = [each for each in near if self.is_tied(each.id) and (each.id == last or not apart)] or (
             near if len(near) >= CROWD and not apart else []
         )
         chosen = next((each for each in usable if each.id == last), usable[0] if usable else None)

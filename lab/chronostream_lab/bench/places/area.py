@@ -1,9 +1,13 @@
 """What a frame costs at the end of an aisle, and at the end of one ten times as long."""
 
 import gc
+import multiprocessing
+import pickle
+import tempfile
 import time
 import tracemalloc
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -47,11 +51,14 @@ def run(seeds: Sequence[int], track: Track) -> list[Figure]:
     runs = [[_time_ms(store, last) for store in stores] for _ in range(REPEATS)]
     short_ms, long_ms = np.min(runs, axis=0).tolist()
     short_mb, long_mb = (_heap_mb(store, last) for store in stores)
+    short_rss_mb, long_rss_mb = (_resident_mb(store, last) for store in stores)
     return [
         Figure("a frame, in the short aisle (ms)", short_ms, len(last)),
         Figure("a frame, in the long one (% of that)", 100 * long_ms / short_ms, len(last), below=130),
         Figure("the fold's heap, in the short aisle (MB)", short_mb, 1),
-        Figure("the fold's heap, in the long one (% of that)", 100 * long_mb / short_mb, 1, below=130),
+        Figure("the fold's heap, in the long one (% of that)", 100 * long_mb / short_mb, 1),
+        Figure("its process, in the short aisle (MB)", short_rss_mb, 1),
+        Figure("its process, in the long one (% of that)", 100 * long_rss_mb / short_rss_mb, 1, below=130),
     ]
 
 
@@ -95,3 +102,32 @@ def _heap_mb(saved: _Store, keyframes: _Keyframes) -> float:
     left, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return (held - left) / 1e6
+
+
+def _resident_mb(saved: _Store, keyframes: _Keyframes) -> float:
+    """The peak of a new process that folds these frames. As with a mapper, the tiles are outside it."""
+    with tempfile.TemporaryDirectory() as name, multiprocessing.get_context("spawn").Pool(1) as pool:
+        folder, near = Path(name), {}
+        for key, data in saved.records.items():
+            if key.startswith(TILE_RECORD):
+                _file(folder, key).write_bytes(data)
+            else:
+                near[key] = data
+        for number, keyframe in enumerate(keyframes):
+            (folder / f"{number:03}.frame").write_bytes(pickle.dumps(keyframe))
+        return pool.apply(_fold_from_files, (folder, near))
+
+
+def _fold_from_files(folder: Path, near: Mapping[str, bytes]) -> float:
+    memory = Memory(records=near, fetch=lambda keys: [_file(folder, key).read_bytes() for key in keys])
+    for path in sorted(folder.glob("*.frame")):
+        memory.apply(*pickle.loads(path.read_bytes()))
+        for key, data in memory.take_records().items():
+            _file(folder, key).write_bytes(data or b"")
+    # `getrusage` would report the parent's peak, which a child inherits.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) / 1e3
+
+
+def _file(folder: Path, key: str) -> Path:
+    return folder / key.encode().hex()
