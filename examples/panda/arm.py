@@ -76,6 +76,7 @@ class Panda:
     def capture(self, camera):
         sim, (width, height) = self._env.sim, CAMERAS[camera]
         color, depth = sim.render(camera_name=camera, width=width, height=height, depth=True)
+        depth_m = camera_utils.get_real_depth_map(sim, depth[::-1]).astype(np.float32)
         focal = camera_utils.get_camera_intrinsic_matrix(sim, camera, height, width)[0, 0]
         return Frame(
             self.t,
@@ -83,7 +84,7 @@ class Panda:
             pose=camera_utils.get_camera_extrinsic_matrix(sim, camera),
             axes="opencv",
             color=np.ascontiguousarray(color[::-1]),  # OpenGL gives the bottom row first.
-            depth=camera_utils.get_real_depth_map(sim, depth[::-1]).astype(np.float32),
+            depth=depth_m,
             depth_scale_m=1.0,
             intrinsics=Intrinsics(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height),
             keyframe=True,

@@ -12,10 +12,15 @@ STEPS_BETWEEN_LOOKS = 5
 MAX_CALLS = 40
 
 
-def work(session, arm, goal, places, tell=print):
-    """Looks at each of the `places`, then works until the goal is met or cannot be. Gives the last reply."""
+def survey(session, arm, places):
+    """Twice from each, since the memory lists nothing on the word of one picture."""
     for place in places:
         look_down_on(session, arm, place)
+        look(session, arm)
+
+
+def work(session, arm, goal, tell=print):
+    """Until the goal is met or cannot be. Gives the last reply."""
     task = session.create_task(goal, robot={**FRANKA_HAND, "workspace": WORKSPACE})
     for _ in range(MAX_CALLS):
         step = session.next_action(task.id)

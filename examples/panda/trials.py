@@ -9,7 +9,7 @@ import logging
 import numpy as np
 import robosuite
 from arm import Panda
-from loop import work
+from loop import survey, work
 
 from chronostream_client import Session
 
@@ -21,15 +21,10 @@ COMPARTMENTS = {
     "Can": (0.1975, 0.4025, 0.82),
 }
 """The middle of the floor of the one in which each thing belongs."""
-NOUNS = {"Milk": "milk carton", "Bread": "bread", "Cereal": "cereal box", "Can": "can"}
-TASKS = {
-    "Lift": ("pick up the cube and hold it", [TABLE]),
-    "Stack": ("put the red cube on the green cube", [TABLE]),
-    **{
-        f"PickPlace{thing}": (f"put the {NOUNS[thing]} at {place}", [place, BIN])
-        for thing, place in COMPARTMENTS.items()
-    },
-}
+INSTRUCTIONS = {"Lift": "pick up the red cube and hold it", "Stack": "put the red cube on the green cube"}
+TASKS = [*INSTRUCTIONS, *(f"PickPlace{thing}" for thing in COMPARTMENTS)]
+BIN_FLOOR = {"min": (-0.09, -0.49, 0.82), "max": (0.29, -0.01, 1.0)}
+LARGEST_ITEM_M = 0.2
 SETTLING_STEPS = 10
 
 
@@ -58,13 +53,35 @@ def episode(env, task, seed, tell):
     arm = Panda(env)
     arm.wait(SETTLING_STEPS)
     with Session.create(profile="tabletop", name=f"{task} {seed}") as session:
-        last = work(session, arm, *TASKS[task], tell)
+        if task in INSTRUCTIONS:
+            survey(session, arm, [TABLE])
+            goal = INSTRUCTIONS[task]
+        else:
+            compartment = COMPARTMENTS[task.removeprefix("PickPlace")]
+            survey(session, arm, [compartment, BIN])
+            goal = {
+                "relations": [{"type": "at", "subject": item_in_the_bin(session), "position": compartment}]
+            }
+        last = work(session, arm, goal, tell)
     return last, bool(env._check_success())
+
+
+def item_in_the_bin(session):
+    """The id of the bulkiest thing that the service sees wholly within the bin, whatever it calls it."""
+    inside = [
+        thing
+        for thing in session.graph().objects
+        if max(thing.box.size) < LARGEST_ITEM_M
+        and np.all(
+            np.greater(thing.box.center, BIN_FLOOR["min"]) & np.less(thing.box.center, BIN_FLOOR["max"])
+        )
+    ]
+    return max(inside, key=lambda thing: np.prod(thing.box.size)).id if inside else "item"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--seeds", nargs=2, type=int, default=(1000, 1019), metavar=("FIRST", "LAST"))
     parser.add_argument("--verbose", "-v", action="store_true", help="tell each reply")
     options = parser.parse_args()

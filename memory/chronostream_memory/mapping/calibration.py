@@ -25,6 +25,7 @@ from chronostream_memory.tracking.state.track import SAME_LABEL, Track
 
 _MAX_ERROR = 5  # In contact distances. More corrects worse rigs, and pairs a thing with its neighbour.
 _SAME_SIDE = 0.25  # A sighting whose sides differ by more is a partial view, and says little of the centre.
+_LARGEST = 20  # In contact distances. Two cameras see different parts of anything larger, as of a bin.
 _MEAN_OF = 10  # Keyframes. More is steadier, and lags an error that changes with the arm's pose.
 
 
@@ -75,6 +76,8 @@ def _distance_m(state: FoldState, sighting: Sighting, track: Track) -> float | N
     contact_m = state.profile.contact_m
     distance_m = math.hypot(*registration.towards(track, sighting)[:3])
     if distance_m > _MAX_ERROR * contact_m or track.share_of(sighting.label) < SAME_LABEL:
+        return None
+    if track.box.length_m > _LARGEST * contact_m:
         return None
     sides = zip(sighting.box.size[:2], track.upright.size[:2], strict=True)
     whole = all(abs(seen - known) < _SAME_SIDE * known for seen, known in sides)
