@@ -7,7 +7,7 @@ from chronostream_client.errors import Conflict
 from chronostream_client.session import Session
 from chronostream_client.wire.tasks import Action, Next, RobotSpec, Workspace
 from chronostream_lab.sim import Gripper, Sensor, Waypoint, wait
-from chronostream_lab.sim.gripper import FINGER_SIZE, MAX_WIDTH_M, PALM_SIZE
+from chronostream_lab.sim.gripper import FINGER_SIZE, MAX_WIDTH_M, PALM_SIZE, over
 from chronostream_lab.sim.motion import Motion
 from chronostream_lab.sim.sensor import Shot
 from chronostream_lab.sim.streaming import send
@@ -54,11 +54,14 @@ class Robot:
         except Conflict:
             return
         waypoints = [Waypoint(way.position, way.quaternion_xyzw, way.gripper) for way in action.waypoints]
+        if not self.gripper.closed:  # The way to the first waypoint is the robot's to find.
+            waypoints.insert(0, over(waypoints[0]))
         letting_go = 1 + max(index for index, way in enumerate(waypoints) if way.gripper == "closed")
         self.watch(self.gripper.follow(waypoints[:letting_go], slip_after_s))
         held = self.gripper.report().holding
         self.watch(self.gripper.follow(waypoints[letting_go:]))
-        self.watch(self.gripper.home())
+        if not (action.holds and held):
+            self.watch(self.gripper.home())
         if held:
             self.session.finish_action(action.id, "succeeded", t=world.t)
         else:

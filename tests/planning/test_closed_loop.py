@@ -15,8 +15,7 @@ pytest.importorskip("mujoco")
 
 from chronostream_cli.bench import app
 from chronostream_client import Session
-from chronostream_lab.bench.tasks.eight import TASKS
-from chronostream_lab.bench.tasks.episode import draw_trial, play
+from chronostream_lab.bench.tasks.episode import TASKS, draw_trial, play
 from chronostream_lab.sim import Sensor, World
 from chronostream_lab.sim import tabletop as top
 from chronostream_lab.sim.streaming import client_frame
@@ -41,6 +40,9 @@ def test_a_task_is_done(server_url, setting, task):
 def test_the_judge_fails_the_start_and_passes_the_goal_image(task):
     trial = draw_trial(task, 0)
     start = World([*top.table(), *trial.things])
+    if trial.mishap:
+        trial.mishap(start)
+        start.settle(1.0)
     assert not (trial.succeeded(start) and (trial.on_the_way is None or trial.on_the_way(start)))
     if not isinstance(trial.goal, str):
         assert trial.succeeded(World([*top.table(), *trial.goal]))

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
+from scipy.spatial.transform import Rotation, Slerp
 
 from chronostream_lab.sim import mjcf
 from chronostream_lab.sim.motion import Motion, progress, wait
 from chronostream_lab.sim.tabletop import TABLE_Z_M
 from chronostream_lab.sim.things import Part
 from chronostream_lab.sim.world import World
-from chronostream_memory.geometry.arrays import Floats, Pose
+from chronostream_memory.geometry.arrays import Pose
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.inputs import Robot
 
@@ -32,8 +32,10 @@ FINGER_FRICTION = 1.2
 SQUEEZE_M = 0.012
 """Closing fingers aim this far past the middle, which gives a grip of about 15 N."""
 
+_FEELS_EVERY = 5
+"""Ticks."""
 _FINGERS = ("left finger", "right finger")
-_JOINTS = ("x", "y", "z", "yaw", "pitch", "roll")
+_SLIDES = ("x", "y", "z")
 
 
 class Waypoint(NamedTuple):
@@ -54,18 +56,24 @@ class Gripper:
     def __init__(self, world: World) -> None:
         self.world = world
         self.closed = False
-        self._target = _joint_values(HOME)
-        for joint, value in zip((*_JOINTS, *_FINGERS), (*self._target, *[MAX_WIDTH_M / 2] * 2), strict=True):
+        self.touched: set[str] = set()
+        """The truth: every thing that it has been in contact with as it moved."""
+        self._target = HOME
+        for joint, value in zip((*_SLIDES, *_FINGERS), (*HOME.position, *[MAX_WIDTH_M / 2] * 2), strict=True):
             world.data.joint(joint).qpos = world.data.actuator(joint).ctrl = value
+        self._wrist = world.model.joint("wrist").qposadr[0] + np.arange(4)
+        world.data.qpos[self._wrist] = world.model.qpos_spring[self._wrist] = np.roll(HOME.quaternion_xyzw, 1)
         mujoco.mj_forward(world.model, world.data)
 
     @staticmethod
     def rig(spec: Any) -> None:
         palm = spec.worldbody.add_body(name="palm", gravcomp=1)
-        for joint, axis in zip(_JOINTS[:3], np.eye(3), strict=True):
+        for joint, axis in zip(_SLIDES, np.eye(3), strict=True):
             _add_servo(spec, palm, joint, mujoco.mjtJoint.mjJNT_SLIDE, axis, 20_000, 250, limit=60)
-        for joint, axis in zip(_JOINTS[3:], np.eye(3)[::-1], strict=True):
-            _add_servo(spec, palm, joint, mujoco.mjtJoint.mjJNT_HINGE, axis, 400, 8, limit=30)
+        # A spring whose rest is the target. Three hinges would lock just where it points to the side.
+        palm.add_joint(
+            name="wrist", type=mujoco.mjtJoint.mjJNT_BALL, stiffness=400, damping=9.6, armature=0.05
+        )
         length = FINGER_SIZE[2]
         mjcf.add_part(palm, Part("box", PALM_SIZE, (0, 0, -length - PALM_SIZE[2] / 2)), "white", 0.4)
         wrist_z = -length - PALM_SIZE[2] - WRIST_SIZE[2] / 2
@@ -114,20 +122,25 @@ class Gripper:
 
     def home(self) -> Motion:
         """Straight up, and then out of the view."""
-        x, y, _ = self.pose[:3, 3]
-        return self.follow([HOME._replace(position=(x, y, HOME.position[2])), HOME])
+        return self.follow([over(self._target), HOME])
 
     def _move_to(self, waypoint: Waypoint) -> Motion:
-        start, step = self._target, _joint_values(waypoint) - self._target
-        step[3:] = (step[3:] + math.pi) % math.tau - math.pi
-        seconds = max(float(np.linalg.norm(step[:3])) / SPEED_MPS, np.abs(step[3:]).max() / TURN_RATE_RADPS)
+        start, self._target = self._target, waypoint
+        step = np.subtract(waypoint.position, start.position)
+        ends = Rotation.from_quat([start.quaternion_xyzw, waypoint.quaternion_xyzw])
+        turn_rad = (ends[0].inv() * ends[1]).magnitude()
+        seconds = max(float(np.linalg.norm(step)) / SPEED_MPS, turn_rad / TURN_RATE_RADPS)
         if seconds < 1e-4:
             return
-        for share in progress(seconds + 0.15):
-            self._target = start + share * step
-            self.world.data.ctrl[: len(_JOINTS)] = self._target
+        shares = np.clip(list(progress(seconds + 0.15)), 0, 1)
+        turns = Slerp((0, 1), ends)(shares).as_quat(scalar_first=True)
+        for tick, (share, turn) in enumerate(zip(shares, turns, strict=True)):
+            self.world.data.ctrl[: len(_SLIDES)] = start.position + share * step
+            self.world.model.qpos_spring[self._wrist] = turn
             self.world.wake()
             yield
+            if tick % _FEELS_EVERY == 0:
+                self.touched.update(*map(self.world.touching, ("palm", *_FINGERS)))
         yield from wait(0.05)
 
     def _work_fingers(self, close: bool) -> Motion:
@@ -135,7 +148,7 @@ class Gripper:
         end = -SQUEEZE_M if close else MAX_WIDTH_M / 2
         self.closed = False
         for share in progress(FINGER_TRAVEL_S):
-            self.world.data.ctrl[len(_JOINTS) :] = start + share * (end - start)
+            self.world.data.ctrl[len(_SLIDES) :] = start + share * (end - start)
             self.world.wake()
             yield
         yield from wait(0.1)
@@ -146,9 +159,10 @@ class Gripper:
             self.world.model.geom(finger).friction[0] = friction
 
 
-def _joint_values(waypoint: Waypoint) -> Floats:
-    angles = Rotation.from_quat(waypoint.quaternion_xyzw).as_euler("ZYX", suppress_warnings=True)
-    return np.array([*waypoint.position, *angles])
+def over(waypoint: Waypoint) -> Waypoint:
+    """As high as home, which is above everything."""
+    x, y, z = waypoint.position
+    return waypoint._replace(position=(x, y, max(z, HOME.position[2])))
 
 
 def _add_servo(

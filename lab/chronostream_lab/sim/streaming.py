@@ -12,10 +12,19 @@ from chronostream_lab.sim.sensor import Shot
 MILLIMETRE = 0.001
 
 
-def client_frame(shot: Shot, *, detections: bool = False, keyframe: bool = False) -> Frame:
-    """With `detections` it carries the simulator's masks. Otherwise the server must look for itself."""
+def client_frame(
+    shot: Shot, *, detections: bool = False, keyframe: bool = False, blind_to: str = ""
+) -> Frame:
+    """With `detections` it carries the simulator's masks. Otherwise the server must look for itself.
+
+    `blind_to` is a label that the detector does not know.
+    """
     found = (
-        [Detection(d.label, score=d.score, track=d.track, box=d.box, mask=d.mask) for d in shot.detections]
+        [
+            Detection(d.label, score=d.score, track=d.track, box=d.box, mask=d.mask)
+            for d in shot.detections
+            if d.label != blind_to
+        ]
         if detections
         else None
     )
@@ -40,6 +49,7 @@ def send(
     *,
     detections: bool = False,
     keyframe: bool = False,
+    blind_to: str = "",
 ) -> None:
     """A frame, after the gripper's `robot` message if there is a gripper."""
     if gripper:
@@ -47,4 +57,4 @@ def send(
         session.robot(
             robot.t, robot.world_from_gripper, robot.width_m, holding=robot.holding, spheres=robot.spheres
         )
-    session.send(client_frame(shot, detections=detections, keyframe=keyframe))
+    session.send(client_frame(shot, detections=detections, keyframe=keyframe, blind_to=blind_to))

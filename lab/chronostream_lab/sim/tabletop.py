@@ -71,6 +71,15 @@ def cup(color: str, diameter_m: float = 0.078, height_m: float = 0.08, upside_do
     return Thing(f"{color} cup", "cup", color, (base, *round_walls(diameter_m, height_m, WALL_M)))
 
 
+def mug(color: str, diameter_m: float = 0.065, height_m: float = 0.085) -> Thing:
+    """Its handle is toward +x."""
+    x = diameter_m / 2
+    struts = [slab((0.03, 0.012, 0.008), x + 0.013, z=z * height_m) for z in (0.2, 0.75)]
+    grip = slab((0.008, 0.012, 0.55 * height_m + 0.008), x + 0.03, z=0.2 * height_m)
+    body = cup(color, diameter_m, height_m, upside_down=False)
+    return Thing(f"{color} mug", "mug", color, (*body.parts, *struts, grip), mass_kg=0.15)
+
+
 def screen(color: str, size: Vec3 = (0.05, 0.18, 0.17)) -> Thing:
     """A standing book, large enough to hide things behind."""
     return Thing(f"{color} book", "book", color, (slab(size),), mass_kg=0.4)

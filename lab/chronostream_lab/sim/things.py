@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import QuaternionXYZW, Vec3
+from chronostream_memory.geometry.arrays import QuaternionXYZW, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.poses import NO_ROTATION, yaw_quaternion
+from chronostream_memory.geometry.poses import NO_ROTATION, make_pose, yaw_quaternion
 
 Shape: TypeAlias = Literal["box", "sphere", "cylinder", "capsule"]
 Role: TypeAlias = Literal["loose", "fixed", "puppet", "scenery", "hand"]
@@ -57,6 +57,8 @@ class Thing:
     mass_kg: float = 0.05
     position: Vec3 = (0.0, 0.0, 0.0)
     yaw_rad: float = 0.0
+    up: Vec3 = (0.0, 0.0, 1.0)
+    """Where its own top points, in its frame."""
 
     def at(self, x: float, y: float, z: float, yaw_rad: float = 0.0) -> "Thing":
         return replace(self, position=(float(x), float(y), float(z)), yaw_rad=float(yaw_rad))
@@ -64,6 +66,18 @@ class Thing:
     def on(self, support: "Thing", yaw_rad: float | None = None) -> "Thing":
         x, y, z = support.position
         return self.at(x, y, z + support.size[2], support.yaw_rad if yaw_rad is None else yaw_rad)
+
+    def tipped(self, angle_deg: float) -> "Thing":
+        """Turned about its y axis, and set down again."""
+        turn = make_pose((0, 0, 0), (0, math.sin(half := math.radians(angle_deg) / 2), 0, math.cos(half)))
+        whole = self.bounds.transformed(turn)
+        turn[:3, 3] = np.subtract((0, 0, whole.height_m / 2), whole.center)
+        boxes = (Box(part.center, part.size, part.quaternion_xyzw).transformed(turn) for part in self.parts)
+        parts = tuple(
+            replace(part, center=box.center, quaternion_xyzw=box.quaternion_xyzw)
+            for part, box in zip(self.parts, boxes, strict=True)
+        )
+        return replace(self, parts=parts, up=vec3(turn[:3, :3] @ self.up))
 
     def called(self, id: str) -> "Thing":
         """A twin: the same in all but its true identity."""

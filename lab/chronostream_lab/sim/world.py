@@ -129,6 +129,14 @@ class World:
         speed_mps = math.sqrt(2 * mjcf.FRICTION * GRAVITY_MPS2 * distance_m)
         self._free_joint(id).qvel[:2] = offset / distance_m * speed_mps
 
+    def topple(self, id: str, heading_rad: float) -> None:
+        """Tip a loose thing past its balance, so that it falls that way."""
+        joint, way = self._free_joint(id), np.array([math.cos(heading_rad), math.sin(heading_rad), 0.0])
+        turned = np.empty(4)
+        mujoco.mju_axisAngle2Quat(turned, np.cross((0, 0, 1), way), math.radians(50))
+        mujoco.mju_mulQuat(joint.qpos[3:], turned, joint.qpos[3:].copy())
+        joint.qpos[2] += self.things[id].reach_m
+
     def _free_joint(self, id: str) -> Any:
         if self.things[id].role != "loose":
             raise ValueError(f"{id!r} is {self.things[id].role}: only a loose thing can be moved so")

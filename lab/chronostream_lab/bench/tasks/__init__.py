@@ -1,1 +1,1 @@
-"""RoboStream's eight tasks, closed loop, judged from the simulator's state."""
+"""Tasks for the simulated robot, closed loop, judged from the simulator's state."""

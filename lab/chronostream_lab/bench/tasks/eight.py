@@ -2,12 +2,12 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from chronostream_lab.bench.tasks import judge
+from chronostream_lab.bench.tasks.trial import Trial
 from chronostream_lab.sim import World
 from chronostream_lab.sim import tabletop as top
 from chronostream_lab.sim.things import Thing
@@ -15,18 +15,6 @@ from chronostream_lab.sim.things import Thing
 COLORS = ("red", "green", "blue", "yellow", "purple")
 GAP_M = 0.03
 STAYS_WITHIN_M = 0.03
-
-
-@dataclass(frozen=True)
-class Trial:
-    things: Sequence[Thing]
-    goal: str | Sequence[Thing]
-    """An instruction, or the arrangement of which the goal image is taken."""
-    moves: int
-    """The fewest that it can be done in."""
-    succeeded: Callable[[World], bool]
-    on_the_way: Callable[[World], bool] | None = None
-    """What must also have been true after some action."""
 
 
 def bridge(rng: np.random.Generator) -> Trial:

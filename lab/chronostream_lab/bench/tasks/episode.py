@@ -13,9 +13,9 @@ from chronostream_client.errors import ApiError
 from chronostream_client.frames import Frame
 from chronostream_client.session import Session
 from chronostream_client.wire.tasks import Next
-from chronostream_lab.bench.tasks import judge
-from chronostream_lab.bench.tasks.eight import TASKS, Trial
+from chronostream_lab.bench.tasks import eight, everyday, judge
 from chronostream_lab.bench.tasks.settings import SETTINGS, Setting
+from chronostream_lab.bench.tasks.trial import Trial
 from chronostream_lab.robot import SPEC, Robot
 from chronostream_lab.sim import PERFECT, Gripper, Sensor, World, wait
 from chronostream_lab.sim import tabletop as top
@@ -25,6 +25,8 @@ from chronostream_lab.sim.things import Thing
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_service.embedded import embedded_server
 
+SUITES = {"eight": eight.TASKS, "everyday": everyday.TASKS}
+TASKS = eight.TASKS | everyday.TASKS
 FIRST_LOOKS = 3
 MOVING_FPS = 0.4
 """About three frames of each pick and place: the memory mostly finds a move after the fact."""
@@ -40,15 +42,22 @@ class Result:
     setting: str
     task: str
     seed: int
-    success: bool = False
+    met: bool = False
+    """Whether the simulator has the goal met."""
     status: str = "gave up"
     reason: str = ""
     actions: list[str] = field(default_factory=list)
+    disturbed: list[str] = field(default_factory=list)
+    """The bystanders that were touched or moved."""
     next_s: list[float] = field(default_factory=list)
 
     @property
+    def success(self) -> bool:
+        return self.status == "done" and self.met and not self.disturbed
+
+    @property
     def false_done(self) -> bool:
-        return self.status == "done" and not self.success
+        return self.status == "done" and not self.met
 
 
 def play(url: str, setting: str, task: str, seed: int) -> Result:
@@ -92,7 +101,7 @@ class _Episode:
     def __init__(self, url: str, setting: Setting, result: Result) -> None:
         self._url, self._setting, self._result = url, setting, result
         self._trial = draw_trial(result.task, result.seed)
-        self._rng = np.random.default_rng([result.seed, len(TASKS) + list(TASKS).index(result.task)])
+        self._rng = np.random.default_rng([result.seed, len(eight.TASKS) + list(TASKS).index(result.task)])
         self._world = World([*top.table(), *self._trial.things], Gripper.rig)
         gripper = Gripper(self._world)
         self._world.settle()
@@ -111,9 +120,12 @@ class _Episode:
         finally:
             self._end_session()
         self._world.settle()
-        result.success = (
-            result.status == "done" and self._passed_the_way and self._trial.succeeded(self._world)
-        )
+        result.met = self._passed_the_way and self._trial.succeeded(self._world)
+        result.disturbed = [
+            thing.id
+            for thing in self._trial.bystanders
+            if thing.id in self._robot.gripper.touched or not judge.undisturbed(self._world, thing)
+        ]
         return result
 
     def _work(self) -> None:
@@ -140,6 +152,10 @@ class _Episode:
 
     def _begin(self, goal: str | Frame) -> str:
         for _ in range(FIRST_LOOKS):
+            self._robot.look()
+        if self._trial.mishap and not self._result.actions:
+            self._trial.mishap(self._world)
+            self._robot.watch(wait(1.0))
             self._robot.look()
         return self._robot.session.create_task(goal, robot=SPEC, planner="search").id
 
@@ -191,4 +207,6 @@ class _Episode:
         if self._setting.seeing == "rectangles":
             session.send(self._setting.frame(shot))
         else:
-            send(session, shot, gripper, detections=self._setting.seeing == "masks")
+            send(
+                session, shot, gripper, detections=self._setting.seeing == "masks", blind_to=everyday.UNNAMED
+            )

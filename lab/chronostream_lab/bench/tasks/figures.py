@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from chronostream_lab.bench.tasks import eight, everyday
 from chronostream_lab.bench.tasks.episode import Result
 from chronostream_lab.bench.tasks.settings import SETTINGS
 
@@ -22,9 +23,12 @@ def summarize(results: Sequence[Result]) -> dict[str, dict[str, Any]]:
         figures[setting] = {
             "tasks": tasks,
             "mean": float(np.mean(list(tasks.values()))),
-            "target": SETTINGS[setting].target_percent,
+            "target": SETTINGS[setting].target_percent
+            if tasks.keys() <= eight.TASKS.keys()
+            else everyday.TARGET_PERCENT,
             "episodes": len(own),
             "false_done": sum(result.false_done for result in own),
+            "disturbed": sum(bool(result.disturbed) for result in own),
             "next_p95_ms": 1000 * float(np.percentile(calls_s, 95)) if calls_s else None,
         }
     return figures

@@ -8,9 +8,14 @@ import numpy as np
 
 from chronostream_lab.sim import World
 from chronostream_lab.sim.things import Thing
+from chronostream_memory.geometry.arrays import Floats
 
 CONTACT_M = 0.004
 IN_PLACE_M = 0.02
+UNDISTURBED_M = 0.005
+UPRIGHT, LYING = math.cos(math.radians(10)), math.sin(math.radians(10))
+"""Limits on `rise`."""
+FACING_RAD = math.radians(30)
 
 
 def rests_on(world: World, upper: Thing, lower: Thing) -> bool:
@@ -43,6 +48,25 @@ def in_place(world: World, thing: Thing, within_m: float = IN_PLACE_M) -> bool:
     """Where it was at the start."""
     x, y, z = thing.position
     return math.dist(world.box(thing.id).center, (x, y, z + thing.size[2] / 2)) <= within_m
+
+
+def rise(world: World, thing: Thing) -> float:
+    """How far its own top points up: 1 upright, 0 lying, and -1 upside down."""
+    return float(world.pose(thing.id)[2, :3] @ thing.up)
+
+
+def points_at(world: World, thing: Thing, point: Floats) -> bool:
+    """With its x axis, seen from above."""
+    pose = world.pose(thing.id)
+    dx, dy, _ = point - pose[:3, 3]
+    return abs(math.remainder(math.atan2(dy, dx) - math.atan2(pose[1, 0], pose[0, 0]), math.tau)) < FACING_RAD
+
+
+def undisturbed(world: World, thing: Thing) -> bool:
+    return (
+        math.dist(world.pose(thing.id)[:3, 3], thing.position) < UNDISTURBED_M
+        and rise(world, thing) > UPRIGHT
+    )
 
 
 def _over(world: World, upper: Thing, lower: Thing) -> bool:
