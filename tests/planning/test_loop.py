@@ -118,6 +118,11 @@ def test_the_models_done_is_not_taken_while_its_load_is_held(table):
     assert replies(table) == {"observe"}
 
 
+def test_the_models_done_is_not_taken_before_anything_was_moved(table):
+    reply = table.begin("juggle", model=Scripted(lambda situation: Verdict("done", "It is."))).next()
+    assert reply.status == "blocked" and "Nothing has been moved" in reply.reason
+
+
 def test_a_block_that_leans_on_another_is_not_on_the_one_that_it_overhangs(table):
     table.add("blue block", 0, -0.058).add("red block", 0, -0.072, z=0.04).look()
     assert table.next() is table.task.open

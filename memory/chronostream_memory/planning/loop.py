@@ -45,6 +45,7 @@ MAX_PROPOSALS = 12
 MAX_REPEATS = 6
 """Of one move that succeeds and is then undone, within one step."""
 PARKED_WITHIN_M = 0.04
+_UNCHECKED = "Nothing has been moved for this goal, and there is no way to check that it holds already."
 
 
 @dataclass
@@ -226,6 +227,10 @@ def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tu
         elif proposal.status == "done" and situation.conditions is not None:
             unmet = [describe(cell.now, directive_for(w)) for w in situation.conditions if not holds(cell, w)]
             result = Refusal(proposal, "goal_unmet", f"The goal still wants {listed(unmet)}.")
+        elif proposal.status == "done" and not any(
+            a.achieved for a in task.attempts if a.step == task.step_index
+        ):
+            return Verdict("blocked", f"{_UNCHECKED} The model says: {proposal.reason}")
         else:
             return proposal
         if isinstance(result, Move):

@@ -1,4 +1,4 @@
-"""Tasks that need more than a grasp from above: things in the way, a shelf, and six ways to turn something."""
+"""Tasks that need more than a grasp from above: things in the way, a shelf, and six kinds of turn."""
 
 import math
 from collections.abc import Callable
