@@ -17,7 +17,7 @@ WITH_CUDA := On Linux, torch brings gigabytes of CUDA. With no GPU, a plain make
 # Tests start many processes, and each would otherwise compile every module anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup tools serve demo lint kernels test check-vllm check-deploy viewer-picture
+.PHONY: help setup tools serve demo lint kernels test robosuite check-vllm check-deploy viewer-picture
 
 help:
 	@echo "make demo            play a shell game and a robot task in the simulator (no torch)"
@@ -26,6 +26,7 @@ help:
 	@echo "make test            ruff, mypy, the import contract and pytest"
 	@echo "make setup           a .venv with every extra"
 	@echo "make tools           the programs that the tests drive"
+	@echo "make robosuite       drive robosuite's Panda from pixels, against a running service"
 	@echo "make check-vllm      hold our requests against vLLM's own front end"
 	@echo "make check-deploy    hold the manifests against kube-apiserver, and dry-run the image's build"
 	@echo "make viewer-picture  redraw the README's picture, from RECORDING=PATH"
@@ -80,6 +81,16 @@ kernels: setup
 test:
 	@$(MAKE) --no-print-directory --jobs 2 tools lint kernels
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(FLAGS)
+
+.venv-robosuite/.installed: examples/panda/requirements.txt
+	$(PYTHON) -m venv .venv-robosuite
+	.venv-robosuite/bin/python -m pip install --quiet --no-compile --requirement $<
+	@touch $@
+
+# With no display it draws through OSMesa, which is libosmesa6 on Debian.
+robosuite: .venv-robosuite/.installed
+	MUJOCO_GL=$${MUJOCO_GL:-osmesa} PYTHONPATH=clients/python \
+		.venv-robosuite/bin/python examples/panda/trials.py $(FLAGS)
 
 .venv-vllm/bin/vllm:
 	$(PYTHON) -m venv .venv-vllm

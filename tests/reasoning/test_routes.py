@@ -105,7 +105,7 @@ def test_perception_looks_for_the_nouns_of_questions_and_what_the_model_names(st
         film(session, [0])
         session.ask("Where is my soldering iron?", engine="geometry")
         model.script = '{"objects": ["blue sponge"]}'
-        session.create_task("Scrub the frying pan till it gleams")
+        session.create_task("Get the frying pan ready to be scrubbed")
         session.send(Frame(5.0, color=np.zeros((48, 64, 3), np.uint8), keyframe=True))
         session.flush()
         session.graph()

@@ -227,9 +227,7 @@ def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tu
         elif proposal.status == "done" and situation.conditions is not None:
             unmet = [describe(cell.now, directive_for(w)) for w in situation.conditions if not holds(cell, w)]
             result = Refusal(proposal, "goal_unmet", f"The goal still wants {listed(unmet)}.")
-        elif proposal.status == "done" and not any(
-            a.achieved for a in task.attempts if a.step == task.step_index
-        ):
+        elif proposal.status == "done" and not _has_moved_anything(task):
             return Verdict("blocked", f"{_UNCHECKED} The model says: {proposal.reason}")
         else:
             return proposal
@@ -241,6 +239,11 @@ def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tu
         "blocked",
         f"The planner's last {MAX_PROPOSALS} proposals were refused. The last: {refusals[-1].reason}",
     )
+
+
+def _has_moved_anything(task: Task) -> bool:
+    """In this step. A move whose result has yet to be seen counts: `unproven` waits for that."""
+    return any(each.achieved is not False for each in task.attempts if each.step == task.step_index)
 
 
 def _given_up(task: Task, now: Snapshot, directive: Directive) -> str | None:
