@@ -15,8 +15,9 @@ from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
 from chronostream_service.config import SessionConfig
+from chronostream_service.history import shelf
 from chronostream_service.history.frames import frame_keys
-from chronostream_service.history.layout import Progress, is_within
+from chronostream_service.history.layout import PageKey, Progress, is_within
 from chronostream_service.problems import ProblemError
 from chronostream_service.settings import MIB
 from chronostream_service.store.interface import Store
@@ -28,7 +29,7 @@ BYTES_PER_WRITE = 4 * MIB
 MAX_ENTRY_BYTES = 512 * MIB
 
 _DIGEST_BYTES = 32
-_CHANGING = tuple(table for table in Table if table not in (Table.PAGES, Table.FRAMES))
+_CHANGING = tuple(table for table in Table if table not in (Table.PAGES, Table.FRAMES, Table.SHELF))
 _CARRIED = ("config", "ttl_s", "progress", "applied", "clock", "frames_stored", "frames_rejected")
 
 
@@ -53,17 +54,33 @@ def _pieces(store: Store, frozen: Frozen) -> Iterator[bytes]:
         yield _packed(table, list(entries), list(entries.values()))
     # These two are never rewritten, so the frozen tables say which of their entries belong.
     progress = Progress.of(head.progress)
-    pages = [key for key in store.keys(head.id, Table.PAGES) if is_within(key, progress)]
+    pages = [
+        key
+        for key in sorted(shelf.keys(store, head.id, Table.PAGES), key=PageKey.of)
+        if is_within(key, progress)
+    ]
     frames = [key for number in frozen.tables[Table.FRAME_INDEX] for key in frame_keys(int(number))]
     for table, keys in (Table.PAGES, pages), (Table.FRAMES, frames):
         for first in range(0, len(keys), ENTRIES_PER_READ):
             some = keys[first : first + ENTRIES_PER_READ]
-            yield _packed(table, some, store.get(head.id, table, some))
-    if (latest := store.head(head.id)) is None or Progress.of(
-        latest.progress
-    ).generation != progress.generation:
-        raise StoreError("The session was deleted, or forgot something, during its export. Export it again.")
+            values = shelf.get(store, head.id, table, some)
+            _check_nothing_erased(store, frozen.head)
+            yield _packed(table, some, values)
+    _check_nothing_erased(store, frozen.head)
     yield _packed("inbox", [""] * len(frozen.inbox), frozen.inbox)
+
+
+def _check_nothing_erased(store: Store, frozen: Head) -> None:
+    """The reply has begun, so this breaks its connection, and what has arrived has no checksum."""
+
+    def extent(head: Head) -> tuple[object, ...]:
+        progress = Progress.of(head.progress)
+        return head.rank, progress.generation, progress.first_page
+
+    if (latest := store.head(frozen.id)) is None or extent(latest) != extent(frozen):
+        raise StoreError(
+            "The session, or part of its history, was erased during its export. Export it again."
+        )
 
 
 def _packed(place: str, keys: Sequence[str], values: Sequence[bytes | None]) -> bytes:
@@ -110,6 +127,8 @@ def _stage_entries(store: Store, session: str, items: Iterator[Any]) -> tuple[in
         if place == "inbox":
             inbox.append(value)
             continue
+        if place == Table.SHELF:
+            raise ValueError("it would name the blobs of another session")
         writes[Table(place), key] = value
         total_bytes += len(key.encode()) + len(value)
         if total_bytes - staged_bytes > BYTES_PER_WRITE:

@@ -27,6 +27,7 @@ class SessionConfig(msgspec.Struct, frozen=True):
     revision: int = 0
     """Rises with every change, so that compare-and-set also covers the time to live."""
     timezone: str = "UTC"
+    history_s: float | None = None
     revoked_tickets: dict[str, float] = {}
     """By id, the Unix time by which each has surely expired."""
 

@@ -87,7 +87,7 @@ def traces(data):
 
 def stored_bytes(settings):
     if "data" in settings:
-        return b"".join(path.read_bytes() for path in settings["data"].iterdir())
+        return b"".join(path.read_bytes() for path in settings["data"].glob("*.sqlite3*"))
     with redis.Redis.from_url(settings["store"]) as client:
         until(lambda: not client.info("persistence")["aof_rewrite_in_progress"])
         live = b"".join(client.dump(key) or b"" for key in client.scan_iter())

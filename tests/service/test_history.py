@@ -4,6 +4,7 @@ import math
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import Transform
@@ -12,10 +13,13 @@ from chronostream_memory.graph.history import History
 from chronostream_memory.graph.model import Cause, Event, Keyframe, Object, Observer
 from chronostream_memory.graph.snapshot import Change
 from chronostream_memory.graph.spans import packed
-from chronostream_service.history.layout import PAGE, Progress
+from chronostream_service.history.layout import PAGE, VOLUME, Progress
 from chronostream_service.history.past import Histories
+from chronostream_service.history.upkeep import tend
 from chronostream_service.history.writer import MAX_PAGES_BETWEEN_CHECKPOINTS, HistoryWriter
-from chronostream_service.store.values import Caps, Commit, Entry, Head
+from chronostream_service.mapper.window import Window
+from chronostream_service.store.blobs import open_blobs
+from chronostream_service.store.values import Caps, Commit, Entry, Head, StoreError, Table
 
 
 def random_changes(count, rng, objects=20):
@@ -90,6 +94,43 @@ def test_it_reads_as_the_plain_history_through_seals_checkpoints_and_reloads(sto
             stored = histories.past("s", scribe.stored(), at)
             assert everything(stored, earlier) == everything(plain.at(at), earlier)
     assert scribe.progress.checkpoint > 1
+
+
+@pytest.mark.parametrize("store_settings", ["redis"], indirect=True)
+def test_it_reads_the_same_from_blobs_and_through_a_rolling_window(store, tmp_path):
+    store.blobs = open_blobs(str(tmp_path))
+    rng, plain, scribe = random.Random(5), History(), Scribe(store)
+    changes, rank = list(random_changes((VOLUME + 40) * PAGE, rng)), store.head("s").rank
+    for first in range(0, len(changes), 100 * PAGE):
+        scribe.write(changes[first : first + 100 * PAGE])
+        assert tend(store, rank, math.inf)
+    for change in changes:
+        plain.append(change)
+    clock, warm = changes[-1].clock, Histories(store, 1)
+    assert (
+        sum(key.startswith("changes") for key in store.keys("s", Table.PAGES))
+        < 2 * MAX_PAGES_BETWEEN_CHECKPOINTS
+    )
+    assert everything(warm.past("s", scribe.stored()), 9) == everything(plain.at(), 9)
+    for t in (changes[VOLUME * PAGE - 1].clock, *(rng.uniform(-1, clock) for _ in range(20))):
+        assert warm.past("s", scribe.stored(), t).now == plain.at(t).now
+
+    store.blobs, blobs = None, store.blobs
+    assert list(Histories(store, 1).past("s", scribe.stored()).events()) == list(plain.at().events())
+    with pytest.raises(StoreError, match="CHRONOSTREAM_BLOBS"):
+        Histories(store, 1).past("s", scribe.stored(), 9)
+
+    store.blobs, size = blobs, lambda: sum(path.stat().st_size for path in tmp_path.glob("*/*"))
+    before, start = size(), 0.9 * clock
+    assert Window(store, "s", scribe.progress).advance(clock - start)
+    scribe.write([])
+    assert tend(store, rank, math.inf) and size() < before / 3
+    kept_from = scribe.progress.kept_from
+    assert 0.8 * clock < kept_from <= start
+    for t in (kept_from, start, clock):
+        past = warm.past("s", scribe.stored(), t)
+        assert past.now == replace(plain.at(t).now, kept_from=kept_from)
+    assert list(past.events()) == list(plain.at().events())[past.snapshot(0).last_event :]
 
 
 def test_objects_keep_their_order_of_age_however_they_come_and_go(store):

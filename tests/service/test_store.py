@@ -230,13 +230,13 @@ def test_entries_move_only_if_they_are_still_there(store):
 
 def test_upkeep_is_claimed_once_and_outlives_its_session(store):
     create(store)
-    store.request_upkeep(head := store.head("s"))
+    store.request_upkeep(rank := store.head("s").rank)
     (first,) = store.claim_upkeep(LONG_S, 10)
     assert (first.session, store.claim_upkeep(LONG_S, 10)) == ("s", [])
     store.delete("s")
     store.finish_upkeep(first)
     (second,) = store.claim_upkeep(0, 10)
-    assert second.rank == head.rank
+    assert second.rank == rank
     store.finish_upkeep(second)
     assert store.claim_upkeep(LONG_S, 10) == []
 
@@ -328,7 +328,7 @@ def test_a_delete_leaves_nothing_even_to_a_mapper_at_work(store, store_settings)
         assert set(ask("KEYS", "*")) - {b"chronostream:format"} == {shared_key(partition, "totals").encode()}
         assert ask("HMGET", shared_key(partition, "totals"), "backlog", "backlog:acme") == [b"0", None]
     else:
-        assert not any(b"kitchen" in path.read_bytes() for path in store_settings["data"].iterdir())
+        assert not any(b"kitchen" in path.read_bytes() for path in store_settings["data"].glob("*.sqlite3*"))
 
 
 def test_only_sessions_past_their_time_to_live_expire(store):

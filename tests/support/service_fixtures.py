@@ -1,5 +1,7 @@
 """A real Redis, and real servers on free ports."""
 
+import os
+import secrets
 from contextlib import ExitStack
 
 import pytest
@@ -54,6 +56,25 @@ def sentinels(redis_sentinels):
     """An empty primary with a replica, and a Sentinel."""
     redis_sentinels.empty()
     return redis_sentinels
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    from chronostream_lab.bench.stores import S3Server
+    from tests.support.needs import program
+
+    with S3Server(program("weed"), tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3_url(s3_server, monkeypatch):
+    """An empty prefix. The server's own key and address are the only ones that a client can find."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in s3_server.environment.items():
+        monkeypatch.setenv(name, value)
+    return f"{s3_server.bucket}/{secrets.token_hex(4)}"
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ class Changeable(TypedDict, total=False):
     name: str | None
     vocabulary: Sequence[str]
     timezone: str
+    history_s: float | None
     ttl_s: float | None
 
 

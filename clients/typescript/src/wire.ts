@@ -418,6 +418,8 @@ export interface NewSession {
   /** An IANA name. It gives "yesterday" and "at 17:30" their meaning, where `t` is Unix time. */
   timezone?: string;
   retain?: Retain;
+  /** A rolling window: history, events and pictures older than this are dropped. Null keeps all. */
+  history_s?: number | null;
   /** Idle time before deletion; null is never. */
   ttl_s?: number | null;
 }
@@ -763,10 +765,11 @@ export interface SessionInfo {
   vocabulary: string[];
   timezone: string;
   retain: Retain;
+  history_s: number | null;
   ttl_s: number | null;
   /** Unix time. */
   created_at: number;
-  /** The `t` of the first input. */
+  /** The earliest `t` that can be read: the first input's, until `history_s` drops that. */
   started: number | null;
   as_of: number | null;
   pending: number;
@@ -783,11 +786,12 @@ export interface SessionPage {
   more: boolean;
 }
 
-/** A field left out stays as it is. A null `name` or `ttl_s` clears it. */
+/** A field left out stays as it is. A null `name`, `history_s` or `ttl_s` clears it. */
 export interface SessionPatch {
   name?: string | null;
   vocabulary?: string[];
   timezone?: string;
+  history_s?: number | null;
   ttl_s?: number | null;
 }
 

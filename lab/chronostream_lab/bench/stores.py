@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -205,18 +205,18 @@ class S3Server(Child):
         }
 
     def client(self) -> S3Store:
-        config = {name.lower(): value for name, value in self.environment.items()}
+        config: Any = {name.lower(): value for name, value in self.environment.items()}
         return S3Store.from_url(
             self.bucket,
             config=config,
             client_options={"allow_http": True},
-            retry_config={"max_retries": 0},  # type: ignore[arg-type]
+            retry_config={"max_retries": 0},
         )
 
     def is_ready(self) -> bool:
         """SeaweedFS makes the bucket at its first write."""
         with suppress(BaseError, OSError):
-            self.client().put("ready", b"yes")
+            self.client().put("ready", bytes(2**17))  # A small one would not wait for a volume.
             self.client().delete("ready")
             return True
         return False

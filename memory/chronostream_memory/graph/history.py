@@ -23,7 +23,7 @@ class Past(Protocol):
     def now(self) -> Snapshot: ...
 
     def snapshot(self, t: float) -> Snapshot:
-        """What was believed at `t`, or `now` for a later `t`."""
+        """What was believed at `t`, or `now` for a later `t`. Before `now.kept_from`, it is as of that."""
 
     def events(self) -> Sequence[Event]:
         """By id, with the revisions made so far. An action reported ahead of the frames waits for its `t`."""

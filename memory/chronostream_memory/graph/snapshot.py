@@ -123,6 +123,8 @@ class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):
     notices: tuple[Notice, ...] = ()
     embeddings: Mapping[str, Embedding] = {}
     """By id, of the objects that have one."""
+    kept_from: float | None = None
+    """Where a rolling window has dropped the start of the history: the earliest moment that can be read."""
 
     @property
     def observer(self) -> Observer | None:

@@ -29,7 +29,7 @@ def restoring(
 
     With `latecomers`, what was first seen since then is taken to have been there already.
     """
-    first_t, last_t = past.now.started or 0.0, past.now.as_of or 0.0
+    first_t, last_t = past.now.kept_from or past.now.started or 0.0, past.now.as_of or 0.0
     if not first_t - CLOCK_SLACK_S <= t <= last_t + CLOCK_SLACK_S:
         raise UnboundError(
             f"The session runs from t={first_t} to t={last_t}. Name a moment within that, not {t}."

@@ -19,6 +19,7 @@ from chronostream_memory.graph.model import Notice
 from chronostream_memory.graph.origins import FIRST_CAMERA, Asker, UnknownOrigin
 from chronostream_memory.language.setting import Embed, Setting
 from chronostream_service.access.state import Gateway
+from chronostream_service.access.warnings import REMEDIES, standing_warnings, window_warnings
 from chronostream_service.config import MAX_EXTRA_PHRASES, SessionConfig
 from chronostream_service.decoding import inbox
 from chronostream_service.decoding.forget import Forget
@@ -142,6 +143,9 @@ class SessionAccess:
         progress = Progress.of(head.progress)
         if lasting or progress.has_passed(t):
             progress = Progress.of((head := self.lasting_head()).progress)
+        if t is not None and progress.kept_from is not None and t < progress.kept_from:
+            detail = f"at: the session's history_s has dropped all that was before {progress.kept_from}."
+            raise ProblemError(410, "history_dropped", detail)
         try:
             past = self.gateway.histories.past(self.id, progress, math.inf if t is None else t, asker)
         except UnknownOrigin as error:
@@ -152,7 +156,10 @@ class SessionAccess:
             t,
             final,
             max(0, self.head.appended - head.applied),
-            past.now.notices if final else progress.warnings,
+            [
+                *(past.now.notices if final else standing_warnings(head, self.gateway.settings)),
+                *window_warnings(progress),
+            ],
         )
 
     def time_of(self, mark: str, field: str) -> float:
@@ -166,7 +173,7 @@ class SessionAccess:
         """False where an input with the same `once` is already stored. It never waits for room."""
         entry = Entry(inbox.wrap_command(command), run=once and f"once:{once}")
         caps = self.gateway.caps.without_waiting()
-        if isinstance(command, Forget):  # It makes room, so a full session must take it.
+        if isinstance(command, Forget | inbox.WindowSet):  # It makes room, so a full session must take it.
             caps = dataclasses.replace(caps, stored_bytes=UNLIMITED)
 
         def store() -> bool:
@@ -181,7 +188,7 @@ class SessionAccess:
     def full(self) -> ProblemError:
         detail = (
             f"The session has reached its limit of {self.gateway.settings.max_session_bytes} stored bytes. "
-            "Start a new session, or raise CHRONOSTREAM_MAX_SESSION_BYTES."
+            + REMEDIES
         )
         return ProblemError(413, "session_full", detail)
 

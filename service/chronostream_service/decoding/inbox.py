@@ -20,7 +20,12 @@ class ClockFault:
     detail: str
 
 
-Command: TypeAlias = Untimed | Forget | ClockFault
+@dataclass(frozen=True, slots=True)
+class WindowSet:
+    """The session has a new rolling window, which is to apply even if no more inputs come."""
+
+
+Command: TypeAlias = Untimed | Forget | ClockFault | WindowSet
 """What a gateway adds for a request."""
 
 CLIENT_MESSAGES: TypeAdapter[ClientMessage] = TypeAdapter(ClientMessage)
@@ -33,6 +38,7 @@ _COMMANDS: dict[bytes, type[Command]] = {
     b"\x01x": Dismissal,
     b"\x01e": Forget,
     b"\x01c": ClockFault,
+    b"\x01w": WindowSet,
 }
 
 

@@ -6,6 +6,7 @@ before that commit has changed nothing that can be read, and the next begins aga
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from chronostream_memory.graph.snapshot import Change, Snapshot
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.forget import Forget, Receipt, receipt_key
 from chronostream_service.forgetting.documents import erased_documents
+from chronostream_service.forgetting.opening import Opening
 from chronostream_service.forgetting.pictures import PictureSorter
 from chronostream_service.forgetting.redaction import Redactor
 from chronostream_service.forgetting.surfaces import SurfaceRedactor
@@ -39,14 +41,18 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
         raise SessionGone(lease.session)
     old, config = Progress.of(head.progress), codec.decode(head.config, SessionConfig)
     reader = HistoryReader(store, head.id, old)
-    survey = Survey(request, _extent(request, reader.snapshot(old.changes)), _changes(reader, old))
+    opening = Opening(reader, old)
+    extent = _extent(request, reader.snapshot(old.changes))
+    survey = Survey(request, extent, chain(opening.changes, _changes(reader, old)))
     memory = load_memory(store, head.id, config, max_objects)
 
     entries = read_frame_index(store, head.id)
     redactor, surfaces = Redactor(survey), SurfaceRedactor(survey, request.id)
     pictures = PictureSorter(survey, Frames(store, head.id), entries, request.look)
     generation = _Generation(store, lease, head, old)
-    for place, change in enumerate(_changes(reader, old)):
+    if old.first_page:
+        generation.begin_at(old.first_page, opening.redacted(redactor, surfaces, extent))
+    for place, change in enumerate(_changes(reader, old), old.first_page * PAGE):
         generation.append(redacted := surfaces.redact(redactor.redact(change), change.observer))
         pictures.note(place, change, redacted)
     generation.append(surfaces.redact(redactor.redact(memory.forget(survey.erasure), is_last=True)))
@@ -61,9 +67,8 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     writes |= {(Table.DOCUMENTS, key): None for key in erased_documents(store, head.id, survey.erasure)}
     receipt = Receipt(redactor.erased_objects, redactor.erased_events, len(frames))
     writes[Table.DOCUMENTS, receipt_key(request.id)] = codec.encode(receipt)
-    store.commit(
-        lease, Commit(generation.commits, 1, waiting.received_us, codec.encode(progress), writes, erases=True)
-    )
+    fence = generation.commits, 1, waiting.received_us
+    store.commit(lease, Commit(*fence, codec.encode(progress), writes, erases=True, needs_upkeep=True))
 
 
 class _Generation:
@@ -77,6 +82,9 @@ class _Generation:
         self.commits = head.commits
         self._writes: Writes = {}
         self._committed: set[str] = set()
+
+    def begin_at(self, page: int, first: Snapshot) -> None:
+        self._writer.begin_at(page, first, self._writes)
 
     def append(self, change: Change) -> None:
         self._writer.append(change, self._writes)
@@ -105,7 +113,7 @@ class _Generation:
 
 
 def _changes(reader: HistoryReader, progress: Progress) -> Iterator[Change]:
-    for start in range(0, progress.changes, PAGE):
+    for start in range(progress.first_page * PAGE, progress.changes, PAGE):
         yield from reader.changes(start, min(start + PAGE, progress.changes))
 
 

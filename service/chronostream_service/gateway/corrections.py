@@ -18,6 +18,7 @@ from chronostream_service.access.parameters import OriginName
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.decoding.forget import Forget, Receipt, receipt_key
 from chronostream_service.gateway.idempotency import Creating
+from chronostream_service.history import upkeep
 from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
@@ -66,7 +67,7 @@ async def forget(
         )
     head = await session.settle(asked.wait_s)
     if stored := await asyncio.to_thread(session.documents.get, receipt_key(request_id)):
-        await asyncio.to_thread(store.purge)
+        await asyncio.to_thread(_erase_traces, session)
         receipt = codec.decode(stored, Receipt)
         return wire.Forgotten(
             done=True, objects=receipt.objects, events=receipt.events, frames=receipt.frames
@@ -75,6 +76,12 @@ async def forget(
         raise ProblemError(500, "internal", "Nothing was erased. The mapper's log has the cause.")
     response.status_code = 202
     return wire.Forgotten(done=False, objects=0, events=0, frames=0)
+
+
+def _erase_traces(session: SessionAccess) -> None:
+    session.lasting_head()
+    upkeep.erase(session.gateway.store, session.head.rank)
+    session.gateway.store.purge()
 
 
 def _request(request_id: str, asked: wire.Forget, session: SessionAccess, read: Read) -> Forget:

@@ -4,6 +4,7 @@ import bisect
 
 from chronostream_client.wire.stream import Events, StreamWarning
 from chronostream_service.access.session import SessionAccess
+from chronostream_service.access.warnings import standing_warnings
 from chronostream_service.gateway.replies import WireConverter
 from chronostream_service.history.layout import Progress
 
@@ -19,7 +20,7 @@ class News:
     def gather(self) -> list[Events | StreamWarning]:
         """Blocks. A warning is told once, and again only if it has ceased in between."""
         session = self._session
-        progress = Progress.of(session.current_head().progress)
+        progress = Progress.of((head := session.current_head()).progress)
         if progress.last_event > self._after:
             progress = Progress.of(session.lasting_head().progress)
         messages: list[Events | StreamWarning] = []
@@ -32,8 +33,8 @@ class News:
             for first in range(0, max(len(events), 1), EVENTS_PER_MESSAGE):
                 messages.append(Events(events=events[first : first + EVENTS_PER_MESSAGE]))
             self._after = progress.last_event
-        for notice in progress.warnings:
+        for notice in (warnings := standing_warnings(head, session.gateway.settings)):
             if notice.code not in self._warned:
                 messages.append(StreamWarning(code=notice.code, message=notice.message))
-        self._warned = {notice.code for notice in progress.warnings}
+        self._warned = {notice.code for notice in warnings}
         return messages

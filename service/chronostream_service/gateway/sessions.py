@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -14,12 +15,16 @@ from chronostream_service.access.authorization import Owned, Readable, Tenant
 from chronostream_service.access.parameters import WaitSeconds
 from chronostream_service.access.state import Gateway, ThisGateway
 from chronostream_service.access.threads import FairRoute
+from chronostream_service.access.warnings import standing_warnings
 from chronostream_service.config import SECRET_BYTES, SessionConfig
+from chronostream_service.decoding.inbox import WindowSet
 from chronostream_service.gateway.idempotency import Creating, Creation
+from chronostream_service.history import upkeep
 from chronostream_service.history.layout import Progress
 from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
-from chronostream_service.store.values import Head, SessionGone
+from chronostream_service.settings import Settings
+from chronostream_service.store.values import Head, SessionGone, StoreError
 
 router = APIRouter(tags=["sessions"], route_class=FairRoute)
 
@@ -32,7 +37,8 @@ def create_session(
     asked = asked or wire.NewSession()
     config = codec.encode(_config(gateway, asked, creation))
     return describe(
-        create(gateway, Head(creation.id(tenant), tenant, time.time(), config, asked.ttl_s), creation)
+        create(gateway, Head(creation.id(tenant), tenant, time.time(), config, asked.ttl_s), creation),
+        gateway.settings,
     )
 
 
@@ -54,6 +60,7 @@ def _config(gateway: Gateway, asked: wire.NewSession, creation: Creation) -> Ses
         secret=secrets.token_bytes(SECRET_BYTES),
         request_digest=creation.request_digest,
         timezone=asked.timezone,
+        history_s=asked.history_s,
     )
 
 
@@ -84,13 +91,15 @@ def list_sessions(
     heads = gateway.store.heads(tenant, after, limit + 1)
     page = heads[:limit]
     cursor = page[-1].rank if page else None
-    return wire.SessionPage(sessions=list(map(describe, page)), cursor=cursor, more=len(heads) > limit)
+    return wire.SessionPage(
+        sessions=[describe(head, gateway.settings) for head in page], cursor=cursor, more=len(heads) > limit
+    )
 
 
 @router.get("/sessions/{session_id}")
 async def get_session(session: Readable, wait_s: WaitSeconds = 0.0) -> wire.SessionInfo:
     """A session's settings, counts and warnings. It shows progress, so by default it does not wait."""
-    info = describe(await session.settle(wait_s))
+    info = describe(await session.settle(wait_s), session.gateway.settings)
     if info.pending and not await asyncio.to_thread(session.gateway.store.mappers):
         message = "No mapper is running, so inputs are waiting. Start one: chronostream mapper --store URL"
         info.warnings.append(wire.SessionWarning(code="no_mapper", message=message))
@@ -98,28 +107,33 @@ async def get_session(session: Readable, wait_s: WaitSeconds = 0.0) -> wire.Sess
 
 
 @router.patch("/sessions/{session_id}")
-def update_session(session: Owned, patch: wire.SessionPatch) -> wire.SessionInfo:
-    """Change a session's name, vocabulary, time zone or time to live."""
+async def update_session(session: Owned, patch: wire.SessionPatch) -> wire.SessionInfo:
+    """Change a session's name, vocabulary, time zone, rolling window or time to live."""
     given = patch.model_fields_set
 
     def patched(config: SessionConfig, ttl_s: float | None) -> tuple[SessionConfig, float | None]:
         name = patch.name if "name" in given else config.name
         vocabulary = tuple(patch.vocabulary) if "vocabulary" in given else config.vocabulary
         timezone = patch.timezone if "timezone" in given else config.timezone
-        changed = replace(config, name=name, vocabulary=vocabulary, timezone=timezone)
+        history_s = patch.history_s if "history_s" in given else config.history_s
+        changed = replace(config, name=name, vocabulary=vocabulary, timezone=timezone, history_s=history_s)
         return changed, patch.ttl_s if "ttl_s" in given else ttl_s
 
-    session.reconfigure(patched)
-    return describe(session.current_head())
+    await asyncio.to_thread(session.reconfigure, patched)
+    if patch.history_s:
+        await session.append(WindowSet())
+    return describe(await asyncio.to_thread(session.current_head), session.gateway.settings)
 
 
 @router.delete("/sessions/{session_id}", status_code=204)
 def delete_session(session: Owned) -> None:
     """Delete a session and all that it holds. Its streams close with 4404."""
     session.gateway.store.delete(session.id)
+    with suppress(StoreError):  # Where the blobs are away, a mapper deletes them once they are back.
+        upkeep.erase(session.gateway.store, session.head.rank)
 
 
-def describe(head: Head) -> wire.SessionInfo:
+def describe(head: Head, settings: Settings) -> wire.SessionInfo:
     config, progress = codec.decode(head.config, SessionConfig), Progress.of(head.progress)
     return wire.SessionInfo(
         id=head.id,
@@ -131,12 +145,16 @@ def describe(head: Head) -> wire.SessionInfo:
         vocabulary=list(config.vocabulary),
         timezone=config.timezone,
         retain=wire.Retain(fps=config.retain_fps, max_bytes=config.retain_bytes),
+        history_s=config.history_s,
         ttl_s=head.ttl_s,
         created_at=head.created_at,
-        started=progress.started,
+        started=progress.started if progress.kept_from is None else progress.kept_from,
         as_of=progress.clock,
         pending=head.appended - head.applied,
-        warnings=[wire.SessionWarning(code=said.code, message=said.message) for said in progress.warnings],
+        warnings=[
+            wire.SessionWarning(code=said.code, message=said.message)
+            for said in standing_warnings(head, settings)
+        ],
         frames=wire.FrameCounts(
             stored=head.frames_stored,
             applied=progress.frames_applied,

@@ -22,7 +22,7 @@ from chronostream_service.gateway.idempotency import Creation, IdempotencyKey
 from chronostream_service.gateway.sessions import create, describe
 from chronostream_service.http.middleware import spool
 from chronostream_service.problems import ProblemError
-from chronostream_service.store.values import Entry, Head
+from chronostream_service.store.values import UNLIMITED, Caps, Entry, Head
 
 MEDIA_TYPE = "application/octet-stream"
 _FILE = {"content": {MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
@@ -57,7 +57,7 @@ async def import_session(
         await spool(request, file, max_bytes, too_large)
         archive = await asyncio.to_thread(Archive, file)
         creation = Creation(idempotency_key, request.url.path, archive.digest.hex())
-        return describe(await asyncio.to_thread(_restore, gateway, tenant, archive, creation))
+        return describe(await asyncio.to_thread(_restore, gateway, tenant, archive, creation), settings)
 
 
 def _restore(gateway: Gateway, tenant: str, archive: Archive, creation: Creation) -> Head:
@@ -65,6 +65,10 @@ def _restore(gateway: Gateway, tenant: str, archive: Archive, creation: Creation
     own = {"secret": secrets.token_bytes(SECRET_BYTES), "request_digest": creation.request_digest}
     config = codec.encode(replace(codec.decode(head.config, SessionConfig), **own))
     head = create(gateway, dataclasses.replace(head, config=config), creation)
-    for seq, data in enumerate(waiting):
-        gateway.store.append(head.id, Entry(data, f"import:{head.id}", seq), gateway.caps.without_waiting())
+    # They were acknowledged once, so they are taken even if the session is full.
+    caps = Caps(UNLIMITED, UNLIMITED, UNLIMITED)
+    with gateway.store.replicated(head.id):
+        for seq, data in enumerate(waiting):
+            gateway.store.append(head.id, Entry(data, f"import:{head.id}", seq), caps)
+        gateway.store.request_upkeep(head.rank)
     return gateway.store.head(head.id) or head

@@ -16,7 +16,8 @@ from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Depth, Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Keyframe
 from chronostream_memory.graph.origins import Perspective
-from chronostream_service.history.layout import pack, unpack
+from chronostream_service.history import shelf
+from chronostream_service.history.layout import Progress, pack, unpack
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import Table, Writes
 
@@ -158,9 +159,16 @@ def frame_keys(number: int) -> tuple[str, ...]:
     return picture_key(number), keyframe_key(number), embedding_key(number)
 
 
+def is_shelved(key: str, progress: Progress) -> bool:
+    """Whether an entry of `Table.FRAMES` is to move to a blob. Embeddings stay, since a search reads all."""
+    number = int(key.partition(":")[2])
+    return number < progress.frames_numbered and key != embedding_key(number)
+
+
 def drop_frame(number: int, writes: Writes) -> None:
     writes[Table.FRAME_INDEX, str(number)] = None
-    writes.update({(Table.FRAMES, key): None for key in frame_keys(number)})
+    for key in frame_keys(number):
+        writes[Table.FRAMES, key] = writes[Table.SHELF, shelf.volume_of(Table.FRAMES, key)] = None
 
 
 def read_frame_index(store: Store, session: str, numbers: Iterable[int] | None = None) -> list[FrameEntry]:
@@ -182,7 +190,7 @@ class Frames:
 
     def pictures(self, numbers: Sequence[int]) -> list[bytes | None]:
         """JPEG or PNG, as they arrived."""
-        return self.store.get(self.session, Table.FRAMES, [picture_key(number) for number in numbers])
+        return shelf.get(self.store, self.session, Table.FRAMES, [picture_key(number) for number in numbers])
 
     def embeddings(self, numbers: Sequence[int]) -> list[Embedding | None]:
         """None too for a frame that was not embedded."""
@@ -191,5 +199,5 @@ class Frames:
 
     def keyframe(self, number: int) -> RetainedKeyframe | None:
         """None too for a frame that was no keyframe."""
-        (data,) = self.store.get(self.session, Table.FRAMES, [keyframe_key(number)])
+        (data,) = shelf.get(self.store, self.session, Table.FRAMES, [keyframe_key(number)])
         return unpack_keyframe(data) if data else None

@@ -4,11 +4,11 @@ Each input leaves one change in `Table.TAIL`. Every `PAGE` changes are sealed in
 index entry, now and then a checkpoint, and ledgers: their events, keyframes and trails, to be read alone.
 Each version of a tile of the surface map is an entry of its own there, and changes hold its number.
 Nothing in `Table.PAGES` is ever rewritten: forgetting writes a new generation of it, under other keys.
+With a rolling window, a history begins at a checkpoint, and not at page 0.
 """
 
-import re
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import zstandard
@@ -20,6 +20,8 @@ from chronostream_memory.graph.snapshot import Change
 
 PAGE = 64
 """A read of the past unpacks a whole page, so pages are small."""
+VOLUME = 256
+"""The pages whose index entries are read together, and whose entries share blobs."""
 TRAIL_ENDS = "trail_ends"
 """In `Table.TAIL`: the last sealed point of each camera's trail."""
 
@@ -60,6 +62,10 @@ class Progress(msgspec.Struct, omit_defaults=True):
     taken_over_at: int = 0
     generation: int = 0
     """How often something has been forgotten."""
+    first_page: int = 0
+    """The rolling window has passed those before it. A checkpoint stands at its start."""
+    kept_from: float | None = None
+    """The clock at that checkpoint."""
 
     @classmethod
     def of(cls, data: bytes) -> "Progress":
@@ -89,13 +95,32 @@ def page_key(progress: Progress, kind: str, page: int) -> str:
     return f"{progress.generation}/{kind}:{page}" if progress.generation else f"{kind}:{page}"
 
 
+class PageKey(NamedTuple):
+    generation: int
+    kind: str
+    number: int
+    """Of the page, or of the tile's version."""
+
+    @classmethod
+    def of(cls, key: str) -> "PageKey":
+        generation, _, rest = key.partition("/") if key[0].isdigit() else ("0", "", key)
+        kind, _, number = rest.rpartition(":")
+        return cls(int(generation), kind, int(number))
+
+    @property
+    def ends_a_volume(self) -> bool:
+        """These index entries stay in the store, since a read finds its volume by them."""
+        return self.kind == "index" and self.number % VOLUME == VOLUME - 1
+
+
 def is_within(key: str, progress: Progress) -> bool:
-    """Whether an entry of `Table.PAGES` had been written by then, and is of that generation."""
-    kind, _, page = re.sub(r"^\d+/", "", key).rpartition(":")
+    """Whether an entry of `Table.PAGES` is of the history as it was then."""
+    generation, kind, number = PageKey.of(key)
+    first = 0 if kind == "tile" else progress.first_page
     last = {"checkpoint": progress.checkpoint, "tile": progress.tiles - 1}.get(
         kind, progress.changes // PAGE - 1
     )
-    return int(page) <= last and key == page_key(progress, kind, int(page))
+    return generation == progress.generation and first <= number <= last
 
 
 def trail_kind(camera: str) -> str:
@@ -103,11 +128,7 @@ def trail_kind(camera: str) -> str:
 
 
 def pack(value: object) -> bytes:
-    return compress(codec.encode(value))
-
-
-def compress(data: bytes) -> bytes:
-    return zstandard.compress(data, level=1)
+    return zstandard.compress(codec.encode(value), level=1)
 
 
 def unpack(data: bytes, kind: type[T]) -> T:

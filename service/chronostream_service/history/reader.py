@@ -14,17 +14,19 @@ from msgspec.structs import replace
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.model import TileVersion
 from chronostream_memory.graph.snapshot import Change, Snapshot
+from chronostream_service.history import shelf
 from chronostream_service.history.frames import FrameEntry, read_frame_index
-from chronostream_service.history.layout import PAGE, PageEntry, Progress, page_key, unpack
+from chronostream_service.history.layout import PAGE, VOLUME, PageEntry, Progress, page_key, unpack
 from chronostream_service.history.skimming import SkimmedChange, SkimmedSnapshot, replay
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import SessionGone, StoreError, Table
 
 TILES_A_CALL = 1024
 CACHED_PAGES = 4
+CACHED_VOLUMES = 16
 CACHED_CHECKPOINTS = 4
 CACHED_SNAPSHOTS = 16
-PAGES_PER_CALL = 256
+PAGES_PER_CALL = 16 * VOLUME
 
 T = TypeVar("T")
 
@@ -33,7 +35,7 @@ T = TypeVar("T")
 class _Ledger:
     entries: list[Any] = field(default_factory=list)
     ends: list[int] = field(default_factory=lambda: [0])
-    """How many entries the first 0, 1, 2, … pages hold."""
+    """How many entries the first 0, 1, 2, … pages of the history hold."""
 
 
 class HistoryReader:
@@ -47,6 +49,10 @@ class HistoryReader:
         self._pages: LRUCache[int, list[SkimmedChange | msgspec.Raw]] = LRUCache(CACHED_PAGES)
         self._checkpoints: LRUCache[int, SkimmedSnapshot] = LRUCache(CACHED_CHECKPOINTS)
         self._snapshots: LRUCache[int, Snapshot] = LRUCache(CACHED_SNAPSHOTS)
+        self._indexes: LRUCache[int, list[bytes | None]] = LRUCache(CACHED_VOLUMES)
+        self._volume_ends: dict[int, PageEntry] = {}
+        self._fetched: dict[str, bytes | None] = {}
+        """What came along with the page that was last looked up."""
         self._ledgers: dict[str, _Ledger] = {}
         self._frames: list[FrameEntry] = []
         self._frames_as_of = Progress()
@@ -55,7 +61,8 @@ class HistoryReader:
         """False where `progress` may not be of the history that this reader has cached."""
         known = self._progress
         resumed = progress.previous_writer == known.writer and progress.taken_over_at >= known.changes
-        if progress.generation != known.generation or (progress.writer != known.writer and not resumed):
+        is_same = (progress.generation, progress.first_page) == (known.generation, known.first_page)
+        if not is_same or (progress.writer != known.writer and not resumed):
             return False
         if progress.changes >= known.changes:
             self._progress = progress
@@ -68,14 +75,65 @@ class HistoryReader:
             return progress.changes
         # The clock rises from the last rewind on. A stray before that counts as no later than it.
         first = max((place for place, clock in progress.rewinds if clock <= t), default=0)
-        index = self.ledger("index", PageEntry, progress.changes)
-        page = bisect.bisect_right(index, t, first // PAGE, key=_clock)
-        length = min(PAGE, progress.changes - page * PAGE)
+        first = max(first, progress.first_page * PAGE)
         with self._lock:
+            page = self._page_at(t, first // PAGE, progress.changes // PAGE)
+            length = min(PAGE, progress.changes - page * PAGE)
+            if page not in self._pages and page < progress.checkpoint:
+                self._fetch_up_to(page)
             held = self._page(page, length)
             return page * PAGE + bisect.bisect_right(
                 range(length), t, max(0, first - page * PAGE), key=lambda n: _clock(_decoded(held, n))
             )
+
+    def _page_at(self, t: float, first: int, sealed: int) -> int:
+        """The first page that ends after `t`."""
+        volumes = range(first // VOLUME, sealed // VOLUME)
+        volume = volumes.start + bisect.bisect_right(
+            volumes, t, key=lambda each: _clock(self._volume_end(each))
+        )
+        pages = range(max(first, volume * VOLUME), min(sealed, (volume + 1) * VOLUME))
+        return pages.start + bisect.bisect_right(pages, t, key=lambda page: _clock(self._entry(page)))
+
+    def _volume_end(self, volume: int) -> PageEntry:
+        if volume not in self._volume_ends:
+            (self._volume_ends[volume],) = self._sealed("index", (volume + 1) * VOLUME - 1, list[PageEntry])
+        return self._volume_ends[volume]
+
+    def _entry(self, page: int) -> PageEntry:
+        volume, place = divmod(page, VOLUME)
+        if len(index := self._indexes.setdefault(volume, [])) <= place:
+            stop = min((volume + 1) * VOLUME, self._progress.changes // PAGE)
+            index += self._get(
+                [page_key(self._progress, "index", n) for n in range(volume * VOLUME + len(index), stop)]
+            )
+        return unpack(index[place] or self._vanished(), list[PageEntry])[0]
+
+    def _fetch_up_to(self, page: int) -> None:
+        """From its checkpoint on, in one call: in blobs, each call is a request."""
+        checkpoint = self._entry(page).checkpoint
+        keys = [page_key(self._progress, "changes", each) for each in range(checkpoint, page + 1)]
+        keys += [page_key(self._progress, "checkpoint", checkpoint)] * (checkpoint not in self._checkpoints)
+        self._fetched = dict(zip(keys, self._get(keys), strict=True))
+
+    def _get(self, keys: Sequence[str]) -> list[bytes | None]:
+        return shelf.get(self.store, self.session, Table.PAGES, keys)
+
+    def checkpoint_before(self, count: int) -> tuple[int, float | None]:
+        """The page of the latest one at or before that change, and its clock."""
+        with self._lock:
+            page = self._checkpoint_page(count)
+            return page, self._checkpoint(page).as_of
+
+    def _checkpoint_page(self, count: int) -> int:
+        latest = self._progress.checkpoint
+        return latest if latest * PAGE <= count else self._entry(count // PAGE).checkpoint
+
+    def _checkpoint(self, page: int) -> Snapshot:
+        if page and page not in self._checkpoints:
+            stored = self._sealed("checkpoint", page, SkimmedSnapshot)
+            self._checkpoints[page] = replace(stored, kept_from=self._progress.kept_from)
+        return self._checkpoints[page] if page else Snapshot()
 
     def snapshot(self, count: int) -> Snapshot:
         with self._lock:
@@ -85,15 +143,11 @@ class HistoryReader:
             return self._snapshots[count]
 
     def _nearest_snapshot(self, count: int) -> tuple[int, Snapshot]:
-        page = self._progress.checkpoint
-        if page * PAGE > count:
-            page = self.ledger("index", PageEntry, count + PAGE)[-1].checkpoint
+        page = self._checkpoint_page(count)
         start = max((cached for cached in self._snapshots if cached <= count), default=-1)
         if start >= max(0, page * PAGE - PAGE // 4):
             return start, self._snapshots[start]
-        if page and page not in self._checkpoints:
-            self._checkpoints[page] = self._sealed("checkpoint", page, SkimmedSnapshot)
-        return page * PAGE, self._checkpoints[page] if page else Snapshot()
+        return page * PAGE, self._checkpoint(page)
 
     def changes(self, start: int, stop: int) -> list[Change]:
         """As the fold gave them."""
@@ -104,7 +158,7 @@ class HistoryReader:
     def tiles(self, versions: Sequence[TileVersion]) -> list[bytes]:
         keys = [page_key(self._progress, "tile", cast(int, number)) for number in versions]
         batches = (keys[first : first + TILES_A_CALL] for first in range(0, len(keys), TILES_A_CALL))
-        found = (data for batch in batches for data in self.store.get(self.session, Table.PAGES, batch))
+        found = (data for batch in batches for data in self._get(batch))
         return [codec.decode(data, bytes) if data else self._vanished() for data in found]
 
     def skim(self, start: int, stop: int) -> list[SkimmedChange]:
@@ -132,7 +186,8 @@ class HistoryReader:
         return changes
 
     def _sealed(self, kind: str, page: int, value_type: type[T]) -> T:
-        (data,) = self.store.get(self.session, Table.PAGES, [page_key(self._progress, kind, page)])
+        key = page_key(self._progress, kind, page)
+        data = self._fetched.get(key) or self._get([key])[0]
         return unpack(data, value_type) if data else self._vanished()
 
     def _vanished(self) -> NoReturn:
@@ -140,24 +195,26 @@ class HistoryReader:
             raise SessionGone(self.session)
         raise StoreError("This session's history was lost or rewritten during the read. Try again.")
 
+    def _check_still_there(self) -> None:
+        head, known = self.store.head(self.session), self._progress
+        now = Progress.of(head.progress) if head else None
+        if now is None or (now.generation, now.first_page) != (known.generation, known.first_page):
+            self._vanished()
+
     def ledger(self, kind: str, entry_type: type[T], count: int) -> list[T]:
         """A new list of the entries in the whole pages of the first `count` changes. Each is fetched once."""
-        pages = count // PAGE
+        first_page, pages = self._progress.first_page, count // PAGE
         with self._lock:
             ledger = self._ledgers.setdefault(kind, _Ledger())
-            for first in range(len(ledger.ends) - 1, pages, PAGES_PER_CALL):
+            for first in range(first_page + len(ledger.ends) - 1, pages, PAGES_PER_CALL):
                 batch = range(first, min(pages, first + PAGES_PER_CALL))
-                # A page may have no entries of this kind, but it has an index for as long as it exists.
-                keys = [page_key(self._progress, kind, page) for page in batch]
-                index_key = page_key(self._progress, "index", batch[-1])
-                *found, index = self.store.get(self.session, Table.PAGES, [*keys, index_key])
-                if index is None:
-                    self._vanished()
+                found = self._get([page_key(self._progress, kind, page) for page in batch])
+                self._check_still_there()  # A page may have no entries of this kind, so None does not tell.
                 for data in found:
                     if data:
                         ledger.entries += unpack(data, list[entry_type])  # type: ignore[valid-type]
                     ledger.ends.append(len(ledger.entries))
-            return ledger.entries[: ledger.ends[pages]]
+            return ledger.entries[: ledger.ends[pages - first_page]]
 
     def frames(self, count: int) -> list[FrameEntry]:
         """Those still retained of the first `count` changes."""

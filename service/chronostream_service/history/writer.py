@@ -1,6 +1,7 @@
 """Turning the fold's changes into writes."""
 
 import secrets
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -12,7 +13,6 @@ from chronostream_service.history.layout import (
     TRAIL_ENDS,
     PageEntry,
     Progress,
-    compress,
     pack,
     page_key,
     trail_kind,
@@ -42,6 +42,18 @@ class HistoryWriter:
 
     def snapshot(self) -> Snapshot:
         return self._sealed.after(self._tail)
+
+    @property
+    def open_page(self) -> Sequence[Change]:
+        return self._tail
+
+    def begin_at(self, page: int, first: Snapshot, writes: Writes) -> None:
+        """For a new history of which a rolling window has passed the start."""
+        self._sealed = replace(
+            first, voxels={key: self._keep(tile, writes) for key, tile in first.voxels.items()}
+        )
+        self._progress.changes, self._progress.clock = page * PAGE, first.as_of
+        self._checkpoint(page, writes)
 
     def append(self, change: Change, writes: Writes) -> None:
         progress = self._progress
@@ -73,16 +85,16 @@ class HistoryWriter:
 
     def _seal(self, page: int, writes: Writes) -> None:
         changes, self._tail = self._tail, []
-        encoded = codec.encode(changes)
+        packed = pack(changes)
         writes.update({(Table.TAIL, str(page * PAGE + place)): None for place in range(PAGE)})
-        writes[Table.PAGES, page_key(self._progress, "changes", page)] = compress(encoded)
+        writes[Table.PAGES, page_key(self._progress, "changes", page)] = packed
         entry = PageEntry(changes[-1].clock, self._progress.checkpoint)
         for kind, entries in {"index": [entry], **self._ledgers(changes)}.items():
             if entries:
                 writes[Table.PAGES, page_key(self._progress, kind, page)] = pack(entries)
         writes[Table.TAIL, TRAIL_ENDS] = pack(self._trail_ends)
         self._sealed = self._sealed.after(changes)
-        self._checkpoint_if_due(page + 1, len(encoded), writes)
+        self._checkpoint_if_due(page + 1, len(packed), writes)
 
     def _ledgers(self, changes: list[Change]) -> dict[str, list[object]]:
         ledgers: dict[str, list[object]] = {
@@ -104,6 +116,8 @@ class HistoryWriter:
             progress.bytes_until_checkpoint <= 0
             or page - progress.checkpoint >= MAX_PAGES_BETWEEN_CHECKPOINTS
         ):
-            encoded = codec.encode(self._sealed)
-            writes[Table.PAGES, page_key(self._progress, "checkpoint", page)] = compress(encoded)
-            progress.checkpoint, progress.bytes_until_checkpoint = page, len(encoded)
+            self._checkpoint(page, writes)
+
+    def _checkpoint(self, page: int, writes: Writes) -> None:
+        writes[Table.PAGES, page_key(self._progress, "checkpoint", page)] = packed = pack(self._sealed)
+        self._progress.checkpoint, self._progress.bytes_until_checkpoint = page, len(packed)

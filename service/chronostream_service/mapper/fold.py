@@ -1,12 +1,15 @@
 """One session's memory in a mapper: inputs go in, and what there is to commit comes out."""
 
 import dataclasses
+import math
 from collections.abc import Callable
+from contextlib import suppress
 
 from chronostream_client.wire import inputs as wire
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Input
 from chronostream_memory.graph.naming import Namer, Naming
+from chronostream_memory.graph.profiles import PROFILES
 from chronostream_memory.graph.snapshot import Change
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
@@ -19,8 +22,9 @@ from chronostream_service.decoding.inputs import (
     straight_picture,
     with_color,
 )
+from chronostream_service.history.deadband import Deadband
 from chronostream_service.history.frames import Frames, pack_keyframe, pack_pixels
-from chronostream_service.history.layout import Progress
+from chronostream_service.history.layout import PAGE, Progress
 from chronostream_service.history.records import load_memory
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.mapper import pacing
@@ -28,11 +32,13 @@ from chronostream_service.mapper.naming import NamingStep
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import Opened
 from chronostream_service.mapper.retention import Retention
+from chronostream_service.mapper.window import Window
 from chronostream_service.perceiver import PerceptionError, Traits
 from chronostream_service.store.interface import Store
-from chronostream_service.store.values import Commit, Head, Table, Waiting, Writes
+from chronostream_service.store.values import Commit, Head, StoreError, Table, Waiting, Writes
 
 ASPECT_TOLERANCE = 0.05
+NEWSWORTHY_GROWTH = 0.05
 
 
 class SessionFold:
@@ -48,12 +54,31 @@ class SessionFold:
         self._progress = progress = Progress.of(head.progress)
         self._memory = load_memory(store, head.id, config, max_objects)
         self._history = HistoryWriter(store, head.id, progress)
+        self._deadband = Deadband(PROFILES[config.profile], self._history.snapshot())
+        self._window = Window(store, head.id, progress)
+        self._untidy_tables = {Table.PAGES, Table.FRAMES} if store.blobs else set()
+        self._needs_upkeep = False
         self._retention = Retention(store, head.id, config, progress)
         self._perception, self._naming = perception, naming
         self._thinner = pacing.DepthThinner()
         self._writes: Writes = {}
-        self._told = progress.last_event, progress.warnings
+        self._stored_bytes = head.stored_bytes
+        self._told = self._news
         naming.resume(self._history.snapshot, Frames(store, head.id), config)
+
+    @property
+    def _news(self) -> tuple[object, ...]:
+        """Gateways know the limit on a session's size, and warn its streams as it nears that."""
+        size = round(math.log1p(self._stored_bytes) / NEWSWORTHY_GROWTH)
+        return self._progress.last_event, self._progress.warnings, size
+
+    def begin_turn(self, head: Head) -> None:
+        """With everything committed."""
+        self.config, self._stored_bytes = codec.decode(head.config, SessionConfig), head.stored_bytes
+        with suppress(StoreError):  # Old pages may be in blobs that are away. The window can wait.
+            if self._window.advance(self.config.history_s):
+                self._retention.drop_before(self._progress.first_page * PAGE, self._writes)
+                self._needs_upkeep = True
 
     def consume(self, opened: Opened, *, late_s: float, before_perception: Callable[[], object]) -> None:
         """`late_s` is how long it has waited, if more inputs are behind it.
@@ -75,7 +100,7 @@ class SessionFold:
         elif isinstance(message, inbox.ClockFault):
             self._progress.jumped_camera = message.camera
             self._warn("clock_jump", f"Frames are being rejected: {message.detail}")
-        else:
+        elif not isinstance(message, inbox.WindowSet):
             self._apply(decode_note(message) if isinstance(message, wire.Message) else message)
         self.consumed.append(opened.waiting)
         self.take_namings()
@@ -106,7 +131,7 @@ class SessionFold:
     def take_commit(self, attempts: int) -> Commit:
         writes, consumed = self._writes, self.consumed
         writes.update({(Table.RECORDS, key): data for key, data in self._memory.take_records().items()})
-        told, self._told = self._told, (self._progress.last_event, self._progress.warnings)
+        told, self._told = self._told, self._news
         commit = Commit(
             expected_commits=self.commits,
             consumed=len(consumed),
@@ -115,9 +140,10 @@ class SessionFold:
             writes=writes,
             attempts=attempts,
             has_news=told != self._told,
+            needs_upkeep=self._needs_upkeep or any(table in self._untidy_tables for table, _ in writes),
         )
         self.applied, self.commits = self.applied + len(consumed), self.commits + 1
-        self._writes, self.consumed = {}, []
+        self._writes, self.consumed, self._needs_upkeep = {}, [], False
         return commit
 
     def _apply(
@@ -125,7 +151,7 @@ class SessionFold:
     ) -> Change:
         with metrics.STAGES.labels("fold").time():
             change = self._memory.apply(given, detections, namer)
-        self._history.append(change, self._writes)
+        self._history.append(self._deadband.filter(change, self._history.open_page), self._writes)
         return change
 
     def _apply_frame(

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from chronostream_service import metrics
-from chronostream_service.mapper import warm_up
+from chronostream_service.mapper import caretaker, warm_up
 from chronostream_service.mapper.worker import Worker
 from chronostream_service.perceiver import PerceiverRegistry
 from chronostream_service.settings import Settings
@@ -54,13 +54,13 @@ class Mapper:
         self._store.watch(self._on_signal, ("ready", "input", "deleted"))
         warm_up.start(self._perceivers.warm_up)
         steps = (self._claim_all, self._stopping), (self._renew, self._stopped), (self._sweep, self._stopping)
-        for step, until in steps:
+        for step, until in *steps, (self._tend, self._stopping):
             self._loops.append(threading.Thread(target=self._repeat, args=(step, until), daemon=True))
             self._loops[-1].start()
 
     def stop(self) -> None:
         """Hands its sessions over at once, so that no peer has to wait for a lease to run out."""
-        claiming, renewing, _ = self._loops
+        claiming, renewing, *_ = self._loops
         self._stopping.set()
         self._claimable.set()
         claiming.join()
@@ -130,6 +130,10 @@ class Mapper:
             pass
         if not self._stopping.is_set():
             self._claimable.wait(self._tick_s)
+
+    def _tend(self) -> None:
+        if not caretaker.take_turns(self._store):
+            self._stopping.wait(self._tick_s)
 
     def _sweep(self) -> None:
         expired = self._store.delete_expired(EXPIRIES_PER_SWEEP)

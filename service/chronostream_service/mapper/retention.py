@@ -1,5 +1,7 @@
 """Which pictures a session keeps, and which it gives up when they outgrow their budget."""
 
+import bisect
+
 import numpy as np
 
 from chronostream_memory.graph import codec
@@ -70,6 +72,16 @@ class Retention:
         """Unless its frame has been thinned since."""
         if any(entry.number == number for entry in reversed(self._entries)):
             writes[Table.FRAMES, embedding_key(number)] = codec.encode(embedding)
+
+    def drop_before(self, change: int, writes: Writes) -> None:
+        """The pictures of the changes before that place in the history."""
+        count = bisect.bisect_left(self._entries, change, key=lambda entry: entry.change)
+        for entry in self._entries[:count]:
+            self._bytes -= entry.size_bytes
+            drop_frame(entry.number, writes)
+        del self._entries[:count]
+        self._progress.thinnings += 1
+        self._progress.frames_retained = len(self._entries)
 
     def _exceeds(self, share: float, frames: int) -> bool:
         return self._bytes > share * self._max_bytes or frames > share * MAX_FRAMES

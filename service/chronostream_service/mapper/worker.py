@@ -9,7 +9,6 @@ from contextlib import closing, nullcontext, suppress
 from chronostream_memory.graph import codec
 from chronostream_memory.preemption import yield_point
 from chronostream_service import metrics
-from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.forget import Forget
 from chronostream_service.forgetting.rewrite import forget
 from chronostream_service.mapper.fold import SessionFold
@@ -153,7 +152,7 @@ class Worker(threading.Thread):
             raise LeaseLost(head.id)
         if not batch:
             return fold.take_namings() and self._commit(fold, attempts=0) > 0
-        fold.config = codec.decode(head.config, SessionConfig)
+        fold.begin_turn(head)
         self._committed_at = time.monotonic()
         if head.attempts > MAX_ATTEMPTS:
             log.error("An input was set aside.", extra={"session": head.id})

@@ -54,6 +54,8 @@ class NewSession(Request):
     timezone: Timezone = "UTC"
     """An IANA name. It gives "yesterday" and "at 17:30" their meaning, where `t` is Unix time."""
     retain: Retain = Retain()
+    history_s: Lifetime | None = None
+    """A rolling window: history, events and pictures older than this are dropped. Null keeps all."""
     ttl_s: Lifetime | None = None
     """Idle time before deletion; null is never."""
 
@@ -66,14 +68,15 @@ class NewSession(Request):
 
 
 class SessionPatch(Request):
-    """A field left out stays as it is. A null `name` or `ttl_s` clears it."""
+    """A field left out stays as it is. A null `name`, `history_s` or `ttl_s` clears it."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"vocabulary": ["mug"], "ttl_s": 86400}]})
-    cleared_by_null = frozenset({"name", "ttl_s"})
+    cleared_by_null = frozenset({"name", "history_s", "ttl_s"})
 
     name: Annotated[str, Field(max_length=200)] | None = None
     vocabulary: Vocabulary = Field(default_factory=list)
     timezone: Timezone = "UTC"
+    history_s: Lifetime | None = None
     ttl_s: Lifetime | None = None
 
 
@@ -102,11 +105,12 @@ class SessionInfo(Reply):
     vocabulary: list[str]
     timezone: str = "UTC"
     retain: Retain
+    history_s: float | None = None
     ttl_s: float | None
     created_at: float
     """Unix time."""
     started: float | None
-    """The `t` of the first input."""
+    """The earliest `t` that can be read: the first input's, until `history_s` drops that."""
     as_of: float | None
     pending: int
     warnings: list[SessionWarning]

@@ -14,7 +14,7 @@ from chronostream_memory.language import calendar
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.names import bare
 from chronostream_memory.language.references import Ago, Calendar, Elapsed, Moment, TurnEdge
-from chronostream_memory.language.resolution.surroundings import Surroundings
+from chronostream_memory.language.resolution.surroundings import Surroundings, kept
 from chronostream_memory.language.wording import clock, listed
 
 _TURN = re.compile(r"turn ?(\d{1,9})")
@@ -50,6 +50,10 @@ class Until:
 
 
 def resolve(around: Surroundings, moment: float | str | Elapsed | Calendar | Ago | TurnEdge) -> float:
+    return kept(around.now, _time_of(around, moment))
+
+
+def _time_of(around: Surroundings, moment: float | str | Elapsed | Calendar | Ago | TurnEdge) -> float:
     now, started, latest = around.now, around.started_t, around.t
     match moment:
         case str():
@@ -165,5 +169,5 @@ def box_at(past: Past, thing: Object, t: float) -> Box:
     for rest in rests:
         if rest.since <= t and (rest.until is None or t <= rest.until):
             return thing.box if rest.until is None else rest.box
-    then = as_known_then(past.snapshot(t), thing)
+    then = as_known_then(past.snapshot(kept(past.now, t)), thing)
     return then.box if then else rests[0].box if rests else thing.box

@@ -10,8 +10,10 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Event, Object, Observer
+from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language import calendar, wording
 from chronostream_memory.language.bearings import apart_deg
+from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.resolution import rooms
 from chronostream_memory.language.resolution.layout import Layout
 from chronostream_memory.language.resolution.spot import Spot
@@ -100,7 +102,7 @@ class Surroundings(ABC):
     def observer_at(self, t: float) -> Observer:
         """The camera's pose at `t`; its first, for a `t` before that."""
         camera = self.me.camera.camera
-        return self.past.snapshot(t).observers.get(camera) or self.past.trail(camera)[0]
+        return self.past.snapshot(kept(self.now, t)).observers.get(camera) or self.past.trail(camera)[0]
 
     def cite(self, *things: Object, located: bool = False) -> None:
         for thing in things:
@@ -131,3 +133,10 @@ class Surroundings(ABC):
     def say_time(self, t: float) -> str:
         ago_s = (self.today_t if calendar.is_unix(t) else self.t) - t
         return f"{self.say_clock(t)} ({f'{wording.duration(ago_s)} ago' if ago_s >= 0.05 else 'just now'})"
+
+
+def kept(now: Snapshot, t: float) -> float:
+    """The same `t`, unless a rolling window has passed it. A snapshot of it would then be a later one."""
+    if now.kept_from is not None and t < now.kept_from:
+        raise unknown("That is further back than this session keeps its history.")
+    return t

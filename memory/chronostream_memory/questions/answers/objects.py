@@ -14,6 +14,7 @@ from chronostream_memory.language.references import ME, Condition, Description, 
 from chronostream_memory.language.resolution import absence, conditions, measures, salience, telling_apart
 from chronostream_memory.language.resolution.moments import as_known_then, box_at
 from chronostream_memory.language.resolution.spot import Spot
+from chronostream_memory.language.resolution.surroundings import kept
 from chronostream_memory.language.wording import be, counted, noun_of, qualifiers, sentence, the
 from chronostream_memory.questions.answers.handling import in_the_way
 from chronostream_memory.questions.finding import Finding, yes_or_no
@@ -54,7 +55,7 @@ def where(inquiry: Inquiry, op: Where) -> Finding:
 def _where_seen(inquiry: Inquiry, thing: Object, which: str) -> Finding:
     t = thing.first_seen if which == "first" else thing.last_seen
     if which == "first":
-        box = box_at(inquiry.past, thing, t)
+        box = box_at(inquiry.past, thing, kept(inquiry.now, t))
     else:
         # A hidden thing may have been carried off since.
         box = box_at(inquiry.past, thing, t) if thing.inferred else thing.box

@@ -239,7 +239,7 @@ class RedisClient:
 
 @contextmanager
 def _borrowed(pool: redis.ConnectionPool) -> Iterator[Any]:
-    connection = pool.get_connection()  # type: ignore[no-untyped-call]
+    connection = pool.get_connection()
     try:
         yield connection
     finally:

@@ -346,8 +346,8 @@ class RedisStore(Store):
         state = commit.progress, commit.attempts, commit.signal, UPKEEP_DELAY_S if commit.needs_upkeep else ""
         return int(self._run("commit", lease.session, *fence, *state, *_flattened(commit.writes)))
 
-    def request_upkeep(self, head: Head) -> None:
-        self._run("request_upkeep", partition_of(head.id), head.rank)
+    def request_upkeep(self, rank: str) -> None:
+        self._run("request_upkeep", partition_of(session_of(rank)), rank)
 
     def claim_upkeep(self, lease_s: float, limit: int) -> list[Upkeep]:
         return [

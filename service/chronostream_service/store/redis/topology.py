@@ -115,7 +115,9 @@ class _Sentinel(Topology):
             raise ValueError("a host or the name is missing")
         query = {name: values[0] for name, values in parse_qs(parts.query).items()}
         tls: dict[str, Any] = {name: value for name, value in query.items() if name.startswith("ssl_")}
-        options = _options() | ({"ssl": True, **tls} if parts.scheme.startswith("rediss") else {})
+        options = _options()
+        if parts.scheme.startswith("rediss"):
+            options.update(tls, ssl=True)
         self._sentinel: Any = redis.Sentinel(
             [(address.hostname or "", address.port or SENTINEL_PORT) for address in addresses],
             sentinel_kwargs=options | {"password": query.get("sentinel_password")},

@@ -272,9 +272,9 @@ class SqliteStore(Store):
         self._signal(commit.signal, head.id)
         return head.appended - head.applied - commit.consumed
 
-    def request_upkeep(self, head: Head) -> None:
+    def request_upkeep(self, rank: str) -> None:
         with self._transaction() as db:
-            rows.request_upkeep(db, head.rank, 0.0)
+            rows.request_upkeep(db, rank, 0.0)
 
     def claim_upkeep(self, lease_s: float, limit: int) -> list[Upkeep]:
         query = "SELECT rank FROM upkeep WHERE due_at <= ? ORDER BY due_at LIMIT ?"
