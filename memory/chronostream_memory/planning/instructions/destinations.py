@@ -26,13 +26,14 @@ from chronostream_memory.planning.instructions.syntax import (
     Things,
     Turning,
 )
+from chronostream_memory.planning.placement import COVER_ROOM_M
 from chronostream_memory.planning.planner import Attitude, Condition, Placing
 from chronostream_memory.planning.workcell import Body
 
 NEAR_M = 0.12
 """What is put to one side of a thing is this near it. What is moved away from it goes this much farther."""
 _LIDS = ("lid", "cap", "plate", "saucer")
-_TABLEWARE = ("plate", "bowl", "dish", "saucer")
+TABLEWARE = ("plate", "bowl", "dish", "saucer")
 """The left side of one of these is the table beside it."""
 SAY_WHERE = 'Say where, as in "put the mug in the bin".'
 
@@ -100,6 +101,8 @@ class Destinations:
             if not (hidden := self._hidden_by(body)):
                 raise GoalError(f'"{self.text}" does not say how far, or to that side of what.')
             return hidden
+        if is_tower(place.targets) and place.relation == "under":
+            raise GoalError(f'Nothing can be slid under a tower. Say "put the tower on {body}".')
         if is_tower(place.targets):
             tower = [other for other in self._binder.bodies(place.targets) if other is not body]
             return tower[-1:] if place.relation in ("on", "to") else tower[:1]
@@ -137,7 +140,7 @@ class Destinations:
 
     def _on_part_of(self, body: Body, place: Destination, target: Body) -> Condition:
         way_rad = place.side and layouts.side_rad(self.cell, place.side)
-        is_set_beside = place.side and kinds.noun(target.thing.label) in _TABLEWARE
+        is_set_beside = place.side and kinds.noun(target.thing.label) in TABLEWARE
         if not is_set_beside and (condition := layouts.on_part_of(body, target, way_rad)):
             return condition
         assert place.side is not None
@@ -148,8 +151,8 @@ class Destinations:
             raise UnboundError(f'"{self.text}" names several covers. Name one.')
         if covers[0].furniture:
             raise DeclinedError(f"Nothing can be slid under {covers[0]}, and it cannot be lifted.")
-        is_a_mat = body.flat or body.box.width_m > covers[0].box.width_m
-        return Condition(covers[0].id, "on" if is_a_mat else "covers", (body.id,))
+        can_only_carry = body.flat or body.box.width_m + COVER_ROOM_M > covers[0].box.width_m
+        return Condition(covers[0].id, "on" if can_only_carry else "covers", (body.id,))
 
     def turned(self, body: Body, turnings: Sequence[Turning]) -> list[Condition]:
         sides_m = body.thing.box.size

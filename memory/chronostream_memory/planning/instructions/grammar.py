@@ -22,7 +22,8 @@ _COURTESIES.drop(
     f"{_LEADS} (robot|please|now|first|kindly|just|(can|could|would|will) you"
     "|i (want|need|would like) you to) [,]",
     "[,] (please|thanks|thank you|for me) / (.|,|and|then)",
-    "(carefully|gently|slowly|quickly|neatly|exactly)",
+    "(carefully|gently|slowly|quickly|neatly|exactly|one by one|one at a time)",
+    "(just|directly) / (left|right|to)",
 )
 _COURTESIES.word("then", None, "after that")
 _CHOICES = ("not", "never", "without", "unless", "if", "or")

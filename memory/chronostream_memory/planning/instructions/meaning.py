@@ -18,7 +18,7 @@ from chronostream_memory.planning import layouts
 from chronostream_memory.planning.arrangements import relations_of, restoring
 from chronostream_memory.planning.goals import DeclinedError, GoalError, Step, UnboundError
 from chronostream_memory.planning.instructions.declined import POURING
-from chronostream_memory.planning.instructions.destinations import SAY_WHERE, Destinations
+from chronostream_memory.planning.instructions.destinations import SAY_WHERE, TABLEWARE, Destinations
 from chronostream_memory.planning.instructions.reference import (
     Binder,
     Discourse,
@@ -225,6 +225,11 @@ class Reading:
             raise DeclinedError(
                 f'"{self.text}" does not say where the things should go. Say where, as in '
                 '"clear the table into the bin".'
+            )
+        dishes = [body for body in bodies if kinds.noun(body.thing.label) in TABLEWARE]
+        if dishes and not over and not self.earlier:
+            raise UnboundError(
+                f"Nothing has been seen on {listed(dishes)} to take off. To move it, say where to."
             )
         if not over and (free.place or free.emptying):
             self._check_seen_empty(bodies)

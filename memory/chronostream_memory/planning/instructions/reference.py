@@ -186,9 +186,6 @@ class Binder:
         words = noun.split()
         if noun in NO_THINGS or noun in ("row", "line", "circle"):
             return UnseenError(f'"{noun}" is no object, and is not understood as a place here.')
-        if words[0] not in COLORS and (kind := names.named(self.cell.now, " ".join(words[1:]) or noun)):
-            seen = f"Of that kind, it has seen {wording.several(kind)}."
-            return UnseenError(f'The memory cannot tell which is the "{noun}". {seen}')
         for end in range(len(words) - 1, 0, -1):
             start, rest = " ".join(words[:end]), " ".join(words[end:])
             if (
@@ -197,6 +194,9 @@ class Binder:
                 and not names.is_known_noun(rest)
             ):
                 return UnseenError(f'"{rest}" is not understood after "{start}".')
+        if words[0] not in COLORS and (kind := names.named(self.cell.now, " ".join(words[1:]) or noun)):
+            seen = f"Of that kind, it has seen {wording.several(kind)}."
+            return UnseenError(f'The memory cannot tell which is the "{noun}". {seen}')
         return UnseenError(f'Nothing called "{noun}" has been seen. {known}')
 
     def _wanted(

@@ -9,7 +9,7 @@ from typing import Any
 
 from chronostream_memory.language.grammar.patterns import Layer, Match, Phrase
 from chronostream_memory.language.grammar.things import MATCHING, Mention
-from chronostream_memory.language.references import IT, THEM, Description
+from chronostream_memory.language.references import AFOREMENTIONED, IT, THEM, Description
 from chronostream_memory.planning.instructions.reference import is_tower
 from chronostream_memory.planning.instructions.slots import POSTURES
 from chronostream_memory.planning.instructions.syntax import (
@@ -98,6 +98,15 @@ def _one(kind: type) -> Callable[..., Any]:
     return lambda *phrases: (kind(*phrases),)
 
 
+def _placing(things: Things, place: Destination, turnings: tuple[Turning, ...] = ()) -> tuple[Put]:
+    """In "put the blocks in the bin except the red one", the exception is not to "the bin"."""
+    if place.targets and (last := place.targets[-1]).description.is_singular and not last.every:
+        excepted = tuple(each for each in last.description.besides if each != AFOREMENTIONED)
+        if excepted and last.definite and (things[-1].plural or things[-1].every):
+            things = tuple(each.replaced(besides=each.description.besides + excepted) for each in things)
+    return (Put(things, place, turnings),)
+
+
 def _with(turning: Turning, puts: tuple[Put, ...]) -> tuple[Put, ...]:
     """What the verb implies gives way to what is said."""
     return tuple(
@@ -144,6 +153,13 @@ _rule(
     "place",
     lambda side, things: Destination("part", things, side=side),
     "(on|in|onto|into) the @side [hand] (side|half|end|part) of @things",
+)
+_rule(
+    "place",
+    lambda side, things: (
+        Destination("part", things, side=side) if side in ("in_front_of", "behind") else None
+    ),
+    "on the @side of @things",
 )
 KINDS["side"].words(
     "side", {"left_of": "left", "right_of": "right", "in_front_of": "front|near", "behind": "back|far|rear"}
@@ -198,7 +214,7 @@ _rule(
 )
 _rule("turnings", lambda *each: each, "@turning [[,|and] @turning]")
 
-_rule("placing", _one(Put), "@things [down|back|over|away] @spot [[,] @turnings]")
+_rule("placing", _placing, "@things [down|back|over|away] @spot [[,] @turnings]")
 _rule("placing", lambda things, how, place: (Put(things, place, how),), "@things [down] @turnings [,] @spot")
 _rule("placing", _turned(), "@things [down] @turnings")
 # "A in X and B in Y" is two placings, even where A is in X already and the words could pick it out.
@@ -215,6 +231,7 @@ _rule(
     "(move|shift) @things [by] @length [farther] away from @things",
 )
 _clause(_one(Put), "return @things @place", f"{_PUT} away @things @place")
+_clause(lambda things, targets: (Put(things, Destination("to", targets)),), "take @things to @things")
 _clause(lambda things: (Put(things, Destination("aside")),), f"{_PUT} aside @things", "move @things away")
 _clause(
     lambda things: (Put(things, Destination("away")),),
@@ -228,7 +245,11 @@ _clause(
 
 _LAID, _STOOD = Turning("lying", implied=True), Turning("upright", implied=True)
 _clause(functools.partial(_with, _LAID), "lay [down] @placings")
-_clause(functools.partial(_with, _STOOD), "stand @placings")
+# To stand a book on its side is not to lay it down.
+_clause(
+    lambda puts: None if any(Turning("lying") in put.turnings for put in puts) else _with(_STOOD, puts),
+    "stand @placings",
+)
 _clause(
     lambda things, place: (Put(things, place, (Turning("upright"),)),),
     "stand (up @things|@things [back] up) @spot",

@@ -23,6 +23,7 @@ MAX_LENGTH_M = 100.0
 
 _PLACINGS = {"on": "on", "inside": "inside", "under": "under", "near": "beside"}
 _SIDES = {"left": "left_of", "right": "right_of", "front": "in_front_of", "back": "behind"}
+_ONE_PAIR = ("scissors", "glasses", "sunglasses", "pliers", "tongs", "tweezers", "headphones")
 _STOP = Phrase(".", "")
 _ENDS_IN_A_POSTURE = Layer()
 _ENDS_IN_A_POSTURE.word("SAID_OF_IT", None, *(f"(is|are) ({words}) ." for words in POSTURES.values()))
@@ -41,6 +42,8 @@ def things(names: Names, words: Row) -> list[Things]:
         return []
     if words[0].kind == "anything":  # To move anything that is red is to move all of it.
         found = (dataclasses.replace(found[0], every=True), *found[1:])
+    if [word.kind for word in words[:3]] == ["a", "pair", "of"] and words[-1].kind not in _ONE_PAIR:
+        found = (dataclasses.replace(found[0], article="any", number=2), *found[1:])
     return [found]
 
 
@@ -51,6 +54,7 @@ def relation(words: Row) -> list[str]:
         return [] if first.text in ("at", "around") else [_PLACINGS[first.value]]
     is_side = first.kind == "WAY" and [other.kind for other in others] == ["of"] and first.value in _SIDES
     may_be_a_part = words[0].kind in ("on", "in") and any(word.kind == "side" for word in words)
+    may_be_a_part |= words[0].kind == "on" and first.value in ("front", "back")
     return [_SIDES[first.value]] if is_side and not may_be_a_part else []
 
 
