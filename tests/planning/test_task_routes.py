@@ -296,6 +296,7 @@ def test_an_action_left_open_is_not_blamed_for_what_moves_much_later(cell):
     cell.look()
     cell.places["red block"] = (1.1, 0.725, 1.8)
     cell.look()
+    cell.look()
     (moved,) = cell.events("moved")
     assert moved["cause"]["action"] is None
 

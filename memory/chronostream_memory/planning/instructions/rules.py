@@ -9,7 +9,7 @@ from typing import Any
 
 from chronostream_memory.language.grammar.patterns import Layer, Match, Phrase
 from chronostream_memory.language.grammar.things import MATCHING, Mention
-from chronostream_memory.language.references import AFOREMENTIONED, IT, THEM, Description
+from chronostream_memory.language.references import IT, THEM, Description
 from chronostream_memory.planning.instructions.reference import is_tower
 from chronostream_memory.planning.instructions.slots import POSTURES
 from chronostream_memory.planning.instructions.syntax import (
@@ -98,13 +98,12 @@ def _one(kind: type) -> Callable[..., Any]:
     return lambda *phrases: (kind(*phrases),)
 
 
-def _placing(things: Things, place: Destination, turnings: tuple[Turning, ...] = ()) -> tuple[Put]:
+def _excepting(things: Things, place: Destination, excepted: Things) -> tuple[Put] | None:
     """In "put the blocks in the bin except the red one", the exception is not to "the bin"."""
-    if place.targets and (last := place.targets[-1]).description.is_singular and not last.every:
-        excepted = tuple(each for each in last.description.besides if each != AFOREMENTIONED)
-        if excepted and last.definite and (things[-1].plural or things[-1].every):
-            things = tuple(each.replaced(besides=each.description.besides + excepted) for each in things)
-    return (Put(things, place, turnings),)
+    if not all(each.is_single and not each.every for each in place.targets):
+        return None
+    besides = tuple(each.description for each in excepted)
+    return (Put(tuple(each.replaced(besides=each.description.besides + besides) for each in things), place),)
 
 
 def _with(turning: Turning, puts: tuple[Put, ...]) -> tuple[Put, ...]:
@@ -214,7 +213,7 @@ _rule(
 )
 _rule("turnings", lambda *each: each, "@turning [[,|and] @turning]")
 
-_rule("placing", _placing, "@things [down|back|over|away] @spot [[,] @turnings]")
+_rule("placing", _one(Put), "@things [down|back|over|away] @spot [[,] @turnings]")
 _rule("placing", lambda things, how, place: (Put(things, place, how),), "@things [down] @turnings [,] @spot")
 _rule("placing", _turned(), "@things [down] @turnings")
 # "A in X and B in Y" is two placings, even where A is in X already and the words could pick it out.
@@ -230,6 +229,7 @@ _rule(
     lambda things, distance_m, other: (Put(things, Destination("toward", other, -distance_m)),),
     "(move|shift) @things [by] @length [farther] away from @things",
 )
+_rule("preferred", _excepting, f"{_PUT} @things @spot [,] (except [for]|but|apart from|other than) @things")
 _clause(_one(Put), "return @things @place", f"{_PUT} away @things @place")
 _clause(lambda things, targets: (Put(things, Destination("to", targets)),), "take @things to @things")
 _clause(lambda things: (Put(things, Destination("aside")),), f"{_PUT} aside @things", "move @things away")
