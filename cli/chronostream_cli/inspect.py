@@ -23,9 +23,9 @@ def inspect(path: RecordingPath, options: "Options", as_json: Json = False) -> N
     from itertools import islice
 
     from chronostream_client.recordings import open_recording
-    from chronostream_client.recordings.conventions import GOOD_AGREEMENT
     from chronostream_client.recordings.summary import summarise
     from chronostream_client.recordings.up import describe_direction
+    from chronostream_client.recordings.views import GOOD_AGREEMENT
 
     with open_recording(path, options) as recording, progress_bar() as progress:
         progress.live.transient = True

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from chronostream_client.recordings import Options, Recording
 
 RecordingPath = Annotated[
-    str, typer.Argument(metavar="PATH", help="A folder, a zip, an .r3d, a bag, a video, or webcam[:N].")
+    str,
+    typer.Argument(
+        metavar="PATH", help="A folder, a zip, an .r3d, a bag, a video, webcam[:N] or realsense[:SERIAL]."
+    ),
 ]
 
 
@@ -28,10 +31,20 @@ def _flag(help: str, *names: str, metavar: str | None = None) -> Any:
 def _options(
     format: Annotated[str | None, _flag("The reader to use, such as tum or folder.")] = None,
     depth_scale: Annotated[float | None, _flag("Metres in one unit of depth: 0.001 for millimetres.")] = None,
+    depth_along: Annotated[Literal["axis", "ray"] | None, _flag("What depth is measured along.")] = None,
     intrinsics: Annotated[str | None, _flag("In pixels.", metavar="FX,FY,CX,CY[,W,H]")] = None,
-    axes: Annotated[Literal["opencv", "opengl"] | None, _flag("The poses' camera axes.")] = None,
+    calibration: Annotated[str | None, _flag("A file of intrinsics.", metavar="FILE")] = None,
+    distortion: Annotated[str | None, _flag("In OpenCV's order.", metavar="none|K1,K2,P1,P2,K3")] = None,
+    fisheye: Annotated[bool, _flag("--distortion is a fisheye's k1 to k4.", "--fisheye")] = False,
+    axes: Annotated[
+        str | None,
+        _flag("The poses' camera axes: opencv, opengl, ros, unity, ned, unreal, or letters such as luf."),
+    ] = None,
     up: Annotated[str | None, _flag("World up: +z, -y or a vector such as 0,1,0.")] = None,
     fps: Annotated[float | None, _flag("Frames a second.")] = None,
+    time_unit: Annotated[
+        Literal["s", "ms", "us", "ns"] | None, _flag("Of times in names and tables.")
+    ] = None,
     poses: Annotated[str | None, _flag("Where poses come from.", metavar="fixed|odometry|FILE")] = None,
     pose_columns: Annotated[str | None, _flag("A pose file's columns: 't x y z qw qx qy qz'.")] = None,
     pose_rows: Annotated[
@@ -40,6 +53,8 @@ def _options(
     invert_poses: Annotated[
         bool | None, _flag("The poses are camera-from-world.", "--invert-poses/--no-invert-poses")
     ] = None,
+    pose_scale: Annotated[float | None, _flag("Metres in one unit of the poses.")] = None,
+    masks: Annotated[str | None, _flag("Pictures of instance ids.", metavar="FOLDER|none")] = None,
     color_topic: Annotated[str | None, _flag("A bag's colour images.")] = None,
     depth_topic: Annotated[str | None, _flag("A bag's depth images.")] = None,
     world_frame: Annotated[str | None, _flag("A bag's tf frame that stands still.")] = None,
@@ -52,7 +67,18 @@ def _options(
         format=format,
         depth_scale_m=depth_scale,
         intrinsics=_numbers("--intrinsics", intrinsics) if intrinsics else None,
-        axes=axes,
+        depth_along=depth_along,
+        calibration=calibration,
+        distortion=()
+        if distortion == "none"
+        else _numbers("--distortion", distortion)
+        if distortion
+        else None,
+        fisheye=fisheye,
+        axes=axes and axes.lower(),
+        time_unit=time_unit,
+        pose_scale_m=pose_scale,
+        masks=masks,
         up=_direction(up) if up else None,
         fps=fps,
         poses=poses,

@@ -5,6 +5,7 @@ import secrets
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -54,6 +55,8 @@ def stream(
 
     if into and (perception != "auto" or profile or look_for or name):
         fail("--session keeps its settings. Leave out --perception, --profile, --look-for and --name.")
+    if perception not in ("auto", "client") and not options.masks:
+        options = replace(options, masks="none")  # They would stand in for the perception that was asked for.
     with open_recording(path, options) as recording:
         if not (profile or into) and perception in _SEGMENTS_DEPTH and recording.is_near:
             profile = "tabletop"
@@ -125,4 +128,11 @@ def _report(recording: "Recording", session: "Session", info: "SessionInfo", as_
         print(f"{', '.join(counts)}; {objects} objects in memory. Now try:")
         print(f'  chronostream ask {session.id} "What have you seen?"')
     if not info.frames.applied:
-        fail(f"no frame could be used: {', '.join(counts)}")
+        fail(f"no frame could be used: {', '.join(counts)}.{_cause(session)}")
+    if session.stats.rejected or info.frames.failed:
+        fail(f"frames were lost: {', '.join(counts)}.{_cause(session)}")
+
+
+def _cause(session: "Session") -> str:
+    first = next(iter(session.stats.rejections), None)
+    return f" At t={first.t}: {first.detail}" if first else ""

@@ -119,6 +119,16 @@ def test_real_recordings_stream_whole(name, frames, run):
     )
 
 
+def test_a_stream_that_loses_frames_to_rejections_fails(run, tabletop_walk, tmp_path):
+    writers.folder(tmp_path, tabletop_walk[:4])
+    writers.save(tmp_path / "times.txt", "0\n200000\n400000\n600000\n")
+
+    result = run("stream", tmp_path, "--perception", "none", "--time-unit", "s", fails=True)
+
+    assert "frames were lost" in result.stderr and "rejected (clock_jump)" in result.stderr
+    assert json.loads(run("stream", tmp_path, "--perception", "none").stdout)["as_of"] == 0.6
+
+
 def test_realtime_is_a_live_session(run, scan):
     result = json.loads(run("stream", scan, "--perception", "none", "--realtime", "--fps", "50").stdout)
 

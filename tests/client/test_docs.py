@@ -38,7 +38,7 @@ def test_the_clients_own_package_declares_what_it_imports():
 
     def names(requirements):
         packages = {re.match(r"[\w-]+", name)[0].replace("-", "_") for name in requirements}
-        return {name.replace("opencv_python_headless", "cv2") for name in packages}
+        return {{"opencv_python_headless": "cv2", "pyyaml": "yaml"}.get(name, name) for name in packages}
 
     optional = names(name for extra in alone["optional-dependencies"].values() for name in extra)
     outside = imported - sys.stdlib_module_names - optional - {"chronostream_client", "mcp", "mcp_types"}

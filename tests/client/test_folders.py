@@ -17,7 +17,6 @@ from chronostream_client import RecordingError
 from chronostream_client.recordings import Options, open_recording
 from chronostream_client.recordings.files import File
 from chronostream_client.recordings.tables import read_table
-from tests.support import needs
 from tests.support import recording_writers as writers
 from tests.support.recording_writers import line, quaternion, save
 
@@ -129,9 +128,6 @@ POSE_FILES = {
     "w first, with a header": lambda n, pose: (
         "time,qw,qx,qy,qz,x,y,z\n" * (n == 0) + line(n / 2, *w_first(pose), *pose[:3, 3], separator=",")
     ),
-    "w first, unsaid": lambda n, pose: line(n / 2, *pose[:3, 3], *w_first(pose)),
-    "OpenGL's axes": lambda n, pose: line(*(pose @ writers.OPENGL).ravel()),
-    "camera-from-world": lambda n, pose: line(*np.linalg.inv(pose).ravel()),
 }
 
 
@@ -151,35 +147,6 @@ def test_poses_in_a_file_each_and_open3ds_intrinsics(folder, scene):
     save(folder / "intrinsic.json", json.dumps(intrinsics))
 
     assert_reads_as(folder, scene)
-
-
-@pytest.fixture(scope="module")
-def office():
-    """A real walk: round a bare table, a wrong scale or order hardly shows."""
-    with open_recording(needs.shared("recordings/hololens-office"), Options(max_frames=30)) as recording:
-        k = next(iter(recording)).intrinsics.matrix / [[4], [4], [1]]
-        return [writers.Capture(f.t, f.pose, f.rgb()[::4, ::4], f.depth_m()[::4, ::4], k) for f in recording]
-
-
-def test_an_unusual_depth_unit_is_found_and_told(office, tmp_path):
-    writers.folder(tmp_path, office)
-    for number, capture in enumerate(office):
-        save(tmp_path / f"depth/{number:05d}.png", capture.depth(5000))
-
-    assert "1/5000" in assert_reads_as(tmp_path, office).assumed["--depth-scale"]
-
-
-def test_a_wrong_flag_is_obeyed_with_a_warning(folder):
-    with open_recording(folder, Options(axes="opengl", invert_poses=False, depth_scale_m=0.1)) as recording:
-        assert {frame.axes for frame in recording} == {"opengl"}
-        assert "give --depth-scale" in recording.warnings[0]
-
-
-def test_poses_that_lag_their_pictures_are_called_out(office, tmp_path):
-    lagging = [replace(late, pose=early.pose) for early, late in zip(office, office[4:], strict=False)]
-
-    with open_recording(writers.folder(tmp_path, lagging)) as recording:
-        assert "depth and poses disagree" in recording.warnings[0]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,9 +1,12 @@
 """Every format gives back the scene that was written in it."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 
-from chronostream_client import RecordingError, Session
+from chronostream_client import Detection, RecordingError, Session
 from chronostream_client.recordings import Options, open_recording
 from tests.support import bag_writers, needs
 from tests.support import recording_writers as writers
@@ -20,12 +23,22 @@ FORMATS = {
     writers.record3d: "record3d",
     writers.record3d_exr: "record3d",
     writers.scanner_app: "3d-scanner-app",
+    writers.polycam: "polycam",
+    writers.arkitscenes: "arkitscenes",
+    writers.nerfstudio: "nerfstudio",
+    writers.colmap: "colmap",
+    writers.bop: "bop",
+    writers.icl_nuim: "icl-nuim",
+    writers.rtabmap: "folder",
+    writers.rtabmap_robot_poses: "folder",
     bag_writers.ros1_bag: "ros",
     bag_writers.ros2_bag: "ros",
     bag_writers.mcap: "ros",
     bag_writers.realsense_bag: "realsense",
 }
-Y_UP = ("stray-scanner", "record3d", "3d-scanner-app")
+Y_UP = ("stray-scanner", "record3d", "3d-scanner-app", "polycam", "icl-nuim")
+FURNITURE = {"couch": ((1.7, -1, -0.9), (0.6, 0.4, 0.9)), "table": ((-0.8, -0.8, -2.15), (0.5, 0.2, 0.5))}
+"""Model-labelled places in the office: a centre, and how far it reaches each way."""
 
 each_format = pytest.mark.parametrize("write", FORMATS, ids=lambda write: write.__name__)
 
@@ -70,35 +83,69 @@ def test_frames_come_back_as_they_were_captured(write, tabletop_walk, tmp_path):
         assert np.abs(frame.rgb()[::step, ::step] - capture.rgb.astype(int)).mean() < 4
 
 
-def boxes_in_memory(recording, url):
-    with recording, Session.create(url, up=recording.up, profile="tabletop", pace="every_frame") as session:
-        for frame in recording:
-            session.send(frame)
-        assert session.settle().frames.applied == 10
+@pytest.fixture(scope="module")
+def office():
+    """Eight real frames in a world with z up, and for each a mask of what lies in each piece's place."""
+    with open_recording(needs.shared("recordings/hololens-office")) as recording:
+        frames = recording.sample(lambda index: index > 160, 169)[1:]
+    scene, masks = writers.shrunk(frames, 3), []
+    for capture in scene:
+        rows, columns = np.indices(capture.depth_m.shape)
+        rays = np.dstack([columns, rows, np.ones(rows.shape)]) @ np.linalg.inv(capture.k).T
+        points = rays * capture.depth_m[..., None] @ capture.pose[:3, :3].T + capture.pose[:3, 3]
+        masks.append(
+            {name: (np.abs(points - at) < reach).all(axis=2) for name, (at, reach) in FURNITURE.items()}
+        )
+    return [replace(capture, pose=writers.Y_UP_FROM_Z_UP.T @ capture.pose) for capture in scene], masks
+
+
+def boxes_in_memory(recording, masks, url):
+    settings = {"up": recording.up, "perception": "client", "pace": "every_frame"}
+    with recording, Session.create(url, **settings) as session:
+        for frame, shown in zip(recording, masks, strict=True):
+            color = cv2.resize(frame.rgb(), frame.depth.shape[::-1], interpolation=cv2.INTER_AREA)
+            found = [Detection(name, score=0.9, mask=mask) for name, mask in shown.items() if mask.any()]
+            session.send(replace(frame, color=color, detections=found))
+        assert session.settle().warnings == recording.warnings == []
         rotation = world_from_scene(recording)[:3, :3]
         return {
-            thing.name: np.array([*(thing.box.center @ rotation), *sorted(thing.box.size)])
+            thing.label: np.array([*(thing.box.center @ rotation), *sorted(thing.box.size)])
             for thing in session.graph().objects
         }
 
 
 @pytest.fixture(scope="module")
-def reference_boxes(tabletop_walk, server_url, tmp_path_factory):
+def reference_boxes(office, server_url, tmp_path_factory):
+    scene, masks = office
     boxes = boxes_in_memory(
-        opened(writers.folder, tmp_path_factory.mktemp("reference"), tabletop_walk), server_url
+        opened(writers.folder, tmp_path_factory.mktemp("reference"), scene), masks, server_url
     )
-    assert {"red block", "green block", "blue block"} <= boxes.keys()
+    assert boxes.keys() == FURNITURE.keys()
     return boxes
 
 
 @each_format
-def test_every_format_gives_the_same_graph(write, tabletop_walk, reference_boxes, server_url, tmp_path):
-    boxes = boxes_in_memory(opened(write, tmp_path, tabletop_walk), server_url)
+def test_real_frames_give_the_same_graph_in_every_format(
+    write, office, reference_boxes, server_url, tmp_path
+):
+    boxes = boxes_in_memory(opened(write, tmp_path, office[0]), office[1], server_url)
 
     assert boxes.keys() == reference_boxes.keys()
     for name, box in boxes.items():
-        assert np.linalg.norm((box - reference_boxes[name])[:3]) < 0.01, name
-        assert np.abs(box - reference_boxes[name])[3:].max() < 0.01, name
+        assert np.linalg.norm((box - reference_boxes[name])[:3]) < 0.04, name
+        assert np.abs(box - reference_boxes[name])[3:].max() < 0.04, name
+
+
+def test_stray_scanners_colour_is_paired_though_a_copy_lacks_the_first_picture(tabletop_walk, tmp_path):
+    writers.stray_scanner(tmp_path, tabletop_walk[:4])
+    writers.save_video(tmp_path / "rgb.mp4", [writers.doubled(capture)[0] for capture in tabletop_walk[1:4]])
+
+    with open_recording(tmp_path) as recording:
+        for frame, capture in zip(recording, tabletop_walk[1:4], strict=True):
+            assert frame.t == 5000 + capture.t
+            assert np.abs(frame.rgb()[::2, ::2] - capture.rgb.astype(int)).mean() < 4
+
+    assert recording.skipped == {"missing colour": 1}
 
 
 @pytest.mark.parametrize("write", [writers.stray_scanner, bag_writers.ros2_bag])
@@ -113,6 +160,7 @@ def test_a_zip_works_where_a_library_needs_a_real_file(write, tabletop_walk, tmp
         ("hololens-office", "folder", 187, (0, 1, 0)),
         ("rgbd_dataset_freiburg1_rpy", "tum", 91, (0, 0, 1)),
         ("iphone-3dscannerapp", "3d-scanner-app", 12, (0, 1, 0)),
+        ("apc-office", "folder", 15, (0, 0, 1)),
         ("realsense-bag", "realsense", 2, (0, -1, 0)),
     ],
 )
@@ -139,6 +187,20 @@ def test_data_sets_without_a_calibration_file_get_the_published_one(tabletop_wal
     with open_recording(tmp_path / "chess") as chess, open_recording(tum) as office:
         assert [(frame.intrinsics.fx, frame.color_intrinsics.fx) for frame in chess] == [(585, 525)]
         assert [frame.intrinsics.fx for frame in office] == [535.4]
+        assert "7-Scenes" in chess.assumed["--intrinsics"] and chess.found == []
+
+
+@pytest.mark.parametrize("name", ["seq-01/camera-intrinsics.txt", "depthIntrinsics.txt", "cam_K.txt"])
+@pytest.mark.parametrize("opened_at", ["", "seq-01"])
+def test_7_scenes_names_with_a_calibration_of_their_own(name, opened_at, tabletop_walk, tmp_path):
+    writers.seven_scenes(tmp_path, tabletop_walk[:1]).joinpath("camera-intrinsics.txt").rename(
+        tmp_path / name
+    )
+
+    with open_recording(tmp_path / opened_at) as recording:
+        (frame,) = recording
+
+    assert np.allclose(frame.intrinsics.matrix, tabletop_walk[0].k) and frame.color_intrinsics is None
 
 
 def test_low_confidence_is_no_reading(tabletop_walk, tmp_path):

@@ -13,6 +13,8 @@ from chronostream_client.errors import InputError
 from chronostream_client.pictures import Pixels
 from chronostream_client.poses import FLIP_CAMERA, Axes, Floats
 
+DepthAlong: TypeAlias = Literal["axis", "ray"]
+
 _NO_READING = 65535
 
 
@@ -53,7 +55,7 @@ class Frame:
     """As uint16 or floats. 0, 65535, NaN and infinity mean no reading."""
     depth_scale_m: float | None = None
     """Metres in one unit of `depth`."""
-    depth_along: Literal["axis", "ray"] = "axis"
+    depth_along: DepthAlong = "axis"
     """"axis": the distance ahead of the camera's plane. "ray": the distance from the lens."""
     intrinsics: Intrinsics | None = None
     """The depth's, or the colour's if there is no depth. They may be for another size of the picture."""

@@ -2,100 +2,240 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from chronostream_client.camera import Intrinsics
-from chronostream_client.errors import RecordingError
+from chronostream_client.errors import InputError, RecordingError
 from chronostream_client.pictures import Pixels
-from chronostream_client.recordings.files import File, Files
+from chronostream_client.poses import Floats
+from chronostream_client.recordings.files import File, Files, key_of
 from chronostream_client.recordings.options import Options
-from chronostream_client.recordings.tables import read_table
+from chronostream_client.recordings.pose_files import matrix_pose
+from chronostream_client.recordings.tables import numbers_in, read_table, to_number
+
+ENDINGS = "txt|csv|tsv|json|ya?ml"
 
 _FILE = (
-    r"((intrinsics?|calib(ration)?)/)?"
-    r"((cam(era)?[-_]?)?(k|intrinsics?|matrix|calib(ration)?|params|info)|camera)\.(txt|csv|tsv|json)"
+    r"(?!.*(pose|traj|extrinsic|imu|lidar|(?<![a-z\d])\d+\.\w+$|\d{3}))"
+    r"((.*/)?((cam(era)?\d?[-_.]?)?k|cam(era)?\d?([-_.]?(matrix|params|parameters|info))?|ost)"
+    r"|matrix|params|info|.*(intrinsic|calib).*)"
+    rf"\.({ENDINGS})"
 )
-_NAMES = ("fx", "fy", "cx", "cy", "width", "height")
-_SYNONYMS = {"ppx": "cx", "ppy": "cy", "w": "width", "h": "height", "fl_x": "fx", "fl_y": "fy"}
-_MATRICES = ("intrinsic_matrix", "camera_matrix", "intrinsics", "k")
+_DISTORTION_FILE = r"(.*/)?(d|dist(ortion)?([-_]?coeff\w*)?)\.(txt|csv|tsv)"
+_MOST_FILES = 16
+_FOCAL, _SIZE = ("fx", "fy", "cx", "cy"), ("width", "height")
+_TERMS, _FISHEYE_TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"), ("k1", "k2", "k3", "k4")
+_SPELLINGS = {
+    "fx": "flx",
+    "fy": "fly",
+    "cx": "ppx",
+    "cy": "ppy",
+    "width": "w|imagewidth",
+    "height": "h|imageheight",
+    "size": "resolution|imagesize",
+    "matrix": "k|camk|mtx|intrinsics?|(camera|intrinsic)matrix",
+    "distortion": "d|coeffs|dist(ortion)?(coeff(icient)?s?)?",
+    "model": "(distortion|camera)model|type",
+    "fisheye": "isfisheye|fisheyemodel",
+    "scale": "(png|integer)?depthscale|depthmapfactor|depthunits?(scalefactor)?",
+}
+_FISHEYE_MODEL = r"equidistant|fisheye|kannala"
+_OTHER_MODEL = r"\b(fov|omni|ds|eucm|mei|equirect\w*|f.?theta|\w*thin_prism\w*|fisheye6\d+)\b"
+_NAMED_NUMBER = re.compile(
+    r"""([a-z][\w.]*)["']?[ \t]*[=:,; \t][ \t]*["']?([+-]?\.?\d[\d.]*(?:,\d+)?(?:e[+-]?\d+)?)"""
+)
 _MAX_OFF_CENTRE = 0.15
+_LEAST_FOCAL_SHARE = 0.05
+"""Of the width. Anything less is in millimetres, or normalised."""
+_FIX = "Give them with --intrinsics fx,fy,cx,cy"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lens:
     """Intrinsics that may not say which size of picture they are for."""
 
     values: tuple[float, ...]
     """fx, fy, cx, cy, and perhaps width and height."""
     source: str
-    depth_scale_m: float | None = None
+    depth_scale: float | None = None
+    """As the file has it. Tools differ on what it means."""
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = False
+    projection: tuple[float, ...] = ()
+    """fx, fy, cx and cy of the rectified pictures, where they have their own."""
+    body_from_camera: Floats | None = None
+
+    @property
+    def rectified(self) -> "Lens":
+        values = (*(self.projection or self.values[:4]), *self.values[4:])
+        return replace(self, values=values, distortion=(), fisheye=False)
 
     def fitted(self, *pictures: Pixels) -> Intrinsics:
         """A principal point lies near its picture's middle, which tells the size that was meant."""
         fx, fy, cx, cy, *size = self.values
-        if size:
-            return Intrinsics(fx, fy, cx, cy, round(size[0]), round(size[1]))
         sizes = [(picture.shape[1], picture.shape[0]) for picture in pictures]
         off_centre, (width, height) = min((math.hypot(cx / w - 0.5, cy / h - 0.5), (w, h)) for w, h in sizes)
-        if off_centre > _MAX_OFF_CENTRE:
+        if size:
+            width, height = math.ceil(size[0]), math.ceil(size[1])
+        elif off_centre > _MAX_OFF_CENTRE:
             raise RecordingError(
                 f"{self.source}: the centre ({cx:g}, {cy:g}) does not suit pictures of {width}×{height}. "
                 "Give the size that it is for, with --intrinsics fx,fy,cx,cy,width,height"
             )
-        return Intrinsics(fx, fy, cx, cy, width, height)
+        if abs(fx) < _LEAST_FOCAL_SHARE * width:
+            raise RecordingError(f"{self.source}: a focal length of {fx:g} is not in pixels. {_FIX}")
+        try:
+            return Intrinsics(abs(fx), abs(fy), cx, cy, width, height, self.distortion, self.fisheye)
+        except InputError as error:
+            raise RecordingError(f"{self.source}: {error}") from error
 
 
-def find_lens(files: Files, options: Options, *names: str) -> Lens | None:
-    """The user's word, or else one of the named files, or else a file with one of the usual names."""
+def told_lens(files: Files, options: Options) -> Lens | None:
     if options.intrinsics:
         return Lens(options.intrinsics, "--intrinsics")
-    file = files.find(*names) or files.first(_FILE)
-    return read_lens(file) if file else None
+    return (
+        read_lens(files.find(options.calibration) or File.at(options.calibration))
+        if options.calibration
+        else None
+    )
+
+
+def find_lens(files: Files, options: Options, *names: str, beside: bool = False) -> Lens | None:
+    """The user's word, or else one of the named files, or else any whose name says that it is a calibration.
+
+    `beside`: one that lies next to the recording's folder serves too.
+    """
+    if lens := told_lens(files, options):
+        return lens
+    if file := files.find(*names):
+        return read_lens(file)
+    found = [file for _, file in files.matching(_FILE)]
+    if beside and not found:
+        found = [file for name, file in files.beside() if re.fullmatch(_FILE, key_of(name))]
+    lens = _the_one(found[:_MOST_FILES]) if found else None
+    if lens and not lens.distortion and (file := files.first(_DISTORTION_FILE)):
+        terms = [number for row in read_table(file).rows for number in row.numbers()]
+        return replace(lens, distortion=tuple(terms), source=f"{lens.source} and {file.name}")
+    return lens
+
+
+def _the_one(found: list[File]) -> Lens:
+    lenses, problems = [], []
+    for file in found:
+        try:
+            lenses.append(read_lens(file))
+        except RecordingError as problem:
+            problems.append(problem)
+    if not lenses:
+        raise problems[0]
+    fullest = max(lenses, key=lambda lens: (any(lens.distortion), len(lens.values)))
+    for lens in lenses:
+        if not np.allclose(lens.values[:4], fullest.values[:4], rtol=0.005):
+            raise RecordingError(
+                f"{fullest.source} and {lens.source} hold different intrinsics. "
+                "Choose the depth pictures' with --calibration FILE"
+            )
+    return replace(fullest, depth_scale=next((lens.depth_scale for lens in lenses if lens.depth_scale), None))
 
 
 def read_lens(file: File) -> Lens:
-    named = _from_json(file.json()) if file.suffix == ".json" else _from_text(file)
-    values = tuple(named[name] for name in _NAMES if name in named)
-    if len(values) not in (4, 6) or not all(0 < value < math.inf for value in values):
-        raise RecordingError(
-            f"{file.name} holds no usable intrinsics. Give them with --intrinsics fx,fy,cx,cy"
-        )
-    scale = named.get("depth_scale") or named.get("scale")
-    return Lens(values, file.name, (1 / scale if scale > 1 else scale) if scale else None)
+    if file.suffix == ".pincam":
+        numbers = read_table(file).rows[0].numbers()
+        return lens_of(dict(zip((*_SIZE, *_FOCAL), numbers, strict=False)), file.name)
+    if file.suffix == ".json":
+        return lens_of(file.json(), file.name)
+    return lens_of(file.yaml() if file.suffix in (".yaml", ".yml") else _from_text(file), file.name)
 
 
-def _from_text(file: File) -> dict[str, float]:
-    pairs = re.findall(r"(\w+)[ \t]*[=:,; \t][ \t]*([\d.]+(?:e[+-]?\d+)?)(?!,\d)", file.text().lower())
-    named = {_SYNONYMS.get(name, name): float(value) for name, value in pairs if value.count(".") <= 1}
-    if all(name in named for name in _NAMES[:4]):
-        return named
-    table = read_table(file)
-    header = [_SYNONYMS.get(name, name) for name in table.header]
-    numbers = [number for row in table.rows for number in row.numbers()]
-    if all(name in header for name in _NAMES[:4]):
-        return dict(zip(header, numbers, strict=False))
-    if len(numbers) in (4, 6):
-        return dict(zip(_NAMES, numbers, strict=False))
-    return _from_matrix(numbers)
+def lens_of(document: Mapping[str, Any], source: str) -> Lens:
+    """From named fields, at the top or in a section such as `camera`."""
+    top = _spelt_one_way(document.items())
+    sections = [top | _spelt_one_way(part.items()) for part in document.values() if isinstance(part, dict)]
+    lenses = [lens for fields in ([top] if _focal(top) else sections) if (lens := _lens(fields, source))]
+    if not lenses:
+        raise RecordingError(f"{source} holds no usable intrinsics. {_FIX}")
+    if len({lens.values for lens in lenses}) > 1:
+        raise RecordingError(f"{source} describes {len(lenses)} cameras. Give the depth's with --intrinsics")
+    return lenses[0]
 
 
-def _from_json(document: dict[str, Any]) -> dict[str, float]:
-    fields = {_SYNONYMS.get(name.lower(), name.lower()): value for name, value in document.items()}
-    if isinstance(fields.get("camera"), dict):
-        return _from_json(fields["camera"])
-    named = {name: float(value) for name, value in fields.items() if isinstance(value, int | float)}
-    matrix: list[Any] = next((fields[name] for name in _MATRICES if isinstance(fields.get(name), list)), [])
-    try:
-        return named | _from_matrix(np.array(matrix, dtype=np.float64).ravel().tolist())
-    except (TypeError, ValueError):
-        return named
+def _spelt_one_way(items: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in items:
+        plain = re.sub(r"[\W_]", "", str(key).lower().rpartition(".")[2])  # ORB-SLAM writes Camera.fx.
+        name = next((name for name, forms in _SPELLINGS.items() if re.fullmatch(forms, plain)), plain)
+        if name == "model" and isinstance(value, str):
+            value = f"{fields.get(name, '')} {value.lower()}"  # Kalibr names two models.
+        fields[name] = value
+    return fields
 
 
-def _from_matrix(numbers: list[float]) -> dict[str, float]:
+def _focal(fields: Mapping[str, Any]) -> list[float]:
+    named = [number for name in _FOCAL for number in numbers_in(fields.get(name))]
+    return named if len(named) == 4 else _of_matrix(numbers_in(fields.get("matrix")))
+
+
+def _of_matrix(numbers: list[float]) -> list[float]:
+    if len(numbers) == 12:
+        return [numbers[0], numbers[5], numbers[2], numbers[6]]
     if len(numbers) not in (9, 16):
-        return {}
+        return numbers if len(numbers) == 4 else []
     k = Intrinsics.from_matrix(numbers, width=0, height=0)
-    return {"fx": k.fx, "fy": k.fy, "cx": k.cx, "cy": k.cy}
+    return [k.fx, k.fy, k.cx, k.cy]
+
+
+def _lens(fields: Mapping[str, Any], source: str) -> Lens | None:
+    focal = _focal(fields)
+    size = [number for name in _SIZE for number in numbers_in(fields.get(name))] or numbers_in(
+        fields.get("size")
+    )
+    size = size if len(size) == 2 and any(size) else []
+    if not focal or not all(0 < value < math.inf for value in (*map(abs, focal[:2]), *focal[2:], *size)):
+        return None
+    model = fields["model"] if isinstance(fields.get("model"), str) else ""
+    if other := re.search(_OTHER_MODEL, model):
+        raise RecordingError(
+            f"{source}: the lens model {other[0]} is not one of OpenCV's. Undistort the pictures first"
+        )
+    fisheye = bool(re.search(_FISHEYE_MODEL, model)) or fields.get("fisheye") in (True, "1", "true")
+    terms = numbers_in(fields.get("distortion")) or [
+        (numbers_in(fields[name]) or [math.nan])[0] if name in fields else 0.0
+        for name in (_FISHEYE_TERMS if fisheye else _TERMS)
+    ]
+    if not all(map(math.isfinite, terms)):
+        raise RecordingError(f"{source}: a term of the distortion is not a number. Fix or remove it")
+    scale = next((number for number in numbers_in(fields.get("scale")) if 0 < number < math.inf), None)
+    projection = _of_matrix(numbers_in(fields.get("projectionmatrix") or fields.get("p")))
+    return Lens(
+        (*focal, *size),
+        source,
+        scale,
+        tuple(terms) if any(terms) else (),
+        fisheye,
+        tuple(projection) if projection and projection[0] else (),
+        matrix_pose(numbers_in(fields.get("localtransform"))),
+    )
+
+
+def _from_text(file: File) -> dict[str, Any]:
+    text = file.text().lower().replace("\u2212", "-")
+    named = _spelt_one_way((name, to_number(value)) for name, value in _NAMED_NUMBER.findall(text))
+    model = {"model": found[0]} if (found := re.search(_FISHEYE_MODEL, text)) else {}
+    if all(name in named for name in _FOCAL):
+        return named | model
+    table = read_table(file)
+    numbers = [number for row in table.rows for number in row.numbers()]
+    if _focal(headed := _spelt_one_way(zip(table.header, numbers, strict=False))):
+        return headed | model
+    if len(numbers) == 6:
+        return dict(zip((*_FOCAL, *_SIZE), numbers, strict=True))
+    # What follows a 3×3 matrix, or fx fy cx cy, is the distortion.
+    is_matrix = len(numbers) >= 9 and numbers[3] == 0 and numbers[8] in (0, 1)
+    count = (len(numbers) if len(numbers) in (12, 16) else 9) if is_matrix else 4
+    if len(numbers) - count not in (0, 4, 5, 8):
+        return {}
+    return {"matrix": numbers[:count], "distortion": numbers[count:]} | model

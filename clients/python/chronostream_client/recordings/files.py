@@ -9,12 +9,14 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
+
+import yaml
 
 from chronostream_client.errors import RecordingError
 from chronostream_client.text import decode_text
@@ -68,8 +70,24 @@ class File:
             document = json.loads(self.text())
         except json.JSONDecodeError as error:
             raise RecordingError(f"{self.name}, line {error.lineno}: not JSON ({error.msg})") from error
+        except (RecursionError, ValueError) as error:
+            raise RecordingError(f"{self.name} cannot be read as JSON: {error}") from error
         if not isinstance(document, dict):
             raise RecordingError(f"{self.name} should hold one JSON object")
+        return document
+
+    def yaml(self) -> dict[str, Any]:
+        """Every value is left as text, and tags such as OpenCV's `!!opencv-matrix` are passed over."""
+        text = re.sub(r"(?m)^%YAML.*", "", self.text())  # OpenCV's form of this line is not YAML.
+        try:
+            document = next(filter(None, yaml.load_all(text.expandtabs(2), yaml.BaseLoader)), None)
+        except (yaml.YAMLError, RecursionError) as error:
+            place = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+            raise RecordingError(
+                f"{self.name}{place}: not YAML ({getattr(error, 'problem', None) or error})"
+            ) from error
+        if not isinstance(document, dict):
+            raise RecordingError(f"{self.name} should hold names with their values")
         return document
 
 
@@ -89,6 +107,16 @@ class Files:
     def find(self, *names: str) -> File | None:
         """The first of these that exists."""
         return next((self._files[key] for key in map(key_of, names) if key in self._files), None)
+
+    def listed(self, name: str) -> File | None:
+        """Lists outlive a move of their folder, so a full path counts for its last two parts."""
+        return self.find(name, "/".join(key_of(name).split("/")[-2:]))
+
+    def beside(self) -> Iterator[tuple[str, File]]:
+        """The files next to this folder, with their names."""
+        with suppress(OSError):
+            paths = sorted(self.path.absolute().parent.iterdir()) if self.path.is_dir() else []
+            yield from ((path.name, File.at(path)) for path in paths if path.is_file())
 
     def first(self, pattern: str) -> File | None:
         return next((file for _, file in self.matching(pattern)), None)

@@ -138,7 +138,14 @@ def follow_odometry(recording: Recording) -> None:
             raise Skip("lost pose")
         return placed(pose, frame)
 
+    def live(load: Loader) -> Frame:
+        frame = load()
+        return place(odometry.track(frame), lambda: frame)
+
     def tracked() -> Iterator[Loader]:
+        if recording.count is None:  # A camera gives new frames at each pass.
+            yield from (partial(live, load) for load in loaders())
+            return
         for index, load in enumerate(loaders()):
             if index == len(poses):
                 try:

@@ -7,12 +7,20 @@ from typing import Protocol
 
 from chronostream_client.errors import RecordingError
 from chronostream_client.frames import Frame
-from chronostream_client.recordings.conventions import GOOD_AGREEMENT, settle
+from chronostream_client.poses import Vec3
+from chronostream_client.recordings.axes import mirror
+from chronostream_client.recordings.conventions import settle, told_reading
 from chronostream_client.recordings.files import Files
 from chronostream_client.recordings.formats import (
+    arkitscenes,
     bag,
+    bop,
+    colmap,
     datasets,
     folder,
+    nerfstudio,
+    polycam,
+    realsense,
     record3d,
     scanner_app,
     stray_scanner,
@@ -21,10 +29,12 @@ from chronostream_client.recordings.formats import (
 )
 from chronostream_client.recordings.odometry import follow_odometry
 from chronostream_client.recordings.options import Options
-from chronostream_client.recordings.placing import at_origin, follow_file, stands_still
+from chronostream_client.recordings.placing import at_origin, follow_file
 from chronostream_client.recordings.recording import Z_UP, Recording
-from chronostream_client.recordings.up import describe_direction, estimate_up
+from chronostream_client.recordings.stillness import stands_still
+from chronostream_client.recordings.up import describe_direction, estimate_up, up_as_held
 from chronostream_client.recordings.views import (
+    GOOD_AGREEMENT,
     PosedDepth,
     agreement,
     median_depth_m,
@@ -44,33 +54,37 @@ READERS: dict[str, Reader] = {
     "record3d": record3d,
     "stray-scanner": stray_scanner,
     "3d-scanner-app": scanner_app,
+    "polycam": polycam,
+    "arkitscenes": arkitscenes,
+    "bop": bop,
     "tum": tum,
+    "icl-nuim": datasets.IclNuim(),
     "scannet": datasets.ScanNet(),
     "7-scenes": datasets.SevenScenes(),
     "replica": datasets.Replica(),
+    "nerfstudio": nerfstudio,
+    "colmap": colmap,
     "bag": bag,
     "video": video,
     "folder": folder,
 }
 """The most particular first."""
 
-_HOME_MADE = ("tum", "folder")
-"""People write these layouts themselves, with conventions of their own."""
-_READ_POSE_FILES = (*_HOME_MADE, "replica")
 _USUAL_DEPTH_M = (0.2, 15.0)
 _FRAMES_SEARCHED, _FRAMES_CHECKED, _FRAMES_TRACKED_FOR_UP = 6000, 600, 60
 
 
 def open_recording(path: str | Path, options: Options | None = None) -> Recording:
-    """A folder, a zip, a bag, a video, or "webcam". Raises `RecordingError`, with the fix."""
+    """A folder, a zip, a bag, a video, "webcam" or "realsense". Raises `RecordingError`, with the fix."""
     options = options or Options()
     with ExitStack() as resources:
-        webcam = video.webcam_number(str(path))
-        if webcam is None:
+        if (webcam := video.webcam_number(str(path))) is not None:
+            recording = video.read_webcam(webcam)
+        elif (serial := realsense.serial_number(str(path))) is not None:
+            recording = realsense.read_camera(serial, resources)
+        else:
             files = Files(Path(path).expanduser(), resources)
             recording = _reader(files, options).read(files, options)
-        else:
-            recording = video.read_webcam(webcam)
         _warn_of_unused(recording, options)
         _thin(recording, options)
         _settle_geometry(recording, options)
@@ -93,10 +107,29 @@ def _reader(files: Files, options: Options) -> Reader:
 
 
 def _warn_of_unused(recording: Recording, options: Options) -> None:
-    if options.intrinsics and recording.format in ("record3d", "3d-scanner-app", "realsense"):
-        recording.warnings.append("--intrinsics is not used: the recording has the device's own")
-    if options.fps and recording.format in ("tum", "ros", "realsense", "webcam"):
-        recording.warnings.append("--fps is not used: the recording has its own times")
+    format, own_lens = recording.format, ("record3d", "3d-scanner-app", "realsense")
+    in_one_file = (*own_lens, "stray-scanner", "ros", "video", "webcam", "images")
+    own_times = ("tum", "arkitscenes", "ros", "realsense", "webcam")
+    for unused, warning in (
+        (
+            options.intrinsics and format in own_lens,
+            "--intrinsics is not used: the recording has the device's own",
+        ),
+        (
+            options.calibration and format in own_lens,
+            "--calibration is not used: the recording has the device's own",
+        ),
+        (options.fps and format in own_times, "--fps is not used: the recording has its own times"),
+        (options.masks not in (None, "none") and format in in_one_file, f"--masks is not used with {format}"),
+        (
+            options.distortion is not None
+            and format == "ros"
+            and not (options.intrinsics or options.calibration),
+            "CameraInfo's distortion is removed whatever --distortion says. Give --intrinsics too",
+        ),
+    ):
+        if unused:
+            recording.warnings.append(warning)
 
 
 def _thin(recording: Recording, options: Options) -> None:
@@ -108,30 +141,61 @@ def _thin(recording: Recording, options: Options) -> None:
 
 def _settle_geometry(recording: Recording, options: Options) -> None:
     if recording.sample(lambda _: False, 1)[0].depth is None:
-        recording.up = options.up or recording.up or Z_UP
-        recording.warnings.append("there is no depth, so no objects will be mapped: only a model can answer")
+        _settle_colour_alone(recording, options)
         return
-    guessed_poses = recording.format in _HOME_MADE and recording.posed
-    if options.poses not in (None, "fixed", "odometry") and recording.format not in _READ_POSE_FILES:
-        follow_file(recording, options.poses or "", options.pose_columns)
-        recording.posed, recording.up, guessed_poses = True, None, True
+    if options.poses in ("fixed", "odometry"):
+        recording.posed = False
+    elif options.poses and not recording.posed:
+        follow_file(recording, options)
     # A video or a bag must be read through to be sampled, so one that leaves little open is searched less.
     frames = sample_frames(recording, within=_FRAMES_CHECKED if recording.up else _FRAMES_SEARCHED)
-    reading = settle(recording, frames, options, guessed_poses=guessed_poses)
+    reading = settle(recording, frames, options)
     recording.adapt(reading)
     frames = [reading(frame) for frame in frames]
-    own_poses = recording.posed and options.poses not in ("fixed", "odometry")
-    views = views_of(frames if own_poses else _supply_poses(recording, frames, options))
-    if not options.up and not (own_poses and recording.up):
-        recording.up, basis = estimate_up(views, snap=own_poses)
+    views = views_of(frames if recording.posed else _supply_poses(recording, frames, options))
+    if options.up:
+        recording.up = _mirrored(options.up, reading.axes if recording.posed else None)
+    elif not (recording.posed and recording.up):
+        recording.up, basis = estimate_up(views, snap=recording.posed)
         recording.assumed["--up"] = f"up is {describe_direction(recording.up)}, judging by {basis}"
-    recording.up = options.up or recording.up
     _check(recording, views)
+
+
+def _settle_colour_alone(recording: Recording, options: Options) -> None:
+    recording.warnings.append("there is no depth, so no objects will be mapped: only a model can answer")
+    if recording.posed:
+        reading = told_reading(recording, options, None)
+        recording.adapt(reading)
+        recording.up = _mirrored(options.up, reading.axes) if options.up else recording.up
+    if recording.posed and not recording.up:
+        frames = sample_frames(recording, within=_FRAMES_SEARCHED)
+        recording.up = up_as_held(
+            [frame.in_opencv_axes(frame.pose) for frame in frames if frame.pose is not None]
+        )
+        recording.assumed["--up"] = (
+            f"up is {describe_direction(recording.up)}, judging by the way the camera was held"
+        )
+    recording.up = recording.up or options.up or Z_UP
+
+
+def _mirrored(up: Vec3, axes: str | None) -> Vec3:
+    """The user's `up` is in the poses' own world."""
+    x, y, z = (mirror(axes or "opencv")[:3, :3] @ up).tolist()
+    return x, y, z
 
 
 def _supply_poses(recording: Recording, frames: list[Frame], options: Options) -> list[Frame]:
     """Returns a sample of the frames, with their new poses."""
-    fixed = options.poses == "fixed" or (options.poses is None and stands_still(frames))
+    is_camera = recording.count is None  # It may be picked up at any time.
+    fixed = options.poses == "fixed" or (options.poses is None and not is_camera and stands_still(frames))
+    if options.poses is None and (unread := recording.unread_poses):
+        problem = f"{unread} seems to hold poses, which are not read"
+        if not fixed and recording.conventions != "fixed":
+            raise RecordingError(
+                f"{problem}. Give --poses FILE with a table of them, or a COLMAP model as text, "
+                "or --poses odometry to do without"
+            )
+        recording.warnings.append(f"{problem}. To use them, give --poses FILE with a table of them")
     if options.poses is None:
         recording.assumed["--poses"] = "there are no poses, " + (
             "and the camera stands still" if fixed else "so they come from odometry, which drifts"

@@ -19,6 +19,7 @@ DEPTH_ENDINGS = "png|tiff?|pgm|npy|exr"
 _MAX_SENT_BYTES = 2 << 20
 _MAX_PHOTO_SIDE = 1920
 _LEAST_CONFIDENCE = 1
+_PNG_COLOR_TYPE, _WITH_PALETTE = 25, b"\3"
 
 
 def read_color(file: File) -> Pixels | bytes:
@@ -59,6 +60,25 @@ def read_confidence(file: File) -> Pixels:
     with reading(file) as data:
         levels = _read_array(file, data)
     return (levels if levels.ndim == 2 else levels[..., 0]) >= _LEAST_CONFIDENCE
+
+
+def read_ids(file: File) -> Pixels:
+    """As int32. With a palette, an id is the place in it. In other colour pictures, it is the colour."""
+    with reading(file) as data:
+        ids = np.squeeze(_read_array(file, data)).astype(np.int32)
+    if ids.ndim == 2:
+        return ids
+    if ids.ndim != 3 or ids.shape[2] not in (3, 4):
+        raise Skip("unusable mask", f"{file.name} is not one picture of ids")
+    colors: Pixels = ids[..., 2] << 16 | ids[..., 1] << 8 | ids[..., 0]
+    if data[_PNG_COLOR_TYPE : _PNG_COLOR_TYPE + 1] != _WITH_PALETTE or (start := data.find(b"PLTE")) < 0:
+        return ids[..., 0] if (ids[..., 0] * 0x010101 == colors).all() else colors
+    palette = data[start + 4 : start + 4 + int.from_bytes(data[start - 4 : start], "big")]
+    entries = [int.from_bytes(palette[n : n + 3], "big") for n in range(0, len(palette), 3)]
+    present, places = np.unique(colors, return_inverse=True)
+    return np.array([entries.index(color) for color in present.tolist()], np.int32)[places].reshape(
+        colors.shape
+    )
 
 
 def _read_array(file: File, data: bytes) -> Pixels:

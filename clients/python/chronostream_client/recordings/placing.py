@@ -9,12 +9,12 @@ from chronostream_client.errors import RecordingError, Skip
 from chronostream_client.frames import Frame
 from chronostream_client.poses import Floats, inverse
 from chronostream_client.recordings.files import File
+from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.pose_files import read_poses
 from chronostream_client.recordings.recording import Recording
 from chronostream_client.recordings.shots import note_poses
-from chronostream_client.recordings.views import agreement, views_of
 
-_STILL_SHARE = 0.7
+_FRAMES_TIMED = 3
 
 
 def placed(world_from_camera: Floats, frame: Frame) -> Frame:
@@ -29,20 +29,14 @@ def placed(world_from_camera: Floats, frame: Frame) -> Frame:
 at_origin = partial(placed, np.eye(4))
 
 
-def stands_still(frames: list[Frame]) -> bool:
-    """Whether most of the first frame's depth stays as it was, throughout."""
-    views = views_of([at_origin(frame) for frame in frames])
-    shares = [agreement(views, [(0, later)]) for later in range(1, len(views))]
-    return not shares or bool(np.quantile([share or 0.0 for share in shares], 0.25) > _STILL_SHARE)
-
-
-def follow_file(recording: Recording, path: str, columns: str | None) -> None:
-    poses = read_poses(File.at(path), columns)
-    if all(row.t is None for row in poses.rows):
+def follow_file(recording: Recording, options: Options) -> None:
+    path = options.poses or ""
+    poses = read_poses(File.at(path), options.pose_columns, options.time_unit)
+    if not poses.is_timed:
         raise RecordingError(
             f"{path} has no times to match the frames by. Name its columns with --pose-columns"
         )
-    trajectory = poses.trajectory()
+    trajectory = poses.trajectory([frame.t for frame in recording.sample(lambda _: True, _FRAMES_TIMED)])
 
     def place(frame: Frame) -> Frame:
         pose = trajectory.at(frame.t)
@@ -51,4 +45,6 @@ def follow_file(recording: Recording, path: str, columns: str | None) -> None:
         return placed(pose, frame)
 
     recording.adapt(place)
+    recording.posed, recording.up, recording.conventions = True, None, "unknown"
+    recording.usual_axes, recording.pose_unit = None, "metres"
     note_poses(recording, poses)

@@ -7,9 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from typing import Literal, TypeAlias
 
 from typing_extensions import Self
 
+from chronostream_client.camera import Intrinsics
 from chronostream_client.errors import InputError, RecordingError, Skip
 from chronostream_client.frames import Frame, Loader
 from chronostream_client.poses import Vec3
@@ -17,6 +19,9 @@ from chronostream_client.poses import Vec3
 Y_UP: Vec3 = (0.0, 1.0, 0.0)
 Z_UP: Vec3 = (0.0, 0.0, 1.0)
 TABLETOP_WITHIN_M = 1.5
+
+Conventions: TypeAlias = Literal["fixed", "usual", "unknown"]
+"""A device's are fixed. A layout that people also write has usual ones. A plain folder has none."""
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +47,14 @@ class Recording:
     """The share of a frame's points that a nearby frame confirms. None where the camera hardly moves."""
     skipped: Counter[str] = field(default_factory=Counter)
     """By reason, in the latest pass."""
+    conventions: Conventions = "fixed"
+    usual_axes: str | None = None
+    """Where the frames' own `axes` cannot say them."""
+    pose_unit: Literal["metres", "any"] = "metres"
+    rectified: Intrinsics | None = None
+    """Where the calibration declares distortion: the intrinsics, should the pictures be rid of it already."""
+    unread_poses: str | None = None
+    """A file or a topic that seems to hold poses, and that the reader could make nothing of."""
     resources: ExitStack = field(default_factory=ExitStack, repr=False)
 
     @property

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chronostream_client.errors import RecordingError
@@ -13,6 +14,7 @@ from chronostream_client.recordings.files import File
 _NO_VALUE = re.compile(r"|-+|n/?a|#n/a|null|none|[+-]?1\.#(inf|ind|qnan)\d*|[+-]?nan\(\w*\)", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?P<group>[ ',.])\d{3}((?P=group)\d{3})*(?P<fraction>[.,]\d+)?")
+_MOST_IN_A_LIST = 16
 _PUNCTUATION = str.maketrans({"\u2212": "-", "\ufeff": "", "\x1a": "", "\0": "", "’": "'"})
 
 
@@ -24,7 +26,7 @@ class Row:
 
     def number(self, column: int) -> float:
         """NaN where the cell says that it has no value."""
-        value = _number(self.cells[column])
+        value = to_number(self.cells[column])
         if value is None:
             raise self.error(f"{self.cells[column]!r} is not a number. Fix or remove the line")
         return value
@@ -49,8 +51,7 @@ def read_table(file: File) -> Table:
     """Titles, comments, blank lines and a footer are left out. Rows keep the numbers of their lines."""
     data: list[Row] = []
     words: list[Row] = []
-    lines = re.split(r"\r*\n|\r", unicodedata.normalize("NFKC", file.text()).translate(_PUNCTUATION))
-    for number, line in enumerate(lines, start=1):
+    for number, line in _lines(file):
         comment = re.match(r"""\s*["']?(#(?!N/A|\w+[!?]|DIV/)|%|//)+[\s,;]*""", line)
         row = Row(file, number, _cells(line[comment.end() :] if comment else re.sub(r"\s#\s.*", "", line)))
         if any(cell.strip("-") for cell in row.cells):
@@ -64,6 +65,30 @@ def read_table(file: File) -> Table:
     return Table([cell.lower() for cell in headers[-1].cells] if headers else [], data, width)
 
 
+def rows_matching(file: File, form: re.Pattern[str]) -> Iterator[Row]:
+    """For a file with lines of several kinds."""
+    lines = ((number, re.sub(r"\s#\s.*", "", line)) for number, line in _lines(file))
+    return (
+        Row(file, number, _cells(line)) for number, line in lines if form.match(line) and "#" not in line[:3]
+    )
+
+
+def numbers_in(value: object, depth: int = 3) -> list[float]:
+    """Of a value from JSON or YAML: in quotes or not, in nested lists, or the `data` of a matrix. Or none."""
+    if isinstance(value, dict):
+        value = value.get("data")
+    if isinstance(value, list) and depth and len(value) <= _MOST_IN_A_LIST:
+        parts = [numbers_in(part, depth - 1) for part in value]
+        return [number for part in parts for number in part] if all(parts) else []
+    number = to_number(str(value).strip()) if isinstance(value, str | int | float) and value != "" else None
+    return [] if number is None else [number]
+
+
+def _lines(file: File) -> Iterator[tuple[int, str]]:
+    text = unicodedata.normalize("NFKC", file.text()).translate(_PUNCTUATION)
+    return enumerate(re.split(r"\r*\n|\r", text), start=1)
+
+
 def _cells(line: str) -> list[str]:
     line = line.strip(" ")
     if re.match(r"(\w+\()?\[", line):
@@ -72,7 +97,8 @@ def _cells(line: str) -> list[str]:
     delimiter = next((mark for mark in ";|" if mark in line.rstrip(";")), None) or _delimiter(line)
     if delimiter == " ":
         line = line.replace("\t", " ").rstrip("; ")
-    cells = [_unquoted(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+    cells = [_unquoted(cell) for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -85,7 +111,7 @@ def _delimiter(line: str) -> str:
     )
     if any("," in word for word in words) and not commas_are_decimal:
         return ","
-    spaced = any(len(cell.split()) > 1 and all(map(_number, cell.split())) for cell in line.split("\t"))
+    spaced = any(len(cell.split()) > 1 and all(map(to_number, cell.split())) for cell in line.split("\t"))
     return "\t" if "\t" in line and "\t\t" not in line and not spaced else " "
 
 
@@ -93,7 +119,7 @@ def _unquoted(cell: str) -> str:
     return cell.strip().removeprefix("=").strip("\"'").strip()
 
 
-def _number(cell: str) -> float | None:
+def to_number(cell: str) -> float | None:
     try:
         return float(cell)
     except ValueError:
@@ -108,17 +134,9 @@ def _number(cell: str) -> float | None:
 
 
 def _count_numbers(row: Row) -> int:
-    return sum(_number(cell) is not None for cell in row.cells if cell)
+    return sum(to_number(cell) is not None for cell in row.cells if cell)
 
 
 def _is_data(row: Row) -> bool:
-    starts_with_number = bool(row.cells[0]) and _number(row.cells[0]) is not None
+    starts_with_number = bool(row.cells[0]) and to_number(row.cells[0]) is not None
     return starts_with_number or _count_numbers(row) * 2 > len(row.cells)
-
-
-def seconds(time: float, column: str = "") -> float:
-    """By the unit in the column's name, or else by the size that Unix time has in each unit."""
-    for unit, per_second in (("ns", 1e9), ("us", 1e6), ("ms", 1e3)):
-        if re.search(rf"(?<![a-z]){unit}(?![a-z])", column) or time > 1e8 * per_second:
-            return time / per_second
-    return time

@@ -11,6 +11,8 @@ _SAME_PLANE = math.cos(math.radians(12))
 _ON_AXIS = math.cos(math.radians(5))
 _LEAST_SHARE = 0.03
 _SEEDS = 60
+_HELD_LEVEL = 0.003
+"""The variance of a hand's roll, in square radians."""
 _TABLE_WITHIN_M = 1.5
 
 
@@ -28,6 +30,15 @@ def estimate_up(views: list[PosedDepth], *, snap: bool = True) -> tuple[Vec3, st
     axis = np.rint(up) + 0.0
     x, y, z = (axis if snap and np.abs(up).max() > _ON_AXIS else up).tolist()
     return (x, y, z), basis
+
+
+def up_as_held(poses: list[Floats]) -> Vec3:
+    """With no depth. People hold a camera's rows level, however far they point it down."""
+    rotations = np.array([pose[:3, :3] for pose in poses])
+    rows, picture_up = rotations[:, :, 0], -rotations[:, :, 1].mean(axis=0)
+    up = _along_walls(np.linalg.solve(rows.T @ rows / len(rows) + _HELD_LEVEL * np.eye(3), picture_up), [])
+    x, y, z = up.tolist()
+    return x, y, z
 
 
 def describe_direction(up: Vec3) -> str:

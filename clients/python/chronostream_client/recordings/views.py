@@ -11,6 +11,8 @@ from chronostream_client.pictures import Pixels
 from chronostream_client.poses import Floats, inverse, moved, turn_deg
 from chronostream_client.recordings.recording import Recording
 
+GOOD_AGREEMENT = 0.7
+
 _GRID_COLUMNS = 48
 _PLACES = 12
 _GAPS = (0, 1, 4, 12)
@@ -33,9 +35,9 @@ class PosedDepth:
         lens = frame.intrinsics.for_picture(depth_m)
         return cls(frame.in_opencv_axes(pose), Straightener(lens).readings(depth_m), lens.pinhole)
 
-    def grid(self) -> Floats:
+    def grid(self, columns: int = _GRID_COLUMNS) -> Floats:
         """A coarse picture of camera-frame points."""
-        return self.intrinsics.points(self.depth_m, max(1, self.intrinsics.width // _GRID_COLUMNS))
+        return self.intrinsics.points(self.depth_m, max(1, self.intrinsics.width // columns))
 
 
 def sample_frames(recording: Recording, within: int) -> list[Frame]:

@@ -8,7 +8,7 @@ from chronostream_client.errors import RecordingError
 from chronostream_client.frames import Loader
 from chronostream_client.poses import inverse
 from chronostream_client.recordings.bags import BAG_FILE, Bag
-from chronostream_client.recordings.calibration import Lens
+from chronostream_client.recordings.calibration import Lens, told_lens
 from chronostream_client.recordings.files import Files
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.recording import Z_UP, Recording
@@ -18,6 +18,7 @@ from chronostream_client.ros.topics import ODOMETRY, TRANSFORMS, CameraTopics, c
 from chronostream_client.ros.transforms import TransformTree, frame_name, pose_of
 
 _SURVEY_S = 20.0
+_POSE_TYPES = r"/(Pose(WithCovariance)?Stamped|TransformStamped|Odometry|Path)$"
 _REALSENSE_IMAGE = re.compile(r"/device_\d+/sensor_\d+/(Depth|Color)_\d+/image/data")
 _REALSENSE_PAIRED_WITHIN_S = 0.12
 """Its two sensors start apart and run free, at rates down to 6 Hz."""
@@ -30,10 +31,14 @@ def recognises(files: Files) -> bool:
 def read(files: Files, options: Options) -> Recording:
     bag = Bag.of(files)
     from_realsense = any(map(_REALSENSE_IMAGE.fullmatch, bag.types))
-    return _read_realsense(bag, options) if from_realsense else _read_ros(bag, options)
+    return (
+        _read_realsense(bag, options)
+        if from_realsense
+        else _read_ros(bag, told_lens(files, options), options)
+    )
 
 
-def _read_ros(bag: Bag, options: Options) -> Recording:
+def _read_ros(bag: Bag, told: Lens | None, options: Options) -> Recording:
     topics = choose_topics(bag.types, options.color_topic, options.depth_topic)
     lead = topics.depth or topics.color or ""
     links = [topic for topic, kind in bag.types.items() if kind in TRANSFORMS]
@@ -43,11 +48,11 @@ def _read_ros(bag: Bag, options: Options) -> Recording:
         links += [topic for topic, kind in bag.types.items() if kind == ODOMETRY][:1]
         surveyed, picture = _survey(bag, topics, links, options)
     surveyed.world = None if options.poses else _world(surveyed.tree, camera, options)
-    _calibrate(surveyed, picture, options)
+    _calibrate(surveyed, picture, told)
 
     def loaders() -> Iterator[Loader]:
         assembler = deepcopy(surveyed)
-        for topic, recorded_s, message in bag.messages({*_camera_topics(topics, options), *links}):
+        for topic, recorded_s, message in bag.messages({*_camera_topics(topics, told), *links}):
             _feed(assembler, bag, topic, recorded_s, message)
             yield from assembler.ready()
         yield from assembler.ready(finished=True)
@@ -58,6 +63,10 @@ def _read_ros(bag: Bag, options: Options) -> Recording:
     _note_topics(recording, topics)
     if posed:
         recording.found.append(f"poses from {' and '.join(links)}")
+    else:
+        recording.unread_poses = next(
+            (topic for topic, kind in bag.types.items() if re.search(_POSE_TYPES, kind)), None
+        )
     if posed and not options.world_frame:
         recording.assumed["--world-frame"] = f"the world is the tf frame {surveyed.world}"
     if topics.depth and not options.depth_scale_m and depth_of(picture).dtype.kind == "u":
@@ -100,17 +109,17 @@ def _world(tree: TransformTree, camera: str, options: Options) -> str | None:
     return world
 
 
-def _calibrate(assembler: FrameAssembler, picture: Message, options: Options) -> None:
-    if assembler.topics.depth and options.intrinsics:
-        assembler.depth_lens = Lens(options.intrinsics, "--intrinsics").fitted(depth_of(picture))
+def _calibrate(assembler: FrameAssembler, picture: Message, told: Lens | None) -> None:
+    if assembler.topics.depth and told:
+        assembler.depth_lens = told.fitted(depth_of(picture))
     if assembler.topics.depth and assembler.depth_lens is None:
         raise RecordingError(
             f"{assembler.topics.depth} has no calibrated CameraInfo beside it. Give --intrinsics fx,fy,cx,cy"
         )
 
 
-def _camera_topics(topics: CameraTopics, options: Options) -> list[str]:
-    depth_info = None if options.intrinsics else topics.depth_info
+def _camera_topics(topics: CameraTopics, told: Lens | None) -> list[str]:
+    depth_info = None if told else topics.depth_info
     return [topic for topic in (topics.color, topics.depth, topics.color_info, depth_info) if topic]
 
 
@@ -142,7 +151,7 @@ def _read_realsense(bag: Bag, options: Options) -> Recording:
             topics, tree, None, depth_scale_m=scale_m, paired_within_s=_REALSENSE_PAIRED_WITHIN_S
         )
         # The sensors' own stamps may be on different clocks, so the time of recording serves.
-        for topic, recorded_s, message in bag.messages(_camera_topics(topics, Options())):
+        for topic, recorded_s, message in bag.messages(_camera_topics(topics, None)):
             assembler.add(topic, message, t=recorded_s, frame=topic)
             yield from assembler.ready()
         yield from assembler.ready(finished=True)

@@ -1,10 +1,11 @@
 """A video file or a webcam: colour alone, which the server keeps for a vision model to see."""
 
 import itertools
+import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from chronostream_client.recordings.picture_files import shrunk
 from chronostream_client.recordings.recording import Recording
 
 VIDEO_FILE = r".*\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2ts|mts|wmv)"
+_FFMPEG_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
 _WEBCAM = re.compile(r"webcam(?::(\d+))?|/dev/video(\d+)")
 
 
@@ -57,9 +59,11 @@ def read_webcam(number: int) -> Recording:
 
 
 @contextmanager
-def capturing(source: Path | int) -> Iterator[cv2.VideoCapture]:
+def capturing(source: Path | int, *, uncut: bool = False) -> Iterator[cv2.VideoCapture]:
+    """`uncut` gives every frame that is stored, even those that the file's edit list leaves out."""
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # We say it in one line.
-    capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
+    with _ignoring_edit_lists() if uncut else nullcontext():
+        capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
     cv2.utils.logging.setLogLevel(level)
     try:
         if not capture.isOpened():
@@ -71,6 +75,18 @@ def capturing(source: Path | int) -> Iterator[cv2.VideoCapture]:
         yield capture
     finally:
         capture.release()
+
+
+@contextmanager
+def _ignoring_edit_lists() -> Iterator[None]:
+    """The environment is the only way that OpenCV offers to give FFmpeg an option."""
+    before = os.environ.get(_FFMPEG_OPTIONS)
+    os.environ[_FFMPEG_OPTIONS] = "ignore_editlist;1"
+    try:
+        yield
+    finally:
+        del os.environ[_FFMPEG_OPTIONS]
+        os.environ.update({} if before is None else {_FFMPEG_OPTIONS: before})
 
 
 def grab_times(capture: cv2.VideoCapture, fps: float | None = None) -> Iterator[float]:
