@@ -301,7 +301,6 @@ def test_a_planner_that_only_errs_is_asked_a_bounded_number_of_times(table):
         (Directive("green-block", "on"), "malformed", ()),
         (Directive("red-block", "aside"), "not_clear", ("green-block",)),
         (Directive("yellow-block", "aside"), "not_clear", ("orange-box",)),
-        (Directive("blue-tray", "aside"), "too_wide", ()),
         (Directive("far-block", "aside"), "out_of_reach", ()),
         (Directive("green-block", "on", ("far-block",)), "out_of_reach", ()),
         (Directive("blue-block", "on", ("red-block",)), "occupied", ("green-block",)),

@@ -186,7 +186,6 @@ def test_every_waypoint_stays_in_the_workspace():
     ("change", "goal", "why"),
     [
         ({"observed": 0.1}, "put the red block on the green block", "only an estimate"),
-        ({"box": LEANING}, "put the red block on the green block", "is tilted, and is grasped only"),
         ({"box": LEANING}, "put the green block on the red block", "would slide off"),
     ],
 )
@@ -207,7 +206,10 @@ def test_goes_round_what_is_too_tall_to_go_over():
 @pytest.mark.parametrize(
     ("goal", "why"),
     [
-        (relations(("green block", "on", "pad"), ("tray", "on", "pad")), "too wide for the gripper: 13.0 cm"),
+        (
+            relations(("green block", "on", "tray"), ("cube", "on", "pad")),
+            "too wide for the gripper: 13.0 cm",
+        ),
         (relations(("green block", "on", "pad"), ("red block", "covers", "box")), "too small to cover"),
         (relations(("green block", "inside", "box")), "no opening"),
         (relations(("green block", "on", "ball")), "rolls"),
@@ -220,6 +222,7 @@ def test_goes_round_what_is_too_tall_to_go_over():
 def test_a_goal_that_cannot_be_met_is_blocked_before_anything_is_moved(goal, why):
     table = Table().tower(0, 0, "red", "green").add("blue tray", 0.2, 0.2).add("gray pad", -0.2, 0.2)
     table.add("orange box", 0.2, -0.2).add("yellow ball", -0.2, -0.2)
+    table.add("white cube", 0.3, 0, size=(0.13, 0.13, 0.13))
     verdict, moves = table.begin(goal).run()
     assert (verdict.status, moves) == ("blocked", []) and why.lower() in verdict.reason.lower()
 

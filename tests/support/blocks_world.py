@@ -5,8 +5,10 @@ import math
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.spatial.transform import Rotation, Slerp
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import make_pose, rotation_matrix
 from chronostream_memory.graph.history import History
 from chronostream_memory.graph.model import Ground, Keyframe, Object, Relation, Rest, Token
@@ -116,7 +118,7 @@ class Table:
         move, thing = action.move, self[action.move.directive.object]
         self.check_clear(move, thing)
         grasp, release = (make_pose(way.position, way.quaternion_xyzw) for way in (move.grasp, move.release))
-        box = thing.box.transformed(release @ np.linalg.inv(grasp))
+        box = levelled(thing.box.transformed(release @ np.linalg.inv(grasp)))
         assert 0 <= box.bottom_m - move.end.bottom_m < 0.065
         self.set_box(thing.id, box.shifted((*error_m, move.end.bottom_m - box.bottom_m)))
 
@@ -131,10 +133,10 @@ class Table:
             load.box.corners() * 0.98 + 0.02 * np.array(load.box.center) - move.grasp.position
         ) @ rotation_matrix(move.grasp.quaternion_xyzw)
         for a, b in itertools.pairwise(move.waypoints):
+            turns = Slerp((0, 1), Rotation.from_quat([a.quaternion_xyzw, b.quaternion_xyzw]))
             for share in np.linspace(0, 1, 12):
-                way = replace(a, closing_rad=a.closing_rad + share * (b.closing_rad - a.closing_rad))
                 local = np.concatenate([hand, held]) if a.closed else hand
-                points = local @ rotation_matrix(way.quaternion_xyzw).T + np.add(
+                points = turns(share).apply(local) + np.add(
                     a.position, share * np.subtract(b.position, a.position)
                 )
                 assert points[:, 2].min() > -1e-9, "it hits the table"

@@ -12,6 +12,7 @@ _SUPPORTS = _TABLES | _SEATS | {
 }  # fmt: skip
 _OPEN = frozenset({"tray", "bowl", "bin", "basket", "container", "crate", "dish", "pot", "pan", "tote"})
 _CUPS = frozenset({"cup", "mug", "glass", "jar"})
+_ROUND = _CUPS | {"bowl", "plate", "saucer", "pot", "pan", "can", "tin", "bottle", "vase", "teacup"}
 _ENCLOSURES = frozenset({
     *("cabinet", "cupboard", "closet", "wardrobe", "dresser", "drawer", "locker", "pantry", "safe"),
     *("refrigerator", "fridge", "freezer", "oven", "microwave", "dishwasher", "sink", "bathtub", "shower"),
@@ -60,6 +61,11 @@ def is_open(label: str) -> bool:
 def is_cup(label: str) -> bool:
     """A container that is as often put over things."""
     return _is(label, _CUPS)
+
+
+def is_round(label: str) -> bool:
+    """It is a circle seen from above as it stands, but for a handle."""
+    return _is(label, _ROUND)
 
 
 def is_enclosure(label: str) -> bool:

@@ -81,6 +81,10 @@ class SurfaceMap:
             return cls([floor.submap], floor, declared)
         return cls(list(now.submaps.values()), _PastTiles(past, now), declared)
 
+    def undeclared(self) -> "SurfaceMap":
+        """What depth has shown, without the boxes that clients gave."""
+        return SurfaceMap(self._submaps, self._source)
+
     def __bool__(self) -> bool:
         return self.bounds is not None
 

@@ -34,7 +34,7 @@ def restoring(
         raise UnboundError(
             f"The session runs from t={first_t} to t={last_t}. Name a moment within that, not {t}."
         )
-    then = Workcell(_as_it_was(past, max(t, first_t), latecomers), Hand())
+    then = Workcell.of(past, Hand(), moment=_as_it_was(past, max(t, first_t), latecomers))
     ids = {name: thing.id for name in then.bodies if (thing := past.now.get(name))}
     if absent := [name for name in only or () if name not in ids.values()]:
         raise UnboundError(

@@ -1,16 +1,130 @@
-"""Which way up a body is, and which way it faces."""
+"""Which way up a body is and which way its parts point, and the turns that would change that."""
 
-from chronostream_memory.planning.planner import Attitude, Condition
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from msgspec.structs import replace
+
+from chronostream_memory.geometry import footprints
+from chronostream_memory.geometry.arrays import Floats, Pose
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.poses import make_pose, upright_from_world
+from chronostream_memory.planning.parts import Axis, own_axis, part_direction
+from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.workcell import Body, Workcell
 
+STANDING_RAD, LYING_RAD, FACING_RAD = math.radians(20), math.radians(25), math.radians(25)
+"""How far from upright, from level, and from its heading a thing may be."""
+MOST_SLENDER = 8.0
+"""Height over width, beyond which a thing that is stood up would fall."""
+_HEADSTAND_COST, _SLENDER_COST = 6.0, 0.5
+_LEAST_LEVEL = 0.5
+"""Of a part's direction. With less of it level, it points up or down and faces nowhere."""
 
-def posture(cell: Workcell, body: Body) -> Attitude | None:
-    seen = body.thing.posture
-    return None if seen == "tilted" else seen
+
+class Turning(NamedTuple):
+    """A way to turn a body so that another of its sides is down."""
+
+    pose: Pose
+    """From where it is to where `body` is."""
+    body: Body
+    yaw_rad: float | None
+    """What its box's heading must be, for a part to face the right way."""
+    cost: float
+
+
+def posture(cell: Workcell, body: Body) -> Literal["upright", "lying", "upside_down"] | None:
+    """None where it is tilted, or is much the same either way up."""
+    axis = own_axis(cell, body)
+    postures: tuple[Literal["upright", "lying", "upside_down"], ...] = ("upright", "upside_down", "lying")
+    return next((each for each in postures if axis and _stands(axis, axis.way, each)), None)
 
 
 def meets(cell: Workcell, body: Body, condition: Condition) -> bool:
-    if condition.relation not in ("upright", "lying") or body.thing.posture is None:
-        raise RefusedError("does_not_fit", f"it cannot be told how {body} is turned.")
-    return posture(cell, body) == condition.relation
+    """Raises RefusedError where that cannot be told."""
+    if condition.relation == "facing":
+        way = part_direction(cell, body, condition.part)
+        off_rad = abs(_turn_to_face_rad(way, condition))
+        return bool(np.linalg.norm(way.way[:2]) >= _LEAST_LEVEL and off_rad <= FACING_RAD)
+    axis = _told_axis(cell, body, condition)
+    return _stands(axis, axis.way, condition.relation)
+
+
+def attitudes_wanted(goal: Sequence[Condition], body: Body) -> list[Condition]:
+    return [each for each in goal if each.subject == body.id and each.relation in ATTITUDES]
+
+
+def turnings(cell: Workcell, body: Body, wanted: Sequence[Condition]) -> list[Turning]:
+    """Best first. With nothing wanted, it stays as it is; or, if it leans, is set on the nearest side."""
+    box = body.own_box
+    ups = sorted((side * axis for axis in box.axes.T for side in (1, -1)), key=lambda up: -up[2])
+    facing = next((each for each in wanted if each.relation == "facing"), None)
+    part = part_direction(cell, body, facing.part) if facing else None
+    stances = [(each.relation, _told_axis(cell, body, each)) for each in wanted if each is not facing]
+    found = []
+    for up in ups:
+        turn = upright_from_world(up)[:3, :3]
+        if not all(_stands(axis, turn @ axis.way, relation) for relation, axis in stances):
+            continue
+        if part and np.linalg.norm((turn @ part.way)[:2]) < _LEAST_LEVEL:
+            continue
+        pose, other = _turned(cell, body, turn)
+        slender = other.box.height_m / max(other.box.width_m, 1e-6)
+        if other is not body and slender > MOST_SLENDER:
+            continue
+        yaw_rad = None
+        if facing and part:
+            yaw_rad = other.box.yaw_rad + _turn_to_face_rad(part._replace(way=turn @ part.way), facing)
+        headstand = any(relation == "upright" and (turn @ axis.way)[2] < 0 for relation, axis in stances)
+        cost = math.acos(np.clip(up[2], -1, 1)) + _SLENDER_COST * slender + _HEADSTAND_COST * headstand
+        if other is body:
+            return [Turning(pose, body, yaw_rad, 0.0)]
+        found.append(Turning(pose, other, yaw_rad, cost))
+    if not found:
+        raise RefusedError("unstable", f"{body} would not stay that way up: it is too thin to stand.")
+    return sorted(found, key=lambda turning: turning.cost)
+
+
+def _turned(cell: Workcell, body: Body, turn: Floats) -> tuple[Pose, Body]:
+    """It stands where it stood."""
+    if np.allclose(turn, np.eye(3)):
+        return np.eye(4), body
+    own, foot_m = body.own_box, cell.foot_m(body)
+    own = footprints.spanning(own, foot_m, own.top_m) if own.is_level else own
+    pose = make_pose((0, 0, 0))
+    pose[:3, :3] = turn
+    level = footprints.levelled(own.transformed(pose))
+    pose[:3, 3] = (*own.center[:2], foot_m + level.height_m / 2) - turn @ own.center
+    box = Box(tuple((pose @ (*own.center, 1))[:3].tolist()), level.size, level.quaternion_xyzw)
+    return pose, Body(replace(body.thing, box=box, basin_m=0.0), box, 0.0)
+
+
+def _told_axis(cell: Workcell, body: Body, condition: Condition) -> Axis:
+    axis = own_axis(cell, body)
+    if axis is None:
+        raise RefusedError(
+            "does_not_fit", f"which way up {body} is cannot be told: it is much the same all round."
+        )
+    if not axis.signed and (
+        condition.relation == "upside_down" or (axis.vessel and condition.relation == "upright")
+    ):
+        raise RefusedError(
+            "does_not_fit", f"which end of {body} is its top cannot be told from what was seen."
+        )
+    return axis
+
+
+def _stands(axis: Axis, way: Floats, relation: str) -> bool:
+    rise = way[2] if axis.signed else abs(way[2])
+    if relation == "lying":
+        # A plate or a bowl that is laid somewhere is put down flat.
+        return bool(rise > math.cos(STANDING_RAD) if axis.low else abs(rise) < math.sin(LYING_RAD))
+    return bool((rise if relation == "upright" else -rise) > math.cos(STANDING_RAD))
+
+
+def _turn_to_face_rad(part: Axis, condition: Condition) -> float:
+    heading_rad = math.atan2(part.way[1], part.way[0])
+    return math.remainder(condition.heading_rad - heading_rad, math.tau if part.signed else math.pi)

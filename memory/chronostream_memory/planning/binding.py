@@ -15,9 +15,9 @@ from chronostream_memory.language.references import ME
 from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed, sentence, the
 from chronostream_memory.planning import layouts
+from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.arrangements import restoring
 from chronostream_memory.planning.conditions import (
-    ATTITUDES,
     SIDES,
     describe,
     directive_for,
@@ -76,7 +76,7 @@ def admit(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = 
 def bind(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = None) -> Task:
     if task.steps:
         return task
-    cell = Workcell(past.now, task.hand)
+    cell = Workcell.of(past, task.hand)
     steps: list[Step] = []
     for goal in task.goals:
         try:

@@ -14,14 +14,13 @@ from chronostream_memory.geometry.poses import rotation_matrix, transform
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import listed, position, the
 from chronostream_memory.planning.attitude import meets
-from chronostream_memory.planning.planner import Attitude, Condition, Directive, Stance
+from chronostream_memory.planning.planner import ATTITUDES, Condition, Directive, Stance
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.workcell import Body, Workcell, measured
 
 SIDES = {"left_of": math.pi / 2, "right_of": -math.pi / 2, "in_front_of": math.pi, "behind": 0.0}
 """From the way the viewer faces."""
 SIDE_CONE_RAD = math.radians(55)
-ATTITUDES: tuple[Attitude, ...] = get_args(Attitude)
 BESIDE_M = 0.06
 HELD_WITHIN_RAD = math.radians(15)
 _SAG_M = 0.005

@@ -13,7 +13,7 @@ from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.conditions import SIDES, aligned_yaw_rad, allows, side_heading, sides_wanted
-from chronostream_memory.planning.grasps import palm_half_width_m
+from chronostream_memory.planning.hands import palm_half_width_m
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.workcell import Body, SupportPlane, Workcell
@@ -23,7 +23,6 @@ GRID_STEPS = 14
 LEAST_STEP_M = 0.025
 LEAST_GAP_M = 0.006
 NEIGHBOUR_GAP_M = 0.03
-SHORTLIST = 24
 OUT_OF_SIGHT_M = 0.5
 """A place that the camera cannot see, or that hides something from it, is as bad as one this much farther."""
 _LEAST_NEAR_STEP_M = 0.015
@@ -42,7 +41,7 @@ def parking_places(cell: Workcell, body: Body, condition: Condition, goal: Seque
     places = _grid(cell, body.box, body.box.yaw_rad, plane, body.box.xy, step_m, 0.0)
     neighbours = _standing_on(cell, plane, body, GRID_STEPS * step_m * 1.5)
     gap_m = level_gaps_m(places, as_rows(other.box for other in neighbours)).min(axis=1, initial=np.inf)
-    moved = np.linalg.norm(places[:, :2] - body.box.xy, axis=1) > body.box.width_m
+    moved = (np.linalg.norm(places[:, :2] - body.box.xy, axis=1) > body.box.width_m) | (body is cell.held)
     free = (gap_m > LEAST_GAP_M) & moved & allows(cell, condition, places)
     if not free.any():
         raise RefusedError("occupied", f"there is no free place within reach to put {body} down.")
@@ -53,8 +52,19 @@ def parking_places(cell: Workcell, body: Body, condition: Condition, goal: Seque
     cost += _CROWDING_COST * np.maximum(0.0, _room_needed_m(cell, body, goal) - gap_m)
     standing = as_rows(other.box for other in neighbours if not other.flat)
     cost += OUT_OF_SIGHT_M * _obscured(cell.now.observer, places, np.concatenate([standing, reserved]))
-    best: Floats = places[np.argsort(cost)[:SHORTLIST]]
+    best: Floats = places[np.argsort(cost)]
     return best
+
+
+def places_about(cell: Workcell, body: Body) -> Floats:
+    """For a thing that is only to be turned: where it is, and then farther and farther off."""
+    plane = cell.plane_under(body)
+    places = _grid(cell, body.box, body.box.yaw_rad, plane, body.box.xy, LEAST_STEP_M, 0.0)
+    pads = as_rows(other.box for other in _standing_on(cell, plane, body, np.inf) if other.flat)
+    places = places[(level_gaps_m(places, pads) > 0).all(axis=1)]
+    here = placed(body.box, body.box.xy, body.box.yaw_rad, cell.foot_m(body))[: body is not cell.held]
+    nearest: Floats = places[np.argsort(np.linalg.norm(places[:, :2] - body.box.xy, axis=1))]
+    return np.vstack([here, nearest])
 
 
 def places_near(cell: Workcell, body: Body, condition: Condition, goal: Sequence[Condition]) -> Floats:
@@ -86,7 +96,7 @@ def places_near(cell: Workcell, body: Body, condition: Condition, goal: Sequence
     if crowded.any(axis=1).all():
         blockers = [other for other, hit in zip(neighbours, crowded[0], strict=True) if hit]
         raise RefusedError("occupied", f"the place by {target} is taken by {listed(blockers)}.", blockers)
-    return places[~crowded.any(axis=1)][:SHORTLIST]
+    return places[~crowded.any(axis=1)]
 
 
 def on_plane(plane: SupportPlane, xy: Floats, margin_m: float) -> Mask:
@@ -116,6 +126,7 @@ def _standing_on(cell: Workcell, plane: SupportPlane, body: Body, within_m: floa
         other
         for other in cell.near(body.box.xy, min(within_m, _FARTHEST_M))
         if other is not body
+        and not cell.is_vast(other)
         and other.box.top_m > plane.z_m - _LEVEL_M
         and other.box.bottom_m < plane.z_m + _HEADROOM_M
         and not (other.furniture and other.box.top_m < plane.z_m + 2 * _LEVEL_M)

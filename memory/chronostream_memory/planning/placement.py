@@ -11,6 +11,8 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, halves_m, placed, to_local
 from chronostream_memory.language.resolution.stacks import FLAT_M
 from chronostream_memory.language.wording import listed
+from chronostream_memory.mapping.surface_map import UNKNOWN
+from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.conditions import (
     SIDES,
     aligned_yaw_rad,
@@ -18,11 +20,12 @@ from chronostream_memory.planning.conditions import (
     height_slack_m,
     sides_wanted,
 )
-from chronostream_memory.planning.grasps import TOUCH_M, WRIST_M, fewest_blockers
-from chronostream_memory.planning.parking import SHORTLIST, on_plane, parking_places, places_near
+from chronostream_memory.planning.parking import on_plane, parking_places, places_about, places_near
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.refusals import RefusedError, cm
-from chronostream_memory.planning.workcell import Body, Obstacles, Workcell
+from chronostream_memory.planning.space import TOUCH_M
+from chronostream_memory.planning.supports import level_under
+from chronostream_memory.planning.workcell import Body, Obstacles, Workcell, fewest_blockers
 
 TOWER_REACH = 0.35
 """How far from a support's middle a block may be aimed, as a share of the support's half side."""
@@ -42,6 +45,8 @@ def resting_places(cell: Workcell, body: Body, condition: Condition, goal: Seque
     targets = [cell.bodies[name] for name in condition.targets]
     if condition.relation == "aside":
         return parking_places(cell, body, condition, goal)
+    if condition.relation in ATTITUDES:
+        return places_about(cell, body)
     if condition.relation == "beside" or condition.relation in SIDES:
         return places_near(cell, body, condition, goal)
     check_shapes(body, condition, targets)
@@ -95,15 +100,15 @@ def _yaw_for(body: Body, condition: Condition, otherwise_rad: float) -> float:
 
 
 def _free(cell: Workcell, body: Body, places: Floats, but: Sequence[Body], where: str) -> Floats:
-    """The places to which it can come straight down."""
-    obstacles = Obstacles(cell.near(places[0, :2]), but=[body, *but])
-    columns = places.copy()
-    columns[:, TOP] += WRIST_M
-    hits = footprints.clearances_m(columns, obstacles.rows) <= (-TOUCH_M if len(places) == 1 else TOUCH_M)
+    """The places that no other body takes up."""
+    obstacles = Obstacles(
+        (each for each in cell.near(places[0, :2]) if not cell.is_vast(each)), but=[body, *but]
+    )
+    hits = footprints.clearances_m(places, obstacles.rows) <= (-TOUCH_M if len(places) == 1 else TOUCH_M)
     if hits.any(axis=1).all():
-        blockers = fewest_blockers(obstacles, hits)
+        blockers = fewest_blockers(map(obstacles.owners, hits))
         raise RefusedError("occupied", f"the place {where} is taken by {listed(blockers)}.", blockers)
-    return places[~hits.any(axis=1)][:SHORTLIST]
+    return places[~hits.any(axis=1)]
 
 
 def _at(cell: Workcell, body: Body, condition: Condition) -> Floats:
@@ -118,13 +123,22 @@ def _at(cell: Workcell, body: Body, condition: Condition) -> Floats:
     ]
     support = max(below, key=lambda other: other.floor_m, default=None)
     floor_m = max(support.floor_m, plane.z_m) if support else plane.z_m
+    if cell.surfaces and not (
+        support and not cell.is_vast(support) and z_m - support.floor_m <= height_m + FLAT_M
+    ):
+        level_m = level_under(cell, np.array(condition.position), body.box.width_m / 2, height_m + FLAT_M)
+        support, floor_m = None, _floor_at(cell, body, condition, plane.z_m if level_m is None else level_m)
     if not floor_m - condition.tolerance_m <= z_m <= floor_m + height_m + height_slack_m(body.box, condition):
         where = "above" if z_m > floor_m else "below"
         raise RefusedError(
             "unstable",
             f"nothing would hold {body} there: it is {cm(abs(z_m - floor_m))} {where} the surface.",
         )
-    if support is None and not on_plane(plane, xy[None], -footprints.radius_m(body.box))[0]:
+    if (
+        support is None
+        and not cell.surfaces
+        and not on_plane(plane, xy[None], -footprints.radius_m(body.box))[0]
+    ):
         raise RefusedError(
             "unstable", f"the place for {body} is beyond the table, as far as that has been seen."
         )
@@ -132,6 +146,18 @@ def _at(cell: Workcell, body: Body, condition: Condition) -> Floats:
     if support:
         _check_balance(cell, body, xy, support)
     return _free(cell, body, place, [support] if support and not support.basin_m else [], f"for {body}")
+
+
+def _floor_at(cell: Workcell, body: Body, condition: Condition, floor_m: float) -> float:
+    """Where no surface is known under a place, there may yet be one out of sight."""
+    assert cell.surfaces is not None and condition.position is not None
+    x, y, z_m = condition.position
+    if not -condition.tolerance_m <= z_m - floor_m <= body.box.height_m + FLAT_M:
+        under = np.linspace((x, y, z_m), (x, y, z_m - body.box.height_m), 8)
+        if (cell.surfaces.states(under) == UNKNOWN).any():
+            reason = f"what {body} would stand on has not been seen. Send a frame that shows that place."
+            raise RefusedError("unseen", reason, look_at=condition.position)
+    return floor_m
 
 
 def _upon(

@@ -1,7 +1,7 @@
 """What a planner is told and what it may say. It names *what* to move; geometry works out *where*."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, get_args
 
 import msgspec
 
@@ -14,8 +14,10 @@ from chronostream_memory.graph.model import Rest
 Side: TypeAlias = Literal["left_of", "right_of", "in_front_of", "behind"]
 Attitude: TypeAlias = Literal["upright", "lying", "upside_down", "facing"]
 """How a thing is turned. As a move of its own, it puts the thing down where it is, or near."""
+ATTITUDES: tuple[Attitude, ...] = get_args(Attitude)
 Placing: TypeAlias = Literal["on", "inside", "covers", "beside", "at", "aside", "held"] | Side | Attitude
 """`aside` is any free place on the table, clear of the targets if there are any. `held` ends in the air."""
+Approach: TypeAlias = Literal["top", "side"]
 Outcome: TypeAlias = Literal["succeeded", "failed", "aborted"]
 RefusalCode: TypeAlias = Literal[
     "malformed",
@@ -137,6 +139,21 @@ class Hand(Stored, frozen=True):
     """Least and greatest corner, in the client's frame."""
     client_from_map: Transform | None = None
     """The frame in which workspace and goal were given, whatever jumps came later. None: the present one."""
+    keep_out: tuple[Box, ...] = ()
+    """In that frame too."""
+    approaches: tuple[Approach, ...] = ("top", "side")
+    clearance_m: float = 0.002
+    sets_width: bool = False
+    """Whether the fingers can be opened part of the way."""
+
+
+class Grip(Stored, frozen=True):
+    """A way to hold a thing, by which one try is told from another."""
+
+    offset_m: Vec3
+    """From the thing's centre to the gripper's origin."""
+    approach: Vec3
+    closing: Vec3
 
 
 class Attempt(Stored, frozen=True):
@@ -148,8 +165,8 @@ class Attempt(Stored, frozen=True):
     reason: str | None = None
     achieved: bool | None = None
     """Whether the object was then seen where it was sent. None: not seen yet."""
-    grip: tuple[float, float, float] | None = None
-    """The heading along which the fingers closed, their depth and their shift, so that a retry can differ."""
+    grip: Grip | None = msgspec.field(default=None, name="held_by")
+    """So that a retry can differ. Format 1's `grip` could only tell of grasps from above."""
     action: str = ""
     step: int = 0
     end: Vec3 | None = None
@@ -176,7 +193,7 @@ class Situation:
     """Of this planner's earlier proposals for this same move, oldest first."""
     later: tuple[Condition, ...] = ()
     """Of the steps to come, so that nothing is parked in their way."""
-    unreachable: tuple[tuple[str, tuple[float, float, float]], ...] = ()
+    unreachable: tuple[tuple[str, Grip | None], ...] = ()
     """Each object and grip that the client's arm could not reach, since its last action."""
 
 

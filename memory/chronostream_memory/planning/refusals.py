@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable
 
+from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.planning.planner import RefusalCode
 from chronostream_memory.planning.workcell import Body
 
 
 class RefusedError(Exception):
-    def __init__(self, code: RefusalCode, reason: str, blockers: Iterable[Body] = ()) -> None:
+    def __init__(
+        self, code: RefusalCode, reason: str, blockers: Iterable[Body] = (), look_at: Vec3 | None = None
+    ) -> None:
         super().__init__(reason)
         self.code: RefusalCode = code
         self.reason = reason[:1].upper() + reason[1:]
         self.blockers = tuple(body.id for body in blockers)
+        self.look_at = look_at
 
 
 def cm(length_m: float) -> str:

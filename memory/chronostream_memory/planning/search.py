@@ -9,16 +9,11 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import as_rows, level_gaps_m
-from chronostream_memory.planning.conditions import ATTITUDES, SIDES, describe, directive_for, holds
-from chronostream_memory.planning.grasps import (
-    TOUCH_M,
-    check_fits_hand,
-    free_grips,
-    hand_gaps,
-    palm_half_width_m,
-)
+from chronostream_memory.planning.planner import ATTITUDES
+from chronostream_memory.planning.conditions import SIDES, describe, directive_for, holds
+from chronostream_memory.planning.grasps import check_fits_hand
+from chronostream_memory.planning.hands import palm_half_width_m
 from chronostream_memory.planning.placement import check_shapes, resting_places
 from chronostream_memory.planning.planner import Condition, Directive, Refusal, Situation, Verdict
 from chronostream_memory.planning.refusals import RefusedError
@@ -63,7 +58,7 @@ def _check_possible(cell: Workcell, condition: Condition) -> None:
     body, targets = present(cell, condition.subject), [present(cell, name) for name in condition.targets]
     for name in condition.references:
         present(cell, name)
-    check_fits_hand(body, cell.hand)
+    check_fits_hand(cell, body)
     if not any(target.nameless for target in targets):  # Other moves may yet show its shape.
         check_shapes(body, condition, targets)
     if not cell.reaches(np.array([body.box.center, (*body.box.center[:2], body.box.top_m)])).any():
@@ -73,6 +68,7 @@ def _check_possible(cell: Workcell, condition: Condition) -> None:
 class _Search:
     def __init__(self, verifier: Verifier, unmet: Sequence[Condition]) -> None:
         self._verify, self._verified = verifier.verify, verifier.results
+        self._shuts_in = verifier.shuts_in
         self._cell, self._unmet = verifier.cell, unmet
         self._goal = verifier.situation.conditions or ()
         self._conditions: dict[str, list[Condition]] = {}
@@ -197,14 +193,14 @@ class _Search:
     def _blocked_by(self, move: Move) -> list[Body]:
         """What has yet to move, and could not be grasped after this."""
         cell, end = self._cell, move.end
-        reach_m = palm_half_width_m(cell.hand) + TOUCH_M
+        reach_m = palm_half_width_m(cell.hand) + cell.hand.clearance_m
         waiting = (cell.bodies[name] for name in self._moving if name != move.directive.object)
         return [
             body
             for body in waiting
             if body.id not in move.directive.targets
             and level_gaps_m(as_rows([end]), as_rows([body.box])).item() < reach_m
-            and _shuts_in(cell, end, body)
+            and self._shuts_in(end, body)
         ]
 
     def _directive(self, condition: Condition) -> Directive:
@@ -219,11 +215,3 @@ class _Search:
         return Directive(
             name, "aside", clear_of, why=f"It is in the way of {self._cell.bodies[waiting.object]}."
         )
-
-
-def _shuts_in(cell: Workcell, newcomer: Box, body: Body) -> bool:
-    try:
-        grips = free_grips(cell, body)
-    except RefusedError:
-        return True
-    return bool((hand_gaps(cell.hand, np.array(grips), as_rows([newcomer])) <= TOUCH_M).all())

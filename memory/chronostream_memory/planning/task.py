@@ -13,9 +13,9 @@ from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
 from chronostream_memory.planning.goals import Goal, Step
-from chronostream_memory.planning.planner import Attempt, Hand, Outcome, Stored, Verdict
+from chronostream_memory.planning.planner import Attempt, Grip, Hand, Outcome, Stored, Verdict
+from chronostream_memory.planning.sweeps import obstructs
 from chronostream_memory.planning.verifier import Move
-from chronostream_memory.planning.waypoints import obstructs
 from chronostream_memory.planning.workcell import is_moving
 
 MOVED_M = 0.01
@@ -55,7 +55,7 @@ class Unreachable(Stored, frozen=True):
     action: str
     object: str
     box: Box
-    grip: tuple[float, float, float]
+    grip: Grip | None
 
 
 class Task(Stored, frozen=True):
@@ -158,7 +158,7 @@ def upset(task: Task, action: Action, now: Snapshot) -> str | None:
             changed
             and thing.id not in own
             and thing.state != "missing"
-            and obstructs(levelled(thing.box), action.move.waypoints, action.move.end, task.hand)
+            and obstructs(thing.box, action.move.waypoints, action.boxes[0][1], task.hand)
         ):
             return f"{the(thing)} has come into its way"
     return None

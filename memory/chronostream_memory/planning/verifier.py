@@ -3,41 +3,51 @@
 import math
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from chronostream_memory.geometry.arrays import Floats, vec3
+from chronostream_memory.geometry import cuboids
+from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.footprints import BOTTOM, YAW, from_row
+from chronostream_memory.geometry.footprints import BOTTOM, TOP
 from chronostream_memory.language.wording import listed, the
+from chronostream_memory.mapping.surface_map import SurfaceMap
+from chronostream_memory.planning import hands
+from chronostream_memory.planning.planner import ATTITUDES
+from chronostream_memory.planning.attitude import attitudes_wanted, posture, turnings
 from chronostream_memory.planning.conditions import (
     condition_for,
     current_id,
     under_current_ids,
     viewer_heading_rad,
 )
-from chronostream_memory.planning.grasps import (
-    TIP_M,
-    TOUCH_M,
-    Grip,
-    clearance_cost,
-    fewest_blockers,
-    free_grips,
-    hand_gaps,
-)
+from chronostream_memory.planning.grasps import Grasps, check_fits_hand, grip_of, is_like, repeat_costs
+from chronostream_memory.planning.moves import Motion, free_grasps, hold, put_down
 from chronostream_memory.planning.placement import resting_places
-from chronostream_memory.planning.planner import Attempt, Condition, Directive, Refusal, Situation, Stored
-from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.waypoints import Waypoint, route
-from chronostream_memory.planning.workcell import Body, Obstacles, Workcell
+from chronostream_memory.planning.planner import (
+    Attempt,
+    Condition,
+    Directive,
+    Grip,
+    Refusal,
+    Situation,
+    Stored,
+)
+from chronostream_memory.planning.refusals import RefusedError, cm
+from chronostream_memory.planning.routes import FARTHEST_M
+from chronostream_memory.planning.space import TOUCH_M, Space
+from chronostream_memory.planning.sweeps import Sweeper, gaps_to
+from chronostream_memory.planning.waypoints import Waypoint
+from chronostream_memory.planning.workcell import Body, Workcell
 
-RELEASE_GAP_M = 0.002
-"""Let go just above the support, since pressing into it does more harm than falling this far."""
-LONGEST_DROP_M = 0.06
-"""Into a container that is too narrow for the open fingers."""
-_HAND_REACH_M = 0.4
-_PLACE_RANK_COST = 0.25
-_TARGETS = {"on": (1, 2), "at": (0,), "aside": (0, 1, 2)}
+LONGEST_CARRY_M = 3.0
+"""Farther than an arm reaches. It bounds how much of the surface map one move reads."""
+_SPARE_M = 0.45
+"""Read round about as well, for the places and the moves that are tried next."""
+_UNREACHABLE_M = 0.04
+"""An arm that cannot reach a grasp cannot reach one so near it, and turned alike."""
+_TARGETS = {"on": (1, 2), "at": (0,), "aside": (0, 1, 2), "held": (0,)} | dict.fromkeys(ATTITUDES, (0, 1))
 
 
 class Move(Stored, frozen=True):
@@ -50,7 +60,9 @@ class Move(Stored, frozen=True):
     waypoints: tuple[Waypoint, ...]
     end: Box
     """Where the object should come to rest."""
-    grip: tuple[float, float, float]
+    grip: Grip | None = msgspec.field(default=None, name="held_by")
+    opening_m: float | None = None
+    """Of the open fingers. None: as far as they go."""
 
 
 def workcell_of(situation: Situation) -> Workcell:
@@ -59,7 +71,7 @@ def workcell_of(situation: Situation) -> Workcell:
         Condition(a.directive.object, a.directive.relation, a.directive.targets) for a in situation.attempts
     ]
     hints = (*under_current_ids(now, made), *(situation.conditions or ()), *situation.later)
-    return Workcell(now, situation.hand, hints)
+    return Workcell.of(situation.past, situation.hand, hints)
 
 
 class Verifier:
@@ -68,16 +80,125 @@ class Verifier:
     def __init__(self, situation: Situation) -> None:
         self.situation, self.cell = situation, workcell_of(situation)
         self.results: dict[Directive, Move | Refusal] = {}
+        self._space: Space | None = None
+        self._grasps: dict[str, Grasps | RefusedError] = {}
 
     def verify(self, directive: Directive) -> Move | Refusal:
         if directive not in self.results:
             try:
-                self.results[directive] = _resolve(
-                    self.cell, self.situation, _well_formed(self.cell, directive)
-                )
+                self.results[directive] = self._resolve(_well_formed(self.cell, directive))
             except RefusedError as refused:
-                self.results[directive] = Refusal(directive, refused.code, refused.reason, refused.blockers)
+                self.results[directive] = Refusal(
+                    directive, refused.code, refused.reason, refused.blockers, refused.look_at
+                )
         return self.results[directive]
+
+    def shuts_in(self, newcomer: Box, body: Body) -> bool:
+        """Whether a thing put there would leave no way to grasp a body, or none but an awkward one."""
+        try:
+            grasps = self._free_grasps(body)
+        except RefusedError:
+            return True
+        tilts_rad = hands.tilts_rad(grasps.poses)
+        grasps, hand = grasps[tilts_rad <= tilts_rad.min() + 1e-6], self.cell.hand
+        shapes = cuboids.posed(grasps.poses, hands.parts(hand, grasps.openings_m(hand))[:, hands.OUTER])
+        grown = cuboids.grown(cuboids.of_boxes([newcomer])[0], hand.clearance_m)
+        return bool((gaps_to(grown, shapes) < 0).any(axis=1).all())
+
+    def _resolve(self, directive: Directive) -> Move:
+        cell, situation = self.cell, self.situation
+        body, goal = cell.bodies[directive.object], situation.conditions or ()
+        check_clear(cell, body)
+        grasps = self._untried(body, self._free_grasps(body))
+        condition = condition_for(directive, goal, viewer_heading_rad(cell.now))
+        if condition.relation == "held":
+            sweeper = self._sweeper(body, np.array([condition.position or body.box.center]))
+            motion = hold(sweeper, body, grasps, condition)
+        else:
+            wanted = [] if condition.relation == "aside" else attitudes_wanted((condition, *goal), body)
+            motion = self._turned_and_put_down(body, grasps, condition, wanted)
+        return Move(
+            directive,
+            Waypoint.of(motion.grasp),
+            Waypoint.of(motion.release),
+            motion.width_m,
+            motion.waypoints,
+            motion.end,
+            grip_of(body, motion.grasp),
+            motion.opening_m if cell.hand.sets_width else None,
+        )
+
+    def _turned_and_put_down(
+        self, body: Body, grasps: Grasps, condition: Condition, wanted: Sequence[Condition]
+    ) -> Motion:
+        """What cannot be turned over in one move is laid on its side first."""
+        try:
+            return self._put_down(body, grasps, condition, wanted)
+        except RefusedError as refused:
+            ends = {posture(self.cell, body), *(each.relation for each in wanted)} if wanted else set()
+            if refused.code not in ("no_grasp", "occupied") or not {"upright", "upside_down"} <= ends:
+                raise
+            halfway = Condition(body.id, "lying")
+            try:
+                return self._put_down(body, grasps, halfway, [halfway])
+            except RefusedError:
+                raise refused from None
+
+    def _put_down(
+        self, body: Body, grasps: Grasps, condition: Condition, wanted: Sequence[Condition]
+    ) -> Motion:
+        cell, goal = self.cell, self.situation.conditions or ()
+        context = (*goal, *self.situation.later) if condition.relation == "aside" else goal
+        refusals = []
+        for turning in turnings(cell, body, wanted):
+            try:
+                turned_cell = cell if turning.body is body else cell.with_body(turning.body)
+                places = resting_places(turned_cell, turning.body, condition, context)
+                places = places[np.abs(places[:, :2] - places[0, :2]).max(axis=1) <= _SPARE_M]
+                sweeper = self._sweeper(body, np.vstack([places[:, [0, 1, BOTTOM]], places[:, [0, 1, TOP]]]))
+                return put_down(sweeper, body, grasps, condition, turning, places, cell.foot_m(body))
+            except RefusedError as refused:
+                refusals.append(refused)
+        raise refusals[0]
+
+    def _free_grasps(self, body: Body) -> Grasps:
+        if body.id not in self._grasps:
+            try:
+                check_fits_hand(self.cell, body)
+                self._grasps[body.id] = free_grasps(self._sweeper(body, np.zeros((0, 3))), body)
+            except RefusedError as refused:
+                self._grasps[body.id] = refused
+        if isinstance(found := self._grasps[body.id], RefusedError):
+            raise found
+        return found
+
+    def _untried(self, body: Body, grasps: Grasps) -> Grasps:
+        """Less those that the arm could not reach; and those that failed come last."""
+        for name, grip in self.situation.unreachable:
+            if grip and current_id(self.cell.now, name) == body.id:
+                grasps = grasps[~is_like(body, grasps, grip, _UNREACHABLE_M)]
+        if not len(grasps):
+            raise RefusedError(
+                "out_of_reach", f"the arm could not reach {body} in any of the ways to hold it."
+            )
+        return grasps.costing(
+            repeat_costs(body, grasps, _failed_grips(self.cell, self.situation.attempts, body))
+        )
+
+    def _sweeper(self, body: Body, points: Floats) -> Sweeper:
+        """For moves of a body to some points."""
+        cell = self.cell
+        if (far_m := np.linalg.norm(points - body.box.center, axis=1).max(initial=0.0)) > LONGEST_CARRY_M:
+            reason = f"{body} would be carried {cm(far_m)}, and one move goes at most {LONGEST_CARRY_M:g} m."
+            raise RefusedError("out_of_reach", reason)
+        floor_m = min(cell.plane_under(body).z_m, cell.foot_m(body), points[:, 2].min(initial=math.inf))
+        points = np.vstack([points, body.box.corners()])
+        low = points.min(axis=0) - hands.reach_m(cell.hand) - (FARTHEST_M, FARTHEST_M, TOUCH_M)
+        high = points.max(axis=0) + hands.reach_m(cell.hand) + FARTHEST_M
+        if self._space is None or not self._space.holds(low, high):
+            self._space = Space(cell, low - (_SPARE_M, _SPARE_M, _SPARE_M / 3), high + _SPARE_M)
+        on_furniture = any(below.furniture for below in cell.column_under(body)[1:])
+        return Sweeper(self._space, -math.inf if on_furniture else floor_m)
 
 
 def present(cell: Workcell, name: str) -> Body:
@@ -86,12 +207,12 @@ def present(cell: Workcell, name: str) -> Body:
         raise RefusedError("unknown_object", f"no object has the id {name!r}.")
     if thing.state == "missing":
         raise RefusedError("missing", f"{the(thing)} is missing: the place where it was is empty.")
-    if thing.state == "held":
-        raise RefusedError("held", f"{the(thing)} is still in the gripper. Put it down first.")
     return cell.bodies[thing.id]
 
 
 def check_clear(cell: Workcell, body: Body) -> None:
+    if cell.held and body is not cell.held:
+        raise RefusedError("held", f"{cell.held} is still in the gripper. Put it down first.", [cell.held])
     if covers := cell.covers_of(body):
         raise RefusedError("not_clear", f"{body} is under {listed(covers)}.", covers)
     if riders := cell.riders(body):
@@ -104,7 +225,7 @@ def _well_formed(cell: Workcell, directive: Directive) -> Directive:
         raise RefusedError("malformed", "the directive names no object.")
     if len(directive.targets) not in counts:
         raise RefusedError("malformed", f"{directive.relation!r} takes {listed(counts, 'or')} targets.")
-    position = directive.position if directive.relation == "at" else None
+    position = directive.position if directive.relation in ("at", "held") else None
     if directive.relation == "at" and not (position and all(map(math.isfinite, position))):
         raise RefusedError("malformed", "'at' needs a position.")
     subject, *targets = (present(cell, name).id for name in (directive.object, *directive.targets))
@@ -113,25 +234,7 @@ def _well_formed(cell: Workcell, directive: Directive) -> Directive:
     return replace(directive, object=subject, targets=tuple(targets), position=position)
 
 
-def _resolve(cell: Workcell, situation: Situation, directive: Directive) -> Move:
-    body, goal = cell.bodies[directive.object], situation.conditions or ()
-    check_clear(cell, body)
-    grips = free_grips(cell, body, _failed_grips(cell, situation.attempts, body))
-    condition = condition_for(directive, goal, viewer_heading_rad(cell.now))
-    context = (*goal, *situation.later) if condition.relation == "aside" else goal
-    grip, place, release = _best_pair(
-        cell, body, grips, resting_places(cell, body, condition, context), condition
-    )
-    closing_rad = _within_wrist(cell, grip.closing_rad, release[3] - grip.closing_rad)
-    grasp = Waypoint(vec3(grip[:3]), closing_rad)
-    let_go = Waypoint(vec3(release[:3]), float(closing_rad + release[3] - grip.closing_rad))
-    tried = (closing_rad, float(grip.depth_m), float(grip.shift_m))
-    return Move(directive, grasp, let_go, grip.width_m, route(cell, body, grasp, let_go), place, tried)
-
-
-def _failed_grips(
-    cell: Workcell, attempts: Sequence[Attempt], body: Body
-) -> list[tuple[float, float, float]]:
+def _failed_grips(cell: Workcell, attempts: Sequence[Attempt], body: Body) -> list[Grip]:
     """Since the body was last moved as meant."""
     grips = []
     for attempt in reversed(attempts):
@@ -141,63 +244,3 @@ def _failed_grips(
             if attempt.grip:
                 grips.append(attempt.grip)
     return grips
-
-
-def _best_pair(
-    cell: Workcell, body: Body, grips: Sequence[Grip], places: Floats, condition: Condition
-) -> tuple[Grip, Box, Floats]:
-    """The grasp and the place are chosen together, since the fingers must also open where it is put."""
-    places = _with_equivalent_turns(body, places)
-    pairs = [(grip, place, rank) for rank, place in enumerate(places) for grip in grips]
-    grip_rows, place_rows = np.tile(grips, (len(places), 1)), np.repeat(places, len(grips), axis=0)
-    poses = _releases(body, cell.foot_m(body), grip_rows, place_rows)
-    target = cell.bodies[condition.targets[0]] if condition.targets else None
-    hidden = [target, *cell.pile_on(target)] if target and condition.relation == "covers" else []
-    obstacles = Obstacles(cell.near(places[0, :2], _HAND_REACH_M), but=[body, *hidden])
-    room_m = hand_gaps(cell.hand, poses, obstacles.rows)
-    if target and target.basin_m and (room_m <= TOUCH_M).any(axis=1).all():
-        poses[:, 2] = np.clip(target.box.top_m + TIP_M, poses[:, 2], poses[:, 2] + LONGEST_DROP_M)
-        room_m = hand_gaps(cell.hand, poses, obstacles.rows)
-    reached = cell.reaches(poses[:, :3])
-    if not reached.any():
-        raise RefusedError("out_of_reach", f"the place for {body} is outside the robot's workspace.")
-    least_m = room_m.min(axis=1, initial=np.inf)
-    usable = np.flatnonzero(reached & (least_m > TOUCH_M)).tolist()
-    if not usable:
-        blockers = fewest_blockers(obstacles, (room_m <= TOUCH_M)[reached][: 2 * len(grips)])
-        raise RefusedError(
-            "occupied", f"the gripper would hit {listed(blockers)} as it put {body} down.", blockers
-        )
-    spare_m = least_m.tolist()
-    best = min(
-        usable, key=lambda i: pairs[i][0].cost + clearance_cost(spare_m[i]) + _PLACE_RANK_COST * pairs[i][2]
-    )
-    return pairs[best][0], from_row(pairs[best][1]), poses[best]
-
-
-def _with_equivalent_turns(body: Body, places: Floats) -> Floats:
-    """A square may also land a quarter turn on, which puts the fingers on its other sides."""
-    if body.box.elongated:
-        return places
-    both = np.repeat(places, 2, axis=0)
-    both[1::2, YAW] -= np.copysign(math.pi / 2, places[:, YAW] - body.box.yaw_rad)
-    return both
-
-
-def _releases(body: Body, foot_m: float, grips: Floats, places: Floats) -> Floats:
-    """x, y, z and closing heading of the gripper that holds the body at each place."""
-    turn = places[:, YAW] - body.box.yaw_rad
-    dx, dy = (grips[:, :2] - body.box.xy).T
-    x = places[:, 0] + dx * np.cos(turn) - dy * np.sin(turn)
-    y = places[:, 1] + dx * np.sin(turn) + dy * np.cos(turn)
-    z = places[:, BOTTOM] + RELEASE_GAP_M + grips[:, 2] - foot_m
-    return np.stack([x, y, z, grips[:, 3] + turn], axis=1)
-
-
-def _within_wrist(cell: Workcell, closing_rad: float, turn_rad: float) -> float:
-    """Of the two ways round that a parallel gripper can take, the one that keeps nearest its present turn."""
-    held = cell.now.gripper.map_from_gripper.matrix if cell.now.gripper else None
-    present_rad = -math.pi / 2 if held is None else math.atan2(held[1, 1], held[0, 1])
-    return float(
-        present_rad + math.remainder(closing_rad + turn_rad / 2 - present_rad, math.pi) - turn_rad / 2
-    )

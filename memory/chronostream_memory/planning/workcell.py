@@ -1,5 +1,6 @@
 """A snapshot as a gripper meets it: solid and hollow bodies, what rests on what, and where it can reach."""
 
+import copy
 import functools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,16 +8,18 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from chronostream_memory.geometry import contact, footprints
+from chronostream_memory.geometry import contact, cuboids, footprints
 from chronostream_memory.geometry.arrays import Floats, Mask, Points
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, halves_m, levelled
 from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph import kinds
+from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.resolution.stacks import FLAT_M, FURNITURE_WIDTH_M
 from chronostream_memory.language.wording import the
+from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, SurfaceMap
 from chronostream_memory.planning.planner import Condition, Hand
 
 Contact: TypeAlias = Literal["on", "inside", "under"]
@@ -28,6 +31,16 @@ _REST_GAP_SHARE, _REST_GAP_M = 0.3, (0.006, 0.03)
 """How far a body's underside may seem from what it rests on: a share of its height, kept within limits."""
 _LEAST_OVERLAP = 0.2
 """Of the narrower of two footprints, for one body to bear on the other."""
+GROUND_NOISE_M = 0.004
+"""How far above the ground its own readings may lie."""
+OWN_VOXELS = 0.7
+"""A voxel whose centre is this many voxels outside a body's box may still be the body's."""
+VAST_M = 0.25
+"""The box of anything this wide takes in much that is not the thing, as a shelf's does."""
+_HIDDEN_FOOT_M = 0.06
+"""The most of its underside that a thing may hide from a camera."""
+_OPEN_SHARE = 0.5
+_CLEARING_COST_PER_M = 10
 ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
 CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
 
@@ -36,7 +49,7 @@ CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
 class Body:
     thing: Object
     box: Box
-    """Upright, which is all that a top-down gripper needs."""
+    """Upright, round `thing.box`."""
     basin_m: float
     """How deep it is open from above."""
 
@@ -72,6 +85,11 @@ class Body:
         return self.box.elongated or kinds.noun(self.thing.label) in CORNERED_LABELS
 
     @property
+    def own_box(self) -> Box:
+        """Along its own axes."""
+        return self.thing.box if self.thing.box.leans else self.box
+
+    @property
     def area(self) -> Box:
         """Its top, or the inside of its walls."""
         wall_m = WALL_M if self.basin_m else 0.0
@@ -105,9 +123,15 @@ class SupportPlane:
 
 
 class Workcell:
-    def __init__(self, now: Snapshot, hand: Hand, conditions: Sequence[Condition] = ()) -> None:
-        """`conditions` tell a container from a cover where depth has not."""
-        self.now, self.hand = now, hand
+    def __init__(
+        self,
+        now: Snapshot,
+        hand: Hand,
+        conditions: Sequence[Condition] = (),
+        surfaces: SurfaceMap | None = None,
+    ) -> None:
+        """`conditions` tell a container from a cover where depth has not. `surfaces`: what depth showed."""
+        self.now, self.hand, self.surfaces = now, hand, surfaces
         self.client_from_map = (hand.client_from_map or now.client_from_map).matrix
         opened = {
             target
@@ -117,16 +141,59 @@ class Workcell:
         }
         closed = {each.subject for each in conditions if each.relation == "covers"}
         closed |= {relation.subject for relation in now.relations if relation.type == "covers"} - opened
-        self.bodies = {
-            thing.id: _body(thing, thing.id in opened, thing.id in closed)
+        self._hold(
+            _body(thing, thing.id in opened, thing.id in closed)
             for thing in now.objects.values()
-            if thing.state not in ("missing", "held")
-        }
-        self._listed = list(self.bodies.values())
+            if thing.state != "missing"
+        )
+
+    @classmethod
+    def of(cls, past: Past, hand: Hand, conditions: Sequence[Condition] = (), moment: Snapshot | None = None) -> "Workcell":
+        """As of `past.now`, or of another of its snapshots."""
+        now = past.now if moment is None else moment
+        surfaces = SurfaceMap.of(past, now).undeclared() if now.submaps else None
+        return cls(now, hand, conditions, surfaces or None)
+
+    def _hold(self, bodies: Iterable[Body]) -> None:
+        self.bodies = {body.id: body for body in bodies}
+        self.held = next((body for body in self.bodies.values() if body.thing.state == "held"), None)
+        """What is in the gripper. It rests on nothing, and is near nothing."""
+        self._listed = [body for body in self.bodies.values() if body is not self.held]
         self._rows = as_rows(body.box for body in self._listed)
         self._radii_m = np.hypot(self._rows[:, HALF_X], self._rows[:, HALF_Y])
         self._overlapping = functools.cache(self._find_overlapping)
         self._supports = functools.cache(self._find_supports)
+        self._points = functools.cache(self._find_points)
+        self._foot_m = functools.cache(self._find_foot_m)
+
+    def with_body(self, body: Body) -> "Workcell":
+        """As it would be if one of its bodies were otherwise, such as turned over."""
+        other = copy.copy(self)
+        other._hold((self.bodies | {body.id: body}).values())
+        return other
+
+    def is_vast(self, body: Body) -> bool:
+        """Whether the surface map tells what it takes up, and its box does not."""
+        return self.is_mapped(body) and body.box.width_m >= VAST_M and not body.flat
+
+    def is_mapped(self, body: Body) -> bool:
+        return self.surfaces is not None and measured(body.thing) and not body.thing.declared
+
+    def points(self, body: Body) -> Points:
+        """The centres of its voxels in the surface map, less those that may be its support's."""
+        return self._points(body)
+
+    def _find_points(self, body: Body) -> Points:
+        if self.surfaces is None or not self.is_mapped(body) or body is self.held:
+            return np.zeros((0, 3))
+        box, voxel_m = body.own_box, self.surfaces.voxel_m
+        reach_m = cuboids.reach_m(cuboids.of_boxes([box]))[0] + voxel_m
+        points = self.surfaces.occupied(box.center - reach_m, box.center + reach_m)
+        own = _within(box, points, OWN_VOXELS * voxel_m)
+        own &= points[:, 2] > self.foot_m(body) + GROUND_NOISE_M + voxel_m / 2
+        for rider in self.riders(body):
+            own &= ~_within(rider.box, points, OWN_VOXELS * voxel_m)
+        return points[own]
 
     def near(self, xy: Floats, within_m: float = NEARBY_M) -> list[Body]:
         close = np.linalg.norm(self._rows[:, :2] - xy, axis=1) - self._radii_m <= within_m
@@ -168,22 +235,46 @@ class Workcell:
 
     def foot_m(self, body: Body) -> float:
         """The height of what it stands on, which a camera sees better than its underside."""
+        return self._foot_m(body)
+
+    def _find_foot_m(self, body: Body) -> float:
         if below := self.supports(body):
             return max(
                 other.floor_m if _contact(body, other) == "inside" else other.box.top_m for other in below
             )
         ground = self.now.ground
-        grounded = ground is not None and abs(body.box.bottom_m - ground.z_m) <= _rest_gap_m(body.box)
-        return ground.z_m if ground and grounded else body.box.bottom_m
+        if ground is None or body is self.held:
+            return body.box.bottom_m
+        grounded = abs(body.box.bottom_m - ground.z_m) <= _rest_gap_m(body.box)
+        return ground.z_m if grounded or self._reaches_down(body, ground.z_m) else body.box.bottom_m
+
+    def _reaches_down(self, body: Body, z_m: float) -> bool:
+        """Whether the gap under it was never seen into, and so is the part of it that curves out of sight."""
+        if (
+            self.surfaces is None
+            or not self.is_mapped(body)
+            or not 0 < body.box.bottom_m - z_m < _HIDDEN_FOOT_M
+        ):
+            return False
+        gap = footprints.spanning(body.box, z_m, body.box.bottom_m)
+        states = self.surfaces.states((gap.corners() + gap.center) / 2)
+        return bool(np.mean((states == FREE) | (states == OCCUPIED)) <= _OPEN_SHARE)
 
     def plane_under(self, body: Body) -> SupportPlane:
+        """For what is held, the ground, or else what it last stood on."""
+        if body is self.held:
+            ground, rests = self.now.ground, body.thing.rests
+            return self._plane_at(ground.z_m if ground else (rests[-1] if rests else body).box.bottom_m)
         column = self.column_under(body)
         if table := next((other for other in column[1:] if other.furniture), None):
             x, y = halves_m(table.box)
             return SupportPlane(
                 table.box.top_m, footprints.to_map(table.box, [(x, y), (-x, y), (-x, -y), (x, -y)])
             )
-        z_m, ground = self.foot_m(column[-1]), self.now.ground
+        return self._plane_at(self.foot_m(column[-1]))
+
+    def _plane_at(self, z_m: float) -> SupportPlane:
+        ground = self.now.ground
         seen = ground is not None and z_m == ground.z_m and len(ground.outline) > 2
         return SupportPlane(z_m, np.array(ground.outline) if ground and seen else None)
 
@@ -199,6 +290,8 @@ class Workcell:
 
     def _find_overlapping(self, body: Body) -> list[Body]:
         """The bodies above, below or around it."""
+        if body is self.held:
+            return []
         rows, box = self._rows, body.box
         depth_m = -footprints.level_gaps_m(as_rows([box]), rows)[0]
         narrower_m = np.minimum(box.width_m, 2 * rows[:, [HALF_X, HALF_Y]].min(axis=1))
@@ -222,6 +315,15 @@ class Obstacles:
         return list(dict.fromkeys(self._owners[index] for index in np.flatnonzero(hit)))
 
 
+def fewest_blockers(ways: Iterable[Sequence[Body]]) -> Sequence[Body]:
+    """Of several ways that each hit something, the bodies in the one that is easiest to clear."""
+    return min(
+        ways,
+        key=lambda bodies: sum(1 + _CLEARING_COST_PER_M * body.box.width_m for body in bodies),
+        default=(),
+    )
+
+
 def measured(thing: Object) -> bool:
     """Whether its box comes from depth, and not on a client's word."""
     return any(token.cells for token in thing.tokens)
@@ -242,6 +344,10 @@ def _body(thing: Object, opened: bool, closed: bool) -> Body:
     return Body(thing, box, max(0.0, box.height_m - WALL_M) if hollow else 0.0)
 
 
+def _within(box: Box, points: Points, margin_m: float) -> Mask:
+    return np.asarray((np.abs(box.local(points)) <= np.divide(box.size, 2) + margin_m).all(axis=1))
+
+
 def _rest_gap_m(box: Box) -> float:
     return min(max(_REST_GAP_SHARE * box.height_m, _REST_GAP_M[0]), _REST_GAP_M[1])
 
@@ -255,6 +361,7 @@ def _contact(body: Body, other: Body) -> Contact | None:
         return "inside"
     if contact.is_on(box, other.box, tolerance_m):
         return "on"
-    if not other.basin_m and above_its_base and contact.is_covered(box, other.box, tolerance_m):
+    may_cover = not (other.basin_m or other.furniture or kinds.is_support(other.thing.label))
+    if may_cover and above_its_base and contact.is_covered(box, other.box, tolerance_m):
         return "under"
     return None

@@ -11,10 +11,11 @@ from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph import kinds
 from chronostream_memory.language.wording import listed, sentence
 from chronostream_memory.planning import layouts
+from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.anchors import gap_between_m
 from chronostream_memory.planning.arrangements import relations_of
 from chronostream_memory.planning.attitude import posture
-from chronostream_memory.planning.conditions import ATTITUDES, SIDES, viewer_heading_rad
+from chronostream_memory.planning.conditions import SIDES, viewer_heading_rad
 from chronostream_memory.planning.goals import DeclinedError, GoalError, UnboundError
 from chronostream_memory.planning.instructions.reference import (
     Binder,

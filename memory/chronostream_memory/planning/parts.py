@@ -1,0 +1,139 @@
+"""A body's own directions: from its foot to its top, and towards a part or a side that has a name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chronostream_memory.geometry.arrays import Floats
+from chronostream_memory.geometry.boxes import ELONGATED
+from chronostream_memory.graph import kinds
+from chronostream_memory.mapping.surface_map import FREE, OCCUPIED
+from chronostream_memory.planning.refusals import RefusedError
+from chronostream_memory.planning.shapes import FEWEST_POINTS, narrow_end, round_of
+from chronostream_memory.planning.workcell import Body, Workcell, measured
+
+_TOPS = frozenset({"top", "opening", "mouth", "rim", "neck", "cap", "lid", "spout", "nozzle"})
+_BOTTOMS = frozenset({"bottom", "base", "foot"})
+_POINTS = frozenset({"tip", "point", "narrow end", "thin end"})
+_BUTTS = frozenset({"wide end", "thick end"})
+_HEADS = frozenset({"head", "bowl", "bristles"})
+_HELD_BY_THE_NARROW_END = frozenset(
+    {"hammer", "mallet", "spoon", "ladle", "spatula", "brush", "pan", "racket"}
+)
+_HELD_BY_THE_WIDE_END = frozenset({"screwdriver", "scissors", "chisel", "trowel"})
+_SIDES = {"end": 1, "short side": 1, "narrow side": 1, "long side": 0, "wide side": 0, "broad side": 0}
+"""Of a box's two level sides, shorter first: the one along which each of these faces."""
+_LEVEL_TOP_SHARE = 0.8
+_MOUTH_SHARE = 0.3
+"""Of the points tested just within an end: how many more must be seen empty than at the other end."""
+_UP = np.array([0.0, 0.0, 1.0])
+
+
+class Axis(NamedTuple):
+    way: Floats
+    signed: bool = True
+    """False where one end cannot be told from the other."""
+    low: bool = False
+    """It stands on its broad side, as a plate does."""
+    vessel: bool = False
+
+
+def own_axis(cell: Workcell, body: Body) -> Axis | None:
+    """From its foot to its top. None for a shape that is much the same all round."""
+    thing, box = body.thing, body.own_box
+    size = np.array(box.size)
+    short, middle, long = np.argsort(size).tolist()
+    is_cup, circle = kinds.is_cup(thing.label), round_of(cell, body)
+    is_dish = kinds.is_open(thing.label) or (kinds.is_round(thing.label) and size[middle] > 2 * size[short])
+    is_dish = is_dish and not is_cup
+    if thing.declared and not thing.box.is_level and (size[long] <= ELONGATED * thing.box.size[2] or is_dish):
+        return Axis(thing.box.axes[:, 2], low=is_dish)
+    if (circle and circle.hollow_m) or thing.basin_m or (not measured(thing) and (is_cup or is_dish)):
+        return Axis(_UP, low=is_dish or bool(box.height_m < box.width_m / 2))
+    if is_dish:
+        domed = circle is not None and _is_closed_on_top(cell, body)
+        return Axis(-_UP if domed else box.axes[:, short], signed=domed, low=True, vessel=not box.is_level)
+    if is_cup:
+        return _of_cup(cell, body) if not (circle and _is_closed_on_top(cell, body)) else _of_closed_cup(body)
+    if size[long] <= ELONGATED * size[middle] and size[middle] <= ELONGATED * size[short]:
+        return None
+    if size[long] <= ELONGATED * size[middle] and long != 2 and middle == 2:
+        long = middle  # A slab that is about square stands on whichever edge is down.
+    if (neck := narrow_end(cell, body)) is not None:
+        return Axis(neck)
+    way = box.axes[:, long]
+    return Axis(way * _away_from_its_last_stand(body, way), signed=thing.declared and long == 2)
+
+
+def part_direction(cell: Workcell, body: Body, part: str | None) -> Axis:
+    """From its middle towards the part; by default, its front."""
+    name, noun, box = (part or "front").lower(), kinds.noun(body.thing.label), body.own_box
+    if body.thing.declared and name in ("front", "back", "left side", "right side"):
+        x, y, _ = body.thing.box.axes.T
+        return Axis({"front": x, "back": -x, "left side": y, "right side": -y}[name])
+    if name in _SIDES and box.is_level and box.elongated:
+        return Axis(box.axes[:, np.argsort(box.size[:2])[_SIDES[name]]], signed=False)
+    if name in _TOPS | _BOTTOMS and (axis := own_axis(cell, body)) and axis.signed:
+        return Axis(axis.way if name in _TOPS else -axis.way)
+    if name == "handle" and (circle := round_of(cell, body)) and len(circle.handle):
+        way = np.append(circle.handle[:, :2].mean(axis=0) - circle.xy, 0.0)
+        return Axis(way / np.linalg.norm(way))
+    if (narrow := narrow_end(cell, body)) is not None and (sign := _towards_narrow_end(name, noun)):
+        return Axis(sign * narrow)
+    raise RefusedError(
+        "does_not_fit",
+        f"where the {name} of {body} is cannot be told from its shape, as far as that was seen.",
+    )
+
+
+def _towards_narrow_end(part: str, noun: str) -> int:
+    """1 if a part is at a thing's narrow end, -1 if it is at the wide one, and 0 if that is not known."""
+    handle = (noun in _HELD_BY_THE_NARROW_END) - (noun in _HELD_BY_THE_WIDE_END)
+    if part == "handle":
+        return handle
+    if handle and part in _HEADS | {"tip", "blade", "blades"}:
+        return -handle
+    return (part in _POINTS) - (part in _BUTTS)
+
+
+def _is_closed_on_top(cell: Workcell, body: Body) -> bool:
+    """Whether its middle is as high as it goes, and falls away in no direction as a lying cylinder's does."""
+    assert cell.surfaces is not None
+    points, voxel_m, circle = cell.points(body), cell.surfaces.voxel_m, round_of(cell, body)
+    assert circle is not None
+    middle = points[np.linalg.norm(points[:, :2] - circle.xy, axis=1) < circle.radius_m * 0.6]
+    columns = np.floor(middle[:, :2] / voxel_m)
+    level = columns[middle[:, 2] > points[:, 2].max() - 1.5 * voxel_m]
+    closed = len(np.unique(level, axis=0)) >= _LEVEL_TOP_SHARE * max(len(np.unique(columns, axis=0)), 1)
+    return closed and body.box.height_m > 2 * voxel_m
+
+
+def _of_closed_cup(body: Body) -> Axis:
+    """A jar may have its lid on."""
+    return Axis(-_UP, signed=kinds.noun(body.thing.label) != "jar")
+
+
+def _of_cup(cell: Workcell, body: Body) -> Axis | None:
+    """On its side: its mouth is the end that the camera has seen into, or else the end that is not closed."""
+    box = body.own_box
+    if cell.surfaces is None or len(cell.points(body)) < FEWEST_POINTS:
+        return None
+    size = np.array(box.size)
+    grid = np.stack(np.meshgrid(*[(-0.15, 0.0, 0.15)] * 2), axis=-1).reshape(-1, 2)
+    openness = []
+    for axis, side in ((axis, side) for axis in (0, 1) for side in (1, -1)):
+        local = np.vstack([np.insert(grid, axis, side * depth, axis=1) for depth in (0.45, 0.35, 0.25)])
+        states = cell.surfaces.states(box.center + (local * size) @ box.axes.T)
+        openness.append((np.mean(states == FREE) - 3 * np.mean(states == OCCUPIED), side * box.axes[:, axis]))
+    (second, _), (best, way) = sorted(openness, key=lambda pair: pair[0])[-2:]
+    if best > max(second, 0) + _MOUTH_SHARE:
+        return Axis(way)
+    return Axis(box.axes[:, int(size.argmax())], signed=False, vessel=True) if box.elongated else None
+
+
+def _away_from_its_last_stand(body: Body, way: Floats) -> float:
+    """A thing that has fallen over points away from where it stood. This only breaks a tie."""
+    if abs(way[2]) > 1 / 2:
+        return float(np.sign(way[2]))
+    stood = [rest.box for rest in body.thing.rests if rest.box.height_m > ELONGATED * rest.box.length_m]
+    return -1.0 if stood and way[:2] @ (body.box.xy - stood[-1].xy) < 0 else 1.0

@@ -1,0 +1,264 @@
+"""All that a gripper and its load must miss in one region: named or not, seen or not, or ruled out.
+
+A small body is its box, which is known more closely than voxels are. All else is the surface map's voxels.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from chronostream_memory.geometry import cuboids, footprints
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points
+from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.cuboids import Cuboids
+from chronostream_memory.geometry.poses import invert
+from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
+from chronostream_memory.planning import hands
+from chronostream_memory.planning import voxel_kernels as voxels
+from chronostream_memory.planning.shapes import round_of
+from chronostream_memory.planning.voxel_kernels import CLEAR, NOBODY, UNSEEN
+from chronostream_memory.planning.workcell import GROUND_NOISE_M, OWN_VOXELS, Body, Workcell
+from chronostream_memory.preemption import yield_point
+
+OVERHANG_M = 0.15
+"""What runs up out of sight, as a shelf's side does, may carry something that reaches this far out."""
+TOUCH_M = 0.001
+_LOWEST_OVERHANG_M, _BORDER_M = 0.05, 0.05
+_HAND_SLACK_M = 0.02
+"""Round the robot's own hand, for a model that is not quite its shape."""
+_ARM_REACH_M = 0.3
+"""What hangs together with the hand, but comes down past it this near by, is no arm."""
+_NOWHERE = cuboids.of_boxes([Box((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))])[0]
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """What each of some cuboids meets. The arrays have their shape."""
+
+    margin_m: Floats
+    """The room to spare beyond the gap that is needed, up to `ROOMY_M`."""
+    culprit: Ints
+    shaded: Mask
+    """In unseen space that the load or its target hides."""
+    blind: Mask
+    """In any other unseen space where something could be."""
+    where: Floats
+    """A point of that."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How near something may come to each owner."""
+
+    from_boxes_m: Floats
+    from_voxels_m: Floats
+    support_m: float
+    vacated: Cuboids
+    screens: Cuboids
+
+
+class Space:
+    def __init__(self, cell: Workcell, low: Floats, high: Floats) -> None:
+        self.cell, self.low, self.high = cell, low, high
+        self.bodies = cell.near((low + high)[:2] / 2, math.dist(low[:2], high[:2]) / 2)
+        self._numbers = {body.id: number for number, body in enumerate(self.bodies)}
+        self.keep_out = len(self.bodies)
+        """The owner of the boxes that the client has ruled out."""
+        self._boxed = np.array([*map(self._is_boxed, self.bodies), False, False])
+        solids = [
+            (part, number)
+            for number, body in enumerate(self.bodies)
+            if self._boxed[number]
+            for part in _solids(body)
+        ]
+        map_from_client = invert(cell.client_from_map)
+        solids += [(box.transformed(map_from_client), self.keep_out) for box in cell.hand.keep_out]
+        self._boxes = cuboids.of_boxes(box for box, _ in solids)
+        self._box_owners = np.array([owner for _, owner in solids], np.int32)
+        self._eyes = np.array([each.position for each in cell.now.observers.values()], float).reshape(-1, 3)
+        self.grid: Grid | None = None
+        self.voxel_m = 0.0
+        if cell.surfaces and (bounds := cell.surfaces.bounds):
+            self.voxel_m = cell.surfaces.voxel_m
+            self.grid = cell.surfaces.grid(
+                *np.clip((low, high), bounds[0] - _BORDER_M, bounds[1] + _BORDER_M)
+            )
+            self._read(self.grid)
+
+    def holds(self, low: Floats, high: Floats) -> bool:
+        return bool((self.low <= low).all() and (high <= self.high).all())
+
+    def reaches(self, points: Points) -> Mask:
+        """Where the gripper's origin may go: within the workspace, and with all the hand in this region."""
+        reach_m = hands.reach_m(self.cell.hand)
+        within = ((points >= self.low + reach_m) & (points <= self.high - reach_m)).all(axis=1)
+        return np.asarray(self.cell.reaches(points) & within)
+
+    def rules(
+        self,
+        load: Body,
+        clearance_m: float,
+        *,
+        support_m: float = -math.inf,
+        touching: Collection[Body] = (),
+        ignoring: Collection[Body] = (),
+        unboxing: Collection[Body] = (),
+    ) -> Rules:
+        """For a move of `load`, which is no obstacle to itself.
+
+        It may touch `touching`, and what is no higher than `support_m`. `unboxing` go by their voxels.
+        """
+        needed_m = np.full(len(self._boxed), clearance_m)
+        needed_m[: self.keep_out][self._tops_m <= support_m + footprints.GRAZE_M] = min(clearance_m, 0.0)
+        needed_m[self._of(touching)] = min(clearance_m, TOUCH_M)
+        needed_m[self._of([load, *ignoring])] = -np.inf
+        boxed, from_boxes_m = self._boxed.copy(), needed_m.copy()
+        boxed[self._of(unboxing)], from_boxes_m[self._of(unboxing)] = False, -np.inf
+        own = self._round(cuboids.of_boxes(body.own_box for body in (load, *touching, *ignoring)))
+        from_voxels_m = np.where(boxed, -np.inf, needed_m)
+        return Rules(from_boxes_m, from_voxels_m, support_m, own[0], cuboids.grown(own, self.voxel_m))
+
+    def own_rules(self, body: Body) -> Rules:
+        """For the fingers against the very thing that they close on. They may enter a voxel's corner."""
+        from_boxes_m, from_voxels_m = np.full((2, len(self._boxed)), -np.inf)
+        from_boxes_m[self._of([body])] = 0.0 if body.basin_m else -np.inf
+        from_voxels_m[self._of([body])] = -self.voxel_m / 2
+        return Rules(from_boxes_m, from_voxels_m, -math.inf, _NOWHERE, _NOWHERE[None][:0])
+
+    def meet(self, shapes: Cuboids, rules: Rules) -> Meeting:
+        yield_point()
+        flat = np.ascontiguousarray(shapes.reshape(-1, 5, 3))
+        found = voxels.meet_boxes(flat, self._boxes, self._box_owners, rules.from_boxes_m)
+        if grid := self.grid:
+            ground_m = self.cell.now.ground.z_m if self.cell.now.ground else 0.0
+            voxels.meet_voxels(
+                flat,
+                found,
+                self._kinds,
+                self._owners,
+                self._heights,
+                grid.corner_m,
+                (float(grid.voxel_m), float(ground_m), float(rules.support_m)),
+                rules.from_voxels_m,
+                rules.vacated,
+                rules.screens,
+                self._eyes,
+            )
+        found = found.reshape(*shapes.shape[:-2], 7)
+        return Meeting(
+            found[..., voxels.MARGIN],
+            found[..., voxels.CULPRIT].astype(np.int64),
+            found[..., voxels.SHADED] > 0,
+            found[..., voxels.BLIND] > 0,
+            found[..., voxels.WHERE],
+        )
+
+    def culprits(self, numbers: Iterable[int]) -> list[Body]:
+        return [self.bodies[number] for number in dict.fromkeys(numbers) if 0 <= number < self.keep_out]
+
+    def skyline_m(self, xy: Floats, within_m: float) -> float:
+        """The height of the tallest thing round about."""
+        tops_m = [body.box.top_m for body in self.cell.near(xy, within_m) if not body.furniture]
+        if grid := self.grid:
+            (x0, y0, _), (x1, y1, _) = grid.cells([(*xy - within_m, 0), (*xy + within_m, 0)]).clip(0)
+            tops_m.append(
+                grid.corner_m[2] + (self._last_solid[x0:x1, y0:y1].max(initial=-1) + 1) * grid.voxel_m
+            )
+        return max(tops_m, default=-math.inf)
+
+    def _of(self, bodies: Iterable[Body]) -> list[int]:
+        return [self._numbers[body.id] for body in bodies if body.id in self._numbers]
+
+    @cached_property
+    def _tops_m(self) -> Floats:
+        return np.array([body.box.top_m for body in self.bodies])
+
+    def _round(self, shapes: Cuboids) -> Cuboids:
+        """With the voxels that their surfaces pass through."""
+        return cuboids.grown(shapes, OWN_VOXELS * self.voxel_m)
+
+    def _is_boxed(self, body: Body) -> bool:
+        cell = self.cell
+        return not (cell.is_vast(body) or (body.basin_m and round_of(cell, body)))
+
+    def _read(self, grid: Grid) -> None:
+        self._owners = np.full(grid.states.shape, NOBODY, np.int32)
+        claims = [
+            (part, number)
+            for number, body in sorted(enumerate(self.bodies), key=lambda pair: -pair[1].box.volume_m3)
+            for part in (_solids(body) if self._boxed[number] else [body.own_box])
+        ]
+        names = np.array([number for _, number in claims], np.int32)
+        shapes = self._round(cuboids.of_boxes(box for box, _ in claims))
+        voxels.claim(self._owners, grid.corner_m, grid.voxel_m, shapes, names)
+        self._forget_the_arm(grid)
+        yield_point()
+        self._kinds, last_free, self._last_solid = voxels.classify(grid.states, *self._ground(grid))
+        self._doubt_overhangs(grid, last_free)
+        self._heights = voxels.heights(self._kinds)
+
+    def _ground(self, grid: Grid) -> tuple[tuple[int, int], Mask]:
+        """The layers that its readings fall in, and the columns within its outline."""
+        ground, within = self.cell.now.ground, np.zeros(grid.states.shape[:2], np.uint8)
+        if ground is None:
+            return (0, -1), within.view(bool)
+        first, last = grid.cells([(0, 0, ground.z_m + side * GROUND_NOISE_M) for side in (-1, 1)])[
+            :, 2
+        ].tolist()
+        if len(ground.outline) > 2:
+            corners = grid.cells([(x, y, 0) for x, y in ground.outline])[:, 1::-1]
+            cv2.fillConvexPoly(within, corners.astype(np.int32), 1)
+        return (first, last), within.view(bool)
+
+    def _doubt_overhangs(self, grid: Grid, last_free: Ints) -> None:
+        """Air above the camera's view is taken to be empty, but not beside what rises into it."""
+        ground, last = self.cell.now.ground, self._last_solid
+        lowest = grid.cells((0, 0, ground.z_m + _LOWEST_OVERHANG_M))[2] if ground else 0
+        owners = np.take_along_axis(self._owners, last[..., None], axis=2)[..., 0]
+        rising = (last > last_free) & (last >= lowest) & ~self._boxed[owners]
+        if rising.any():
+            apart = cv2.distanceTransform((~rising).astype(np.uint8), cv2.DIST_L2, 3)
+            near = apart * grid.voxel_m <= OVERHANG_M
+            columns = self._kinds[near]
+            columns[(np.arange(columns.shape[1]) > last_free[near][:, None]) & (columns == CLEAR)] = UNSEEN
+            self._kinds[near] = columns
+
+    def _forget_the_arm(self, grid: Grid) -> None:
+        """The robot's hand and load, where it says that they are, and whatever they hang from."""
+        cell, gripper = self.cell, self.cell.now.gripper
+        if gripper is None:
+            return
+        pose = gripper.map_from_gripper.matrix
+        shapes = cuboids.posed(
+            pose[None], hands.parts(cell.hand, np.array([gripper.width_m]))[:, hands.OUTER]
+        )[0]
+        shapes[hands.PALM :] = cuboids.grown(shapes[hands.PALM :], _HAND_SLACK_M)
+        if cell.held:
+            shapes = np.concatenate([shapes, cuboids.of_boxes([cell.held.own_box])])
+        hand = np.zeros(grid.states.shape, np.int32)
+        voxels.claim(hand, grid.corner_m, grid.voxel_m, self._round(shapes), np.ones(len(shapes), np.int32))
+        loose = grid.states == OCCUPIED
+        loose &= ~self._boxed[self._owners]
+        if not (seeds := loose & (hand > 0)).any():
+            return
+        cells = np.argwhere(seeds)
+        lowest = max(int(cells[:, 2].min()) - 1, 0)
+        # A sparse surface has gaps of a voxel.
+        pieces, _ = ndimage.label(ndimage.maximum_filter(loose[..., lowest:], 2), np.ones((3, 3, 3)))
+        arm = np.isin(pieces, pieces[seeds[..., lowest:]]) & loose[..., lowest:]
+        feet = grid.centers(np.argwhere(arm[..., :1]))
+        if not (np.linalg.norm(feet[:, :2] - pose[:2, 3], axis=1) < _ARM_REACH_M).any():
+            grid.states[..., lowest:][arm] = FREE
+        ground_m = cell.now.ground.z_m if cell.now.ground else -math.inf
+        grid.states[tuple(cells[grid.centers(cells)[:, 2] > ground_m + grid.voxel_m].T)] = FREE
+
+
+def _solids(body: Body) -> Sequence[Box]:
+    if not body.basin_m:
+        return [body.own_box]
+    return [*body.parts(), footprints.spanning(body.box, body.box.bottom_m, body.floor_m)]
