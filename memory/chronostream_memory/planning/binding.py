@@ -15,7 +15,6 @@ from chronostream_memory.language.references import ME
 from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed, sentence, the
 from chronostream_memory.planning import layouts
-from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.arrangements import restoring
 from chronostream_memory.planning.conditions import (
     SIDES,
@@ -42,7 +41,7 @@ from chronostream_memory.planning.instructions import compile_instruction, parse
 from chronostream_memory.planning.instructions.reference import Binder
 from chronostream_memory.planning.pictures import conditions_shown
 from chronostream_memory.planning.placement import longest_span_m
-from chronostream_memory.planning.planner import Condition
+from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.task import Task
 from chronostream_memory.planning.workcell import Workcell, is_moving
 

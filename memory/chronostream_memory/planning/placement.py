@@ -12,7 +12,6 @@ from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP,
 from chronostream_memory.language.resolution.stacks import FLAT_M
 from chronostream_memory.language.wording import listed
 from chronostream_memory.mapping.surface_map import UNKNOWN
-from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.conditions import (
     SIDES,
     aligned_yaw_rad,
@@ -21,7 +20,7 @@ from chronostream_memory.planning.conditions import (
     sides_wanted,
 )
 from chronostream_memory.planning.parking import on_plane, parking_places, places_about, places_near
-from chronostream_memory.planning.planner import Condition
+from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.refusals import RefusedError, cm
 from chronostream_memory.planning.space import TOUCH_M
 from chronostream_memory.planning.supports import level_under

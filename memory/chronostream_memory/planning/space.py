@@ -10,16 +10,16 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from chronostream_memory.geometry import cuboids, footprints
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.cuboids import Cuboids
 from chronostream_memory.geometry.poses import invert
-from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
+from chronostream_memory.mapping.surface_map import Grid
 from chronostream_memory.planning import hands
 from chronostream_memory.planning import voxel_kernels as voxels
+from chronostream_memory.planning.residue import forget_residue
 from chronostream_memory.planning.shapes import round_of
 from chronostream_memory.planning.voxel_kernels import CLEAR, NOBODY, UNSEEN
 from chronostream_memory.planning.workcell import GROUND_NOISE_M, OWN_VOXELS, Body, Workcell
@@ -29,10 +29,6 @@ OVERHANG_M = 0.15
 """What runs up out of sight, as a shelf's side does, may carry something that reaches this far out."""
 TOUCH_M = 0.001
 _LOWEST_OVERHANG_M, _BORDER_M = 0.05, 0.05
-_HAND_SLACK_M = 0.02
-"""Round the robot's own hand, for a model that is not quite its shape."""
-_ARM_REACH_M = 0.3
-"""What hangs together with the hand, but comes down past it this near by, is no arm."""
 _NOWHERE = cuboids.of_boxes([Box((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))])[0]
 
 
@@ -196,11 +192,15 @@ class Space:
         names = np.array([number for _, number in claims], np.int32)
         shapes = self._round(cuboids.of_boxes(box for box, _ in claims))
         voxels.claim(self._owners, grid.corner_m, grid.voxel_m, shapes, names)
-        self._forget_the_arm(grid)
+        boxed = [body for body, is_boxed in zip(self.bodies, self._boxed, strict=False) if is_boxed]
+        forget_residue(self.cell, grid, boxed, self._are_boxed)
         yield_point()
         self._kinds, last_free, self._last_solid = voxels.classify(grid.states, *self._ground(grid))
         self._doubt_overhangs(grid, last_free)
         self._heights = voxels.heights(self._kinds)
+
+    def _are_boxed(self, cells: Ints) -> Mask:
+        return np.asarray(self._boxed[self._owners[tuple(cells.T)]])
 
     def _ground(self, grid: Grid) -> tuple[tuple[int, int], Mask]:
         """The layers that its readings fall in, and the columns within its outline."""
@@ -227,35 +227,6 @@ class Space:
             columns = self._kinds[near]
             columns[(np.arange(columns.shape[1]) > last_free[near][:, None]) & (columns == CLEAR)] = UNSEEN
             self._kinds[near] = columns
-
-    def _forget_the_arm(self, grid: Grid) -> None:
-        """The robot's hand and load, where it says that they are, and whatever they hang from."""
-        cell, gripper = self.cell, self.cell.now.gripper
-        if gripper is None:
-            return
-        pose = gripper.map_from_gripper.matrix
-        shapes = cuboids.posed(
-            pose[None], hands.parts(cell.hand, np.array([gripper.width_m]))[:, hands.OUTER]
-        )[0]
-        shapes[hands.PALM :] = cuboids.grown(shapes[hands.PALM :], _HAND_SLACK_M)
-        if cell.held:
-            shapes = np.concatenate([shapes, cuboids.of_boxes([cell.held.own_box])])
-        hand = np.zeros(grid.states.shape, np.int32)
-        voxels.claim(hand, grid.corner_m, grid.voxel_m, self._round(shapes), np.ones(len(shapes), np.int32))
-        loose = grid.states == OCCUPIED
-        loose &= ~self._boxed[self._owners]
-        if not (seeds := loose & (hand > 0)).any():
-            return
-        cells = np.argwhere(seeds)
-        lowest = max(int(cells[:, 2].min()) - 1, 0)
-        # A sparse surface has gaps of a voxel.
-        pieces, _ = ndimage.label(ndimage.maximum_filter(loose[..., lowest:], 2), np.ones((3, 3, 3)))
-        arm = np.isin(pieces, pieces[seeds[..., lowest:]]) & loose[..., lowest:]
-        feet = grid.centers(np.argwhere(arm[..., :1]))
-        if not (np.linalg.norm(feet[:, :2] - pose[:2, 3], axis=1) < _ARM_REACH_M).any():
-            grid.states[..., lowest:][arm] = FREE
-        ground_m = cell.now.ground.z_m if cell.now.ground else -math.inf
-        grid.states[tuple(cells[grid.centers(cells)[:, 2] > ground_m + grid.voxel_m].T)] = FREE
 
 
 def _solids(body: Body) -> Sequence[Box]:

@@ -68,7 +68,11 @@ class Sweeper:
     def room(self, shapes: Cuboids, rules: Rules, also: Cuboids | None = None) -> Room:
         """Of N×K cuboids. `also` is one more obstacle."""
         met = self.space.meet(shapes, rules)
-        margins_m, culprits = met.margin_m, met.culprit
+        # What things stand on is not in their way, to be moved.
+        margins_m, culprits = (
+            met.margin_m,
+            np.where(rules.from_boxes_m[met.culprit] == 0, NOBODY, met.culprit),
+        )
         if self.space.grid is None:
             over_m = shapes[..., CENTER, 2] - cuboids.reach_m(shapes)[..., 2] - self.floor_m
             culprits = np.where(over_m < -_EXACT_M, NOBODY, culprits)
@@ -89,14 +93,19 @@ class Sweeper:
         space, struck, blind = self.space, room.struck, room.blind
         movable = (room.culprits >= 0) & (room.culprits < space.keep_out)
         hits = struck.any(axis=1)
-        ways = np.flatnonzero(hits & (movable | ~struck).all(axis=1))[:_MOST_WAYS]
-        blockers = fewest_blockers(space.culprits(room.culprits[way][struck[way]].tolist()) for way in ways)
+        ways = [
+            space.culprits(room.culprits[way][struck[way]].tolist())
+            for way in np.flatnonzero(hits & (movable | ~struck).all(axis=1))[:_MOST_WAYS]
+        ]
+        fewest = fewest_blockers(ways)
+        # If those cannot be moved, any other that is alone in a way may do as well.
+        blockers = dict.fromkeys([*fewest, *(way[0] for way in ways if len(way) == 1)])
         if len(unseen := np.flatnonzero(~hits & blind.any(axis=1))):
             look_at = vec3(room.where[unseen[0], blind[unseen[0]].argmax()])
             reason = f"to {doing}, the gripper would pass where no camera has seen. Show that place."
             return RefusedError("unseen", reason, blockers, look_at)
-        if blockers:
-            past = listed(blockers)
+        if fewest:
+            past = listed(fewest)
         elif (room.culprits[struck] == space.keep_out).any():
             past = "the space that it must keep out of"
         else:

@@ -12,9 +12,7 @@ from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, TOP
 from chronostream_memory.language.wording import listed, the
-from chronostream_memory.mapping.surface_map import SurfaceMap
 from chronostream_memory.planning import hands
-from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.attitude import attitudes_wanted, posture, turnings
 from chronostream_memory.planning.conditions import (
     condition_for,
@@ -26,6 +24,7 @@ from chronostream_memory.planning.grasps import Grasps, check_fits_hand, grip_of
 from chronostream_memory.planning.moves import Motion, free_grasps, hold, put_down
 from chronostream_memory.planning.placement import resting_places
 from chronostream_memory.planning.planner import (
+    ATTITUDES,
     Attempt,
     Condition,
     Directive,

@@ -109,6 +109,14 @@ def _hides(screens: Cuboids, eyes: Floats, x: float, y: float, z: float) -> bool
 
 
 @kernel
+def hidden(points: Floats, screens: Cuboids, eyes: Floats) -> Mask:
+    found = np.zeros(len(points), np.bool_)
+    for index in range(len(points)):
+        found[index] = _hides(screens, eyes, points[index, 0], points[index, 1], points[index, 2])
+    return found
+
+
+@kernel
 def claim(owners: Owners, corner_m: Floats, voxel_m: float, cuboids: Cuboids, names: Owners) -> None:
     """Gives each cuboid the voxels whose centres it holds. A later one takes them from an earlier."""
     for index in range(len(cuboids)):

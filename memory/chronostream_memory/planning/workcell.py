@@ -148,7 +148,9 @@ class Workcell:
         )
 
     @classmethod
-    def of(cls, past: Past, hand: Hand, conditions: Sequence[Condition] = (), moment: Snapshot | None = None) -> "Workcell":
+    def of(
+        cls, past: Past, hand: Hand, conditions: Sequence[Condition] = (), moment: Snapshot | None = None
+    ) -> "Workcell":
         """As of `past.now`, or of another of its snapshots."""
         now = past.now if moment is None else moment
         surfaces = SurfaceMap.of(past, now).undeclared() if now.submaps else None

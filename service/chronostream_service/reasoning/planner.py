@@ -10,9 +10,16 @@ import numpy as np
 from chronostream_memory.geometry.footprints import bearing_rad
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.names import named
-from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.conditions import directive_for, viewer_heading_rad
-from chronostream_memory.planning.planner import Attempt, Directive, Placing, Side, Situation, Verdict
+from chronostream_memory.planning.planner import (
+    ATTITUDES,
+    Attempt,
+    Directive,
+    Placing,
+    Side,
+    Situation,
+    Verdict,
+)
 from chronostream_service.reasoning.budget import Load, Page, Part, Scales
 from chronostream_service.reasoning.chat import Json, Shape
 from chronostream_service.reasoning.errors import PromptTooLong

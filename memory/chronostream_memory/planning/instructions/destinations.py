@@ -11,7 +11,6 @@ from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph import kinds
 from chronostream_memory.language.wording import listed, sentence
 from chronostream_memory.planning import layouts
-from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.anchors import gap_between_m
 from chronostream_memory.planning.arrangements import relations_of
 from chronostream_memory.planning.attitude import posture
@@ -28,7 +27,7 @@ from chronostream_memory.planning.instructions.syntax import (
     Turning,
 )
 from chronostream_memory.planning.placement import COVER_ROOM_M
-from chronostream_memory.planning.planner import Attitude, Condition, Placing
+from chronostream_memory.planning.planner import ATTITUDES, Attitude, Condition, Placing
 from chronostream_memory.planning.workcell import Body
 
 NEAR_M = 0.12

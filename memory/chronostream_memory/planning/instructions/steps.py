@@ -7,14 +7,13 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
-from chronostream_memory.planning.planner import ATTITUDES
 from chronostream_memory.planning.conditions import describe, directive_for
 from chronostream_memory.planning.goals import GoalError, Step, UnboundError, UnseenError
 from chronostream_memory.planning.instructions.grammar import parse
 from chronostream_memory.planning.instructions.meaning import Reading
 from chronostream_memory.planning.instructions.reference import Discourse
 from chronostream_memory.planning.instructions.syntax import Clause
-from chronostream_memory.planning.planner import Condition
+from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.workcell import Workcell
 
 
