@@ -56,8 +56,9 @@ def level_under(cell: Workcell, point: Points, radius_m: float, depth_m: float) 
     occupied = grid.states == OCCUPIED
     bare = occupied[..., :-1] & (grid.states[..., 1:] == FREE)
     # A surface at the boundary of two layers has readings in both.
-    shares = np.convolve(bare.mean(axis=(0, 1)), (1, 1))[:-1]
-    if not len(layers := np.flatnonzero((shares >= _LEVEL_SHARE) & bare.any(axis=(0, 1)))):
+    own = bare.mean(axis=(0, 1))
+    shares = np.convolve(own, (1, 1))[:-1]
+    if not len(layers := np.flatnonzero((shares >= _LEVEL_SHARE) & (own >= _LEVEL_SHARE / 2))):
         return None
     top_m, ground = float(grid.corner_m[2] + (layers[-1] + 1) * voxel_m), cell.now.ground
     return ground.z_m if ground and abs(top_m - voxel_m / 2 - ground.z_m) <= voxel_m else top_m
