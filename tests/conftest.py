@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hypothesis import settings
 
-# Or every default session would load SigLIP. The tests that want it name it.
-os.environ["CHRONOSTREAM_EMBEDDING_MODEL"] = "none"
+# Or every default session would load SigLIP and OWL-ViT. The tests that want them name them.
+os.environ["CHRONOSTREAM_EMBEDDING_MODEL"] = os.environ["CHRONOSTREAM_SURVEY_MODEL"] = "none"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -63,6 +63,8 @@ class Traits:
     """Its objects and retained frames get embeddings."""
     names: bool = False
     """Its objects take their labels from those embeddings."""
+    surveys: bool = False
+    """In a room, some of its keyframes are also searched for furnishings."""
 
 
 class PerceiverRegistry(Protocol):
@@ -78,6 +80,9 @@ class PerceiverRegistry(Protocol):
 
     def embedder(self) -> Embedder | None:
         """Shared by all sessions. None where this server has neither the models nor a remote perceiver."""
+
+    def surveyor(self) -> Perceiver | None:
+        """It finds furnishings, for all sessions. None where it is turned off, or `open` is unavailable."""
 
     @staticmethod
     def warm_up() -> None:

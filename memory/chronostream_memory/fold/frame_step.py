@@ -6,7 +6,7 @@ import numpy as np
 
 from chronostream_memory.fold import keyframes
 from chronostream_memory.geometry.arrays import Mask, Points
-from chronostream_memory.geometry.poses import invert, transform
+from chronostream_memory.geometry.poses import Transform, invert, transform
 from chronostream_memory.graph.inputs import Detection, Frame, PixelBox
 from chronostream_memory.graph.model import Glimpse, Keyframe, Observer
 from chronostream_memory.graph.naming import Namer
@@ -28,6 +28,7 @@ from chronostream_memory.tracking import (
 )
 from chronostream_memory.tracking.association import Association
 from chronostream_memory.tracking.depth_view import DepthView, Tests
+from chronostream_memory.tracking.furnishings import listing, survey
 from chronostream_memory.tracking.sightings import Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
@@ -135,7 +136,7 @@ class FrameStep:
         self._tests = {
             t.number: presence.test_depth(state, view, t)
             for t in yielding(state.where(view.slots_in_view))
-            if not t.missing
+            if not (t.missing or t.identity.furnishing)
         }
         seen = sightings.lift(state, view, self._frame, self._detections, self._outlines)
         stale = late.superseded(state, [(sighting.label, sighting.box) for sighting in seen])
@@ -152,13 +153,29 @@ class FrameStep:
         # So that one picture is enough to start with. Later keyframes can still take these back.
         first = self._camera.keyframes == 0
         starting = [track for sighting, track in association.fresh if first and sighting.certain]
+        owners = association.owners | self._survey(view)
         if self._namer and (observer := self._camera.observer):
-            shown = association.owners, self._detections, self._outlines
+            shown = owners, self._detections, self._outlines
             naming.ask(state, self._namer, observer, *shown, starting=starting)
         for track in starting:
             if track.candidate:
                 lifecycle.confirm(state, track)
-        return association.owners
+        return owners
+
+    def _survey(self, view: DepthView) -> dict[int, Track]:
+        state, frame, camera = self._state, self._frame, self._camera
+        if not (frame.surveyed and frame.color):
+            return {}
+        is_new_view = keyframes.is_new_to_survey(camera, view.map_from_camera)
+        camera.surveyed_t = frame.t
+        if is_new_view:
+            camera.surveyed_from = Transform.of(view.map_from_camera)
+        pairs = enumerate(zip(self._detections, self._outlines, strict=True))
+        found = {index: (each, box) for index, (each, box) in pairs if each.furnishing and box}
+        owners = survey.take(state, view, frame.color.rgb, found, frame.number, is_new_view=is_new_view)
+        for number in self._tests.keys() - state.tracks.keys():  # It gave way.
+            del self._tests[number]
+        return owners
 
     def _note_keyframe(self, view: DepthView | None, owners: dict[int, Track]) -> None:
         state, frame, ledger = self._state, self._frame, self._state.ledger
@@ -171,10 +188,11 @@ class FrameStep:
         glimpses = tuple(
             _glimpse(detection, box, owners.get(index))
             for index, (detection, box) in enumerate(zip(self._detections, self._outlines, strict=True))
-            if box
+            # Much of what a survey finds is not there.
+            if box and (not detection.furnishing or (index in owners and owners[index].confirmed))
         )
         state.change.keyframe = Keyframe(float(frame.t), frame.camera, frame.number, glimpses)
-        new = sorted({detection.label for detection in self._detections}.difference(ledger.labels))
+        new = sorted({each.label for each in self._detections if not each.furnishing} - set(ledger.labels))
         state.change.labels = tuple(new[: MAX_LABELS - len(ledger.labels)])
         ledger.labels += state.change.labels
 
@@ -189,12 +207,16 @@ class FrameStep:
             del tests[number]
         if self._is_keyframe:
             lifecycle.review(state, view, tests, found_any)
+            listing.review(state, view)
             naming.conclude(state, tests)
         else:
             lifecycle.reunite(state, tests)
         for track in state.active():
             presence.conclude(state, track)
         relations.update(state, tests)
+        tests = tests | {
+            track.number: survey.test_depth(view, track) for track in survey.in_view(state, view)
+        }
         in_frame = {track.number for track in state.active() if view.camera in track.visibility.views}
         for number in yielding(sorted((in_frame | tests.keys()) & state.tracks.keys())):
             track = state.tracks[number]

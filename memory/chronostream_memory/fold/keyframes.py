@@ -1,17 +1,24 @@
 """Which frames are worth running perception on. The choice depends on content alone."""
 
+import math
+
 import numpy as np
 
+from chronostream_memory.geometry.arrays import Pose
 from chronostream_memory.geometry.depth_test import THROUGH
+from chronostream_memory.geometry.poses import angle_between_deg
 from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.mapping import calibration, cameras
 from chronostream_memory.tracking import mirrors
 from chronostream_memory.tracking.depth_view import DepthView
+from chronostream_memory.tracking.furnishings import survey
 from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.ledger import CameraState
 from chronostream_memory.tracking.state.track import Track
 
 COARSE_SAMPLES = 4800
 _COLOR_ONLY_S = 1.0
+_SURVEY_GAP_S, _SURVEY_STEP_M, _SURVEY_TURN_DEG = 0.45, 0.2, 10.0  # Less finds more, and runs a model more.
 
 
 def is_due(state: FoldState, frame: Frame) -> bool:
@@ -44,8 +51,33 @@ def is_due(state: FoldState, frame: Frame) -> bool:
     return max(_seen_through(then, view), _seen_through(now, then)) >= profile.keyframes.changed_samples
 
 
+def is_due_a_survey(state: FoldState, frame: Frame) -> bool:
+    """Whether a keyframe should be searched for furnishings too. In a still scene, it soon is not."""
+    camera, profile = state.cameras.get(frame.camera, CameraState()), state.profile
+    if not profile.shapes.furniture or state.ground_z_m is None:
+        return False
+    if camera.surveyed_from and 0 <= frame.t - camera.surveyed_t < _SURVEY_GAP_S:
+        return False
+    view = DepthView.of(frame, state.map_from_client, profile, camera.picture_from_depth)
+    return view is not None and (
+        is_new_to_survey(camera, view.map_from_camera)
+        or any(survey.is_in_question(view, camera, track) for track in survey.in_view(state, view))
+    )
+
+
+def is_new_to_survey(camera: CameraState, map_from_camera: Pose) -> bool:
+    last = camera.surveyed_from
+    return (
+        last is None
+        or math.dist(last.position, map_from_camera[:3, 3]) >= _SURVEY_STEP_M
+        or angle_between_deg(last.matrix, map_from_camera) >= _SURVEY_TURN_DEG
+    )
+
+
 def is_unsettled(state: FoldState, track: Track) -> bool:
     """Whether more keyframes would decide something about it."""
+    if track.identity.furnishing:  # A survey is too dear to hurry.
+        return False
     if track.candidate:
         return track.visibility.state == "visible" and track.identity.chances <= track.identity.sightings + 1
     return not track.missing and (

@@ -73,6 +73,13 @@ class Memory:
         self._state.enter(origin)
         return keyframes.is_due(self._state, frame)
 
+    def wants_survey(self, frame: Frame) -> bool:
+        """Whether a keyframe should be searched for furnishings too. It changes nothing."""
+        if (origin := self._state.atlas.origins.get(frame.origin)) is None:
+            return False
+        self._state.enter(origin)
+        return keyframes.is_due_a_survey(self._state, frame)
+
     def map_from_client(self, origin: str) -> Pose:
         """For an origin that an input has just used."""
         return invert(self._state.atlas.origins[origin].client_from_map.matrix)

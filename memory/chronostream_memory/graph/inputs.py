@@ -43,6 +43,8 @@ class Detection:
     box3d: Box | None = None
     region: bool = False
     """It was segmented with no class in mind, so it may be a part of a thing, or several things."""
+    furnishing: bool = False
+    """A survey found it. Its label is in `vocabulary.furnishings`, and its score is low even if right."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,8 @@ class Frame:
     """The number under which the caller keeps this frame's picture, if it does."""
     origin: str = MAIN
     """Names the world frame of its poses and boxes."""
+    surveyed: bool = False
+    """Its picture was searched for furnishings, so one that its detections lack was missed."""
 
     @property
     def pose(self) -> Pose | None:

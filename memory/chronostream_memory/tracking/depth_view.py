@@ -14,6 +14,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.compiled import plain
 from chronostream_memory.geometry.lifting import IGNORED_M, kept_surface, lift_grid, reproject
+from chronostream_memory.geometry.pictures import Picture
 from chronostream_memory.geometry.poses import Transform, invert, transform
 from chronostream_memory.geometry.sparse_depth import densified
 from chronostream_memory.graph.inputs import Frame
@@ -122,6 +123,12 @@ class DepthView(msgspec.Struct, frozen=True):
     @property
     def position(self) -> Vec3:
         return vec3(self.map_from_camera[:3, 3].tolist())
+
+    @property
+    def picture(self) -> Picture:
+        k, (sx, ox, sy, oy) = self.intrinsics, self.picture_from_depth
+        focal, center = np.array([k.fx * sx, k.fy * sy]), np.array([k.cx * sx + ox, k.cy * sy + oy])
+        return Picture(self.map_from_camera, focal, center)
 
     def margin_m(self, depth_m: float) -> float:
         return float(self.lens[4] + (self.lens[5] + self.lens[6] * depth_m) * depth_m)

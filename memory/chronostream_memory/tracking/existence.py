@@ -27,6 +27,10 @@ _RECURS = (
 )  # For a region: viewpoints, sightings, share of its chances.
 _NAMED, _LARGE_M = 0.7, 0.25  # A region named so surely, with two sides so long, need not recur.
 _MEASURED = 0.6  # With less of its outline in the depth, only a name confirms a region.
+# For a furnishing: viewpoints, the sum of its scores and their mean. Depth bears out a panel's place.
+_STANDING_PROOF, _PANEL_PROOF = (2, 0.9, 0.2), (1, 0.33, 0.1)
+SURE_FURNISHING = 0.3  # A score that needs no second viewpoint, and counts again in the same view.
+_FURNISHING_NAMED = 0.4  # The image-text model must agree that it is one.
 _ESTABLISHED = 2  # Times the sightings that confirm it.
 
 
@@ -38,7 +42,12 @@ def count_chance(state: FoldState, view: DepthView, track: Track, test: DepthTes
         missed = test.shown > _CHANCE
     if not track.shape.given and (test.sighted or (missed and (found_any or not track.confirmed))):
         track.count_chance()
-    if test.sighted and not test.shared and len(known := track.identity.viewpoints) < _MOST_VIEWPOINTS:
+    if test.sighted and not test.shared:
+        note_viewpoint(view, track)
+
+
+def note_viewpoint(view: DepthView, track: Track) -> None:
+    if len(known := track.identity.viewpoints) < _MOST_VIEWPOINTS:
         towards = np.subtract(view.position, track.box.center)
         towards /= max(float(np.linalg.norm(towards)), 1e-6)
         if all(towards @ direction < math.cos(math.radians(_VIEWPOINT_DEG)) for direction in known):
@@ -47,6 +56,8 @@ def count_chance(state: FoldState, view: DepthView, track: Track, test: DepthTes
 
 def is_proved(state: FoldState, track: Track) -> bool:
     """Whether a candidate has the evidence to be confirmed."""
+    if track.identity.furnishing:
+        return _is_often_surveyed(track) and track.name_score >= _FURNISHING_NAMED
     if is_loose(state, track):
         measured = track.shape.observed >= _MEASURED
         return (measured and _recurs(track)) or (track.name_score >= _NAMED and is_worth_naming(state, track))
@@ -55,6 +66,8 @@ def is_proved(state: FoldState, track: Track) -> bool:
 
 def is_worth_naming(state: FoldState, track: Track) -> bool:
     """Whether a candidate is proved, or would be by a sure name."""
+    if track.identity.furnishing:
+        return _is_often_surveyed(track)
     if not is_loose(state, track):
         return _is_often_detected(state, track)
     return _recurs(track) or (
@@ -74,6 +87,17 @@ def _is_often_detected(state: FoldState, track: Track) -> bool:
     sure = identity.evidence >= _SURE_SCORE * needed
     sure |= identity.sightings >= 2 * needed and identity.evidence >= _LEAST_SCORE * identity.sightings
     return sure and identity.sightings >= max(needed, _FAIR_SHARE * identity.chances)
+
+
+def _is_often_surveyed(track: Track) -> bool:
+    identity = track.identity
+    viewpoints, evidence, score = _STANDING_PROOF if track.shape.spread else _PANEL_PROOF
+    is_sure = identity.evidence >= SURE_FURNISHING * identity.sightings
+    return (
+        identity.sightings >= max(2, _FAIR_SHARE * identity.chances)
+        and identity.evidence >= max(evidence, score * identity.sightings)
+        and (is_sure or len(identity.viewpoints) >= viewpoints)
+    )
 
 
 def _recurs(track: Track) -> bool:
@@ -100,6 +124,6 @@ def is_established(state: FoldState, track: Track) -> bool:
     identity = track.identity
     if not is_loose(state, track) or identity.given_name or identity.given_label:
         return True
-    return identity.sightings >= max(
+    return not identity.furnishing and identity.sightings >= max(
         _ESTABLISHED * state.profile.identity.confirm_sightings, identity.chances / 2
     )

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import footprints
-from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.inputs import Detection, Frame
-from chronostream_memory.graph.model import Token
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
 from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import capacity, hints, late, lifecycle, motion, shapes
 from chronostream_memory.tracking.assignment import assign_among
 from chronostream_memory.tracking.likely_pairs import likely_pairs
+from chronostream_memory.tracking.sightings import token_of_box
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
 from chronostream_memory.tracking.state.track import Track
@@ -168,7 +167,7 @@ def _update(state: FoldState, frame: Frame, track: Track, detection: Detection, 
         track.revise_departure(noticed=frame.t)
     track.find()
     track.describe({detection.label: 1.0}, track.appearance, afresh=True)
-    track.sight(frame.t, _token(frame, box), 0.0)
+    track.sight(frame.t, token_of_box(frame.t, box, frame.number), 0.0)
     hints.give(state, track, frame.camera, detection.track)
     track.reshape(replace(track.shape, box=box, given=True, voxel_m=max(box.size) / 4), shapes.interior(box))
     if track.departure:
@@ -177,18 +176,3 @@ def _update(state: FoldState, frame: Frame, track: Track, detection: Detection, 
         lifecycle.confirm(state, track)
     elif growth_m > 1e-6:
         track.refit_rest(box)
-
-
-def _token(frame: Frame, box: Box) -> Token:
-    """The statistics of points spread evenly through the box."""
-    corners = box.corners()
-    std = vec3((((box.axes * box.size) ** 2).sum(axis=1) / 12) ** 0.5)
-    return Token(
-        frame.t,
-        box.center,
-        box.center,
-        std,
-        vec3(corners.min(axis=0)),
-        vec3(corners.max(axis=0)),
-        frame.number,
-    )

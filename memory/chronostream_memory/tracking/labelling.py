@@ -4,6 +4,7 @@ Every weight here is in log-odds, as the model's logits are.
 """
 
 import math
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.tracking.state.recognition import UNLISTED_LOGIT, Recognition
 from chronostream_memory.vocabulary import BACKGROUND, NOUNS, Noun
+from chronostream_memory.vocabulary.furnishings import MOUNTS
 
 MAX_LABELS = 5
 _LEAST_SCORE = 0.02
@@ -20,6 +22,8 @@ _BACKGROUND_SCORE = 0.6  # Lower drops more stains and shadows, and more plain d
 _NEARLY_BEST = -1.0
 
 _COMMON = 2.5
+# For a survey's label. A crop shows a chair with its table, and a sink with its worktop, but a panel alone.
+_DETECTED = {"floor": 4.0, "worktop": 4.0, "wall": 2.0}
 # A plain thing has little but its shape to be known by. Fruit is plain and round, though, and most of what
 # is plain and colourless is more than its shape: a sheet of paper, a phone.
 _PLAIN_SHAPE, _PLAIN_BALL, _COLORLESS_SHARE = 9.0, 2.0, 0.45
@@ -58,14 +62,33 @@ def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
     background = sum(odds.pop(label, 0.0) for label in BACKGROUND) / total
     # That no label suits a thing's size does not make it a wall.
     looks_bare = max(recognition.logits.get(label, UNLISTED_LOGIT) for label in BACKGROUND) > _NEARLY_BEST
-    likeliest = sorted(odds, key=lambda label: (-odds[label], label))[:MAX_LABELS]
-    scores = ((label, math.floor(100 * odds[label] / total) / 100) for label in likeliest)
     return replace(
         recognition,
-        labels=tuple((label, score) for label, score in scores if score >= _LEAST_SCORE),
+        labels=_likeliest({label: each / total for label, each in odds.items()}),
         # Whatever it looks like, a thing with bulk is in a robot's way.
         background=background > _BACKGROUND_SCORE and looks_bare and not _is_thick(box),
     )
+
+
+def weighed_as_furnishing(recognition: Recognition, box: Box, votes: Mapping[str, float]) -> Recognition:
+    """The detector's labels count too. Others take their share of the chance, and are not given."""
+    if not recognition.logits:
+        return recognition
+    most, mount = max(votes.values()), MOUNTS[max(votes, key=votes.__getitem__)]
+    odds = {}
+    for label, logit in recognition.logits.items():
+        if not _is_ruled_out(label, box):
+            detected = _DETECTED[mount] * votes.get(label, 0.0) / most
+            odds[label] = math.exp(logit + detected + _prior(label, box, recognition.best.whole, NAMELESS))
+    total = sum(odds.values()) + math.exp(_ANYTHING_ELSE)
+    own = {label: each / total for label, each in odds.items() if MOUNTS.get(label) == mount}
+    return replace(recognition, labels=_likeliest(own))
+
+
+def _likeliest(chances: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
+    labels = sorted(chances, key=lambda label: (-chances[label], label))[:MAX_LABELS]
+    scores = ((label, math.floor(100 * chances[label]) / 100) for label in labels)
+    return tuple((label, score) for label, score in scores if score >= _LEAST_SCORE)
 
 
 def _prior(label: str, box: Box, whole: bool, detected: str) -> float:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.box_fitting import fit_box
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import appearance_gap, recognition_gap, size_ratio
 from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.tracking import existence, hints, motion, relations, separation, shapes
@@ -71,9 +72,10 @@ def review(state: FoldState, view: DepthView, tests: Tests, found_any: bool) -> 
         elif existence.is_a_phantom(track):
             evict(state, track)
             del tests[number]
-    candidates = [track for track in state.active() if track.candidate]
-    for track in sorted(candidates, key=lambda track: -track.presence.sighted)[MAX_CANDIDATES:]:
-        state.remove(track)
+    for furnishing in (False, True):  # So that neither kind crowds out the other.
+        candidates = [t for t in state.active() if t.candidate and t.identity.furnishing == furnishing]
+        for track in sorted(candidates, key=lambda track: -track.presence.sighted)[MAX_CANDIDATES:]:
+            state.remove(track)
 
 
 def reunite(state: FoldState, tests: Tests) -> None:
@@ -143,6 +145,8 @@ def _alone_until(state: FoldState, track: Track) -> float:
 
 
 def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
+    if old.identity.furnishing or new.identity.furnishing:
+        return None
     later = new.identity.first_seen > _alone_until(state, old) and new.presence.sighted > old.presence.sighted
     if not later or (new.confirmed and not old.gone) or not existence.is_established(state, old):
         return None
@@ -231,13 +235,14 @@ def _are_both_whole(first: Track, second: Track) -> bool:
 def _is_a_part(state: FoldState, part: Track, whole: Track) -> bool:
     """Whether a model gives both one name, and together they are no larger than such a thing is."""
     noun = NOUNS.get(whole.published_label)
-    if (
-        noun is None
-        or part.published_label != noun.label
-        or min(part.name_score, whole.name_score) < _SURE_NAME
-    ):
+    if noun is None or min(part.name_score, whole.name_score) < _SURE_NAME:
         return False
     contact_m = state.profile.contact_m
+    if kinds.is_table(noun.label):  # A desk is a table too. What rises above one is on it.
+        if not kinds.is_table(part.published_label) or part.box.top_m > whole.box.top_m + contact_m:
+            return False
+    elif part.published_label != noun.label:
+        return False
     nested = surfaces.share_within(part.surface, whole.box, contact_m) > _ON_IT
     scrap = max(part.box.size) < max(noun.length_m[0], max(whole.box.size) / 2)
     if not (nested or (scrap and surfaces.touching(part.surface, whole.surface, 2 * contact_m)[0])):

@@ -14,6 +14,7 @@ from chronostream_memory.graph.model import Observer
 from chronostream_memory.graph.naming import Namer, Naming, NamingRequest, Viewpoint
 from chronostream_memory.tracking import existence, labelling, lifecycle
 from chronostream_memory.tracking.depth_view import Tests
+from chronostream_memory.tracking.furnishings import listing, placing
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.recognition import Recognition
 from chronostream_memory.tracking.state.track import Track
@@ -51,6 +52,7 @@ def ask(
             continue
         _relabel(state, track)
         lasts = not track.candidate or track in starting or existence.is_worth_naming(state, track)
+        lasts = lasts and (not track.identity.furnishing or listing.is_needed(state, track))
         if lasts and (outline := outlines[index]):
             seen = _viewpoint(track, observer, detections[index], outline)
             rival = requests.get(track.id)
@@ -73,7 +75,8 @@ def conclude(state: FoldState, tests: Tests) -> None:
         if (track := state.tracks.get(number)) is None or not track.confirmed:
             continue
         _relabel(state, track)
-        if track.confirmed and not track.identity.given_name and (old := _known_as(state, track)):
+        is_free = not (track.identity.given_name or track.identity.furnishing)
+        if track.confirmed and is_free and (old := _known_as(state, track)):
             lifecycle.move_into(state, old, track, tests)
 
 
@@ -81,9 +84,15 @@ def _relabel(state: FoldState, track: Track) -> None:
     if (recognition := track.identity.recognition) is None:
         return
     was_background = track.is_background
-    recognition = labelling.weighed(recognition, track.box, track.label)
-    if recognition.labels and _is_a_fragment(state, track, recognition.labels[0][0]):
-        recognition = replace(recognition, background=True)
+    if track.identity.furnishing:
+        shown = track.box if track.shape.spread else placing.front_of(track)
+        recognition = labelling.weighed_as_furnishing(recognition, shown, track.identity.votes)
+    else:
+        recognition = labelling.weighed(recognition, track.box, track.label)
+        track.relabel(recognition)
+        is_a_fragment = recognition.labels and _is_a_fragment(state, track, recognition.labels[0][0])
+        if is_a_fragment or listing.is_part_of_one(state, track):
+            recognition = replace(recognition, background=True)
     track.relabel(recognition)
     if track.is_background and not track.dismissed:
         lifecycle.dismiss(state, track)

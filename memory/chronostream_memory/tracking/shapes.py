@@ -262,7 +262,8 @@ def _support_m(state: FoldState, track: Track, seen: Box, bottom_m: float) -> fl
     for other, shared_m2 in state.over_or_under(
         seen, seen.center, seen.radius_m + math.hypot(*seen.size[:2])
     ):
-        if other is track or other.gone or other.held or other.presence.carrier == track.id:
+        is_elsewhere = other.gone or other.held or other.presence.carrier == track.id
+        if other is track or is_elsewhere or other.identity.furnishing:
             continue
         under = other.upright
         within = (

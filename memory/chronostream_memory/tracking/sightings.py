@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from chronostream_memory.geometry import masks
-from chronostream_memory.geometry.arrays import Floats, Mask, RgbImage, Vec3
+from chronostream_memory.geometry.arrays import Floats, Mask, RgbImage, Vec3, vec3
 from chronostream_memory.geometry.box_fitting import fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.colors import lit_color
@@ -87,6 +87,13 @@ def outline(detection: Detection, frame: Frame) -> PixelBox | None:
     return (x0, y0, x1, y1) if x1 > x0 and y1 > y0 else None
 
 
+def token_of_box(t: float, box: Box, frame: int | None) -> Token:
+    """The statistics of points spread evenly through the box."""
+    corners = box.corners()
+    std = vec3((((box.axes * box.size) ** 2).sum(axis=1) / 12) ** 0.5)
+    return Token(t, box.center, box.center, std, vec3(corners.min(axis=0)), vec3(corners.max(axis=0)), frame)
+
+
 def is_cut_off(sighting: Sighting) -> bool:
     """Whether it runs off the picture."""
     box = sighting.token.box
@@ -105,7 +112,11 @@ def lift(
     outlines: Sequence[PixelBox | None],
 ) -> list[Sighting]:
     """Lowest first, so that a support is known before what stands on it."""
-    boxes = {i: box for i, box in enumerate(outlines) if box and not detections[i].box3d}
+    boxes = {
+        i: box
+        for i, box in enumerate(outlines)
+        if box and not (detections[i].box3d or detections[i].furnishing)
+    }
     sightings: list[Sighting] = []
     taken: list[tuple[Sighting, Samples]] = []
     contact_m, lifted = state.profile.contact_m, SpatialIndex()

@@ -32,6 +32,7 @@ from chronostream_service.mapper.naming import NamingStep
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import Opened
 from chronostream_service.mapper.retention import Retention
+from chronostream_service.mapper.surveying import SurveyStep
 from chronostream_service.mapper.window import Window
 from chronostream_service.perceiver import PerceptionError, Traits
 from chronostream_service.store.interface import Store
@@ -60,6 +61,7 @@ class SessionFold:
         self._needs_upkeep = False
         self._retention = Retention(store, head.id, config, progress)
         self._perception, self._naming = perception, naming
+        self._survey = SurveyStep(perception.perceivers)
         self._thinner = pacing.DepthThinner()
         self._writes: Writes = {}
         self._stored_bytes = head.stored_bytes
@@ -172,7 +174,15 @@ class SessionFold:
         elif traits and not thinned and self._wants_perception(frame, message, late_s):
             frame = with_color(frame, message)
             before_perception()
-            detections = self._perceive(frame, traits)
+            if traits.surveys and self._memory.wants_survey(frame):
+                self._survey.begin(frame, self.config, late_s)
+            try:
+                detections = self._perceive(frame, traits)
+            finally:
+                furnishings = self._survey.finish()
+            if detections is not None and furnishings is not None:
+                frame, detections = dataclasses.replace(frame, surveyed=True), detections + furnishings
+            self._warn("survey_unavailable", self._survey.warning)
         if detections is not None and frame.color and frame.depth:
             self._warn("color_not_registered", _registration_warning(frame.color, frame.depth))
         is_keyframe = detections is not None or frame.keyframe

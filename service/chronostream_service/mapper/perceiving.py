@@ -16,20 +16,20 @@ class PerceptionStep:
     """One session's. It never has more than one call under way."""
 
     def __init__(self, perceivers: PerceiverRegistry, live_deadline_s: float) -> None:
-        self._perceivers = perceivers
+        self.perceivers = perceivers
         self._live_deadline_s = live_deadline_s
         self._overdue: Future[list[Detection]] | None = None
 
     def traits(self, config: SessionConfig) -> Traits | None:
         """None where the server perceives nothing for the session."""
-        return self._perceivers.traits(config.perception)
+        return self.perceivers.traits(config.perception)
 
     def perceive(self, frame: Frame, config: SessionConfig) -> list[Detection]:
         """Raises PerceptionError, under `live` pace also once the deadline has passed."""
         end_turn()  # A perceiver that works here takes it back, and one that is far away needs none.
         if config.pace == "every_frame":
             return self._call(frame, config)
-        warm_up.wait(self._perceivers.warm_up)  # Compiling must not cost the first frame.
+        warm_up.wait(self.perceivers.warm_up)  # Compiling must not cost the first frame.
         if self._overdue and not self._overdue.done():
             raise self._too_slow()
         # A perceiver that hung and then failed gets only a moment, or it would stall the stream each time.
@@ -44,7 +44,7 @@ class PerceptionStep:
             raise self._too_slow() from None
 
     def _call(self, frame: Frame, config: SessionConfig) -> list[Detection]:
-        perceiver = self._perceivers.get(config.perception)
+        perceiver = self.perceivers.get(config.perception)
         return perceiver.perceive(frame, config.up, config.phrases) if perceiver else []
 
     def _fulfil(self, call: Future[list[Detection]], frame: Frame, config: SessionConfig) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 import msgspec
 from fastapi import APIRouter, Request, Response
@@ -26,6 +26,7 @@ from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.problems import ProblemError
 
 T = TypeVar("T")
+Finder: TypeAlias = Literal[Perception, "surveyor"]
 
 FRAMES = Counter("chronostream_perceiver_frames", "Frames, by what became of them.", ["outcome"])
 PENDING = Gauge("chronostream_perceiver_pending", "Frames that are arriving, waiting or being worked on.")
@@ -92,7 +93,7 @@ def perception_router(
             raise ProblemError(503, "perception_failed", str(error)) from error
 
     @router.post("/perceivers/{name}/perceive")
-    async def perceive(name: Perception, request: Request) -> Response:
+    async def perceive(name: Finder, request: Request) -> Response:
         body = await request.body()
         with _counted(on_gpu_lost):
             return await _reply(await _in_turn(request, turns, lambda: _perceive(perceivers, name, body)))
@@ -125,7 +126,7 @@ async def _reply(message: msgspec.Struct) -> Response:
     return Response(await asyncio.to_thread(wire.encode, message), media_type=wire.MEDIA_TYPE)
 
 
-def _perceive(perceivers: Perceivers, name: Perception, body: bytes) -> wire.Findings:
+def _perceive(perceivers: Perceivers, name: Finder, body: bytes) -> wire.Findings:
     ask = wire.decode(body, wire.Ask)
     with SECONDS.labels(name).time():
         return wire.Findings.of(_perceiver(perceivers, name).perceive(ask.frame(), ask.up, ask.phrases))
@@ -174,7 +175,11 @@ def _embedder(perceivers: Perceivers) -> Embedder:
     return embedder
 
 
-def _perceiver(perceivers: Perceivers, name: Perception) -> Perceiver:
+def _perceiver(perceivers: Perceivers, name: Finder) -> Perceiver:
+    if name == "surveyor":
+        if (surveyor := perceivers.surveyor()) is None:
+            raise PerceptionError("It has no surveyor. Give every role the same CHRONOSTREAM_SURVEY_MODEL.")
+        return surveyor
     if (perceiver := perceivers.get(name)) is None:
         raise ProblemError(422, "invalid_request", f"name: `{name}` is no perceiver.")
     return perceiver

@@ -58,7 +58,7 @@ PERCEIVERS: dict[Perception, Listing] = {
     ),
     "open": Listing(
         "geometric:GeometricPerceiver",
-        Traits(needs="depth", reads_depth=True, embeds=True, names=True),
+        Traits(needs="depth", reads_depth=True, embeds=True, names=True, surveys=True),
         extra="open",
         warm_up="geometric:warm_up",
         why_not_set_up=_why_no_embedder,
@@ -78,6 +78,7 @@ class Perceivers(PerceiverRegistry):
         self._settings = settings or PerceptionSettings()
         self._made: dict[str, Perceiver] = {}
         self._embedder: Embedder | None = None
+        self._surveyor: Perceiver | None = None
         self._lock = threading.Lock()
 
     def resolve(self, requested: Perception) -> Perception:
@@ -121,6 +122,16 @@ class Perceivers(PerceiverRegistry):
                     self._embedder = resolve_name(f"{__package__}.embedding.siglip:Siglip")(self._settings)
             return self._embedder
 
+    def surveyor(self) -> Perceiver | None:
+        settings = self._settings
+        with self._lock:
+            if not self._surveyor and settings.survey_model != "none" and not self.why_unavailable("open"):
+                if url := settings.perceiver_url:
+                    self._surveyor = RemotePerceiver("surveyor", Traits(needs="color"), url, settings)
+                else:
+                    self._surveyor = resolve_name(f"{__package__}.surveyor:Surveyor")(settings)
+            return self._surveyor
+
     def try_out(self, name: Perception) -> None:
         """Runs its models on a blank picture. Raises PerceptionError where one cannot be loaded."""
         blank = np.zeros((480, 640, 3), np.uint8)
@@ -128,6 +139,8 @@ class Perceivers(PerceiverRegistry):
             perceiver.perceive(Frame(0.0, color=Color(blank)), (0, 0, 1), ["cup"])
             if PERCEIVERS[name].traits.embeds and (embedder := self.embedder()):
                 embedder.embed_pictures([blank])
+            if PERCEIVERS[name].traits.surveys and (surveyor := self.surveyor()):
+                surveyor.perceive(Frame(0.0, color=Color(blank)), (0, 0, 1), ())
 
     def _make(self, name: Perception, listing: Listing) -> Perceiver:
         if listing.traits.has_weights and self._settings.perceiver_url:

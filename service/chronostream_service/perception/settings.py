@@ -18,10 +18,14 @@ class PerceptionSettings(BaseSettings):
     embedding_model: str = Field(
         "google/siglip-base-patch16-224", description="A SigLIP model: a hub name, a folder or `none`."
     )
-    embedding_threads: int = Field(0, ge=0, description="How many threads it has on a CPU. 0: one a core.")
+    embedding_threads: int = Field(0, ge=0, description="Threads for `open` on a CPU. 0: one a core.")
     cache: Path = Field(
         default_factory=lambda: user_cache_path("chronostream"),
         description="Where another model's embeddings of the vocabulary are kept.",
+    )
+
+    survey_model: str = Field(
+        "google/owlvit-base-patch32", description="An OWL-ViT model: a hub name, a folder or `none`."
     )
 
     detector_model: str = Field("facebook/detr-resnet-50", description="A hub name or a folder.")

@@ -109,6 +109,7 @@ class _Found(msgspec.Struct):
     box: PixelBox | None
     mask: _Plane | None
     region: bool = False
+    furnishing: bool = False
 
 
 class Findings(msgspec.Struct, kw_only=True):
@@ -125,6 +126,7 @@ class Findings(msgspec.Struct, kw_only=True):
                     each.box,
                     None if each.mask is None else _Plane.of_mask(each.mask),
                     each.region,
+                    each.furnishing,
                 )
                 for each in detections
             ]
@@ -138,6 +140,7 @@ class Findings(msgspec.Struct, kw_only=True):
                 box=each.box,
                 mask=each.mask.mask() if each.mask else None,
                 region=each.region,
+                furnishing=each.furnishing,
             )
             for each in self.found
         ]

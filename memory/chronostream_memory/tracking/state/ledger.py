@@ -57,6 +57,9 @@ class CameraState(msgspec.Struct):
     mean_offset_m: Vec3 = (0.0, 0.0, 0.0)
     adrift_since: float | None = None
     """The pose jumped, and the map has not been found again."""
+    surveyed_t: float = 0.0
+    surveyed_from: Transform | None = None
+    """Where its picture was last searched for furnishings."""
 
 
 class Action(msgspec.Struct):

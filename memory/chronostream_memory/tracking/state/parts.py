@@ -36,6 +36,8 @@ class Identity(Part, frozen=True):
     chances: int = 0  # Keyframes that showed its place.
     viewpoints: tuple[Vec3, ...] = ()  # Directions, well apart, from which it has been detected.
     region: bool = False  # Only class-agnostic regions have shown it.
+    furnishing: bool = False  # Only surveys have shown it, so its box is an estimate, and it has no surface.
+    misses: int = 0  # Surveys in a row that should have shown it.
     votes: dict[str, float] = {}
     appearance: Appearance = Appearance()
     recognition: Recognition | None = None
@@ -60,6 +62,7 @@ class Shape(Part, frozen=True):
     basin_m: float = 0.0
     observed: float = 1.0  # The share of its outline that had depth, in a whole view.
     estimated_from: Vec3 | None = None  # The camera's position when the rest was estimated.
+    spread: tuple[float, ...] = ()  # The covariance of a furnishing on the floor: see `geometry.standing`.
 
 
 class Departure(Part, frozen=True):

@@ -162,7 +162,8 @@ class Track:
     def plainly_at_rest(self) -> bool:
         """Its place comes from depth, and nothing puts that place in doubt."""
         presence = self.presence
-        return not (self.departure or self.gone or presence.inferred or presence.enclosed or self.shape.given)
+        in_doubt = self.departure or self.gone or presence.inferred or presence.enclosed
+        return not (in_doubt or self.shape.given or self.identity.furnishing)
 
     def share_of(self, label: str) -> float:
         """From 0 to 1. What was too hidden to be named may prove to be anything."""
@@ -235,6 +236,12 @@ class Track:
 
     def count_chance(self) -> None:
         self._set(self.identity, chances=self.identity.chances + 1)
+
+    def furnish(self) -> None:
+        self._set(self.identity, furnishing=True)
+
+    def count_misses(self, count: int) -> None:
+        self._set(self.identity, misses=count)
 
     def count_apart(self, other: "Track", count: int) -> None:
         rest = [pair for pair in self.identity.apart.items() if pair[0] != other.id]
@@ -314,7 +321,7 @@ class Track:
             hints=own.hints | its.hints,
             aliases=(*own.aliases, *its.aliases, *([other.id] if other.confirmed else []))[-MAX_ALIASES:],
         )
-        self.describe(its.votes, own.appearance)
+        self.describe(its.votes if own.furnishing == its.furnishing else {}, own.appearance)
         if its.recognition and its.appearance.embedding:
             self.recognise(its.recognition, its.appearance.embedding)
         self._set(self.presence, sighted=max(self.presence.sighted, other.presence.sighted))
@@ -360,10 +367,6 @@ class Track:
         )
         viewpoints = tuple(vec3(new_from_old[:3, :3] @ each) for each in self.identity.viewpoints)
         self._set(self.identity, viewpoints=viewpoints)
-        self._set(
-            self.identity, viewpoints=tuple(vec3(new_from_old[:3, :3] @ v) for v in self.identity.viewpoints)
-        )
-        self._set(self.shape, estimated_from=moved(self.shape.estimated_from))
         self._set(self.visibility, seen_from=moved(self.visibility.seen_from))
         self._set(self.shape, estimated_from=moved(self.shape.estimated_from))
         self.place(self.box.transformed(new_from_old), surfaces.transformed(self.surface, new_from_old))

@@ -1,25 +1,13 @@
-"""SigLIP's two towers on ONNX Runtime, for a CPU.
-
-The graphs are built from the checkpoint as it loads. That takes a second, where importing torch takes several
-and exporting from it a minute, and it lets activations be quantised token by token: SigLIP has outlier tokens
-that ruin the usual one scale for a whole tensor.
-"""
+"""SigLIP's two towers on ONNX Runtime, for a CPU."""
 
 import functools
-import itertools
 from typing import Any
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 
 from chronostream_memory.geometry.arrays import Floats, Ints
-from chronostream_service.perception.embedding.checkpoint import Checkpoint, Tower
-
-_OPSET, _IR_VERSION = 23, 11
-_WEIGHT_STEPS = 63
-"""Seven bits: with eight, sums saturate on processors that have AVX2 and no VNNI."""
+from chronostream_service.perception.embedding.checkpoint import Checkpoint
+from chronostream_service.perception.onnx_graph import Graph
 
 
 class OnnxTowers:
@@ -35,112 +23,34 @@ class OnnxTowers:
         return np.array([self._vision.run(None, feed)[0].ravel() for feed in feeds])
 
     def encode_tokens(self, tokens: Ints) -> Floats:
-        feeds = ({"tokens": self._checkpoint.token_vectors(each)[None]} for each in tokens)
+        feeds = ({"tokens": self._checkpoint.text.token_vectors(each.tolist())[None]} for each in tokens)
         return np.array([self._text.run(None, feed)[0].ravel() for feed in feeds])
 
     @functools.cached_property
     def _vision(self) -> Any:
-        graph = _Graph(self._checkpoint.vision, quantised=True)
+        graph = Graph(self._checkpoint.vision, quantised=True)
         x = graph.linear("patches", "embeddings.patch_embedding", exact=True)
         return graph.session(
-            "patches", graph.pool(graph.norm(graph.encoder(x), "post_layernorm")), self._threads
+            "patches", self._pooled(graph, graph.norm(_encoded(graph, x), "post_layernorm")), self._threads
         )
 
     @functools.cached_property
     def _text(self) -> Any:
         # Phrases are few, and are compared with captions that were encoded once, so they stay in fp32.
-        graph = _Graph(self._checkpoint.text, quantised=False)
-        last = graph.op("Gather", graph.encoder("tokens"), graph.constant(np.array([-1])), axis=1)
+        graph = Graph(self._checkpoint.text, quantised=False)
+        last = graph.op("Gather", _encoded(graph, "tokens"), graph.constant(np.array([-1])), axis=1)
         return graph.session(
             "tokens", graph.linear(graph.norm(last, "final_layer_norm"), "head"), self._threads
         )
 
-
-class _Graph:
-    """Each method adds nodes, and returns the name of their result."""
-
-    def __init__(self, tower: Tower, *, quantised: bool) -> None:
-        self._tower, self._quantised = tower, quantised
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-        self._names = (f"v{number}" for number in itertools.count())
-
-    def encoder(self, x: str) -> str:
-        x = self.op("Add", x, self.weight("embeddings.position_embedding.weight"))
-        for number in range(self._tower.layers):
-            layer = f"encoder.layers.{number}"
-            names = [f"{layer}.self_attn.{part}_proj" for part in "qkv"]
-            both = self.linear(self.norm(x, f"{layer}.layer_norm1"), *names)
-            attended = self._attention(*self._node("Split", [both], 3, axis=-1, num_outputs=3))
-            x = self.op("Add", x, self.linear(attended, f"{layer}.self_attn.out_proj"))
-            x = self.op("Add", x, self._mlp(self.norm(x, f"{layer}.layer_norm2"), f"{layer}.mlp"))
-        return x
-
-    def pool(self, x: str) -> str:
+    def _pooled(self, graph: Graph, x: str) -> str:
         """A learnt probe attends to all the tokens."""
-        weights = np.split(self._tower.tensor("head.attention.in_proj_weight"), 3)
-        biases = np.split(self._tower.tensor("head.attention.in_proj_bias"), 3)
-        query_key_value = map(self._affine, (self.weight("head.probe"), x, x), weights, biases)
-        x = self.linear(self._attention(*query_key_value), "head.attention.out_proj", exact=True)
-        return self.op("Add", x, self._mlp(self.norm(x, "head.layernorm"), "head.mlp", exact=True))
+        weights = np.split(self._checkpoint.vision.tensor("head.attention.in_proj_weight"), 3)
+        biases = np.split(self._checkpoint.vision.tensor("head.attention.in_proj_bias"), 3)
+        query_key_value = map(graph.affine, (graph.weight("head.probe"), x, x), weights, biases)
+        x = graph.linear(graph.attention(*query_key_value), "head.attention.out_proj", exact=True)
+        return graph.op("Add", x, graph.mlp(graph.norm(x, "head.layernorm"), "head.mlp", exact=True))
 
-    def norm(self, x: str, name: str) -> str:
-        scale, shift = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
-        return self.op("LayerNormalization", x, scale, shift, epsilon=self._tower.epsilon)
 
-    def linear(self, x: str, *names: str, exact: bool = False) -> str:
-        """Several layers' outputs come side by side."""
-        bias = np.concatenate([self._tower.tensor(f"{name}.bias") for name in names])
-        weight = np.concatenate([self._tower.tensor(f"{name}.weight") for name in names])
-        affine = self._affine_int8 if self._quantised and not exact else self._affine
-        return affine(x, weight.reshape(len(bias), -1), bias)
-
-    def weight(self, name: str) -> str:
-        return self.constant(self._tower.tensor(name))
-
-    def constant(self, array: NDArray[Any]) -> str:
-        self._constants.append(numpy_helper.from_array(array, name := next(self._names)))
-        return name
-
-    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        return self._node(kind, list(inputs), 1, **attributes)[0]
-
-    def session(self, source: str, result: str, threads: int) -> Any:
-        ends = [
-            [helper.make_tensor_value_info(end, TensorProto.FLOAT, [None] * 3)] for end in (source, result)
-        ]
-        graph = helper.make_graph(self._nodes, "tower", ends[0], ends[1], self._constants)
-        model = helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
-        )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Threads that spin between operators take the cores that the fold needs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-
-    def _mlp(self, x: str, name: str, *, exact: bool = False) -> str:
-        wide = self.op("Gelu", self.linear(x, f"{name}.fc1", exact=exact), approximate="tanh")
-        return self.linear(wide, f"{name}.fc2", exact=exact)
-
-    def _attention(self, query: str, key: str, value: str) -> str:
-        heads = self._tower.heads
-        return self.op("Attention", query, key, value, q_num_heads=heads, kv_num_heads=heads)
-
-    def _affine(self, x: str, weight: Floats, bias: Floats) -> str:
-        return self.op("Add", self.op("MatMul", x, self.constant(weight.T)), self.constant(bias))
-
-    def _affine_int8(self, x: str, weight: Floats, bias: Floats) -> str:
-        steps = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _WEIGHT_STEPS
-        weight_int8 = np.rint(weight / steps[:, None]).astype(np.int8).T
-        peaks = self.op("ReduceMax", self.op("Abs", x), self.constant(np.array([-1])))
-        x_uint8, x_step, x_zero = self._node("DynamicQuantizeLinear", [self.op("Div", x, peaks)], 3)
-        sums = self.op("MatMulInteger", x_uint8, self.constant(weight_int8), x_zero)
-        scale = self.op("Mul", x_step, self.constant(steps))
-        product = self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), scale)
-        return self.op("Add", self.op("Mul", product, peaks), self.constant(bias))
-
-    def _node(self, kind: str, inputs: list[str], outputs: int, **attributes: Any) -> list[str]:
-        names = list(itertools.islice(self._names, outputs))
-        self._nodes.append(helper.make_node(kind, inputs, names, **attributes))
-        return names
+def _encoded(graph: Graph, x: str) -> str:
+    return graph.encoder(graph.op("Add", x, graph.weight("embeddings.position_embedding.weight")))
