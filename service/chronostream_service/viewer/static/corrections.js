@@ -38,8 +38,8 @@ export function startCorrections(memory, caller) {
     let id; // Of the object that the dialog was opened for, whatever is picked meanwhile.
     const open = startDialog(dialog, async (values) => {
       await send(memory, id, values);
-      const { pending } = await get(memory.path, { wait_s: APPLY_WAIT_S });
-      if (pending && memory.info.pending) notify("It is stored, and shows once the session has caught up.");
+      const { pending } = await get(`${memory.path}/events`, { limit: 1, wait_s: APPLY_WAIT_S });
+      if (pending) notify("It is stored, and shows once the session has caught up.");
       memory.seek(null);
     });
     byId(kind).addEventListener("click", () => {

@@ -95,10 +95,9 @@ function shared_px2(a, b) {
   return Math.max(0, across) * Math.max(0, Math.min(a[3], b[3]) - Math.max(a[1], b[1]));
 }
 
-/** Of the free places, the first that lies least on other small things. A tag on a large one misleads nobody. */
+/** Of the free places, the first that lies least on small things. A tag on a large one misleads nobody. */
 function placeFor(tag, width, small, isFree) {
-  const cover = (place) =>
-    small.reduce((sum, other) => sum + (other === tag ? 0 : shared_px2(place, other.around)), 0);
+  const cover = (place) => small.reduce((sum, { around }) => sum + shared_px2(place, around), 0);
   const free = placesAround(tag, width).filter(isFree);
   const covers = free.map(cover);
   return free[covers.indexOf(Math.min(...covers))];

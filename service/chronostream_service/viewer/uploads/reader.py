@@ -6,6 +6,7 @@ swells costs only its own upload.
 
 import os
 import sys
+import time
 import zipfile
 from pathlib import Path, PureWindowsPath
 
@@ -15,7 +16,8 @@ from chronostream_service.settings import GIB
 from chronostream_service.viewer.uploads.job import Job, Limits, Report, in_words
 
 MAX_MEMORY_BYTES = 2 * GIB
-NICENESS = 10
+NICENESS = 4
+REPORT_EVERY_S = 0.25
 MAX_NAME_CHARS = 200
 
 
@@ -73,9 +75,11 @@ def _stream(job: Job, report: Report) -> None:
         ) as session,
     ):
         report.session, report.count = session.id, recording.count
+        due = time.monotonic()
         for frame in recording:
-            report.notes = _notes(recording, session)
-            print(report.model_dump_json(), flush=True)
+            if time.monotonic() >= due:
+                report.notes, due = _notes(recording, session), time.monotonic() + REPORT_EVERY_S
+                print(report.model_dump_json(), flush=True)
             session.send(frame)
             report.sent += 1
         session.flush()
@@ -83,7 +87,7 @@ def _stream(job: Job, report: Report) -> None:
         if not session.stats.acknowledged:
             session.delete()
             report.session = None
-            raise RecordingError(f"no frame could be used. {session.stats.rejections[0].detail}")
+            raise RecordingError(f"no frame could be used: {'; '.join(report.notes)}")
     report.done = True
 
 
