@@ -82,7 +82,7 @@ def _stream(job: Job, report: Report) -> None:
                 print(report.model_dump_json(), flush=True)
             session.send(frame)
             report.sent += 1
-        session.flush()
+        session.flush(check=False)  # The notes tell what was rejected.
         report.notes = _notes(recording, session)
         if not session.stats.acknowledged:
             session.delete()
