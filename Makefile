@@ -6,9 +6,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 # Compiling every module of every package ahead would take longer than the rest of the install.
 PIP := $(BIN)/python -m pip install --no-compile --constraint constraints.txt
-# One process compiles one kernel at a time, so the two sets of them get a process each.
+# One process compiles one kernel at a time, so the sets of them get a process each.
 COMPILE := printf '%s\n' chronostream_memory chronostream_service.perception.geometric \
-	| xargs -P 2 -I PACKAGE $(BIN)/python -c 'import PACKAGE; PACKAGE.warm_up()'
+	chronostream_memory.planning.voxel_kernels | xargs -P 2 -I PACKAGE $(BIN)/python -c 'import PACKAGE; PACKAGE.warm_up()'
 SOURCES := pyproject.toml constraints.txt
 WITHOUT_CUDA := It runs on a CPU, and downloads neither torch nor CUDA. For a GPU, give EXTRAS=models.
 WITH_CUDA := On Linux, torch brings gigabytes of CUDA. With no GPU, a plain make serve needs neither; \

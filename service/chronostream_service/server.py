@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from fastapi import FastAPI
 
 from chronostream_memory.mapping import spreading
+from chronostream_memory.planning import voxel_kernels
 from chronostream_service.access.reception import Reception
 from chronostream_service.access.state import Gateway
 from chronostream_service.access.threads import FairThreads
@@ -92,7 +93,8 @@ class Server:
         if self._gateway:
             threads = FairThreads(self._gateway.shares, self._gateway.settings.max_work_s)
             asyncio.get_running_loop().set_default_executor(threads)
-            threading.Thread(target=spreading.warm_up, name="warm-up", daemon=True).start()
+            for warm_up in (spreading.warm_up, voxel_kernels.warm_up):
+                threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
         yield
         if self._gateway:
             await self._gateway.aclose()

@@ -55,7 +55,7 @@ def test_every_operation_is_a_tool_that_runs(server_url):
 
     tools, *results = talk(server_url, session, *examples.items())
 
-    assert set(tools) == {*examples, "ask", "search", "objects", "events", "map", "picture"}
+    assert set(tools) == {*examples, "ask", "search", "objects", "events", "map", "obstacles", "picture"}
     for tool in tools.values():
         Draft202012Validator.check_schema(tool.input_schema)
         assert tool.description and tool.annotations.read_only_hint
@@ -103,6 +103,7 @@ def test_questions_events_and_pictures(server_url):
         ("events", {"limit": 1}),
         ("events", {"limit": 1, "after": 0}),
         ("map", {}),
+        ("obstacles", {"region": {"min": [-9, -9, -9], "max": [9, 9, 9]}}),
         ("picture", {"frame": frame}),
     )
 

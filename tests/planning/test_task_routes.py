@@ -8,6 +8,7 @@ import httpx
 import numpy as np
 import pytest
 
+from chronostream_client import Session
 from chronostream_memory.geometry.poses import rotation_matrix
 
 RED_ON_GREEN = {"relations": [{"type": "on", "subject": "red block", "object": "green block"}]}
@@ -325,3 +326,25 @@ def test_an_unreachable_action_is_no_attempt_and_a_started_one_is_not_unreachabl
 )
 def test_a_relation_with_the_wrong_parts_is_refused(cell, relation):
     cell.post("/tasks", {"goal": {"relations": [{"subject": "red block", **relation}]}}, 422)
+
+
+def test_keep_out_and_approaches_are_in_the_clients_frame(cell):
+    lid = {"center": (1.0, 0.85, 2.0), "size": (0.3, 0.02, 0.3)}
+    asked = {"goal": {"relations": [{"type": "held", "subject": "red block"}]}}
+    action = cell.post("/tasks/preview", asked | {"robot": {"keep_out": [lid], "sets_width": True}})["action"]
+    assert abs(rotation_matrix(action["grasp"]["quaternion_xyzw"])[1, 2]) < 0.01
+    assert action["grasp"]["opening_m"] == pytest.approx(0.074)
+    refused = cell.post("/tasks/preview", asked | {"robot": {"keep_out": [lid], "approaches": ["top"]}})
+    assert refused["status"] == "blocked" and "keep out of" in refused["reason"]
+
+
+def test_obstacles_are_voxels_along_the_clients_axes(cell, server_url):
+    with Session(cell.path.rpartition("/")[2], server_url) as session:
+        red = next(thing.id for thing in session.graph().objects if thing.name == "red block")
+        both = np.array(session.obstacles(voxel_m=0.025).centers)
+        green = np.array(session.obstacles(voxel_m=0.025, without=[red]).centers)
+        within = session.obstacles(voxel_m=0.025, region={"min": (1.1, 0, 0), "max": (2, 2, 3)})
+    assert (len(both), len(green)) == (16, 8) and np.array(within.centers) == pytest.approx(green)
+    assert green.mean(axis=0) == pytest.approx(cell.places["green block"])
+    for bad in ("region=1,2,3", "region=0,0,0,nan,1,1", "region=1,1,1,0,0,0", "voxel_m=0"):
+        assert cell.http.get(f"{cell.path}/obstacles?{bad}").status_code == 422

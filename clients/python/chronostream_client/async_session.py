@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any, Literal
 from urllib.parse import quote
@@ -42,7 +42,7 @@ from chronostream_client.wire.graph import (
 from chronostream_client.wire.questions import Answer, OperationInfo, OperationList
 from chronostream_client.wire.search import SearchResults
 from chronostream_client.wire.sessions import Scope, SessionInfo, SessionPage, Ticket, known_zone
-from chronostream_client.wire.tasks import ActionInfo, Next, OutcomeStatus, TaskInfo, TaskPage
+from chronostream_client.wire.tasks import ActionInfo, Next, Obstacles, OutcomeStatus, TaskInfo, TaskPage
 from chronostream_client.writer import PARTING_S, Writer
 
 _SETTLE_STEP_S = 2.0
@@ -246,6 +246,32 @@ class AsyncSession:
     ) -> ObjectDetail:
         return await self._read(
             ObjectDetail, "GET", "/objects/" + _segment(id), at=at, wait_s=wait_s, origin=origin
+        )
+
+    async def obstacles(
+        self,
+        *,
+        voxel_m: float | None = None,
+        region: Mapping[str, ArrayLike] | None = None,
+        without: Sequence[str] = (),
+        at: At | None = None,
+        wait_s: float | None = None,
+        origin: str | None = None,
+    ) -> Obstacles:
+        """The occupied voxels, for a motion planner. `region` is `{min, max}`, and `without` holds ids."""
+        if region is not None and set(region) != {"min", "max"}:
+            raise InputError("region: give {min: [x, y, z], max: [x, y, z]}")
+        corners = region and [each for key in ("min", "max") for each in numbers(region[key])]
+        return await self._read(
+            Obstacles,
+            "GET",
+            "/obstacles",
+            voxel_m=voxel_m,
+            region=",".join(map(str, corners)) if corners else None,
+            without=",".join([without] if isinstance(without, str) else without) or None,
+            at=at,
+            wait_s=wait_s,
+            origin=origin,
         )
 
     async def events(

@@ -73,6 +73,15 @@ class _Map(_Moment):
     floor: int | None = Field(None, ge=0, description="From 0, the lowest; by default the camera's.")
 
 
+class _Obstacles(_Moment):
+    """Lists the occupied voxels, whether or not what is there has a name. Give a region, or large voxels."""
+
+    voxel_m: float = Field(0.1, description="Their side.")
+    region: dict[str, list[float]] | None = Field(None, description="{min: [x, y, z], max: [x, y, z]}.")
+    without: list[str] = Field([], description="Ids of objects to leave out.")
+    limit: int = Field(200, ge=1, le=_MAX_LISTED)
+
+
 class _Picture(Request):
     """Shows a frame that the camera took. An answer's `evidence.frames` gives the numbers."""
 
@@ -144,6 +153,11 @@ async def _map(session: AsyncSession, given: _Map) -> Result:
     return _image(await session.map_png(floor=given.floor, at=given.at, origin=given.origin), "image/png")
 
 
+async def _obstacles(session: AsyncSession, given: _Obstacles) -> Result:
+    found = await session.obstacles(**given.model_dump(exclude={"limit"}))
+    return found.model_dump() | {"total": len(found.centers), "centers": found.centers[: given.limit]}
+
+
 async def _picture(session: AsyncSession, given: _Picture) -> Result:
     return _image(await session.frame_jpeg(given.frame), "image/jpeg")
 
@@ -178,6 +192,7 @@ _READING: _OwnTools = {
     "objects": (_Objects, _objects),
     "events": (_Events, _events),
     "map": (_Map, _map),
+    "obstacles": (_Obstacles, _obstacles),
     "picture": (_Picture, _picture),
 }
 

@@ -202,6 +202,7 @@ class Session:
     operations = _blocking(AsyncSession.operations)
     graph = _blocking(AsyncSession.graph)
     object = _blocking(AsyncSession.object)
+    obstacles = _blocking(AsyncSession.obstacles)
     events = _blocking(AsyncSession.events)
     watch = _iterating(AsyncSession.watch)
     map_png = _blocking(AsyncSession.map_png)

@@ -204,6 +204,16 @@ export class Session {
     return follow(this.#transport, `${this.#path}/stream`, pageAfter, after, ended);
   }
 
+  /** The occupied voxels, for a motion planner. `without` holds the ids of objects to leave out. */
+  obstacles({
+    region,
+    without,
+    ...options
+  }: Moment & { voxel_m?: number; region?: wire.Region; without?: string[] } = {}): Promise<wire.Obstacles> {
+    const corners = region && [...region.min, ...region.max].join();
+    return this.#get("/obstacles", { ...options, region: corners, without: without?.join() });
+  }
+
   /** Of one floor, counted from 0; by default the camera's. */
   async mapPng(moment: Moment & { floor?: number } = {}): Promise<Uint8Array> {
     await this.#writer.flush();

@@ -305,6 +305,8 @@ export interface Grasp {
   quaternion_xyzw: [number, number, number, number];
   /** Of the object, between the fingers. */
   width_m: number;
+  /** With `sets_width`: how far the fingers are apart at each `open` waypoint. Otherwise they open fully. */
+  opening_m: number | null;
 }
 
 /** The origin is between the fingertips, +z is the approach, and the fingers close along y. */
@@ -556,6 +558,18 @@ export interface ObserverPose {
   forward: [number, number, number];
 }
 
+/** Cubes on a grid along the world's axes, with a corner at its origin. */
+export interface Obstacles {
+  /** The clock of the state shown; null before the first input. */
+  as_of: number | null;
+  /** Whether this read will repeat for ever. */
+  final: boolean;
+  /** Inputs acknowledged before the request that are still not applied. */
+  pending: number;
+  voxel_m: number;
+  centers: [number, number, number][];
+}
+
 export interface OperationInfo {
   name: string;
   description: string;
@@ -726,6 +740,14 @@ export interface RobotSpec {
   /** Along the closing direction. The default is the span of the open fingers. */
   palm_width_m?: number | null;
   palm_thickness_m?: number;
+  /** Neither the gripper nor its load enters these. */
+  keep_out?: Box[];
+  /** With both, it may come at an angle too. */
+  approaches?: ("top" | "side")[];
+  /** The least gap to all but what is grasped and what it stands on. More is kept where there is room. */
+  clearance_m?: number;
+  /** Whether the fingers can be opened part of the way. A grasp then says how far, in `opening_m`. */
+  sets_width?: boolean;
 }
 
 /** Either `text` or `image`. */

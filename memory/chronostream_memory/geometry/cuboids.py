@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chronostream_memory.geometry.arrays import Floats, Pose
+from chronostream_memory.geometry.arrays import Floats, Mask, Points, Pose
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, YAW
 
@@ -62,6 +62,14 @@ def sliding(cuboids: Cuboids, shift_m: Floats, count: int) -> Cuboids:
 def reach_m(cuboids: Cuboids) -> Floats:
     """…×3: half the extent of each along x, y and z."""
     return np.asarray((np.abs(cuboids[..., AXES, :]) * cuboids[..., HALF, :, None]).sum(axis=-2))
+
+
+def contain(cuboids: Cuboids, points: Points) -> Mask:
+    """Which points are in one of them."""
+    inside = np.zeros(len(points), dtype=bool)
+    for each in cuboids:
+        inside |= (np.abs((points - each[CENTER]) @ each[AXES].T) <= each[HALF]).all(axis=1)
+    return inside
 
 
 def grown(cuboids: Cuboids, margin_m: ArrayLike) -> Cuboids:

@@ -8,7 +8,6 @@ from scipy import ndimage
 
 from chronostream_memory.geometry import cuboids
 from chronostream_memory.geometry.arrays import Ints, Mask, Points
-from chronostream_memory.geometry.cuboids import AXES, CENTER, HALF, Cuboids
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
 from chronostream_memory.planning import hands
 from chronostream_memory.planning.voxel_kernels import hidden
@@ -24,7 +23,9 @@ _LATEST_RESTS = 4
 _TOUCHING = np.ones((3, 3, 3))
 
 
-def forget_residue(cell: Workcell, grid: Grid, bodies: list[Body], is_theirs: Callable[[Ints], Mask]) -> None:
+def forget_residue(
+    cell: Workcell, grid: Grid, bodies: list[Body], is_theirs: Callable[[Points], Mask]
+) -> None:
     """Frees those voxels of a grid. `is_theirs` tells the voxels of `bodies`, which stay."""
     moved = [body for body in cell.bodies.values() if len(body.thing.rests) > 1]
     if cell.now.gripper is None and not moved:
@@ -33,7 +34,7 @@ def forget_residue(cell: Workcell, grid: Grid, bodies: list[Body], is_theirs: Ca
     first = 0 if ground is None else max(int(grid.cells((0, 0, ground.z_m + GROUND_NOISE_M))[2]) + 1, 0)
     loose = grid.states[..., first:] == OCCUPIED
     cells = np.column_stack(np.unravel_index(np.flatnonzero(loose), loose.shape)) + np.array([0, 0, first])
-    if len(cells := cells[~is_theirs(cells)]):
+    if len(cells := cells[~is_theirs(grid.centers(cells))]):
         gone = _of_the_robot(cell, grid, cells) | _traces(cell, grid, cells, bodies, moved)
         grid.states[tuple(cells[gone].T)] = FREE
 
@@ -47,7 +48,7 @@ def _of_the_robot(cell: Workcell, grid: Grid, cells: Ints) -> Mask:
     shapes = cuboids.posed(pose[None], hands.parts(cell.hand, np.array([gripper.width_m]))[:, hands.OUTER])[0]
     shapes[hands.PALM :] = cuboids.grown(shapes[hands.PALM :], HAND_SLACK_M)
     shapes = np.concatenate([shapes, cuboids.of_boxes([cell.held.own_box] if cell.held else [])])
-    robot = _within(cuboids.grown(shapes, OWN_VOXELS * grid.voxel_m), points)
+    robot = cuboids.contain(cuboids.grown(shapes, OWN_VOXELS * grid.voxel_m), points)
     if robot.any():
         lowest = cells[robot, 2].min() - 1
         above = np.flatnonzero(cells[:, 2] >= lowest)
@@ -68,12 +69,14 @@ def _traces(cell: Workcell, grid: Grid, cells: Ints, bodies: list[Body], moved: 
     left = [
         rest.box for body in moved for rest in body.thing.rests[-_LATEST_RESTS:] if rest.until is not None
     ]
-    explained = _within(cuboids.grown(cuboids.of_boxes(left), OWN_VOXELS * grid.voxel_m), points)
+    explained = cuboids.contain(cuboids.grown(cuboids.of_boxes(left), OWN_VOXELS * grid.voxel_m), points)
     if ground := cell.now.ground:
         unchecked |= explained & (points[:, 2] < ground.z_m + halo_m)
     if not unchecked.any():
         return unchecked
-    explained |= _within(cuboids.grown(cuboids.of_boxes(body.own_box for body in moved), halo_m), points)
+    explained |= cuboids.contain(
+        cuboids.grown(cuboids.of_boxes(body.own_box for body in moved), halo_m), points
+    )
     pieces = _pieces(cells)
     under = grid.at(points - (0, 0, grid.voxel_m))
     borne = (under != FREE) & ~np.isin(_keys(cells - (0, 0, 1)), _keys(cells))
@@ -91,10 +94,3 @@ def _pieces(cells: Ints) -> Ints:
 
 def _keys(cells: Ints) -> Ints:
     return np.asarray(cells @ (1 << 40, 1 << 20, 1))
-
-
-def _within(shapes: Cuboids, points: Points) -> Mask:
-    inside = np.zeros(len(points), dtype=bool)
-    for shape in shapes:
-        inside |= (np.abs((points - shape[CENTER]) @ shape[AXES].T) <= shape[HALF]).all(axis=1)
-    return inside

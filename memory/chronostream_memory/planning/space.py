@@ -4,7 +4,7 @@ A small body is its box, which is known more closely than voxels are. All else i
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,7 +70,7 @@ class Space:
             (part, number)
             for number, body in enumerate(self.bodies)
             if self._boxed[number]
-            for part in _solids(body)
+            for part in body.solids()
         ]
         map_from_client = invert(cell.client_from_map)
         solids += [(box.transformed(map_from_client), self.keep_out) for box in cell.hand.keep_out]
@@ -187,20 +187,17 @@ class Space:
         claims = [
             (part, number)
             for number, body in sorted(enumerate(self.bodies), key=lambda pair: -pair[1].box.volume_m3)
-            for part in (_solids(body) if self._boxed[number] else [body.own_box])
+            for part in (body.solids() if self._boxed[number] else [body.own_box])
         ]
         names = np.array([number for _, number in claims], np.int32)
         shapes = self._round(cuboids.of_boxes(box for box, _ in claims))
         voxels.claim(self._owners, grid.corner_m, grid.voxel_m, shapes, names)
         boxed = [body for body, is_boxed in zip(self.bodies, self._boxed, strict=False) if is_boxed]
-        forget_residue(self.cell, grid, boxed, self._are_boxed)
+        forget_residue(self.cell, grid, boxed, lambda at: self._boxed[self._owners[tuple(grid.cells(at).T)]])
         yield_point()
         self._kinds, last_free, self._last_solid = voxels.classify(grid.states, *self._ground(grid))
         self._doubt_overhangs(grid, last_free)
         self._heights = voxels.heights(self._kinds)
-
-    def _are_boxed(self, cells: Ints) -> Mask:
-        return np.asarray(self._boxed[self._owners[tuple(cells.T)]])
 
     def _ground(self, grid: Grid) -> tuple[tuple[int, int], Mask]:
         """The layers that its readings fall in, and the columns within its outline."""
@@ -227,9 +224,3 @@ class Space:
             columns = self._kinds[near]
             columns[(np.arange(columns.shape[1]) > last_free[near][:, None]) & (columns == CLEAR)] = UNSEEN
             self._kinds[near] = columns
-
-
-def _solids(body: Body) -> Sequence[Box]:
-    if not body.basin_m:
-        return [body.own_box]
-    return [*body.parts(), footprints.spanning(body.box, body.box.bottom_m, body.floor_m)]

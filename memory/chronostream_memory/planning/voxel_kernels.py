@@ -296,3 +296,16 @@ def meet_voxels(
                     break
             if out[MARGIN] < -voxel_m:
                 break
+
+
+def warm_up() -> None:
+    """Compiles the kernels, which would otherwise take seconds of the first plan's time."""
+    shapes, names, corner_m = np.zeros((1, 5, 3)), np.zeros(1, np.int32), np.zeros(3)
+    owners, eyes, needed_m = np.zeros((1, 1, 1), np.int32), np.zeros((1, 3)), np.zeros(1)
+    kinds, _, _ = classify(np.zeros((1, 1, 1), np.uint8), (0, 0), np.zeros((1, 1), dtype=bool))
+    claim(owners, corner_m, 1.0, shapes, names)
+    hidden(eyes, shapes, eyes)
+    found, sizes_m = meet_boxes(shapes, shapes, names, needed_m), (1.0, 0.0, 0.0)
+    meet_voxels(
+        shapes, found, kinds, owners, heights(kinds), corner_m, sizes_m, needed_m, shapes[0], shapes, eyes
+    )

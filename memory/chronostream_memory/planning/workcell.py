@@ -109,6 +109,12 @@ class Body:
         walls = [box.resized(WALL_M, box.size[1])] * 2 + [box.resized(box.size[0], WALL_M)] * 2
         return [wall.shifted(offset) for wall, offset in zip(walls, offsets, strict=True)]
 
+    def solids(self) -> list[Box]:
+        """All of it: the whole, or its walls and its floor."""
+        if not self.basin_m:
+            return [self.own_box]
+        return [*self.parts(), footprints.spanning(self.box, self.box.bottom_m, self.floor_m)]
+
     def __str__(self) -> str:
         return the(self.thing)
 
@@ -191,10 +197,11 @@ class Workcell:
         box, voxel_m = body.own_box, self.surfaces.voxel_m
         reach_m = cuboids.reach_m(cuboids.of_boxes([box]))[0] + voxel_m
         points = self.surfaces.occupied(box.center - reach_m, box.center + reach_m)
-        own = _within(box, points, OWN_VOXELS * voxel_m)
+        shapes = cuboids.grown(
+            cuboids.of_boxes([box, *(rider.box for rider in self.riders(body))]), OWN_VOXELS * voxel_m
+        )
+        own = cuboids.contain(shapes[:1], points) & ~cuboids.contain(shapes[1:], points)
         own &= points[:, 2] > self.foot_m(body) + GROUND_NOISE_M + voxel_m / 2
-        for rider in self.riders(body):
-            own &= ~_within(rider.box, points, OWN_VOXELS * voxel_m)
         return points[own]
 
     def near(self, xy: Floats, within_m: float = NEARBY_M) -> list[Body]:
@@ -344,10 +351,6 @@ def _body(thing: Object, opened: bool, closed: bool) -> Body:
     unseen_inside = not measured(thing) and (opened or kinds.is_cup(thing.label))
     hollow = not closed and box.height_m >= FLAT_M and (unseen_inside or kinds.is_open(thing.label))
     return Body(thing, box, max(0.0, box.height_m - WALL_M) if hollow else 0.0)
-
-
-def _within(box: Box, points: Points, margin_m: float) -> Mask:
-    return np.asarray((np.abs(box.local(points)) <= np.divide(box.size, 2) + margin_m).all(axis=1))
 
 
 def _rest_gap_m(box: Box) -> float:

@@ -8,6 +8,7 @@ from chronostream_service.gateway import (
     corrections,
     frames,
     memory,
+    obstacles,
     query,
     search,
     sessions,
@@ -30,6 +31,7 @@ SESSION_ROUTERS: list[APIRouter] = [
     search.router,
     tasks.router,
     actions.router,
+    obstacles.router,
 ]
 """Their paths are under /v1/sessions/{session_id}."""
 

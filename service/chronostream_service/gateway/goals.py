@@ -22,7 +22,7 @@ from chronostream_memory.planning.goals import (
 )
 from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Hand
 from chronostream_service.access.session import SessionAccess
-from chronostream_service.decoding.inputs import decode_whole
+from chronostream_service.decoding.inputs import decode_box, decode_whole
 from chronostream_service.decoding.messages import check_frame
 from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
@@ -34,7 +34,12 @@ KEPT_SIDE_PX = 448
 def hand_of(robot: wire.RobotSpec | None) -> Hand:
     robot = robot or wire.RobotSpec()
     workspace = (robot.workspace.min, robot.workspace.max) if robot.workspace else None
-    return Hand(**robot.model_dump(exclude={"workspace"}), workspace=workspace)
+    return Hand(
+        **robot.model_dump(exclude={"workspace", "keep_out", "approaches"}),
+        workspace=workspace,
+        keep_out=tuple(map(decode_box, robot.keep_out)),
+        approaches=tuple(dict.fromkeys(robot.approaches)),
+    )
 
 
 def in_turn(goal: wire.Goal) -> list[wire.Goal]:

@@ -68,7 +68,9 @@ def _action(action: Action) -> wire.Action:
         targets=targets,
         position=vec3(transform(client_from_map, move.end.center)),
         description=action.description,
-        grasp=wire.Grasp(position=grasp[0], quaternion_xyzw=grasp[1], width_m=move.width_m),
+        grasp=wire.Grasp(
+            position=grasp[0], quaternion_xyzw=grasp[1], width_m=move.width_m, opening_m=move.opening_m
+        ),
         release=wire.GripperPose(position=release[0], quaternion_xyzw=release[1]),
         waypoints=[
             wire.Waypoint(position=position, quaternion_xyzw=turn, gripper="closed" if way.closed else "open")

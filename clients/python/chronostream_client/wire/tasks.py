@@ -10,6 +10,7 @@ from chronostream_client.wire.base import (
     DEFAULT_WAIT_S,
     RIGID_TOLERANCE,
     At,
+    Box,
     Name,
     Number,
     Reading,
@@ -121,6 +122,14 @@ class RobotSpec(Request):
     palm_width_m: _Size | None = None
     """Along the closing direction. The default is the span of the open fingers."""
     palm_thickness_m: _Size = 0.04
+    keep_out: list[Box] = Field([], max_length=200)
+    """Neither the gripper nor its load enters these."""
+    approaches: list[Literal["top", "side"]] = Field(["top", "side"], min_length=1, max_length=2)
+    """With both, it may come at an angle too."""
+    clearance_m: Annotated[Number, Field(ge=0, le=0.2)] = 0.002
+    """The least gap to all but what is grasped and what it stands on. More is kept where there is room."""
+    sets_width: Annotated[bool, Strict()] = False
+    """Whether the fingers can be opened part of the way. A grasp then says how far, in `opening_m`."""
 
 
 class _Planning(Request):
@@ -158,6 +167,8 @@ class GripperPose(Reply):
 class Grasp(GripperPose):
     width_m: float
     """Of the object, between the fingers."""
+    opening_m: float | None = None
+    """With `sets_width`: how far the fingers are apart at each `open` waypoint. Otherwise they open fully."""
 
 
 class Waypoint(GripperPose):
@@ -195,6 +206,13 @@ class Next(Reading):
     reason: str
     action: Action | None
     look_at: _Point | None
+
+
+class Obstacles(Reading):
+    """Cubes on a grid along the world's axes, with a corner at its origin."""
+
+    voxel_m: float
+    centers: list[_Point]
 
 
 class TaskStep(Reply):
