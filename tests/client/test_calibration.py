@@ -58,7 +58,7 @@ def test_a_calibration_gives_its_intrinsics_and_distortion(name, tmp_path):
 
 @pytest.mark.parametrize(("scene", "distortion"), [(BENT_ROOM, BARREL), (ROOM, ())], ids=["raw", "rectified"])
 def test_declared_distortion_applies_unless_the_pictures_are_rid_of_it(scene, distortion, tmp_path):
-    save(writers.folder(tmp_path, scene) / "camera.yaml", FILES["ros.yaml"])
+    save(writers.folder(tmp_path, scene) / "head.yaml", FILES["ros.yaml"])
 
     with open_recording(tmp_path) as recording:
         assert {frame.intrinsics.distortion for frame in recording} == {distortion}
@@ -117,6 +117,9 @@ def test_what_is_unclear_is_named(name, content, message, tmp_path):
 
 def test_two_calibrations_that_differ_need_a_flag(tmp_path):
     save(writers.folder(tmp_path, ROOM[:1]) / "color_intrinsics.txt", "150 150 80 60")
+    with open_recording(tmp_path) as recording:
+        assert next(iter(recording)).intrinsics.fx == 110
+    (tmp_path / "K.txt").rename(tmp_path / "d435_depth_intrinsics.txt")
 
     with pytest.raises(RecordingError, match=r"different intrinsics.*--calibration"):
         open_recording(tmp_path)

@@ -53,6 +53,7 @@ RESAVED = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "one quoted cell a line": lambda text: re.sub(r"(?m)^(.+)$", r'"\1",', text),
     "tabs": lambda text: text.replace(" ", "\t"),
     "commas": lambda text: text.replace(" ", ", "),
     "semicolons and decimal commas": lambda text: re.sub(r"\.(?!\d*\.?png)", ",", text.replace(" ", ";")),
@@ -136,6 +137,15 @@ def test_each_way_of_writing_poses_is_worked_out(form, folder, scene):
     save(folder / "poses.txt", "".join(POSE_FILES[form](n, capture.pose) for n, capture in enumerate(scene)))
 
     assert assert_reads_as(folder, scene).warnings == []
+
+
+@pytest.mark.parametrize("name", ["poses.npy", "run2_poses.txt", "KeyFrameTrajectory.txt"])
+def test_poses_under_other_names(name, folder, scene):
+    poses = np.array([capture.pose for capture in scene])
+    (folder / "poses.txt").unlink()
+    np.save(folder / name, poses) if name.endswith("npy") else save(folder / name, poses.reshape(-1, 16))
+
+    assert_reads_as(folder, scene)
 
 
 def test_poses_in_a_file_each_and_open3ds_intrinsics(folder, scene):

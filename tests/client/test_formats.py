@@ -203,6 +203,16 @@ def test_7_scenes_names_with_a_calibration_of_their_own(name, opened_at, tableto
     assert np.allclose(frame.intrinsics.matrix, tabletop_walk[0].k) and frame.color_intrinsics is None
 
 
+def test_icl_nuims_frame_numbers_may_be_saved_as_floats(tabletop_walk, tmp_path):
+    poses = writers.icl_nuim(tmp_path, tabletop_walk[:3]) / "livingRoom2.gt.freiburg"
+    np.savetxt(poses, np.loadtxt(poses))
+
+    with open_recording(tmp_path) as recording:
+        assert [frame.pose[1, 3] for frame in recording] == pytest.approx(
+            [c.pose[2, 3] for c in tabletop_walk[:3]]
+        )
+
+
 def test_low_confidence_is_no_reading(tabletop_walk, tmp_path):
     levels = np.tile(np.array([0, 1, 2, 2], np.uint8), (240, 80))
     writers.save(writers.scanner_app(tmp_path, tabletop_walk[:1]) / "conf_00000.png", levels)

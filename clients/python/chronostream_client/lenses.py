@@ -42,7 +42,7 @@ class Straightener:
         pinhole = lens.pinhole
         pixels = lens.rays(grid.reshape(-1, 2)) * (pinhole.fx, pinhole.fy) + (pinhole.cx, pinhole.cy) + 0.5
         pixels = np.nan_to_num(pixels).clip(0, (width, height))
-        x0, y0, x1, y1 = *pixels.min(axis=0).tolist(), *pixels.max(axis=0).tolist()
+        x0, y0, x1, y1 = np.append(pixels.min(axis=0), pixels.max(axis=0)).tolist()
         return x0, y0, x1, y1
 
     def _remapped(self, picture: Pixels, interpolation: int) -> Pixels:

@@ -19,12 +19,17 @@ from chronostream_client.recordings.tables import numbers_in, read_table, to_num
 
 ENDINGS = "txt|csv|tsv|json|ya?ml"
 
-_FILE = (
-    r"(?!.*(pose|traj|extrinsic|imu|lidar|(?<![a-z\d])\d+\.\w+$|\d{3}))"
-    r"((.*/)?((cam(era)?\d?[-_.]?)?k|cam(era)?\d?([-_.]?(matrix|params|parameters|info))?|ost)"
-    r"|matrix|params|info|.*(intrinsic|calib).*)"
+_USUAL_FILE = (
+    r"((intrinsics?|calib(ration)?)/)?"
+    rf"((cam(era)?[-_]?)?(k|intrinsics?|matrix|calib(ration)?|params|info)|camera)\.({ENDINGS})"
+)
+_LIKELY_FILE = (
+    r"(?!.*(pose|traj|extrinsic|imu|lidar))"
+    r"((.*/)?((cam(era)?\d?[-_.]?)?k|cam(era)?\d?([-_.]?(matrix|params|parameters|info))?)"
+    r"|.*(intrinsic|calib).*)"
     rf"\.({ENDINGS})"
 )
+_TELLING_KEY = re.compile(r"camera_?matrix|camera\d?\.fx", re.IGNORECASE)
 _DISTORTION_FILE = r"(.*/)?(d|dist(ortion)?([-_]?coeff\w*)?)\.(txt|csv|tsv)"
 _MOST_FILES = 16
 _FOCAL, _SIZE = ("fx", "fy", "cx", "cy"), ("width", "height")
@@ -52,6 +57,10 @@ _MAX_OFF_CENTRE = 0.15
 _LEAST_FOCAL_SHARE = 0.05
 """Of the width. Anything less is in millimetres, or normalised."""
 _FIX = "Give them with --intrinsics fx,fy,cx,cy"
+
+
+class _OtherModel(RecordingError):
+    """No other file can make up for this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,33 +122,42 @@ def find_lens(files: Files, options: Options, *names: str, beside: bool = False)
         return lens
     if file := files.find(*names):
         return read_lens(file)
-    found = [file for _, file in files.matching(_FILE)]
-    if beside and not found:
-        found = [file for name, file in files.beside() if re.fullmatch(_FILE, key_of(name))]
-    lens = _the_one(found[:_MOST_FILES]) if found else None
+    usual = [file for _, file in files.matching(_USUAL_FILE)]
+    likely = [file for _, file in files.matching(_LIKELY_FILE)]
+    likely += [file for _, file in files.matching(r"[^/]*\.ya?ml") if _TELLING_KEY.search(file.text())]
+    if beside and not usual and not likely:
+        likely = [file for name, file in files.beside() if re.fullmatch(_LIKELY_FILE, key_of(name))]
+    lens = _the_one(usual, likely)
     if lens and not lens.distortion and (file := files.first(_DISTORTION_FILE)):
         terms = [number for row in read_table(file).rows for number in row.numbers()]
         return replace(lens, distortion=tuple(terms), source=f"{lens.source} and {file.name}")
     return lens
 
 
-def _the_one(found: list[File]) -> Lens:
-    lenses, problems = [], []
-    for file in found:
+def _the_one(usual: list[File], likely: list[File]) -> Lens | None:
+    """Files that agree add up to one calibration. Where they differ, one with a usual name comes first."""
+    lenses: dict[File, Lens] = {}
+    problems = []
+    for file in list(dict.fromkeys(usual + likely))[:_MOST_FILES]:
         try:
-            lenses.append(read_lens(file))
+            lenses[file] = read_lens(file)
+        except _OtherModel:
+            raise
         except RecordingError as problem:
             problems.append(problem)
-    if not lenses:
+    if problems and not lenses:
         raise problems[0]
-    fullest = max(lenses, key=lambda lens: (any(lens.distortion), len(lens.values)))
-    for lens in lenses:
-        if not np.allclose(lens.values[:4], fullest.values[:4], rtol=0.005):
-            raise RecordingError(
-                f"{fullest.source} and {lens.source} hold different intrinsics. "
-                "Choose the depth pictures' with --calibration FILE"
-            )
-    return replace(fullest, depth_scale=next((lens.depth_scale for lens in lenses if lens.depth_scale), None))
+    if not lenses:
+        return None
+    first, *others = [lenses[file] for file in usual if file in lenses] or lenses.values()
+    same = [lens for lens in lenses.values() if np.allclose(lens.values[:4], first.values[:4], rtol=0.005)]
+    if rival := next((lens for lens in others if lens not in same), None):
+        raise RecordingError(
+            f"{first.source} and {rival.source} hold different intrinsics. "
+            "Choose the depth pictures' with --calibration FILE"
+        )
+    fullest = max(same, key=lambda lens: (any(lens.distortion), len(lens.values)))
+    return replace(fullest, depth_scale=next((lens.depth_scale for lens in same if lens.depth_scale), None))
 
 
 def read_lens(file: File) -> Lens:
@@ -198,7 +216,7 @@ def _lens(fields: Mapping[str, Any], source: str) -> Lens | None:
         return None
     model = fields["model"] if isinstance(fields.get("model"), str) else ""
     if other := re.search(_OTHER_MODEL, model):
-        raise RecordingError(
+        raise _OtherModel(
             f"{source}: the lens model {other[0]} is not one of OpenCV's. Undistort the pictures first"
         )
     fisheye = bool(re.search(_FISHEYE_MODEL, model)) or fields.get("fisheye") in (True, "1", "true")
@@ -228,9 +246,9 @@ def _from_text(file: File) -> dict[str, Any]:
     if all(name in named for name in _FOCAL):
         return named | model
     table = read_table(file)
-    numbers = [number for row in table.rows for number in row.numbers()]
-    if _focal(headed := _spelt_one_way(zip(table.header, numbers, strict=False))):
+    if _focal(headed := _spelt_one_way(zip(table.header, table.rows[0].cells, strict=False))):
         return headed | model
+    numbers = [number for row in table.rows for number in row.numbers()]
     if len(numbers) == 6:
         return dict(zip((*_FOCAL, *_SIZE), numbers, strict=True))
     # What follows a 3×3 matrix, or fx fy cx cy, is the distortion.

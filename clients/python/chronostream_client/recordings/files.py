@@ -78,7 +78,8 @@ class File:
 
     def yaml(self) -> dict[str, Any]:
         """Every value is left as text, and tags such as OpenCV's `!!opencv-matrix` are passed over."""
-        text = re.sub(r"(?m)^%YAML.*", "", self.text())  # OpenCV's form of this line is not YAML.
+        text = unicodedata.normalize("NFKC", self.text())
+        text = re.sub(r"%YAML[^\r\n]*", "", text, count=1)  # OpenCV's form of this line is not YAML.
         try:
             document = next(filter(None, yaml.load_all(text.expandtabs(2), yaml.BaseLoader)), None)
         except (yaml.YAMLError, RecursionError) as error:

@@ -74,16 +74,14 @@ class Pairs:
             if np.count_nonzero((view := _small(frames[index])).depth_m) > _POINTS
         }
         order = list(views)
-        firsts = (
-            np.unique(np.linspace(0, len(order) - 2, _MOST_PAIRS).round().astype(int))
-            if len(order) > 1
-            else []
-        )
+        if len(order) < 2:
+            return None
+        firsts = np.unique(np.linspace(0, len(order) - 2, _MOST_PAIRS).round().astype(int)).tolist()
         indices = [
             (order[place], _partner(views, order[place], order[place + 1 : place + 1 + _NEIGHBOURS]))
             for place in firsts
         ]
-        return cls(frames, indices) if indices else None
+        return cls(frames, indices)
 
     def motion(self, read: Callable[[Floats], Floats]) -> Motion:
         """`read` gives a pose as the file has it in OpenCV's axes."""

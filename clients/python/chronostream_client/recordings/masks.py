@@ -1,6 +1,7 @@
 """A recording's own instance masks: a picture of ids for each frame, and perhaps a file of their names."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,27 +62,23 @@ def find_masks(files: Files, options: Options, warnings: list[str], *, unasked: 
             pictures = series(files, rf".*{_PICTURES}")
         if not pictures:
             raise RecordingError(f"--masks {options.masks} holds no numbered PNG, TIFF or .npy pictures")
-    else:
-        pictures = series(files, rf".*instance.*{_PICTURES}") or _one_series_of_masks(files)
-    if not pictures:
+    elif not (pictures := _likely_masks(files)):
+        if unused := files.first(rf".*(instance|mask).*\d.*{_PICTURES}"):
+            warnings.append(
+                f"{unused.name} and its like are not used. If they show instances' ids, give --masks"
+            )
         return None
     first, names_file = next(iter(pictures.values())), files.first(_NAMES_FILE)
-    if (
-        not options.masks
-        and not names_file
-        and "instance" not in Path(first.name).parent.name.lower()
-        and _are_binary(pictures)
-    ):
-        warnings.append(f"{first.name} and its like show no ids, and are not used unless --masks names them")
-        return None
     account = f"instance masks from {first.name} on" + (f", named by {names_file.name}" if names_file else "")
     return Masks(pictures, _read_names(names_file) if names_file else {}, account)
 
 
-def _one_series_of_masks(files: Files) -> Series:
-    """Several are a file for each instance, or masks for different purposes."""
-    with suppress(RecordingError):
-        return series(files, rf".*mask.*{_PICTURES}")
+def _likely_masks(files: Files) -> Series:
+    with suppress(RecordingError):  # Several series are a file for each instance, or have different purposes.
+        if instances := series(files, rf".*instance.*{_PICTURES}", prefer=r"^instances?/"):
+            return instances
+        masks = series(files, rf".*mask.*{_PICTURES}")
+        return masks if files.first(_NAMES_FILE) or not _are_binary(masks) else {}
     return {}
 
 
@@ -103,7 +100,12 @@ def _read_names(file: File) -> dict[int, str]:
     else:
         lines = file.text().splitlines()
     names = {}
-    for line in (line.replace('"', "").strip("\ufeff ,;\t") for line in lines):
+    for line in lines:
+        line = (
+            re.sub(r"[^\S\t]+", " ", unicodedata.normalize("NFKC", line))
+            .replace('"', "")
+            .strip("\ufeff\0 ,;\t")
+        )
         if pair := re.fullmatch(r"(?P<id>\d+)(\.0+)?[\s,;:=|]+(?P<name>.*[^\W\d].*)", line) or re.fullmatch(
             r"(?P<name>[^\W\d].*?)[\s,;:=|]+(?P<id>\d+)", line
         ):

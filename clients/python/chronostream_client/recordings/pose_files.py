@@ -13,7 +13,7 @@ from chronostream_client.poses import Floats, is_rigid, pose_from
 from chronostream_client.recordings import clocks
 from chronostream_client.recordings.files import File
 from chronostream_client.recordings.options import TimeUnit
-from chronostream_client.recordings.tables import Row, Table, read_table
+from chronostream_client.recordings.tables import Row, Table, read_table, to_number
 from chronostream_client.trajectory import Trajectory
 
 _POSITION, _QUATERNION = ["x", "y", "z"], ["qx", "qy", "qz", "qw"]
@@ -160,9 +160,12 @@ def _key_column(rows: list[Row]) -> str:
     return "frame" if counts else "t"
 
 
-def _frame_column(names: list[str]) -> int:
-    """Of an id and a file's name, the later."""
-    return max(column for column, name in enumerate(names) if name == "frame")
+def _frame_number(cells: list[str]) -> int | None:
+    """Of the cells that name the frame, the last: a file's name follows an id."""
+    if cells and (number := to_number(cells[-1])) is not None:
+        return round(number) if math.isfinite(number) else None
+    digits = re.findall(r"(?<![.\d])\d+", cells[-1]) if cells else []
+    return int(digits[-1]) if digits else None
 
 
 def _pose_row(row: Row, names: list[str], *, last: bool) -> PoseRow:
@@ -180,6 +183,6 @@ def _pose_row(row: Row, names: list[str], *, last: bool) -> PoseRow:
     if t is not None and not math.isfinite(t):
         pose, t = None, None
     present = names[: len(row.cells)]
-    digits = re.findall(r"(?<![.\d])\d+", row.cells[_frame_column(present)]) if "frame" in present else []
+    frame = _frame_number([cell for name, cell in zip(names, row.cells, strict=False) if name == "frame"])
     lens = [row.number(names.index(name)) for name in ("fx", "fy", "cx", "cy") if name in present]
-    return PoseRow(pose, t, int(digits[-1]) if digits else None, tuple(lens) if len(lens) == 4 else None)
+    return PoseRow(pose, t, frame, tuple(lens) if len(lens) == 4 else None)

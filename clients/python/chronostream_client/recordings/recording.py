@@ -23,6 +23,8 @@ TABLETOP_WITHIN_M = 1.5
 Conventions: TypeAlias = Literal["fixed", "usual", "unknown"]
 """A device's are fixed. A layout that people also write has usual ones. A plain folder has none."""
 
+_CAMERA_RETRIES = 30
+
 log = logging.getLogger(__name__)
 
 
@@ -80,7 +82,7 @@ class Recording:
         """The first usable frame, and those wanted before `stop`, by their places."""
         frames: list[Frame] = []
         problem = None
-        for index, load in enumerate(islice(self.loaders(), self.count or stop)):
+        for index, load in enumerate(islice(self.loaders(), self.count or stop + _CAMERA_RETRIES)):
             if frames and index >= stop:
                 break
             try:

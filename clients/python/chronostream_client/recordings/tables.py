@@ -90,7 +90,8 @@ def _lines(file: File) -> Iterator[tuple[int, str]]:
 
 
 def _cells(line: str) -> list[str]:
-    line = line.strip(" ")
+    # A spreadsheet takes a line with spaces for one cell, which it may quote, or follow with empty ones.
+    line = re.sub(r'^"([^",]+ [^",]+)",*$|^([^",]+ [^",]+),+$', r"\1\2", line.strip(" "))
     if re.match(r"(\w+\()?\[", line):
         line = re.sub(r"^\w+\(|[\[\])]", " ", line).strip()
     line = line.rstrip(";\t") if "," in line.rstrip(";\t") and "." in line else line

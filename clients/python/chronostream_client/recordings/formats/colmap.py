@@ -11,11 +11,11 @@ from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import COLOR_ENDINGS
 from chronostream_client.recordings.pose_files import quaternion_pose
 from chronostream_client.recordings.recording import Recording
-from chronostream_client.recordings.tables import Row, rows_matching
+from chronostream_client.recordings.tables import Row, numbers_in, rows_matching
 
 _MODEL = r"((?:[^/]+/){0,3})images\.txt"
-_IMAGE_LINE = re.compile(rf"\W*\d.{{15,600}}?\.({COLOR_ENDINGS})\W*$", re.IGNORECASE)
-"""Each is followed by a line of its 2D points, which is empty or very long."""
+_IMAGE_LINE = re.compile(r"\W*\d.{15,600}?[^\W\de_]", re.IGNORECASE)
+"""It ends in a name, and the line of 2D points that follows it has only numbers."""
 _CAMERA_LINE = re.compile(r"\W*\d+\W+[a-z_]+\W+\d", re.IGNORECASE)
 _PARAMETERS = {
     "simple_pinhole": "f cx cy",
@@ -32,10 +32,8 @@ _IMAGE_COLUMNS = 10
 
 
 def recognises(files: Files) -> bool:
-    return any(
-        len(next(rows_matching(file, _IMAGE_LINE), Row(file, 0, [])).cells) >= _IMAGE_COLUMNS
-        for _, file in files.matching(_MODEL)
-    )
+    firsts = (next(rows_matching(file, _IMAGE_LINE), None) for _, file in files.matching(_MODEL))
+    return any(row and len(row.cells) >= _IMAGE_COLUMNS and numbers_in(row.cells[:9]) for row in firsts)
 
 
 def read(files: Files, options: Options) -> Recording:
@@ -74,10 +72,10 @@ def read(files: Files, options: Options) -> Recording:
 def _lenses(file: File) -> dict[float, Lens]:
     lenses = {}
     for row in rows_matching(file, _CAMERA_LINE):
-        model = row.cells[1].lower()
+        model = "".join(row.cells[1:2]).lower()
         if model not in _PARAMETERS:
             raise row.error(
-                f"the model {row.cells[1]} is not one of OpenCV's. Run `colmap image_undistorter` first"
+                f"the model {model!r} is not one of OpenCV's. Run `colmap image_undistorter` first"
             )
         names = ["width", "height", *_PARAMETERS[model].split()]
         if len(row.cells) != 2 + len(names):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from chronostream_client.errors import RecordingError
 from chronostream_client.poses import Floats
@@ -100,10 +101,12 @@ class IclNuim:
 
     def read(self, files: Files, options: Options) -> Recording:
         colors, depths = (files.numbered(rf"{kind}/(\d+)\.(?:png|jpe?g)") for kind in ("rgb", "depth"))
-        pose_file = find_pose_file(files, options, _ICL_POSES, r"groundtruth\.txt")
+        pose_file = find_pose_file(files, replace(options, time_unit="s"), _ICL_POSES, r"groundtruth\.txt")
         rows = pose_file.rows if pose_file else []
-        poses = {place if row.frame is None else row.frame: row.pose for place, row in enumerate(rows)}
-        rig = Rig(find_lens(files, options) or _ICL_NUIM, 1 / 5000, posed=bool(poses))
+        # What stands in the time's column is the picture's number.
+        numbers = (round(row.t) if row.t is not None else row.frame for row in rows)
+        poses = {number: row.pose for number, row in zip(numbers, rows, strict=True) if number is not None}
+        rig = Rig(find_lens(files, options) or _ICL_NUIM, 1 / 5000, posed=pose_file is not None)
         recording = _numbered("icl-nuim", files, colors, depths, poses, rig, options)
         recording.usual_axes = "unity"  # Many write its fy without the sign.
         if pose_file:

@@ -34,12 +34,13 @@ from chronostream_client.recordings.shots import (
 from chronostream_client.recordings.tables import read_table
 from chronostream_client.trajectory import nearest_time
 
-_POSE_FILES = (
-    r"((cam(era)?[-_]?)?(poses?|traj(ectory)?)|groundtruth|gt|odometry)\.(txt|csv|tsv|log)",
+_POSE_FILE = r"((cam(era)?[-_]?)?(poses?|traj(ectory)?)|groundtruth|gt|odometry)\.(txt|csv|tsv|log)"
+_OTHER_POSE_FILES = (
     r"[^/]*_camera_poses\.txt",
-    r"(?!.*(scan|obj|imu|joint|gripper))[^/]*(poses|traj|trajectory|groundtruth)\.(txt|csv|tsv|log|npy)|[^/]*\.tum",
+    r"(?!.*(scan_poses|obj|imu|joint|gripper))[^/]*(poses|traj|trajectory|groundtruth)\.(txt|csv|tsv|log|npy)",
+    r"[^/]*\.tum",
 )
-"""The likeliest first. The second is RTAB-Map's, which may have the robot's and the lidar's beside it."""
+"""The first is RTAB-Map's, which may have the robot's and the lidar's beside it."""
 _LENS_FILES = rf".*(calib|intrinsic|camera_?info).*\.({calibration.ENDINGS})"
 _TIMES_FILE = r"(times|timestamps?)\.(txt|csv|tsv)"
 _PAIRED_WITHIN_S = 0.04
@@ -61,8 +62,7 @@ def read(files: Files, options: Options) -> Recording:
         numbers = sorted(depths.keys() | colors.keys())
         timeline = _listed_times(files, numbers, options)
 
-    pose_files = {} if options.poses else series(files, r".*pose.*\.(txt|csv|npy)", prefer="pose")
-    pose_file = find_pose_file(files, options, *_POSE_FILES[: 1 if len(pose_files) > 1 else None])
+    pose_file, pose_files = _find_poses(files, len(numbers), options)
     rows = _rows(pose_file, numbers, timeline, options) if pose_file else _own_rows(pose_files, numbers)
     timeline = None if options.fps else timeline or _row_times(rows, pose_file)
     timeline = timeline or clocks.by_rate(numbers, [row.pose for row in rows], options)
@@ -80,6 +80,18 @@ def read(files: Files, options: Options) -> Recording:
     if pose_file:
         note_poses(recording, pose_file)
     return recording
+
+
+def _find_poses(files: Files, pictures: int, options: Options) -> tuple[PoseFile | None, Series]:
+    """One file of them all, or else a file for each picture."""
+    if (pose_file := find_pose_file(files, options, _POSE_FILE)) or options.poses:
+        return pose_file, {}
+    each = series(files, r".*pose.*\.(txt|csv|npy)", prefer="pose")
+    return (
+        (None, each)
+        if len(each) >= min(pictures, 2)
+        else (find_pose_file(files, options, *_OTHER_POSE_FILES), {})
+    )
 
 
 def _own_lenses(files: Files, numbers: list[float]) -> Series:

@@ -54,7 +54,12 @@ def read(files: Files, options: Options) -> Recording:
     found = [f"colour in {len(colors)} of the frames"]
     found += ["poses from optimized_poses"] if described is optimised else []
     return Recording(
-        "3d-scanner-app", lambda: (partial(load, n) for n in numbers), len(numbers), True, Y_UP, found
+        "3d-scanner-app",
+        lambda: (partial(load, n) for n in numbers),
+        len(numbers),
+        not options.poses,
+        Y_UP,
+        found,
     )
 
 
