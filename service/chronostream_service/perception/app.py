@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from chronostream_client.wire.sessions import Perception
 from chronostream_memory.geometry.arrays import RgbImage
 from chronostream_memory.graph.embeddings import Embedding
-from chronostream_service.http.credentials import Keys, unauthorized
+from chronostream_service.http.credentials import Key, Keys, unauthorized
 from chronostream_service.http.disconnects import CallerLeft, unless_caller_leaves
 from chronostream_service.perceiver import Embedder, Perceiver, PerceptionError
 from chronostream_service.perception import wire
@@ -67,8 +67,8 @@ class Admission:
 
     def _check_key(self, connection: HTTPConnection) -> None:
         try:
-            # Anything but a tenant's name is a session's ticket, which is worth nothing here.
-            known = self._keys is None or isinstance(self._keys.identify(connection), str)
+            # A session's ticket is worth nothing here.
+            known = self._keys is None or isinstance(self._keys.identify(connection), Key)
         except ProblemError:
             known = False
         if not known:

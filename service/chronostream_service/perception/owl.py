@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -90,7 +91,7 @@ def _embedded(model: str, text: Tower, prompts: Sequence[str], threads: int) -> 
     files = (str(model_file(model, name)) for name in ("vocab.json", "merges.txt"))
     tokenizer = Tokenizer(models.BPE.from_file(*files, end_of_word_suffix="</w>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    start, end = map(tokenizer.token_to_id, ("<|startoftext|>", "<|endoftext|>"))
+    start, end = itemgetter("<|startoftext|>", "<|endoftext|>")(tokenizer.get_vocab())
     rows = [[start, *tokenizer.encode(each).ids, end] for each in prompts]
     graph, positions = Graph(text, quantised=False), text.tensor(_POSITIONS)
     session = graph.session(

@@ -32,8 +32,8 @@ def is_full(around: Surroundings) -> bool:
 
 def has_looked(around: Surroundings) -> bool:
     """What is perceived in colour alone never becomes an object, so there no object proves nothing."""
-    now = around.now
-    in_colour_alone = bool(now.labels or around.setting.nameable) and not now.has_surfaces
+    now, setting = around.now, around.setting
+    in_colour_alone = bool(now.labels or setting.nameable or setting.may_miss) and not now.has_surfaces
     return bool(now.objects) or (now.keyframe_t is not None and not in_colour_alone)
 
 
