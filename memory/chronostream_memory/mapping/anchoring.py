@@ -41,12 +41,13 @@ JUMPED = "The pose jumped with no `correction` message. Send one when your track
 
 # Shares of a surface, and residuals. Stricter ones miss more jumps and drift, and undo fewer true moves.
 _PREDICTION_S = 0.5  # A camera's motion is carried forward no longer than this.
+_PREDICTION_ERROR = 0.4  # Of the predicted motion: a pose may differ from it by this much, and be no jump.
 _JUMP_DISAGREES = 0.2  # A jump is sought where this much disagrees,
 _JUMP_OUTSIDE = 0.7  # or this much has left the picture;
 _BARE_DISAGREES = 0.6  # with no objects in view, this much must disagree,
 _BARE_JUMPS = 4  # and the jump be this many times the least.
 _STRAYED = 0.7  # Of the jump: a fit that ends so far from it is of something else.
-_JUMP_RESIDUAL = 0.22  # The most that undoing a jump may leave,
+_JUMP_RESIDUAL = 0.28  # The most that undoing a jump may leave, with what a step takes out of the picture,
 _JUMP_GAIN = 0.15  # and the least that it must gain.
 _JITTER_RESIDUAL = 0.35
 _MAX_JITTER = 2.5  # In a box's wander, as are the next four.
@@ -83,7 +84,7 @@ def correct_jump(state: FoldState, camera: CameraState, view: DepthView, observe
     start = np.array([*np.subtract(observer.position, expected), turn_rad])
     # The faster the camera was going, the less the prediction is worth.
     heading_for = np.array([*before.velocity_mps, math.radians(before.turn_rate_dps)]) * elapsed_s
-    least_m = profile.mapping.jump_m + _length_m(state, heading_for)
+    least_m = profile.mapping.jump_m + _PREDICTION_ERROR * _length_m(state, heading_for)
     if _length_m(state, start) < least_m:
         return False
     background = DepthView.recalled(camera.recent, view).surface()

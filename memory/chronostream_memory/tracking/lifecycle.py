@@ -150,6 +150,9 @@ def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
     later = new.identity.first_seen > _alone_until(state, old) and new.presence.sighted > old.presence.sighted
     if not later or (new.confirmed and not old.gone) or not existence.is_established(state, old):
         return None
+    last = state.origin.last_break
+    if last and not last.fits and new.presence.submap in last.submaps and old.presence.present < last.t:
+        return None  # It may be another building.
     gap, ratio = (
         recognition_gap(state.profile, old, new),
         size_ratio(new.box, old.shape.whole_size or old.box),
