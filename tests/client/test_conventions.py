@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from chronostream_client import RecordingError
+from chronostream_client import RecordingError, pose_from
 from chronostream_client.recordings import Options, open_recording
 from tests.support import needs, rooms
 from tests.support import recording_writers as writers
@@ -116,6 +116,18 @@ def test_a_tie_stops_and_names_the_flags(tmp_path):
 def test_readings_that_come_to_the_same_are_no_tie(tmp_path):
     """A level camera on wheels moves just as its mirror image under the floor does."""
     scene = rooms.captures([rooms.looking((n / 6, -2.5 + n * n / 40, 0.8), (0, 0, 0.8)) for n in range(6)])
+
+    assert_geometry(written(tmp_path, scene), scene)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_jittering_pose_does_not_make_another_reading_win(seed, tmp_path):
+    noise = np.random.default_rng(seed)
+    shakes = (
+        pose_from(noise.normal(0, 0.003, 3), quaternion_xyzw=[*noise.normal(0, 0.001, 3), 1])
+        for _ in range(8)
+    )
+    scene = [replace(ROOM[2], pose=ROOM[2].pose @ shake) for shake in shakes]
 
     assert_geometry(written(tmp_path, scene), scene)
 

@@ -22,6 +22,7 @@ _TOLERANCE = 0.03
 _LEAST_OVERLAP = 0.15
 _FITS = 0.6
 _WORSE, _WORSE_BY = 1.15, 0.01
+_FAR_BETTER = 0.75
 _MAJORITY, _QUORUM = 3.0, 0.2
 _STEPS = np.geomspace(0.004, 1.0, 26)
 """The lengths that a camera's step from one frame of a pair to the other may have, as shares of the depth."""
@@ -135,6 +136,11 @@ def clearly_beats(misfits: Floats, rivals: Floats) -> bool:
 
     won, lost = votes(misfits, rivals), votes(rivals, misfits)
     return won > 0 and won >= max(_MAJORITY * lost, _QUORUM * np.sum(misfits < _FITS))
+
+
+def far_better(misfits: Floats, rivals: Floats) -> bool:
+    """By more than noise in the poses can account for."""
+    return clearly_beats(misfits, rivals) and bool(misfits.mean() < _FAR_BETTER * rivals.mean())
 
 
 def _small(frame: Frame) -> PosedDepth:

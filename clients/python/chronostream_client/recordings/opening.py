@@ -9,7 +9,7 @@ from chronostream_client.errors import RecordingError
 from chronostream_client.frames import Frame
 from chronostream_client.poses import Vec3
 from chronostream_client.recordings.axes import mirror
-from chronostream_client.recordings.conventions import settle, told_reading
+from chronostream_client.recordings.conventions import settle
 from chronostream_client.recordings.files import Files
 from chronostream_client.recordings.formats import (
     arkitscenes,
@@ -30,6 +30,7 @@ from chronostream_client.recordings.formats import (
 from chronostream_client.recordings.odometry import follow_odometry
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.placing import at_origin, follow_file
+from chronostream_client.recordings.reading import told_reading
 from chronostream_client.recordings.recording import Z_UP, Recording
 from chronostream_client.recordings.stillness import stands_still
 from chronostream_client.recordings.up import describe_direction, estimate_up, up_as_held
