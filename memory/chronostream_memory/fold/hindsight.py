@@ -10,22 +10,25 @@ from msgspec.structs import replace
 
 from chronostream_memory.fold import keyframes
 from chronostream_memory.fold.frame_step import FrameStep
+from chronostream_memory.geometry import surfaces
 from chronostream_memory.geometry.arrays import Pose
 from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.mapping import calibration
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import existence, lifecycle, mirrors
 from chronostream_memory.tracking.depth_view import DepthView
-from chronostream_memory.tracking.sightings import Sighting
+from chronostream_memory.tracking.overlaps import ON_IT
+from chronostream_memory.tracking.sightings import VOXEL_REACH, Sighting
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CoarseDepth
 from chronostream_memory.tracking.state.track import SAME_LABEL, Track
 
 REPEATS = 4
 """After a new view so many more of it are worth having, since a thing is confirmed by several sightings."""
-_SAME_PLACE, _SAME_SIZE = 0.6, 1.7  # Of the smaller radius; as a ratio.
+_LEAST_RATIO = 0.5
 
 
 class Bookmark(msgspec.Struct, frozen=True):
@@ -139,12 +142,14 @@ class HindsightStep(FrameStep):
     def _current(self, view: DepthView, seen: list[Sighting]) -> list[Sighting]:
         """Also less what the camera has since seen through. What it has only glimpsed since gains weight."""
         state = self._state
-        candidates = [track for track in state.everything() if track.candidate and state.is_newer(track)]
-        for sighting in seen:
-            if track := next((track for track in candidates if _is_of(sighting, track)), None):
-                candidates.remove(track)
+        new = []
+        for sighting in yielding(seen):
+            track = next((t for t in state.newer_near(sighting.box) if _lies_on(state, sighting, t)), None)
+            if track is None:
+                new.append(sighting)
+            elif track.candidate and track not in self._seconded.values():
                 self._second(view, track, sighting)
-        seen, since = super()._current(view, seen), state.keyframes.get(view.camera)
+        seen, since = super()._current(view, new), state.keyframes.get(view.camera)
         if since is None or since.t <= view.t or self._camera.map != state.origin.map:
             return seen
         later = DepthView.recalled(since, view)
@@ -154,6 +159,7 @@ class HindsightStep(FrameStep):
         sighted_t, present_t = track.presence.sighted, track.presence.present
         track.sight(max(sighted_t, view.t), sighting.token, max(sighting.votes.values()), sighting.region)
         track.stay(present_t)
+        track.backdate(view.t)
         test = view.test(track.surface, track.upright)
         test.sighted = True
         existence.count_chance(self._state, view, track, test, found_any=True)
@@ -162,10 +168,9 @@ class HindsightStep(FrameStep):
             lifecycle.confirm(self._state, track)
 
 
-def _is_of(sighting: Sighting, track: Track) -> bool:
-    seen, box = sighting.box, track.box
-    return (
-        math.dist(seen.center, box.center) < _SAME_PLACE * min(seen.radius_m, box.radius_m)
-        and 1 / _SAME_SIZE < size_ratio(seen, box) < _SAME_SIZE
-        and track.share_of(sighting.label) > SAME_LABEL
-    )
+def _lies_on(state: FoldState, sighting: Sighting, track: Track) -> bool:
+    """A book lies on the surface of its table, and is not that."""
+    if track.share_of(sighting.label) <= SAME_LABEL and size_ratio(sighting.box, track.box) < _LEAST_RATIO:
+        return False
+    reach_m = max(state.profile.contact_m, VOXEL_REACH * max(track.shape.voxel_m, sighting.voxel_m))
+    return surfaces.touching(sighting.surface, track.surface, reach_m)[0] > ON_IT

@@ -1,12 +1,12 @@
 """What each input and each read costs a server at its usual size, and at ten times that."""
 
 import functools
+import os
 import resource
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias
-
-import psutil
 
 from chronostream_lab.bench.figure import Figure
 from chronostream_lab.bench.load import scenes
@@ -45,15 +45,15 @@ READS: dict[str, tuple[str, str, Any]] = {
 
 
 async def run(server: Role, tenant: Tenant, track: Callable[[Any], Iterable[Any]]) -> list[Figure]:
-    process, figures = psutil.Process(server.process.pid), []
+    pid, figures = server.process.pid, []
     await tenant.show(await tenant.create(), *[prepared(scenes.masked(256, 4))] * 3)
-    with _capped(process):
+    with _capped(pid):
         for name, (film, sizes, gap_s) in track(INPUTS.items()):
             costs_s = []
             for size in sizes:
                 messages, session = list(map(prepared, film(size))), await tenant.create()
                 show = functools.partial(tenant.show, session, *messages, from_t=100, gap_s=gap_s)
-                costs_s.append(await _cpu_s(process, show, 0.0))
+                costs_s.append(await _cpu_s(pid, show, 0.0))
                 await tenant.delete_all()
             figures.append(_figure(name, *costs_s))
         halls = [await tenant.create() for _ in OBJECTS]
@@ -62,27 +62,34 @@ async def run(server: Role, tenant: Tenant, track: Callable[[Any], Iterable[Any]
         for name, (method, path, body) in track(READS.items()):
             calls = [functools.partial(tenant.http.call, method, session + path, body) for session in halls]
             await calls[0]()
-            figures.append(_figure(name, *[await _cpu_s(process, call, LEAST_CPU_S) for call in calls]))
+            figures.append(_figure(name, *[await _cpu_s(pid, call, LEAST_CPU_S) for call in calls]))
         await tenant.delete_all()
     return figures
 
 
 @contextmanager
-def _capped(process: psutil.Process) -> Iterator[None]:
-    before = process.rlimit(resource.RLIMIT_DATA)
-    process.rlimit(resource.RLIMIT_DATA, (process.memory_info().data + CAP_BYTES, before[1]))
+def _capped(pid: int) -> Iterator[None]:
+    data_bytes = int(Path(f"/proc/{pid}/statm").read_text().split()[5]) * resource.getpagesize()
+    before = resource.prlimit(pid, resource.RLIMIT_DATA)
+    resource.prlimit(pid, resource.RLIMIT_DATA, (data_bytes + CAP_BYTES, before[1]))
     try:
         yield
     finally:
-        process.rlimit(resource.RLIMIT_DATA, before)
+        resource.prlimit(pid, resource.RLIMIT_DATA, before)
 
 
-async def _cpu_s(process: psutil.Process, work: Callable[[], Awaitable[object]], least_s: float) -> float:
-    began_s, times = sum(process.cpu_times()[:2]), 0
-    while not times or sum(process.cpu_times()[:2]) - began_s < least_s:
+async def _cpu_s(pid: int, work: Callable[[], Awaitable[object]], least_s: float) -> float:
+    """For each time that it is done."""
+    began_s, times = _used_s(pid), 0
+    while not times or _used_s(pid) - began_s < least_s:
         await work()
         times += 1
-    return float(sum(process.cpu_times()[:2]) - began_s) / times
+    return (_used_s(pid) - began_s) / times
+
+
+def _used_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _figure(name: str, usual_s: float, tenfold_s: float) -> Figure:

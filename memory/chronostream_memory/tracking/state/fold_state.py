@@ -165,6 +165,10 @@ class FoldState:
     def near_any(self, spheres: Iterable[Sphere]) -> list[Track]:
         return self._current(self._index.near_any(spheres))
 
+    def newer_near(self, box: Box) -> list[Track]:
+        """Those that the current input, being late, does not otherwise find."""
+        return list(filter(self.is_newer, self._sorted(self._index.near(box.center, box.radius_m))))
+
     def holding(self, box: Box, radius_m: float, gap_m: float) -> list[tuple[Track, float]]:
         """Those that an upright box may rest on or be within, with the area of its footprint shared."""
         return [(self.tracks[n], area_m2) for n, area_m2 in self._index.holding(box, radius_m, gap_m)]
