@@ -16,6 +16,7 @@ x-role: &role
   init: true
   tmpfs: ["/tmp:size=2g,mode=1777"]
   stop_grace_period: 30s
+  volumes: ["blobs:/data"]
   env_file:
     - path: settings.env
       required: false
@@ -27,6 +28,7 @@ x-perception: &perception
 
 x-store: &store
   CHRONOSTREAM_STORE: redis://:${REDIS_PASSWORD:?put it in .env, in letters and digits}@redis:6379
+  CHRONOSTREAM_BLOBS: ${CHRONOSTREAM_BLOBS:-/data/blobs}
   # The default would let one session fill this Redis.
   CHRONOSTREAM_MAX_SESSION_BYTES: ${CHRONOSTREAM_MAX_SESSION_BYTES:-1073741824}
 
@@ -192,6 +194,7 @@ networks:
 
 volumes:
   redis:
+  blobs:
   perceiver:
   model:
   prometheus:

@@ -51,8 +51,9 @@ spec:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2
             failureThreshold: 60
+          # A full store would otherwise take every gateway out, and with them the means to delete a session.
           readinessProbe:
-            httpGet: { path: /readyz, port: http }
+            httpGet: { path: "/readyz?writes=false", port: http }
             periodSeconds: 5
             timeoutSeconds: 3
             failureThreshold: 2

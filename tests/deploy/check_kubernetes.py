@@ -89,7 +89,7 @@ def main():
         assert refusal is None, refusal
         for fault, spoilt in spoilt_copies().items():
             assert fault in (server.refusal([spoilt]) or ""), f"the server let a bad {fault} pass"
-        for overlay in OVERLAYS:
+        for overlay in (*OVERLAYS, "ha"):
             built_in = [each for each in manifests(overlay) if each["kind"] not in CUSTOM_KINDS]
             refusal = server.refusal(built_in)
             assert refusal is None, refusal

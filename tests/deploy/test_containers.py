@@ -156,6 +156,7 @@ def on_loopback(container, folder, moved, *flags):
     env = {name: value for name, value in container.env.items() if name.startswith("CHRONOSTREAM_")}
     for address, child in moved.items():
         env = {name: value.replace(address, f"127.0.0.1:{child.port}") for name, value in env.items()}
+    env = {name: value.replace("/data", str(folder)) for name, value in env.items()}
     env |= {"CHRONOSTREAM_HOST": "127.0.0.1", "CHRONOSTREAM_MODEL_URL": ""}
     main = sys.executable, "-c", "from chronostream_cli.main import main; main()"
     return Child(container.name, (*main, *container.arguments, *flags, "--port", port), port, folder, env)
