@@ -1,25 +1,22 @@
 """A short, seeded `chronostream bench chaos`, through the shipped load balancer's configuration."""
 
+from chronostream_lab.bench.chaos.cluster import Programs, running_deployment
+from chronostream_lab.bench.chaos.durability import measure_durability
+from chronostream_lab.bench.chaos.trial import run_trial
 from tests.support import needs
 from tests.support.service_api import Api
 
-needs.module("mujoco")
 
-from chronostream_lab.bench.chaos.cluster import Programs, running_cluster  # noqa: E402
-from chronostream_lab.bench.chaos.durability import measure_durability  # noqa: E402
-from chronostream_lab.bench.chaos.trial import run_trial  # noqa: E402
-
-
-def test_kills_and_pauses_lose_nothing(tmp_path):
-    config = needs.ROOT / "deploy" / "haproxy.cfg"
-    with running_cluster(
-        Programs(needs.program("redis-server"), needs.program("haproxy"), config), tmp_path
-    ) as cluster:
-        verdict = run_trial(cluster, streams=2, faults=4, seed=1)
-        assert Api(cluster.url)("GET", "/metrics?ticket=hunter2").status_code == 404
+def test_kills_a_failover_and_a_move_lose_nothing(tmp_path):
+    programs = Programs(
+        *map(needs.program, ("redis-server", "weed", "haproxy")), needs.ROOT / "deploy/haproxy.cfg"
+    )
+    with running_deployment(programs, tmp_path) as deployment:
+        verdict = run_trial(deployment, streams=2, faults=7, seed=1)
+        assert Api(deployment.url)("GET", "/metrics?ticket=hunter2").status_code == 404
     assert verdict.lost_nothing, verdict
-    assert verdict.resume_s.keys() == {"kill gateway", "kill mapper", "pause gateway", "pause mapper"}
-    assert min(verdict.objects, verdict.events, verdict.reconnects) > 0
+    assert {"primary killed while its replica lags", "slot moved", "mapper hung"} <= verdict.faults.keys()
+    assert min(verdict.events, verdict.final_reads, verdict.blobs, verdict.reconnects) > 0
     assert "hunter2" not in (tmp_path / "haproxy.log").read_text()
 
 

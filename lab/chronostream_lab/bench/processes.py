@@ -55,8 +55,10 @@ class Child:
         self.url = f"http://127.0.0.1:{port}"
         self.log = folder / f"{name}.log"
         self._command = [str(word) for word in command]
-        # The user's own settings could point it at their store or their model.
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("CHRONOSTREAM_")}
+        # The user's own settings could point it at their store, their bucket or their model.
+        inherited = {
+            key: value for key, value in os.environ.items() if not key.startswith(("CHRONOSTREAM_", "AWS_"))
+        }
         self._env = inherited | dict(env or {})
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -119,11 +121,20 @@ class Role(Child):
     """`chronostream serve`, `gateway` or `mapper`. Settings are given by their names in lower case."""
 
     def __init__(
-        self, role: str, folder: Path, name: str | None = None, nice: int = 0, **settings: object
+        self,
+        role: str,
+        folder: Path,
+        name: str | None = None,
+        nice: int = 0,
+        env: Mapping[str, str] | None = None,
+        **settings: object,
     ) -> None:
         port = free_port()
         command = sys.executable, "-c", "from chronostream_cli.main import main; main()", role, "--port", port
-        env = {f"CHRONOSTREAM_{key.upper()}": str(value) for key, value in settings.items()}
+        env = {
+            **(env or {}),
+            **{f"CHRONOSTREAM_{key.upper()}": str(value) for key, value in settings.items()},
+        }
         super().__init__(name or role, ("nice", "-n", nice, *command) if nice else command, port, folder, env)
 
 

@@ -2,72 +2,114 @@
 
 import asyncio
 import random
+import statistics
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from typing import Any, get_args
 
 from chronostream_client.async_session import AsyncSession
-from chronostream_client.frames import Frame
-from chronostream_lab.bench.chaos.cluster import API_KEY, Cluster, Fault, draw_faults
-from chronostream_lab.bench.chaos.streams import PROBE_EVERY_S, Stream, film
-from chronostream_lab.bench.processes import ProcessError
+from chronostream_lab.bench.chaos.cluster import API_KEY, Deployment, Fault, Part, Scene, draw_faults
+from chronostream_lab.bench.chaos.streams import Stream
+from chronostream_lab.bench.processes import POLL_S, ProcessError
 
-RECOVERY_TIMEOUT_S = 120.0
-CALM_S = 1.5, 2.5
-"""Between faults: long enough for the load balancer to take a gateway back, and for mappers to share."""
+PATIENCE_S = 300.0
+"""Of a client, and for a session to resume. It allows for a machine that is busy with other work."""
 
 
 @dataclass(frozen=True)
 class Verdict:
     streams: int
-    faults: int
+    faults: dict[str, int]
+    seconds: int
     frames_acknowledged: int
     frames_applied: int
     streams_applied_exactly_once: int
     streams_equal_to_undisturbed: int
-    objects: int
+    streams_watched_exactly: int
+    """Whose watcher was told each event of the end, once and in order, and no other."""
+    final_reads: int
+    final_reads_changed: int
     events: int
+    blobs: int
+    blobs_left: int
+    """After the sessions were deleted."""
     reconnects: int
-    resume_s: dict[str, float]
-    """For each kind of fault, the longest that any session went without a readable advance."""
+    stall_s: dict[str, float]
+    """How long sessions went without a readable advance."""
 
     @property
     def lost_nothing(self) -> bool:
-        return self.streams == self.streams_applied_exactly_once == self.streams_equal_to_undisturbed
+        whole = (
+            self.streams_applied_exactly_once,
+            self.streams_equal_to_undisturbed,
+            self.streams_watched_exactly,
+        )
+        return set(whole) == {self.streams} and not (self.final_reads_changed or self.blobs_left)
 
 
 def run_trial(
-    cluster: Cluster, streams: int, faults: int, seed: int, on_fault: Callable[[], object] = lambda: None
+    deployment: Deployment,
+    streams: int,
+    faults: int,
+    seed: int,
+    on_fault: Callable[[], object] = lambda: None,
 ) -> Verdict:
-    films = [film(number, seed) for number in range(streams)]
-    return asyncio.run(_trial(cluster, films, faults, random.Random(seed), on_fault))
+    rng = random.Random(seed)
+    return asyncio.run(
+        _trial(deployment, range(seed, seed + streams), draw_faults(faults, rng), rng, on_fault)
+    )
 
 
 async def _trial(
-    cluster: Cluster, films: list[list[Frame]], count: int, rng: random.Random, on_fault: Callable[[], object]
+    deployment: Deployment,
+    seeds: range,
+    faults: list[Fault],
+    rng: random.Random,
+    on_fault: Callable[[], object],
 ) -> Verdict:
+    client: dict[str, Any] = {"api_key": API_KEY, "patience_s": PATIENCE_S}
     async with AsyncExitStack() as sessions:
 
-        async def new_stream(frames: list[Frame]) -> Stream:
+        async def new_stream(seed: int) -> Stream:
             session = await AsyncSession.create(
-                cluster.url, api_key=API_KEY, profile="tabletop", perception="client", pace="every_frame"
+                deployment.url, perception="client", pace="every_frame", **client
             )
-            return Stream(await sessions.enter_async_context(session), frames)
+            return Stream(await sessions.enter_async_context(session), seed)
 
-        streams = [await new_stream(frames) for frames in films]
+        streams, began = [await new_stream(seed) for seed in seeds], time.monotonic()
         # Streams that connect at the same instant can all go to one gateway, and miss the other's faults.
         for stream in streams:
             await stream.send_next()
-            await stream.session.flush(check=False)
-        began = await _disturb(cluster, streams, draw_faults(count, rng), rng, on_fault)
-        memories = [await stream.memory() for stream in streams]
+            await stream.session.flush()
+        async with asyncio.TaskGroup() as readers:
+            watchers, probes = [readers.create_task(stream.watch()) for stream in streams], []
+            for stream in streams:  # A session that writes would flush before each read.
+                reader = AsyncSession(stream.session.id, deployment.url, **client)
+                probes.append(readers.create_task(stream.probe(await sessions.enter_async_context(reader))))
+            await _disturb(deployment, streams, faults, rng, on_fault)
+            seconds = round(time.monotonic() - began)
+            for probe in probes:
+                probe.cancel()
+            memories = [await stream.memory() for stream in streams]
+            pairs = list(zip(streams, memories, strict=True))
+            await _until(lambda: all(len(each.watched) >= len(memory["events"]) for each, memory in pairs))
+            for watcher in watchers:
+                watcher.cancel()
         counts = [(await stream.session.info()).frames for stream in streams]
-        twins = [await new_stream(frames) for frames in films]
+        changed = await asyncio.gather(*(stream.changed_reads() for stream in streams))
+        blobs, twins = _count_blobs(deployment), [await new_stream(seed) for seed in seeds]
         expected = await asyncio.gather(*map(_replay, twins, streams))
+        for stream in *streams, *twins:
+            await stream.session.delete()
+        await _until(lambda: not _count_blobs(deployment))
+    stalls_s = sorted(stall for stream in streams for stall in stream.stalls_s)
     return Verdict(
         streams=len(streams),
-        faults=count,
+        faults=dict(sorted(Counter(fault.name for fault in faults).items())),
+        seconds=seconds,
         frames_acknowledged=sum(stream.frames_sent for stream in streams),
         frames_applied=sum(frames.applied for frames in counts),
         streams_applied_exactly_once=sum(
@@ -75,59 +117,64 @@ async def _trial(
             for stream, frames in zip(streams, counts, strict=True)
         ),
         streams_equal_to_undisturbed=sum(a == b for a, b in zip(memories, expected, strict=True)),
-        objects=sum(len(memory["objects"]) for memory in memories),
+        streams_watched_exactly=sum(stream.watched == memory["events"] for stream, memory in pairs),
+        final_reads=sum(len(stream.final_reads) for stream in streams),
+        final_reads_changed=sum(changed),
         events=sum(len(memory["events"]) for memory in memories),
+        blobs=blobs,
+        blobs_left=_count_blobs(deployment),
         reconnects=sum(stream.session.stats.reconnects for stream in streams),
-        resume_s=_resume_times(streams, began),
+        stall_s={
+            "p99": round(statistics.quantiles(stalls_s, n=100)[-1], 1),
+            "longest": round(stalls_s[-1], 1),
+        },
     )
 
 
 async def _disturb(
-    cluster: Cluster,
+    deployment: Deployment,
     streams: list[Stream],
     faults: list[Fault],
     rng: random.Random,
     on_fault: Callable[[], object],
-) -> list[tuple[float, Fault]]:
-    """Gives the time at which each fault began."""
-    over, began = asyncio.Event(), []
+) -> None:
+    async def afflict(part: Part, rng: random.Random) -> None:
+        for fault in (fault for fault in faults if fault.part == part):
+            victim = rng.choice(streams)
+            await asyncio.to_thread(fault.inflict, Scene(deployment, victim.session.id, rng))
+            if part == "redis":
+                await asyncio.to_thread(deployment.redis.wait_until_whole)
+            await _resumed([victim] if part == "redis" else streams)
+            on_fault()
+
+    over = asyncio.Event()
     async with asyncio.TaskGroup() as tasks:
-        probes = [tasks.create_task(stream.probe()) for stream in streams]
         for stream in streams:
             tasks.create_task(stream.play(over))
-        await _recovered(streams)
-        for fault in faults:
-            await asyncio.sleep(rng.uniform(*CALM_S))
-            began.append((time.monotonic(), fault))
-            await asyncio.to_thread(cluster.inflict, fault)
-            await _recovered(streams)
-            on_fault()
+        await _resumed(streams)
+        await asyncio.gather(*(afflict(part, random.Random(rng.random())) for part in get_args(Part)))
+        await _resumed(streams)
         over.set()
-        for probe in probes:
-            probe.cancel()
-    return began
 
 
-async def _recovered(streams: Sequence[Stream]) -> None:
-    # A probe may still be on its way with news from before the fault, so two advances are awaited.
-    for _ in range(2):
-        since = time.monotonic()
-        while not all(stream.has_advanced_since(since) for stream in streams):
-            if time.monotonic() - since > RECOVERY_TIMEOUT_S:
-                raise ProcessError(f"a session did not resume within {RECOVERY_TIMEOUT_S:g} s")
-            await asyncio.sleep(PROBE_EVERY_S)
+async def _resumed(streams: Sequence[Stream]) -> None:
+    since = time.monotonic()
+    if not await _until(lambda: all(stream.advanced_at > since for stream in streams)):
+        raise ProcessError(f"a session did not resume within {PATIENCE_S:g} s")
+
+
+async def _until(is_so: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + PATIENCE_S
+    while not (came := is_so()) and time.monotonic() < deadline:
+        await asyncio.sleep(POLL_S)
+    return came
+
+
+def _count_blobs(deployment: Deployment) -> int:
+    return sum(map(len, deployment.s3.client().list(chunk_size=1000)))
 
 
 async def _replay(twin: Stream, original: Stream) -> dict[str, object]:
     while twin.frames_sent < original.frames_sent:
         await twin.send_next()
     return await twin.memory()
-
-
-def _resume_times(streams: Sequence[Stream], began: list[tuple[float, Fault]]) -> dict[str, float]:
-    """A stall is put down to the last fault that began before it ended."""
-    longest: dict[str, float] = {}
-    for stall in (stall for stream in streams for stall in stream.stalls):
-        if causes := [str(fault) for moment, fault in began if moment <= stall.end]:
-            longest[causes[-1]] = max(longest.get(causes[-1], 0.0), round(stall.end - stall.start, 1))
-    return dict(sorted(longest.items()))

@@ -83,13 +83,17 @@ class Deployment:
 
 @contextmanager
 def deployed(
-    redis_server: str, mappers: int = 1, mappers_nice: int = 0, **settings: object
+    redis_server: str,
+    mappers: int = 1,
+    mappers_nice: int = 0,
+    env: dict[str, str] | None = None,
+    **settings: object,
 ) -> Iterator[Deployment]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="chronostream-speed-")))
         store = stack.enter_context(RedisServer(redis_server, folder))
         roles = [
-            Role(role, folder, f"{role}-{number}", nice, store=store.url, **settings)
+            Role(role, folder, f"{role}-{number}", nice, env, store=store.url, **settings)
             for number, (role, nice) in enumerate([("gateway", 0), *[("mapper", mappers_nice)] * mappers])
         ]
         for role in roles:
