@@ -53,6 +53,9 @@ def _store(settings: Settings) -> Check:
         with closing(open_store(settings)) as store:
             store.ping()
             mappers = len(store.mappers())
+            if store.blobs:
+                store.blobs.put("doctor", "probe", b"probe")
+                store.blobs.delete("doctor", store.blobs.names("doctor"))
     except StoreError as error:
         return Check("store", "failed", str(error))
     if not settings.store:

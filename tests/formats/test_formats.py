@@ -1,15 +1,20 @@
 """What any release stored opens whole, and carries on. A specimen is never edited or made again."""
 
 import json
+from contextlib import closing
 
 import msgpack
 import pytest
+import redis
 
 from chronostream_memory import History, Memory
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_service.gateway.idempotency import Creation
 from chronostream_service.reasoning.settings import ModelSettings
+from chronostream_service.store.redis import format_1
+from chronostream_service.store.redis.store import RedisStore
+from chronostream_service.store.values import Table
 from tests.formats import specimens
 from tests.formats.make import frame, posted
 from tests.support.service_api import Api, mark
@@ -69,6 +74,26 @@ def test_an_archive_imports_whole_and_carries_on(version, start_server, start_mo
     api = Api(start_server(model=ModelSettings(model_url=model.url)))
     imported = api("POST", "/v1/imports", content=specimen["contents"]).raise_for_status().json()
     assert_whole(api.session(imported["id"]), specimen, model)
+
+
+def test_the_keys_of_format_1_move_whole_even_if_that_is_interrupted(redis_url, monkeypatch):
+    specimen = specimens.load(specimens.FOLDER / "format-1/redis.zst")
+    specimens.restore({"store": redis_url}, specimen["contents"])
+    with redis.Redis.from_url(redis_url) as client:
+        client.hset("chronostream:{unfinished}:pages", "index:0", "of an import")
+        client.zadd("chronostream:expiries", {"unfinished": 1})
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(format_1, "_move", lambda *what, move=format_1._move: (move(*what), 1 / 0))
+            RedisStore(redis_url)
+        with closing(RedisStore(redis_url)) as store:
+            assert (store.delete_expired(9), store.claim(600).session) == (1, specimen["id"])
+            for key, kind, stored in specimen["contents"]:
+                if (table := key.decode().rpartition(":")[2]) in set(Table) and kind == b"hash":
+                    assert store.items(specimen["id"], Table(table)) == {
+                        k.decode(): v for k, v in stored.items()
+                    }
+            store.delete(specimen["id"])
+        assert {key.rpartition(b":")[2] for key in client.scan_iter()} == {b"format", b"totals"}
 
 
 def test_a_missing_track_of_format_1_is_found_again():

@@ -2,19 +2,22 @@
 
 import math
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
+from zstandard import ZstdDecompressor
 
 from chronostream_service.embedded import running
 from chronostream_service.history import shelf, upkeep
+from chronostream_service.history.layout import PAGE
 from chronostream_service.server import Server
 from chronostream_service.settings import Settings
 from chronostream_service.store import open_store
 from chronostream_service.store.blobs import open_blobs
 from chronostream_service.store.values import Head, StoreError, Table
-from tests.support.service_api import Api, block_detection, picture, problem, rgbd, until
+from tests.support.service_api import Api, block_detection, boxes, picture, problem, rgbd, until
 
 FRAMES = 6
 
@@ -58,6 +61,28 @@ def test_pictures_move_out_and_forgetting_export_and_deletion_reach_them(served,
     assert copy("GET", "/frames/4.jpg").content == picture()
     assert session("DELETE", "").status_code == 204
     assert blobs() == []
+
+
+@pytest.mark.parametrize("place", ["folder"], indirect=True)
+def test_forgetting_rewrites_a_history_that_is_in_blobs(served, place, monkeypatch):
+    monkeypatch.setattr(upkeep, "ENTRIES_PER_BLOB", 1)
+    monkeypatch.setattr("chronostream_service.forgetting.rewrite.BYTES_PER_COMMIT", 1)
+    session, folder = Api(served.url).create(), Path(place)
+
+    def text_of_blobs():
+        blobs = (path.read_bytes() for path in folder.glob("*/*"))
+        return b"".join(
+            ZstdDecompressor().stream_reader(data, read_across_frames=True).read() for data in blobs
+        )
+
+    session.send(*(boxes(n, cup=[n % 40 / 20, 0, 0], passport=[0, 5, 0]) for n in range(4 * PAGE)))
+    session.get()
+    until(lambda: "changes:0" not in served.store.keys(session.id, Table.PAGES))
+    assert b"passport" in text_of_blobs()
+    assert session("POST", "/forget", json={"label": "passport"}).json()["done"]
+    assert "1/changes:0" not in served.store.keys(session.id, Table.PAGES)
+    assert b"cup" in text_of_blobs() and b"passport" not in text_of_blobs()
+    assert [thing["label"] for thing in session.get("/graph", at=9)["objects"]] == ["cup"]
 
 
 def test_expiry_reaches_them(served):

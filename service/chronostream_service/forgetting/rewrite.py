@@ -23,6 +23,7 @@ from chronostream_service.forgetting.pictures import PictureSorter
 from chronostream_service.forgetting.redaction import Redactor
 from chronostream_service.forgetting.surfaces import SurfaceRedactor
 from chronostream_service.forgetting.survey import Survey
+from chronostream_service.history import shelf, upkeep
 from chronostream_service.history.frames import Frames, drop_frame, read_frame_index
 from chronostream_service.history.layout import PAGE, Progress
 from chronostream_service.history.reader import HistoryReader
@@ -82,6 +83,10 @@ class _Generation:
         self.commits = head.commits
         self._writes: Writes = {}
         self._committed: set[str] = set()
+        if left := shelf.volumes(
+            store, head.id, Table.PAGES, f"{self.progress.generation}/"
+        ):  # By an earlier attempt.
+            store.move(head.id, {}, {(Table.SHELF, name): None for name in left})
 
     def begin_at(self, page: int, first: Snapshot) -> None:
         self._writer.begin_at(page, first, self._writes)
@@ -100,6 +105,7 @@ class _Generation:
         self._store.commit(self._lease, Commit(self.commits, 0, 0, head.progress, pages, head.attempts))
         self.commits += 1
         self._committed.update(key for _, key in pages)
+        upkeep.shelve_unread(self._store, head, self.progress)
 
     def last_writes(self) -> Writes:
         """With the deletion of the old generation, and of whatever an earlier attempt left."""

@@ -79,7 +79,6 @@ async def forget(
 
 
 def _erase_traces(session: SessionAccess) -> None:
-    session.lasting_head()
     upkeep.erase(session.gateway.store, session.head.rank)
     session.gateway.store.purge()
 

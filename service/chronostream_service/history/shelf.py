@@ -44,8 +44,8 @@ def volume_of(table: Table, key: str) -> str:
     return f"{table}/{generation}/{'changes' if kind == 'checkpoint' else kind}:{number // VOLUME}"
 
 
-def volumes(store: Store, session: str, table: Table) -> dict[str, bytes]:
-    names = [name for name in store.keys(session, Table.SHELF) if name.startswith(f"{table}/")]
+def volumes(store: Store, session: str, table: Table, prefix: str = "") -> dict[str, bytes]:
+    names = [name for name in store.keys(session, Table.SHELF) if name.startswith(f"{table}/{prefix}")]
     return {
         name: data for name, data in zip(names, store.get(session, Table.SHELF, names), strict=True) if data
     }

@@ -3,6 +3,7 @@
 It needs no lease. Each step is conditional and may be repeated, so a crash or a rival loses nothing.
 """
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -67,6 +68,12 @@ def tend(store: Store, rank: str, deadline: float) -> bool:
         pass
     erase(store, rank)
     return True
+
+
+def shelve_unread(store: Store, head: Head, progress: Progress) -> None:
+    """For a next generation as it is written, since all of it may not fit the store."""
+    if store.blobs:
+        _shelve(store, store.blobs, head, Table.PAGES, _old_pages(store, head.id, progress), math.inf)
 
 
 def _lasting_head(store: Store, rank: str) -> Head | None:

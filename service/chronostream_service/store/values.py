@@ -48,7 +48,6 @@ class Table(StrEnum):
     FRAME_INDEX = "frame_index"
     FRAMES = "frames"
     SHELF = "shelf"
-    VIEWS = "views"
 
 
 Writes: TypeAlias = dict[tuple[Table, str], bytes | None]

@@ -63,7 +63,7 @@ class SqliteStore(Store):
         with self._transaction() as db:
             db.execute("SELECT 1 FROM sessions LIMIT 1").fetchall()
         if write:
-            self._database.check_room(0)
+            self._database.check_room(self._database.step_bytes)
 
     def replicated(self, session: str) -> AbstractContextManager[None]:
         return nullcontext()
