@@ -25,6 +25,7 @@ from chronostream_client import (
     Unauthorized,
     pose_from,
 )
+from chronostream_client.wire.graph import Event
 
 LENS = Intrinsics(60, 60, 31.5, 23.5, 64, 48)
 
@@ -310,3 +311,8 @@ def test_both_kinds_of_session_offer_the_same():
 
     assert offered(Session) == offered(AsyncSession) | {"id": False}
     assert all(hasattr(chronostream_client, name) for name in chronostream_client.__all__)
+
+
+def test_an_event_of_a_kind_that_a_later_server_adds_is_read():
+    event = dict.fromkeys(("object", "position", "from", "cause")) | {"id": 1, "t": 0.0, "text": ""}
+    assert Event.model_validate(event | {"type": "dented"}).type == "dented"

@@ -1,4 +1,4 @@
-"""Tests that need something absent skip for a user, and fail in CI."""
+"""Tests that need an absent program skip for a user, and fail in CI. Absent data is a skip in both."""
 
 import importlib.util
 import os
@@ -17,10 +17,10 @@ def absent(reason):
 
 
 def shared(relative):
-    """A path in the data folder that lies beside the checkout."""
-    path = ROOT.parent / "shared" / relative
+    """A path in the folder of public data, which is not ours to pass on."""
+    path = Path(os.environ.get("TEST_DATA", ROOT.parent / "shared")) / relative
     if not path.exists():
-        absent(f"needs the public data at ../shared/{relative}")
+        pytest.skip(f"needs {relative} in $TEST_DATA: see docs/contributing.md", allow_module_level=True)
     return path
 
 

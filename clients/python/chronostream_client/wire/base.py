@@ -41,7 +41,10 @@ class Request(BaseModel):
 
 
 class Reply(BaseModel):
-    """What the server sends. Fields that a newer server adds are ignored."""
+    """What the server sends. Fields that a newer server adds are ignored.
+
+    Where it may add values, such as a kind of event, the field has `SkipValidation`.
+    """
 
     model_config = ConfigDict(
         validate_by_name=True,

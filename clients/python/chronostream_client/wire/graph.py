@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from chronostream_client.wire.base import Reading, Reply
 
@@ -151,7 +151,7 @@ class Graph(Reading):
 
 
 class Cause(Reply):
-    kind: CauseKind
+    kind: SkipValidation[CauseKind]
     action: str | None
     object: str | None
 
@@ -160,7 +160,7 @@ class Event(Reply):
     id: int
     t: float
     """When it was concluded."""
-    type: EventType
+    type: SkipValidation[EventType]
     object: str | None
     position: Point | None
     from_: Point | None = Field(alias="from")

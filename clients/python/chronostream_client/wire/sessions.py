@@ -5,7 +5,7 @@ import math
 import zoneinfo
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, SkipValidation, field_validator
 
 from chronostream_client.wire.base import Name, Number, Reply, Request, Vec3
 
@@ -99,7 +99,7 @@ class SessionInfo(Reply):
     name: str | None
     up: tuple[float, float, float]
     profile: Profile
-    perception: Perception
+    perception: SkipValidation[Perception]
     """What is in use: `auto` is resolved when the session is created."""
     pace: Pace
     vocabulary: list[str]
