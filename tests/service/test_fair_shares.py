@@ -126,6 +126,16 @@ def test_bodies_count_towards_the_buffer_until_they_are_answered(start_server):
     assert {session.post(rgbd(seq)).status_code for seq in range(1, 6)} == {200}
 
 
+def test_a_message_counts_towards_the_buffer_before_it_is_whole(start_server):
+    session = Api(start_server(max_buffered_bytes=100_000)).create()
+    with session.stream(run="a") as stream:
+        stream.next("hello")
+        start_of_a_long_message = b"\x82\xff" + (10**7).to_bytes(8) + bytes(200_000)
+        stream.socket.socket.sendall(start_of_a_long_message)
+        assert stream.close_code() == 1013
+    session.send(rgbd(1))
+
+
 @contextmanager
 def spinning(process, tenant, rounds):
     """A thread that counts its rounds."""

@@ -10,7 +10,6 @@ from chronostream_memory.language.setting import Setting
 from chronostream_memory.planning.planner import Planner
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.history.layout import Progress
-from chronostream_service.http.disconnects import unless_caller_leaves
 from chronostream_service.reasoning.answering import ModelAnswer
 from chronostream_service.reasoning.conversation import Conversation
 from chronostream_service.reasoning.errors import ModelError
@@ -18,17 +17,14 @@ from chronostream_service.reasoning.phrases import noun_phrases
 from chronostream_service.reasoning.prefix import CausalPrefix
 
 
-async def model_answer(
-    request: Request, session: SessionAccess, read: Read, question: Question
-) -> ModelAnswer:
+async def model_answer(session: SessionAccess, read: Read, question: Question) -> ModelAnswer:
     if (reasoner := session.gateway.reasoner) is None:
         raise ModelError(
             "This server has no model. Start one with `chronostream vllm`, and set CHRONOSTREAM_MODEL_URL."
         )
     prefix = _prefix(session, read, await asyncio.to_thread(session.setting, read))
-    work = reasoner.answer(prefix, question, read.at if read.final else None)
     try:
-        return await unless_caller_leaves(request.receive, work)
+        return await reasoner.answer(prefix, question, read.at if read.final else None)
     finally:
         if question.conversation:
             await asyncio.to_thread(_drop_if_outdated, session, question.conversation)

@@ -6,7 +6,7 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, create_model
 
 from chronostream_client.wire import questions as wire
@@ -98,11 +98,11 @@ else:
 
 @router.post("/query")
 async def query(
-    request: Request, session: Readable, body: Annotated[AnyQuery, Body(openapi_examples=_EXAMPLES)]
+    session: Readable, body: Annotated[AnyQuery, Body(openapi_examples=_EXAMPLES)]
 ) -> wire.Answer:
     """Answers a question in English, or a typed operation, about now or an earlier moment."""
     if isinstance(body, wire.Question):
-        return await _answer_question(request, session, body)
+        return await _answer_question(session, body)
     # A `t` or a mark picks the state to read. Other ways of saying when are resolved within that state.
     at = body.at if isinstance(body.at, float | str) else None
     operation = body if at is None else body.model_copy(update={"at": None})
@@ -119,7 +119,7 @@ async def query(
     return _reply(*await session.read_with(run, at, body.wait_s, Asker(body.origin, camera)))
 
 
-async def _answer_question(request: Request, session: SessionAccess, asked: wire.Question) -> wire.Answer:
+async def _answer_question(session: SessionAccess, asked: wire.Question) -> wire.Answer:
     def by_geometry(read: Read) -> Answer | None:
         return None if asked.engine == "model" else _by_geometry(session, read, asked)
 
@@ -133,7 +133,7 @@ async def _answer_question(request: Request, session: SessionAccess, asked: wire
         model_may_help = answer.status in ("unknown", "unsupported") and session.gateway.reasoner is not None
         if asked.engine == "geometry" or not model_may_help:
             return _reply(answer, read)
-    said = await model_answer(request, session, read, asked)
+    said = await model_answer(session, read, asked)
     return _reply(said.answer, read, engine="model", raw=said.raw, model=said.model)
 
 

@@ -21,6 +21,7 @@ from chronostream_service.gateway.intake import Intake, Refusal
 from chronostream_service.gateway.news import News
 from chronostream_service.gateway.openapi import INPUT_BODY
 from chronostream_service.http.errors import as_problem
+from chronostream_service.http.metering import METER
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import StoreError
 
@@ -100,22 +101,45 @@ class _Stream:
         self._intake = Intake(session, run) if run else None
         self._news = News(session, after)
         self._unanswered: deque[bytes] = deque()
+        self._arriving_bytes = 0
+        """Of a message that is not yet whole."""
+        self._overflows: asyncio.Queue[ProblemError] = asyncio.Queue()
+        self._has_overflowed = False
         self._arrived = asyncio.Event()
         self._room = asyncio.Semaphore(self._settings.window)
 
     async def serve(self) -> None:
-        last_seq = await asyncio.to_thread(self._intake.last_seq) if self._intake else None
-        window, limit = self._settings.window, self._settings.max_message_bytes
-        last_t = self._session.head.clock
-        await self._send(Hello(window=window, max_message_bytes=limit, last_seq=last_seq, last_t=last_t))
+        self._socket.scope[METER] = self._meter
         try:
+            await self._greet()
             async with asyncio.TaskGroup() as tasks:
-                for part in (self._read, self._answer, self._tell, self._beat):
+                for part in (self._read, self._answer, self._tell, self._beat, self._overflowing):
                     tasks.create_task(part())
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         finally:
-            self._quotas.free(self._session.tenant, sum(map(len, self._unanswered)))
+            self._socket.scope[METER] = lambda _: not self._has_overflowed
+            self._quotas.free(self._session.tenant, self._arriving_bytes + sum(map(len, self._unanswered)))
+
+    async def _greet(self) -> None:
+        last_seq = await asyncio.to_thread(self._intake.last_seq) if self._intake else None
+        window, limit = self._settings.window, self._settings.max_message_bytes
+        last_t = self._session.head.clock
+        await self._send(Hello(window=window, max_message_bytes=limit, last_seq=last_seq, last_t=last_t))
+
+    def _meter(self, size_bytes: int) -> bool:
+        """Once bytes have been refused, the rest would make no sense."""
+        if not self._has_overflowed:
+            try:
+                self._quotas.hold(self._session.tenant, size_bytes)
+                self._arriving_bytes += size_bytes
+            except ProblemError as problem:
+                self._has_overflowed = True
+                self._overflows.put_nowait(problem)
+        return not self._has_overflowed
+
+    async def _overflowing(self) -> None:
+        raise await self._overflows.get()
 
     async def _send(self, message: BaseModel) -> None:
         await self._send_packed(msgpack.packb(message.model_dump()))
@@ -132,6 +156,8 @@ class _Stream:
     async def _read(self) -> None:
         while (event := await self._socket.receive())["type"] == "websocket.receive":
             data = event.get("bytes") or b""
+            self._quotas.free(self._session.tenant, self._arriving_bytes)
+            self._arriving_bytes = 0
             self._quotas.hold(self._session.tenant, len(data))
             if not self._unanswered:
                 self._claim.renew()

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 
 from chronostream_service.http.errors import handle_errors
 from chronostream_service.http.health import health_router
+from chronostream_service.http.metering import MeteredWebSocket
 from chronostream_service.http.middleware import (
     BlankIsAbsent,
     BoundedBodies,
@@ -113,6 +114,7 @@ def new_uvicorn(app: FastAPI, settings: Settings) -> uvicorn.Server:
         log_config=None,
         access_log=False,
         server_header=False,
+        ws=MeteredWebSocket,
         ws_max_size=settings.max_message_bytes,
         ws_per_message_deflate=False,
         ws_ping_interval=PING_S,
