@@ -3,6 +3,8 @@
 import gc
 import signal
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +18,8 @@ from chronostream_cli.settings_errors import settings_in_one_line
 if TYPE_CHECKING:
     from chronostream_service.server import Roles, Server
     from chronostream_service.settings import Settings
+
+FULL_COLLECTION_EVERY_S = 20.0
 
 Host = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
 Port = Annotated[int | None, typer.Option(help="The port to listen on.", show_default="8400")]
@@ -51,6 +55,19 @@ def _kept_for_good() -> Iterator[None]:
         gc.enable()
 
 
+def _collect_all_by_the_clock() -> None:
+    """A full collection stalls every tenant, so one tenant's allocations must not set its rate."""
+
+    def collect() -> None:
+        while True:
+            time.sleep(FULL_COLLECTION_EVERY_S)
+            if gc.get_count()[2]:
+                gc.collect()
+
+    gc.set_threshold(*gc.get_threshold()[:2], 2**30)
+    threading.Thread(target=collect, name="collector", daemon=True).start()
+
+
 def run_roles(roles: "Roles", **flags: Any) -> None:
     reuse_freed_memory()
     with _kept_for_good(), starting(**flags) as settings:
@@ -59,6 +76,7 @@ def run_roles(roles: "Roles", **flags: Any) -> None:
 
         sys.setswitchinterval(SWITCH_INTERVAL_S)
         server = Server(settings, roles)
+    _collect_all_by_the_clock()
     # uvicorn raises the signal again once it has drained, which by default is an exit with an error.
     signal.signal(signal.SIGTERM, lambda *_: server.stop())
     print(_greeting(server, roles, "Redis" if settings.store else str(settings.data)), flush=True)

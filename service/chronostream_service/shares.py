@@ -115,6 +115,15 @@ class Claim:
     def __init__(self, shares: Shares, share: _Share) -> None:
         self.shares, self.share = shares, share
 
+    @property
+    def is_light(self) -> bool:
+        return self.share.weight_s(time.monotonic()) < NEGLIGIBLE_S
+
+    @property
+    def must_stand_aside(self) -> bool:
+        with self.shares.changed:
+            return self.shares.aside_s(self.share) > 0
+
     def renew(self) -> None:
         with self.shares.changed:
             self.shares.settle(self, 0.0, renew=True)

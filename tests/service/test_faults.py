@@ -78,7 +78,8 @@ def test_live_goes_on_without_its_perceiver_and_takes_it_back(start_server, eyes
     if fault == "hung":
         eyes.awake.clear()
     session.send(rgbd(1, keyframe=True), rgbd(2, keyframe=True))
-    assert (session.get()["frames"]["applied"], session.warnings()) == (2, {"perception_unavailable"})
+    assert session.get()["frames"]["applied"] == 2
+    assert session.warnings() == {"perception_unavailable", "views_unperceived"}
     eyes.dead = False
     eyes.awake.set()
     seqs = iter(range(3, 9999))
@@ -95,7 +96,7 @@ def test_a_live_backlog_skips_perception_but_no_flagged_keyframe(start_server, e
     session.send(*(rgbd(seq, keyframe=seq == 3) for seq in range(1, 7)))
     eyes.awake.set()
     assert session.get()["frames"]["applied"] == 7
-    assert [t for t, _ in eyes.calls] == [0, 0.3, 0.6]
+    assert [t for t, _ in eyes.calls][:3] == [0, 0.3, 0.6]
 
 
 @pytest.mark.parametrize(("pace", "examined"), [("live", [0, 3, 5, 8, 9]), ("every_frame", list(range(10)))])
@@ -143,6 +144,32 @@ def test_more_sessions_than_leases_take_turns(start_server):
         for session in sessions:
             session.send(mark(seq))
     assert [len(session.get("/graph")["marks"]) for session in sessions] == [2, 2, 2]
+
+
+def test_a_tenant_with_no_lease_takes_one_from_the_tenant_with_most(start_server, eyes):
+    url = start_server(perceivers=eyes, api_keys="greedy:greedy,modest:modest", max_leases=2, lease_s=600)
+    eyes.awake.clear()
+    for _ in range(6):
+        Api(url, "greedy").create(perception="geometric").send(rgbd(1))
+    until(lambda: len(eyes.calls) == 2)
+    modest = Api(url, "modest").create()
+    modest.send(mark(1))
+    assert len(modest.get("/graph")["marks"]) == 1
+    assert len(eyes.calls) == 2
+    eyes.awake.set()
+
+
+def test_a_tenants_large_frames_are_decoded_in_turn(start_server, eyes, monkeypatch):
+    monkeypatch.setattr("chronostream_service.mapper.frame_budget.MAX_BYTES", 1000)
+    url = start_server(perceivers=eyes, api_keys="greedy:greedy,modest:modest")
+    eyes.awake.clear()
+    sessions = [Api(url, key).create(perception="geometric") for key in ("greedy",) * 3 + ("modest",)]
+    for seq, session in enumerate(sessions):
+        session.send(rgbd(seq))
+    until(lambda: any(t == 0.3 for t, _ in eyes.calls))
+    assert len(eyes.calls) == 2
+    eyes.awake.set()
+    assert [session.get()["frames"]["applied"] for session in sessions] == [1] * 4
 
 
 def test_an_input_that_crashes_the_fold_is_set_aside_with_all_that_it_did(api, monkeypatch):

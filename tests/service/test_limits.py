@@ -41,6 +41,16 @@ def test_a_memory_holds_no_more_objects_than_allowed(url):
     assert len(session.get("/graph")["objects"]) == 2
 
 
+def test_a_session_takes_so_many_cameras_and_origins_and_goes_on_with_those(url, monkeypatch):
+    monkeypatch.setattr("chronostream_memory.fold.limits.MAX_CAMERAS", 2)
+    monkeypatch.setattr("chronostream_memory.fold.limits.MAX_MAPS", 2)
+    session = Api(url, "key6").create()
+    names = [("a", "main"), ("b", "second"), ("c", "main"), ("b", "third"), ("a", "main")]
+    session.send(*(boxes(seq) | {"camera": c, "origin": o} for seq, (c, o) in enumerate(names)))
+    assert session.get()["frames"].items() >= {"applied": 3, "failed": 2}.items()
+    assert session.warnings() >= {"too_many_cameras", "too_many_origins"}
+
+
 def test_sessions_and_sockets_are_counted_for_each_tenant(url):
     first, _ = Api(url, "key3").create(), Api(url, "key3").create()
     assert problem(Api(url, "key3")("POST", "/v1/sessions")) == (429, "too_many_sessions")

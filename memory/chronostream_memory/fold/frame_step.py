@@ -72,7 +72,8 @@ class FrameStep:
             self._note_keyframe(view, owners)
         relations.carry_riders(state, self._tests, frame.t)
         if view:
-            self._judge(view, found_any=bool(owners))
+            self._weigh(view, found_any=bool(owners))
+            self._observe(view)
         else:
             self._without_depth(owners)
 
@@ -138,10 +139,16 @@ class FrameStep:
             for t in yielding(state.where(view.slots_in_view))
             if not (t.missing or t.identity.furnishing)
         }
-        seen = sightings.lift(state, view, self._frame, self._detections, self._outlines)
-        stale = late.superseded(state, [(sighting.label, sighting.box) for sighting in seen])
-        seen = [sighting for place, sighting in enumerate(seen) if place not in stale]
+        seen = self._current(view, sightings.lift(state, view, self._frame, self._detections, self._outlines))
         return arm.without_arm(state, view, mirrors.without_reflections(state, view, seen))
+
+    def _current(self, view: DepthView, seen: list[Sighting]) -> list[Sighting]:
+        """Less those of things that have been seen since."""
+        stale = late.superseded(self._state, [(sighting.label, sighting.box) for sighting in seen])
+        return [sighting for place, sighting in enumerate(seen) if place not in stale]
+
+    def _viewer(self, view: DepthView) -> Observer | None:
+        return self._camera.observer
 
     def _associate(self, view: DepthView, seen: list[Sighting]) -> dict[int, Track]:
         state = self._state
@@ -154,7 +161,7 @@ class FrameStep:
         first = self._camera.keyframes == 0
         starting = [track for sighting, track in association.fresh if first and sighting.certain]
         owners = association.owners | self._survey(view)
-        if self._namer and (observer := self._camera.observer):
+        if self._namer and (observer := self._viewer(view)):
             shown = owners, self._detections, self._outlines
             naming.ask(state, self._namer, observer, *shown, starting=starting)
         for track in starting:
@@ -185,6 +192,10 @@ class FrameStep:
             state.keep_keyframe(frame.camera, view.coarse(keyframes.COARSE_SAMPLES))
         if ledger.look_after is not None and frame.t >= ledger.look_after:
             ledger.look_after = None
+        self._record_keyframe(owners)
+
+    def _record_keyframe(self, owners: dict[int, Track]) -> None:
+        state, frame, ledger = self._state, self._frame, self._state.ledger
         glimpses = tuple(
             _glimpse(detection, box, owners.get(index))
             for index, (detection, box) in enumerate(zip(self._detections, self._outlines, strict=True))
@@ -196,7 +207,7 @@ class FrameStep:
         state.change.labels = tuple(new[: MAX_LABELS - len(ledger.labels)])
         ledger.labels += state.change.labels
 
-    def _judge(self, view: DepthView, found_any: bool) -> None:
+    def _weigh(self, view: DepthView, found_any: bool) -> None:
         state, tests = self._state, self._tests
         for track in state.changed():
             if track.presence.inferred and track.number in state.were and track.number not in tests:
@@ -214,6 +225,9 @@ class FrameStep:
         for track in state.active():
             presence.conclude(state, track)
         relations.update(state, tests)
+
+    def _observe(self, view: DepthView) -> None:
+        state, tests = self._state, self._tests
         tests = tests | {
             track.number: survey.test_depth(view, track) for track in survey.in_view(state, view)
         }

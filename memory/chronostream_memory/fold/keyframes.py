@@ -13,11 +13,11 @@ from chronostream_memory.tracking import mirrors
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.furnishings import survey
 from chronostream_memory.tracking.state.fold_state import FoldState
-from chronostream_memory.tracking.state.ledger import CameraState
+from chronostream_memory.tracking.state.ledger import CameraState, CoarseDepth
 from chronostream_memory.tracking.state.track import Track
 
 COARSE_SAMPLES = 4800
-_COLOR_ONLY_S = 1.0
+COLOR_ONLY_S = 1.0
 _SURVEY_GAP_S, _SURVEY_STEP_M, _SURVEY_TURN_DEG = 0.45, 0.2, 10.0  # Less finds more, and runs a model more.
 
 
@@ -42,8 +42,13 @@ def is_due(state: FoldState, frame: Frame) -> bool:
         calibration.calibrated(state, frame), state.map_from_client, profile, camera.picture_from_depth
     )
     if view is None:
-        return waited_s >= _COLOR_ONLY_S
-    last = state.keyframes.get(frame.camera)
+        return waited_s >= COLOR_ONLY_S
+    return is_new_view(state, camera, state.keyframes.get(frame.camera), view)
+
+
+def is_new_view(state: FoldState, camera: CameraState, last: CoarseDepth | None, view: DepthView) -> bool:
+    """Whether the camera has moved since that one, or something in front of it has."""
+    profile = state.profile
     if last is None or cameras.has_moved(last.map_from_camera, view.map_from_camera, profile):
         return True
     view = mirrors.covered(state, view.smeared_by(camera.observer) if camera.observer else view)

@@ -5,8 +5,9 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from chronostream_memory.fold import clock, keyframes
+from chronostream_memory.fold import clock, keyframes, limits
 from chronostream_memory.fold.frame_step import FrameStep
+from chronostream_memory.fold.hindsight import Bookmark, HindsightStep, Sieve
 from chronostream_memory.geometry.arrays import Pose, Vec3
 from chronostream_memory.geometry.poses import Transform, invert, upright_from_world
 from chronostream_memory.graph.erasure import Erasure
@@ -23,7 +24,7 @@ from chronostream_memory.graph.inputs import (
     Robot,
     SubtaskDone,
 )
-from chronostream_memory.graph.model import TileKey
+from chronostream_memory.graph.model import UNPERCEIVED, TileKey
 from chronostream_memory.graph.naming import Namer, Naming
 from chronostream_memory.graph.profiles import LATE_INPUT_S, PROFILES, Profile, ProfileName
 from chronostream_memory.graph.snapshot import Change
@@ -39,7 +40,8 @@ from chronostream_memory.tracking.state.fold_state import FoldState
 class Memory:
     """The same inputs always give the same changes, wherever the fold is stopped and resumed.
 
-    Not safe for two threads at once. If `apply` raises, build a new one from the last records taken.
+    Not safe for two threads at once. If `apply` raises anything but `LimitReached`, build a new one from the
+    last records taken.
     """
 
     def __init__(
@@ -64,6 +66,8 @@ class Memory:
         self._submaps = Submaps(self._state, self._tiles)
         self._local_maps = LocalMaps(self._state, self._submaps)
         self._unmigrated = migration.unmigrated(records or {})
+        self.sieve = Sieve(self._state)
+        """For a caller that cannot perceive every keyframe in time: see `recall`."""
 
     def wants_keyframe(self, frame: Frame) -> bool:
         """Whether perception should run on this frame. It reads no colour, and changes nothing."""
@@ -93,8 +97,9 @@ class Memory:
         """
         state, ledger = self._state, self._state.ledger
         self._migrate()
-        clock.advance(state, input)
         named = input.origin if isinstance(input, Frame | Robot | Correction | ActionStart) else None
+        limits.check(state, named, input.camera if isinstance(input, Frame) else None)
+        clock.advance(state, input)
         origins.enter(state, named, self._client_from_upright)
         origins.center(state, input, detections or ())
         match input:
@@ -131,6 +136,35 @@ class Memory:
         if settled != ledger.told_settled:
             ledger.told_settled = state.change.settled = settled
         return state.take_change()
+
+    def recall(
+        self, frame: Frame, bookmark: Bookmark, detections: Sequence[Detection], namer: Namer | None = None
+    ) -> tuple[Change, Pose] | None:
+        """Adds the detections of a frame that was applied without them, and that `sieve` kept.
+
+        It also gives map-from-client for that frame. None where the frame can no longer be placed.
+        """
+        state = self._state
+        if (map_from_client := bookmark.enter(state)) is None:
+            return None
+        localizer = Localizer(state, self._submaps, self._local_maps, frame.camera, None)
+        with state.in_hindsight(frame.t):
+            HindsightStep(state, localizer, frame, detections, namer).recall(map_from_client)
+            motion.settle(state)
+        relations.update(state, {})
+        if keyframe := state.change.keyframe:
+            state.change.keyframe = replace(keyframe, map=state.origin.map)
+        return state.take_change(), map_from_client
+
+    def note_unperceived(self, any_are: bool) -> Change | None:
+        """While some kept views wait, no count is sure. None if that is no news."""
+        if any_are == (UNPERCEIVED in self._state.ledger.notices):
+            return None
+        message = (
+            "Some views have not been perceived yet, so objects may be missing. They are kept for later."
+        )
+        self._state.warn(UNPERCEIVED, message if any_are else None)
+        return self._state.take_change()
 
     def forget(self, erasure: Erasure) -> Change:
         """Clears the fold's own state. The changes that it gave before are the caller's to redact."""

@@ -41,6 +41,8 @@ TileKey: TypeAlias = tuple[int, int, int, int]
 TileVersion: TypeAlias = bytes | int
 """A tile's voxels, or the number under which a store keeps them. `Past.tiles` reads both."""
 
+UNPERCEIVED = "views_unperceived"
+"""A notice's code."""
 MAX_ENCLOSURES = 8
 """So many of what a thing is inside or covered by are its relations: half the tightest, half the loosest."""
 NAMELESS = "object"

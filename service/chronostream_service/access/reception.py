@@ -1,6 +1,7 @@
 """Receiving a gateway's requests: whose each is, what it may hold, and whether anyone still waits for it."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -12,6 +13,7 @@ from chronostream_service.access.state import Gateway
 from chronostream_service.http.disconnects import CallerLeft
 from chronostream_service.http.middleware import has_buffered_body
 
+LOOK_AGAIN_S = 0.001
 WATCH_AFTER_S = 0.02
 """A request that is answered sooner is spared the cost of watching its connection."""
 
@@ -23,20 +25,30 @@ class Reception:
     def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
         self._app = app
         self._gateway = gateway
+        self._doors: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         caller = Caller(self._gateway.shares, self._gateway.keys.known_tenant(HTTPConnection(scope)))
         CALLER.set(caller)
-        caller.claim.renew()
         try:
             if scope["type"] == "http":
                 return await self._attend(caller, scope, receive, send)
+            await self._let_in(caller)
             return await self._app(scope, receive, send)
         finally:
             caller.has_left = True
             caller.claim.drop()
+
+    async def _let_in(self, caller: Caller) -> None:
+        """One of a heavy tenant's in each round of the loop, so that others come between a burst's."""
+        if not caller.claim.is_light:
+            async with self._doors[caller.tenant]:
+                await asyncio.sleep(0)
+                while caller.claim.must_stand_aside:  # Claims end on any thread.
+                    await asyncio.sleep(LOOK_AGAIN_S)
+        caller.claim.renew()
 
     async def _attend(self, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
         quotas, tenant = self._gateway.quotas, caller.tenant
@@ -61,6 +73,7 @@ class Reception:
 
         with ExitStack() as held:
             held.enter_context(quotas.request(tenant))
+            await self._let_in(caller)
             watch = _Watch(receive, on_leaving)
             held.callback(watch.end)
             if scope["method"] == "GET":

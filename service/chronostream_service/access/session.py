@@ -102,15 +102,23 @@ class SessionAccess:
             return self.current_head()
 
     async def settle(self, wait_s: float, appended: int | None = None) -> Head:
-        """Waits until that many inputs are applied: by default, those acknowledged before the request."""
+        """Waits until that many inputs are applied: by default, those acknowledged before the request.
+
+        Where no more have come since, it also waits until the views that were kept of them are perceived.
+        """
         head, deadline = self.head, time.monotonic() + wait_s
         appended = head.appended if appended is None else appended
-        if head.applied >= appended or wait_s <= 0:
+
+        def is_settled(head: Head) -> bool:
+            is_quiet = head.appended == appended
+            return head.applied >= appended and not (is_quiet and Progress.of(head.progress).catching_up)
+
+        if wait_s <= 0 or is_settled(head):
             return head
         with self.gateway.signals.listen(self.id) as listener:
             while True:
                 head = await self.gateway.signals.fresh_head(self.id, self.current_head)
-                if head.applied >= appended or (left_s := deadline - time.monotonic()) <= 0:
+                if is_settled(head) or (left_s := deadline - time.monotonic()) <= 0:
                     return head
                 await listener.wait(min(left_s, POLL_S))
 
@@ -155,7 +163,7 @@ class SessionAccess:
             past,
             t,
             final,
-            max(0, self.head.appended - head.applied),
+            max(0, self.head.appended - head.applied) + (0 if final else progress.catching_up),
             [
                 *(past.now.notices if final else standing_warnings(head, self.gateway.settings)),
                 *window_warnings(progress),
@@ -173,7 +181,7 @@ class SessionAccess:
         """False where an input with the same `once` is already stored. It never waits for room."""
         entry = Entry(inbox.wrap_command(command), run=once and f"once:{once}")
         caps = self.gateway.caps.without_waiting()
-        if isinstance(command, Forget | inbox.WindowSet):  # It makes room, so a full session must take it.
+        if isinstance(command, Forget | inbox.Reminder):  # It makes room, so a full session must take it.
             caps = dataclasses.replace(caps, stored_bytes=UNLIMITED)
 
         def store() -> bool:

@@ -39,7 +39,12 @@ class Gateway:
         self.quotas = Quotas(settings)
         self.signals = Signals()
         self.histories = Histories(store, settings.cached_sessions)
-        self.caps = Caps(settings.max_inbox_bytes, settings.max_all_inboxes_bytes, settings.max_session_bytes)
+        self.caps = Caps(
+            settings.max_inbox_bytes,
+            settings.max_all_inboxes_bytes,
+            settings.max_session_bytes,
+            tenant_inboxes_bytes=settings.max_all_inboxes_bytes // 2,
+        )
         self.embeddings = EmbeddingCache()
         self.evictions: list[Callable[[str], None]] = [self.histories.evict, self.embeddings.evict]
         """Each empties one cache of a session's data. They are called on any thread."""

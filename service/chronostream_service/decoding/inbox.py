@@ -1,14 +1,16 @@
 """What an inbox holds: a format version, a kind, and then a client's message as it arrived, or a command."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgpack
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
-from chronostream_client.wire.inputs import ClientMessage
+from chronostream_client.wire.inputs import ClientMessage, Detection
 from chronostream_memory.graph import codec
 from chronostream_memory.graph.inputs import ActionOutcome, ActionStart, Dismissal, SubtaskDone, Untimed
+from chronostream_memory.preemption import yielding
 from chronostream_service.decoding.forget import Forget
 
 
@@ -21,15 +23,16 @@ class ClockFault:
 
 
 @dataclass(frozen=True, slots=True)
-class WindowSet:
-    """The session has a new rolling window, which is to apply even if no more inputs come."""
+class Reminder:
+    """The session needs a mapper even if no more inputs come: for a new rolling window, or for kept views."""
 
 
-Command: TypeAlias = Untimed | Forget | ClockFault | WindowSet
+Command: TypeAlias = Untimed | Forget | ClockFault | Reminder
 """What a gateway adds for a request."""
 
 CLIENT_MESSAGES: TypeAdapter[ClientMessage] = TypeAdapter(ClientMessage)
 
+_DETECTIONS_AT_ONCE = 32
 _FRAME, _NOTE = b"\x01f", b"\x01n"
 _COMMANDS: dict[bytes, type[Command]] = {
     b"\x01s": ActionStart,
@@ -38,8 +41,16 @@ _COMMANDS: dict[bytes, type[Command]] = {
     b"\x01x": Dismissal,
     b"\x01e": Forget,
     b"\x01c": ClockFault,
-    b"\x01w": WindowSet,
+    b"\x01w": Reminder,
 }
+
+
+def validated(fields: Any) -> ClientMessage:
+    """Raises pydantic's ValidationError. Many detections are checked one by one, with yield points."""
+    if isinstance(found := fields.get("detections"), list) and len(found) > _DETECTIONS_AT_ONCE:
+        with suppress(ValidationError):  # It comes again below, with the detection's place.
+            fields = fields | {"detections": [Detection.model_validate(each) for each in yielding(found)]}
+    return CLIENT_MESSAGES.validate_python(fields)
 
 
 def wrap_message(packed: bytes, *, is_frame: bool) -> bytes:
@@ -56,7 +67,7 @@ def holds_frame(data: bytes) -> bool:
 
 def unwrap(data: bytes) -> ClientMessage | Command:
     if data[:2] in (_FRAME, _NOTE):
-        return CLIENT_MESSAGES.validate_python(msgpack.unpackb(memoryview(data)[2:]))
+        return validated(msgpack.unpackb(memoryview(data)[2:]))
     if kind := _COMMANDS.get(data[:2]):
         return codec.decode(data[2:], kind)
     raise codec.FormatError("A waiting input was stored by a later release. Upgrade the mappers.")

@@ -21,8 +21,9 @@ from chronostream_client.wire.inputs import (
     FrameFields,
 )
 from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.preemption import yield_point, yielding
+from chronostream_service.decoding import inbox
 from chronostream_service.decoding.headers import PictureHeader, read_header
-from chronostream_service.decoding.inbox import CLIENT_MESSAGES
 from chronostream_service.decoding.inputs import decode_pose
 from chronostream_service.problems import ProblemError, describe_faults
 from chronostream_service.settings import Settings
@@ -80,6 +81,7 @@ def _unpack(packed: bytes) -> object:
 
     def counted(container: Sized) -> Sized:
         nonlocal values_left
+        yield_point()
         values_left -= len(container) + 1
         if values_left < 0:
             raise ValueError("it exceeds the limit on values")
@@ -109,7 +111,7 @@ def _validated(fields: Any, settings: Settings) -> ClientMessage:
         detail = "type: give a map whose type is frame, mark, robot, label or correction."
         raise ProblemError(422, "invalid_message", detail)
     try:
-        message = CLIENT_MESSAGES.validate_python(fields)
+        message = inbox.validated(fields)
     except ValidationError as error:
         errors = error.errors(include_input=False)
         faults, place = [{**fault, "loc": fault["loc"][1:]} for fault in errors], errors[0]["loc"]
@@ -134,7 +136,7 @@ def check_frame(frame: FrameFields, settings: Settings) -> None:
     if view_size and masks * math.prod(view_size) > MAX_MASK_PIXELS:
         detail = f"detections: the masks exceed {MAX_MASK_PIXELS} pixels in all. Send some as boxes."
         raise ProblemError(413, "too_large", detail)
-    for number, found in enumerate(detections):
+    for number, found in yielding(enumerate(detections)):
         if view_size is None and (found.mask is not None or not found.box3d):
             detail = f"detections.{number}: a box or mask needs color or depth. Send either."
             raise ProblemError(422, "invalid_message", detail)

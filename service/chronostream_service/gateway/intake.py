@@ -36,6 +36,9 @@ class Intake:
         self._gateway = session.gateway
         self._run = f"run:{run}"
         self._clocks = Clocks(session)
+        self._was_empty = False
+        self._refused: tuple[bytes, ClientMessage] | None = None
+        """The message that last found no room, so that it is not parsed again at every try."""
 
     def last_seq(self) -> int | None:
         """Blocks. It acknowledges every message up to that one."""
@@ -53,6 +56,7 @@ class Intake:
         while True:
             try:
                 if replies := await asyncio.to_thread(self._take_some, messages, is_json):
+                    self._was_empty = False
                     return replies
             except StoreError:
                 metrics.STORE_ERRORS.inc()
@@ -66,10 +70,13 @@ class Intake:
 
     async def _wait_for_room(self) -> None:
         # A commit between the refusal and here is missed, so an inbox that it emptied must not be waited on.
+        # Then it may be the tenant's other sessions that have no room, and no signal would tell of those.
         with self._gateway.signals.listen(self._session.id) as listener, suppress(StoreError):
             head = await asyncio.to_thread(self._session.current_head)
-            if head.applied < head.appended:
+            is_empty = head.applied >= head.appended
+            if not is_empty or self._was_empty:
                 await listener.wait(POLL_S)
+            self._was_empty = is_empty
 
     def _take_some(self, messages: Sequence[bytes], is_json: bool) -> list[Ack | Refusal]:
         replies: list[Ack | Refusal] = []
@@ -88,7 +95,9 @@ class Intake:
 
     def _take_one(self, data: bytes, is_json: bool) -> Ack | Refusal | None:
         try:
-            message = (parse_json if is_json else parse_packed)(data, self._gateway.settings)
+            refused, self._refused = self._refused, None
+            parse = parse_json if is_json else parse_packed
+            message = refused[1] if refused and refused[0] is data else parse(data, self._gateway.settings)
             if isinstance(message, Correction):
                 check_correction(message, self._session.config.up)
         except ProblemError as problem:
@@ -110,6 +119,7 @@ class Intake:
         with metrics.STAGES.labels("append").time():
             outcome = self._gateway.store.append(self._session.id, entry, self._gateway.caps)
         if outcome == "inbox_full":
+            self._refused = data, message
             return None
         if outcome == "session_full":
             return self._refuse(envelope, self._session.full())

@@ -1,12 +1,15 @@
 """Reading the memory: the graph, one object, and the events."""
 
 import bisect
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import BaseModel
 
 from chronostream_client.wire import graph as wire
+from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.mapping.storeys import storeys
 from chronostream_memory.preemption import yielding
 from chronostream_service.access.objects import find_object, named_object
@@ -22,36 +25,45 @@ MAX_PAGE = 10_000
 router = APIRouter(tags=["memory"], route_class=FairRoute)
 
 
-@router.get("/graph")
+@router.get("/graph", response_model=wire.Graph)
 def get_graph(
     read: WaitedRead,
     edges: Annotated[
         Literal["nearest", "all", "none"], Query(description="Which pairs of objects get an edge.")
     ] = "nearest",
-) -> wire.Graph:
+) -> Response:
     """Everything that was believed at one moment."""
     now = read.past.now
     convert, floors = WireConverter(now), storeys(read.past)
-    objects = [convert.object(thing, floors) for thing in yielding(now.objects.values())]
-    present = [thing for thing in objects if thing.state != "missing" and edges != "none"]
+    present = [thing for thing in now.objects.values() if thing.state != "missing" and edges != "none"]
     if edges == "all" and len(present) > MAX_OBJECTS_FOR_ALL_EDGES:
         detail = (
             f"edges: `all` is for up to {MAX_OBJECTS_FOR_ALL_EDGES} objects. Work them out from the centres."
         )
         raise ProblemError(413, "too_large", detail)
-    return wire.Graph(
+    graph = wire.Graph(
         **read.fields,
         origin=now.origin,
         origins=convert.origins(),
         observer=now.observer and convert.observer(now.observer),
         observers=list(map(convert.observer, now.observers.values())),
-        objects=objects,
-        relations=[
-            wire.Relation(type=r.type, subject=r.subject, object=r.object) for r in yielding(now.relations)
-        ],
-        edges=replies.edges(present, every_pair=edges == "all"),
+        objects=[],
+        relations=[],
+        edges=[],
         marks=dict(now.marks),
     )
+    centers: dict[str, Vec3] = {}
+
+    def objects() -> Iterator[wire.Object]:
+        for thing in now.objects.values():
+            yield (converted := convert.object(thing, floors))
+            centers[thing.id] = converted.center
+
+    def pairs() -> Iterator[wire.Edge]:
+        yield from replies.edges({each.id: centers[each.id] for each in present}, every_pair=edges == "all")
+
+    relations = (wire.Relation(type=r.type, subject=r.subject, object=r.object) for r in now.relations)
+    return _in_pieces(graph, objects=objects(), relations=relations, edges=pairs())
 
 
 @router.get("/objects/{object}")
@@ -70,14 +82,14 @@ def get_object(
     )
 
 
-@router.get("/events")
+@router.get("/events", response_model=wire.EventPage)
 def get_events(
     read: LastingRead,
     after: Annotated[int, Query(ge=0, le=2**53, description="The last call's `cursor`.")] = 0,
     name: Annotated[str | None, Query(alias="object", description="An id, an alias or a name.")] = None,
     kind: Annotated[list[wire.EventType] | None, Query(alias="type", description="May be repeated.")] = None,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 1000,
-) -> wire.EventPage:
+) -> Response:
     """What happened and why, oldest first."""
     now, events = read.past.now, read.past.events()
     thing = named_object(now, name) if name else None
@@ -85,6 +97,14 @@ def get_events(
     unread = islice(events, bisect.bisect_right(events, after, key=lambda event: event.id), None)
     wanted = (e for e in yielding(unread) if (not name or e.object in ids) and (not kind or e.type in kind))
     found = list(islice(wanted, limit + 1))
-    page = list(map(WireConverter(now).event, yielding(found[:limit])))
-    cursor = page[-1].id if page else after
-    return wire.EventPage(**read.fields, events=page, cursor=cursor, more=len(found) > limit)
+    cursor = found[:limit][-1].id if found else after
+    page = wire.EventPage(**read.fields, events=[], cursor=cursor, more=len(found) > limit)
+    return _in_pieces(page, events=map(WireConverter(now).event, found[:limit]))
+
+
+def _in_pieces(reply: BaseModel, **lists: Iterable[BaseModel]) -> Response:
+    """The reply, with these lists in turn. Written whole, it would hold the interpreter for too long."""
+    parts = [reply.model_dump_json(exclude=set(lists)).removesuffix("}")]
+    for name, items in lists.items():
+        parts += f',"{name}":[', ",".join(item.model_dump_json() for item in yielding(items)), "]"
+    return Response("".join([*parts, "}"]), media_type="application/json")

@@ -1,6 +1,7 @@
 """The memory's values as the wire has them: out of the map frame, into the client's."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,6 @@ from chronostream_memory.graph.model import Event, Object, Observer, Token
 from chronostream_memory.graph.origins import moved_token
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.mapping.storeys import Storeys
-from chronostream_memory.preemption import yielding
 
 NEIGHBOURS = 3
 
@@ -114,11 +114,11 @@ def _token_of(box: Box) -> Token:
     return Token(0.0, box.center, box.center, std, vec3(corners.min(axis=0)), vec3(corners.max(axis=0)))
 
 
-def edges(objects: Sequence[wire.Object], *, every_pair: bool) -> list[wire.Edge]:
+def edges(objects: Mapping[str, Vec3], *, every_pair: bool) -> Iterator[wire.Edge]:
     """Each pair once, from the older object. Otherwise, those where one is among the other's nearest."""
     if len(objects) < 2:
-        return []
-    centers = np.array([thing.center for thing in objects])
+        return
+    ids, centers = list(objects), np.array(list(objects.values()))
     if every_pair or len(objects) <= NEIGHBOURS + 1:
         pairs = np.transpose(np.triu_indices(len(objects), 1))
     else:
@@ -128,8 +128,7 @@ def edges(objects: Sequence[wire.Object], *, every_pair: bool) -> list[wire.Edge
         pairs = np.column_stack([np.repeat(np.arange(len(objects)), NEIGHBOURS + 1), nearest.ravel()])
         pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0)
     offsets = centers[pairs[:, 1]] - centers[pairs[:, 0]]
-    rows = zip(pairs.tolist(), np.linalg.norm(offsets, axis=1).tolist(), offsets.tolist(), strict=True)
-    return [
-        wire.Edge(from_=objects[first].id, to=objects[second].id, distance=distance, offset=offset)
-        for (first, second), distance, offset in yielding(rows)
-    ]
+    for (first, second), offset in zip(pairs, offsets, strict=True):
+        yield wire.Edge(
+            from_=ids[first], to=ids[second], distance=math.hypot(*offset), offset=offset.tolist()
+        )

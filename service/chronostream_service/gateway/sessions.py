@@ -17,7 +17,7 @@ from chronostream_service.access.state import Gateway, ThisGateway
 from chronostream_service.access.threads import FairRoute
 from chronostream_service.access.warnings import standing_warnings
 from chronostream_service.config import SECRET_BYTES, SessionConfig
-from chronostream_service.decoding.inbox import WindowSet
+from chronostream_service.decoding.inbox import Reminder
 from chronostream_service.gateway.idempotency import Creating, Creation
 from chronostream_service.history import upkeep
 from chronostream_service.history.layout import Progress
@@ -121,7 +121,7 @@ async def update_session(session: Owned, patch: wire.SessionPatch) -> wire.Sessi
 
     await asyncio.to_thread(session.reconfigure, patched)
     if patch.history_s:
-        await session.append(WindowSet())
+        await session.append(Reminder())
     return describe(await asyncio.to_thread(session.current_head), session.gateway.settings)
 
 
@@ -150,7 +150,7 @@ def describe(head: Head, settings: Settings) -> wire.SessionInfo:
         created_at=head.created_at,
         started=progress.started if progress.kept_from is None else progress.kept_from,
         as_of=progress.clock,
-        pending=head.appended - head.applied,
+        pending=head.appended - head.applied + progress.catching_up,
         warnings=[
             wire.SessionWarning(code=said.code, message=said.message)
             for said in standing_warnings(head, settings)

@@ -66,6 +66,10 @@ class Progress(msgspec.Struct, omit_defaults=True):
     """The rolling window has passed those before it. A checkpoint stands at its start."""
     kept_from: float | None = None
     """The clock at that checkpoint."""
+    views_kept: int = 0
+    """Frames that are applied, and still to be perceived."""
+    view_attempts: int = 0
+    """How often work has begun on the oldest of those."""
 
     @classmethod
     def of(cls, data: bytes) -> "Progress":
@@ -75,6 +79,11 @@ class Progress(msgspec.Struct, omit_defaults=True):
         """Whether a read of that moment is final."""
         clock = self.clock if self.sure_clock is None else self.sure_clock
         return t is not None and clock is not None and clock > t
+
+    @property
+    def catching_up(self) -> int:
+        """The kept views that are worth waiting for."""
+        return 0 if "perception_unavailable" in self.mapper_warnings else self.views_kept
 
     @property
     def warnings(self) -> list[Notice]:

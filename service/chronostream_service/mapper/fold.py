@@ -6,8 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from chronostream_client.wire import inputs as wire
+from chronostream_memory.fold.hindsight import Bookmark
+from chronostream_memory.fold.limits import LimitReached
+from chronostream_memory.geometry.arrays import Pose
 from chronostream_memory.graph import codec
-from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Input
+from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame, Input, Untimed
 from chronostream_memory.graph.naming import Namer, Naming
 from chronostream_memory.graph.profiles import PROFILES
 from chronostream_memory.graph.snapshot import Change
@@ -17,8 +20,10 @@ from chronostream_service.decoding import inbox
 from chronostream_service.decoding.forget import Forget
 from chronostream_service.decoding.inputs import (
     DecodeError,
+    decode_frame,
     decode_needed,
     decode_note,
+    decoded_bytes,
     straight_picture,
     with_color,
 )
@@ -28,6 +33,8 @@ from chronostream_service.history.layout import PAGE, Progress
 from chronostream_service.history.records import load_memory
 from chronostream_service.history.writer import HistoryWriter
 from chronostream_service.mapper import pacing
+from chronostream_service.mapper.frame_budget import FrameBudget
+from chronostream_service.mapper.kept_views import KeptView, KeptViews
 from chronostream_service.mapper.naming import NamingStep
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import Opened
@@ -40,6 +47,7 @@ from chronostream_service.store.values import Commit, Head, StoreError, Table, W
 
 ASPECT_TOLERANCE = 0.05
 NEWSWORTHY_GROWTH = 0.05
+MAX_VIEW_ATTEMPTS = 3
 
 
 class SessionFold:
@@ -62,7 +70,8 @@ class SessionFold:
         self._retention = Retention(store, head.id, config, progress)
         self._perception, self._naming = perception, naming
         self._survey = SurveyStep(perception.perceivers)
-        self._thinner = pacing.DepthThinner()
+        self._thinner, self._bursts = pacing.DepthThinner(), pacing.BurstDetector()
+        self._kept = KeptViews(store, head.id, progress)
         self._writes: Writes = {}
         self._stored_bytes = head.stored_bytes
         self._told = self._news
@@ -89,6 +98,22 @@ class SessionFold:
         """
         message = opened.message
         assert not isinstance(message, Forget), "its worker carries that out"
+        try:
+            self._consume(message, opened, late_s, before_perception)
+        except LimitReached as error:
+            if isinstance(message, wire.Frame):
+                self._fail_frame()
+            self._warn(error.code, str(error))
+        self.consumed.append(opened.waiting)
+        self.take_namings()
+
+    def _consume(
+        self,
+        message: wire.ClientMessage | Untimed | inbox.ClockFault | inbox.Reminder,
+        opened: Opened,
+        late_s: float,
+        before_perception: Callable[[], object],
+    ) -> None:
         if isinstance(message, wire.Frame):
             late_s = late_s if self.config.pace == "live" else 0.0
             try:
@@ -102,10 +127,31 @@ class SessionFold:
         elif isinstance(message, inbox.ClockFault):
             self._progress.jumped_camera = message.camera
             self._warn("clock_jump", f"Frames are being rejected: {message.detail}")
-        elif not isinstance(message, inbox.WindowSet):
+        elif not isinstance(message, inbox.Reminder):
             self._apply(decode_note(message) if isinstance(message, wire.Message) else message)
-        self.consumed.append(opened.waiting)
+
+    @property
+    def views_kept(self) -> int:
+        return len(self._kept)
+
+    @property
+    def can_catch_up(self) -> bool:
+        return self._progress.catching_up > 0
+
+    def catch_up(self, commit: Callable[[], object], budget: FrameBudget) -> None:
+        """Perceives the oldest kept view, if the perceiver will. Call it with everything committed."""
+        self._progress.view_attempts += 1
+        commit()  # So that a view which kills the process is not tried for ever.
+        if self._progress.view_attempts > MAX_VIEW_ATTEMPTS or self._recall_oldest(budget):
+            self._kept.drop(self._writes)
+            self._note_kept_views()
+        self._progress.view_attempts = 0
         self.take_namings()
+
+    def drop_kept_views(self) -> None:
+        while self._kept:
+            self._kept.drop(self._writes)
+        self._note_kept_views()
 
     def take_namings(self) -> bool:
         """Folds in what has been embedded since. Whether that left anything to commit."""
@@ -153,8 +199,11 @@ class SessionFold:
     ) -> Change:
         with metrics.STAGES.labels("fold").time():
             change = self._memory.apply(given, detections, namer)
-        self._history.append(self._deadband.filter(change, self._history.open_page), self._writes)
+        self._record(change)
         return change
+
+    def _record(self, change: Change) -> None:
+        self._history.append(self._deadband.filter(change, self._history.open_page), self._writes)
 
     def _apply_frame(
         self,
@@ -191,17 +240,67 @@ class SessionFold:
         namer = self._naming.namer(frame, detections, self.config) if detections else None
         change = self._apply(dataclasses.replace(frame, number=number), detections, namer)
         if number is not None:
-            packed = b""
-            if is_keyframe:
-                pixels = opened.pixels or pack_pixels(frame, detections or ())
-                packed = pack_keyframe(
-                    frame, pixels, change.keyframe, self._memory.map_from_client(frame.origin)
-                )
-            self._retention.keep(frame.t, frame.camera, picture, packed, self._writes)
-            if is_keyframe:
-                self._naming.embed_frame(frame, number, self.config)
+            pixels = (opened.pixels or pack_pixels(frame, detections or ())) if is_keyframe else None
+            self._retain(frame, number, picture, pixels, change, self._memory.map_from_client(frame.origin))
+        if traits and self.config.pace == "live" and (as_sent.color or as_sent.depth):
+            is_burst = self._bursts.is_burst(as_sent, opened.waiting.received_us / 1e6)
+            is_unavailable = "perception_unavailable" in self._progress.mapper_warnings
+            if detections is not None:
+                self._memory.sieve.note_perceived(frame.camera, frame.t)
+            elif late_s > pacing.SKIP_PERCEPTION_AFTER_S or is_unavailable or (thinned and is_burst):
+                self._keep_if_new(as_sent, None if thinned else frame, opened.waiting)
         self._progress.frames_applied += 1
         metrics.FRAMES.labels("applied").inc()
+
+    def _retain(
+        self, frame: Frame, number: int, picture: bytes, pixels: bytes | None, change: Change, pose: Pose
+    ) -> None:
+        """`pixels` are a keyframe's, and `pose` is map-from-client."""
+        packed = b"" if pixels is None else pack_keyframe(frame, pixels, change.keyframe, pose)
+        self._retention.keep(frame.t, frame.camera, picture, packed, self._writes)
+        if pixels is not None:
+            self._naming.embed_frame(frame, number, self.config)
+
+    def _keep_if_new(self, message: wire.Frame, decoded: Frame | None, waiting: Waiting) -> None:
+        if self._memory.sieve.is_too_soon(message.camera, message.t) and not message.keyframe:
+            return
+        with suppress(DecodeError):
+            if bookmark := self._memory.sieve.keeps(decoded or decode_frame(message)):
+                self._kept.keep(message.t, KeptView(bookmark, waiting.data), self._writes)
+                self._note_kept_views()
+
+    def _note_kept_views(self) -> None:
+        if change := self._memory.note_unperceived(bool(self._kept)):
+            self._record(change)
+
+    def _recall_oldest(self, budget: FrameBudget) -> bool:
+        """Whether that is done with."""
+        view = self._kept.oldest()
+        message = inbox.unwrap(view.message)
+        assert isinstance(message, wire.Frame)
+        with budget.holding(decoded_bytes(message)):
+            return self._recall(message, view.bookmark)
+
+    def _recall(self, message: wire.Frame, bookmark: Bookmark) -> bool:
+        traits = self._perception.traits(self.config)
+        try:
+            frame = with_color(decode_frame(message), message)
+        except DecodeError:
+            return True
+        if traits is None or (detections := self._perceive(frame, traits)) is None:
+            return traits is None
+        number = self._retention.number(frame.t, frame.camera, is_keyframe=True) if message.color else None
+        frame = dataclasses.replace(frame, number=number)
+        namer = self._naming.namer(frame, detections, self.config) if detections else None
+        with metrics.STAGES.labels("fold").time():
+            recalled = self._memory.recall(frame, bookmark, detections, namer)
+        if recalled:
+            self._record(recalled[0])
+            if number is not None:
+                self._retain(
+                    frame, number, straight_picture(message), pack_pixels(frame, detections), *recalled
+                )
+        return True
 
     def _wants_perception(self, frame: Frame, message: wire.Frame, late_s: float) -> bool:
         if not (message.color or message.depth):
@@ -222,7 +321,11 @@ class SessionFold:
                 detections = self._perception.perceive(frame, self.config)
         except PerceptionError as error:
             metrics.KEYFRAMES.labels("unavailable").inc()
-            effect = "Frames are going by unperceived." if live else "Frames are waiting for perception."
+            effect = (
+                "New views are being kept, to be perceived later."
+                if live
+                else "Frames are waiting for perception."
+            )
             self._warn("perception_unavailable", f"{effect} {error}")
             if live:
                 return None

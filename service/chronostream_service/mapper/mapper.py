@@ -4,11 +4,14 @@ import logging
 import secrets
 import threading
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 
 from chronostream_service import metrics
 from chronostream_service.mapper import caretaker, warm_up
+from chronostream_service.mapper.frame_budget import FrameBudget
 from chronostream_service.mapper.worker import Worker
 from chronostream_service.perceiver import PerceiverRegistry
 from chronostream_service.settings import Settings
@@ -38,6 +41,7 @@ class Mapper:
         self._tick_s = settings.lease_s / RENEWALS_PER_LEASE
         self._lock = threading.Lock()
         self._workers: dict[str, Worker] = {}
+        self._budgets: defaultdict[str, FrameBudget] = defaultdict(FrameBudget)
         self._least_peer_load: int | None = None
         self._renewed_at = time.monotonic()
         self._claimable = threading.Event()
@@ -80,13 +84,18 @@ class Mapper:
         with self._lock:
             return list(self._workers.values())
 
+    def _staying(self) -> list[Worker]:
+        return [worker for worker in self._held() if not worker.is_leaving]
+
     def _on_signal(self, signal: Signal, session: str) -> None:
         worker = self._workers.get(session)
         if signal == "unknown":
             for held in self._held():
                 held.wake()
-        elif worker and signal in ("input", "deleted"):
+        elif worker and signal == "input":
             worker.wake()
+        elif worker and signal == "deleted":
+            worker.leave()
         elif signal == "ready":
             self._claimable.set()
 
@@ -119,9 +128,10 @@ class Mapper:
         return 0 if self._least_peer_load is None else len(self._workers) - self._least_peer_load
 
     def _make_room(self, workers: list[Worker]) -> None:
-        """Gives up the sessions that are quiet, or else the one that has been held longest."""
+        """Gives up the sessions that are quiet, or else the longest held of the tenant with the most."""
+        counts = Counter(worker.lease.tenant for worker in workers)
         quiet = [worker for worker in workers if worker.idle_s > self._tick_s]
-        for worker in quiet or workers[:1]:
+        for worker in quiet or sorted(workers, key=lambda worker: -counts[worker.lease.tenant])[:1]:
             worker.leave()
 
     def _claim_all(self) -> None:
@@ -145,12 +155,33 @@ class Mapper:
         if self._stopping.wait(min(MAX_DEFER_S, DEFER_S * max(0, self._surplus()))):
             return False
         # With its renewals overdue, it would only take its own sessions away from itself.
-        if not self.is_ready or len(self._workers) >= self._settings.max_leases:
+        if not self.is_ready:
             return False
-        if (lease := self._store.claim(self._settings.lease_s)) is None:
+        held, richest, skipped = self._staying(), None, set[str]()
+        if len(self._workers) >= self._settings.max_leases:
+            # A tenant with fewer sessions here takes a place from the one with the most.
+            counts = Counter(worker.lease.tenant for worker in held)
+            richest, most = max(counts.items(), key=lambda item: item[1], default=(None, 0))
+            if most < 2:
+                return False
+            skipped = {tenant for tenant, count in counts.items() if count + 1 >= most}
+            skipped |= {worker.lease.tenant for worker in self._held() if worker.is_leaving}
+        if (lease := self._store.claim(self._settings.lease_s, skipped)) is None:
             return False
+        if richest is not None:
+            max(
+                (worker for worker in held if worker.lease.tenant == richest), key=attrgetter("idle_s")
+            ).leave()
         claim = self._shares.claim(lease.tenant, "stream")
-        worker = Worker(self._store, lease, claim, self._perceivers, self._settings, self._on_exit)
+        worker = Worker(
+            self._store,
+            lease,
+            claim,
+            self._budgets[lease.tenant],
+            self._perceivers,
+            self._settings,
+            self._on_exit,
+        )
         with self._lock:
             if former := self._workers.get(lease.session):
                 former.leave()

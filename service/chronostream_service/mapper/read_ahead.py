@@ -8,9 +8,12 @@ from typing import TypeAlias
 
 from chronostream_client.wire import inputs as wire
 from chronostream_service.decoding import inbox
-from chronostream_service.decoding.inputs import Decoded, DecodeError, decode_needed
+from chronostream_service.decoding.inputs import Decoded, DecodeError, decode_needed, decoded_bytes
 from chronostream_service.history.frames import pack_pixels
+from chronostream_service.settings import MIB
 from chronostream_service.store.values import Waiting
+
+MAX_BYTES, MAX_DETECTIONS = 16 * MIB, 64
 
 # One is enough: decoding is cheaper than folding, and all of a process's folds share one core.
 _DECODER = ThreadPoolExecutor(1, "read-ahead")
@@ -26,6 +29,10 @@ class Opened:
     decoded: Decoded | None = None
     pixels: bytes | None = None
     """As `pack_pixels` gives them."""
+
+    @property
+    def decoded_bytes(self) -> int:
+        return decoded_bytes(self.message) if isinstance(self.message, wire.Frame) else 0
 
 
 def read_ahead(batch: Sequence[Waiting]) -> Iterator[Opened]:
@@ -43,12 +50,14 @@ def _begin(waiting: Waiting) -> _Begun | None:
     """None for an input that cannot be opened."""
     try:
         message = inbox.unwrap(waiting.data)
+        # How much of a frame without detections is needed depends on the fold, and on how late it is by then.
+        if not isinstance(message, wire.Frame) or message.detections is None:
+            return message, None
+        # The decoder is everyone's, and stands aside for none.
+        is_small = len(message.detections) <= MAX_DETECTIONS and decoded_bytes(message) <= MAX_BYTES
     except Exception:
         return None
-    # How much of a frame without detections is needed depends on the fold, and on how late it is by then.
-    if isinstance(message, wire.Frame) and message.detections is not None:
-        return message, _DECODER.submit(_prepare, message)
-    return message, None
+    return message, _DECODER.submit(_prepare, message) if is_small else None
 
 
 def _prepare(message: wire.Frame) -> _Prepared:

@@ -9,9 +9,11 @@ from contextlib import closing, nullcontext, suppress
 from chronostream_memory.graph import codec
 from chronostream_memory.preemption import yield_point
 from chronostream_service import metrics
+from chronostream_service.decoding import inbox
 from chronostream_service.decoding.forget import Forget
 from chronostream_service.forgetting.rewrite import forget
 from chronostream_service.mapper.fold import SessionFold
+from chronostream_service.mapper.frame_budget import FrameBudget
 from chronostream_service.mapper.naming import NamingInterrupted, NamingStep
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import read_ahead
@@ -19,13 +21,26 @@ from chronostream_service.perceiver import PerceiverRegistry, PerceptionError
 from chronostream_service.settings import MIB, Settings
 from chronostream_service.shares import Claim, end_turn
 from chronostream_service.store.interface import Store
-from chronostream_service.store.values import Head, Lease, LeaseLost, SessionGone, StoreError, Waiting
+from chronostream_service.store.values import (
+    UNLIMITED,
+    Caps,
+    Entry,
+    Head,
+    Lease,
+    LeaseLost,
+    SessionGone,
+    StoreError,
+    Waiting,
+)
 
 BATCH_INPUTS = 32
 BATCH_BYTES = 4 * MIB
 COMMIT_EVERY_S = 0.05
 MAX_ATTEMPTS = 4
 RETRY_S = 0.5
+CATCH_UP_RETRY_S = 2.0
+
+_ANY_ROOM = Caps(UNLIMITED, UNLIMITED, UNLIMITED)
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +58,7 @@ class Worker(threading.Thread):
         store: Store,
         lease: Lease,
         claim: Claim,
+        budget: FrameBudget,
         perceivers: PerceiverRegistry,
         settings: Settings,
         on_exit: Callable[["Worker"], None],
@@ -51,7 +67,7 @@ class Worker(threading.Thread):
         self.lease = lease
         self._idle_since: float | None = None
         self._store = store
-        self._claim = claim
+        self._claim, self._budget = claim, budget
         self._perception = PerceptionStep(perceivers, settings.live_deadline_s)
         self._naming = NamingStep(perceivers, self.wake)
         self._settings = settings
@@ -67,6 +83,10 @@ class Worker(threading.Thread):
     def idle_s(self) -> float:
         since = self._idle_since
         return 0.0 if since is None else time.monotonic() - since
+
+    @property
+    def is_leaving(self) -> bool:
+        return self._leaving.is_set()
 
     def wake(self) -> None:
         self._woken.set()
@@ -134,14 +154,30 @@ class Worker(threading.Thread):
                 self._commit(fold, attempts=0)
                 self._leaving.wait(2 * RETRY_S)
                 continue
-            if not more and not self._rest():
+            if not more and not self._catch_up_or_rest(fold):
                 return
+        if fold.views_kept:
+            self._store.append(self.lease.session, Entry(inbox.wrap_command(inbox.Reminder())), _ANY_ROOM)
 
-    def _rest(self) -> bool:
+    def _catch_up_or_rest(self, fold: SessionFold) -> bool:
+        """With the inbox empty. Whether there is cause to go on."""
+        if not fold.views_kept:
+            return self._rest(self._settings.idle_s)
+        # While the perceiver is away, new frames try it. Only a stream that has paused needs to be tried for.
+        if fold.can_catch_up or not self._rest(CATCH_UP_RETRY_S):
+            self._catch_up(fold)
+        return True
+
+    def _catch_up(self, fold: SessionFold, attempts: int = 0) -> None:
+        yield_point()
+        fold.catch_up(lambda: self._commit(fold, attempts), self._budget)
+        self._commit(fold, attempts)
+
+    def _rest(self, limit_s: float) -> bool:
         """Whether there is cause to go on."""
         end_turn()
         self._idle_since = None if self._naming.is_busy else time.monotonic()
-        woken = self._leaving.is_set() or self._woken.wait(self._settings.idle_s)
+        woken = self._leaving.is_set() or self._woken.wait(limit_s)
         self._idle_since = None
         return woken or self._naming.is_busy
 
@@ -171,11 +207,14 @@ class Worker(threading.Thread):
             if self._leaving.is_set():
                 return
             if isinstance(opened.message, Forget):
+                while fold.can_catch_up and not self._leaving.is_set():
+                    self._catch_up(fold, attempts=1)
                 self._await_names(fold)
                 if self._leaving.is_set():  # The next mapper finishes the naming, and then this.
                     return
                 if opened.message.label and self._naming.is_busy:
                     raise PerceptionError(self._naming.failure)
+                fold.drop_kept_views()  # Nobody knows what those show.
                 self._commit(fold, attempts=head.attempts if position == head.applied + 1 else 1)
                 forget(self._store, self.lease, opened.waiting, opened.message, self._settings.max_objects)
                 raise _Rewritten
@@ -183,7 +222,10 @@ class Worker(threading.Thread):
                 publish()
             waited_s = time.time() - max(opened.waiting.received_us / 1e6, self._started_at)
             late_s = waited_s if position < head.appended else 0.0
-            fold.consume(opened, late_s=late_s, before_perception=publish)
+            with self._budget.holding(opened.decoded_bytes):
+                if self._leaving.is_set():
+                    return
+                fold.consume(opened, late_s=late_s, before_perception=publish)
 
     def _await_names(self, fold: SessionFold) -> None:
         """A person who is not named yet would escape a request to forget people."""
@@ -194,9 +236,10 @@ class Worker(threading.Thread):
 
     def _commit(self, fold: SessionFold, attempts: int) -> int:
         consumed = fold.consumed
-        end_turn()
         with metrics.STAGES.labels("commit").time():
-            waiting = self._store.commit(self.lease, fold.take_commit(attempts))
+            commit = fold.take_commit(attempts)
+            end_turn()
+            waiting = self._store.commit(self.lease, commit)
         self._attempts, self._committed_at = attempts, time.monotonic()
         if consumed:
             self._faults_in_a_row = 0

@@ -48,6 +48,7 @@ class Table(StrEnum):
     FRAME_INDEX = "frame_index"
     FRAMES = "frames"
     SHELF = "shelf"
+    VIEWS = "views"
 
 
 Writes: TypeAlias = dict[tuple[Table, str], bytes | None]

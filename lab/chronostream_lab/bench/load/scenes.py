@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 
 Message: TypeAlias = dict[str, Any]
 
@@ -52,11 +53,25 @@ def masked(side_px: int, masks: int) -> Message:
         mask[window], depth_mm[window] = 255, 1900
         png = cv2.imencode(".png", mask, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
         found.append({"label": "block", "mask": png})
-    middle = (side_px - 1) / 2
-    lens = {"fx": side_px, "fy": side_px, "cx": middle, "cy": middle, "width": side_px, "height": side_px}
-    data = zstandard.compress(depth_mm.tobytes())
-    depth = {"data": data, "encoding": "u16+zstd", "scale_m": 0.001, "intrinsics": lens}
-    return {"type": "frame", "pose": _LOOKING_DOWN, "axes": "opencv", "depth": depth, "detections": found}
+    return _looking_down(depth_mm) | {"detections": found}
+
+
+def bare_floor() -> Message:
+    """VGA depth with a sensor's noise, from a camera far from the warehouse."""
+    depth_mm = np.random.default_rng(0).normal(2000, 2, (480, 640)).astype("<u2")
+    return _looking_down(depth_mm) | {"pose": _LOOKING_DOWN | {"position": [-20.0, -20.0, 2.0]}}
+
+
+def _looking_down(depth_mm: NDArray[np.uint16]) -> Message:
+    height, width = depth_mm.shape
+    lens = {"fx": width, "fy": width, "cx": (width - 1) / 2, "cy": (height - 1) / 2}
+    depth = {
+        "data": zstandard.compress(depth_mm.tobytes()),
+        "encoding": "u16+zstd",
+        "scale_m": 0.001,
+        "intrinsics": lens | {"width": width, "height": height},
+    }
+    return {"type": "frame", "pose": _LOOKING_DOWN, "axes": "opencv", "depth": depth}
 
 
 def _box(label: str, center: tuple[float, ...], size: tuple[float, ...]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.graph.model import NAMELESS, Keyframe, Object
+from chronostream_memory.graph.model import NAMELESS, UNPERCEIVED, Keyframe, Object
 from chronostream_memory.language import looks, names, wording
 from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.references import Description
@@ -15,7 +15,10 @@ from chronostream_memory.language.resolution.surroundings import Surroundings
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, SurfaceMap
 from chronostream_memory.vocabulary import BY_WORD
 
-FULL = "the session is full, and new things are not being remembered"
+_INCOMPLETE = {
+    "too_many_objects": "the session is full, and new things are not being remembered",
+    UNPERCEIVED: "I have yet to look through some of what I was shown",
+}
 MAX_FRAMES_CITED = 4
 SEEN_SHARE = 0.9
 """Of a top. The rest may lie in the shadow of what stands on it."""
@@ -26,8 +29,9 @@ _VISIBLE_VOXELS = 3
 _MAX_SAMPLES_A_SIDE = 200
 
 
-def is_full(around: Surroundings) -> bool:
-    return any(notice.code == "too_many_objects" for notice in around.now.notices)
+def why_incomplete(around: Surroundings) -> str | None:
+    """Why things that were in plain view may be unknown, if they may."""
+    return next((_INCOMPLETE[each.code] for each in around.now.notices if each.code in _INCOMPLETE), None)
 
 
 def has_looked(around: Surroundings) -> bool:
@@ -58,8 +62,8 @@ def doubt(
         )
     if not has_looked(around):
         return unknown("I can't tell: nothing has been perceived yet.")
-    if is_full(around) or around.now.apart:
-        reason = FULL if is_full(around) else "part of what I have seen is not yet aligned with the rest"
+    if (reason := why_incomplete(around)) or around.now.apart:
+        reason = reason or "part of what I have seen is not yet aligned with the rest"
         return unknown(f"I can't tell: I know of no {noun}{wording.qualifiers(asked)}, but {reason}.")
     if around.setting.may_miss:
         return _missed(around, asked, supports)

@@ -166,10 +166,8 @@ def _best(inquiry: Inquiry, asked: Description) -> list[Object]:
 def count(inquiry: Inquiry, op: Count) -> Finding:
     found = inquiry.counted(op.object)
     inquiry.cite(*found)
-    if absence.is_full(inquiry):
-        raise unknown(
-            sentence(f"I can't tell: {_tally(op.object, found)} that I know of, but {absence.FULL}")
-        )
+    if reason := absence.why_incomplete(inquiry):
+        raise unknown(sentence(f"I can't tell: {_tally(op.object, found)} that I know of, but {reason}"))
     if borderline := _borderline(inquiry, Description.of(op.object), found):
         text = f"{_tally(op.object, found)}, but {wording.several(borderline)} could be counted either way"
         raise Unanswerable("ambiguous", sentence(text), tuple(thing.id for thing in (*found, *borderline)))

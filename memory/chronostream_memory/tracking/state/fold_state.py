@@ -60,6 +60,7 @@ class FoldState:
         self.change = Change()
         self.late_t: float | None = None
         """The time of the current input, if it is late. Tracks with newer evidence are then not found."""
+        self._tolerance_s = LATE_INPUT_S
         self.were: dict[int, Box] = {}
         """The boxes that the current input has moved or removed, as they were before it."""
         self.embedded: set[int] = set()
@@ -85,9 +86,18 @@ class FoldState:
         finally:
             self.late_t = None
 
+    @contextmanager
+    def in_hindsight(self, t: float) -> Iterator[None]:
+        """For evidence that is known to be older than whatever has a later time, however slightly."""
+        self.late_t, self._tolerance_s = t, 0.0
+        try:
+            yield
+        finally:
+            self.late_t, self._tolerance_s = None, LATE_INPUT_S
+
     def postdates(self, t: float) -> bool:
         """Whether evidence of that time is newer than the current input's."""
-        return self.late_t is not None and t > self.late_t + LATE_INPUT_S
+        return self.late_t is not None and t > self.late_t + self._tolerance_s
 
     def is_newer(self, track: Track) -> bool:
         return self.late_t is not None and self.postdates(track.latest_evidence)
@@ -154,6 +164,10 @@ class FoldState:
 
     def near_any(self, spheres: Iterable[Sphere]) -> list[Track]:
         return self._current(self._index.near_any(spheres))
+
+    def newer_near(self, box: Box) -> list[Track]:
+        """Those that the current input, being late, does not otherwise find."""
+        return list(filter(self.is_newer, self._sorted(self._index.near(box.center, box.radius_m))))
 
     def holding(self, box: Box, radius_m: float, gap_m: float) -> list[tuple[Track, float]]:
         """Those that an upright box may rest on or be within, with the area of its footprint shared."""

@@ -284,6 +284,10 @@ class Track:
     def date_label(self, t: float) -> None:
         self._set(self.identity, labelled=max(t, self.identity.labelled))
 
+    def backdate(self, t: float) -> None:
+        """A view of that time proves to have shown it."""
+        self._set(self.identity, first_seen=min(self.identity.first_seen, t))
+
     def redate(self, t: float) -> None:
         """Whatever a stray clock dated later happened by then."""
         identity, presence, moved = self.identity, self.presence, self.departure
