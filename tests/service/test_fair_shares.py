@@ -120,6 +120,12 @@ def test_greedy_tenants_cannot_fill_the_buffer():
     quotas.hold("newcomer", 100)
 
 
+@pytest.mark.parametrize(("keys", "waits"), [("a:a,b:b", True), ("a:a,a:spare", False)])
+def test_large_bodies_are_paced_only_where_there_are_other_tenants(keys, waits):
+    quotas = Quotas(Settings(api_keys=keys))
+    assert (quotas.parsing_delay_s("a", 2**30) > 0, quotas.parsing_delay_s("b", 2**20)) == (waits, 0)
+
+
 def test_bodies_count_towards_the_buffer_until_they_are_answered(start_server):
     session = Api(start_server(max_buffered_bytes=100_000)).create()
     assert problem(session.post(mark(1, name="x" * 200_000))) == (503, "overloaded")
@@ -130,10 +136,12 @@ def test_a_message_counts_towards_the_buffer_before_it_is_whole(start_server):
     session = Api(start_server(max_buffered_bytes=100_000)).create()
     with session.stream(run="a") as stream:
         stream.next("hello")
-        start_of_a_long_message = b"\x82\xff" + (10**7).to_bytes(8) + bytes(200_000)
-        stream.socket.socket.sendall(start_of_a_long_message)
-        assert stream.close_code() == 1013
-    session.send(rgbd(1))
+        start_of_a_long_message = b"\x82\xff" + (10**7).to_bytes(8) + bytes(40_000)
+        with stream.socket.socket as raw:
+            raw.sendall(start_of_a_long_message)
+            until(lambda: session.post(rgbd(1)).status_code == 503)
+            raw.shutdown(socket.SHUT_RDWR)
+    until(lambda: session.post(rgbd(2)).status_code == 200)
 
 
 @contextmanager

@@ -8,17 +8,21 @@ from contextlib import contextmanager
 
 from chronostream_service import metrics
 from chronostream_service.problems import ProblemError
-from chronostream_service.settings import Settings
+from chronostream_service.settings import MIB, Settings
 from chronostream_service.shares import NOBODY
 
 BURST_S = 2.0
 MAX_OPEN_REQUESTS = 4000
+PARSED_BYTES_PER_S = 2 * MIB
+"""Of a tenant's large JSON bodies, where there are other tenants. Parsing one cannot be interrupted."""
 
 
 class Quotas:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._busy_until: dict[str, float] = {}
+        self._parsing_until: dict[str, float] = {}
+        self._is_shared = len(set(settings.tenants_by_key.values())) > 1
         self._sockets: Counter[str] = Counter()
         self._requests: Counter[str] = Counter()
         self._held_bytes: Counter[str] = Counter()
@@ -31,6 +35,13 @@ class Quotas:
             detail = f"This tenant may make {rate:g} requests a second. Slow down, and try again."
             raise ProblemError(429, "rate_limited", detail, {"Retry-After": str(math.ceil(early_s))})
         self._busy_until[tenant] = busy_until + 1 / rate
+
+    def parsing_delay_s(self, tenant: str, size_bytes: int) -> float:
+        """How long to wait before reading more of a large body."""
+        now = time.monotonic()
+        until = max(now, self._parsing_until.get(tenant, now)) + size_bytes / PARSED_BYTES_PER_S
+        self._parsing_until[tenant] = until
+        return max(0.0, until - now - BURST_S) if self._is_shared else 0.0
 
     @contextmanager
     def request(self, tenant: str) -> Iterator[None]:

@@ -12,7 +12,9 @@ from chronostream_service.access.callers import CALLER, Caller
 from chronostream_service.access.state import Gateway
 from chronostream_service.http.disconnects import CallerLeft
 from chronostream_service.http.middleware import has_buffered_body
+from chronostream_service.settings import KIB
 
+SMALL_BODY_BYTES = 32 * KIB
 LOOK_AGAIN_S = 0.001
 WATCH_AFTER_S = 0.02
 """A request that is answered sooner is spared the cost of watching its connection."""
@@ -52,12 +54,16 @@ class Reception:
 
     async def _attend(self, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
         quotas, tenant = self._gateway.quotas, caller.tenant
+        body_bytes, is_input = 0, scope["path"].endswith("/inputs")
 
         async def receive_counted() -> Message:
+            nonlocal body_bytes
             message = await receive()
             if size_bytes := len(message.get("body", b"")):
                 quotas.hold(tenant, size_bytes)
                 held.callback(quotas.free, tenant, size_bytes)
+                if (body_bytes := body_bytes + size_bytes) > SMALL_BODY_BYTES and not is_input:
+                    await asyncio.sleep(quotas.parsing_delay_s(tenant, size_bytes))
             if message["type"] == "http.request" and not message.get("more_body"):
                 watch.begin()
             return message

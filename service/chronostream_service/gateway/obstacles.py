@@ -12,11 +12,12 @@ from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.planning.obstacles import MAX_VOXELS, TooManyVoxelsError, obstacles
 from chronostream_service.access.objects import find_object
 from chronostream_service.access.parameters import WaitedRead
+from chronostream_service.access.threads import FairRoute
 from chronostream_service.problems import ProblemError
 
 _DIGITS = 6
 
-router = APIRouter(tags=["actions"])
+router = APIRouter(tags=["actions"], route_class=FairRoute)
 
 
 @router.get("/obstacles")

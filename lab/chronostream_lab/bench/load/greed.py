@@ -38,6 +38,10 @@ class Greed:
     def cheap_requests(self) -> _Loops:
         return (self._call("GET", "", None) for _ in range(100))
 
+    def large_bodies(self) -> _Loops:
+        bodies = {"question": "x" * 8_000_000}, {"question": "x", "options": [0] * 200_000}
+        return (self._call("POST", "/query", body) for body in bodies * 4)
+
     def whole_graphs(self) -> _Loops:
         return (self._call("GET", "/graph", None) for _ in range(16))
 

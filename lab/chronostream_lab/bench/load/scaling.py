@@ -39,6 +39,7 @@ READS: dict[str, tuple[str, str, Any]] = {
     **{name: ("POST", "/query", question) for name, question in QUESTIONS.items()},
     "graph": ("GET", "/graph", None),
     "events": ("GET", "/events?limit=10000", None),
+    "obstacles": ("GET", "/obstacles?voxel_m=0.5", None),
     "object": ("GET", "/objects/forklift", None),
     "preview": ("POST", "/tasks/preview", _GOAL),
 }

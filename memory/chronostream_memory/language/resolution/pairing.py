@@ -76,8 +76,9 @@ def _centers(spots: Sequence[Spot]) -> Floats:
 def _filter(subjects: Sequence[Spot], rule: Condition, scales: float) -> _Filter | None:
     """A scan of the subjects takes microseconds, where judging one pair takes tens."""
     if rule.test == "hides":
-        ids = np.array([each.thing.id if each.thing else "" for each in subjects])
-        return lambda anchor: ids == (anchor.thing and anchor.thing.hidden_by)
+        places = {each.thing.id: place for place, each in enumerate(subjects) if each.thing}
+        every = np.arange(len(subjects))
+        return lambda anchor: every == places.get((anchor.thing and anchor.thing.hidden_by) or "", -1)
     if rule.test in ("approaching", "receding"):
         moving = np.array([_may_move(each) for each in subjects], bool)
         return lambda anchor: moving | _may_move(anchor)
