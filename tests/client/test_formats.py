@@ -136,16 +136,18 @@ def test_real_frames_give_the_same_graph_in_every_format(
         assert np.abs(box - reference_boxes[name])[3:].max() < 0.04, name
 
 
-def test_stray_scanners_colour_is_paired_though_a_copy_lacks_the_first_picture(tabletop_walk, tmp_path):
-    writers.stray_scanner(tmp_path, tabletop_walk[:4])
-    writers.save_video(tmp_path / "rgb.mp4", [writers.doubled(capture)[0] for capture in tabletop_walk[1:4]])
+@pytest.mark.parametrize("kept", [slice(1, 5), slice(0, 5, 2)], ids=["without the first", "at half the rate"])
+def test_a_copy_of_stray_scanners_video_is_paired_by_time(kept, tabletop_walk, tmp_path):
+    writers.stray_scanner(tmp_path, tabletop_walk[:5])
+    pictures = [writers.doubled(capture)[0] for capture in tabletop_walk[kept]]
+    writers.save_video(tmp_path / "rgb.mp4", pictures, writers.FPS / (kept.step or 1))
 
     with open_recording(tmp_path) as recording:
-        for frame, capture in zip(recording, tabletop_walk[1:4], strict=True):
+        for frame, capture in zip(recording, tabletop_walk[kept], strict=True):
             assert frame.t == 5000 + capture.t
             assert np.abs(frame.rgb()[::2, ::2] - capture.rgb.astype(int)).mean() < 4
 
-    assert recording.skipped == {"missing colour": 1}
+    assert recording.skipped == {"missing colour": 5 - len(pictures)}
 
 
 @pytest.mark.parametrize("write", [writers.stray_scanner, bag_writers.ros2_bag])

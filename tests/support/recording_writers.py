@@ -68,9 +68,9 @@ def save(path, content):
         path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
 
 
-def save_video(path, pictures):
+def save_video(path, pictures, fps=FPS):
     height, width = pictures[0].shape[:2]
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, (width, height))
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, (width, height))
     for rgb in pictures:
         video.write(np.ascontiguousarray(rgb[..., ::-1]))
     video.release()

@@ -53,6 +53,7 @@ _OTHER_MODEL = r"\b(fov|omni|ds|eucm|mei|equirect\w*|f.?theta|\w*thin_prism\w*|f
 _NAMED_NUMBER = re.compile(
     r"""([a-z][\w.]*)["']?[ \t]*[=:,; \t][ \t]*["']?([+-]?\.?\d[\d.]*(?:,\d+)?(?:e[+-]?\d+)?)"""
 )
+_MOST_PIXELS = 1e6
 _MAX_OFF_CENTRE = 0.15
 _LEAST_FOCAL_SHARE = 0.05
 """Of the width. Anything less is in millimetres, or normalised."""
@@ -95,8 +96,8 @@ class Lens:
                 f"{self.source}: the centre ({cx:g}, {cy:g}) does not suit pictures of {width}×{height}. "
                 "Give the size that it is for, with --intrinsics fx,fy,cx,cy,width,height"
             )
-        if abs(fx) < _LEAST_FOCAL_SHARE * width:
-            raise RecordingError(f"{self.source}: a focal length of {fx:g} is not in pixels. {_FIX}")
+        if (shortest := min(abs(fx), abs(fy))) < _LEAST_FOCAL_SHARE * width:
+            raise RecordingError(f"{self.source}: a focal length of {shortest:g} is not in pixels. {_FIX}")
         try:
             return Intrinsics(abs(fx), abs(fy), cx, cy, width, height, self.distortion, self.fisheye)
         except InputError as error:
@@ -206,13 +207,17 @@ def _of_matrix(numbers: list[float]) -> list[float]:
     return [k.fx, k.fy, k.cx, k.cy]
 
 
+def _are_usable(values: list[float]) -> bool:
+    return bool(values) and all(0 < value < _MOST_PIXELS for value in (*map(abs, values[:2]), *values[2:]))
+
+
 def _lens(fields: Mapping[str, Any], source: str) -> Lens | None:
     focal = _focal(fields)
     size = [number for name in _SIZE for number in numbers_in(fields.get(name))] or numbers_in(
         fields.get("size")
     )
     size = size if len(size) == 2 and any(size) else []
-    if not focal or not all(0 < value < math.inf for value in (*map(abs, focal[:2]), *focal[2:], *size)):
+    if not _are_usable([*focal, *size] if focal else []):
         return None
     model = fields["model"] if isinstance(fields.get("model"), str) else ""
     if other := re.search(_OTHER_MODEL, model):
@@ -234,7 +239,7 @@ def _lens(fields: Mapping[str, Any], source: str) -> Lens | None:
         scale,
         tuple(terms) if any(terms) else (),
         fisheye,
-        tuple(projection) if projection and projection[0] else (),
+        tuple(projection) if _are_usable(projection) else (),
         matrix_pose(numbers_in(fields.get("localtransform"))),
     )
 

@@ -26,6 +26,7 @@ _SENSORS_ERROR = 0.15
 """Depth and a tracker may differ about lengths by this share, and both still be in metres."""
 _OTHER_SCALES = np.array([1.0, 0.7, 1.4])
 _SCALES_REFINED = 4
+_CLOSE_FIT = 0.3
 _PAIRS_FOR_A_UNIT = 6
 _NONE_FITS = (
     "no usual way of reading the poses makes the frames' depth line up. Check that each pose is of its own "
@@ -111,8 +112,13 @@ class Search:
         trials = [self._trial(pairs, reading, 1.0) for reading in self._readings(NAMED)]
         if self._options.pose_scale_m and "--depth-scale" not in self._recording.assumed:
             return trials
-        rough = {trial: pairs.likely_scale(trial.motion) for trial in trials}
-        promising = sorted(trials, key=lambda trial: rough[trial][1])[:_SCALES_REFINED]
+        fittest = _fittest(trials)
+        is_settled = fittest.misfits.mean() < _CLOSE_FIT and not self._any_unit
+        rough = {
+            trial: pairs.likely_scale(trial.motion)
+            for trial in ((trials[0], fittest) if is_settled else trials)
+        }
+        promising = sorted(rough, key=lambda trial: rough[trial][1])[:_SCALES_REFINED]
         scaled = []
         for trial in filter(promising.__contains__, trials):
             scale = pairs.exact_scale(trial.motion, rough[trial][0])

@@ -26,7 +26,7 @@ _MAY_HOLD_POSES = (
     r".*(pose|traj|odom|ground_?truth|transforms|extrinsics?[/.]|cam2world|c2w|w2c|(?<![a-z])(gt|images|cameras)\.).*"
     r"(?<=[.])(txt|csv|tsv|log|json|jsonl|ya?ml|xml|npy|npz|pkl|mat|bin|g2o|tum|kitti|traj|freiburg)"
 )
-_STRAIGHT_ALREADY = re.compile(r"(?<![a-z])rect|undist", re.IGNORECASE)
+_STRAIGHT_ALREADY = re.compile(r"(?<![a-z])rect(ified)?(?![a-z])|undist", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
