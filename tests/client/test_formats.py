@@ -162,7 +162,7 @@ def test_a_zip_works_where_a_library_needs_a_real_file(write, tabletop_walk, tmp
         ("hololens-office", "folder", 187, (0, 1, 0)),
         ("rgbd_dataset_freiburg1_rpy", "tum", 91, (0, 0, 1)),
         ("iphone-3dscannerapp", "3d-scanner-app", 12, (0, 1, 0)),
-        ("apc-office", "folder", 15, (0, 0, 1)),
+        ("apc-shelf", "folder", 15, (0, 0, 1)),
         ("realsense-bag", "realsense", 2, (0, -1, 0)),
     ],
 )

@@ -73,7 +73,7 @@ def test_a_plugged_in_realsense_streams(server_url, monkeypatch):
     from chronostream_cli.stream import app
 
     (bag,) = needs.shared("recordings/realsense-bag").glob("*.bag")
-    with pytest.raises(RecordingError, match=r"RealSense camera 123 cannot be started.*USB"):
+    with pytest.raises(RecordingError, match="no RealSense 123"):
         open_recording("realsense:123")
     new_config = pyrealsense2.config
 

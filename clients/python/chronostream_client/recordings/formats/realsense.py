@@ -31,11 +31,16 @@ def serial_number(source: str) -> str | None:
 def read_camera(serial: str, resources: ExitStack) -> Recording:
     rs = require("pyrealsense2", "realsense")
     config, pipeline = rs.config(), rs.pipeline()
-    if serial:
-        config.enable_device(serial)
     config.enable_stream(rs.stream.depth)
     config.enable_stream(rs.stream.color)
-    with _translated(f"the RealSense camera {serial} cannot be started".replace("  ", " ")):
+    with _translated("the RealSense camera cannot be started"):
+        if serial:
+            plugged = [device.get_info(rs.camera_info.serial_number) for device in rs.context().devices]
+            if serial not in plugged:
+                raise RecordingError(
+                    f"there is no RealSense {serial}. Plugged in: {', '.join(plugged) or 'none'}"
+                )
+            config.enable_device(serial)
         profile = pipeline.start(config)
         resources.callback(pipeline.stop)
         device = profile.get_device()
