@@ -23,6 +23,9 @@ def run(
     crashes: Annotated[int, typer.Option(min=0, help="Crashes of Redis, to measure what they lose.")] = 10,
     seed: Annotated[int, typer.Option(min=0)] = 1000,
     config: Annotated[Path, typer.Option(help="The load balancer's.")] = Path("deploy/haproxy.cfg"),
+    keep: Annotated[
+        Path | None, typer.Option(help="A new folder, to keep the servers' logs and data in.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Stream through a whole deployment on loopback, while its processes are killed and its slots moved."""
@@ -35,7 +38,8 @@ def run(
         fail(f"there is no {config}. Run this in a checkout of Chronostream, or give --config.")
     programs = Programs(find_program("redis-server"), find_program("weed"), find_program("haproxy"), config)
     with tempfile.TemporaryDirectory(prefix="chronostream-chaos-") as name, progress_bar() as progress:
-        folder, task = Path(name), progress.add_task("Faults", total=faults)
+        folder, task = (keep or Path(name)).resolve(), progress.add_task("Faults", total=faults)
+        folder.mkdir(parents=True, exist_ok=keep is None)
         try:
             with running_deployment(programs, folder) as deployment:
                 verdict = run_trial(deployment, streams, faults, seed, lambda: progress.advance(task))
@@ -44,11 +48,15 @@ def run(
                 measure_durability(programs.redis_server, folder, p, crashes, seed) for p in policies
             ]
         except* ProcessError as errors:
-            fail(str(errors.exceptions[0]))
+            fail(f"{_first(errors)}. --keep keeps the logs.")
     figures = {**dataclasses.asdict(verdict), "redis_crash": list(map(dataclasses.asdict, durability))}
     print(json.dumps(figures) if as_json else _report(verdict, durability))
     if not verdict.lost_nothing:
         fail("something was lost, or told wrongly.")
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def find_program(name: str) -> str:

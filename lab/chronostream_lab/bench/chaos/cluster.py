@@ -3,18 +3,19 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from chronostream_lab.bench.processes import Child, RedisServer, Role, free_port, wait_until
+from chronostream_lab.bench.processes import Child, ProcessError, RedisServer, Role, free_port, wait_until
 from chronostream_lab.bench.stores import FAILURE_MS, RedisCluster, S3Server
 from chronostream_service.store.redis.keys import session_key
 
 API_KEY = "chaos"
 PAUSE_S = 6.0
 """Longer than a lease, so that a paused mapper wakes to find its sessions gone."""
+STARTS = 20
 LAG_S = 0.7
 """For which a replica hears nothing before its primary is killed."""
 
@@ -64,8 +65,13 @@ class Fault:
 
 
 def _kill(victim: Child) -> None:
+    """A role exits if it starts while Redis is failing over, and is started again, as a supervisor would."""
+    for _ in range(STARTS - 1):
+        victim.kill()
+        with suppress(ProcessError):
+            return victim.restart()
     victim.kill()
-    victim.restart()
+    return victim.restart()
 
 
 def _pause(victim: Child) -> None:
