@@ -63,7 +63,7 @@ def test_jitter_is_left_out_and_a_drift_is_not(profile):
 
 def test_a_client_without_jitter_is_believed_exactly():
     recorder = Recorder("room")
-    for x in (0, 0, 0, 0, 0, 0.002, 0.002, 0.003, 0.003):
+    for x in (0, 0, 0, 0, 0, 0.002, 0.002, 0.003, 0.003, 0.023, 0.043, 0.063, 0.083):
         assert recorder.show([(x, 0, 0)]).objects["o1"].box.center[0] == x
     assert not recorder.changes[4].objects
 
@@ -83,11 +83,12 @@ def test_a_session_warns_as_it_fills_and_a_rolling_window_frees_it(start_server,
     def ask(question="Where are the keys?", **fields):
         return session("POST", "/query", json={"question": question, "wait_s": 60} | fields)
 
-    with session.stream(run="a") as stream:
+    with session.stream(run="a") as stream, session.stream() as listener:
         while "session_full" not in told:
             for frame in restless(sent, sent := sent + 8):
                 stream.ask(frame)
             told += [warning["code"] for warning in ask().json()["warnings"]]
+        assert listener.next("warning")["code"] == "session_nearly_full"
     assert told[0] == "session_nearly_full" and "session_full" in session.warnings()
 
     assert session("PATCH", "", json={"history_s": 10}).json()["history_s"] == 10

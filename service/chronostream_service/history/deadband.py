@@ -22,6 +22,7 @@ from chronostream_memory.graph.spans import ending_at
 
 JITTERS = 4.0
 """A client's box may stray by this many of its usual steps, up to the profile's contact distance."""
+STEADY_SHARE = 0.02
 FUSED_SHARE = 1 / 8
 """Of the contact distance, for a box that the fold has fused from depth, and so has smoothed already."""
 PICTURE_SHARE = 0.01
@@ -104,13 +105,20 @@ class Deadband:
         if not thing.declared:
             return FUSED_SHARE * self._contact_m
         earlier, latest = _steps_m(stored.tokens), _steps_m(thing.tokens)
-        if not (earlier and latest[-1]):  # A client that repeats a box exactly is believed exactly.
+        if not (earlier and latest[-1]) or _is_steady(thing.tokens):  # Such a client has no jitter.
             return 0.0
         return min(self._contact_m, JITTERS * statistics.median(earlier + latest[:-1]))
 
 
 def _steps_m(tokens: Sequence[Token]) -> list[float]:
     return [max(math.dist(a.min, b.min), math.dist(a.max, b.max)) for a, b in pairwise(tokens)]
+
+
+def _is_steady(tokens: Sequence[Token]) -> bool:
+    """Whether the last step repeats the one before, as that of a thing on a conveyor does."""
+    first, middle, last = (token.center for token in (tokens[0], tokens[len(tokens) // 2], tokens[-1]))
+    halfway = [(a + b) / 2 for a, b in zip(first, last, strict=True)]
+    return math.dist(middle, halfway) < STEADY_SHARE * math.dist(first, last)
 
 
 def _shift_m(before: Box, after: Box) -> float:

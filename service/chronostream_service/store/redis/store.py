@@ -113,11 +113,13 @@ class RedisStore(Store):
         while not self._closed.is_set():
             # Closing the client under a command surfaces as any of the others.
             with suppress(StoreError, RuntimeError, ValueError, AttributeError):
+                known = list(self._totals)
                 totals = self._client.survey(
                     _everywhere(lambda each: ("HGETALL", shared_key(each, "totals")))
                 )
                 for partition, pairs in totals.items():
-                    self._totals[partition] = {name: int(value) for name, value in _fields(pairs).items()}
+                    if self._totals[partition] is known[partition]:  # An append's word is newer.
+                        self._totals[partition] = {name: int(value) for name, value in _fields(pairs).items()}
                 for partition in self._client.primaries():
                     if partition in totals:
                         self._client.observe_replicas(partition)
@@ -298,7 +300,7 @@ class RedisStore(Store):
         )
         if isinstance(outcome, bytes):
             return cast(Appended, _checked(outcome, session).decode())
-        self._totals[partition].update(zip(backlogs, outcome, strict=True))
+        self._totals[partition] = self._totals[partition] | dict(zip(backlogs, outcome, strict=True))
         return "stored"
 
     def claim(self, lease_s: float, skip_tenants: Collection[str] = ()) -> Lease | None:
