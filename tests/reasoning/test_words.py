@@ -1,7 +1,9 @@
 """Forms of answers, the reading of replies, and users' text in a prompt."""
 
+import json
 import re
 
+import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,7 +121,10 @@ def test_a_reply_that_was_cut_off_keeps_only_what_is_whole():
 def test_a_written_target_fits_the_constraint_and_reads_back(value, unit):
     form = Form("number", unit)
     written = write_answer(form, value)
-    assert re.fullmatch(shape_of(form, (), force=True).native["regex"], written)
+    shape = shape_of(form, (), force=True)
+    assert re.fullmatch(shape.native["regex"], written)
+    jsonschema.validate({"answer": written}, shape.schema)
+    assert read_answer(json.dumps({"answer": written}), form) == read_answer(written, form)
     assert read_answer(written, form) == pytest.approx(value, abs=1e-3)
 
 

@@ -87,10 +87,9 @@ def shape_of(form: Form, options: Sequence[str], force: bool) -> Shape | None:
         "time": f"{_DIGITS} s",
         "number": f"-?{_DIGITS} {form.unit or ''}".strip(),
     }[form.kind]
-    value: Json = {"type": "integer" if form.kind == "integer" else "number"}
-    if escape:
-        value = {"anyOf": [value, {"type": "string", "enum": escape}]}
-    return Shape(_wrapped(value), {"regex": "|".join([pattern, *escape])})
+    # As text, since a JSON number's digits cannot be limited, and a model may repeat one to the end.
+    regex = "|".join([pattern, *escape])
+    return Shape(_wrapped({"type": "string", "pattern": f"^({regex})$"}), {"regex": regex})
 
 
 def _leading(pattern: str, text: str) -> re.Match[str] | None:
