@@ -19,7 +19,8 @@ RUN groupadd --gid 10001 chronostream \
     && install --directory --owner 10001 --group 10001 /data
 # The libraries come before the source, so that a change to it reuses their layers.
 COPY constraints.txt pyproject.toml deploy/image/requirements.py /build/
-RUN python /build/requirements.py /build/pyproject.toml > /build/service.txt \
+# The viewer's upload reads bags and phones' exports.
+RUN python /build/requirements.py /build/pyproject.toml recordings ros > /build/service.txt \
     && pip install --constraint /build/constraints.txt --requirement /build/service.txt
 ENTRYPOINT ["sh", "/app/entrypoint.sh"]
 

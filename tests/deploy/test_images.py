@@ -59,6 +59,7 @@ def test_every_library_of_the_images_is_pinned():
     def name(requirement):
         return re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-")
 
-    wanted = output(sys.executable, "deploy/image/requirements.py", "pyproject.toml", "models").splitlines()
+    extras = "models", "recordings", "ros"
+    wanted = output(sys.executable, "deploy/image/requirements.py", "pyproject.toml", *extras).splitlines()
     pinned = [line for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line]
     assert {"numba", "torch"} <= set(map(name, wanted)) <= set(map(name, pinned))
