@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from chronostream_client import Session, ros2
@@ -13,6 +14,15 @@ from tests.support import bag_writers as ros
 from tests.support import needs
 
 needs.module("rosbags")
+
+COLLISION_OBJECT = "moveit_msgs/msg/CollisionObject"
+FIELDS_IN_USE = """
+std_msgs/Header header
+string id
+shape_msgs/SolidPrimitive[] primitives
+geometry_msgs/Pose[] primitive_poses
+byte operation
+"""
 
 
 class Node:
@@ -23,7 +33,11 @@ class Node:
         self.published = defaultdict(queue.Queue)
 
     def declare_parameter(self, name, default, descriptor):
-        return SimpleNamespace(value=self.parameters.get(name, default))
+        self.parameters.setdefault(name, default)
+        return self.get_parameter(name)
+
+    def get_parameter(self, name):
+        return SimpleNamespace(value=self.parameters[name])
 
     def get_logger(self):
         return SimpleNamespace(
@@ -40,7 +54,11 @@ class Node:
         self.callbacks[topic] = callback
 
     def create_publisher(self, kind, topic, depth):
-        return SimpleNamespace(publish=lambda message: self.published[topic].put(message.made))
+        return SimpleNamespace(
+            msg_type=kind,
+            publish=lambda message: self.published[topic].put(message.made),
+            get_subscription_count=lambda: 1,
+        )
 
     def create_timer(self, period_s, callback):
         self.timers.append(callback)
@@ -61,10 +79,21 @@ class Node:
         pass
 
 
-def run_node(monkeypatch, node, spin):
+def run_node(monkeypatch, node, spin, *, moveit=False):
+    from rosbags.typesys import get_types_from_msg
+
+    ros.types(False).register(get_types_from_msg(FIELDS_IN_USE, COLLISION_OBJECT))
+
+    def get_message(kind):
+        if kind == COLLISION_OBJECT and not moveit:
+            raise ModuleNotFoundError("moveit_msgs")
+        return lambda **fields: SimpleNamespace(kind=kind)
+
     def set_message_fields(message, fields):
+        if "operation" in fields:
+            (fields["operation"],) = fields["operation"]  # rclpy takes a byte as `bytes`.
         message.made = ros.message(message.kind, fields)
-        ros.types().serialize_cdr(message.made, message.kind)
+        ros.types(False).serialize_cdr(message.made, message.kind)
 
     modules = {
         "rclpy": SimpleNamespace(init=list, try_shutdown=list, create_node=lambda name: node, spin=spin),
@@ -73,16 +102,26 @@ def run_node(monkeypatch, node, spin):
             QoSProfile=dict, DurabilityPolicy=SimpleNamespace(TRANSIENT_LOCAL=1), qos_profile_sensor_data=5
         ),
         "rosidl_runtime_py": SimpleNamespace(set_message_fields=set_message_fields),
-        "rosidl_runtime_py.utilities": SimpleNamespace(
-            get_message=lambda kind: lambda **fields: SimpleNamespace(kind=kind)
-        ),
+        "rosidl_runtime_py.utilities": SimpleNamespace(get_message=get_message),
     }
     for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)
     ros2.main()
 
 
-def test_pictures_and_tf_in_markers_and_events_out(tabletop_walk, server_url, monkeypatch):
+def next_scene(node, wanted):
+    return next(filter(wanted, iter(lambda: node.published["~/obstacles"].get(timeout=120), None)))
+
+
+def blocks(scene, point):
+    centers = [(pose.position.x, pose.position.y, pose.position.z) for pose in scene.primitive_poses]
+    boxes = zip(centers, scene.primitives, strict=True)
+    return any(
+        (2 * np.abs(np.subtract(point, center)) <= box.dimensions + 1e-9).all() for center, box in boxes
+    )
+
+
+def test_pictures_and_tf_in_markers_events_and_obstacles_out(tabletop_walk, server_url, monkeypatch):
     # It waits for a moment before it chooses its world, so the walk is played twice.
     twice = [
         *tabletop_walk,
@@ -103,8 +142,22 @@ def test_pictures_and_tf_in_markers_and_events_out(tabletop_walk, server_url, mo
         assert (red.pose.position.x, red.pose.position.y) == pytest.approx((0.0, 0.12), abs=0.01)
         assert json.loads(node.published["~/events"].get(timeout=120).data)["type"] == "appeared"
 
+        block, table, air = (0.0, 0.12, red.pose.position.z + 0.02), (0.1, 0.1, 0.749), (0.0, 0.12, 0.9)
+        scene = next_scene(node, lambda scene: blocks(scene, block))
+        assert (scene.header.frame_id, scene.operation) == ("map", 0)
+        assert blocks(scene, table) and not blocks(scene, air) and not blocks(scene, (0.25, 0.1, 0.749))
+        (red_id,) = (thing.id for thing in session.graph().objects if thing.name == "red block")
+        node.parameters["obstacles_without"] = red_id
+        assert blocks(next_scene(node, lambda scene: not blocks(scene, block)), table)
+
     with Session.create(server_url, profile="tabletop") as session:
-        run_node(monkeypatch, Node({"url": server_url, "session": session.id, "max_fps": 5}, messages), spin)
+        parameters = {"session": session.id, "max_fps": 5, "obstacle_region": [-0.2, -0.2, 0.7, 0.2, 0.2, 1]}
+        run_node(monkeypatch, Node({"url": server_url, **parameters}, messages), spin, moveit=True)
+
+
+def test_a_region_that_is_not_two_corners_is_refused(monkeypatch):
+    with pytest.raises(SystemExit, match="two corners"):
+        run_node(monkeypatch, Node({"obstacle_region": "0,0,1"}, []), Node.play)
 
 
 def test_it_says_what_it_waits_for(tabletop_walk, server_url, monkeypatch):

@@ -19,7 +19,7 @@ _PUBLISH_S = 0.5
 
 
 class MemoryNode:
-    """Images, camera info and tf in. `~/markers` and `~/events` out."""
+    """Images, camera info and tf in. `~/markers`, `~/events` and `~/obstacles` out."""
 
     def __init__(self, node: Any) -> None:
         self._node = node
@@ -36,8 +36,13 @@ class MemoryNode:
         self._subscribe(
             "tf2_msgs/msg/TFMessage", "/tf_static", partial(self.bridge.tree.add_tf, static=True), latched
         )
-        self._publish_markers = self._publisher("visualization_msgs/msg/MarkerArray", "~/markers", 1)
-        self._publish_event = self._publisher("std_msgs/msg/String", "~/events", 1000)
+        self._markers = self._publisher("visualization_msgs/msg/MarkerArray", "~/markers", 1)
+        self._events = self._publisher("std_msgs/msg/String", "~/events", 1000)
+        self._obstacles = None
+        try:
+            self._obstacles = self._publisher("moveit_msgs/msg/CollisionObject", "~/obstacles", 1)
+        except ImportError:
+            node.get_logger().info("obstacles are not published, since moveit_msgs is not installed")
         self._found: CameraTopics | None = None
         self._discovery = node.create_timer(_DISCOVERY_S, self._discover)
         threading.Thread(target=self._publish, daemon=True).start()
@@ -91,13 +96,25 @@ class MemoryNode:
     def _publish(self) -> None:
         with suppress(CancelledError):
             while not self._closing.wait(_PUBLISH_S):
-                try:
-                    for event in self.bridge.new_events():
-                        self._publish_event({"data": event})
-                    if markers := self.bridge.markers():
-                        self._publish_markers(markers)
-                except ChronostreamError as problem:
-                    self._warn(str(problem))
+                for publish in (self._publish_events, self._publish_markers, self._publish_obstacles):
+                    try:
+                        publish()
+                    except ChronostreamError as problem:
+                        self._warn(str(problem))
+
+    def _publish_events(self) -> None:
+        for event in self.bridge.new_events():
+            self._send(self._events, {"data": event})
+
+    def _publish_markers(self) -> None:
+        if markers := self.bridge.markers():
+            self._send(self._markers, markers)
+
+    def _publish_obstacles(self) -> None:
+        listeners = self._obstacles.get_subscription_count() if self._obstacles else 0
+        without = str(self._node.get_parameter("obstacles_without").value)
+        if obstacles := self.bridge.new_obstacles(listeners, without):
+            self._send(self._obstacles, obstacles)
 
     def _subscribe(self, kind: str, topic: str, receive: Any, qos: Any) -> None:
         # rclpy counts a callback's parameters, and would take a partial's keyword for a second one.
@@ -106,15 +123,12 @@ class MemoryNode:
         )
 
     def _publisher(self, kind: str, topic: str, depth: int) -> Any:
-        message_type = self._utilities.get_message(kind)
-        publisher = self._node.create_publisher(message_type, topic, depth)
+        return self._node.create_publisher(self._utilities.get_message(kind), topic, depth)
 
-        def publish(fields: dict[str, Any]) -> None:
-            message = message_type()
-            self._set_fields(message, fields)
-            publisher.publish(message)
-
-        return publish
+    def _send(self, publisher: Any, fields: dict[str, Any]) -> None:
+        message = publisher.msg_type()
+        self._set_fields(message, fields)
+        publisher.publish(message)
 
     def _warn(self, text: str) -> None:
         if not self._closing.is_set():

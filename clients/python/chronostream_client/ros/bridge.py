@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from typing import Any
 
+from chronostream_client.cuboids import Cuboid, cuboids
 from chronostream_client.errors import InputError, Skip
 from chronostream_client.ros.assembler import FrameAssembler
+from chronostream_client.ros.collision import collision_object
 from chronostream_client.ros.images import Message, stamp_s
 from chronostream_client.ros.markers import marker_array
 from chronostream_client.ros.topics import CameraTopics
@@ -32,10 +34,16 @@ class Parameters:
     world_frame: str = ""
     depth_scale_m: float = 0.0
     max_fps: float = 10.0
+    obstacle_voxel_m: float = 0.0
+    obstacle_region: str = ""
+    """Two corners, as x0,y0,z0,x1,y1,z1."""
+    obstacles_without: str = ""
+    """Ids of objects, with commas between them. It may be changed while the node runs."""
 
 
 class Bridge:
     def __init__(self, parameters: Parameters, warn: Callable[[str], Any]) -> None:
+        self._region = _region(parameters.obstacle_region)
         self.session = _open_session(parameters)
         self.tree = TransformTree()
         self._parameters, self._warn = parameters, warn
@@ -44,6 +52,7 @@ class Bridge:
         self._taken_t = -math.inf
         self._last_event = 0
         self._heard: set[str] = set()
+        self._told: tuple[list[Cuboid], int] | None = None
 
     def listen_to(self, topics: CameraTopics) -> None:
         parameters = self._parameters
@@ -74,14 +83,29 @@ class Bridge:
         return sorted(silent)
 
     def markers(self) -> dict[str, Any] | None:
-        """This and `new_events` wait for the server, so call them from another thread than `receive`."""
-        world = self._assembler.world if self._assembler else None
-        return marker_array(self.session.graph(wait_s=0), world) if world else None
+        """This and the next two wait for the server, so call them from another thread than `receive`."""
+        return marker_array(self.session.graph(wait_s=0), self._world) if self._world else None
+
+    def new_obstacles(self, listeners: int, without: str) -> dict[str, Any] | None:
+        """None unless they or their listeners have changed, since MoveIt builds its scene anew for each."""
+        if not self._world or not listeners:
+            self._told = None
+            return None
+        voxel_m = self._parameters.obstacle_voxel_m or None
+        found = self.session.obstacles(
+            voxel_m=voxel_m, region=self._region, without=_listed(without), wait_s=0
+        )
+        before, self._told = self._told, (cuboids(found), listeners)
+        return None if self._told == before else collision_object(self._told[0], self._world)
 
     def new_events(self) -> Iterator[str]:
         for event in self.session.events(after=self._last_event, wait_s=0):
             self._last_event = event.id
             yield event.model_dump_json()
+
+    @property
+    def _world(self) -> str | None:
+        return self._assembler.world if self._assembler else None
 
     def _has_world(self, assembler: FrameAssembler, picture: Message) -> bool:
         """The tree's links arrive one by one, so its root is not chosen at once."""
@@ -106,5 +130,19 @@ def _open_session(parameters: Parameters) -> Session:
     if parameters.session:
         return Session(parameters.session, parameters.url, live=True)
     settings: dict[str, Any] = {"profile": parameters.profile, "perception": parameters.perception}
-    phrases = [phrase.strip() for phrase in parameters.vocabulary.split(",") if phrase.strip()]
-    return Session.create(parameters.url, live=True, vocabulary=phrases, **settings)
+    return Session.create(parameters.url, live=True, vocabulary=_listed(parameters.vocabulary), **settings)
+
+
+def _listed(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _region(text: str) -> dict[str, list[float]] | None:
+    """ROS reads `[0.2, -0.5, …]` as an array, which is here with its brackets."""
+    if not text:
+        return None
+    try:
+        x0, y0, z0, x1, y1, z1 = map(float, _listed(text.strip("[]")))
+    except ValueError:
+        raise InputError(f"obstacle_region is {text!r}: give two corners, as x0,y0,z0,x1,y1,z1") from None
+    return {"min": [x0, y0, z0], "max": [x1, y1, z1]}
