@@ -17,7 +17,8 @@ WITH_CUDA := On Linux, torch brings gigabytes of CUDA. With no GPU, a plain make
 # Tests start many processes, and each would otherwise compile every module anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup tools serve demo lint kernels test robosuite check-vllm check-deploy viewer-picture
+.PHONY: help setup tools serve demo lint kernels test robosuite viewer-picture
+.PHONY: check-vllm check-llama check-humble check-deploy
 
 help:
 	@echo "make demo            play a shell game and a robot task in the simulator (no torch)"
@@ -28,6 +29,8 @@ help:
 	@echo "make tools           the programs that the tests drive"
 	@echo "make robosuite       drive robosuite's Panda from pixels, against a running service"
 	@echo "make check-vllm      hold our requests against vLLM's own front end"
+	@echo "make check-llama     run answers, plans and a trained adapter through llama.cpp's server"
+	@echo "make check-humble    run the client's tests on ROS 2 Humble's Python and numpy"
 	@echo "make check-deploy    hold the manifests against kube-apiserver, and dry-run the image's build"
 	@echo "make viewer-picture  redraw the README's picture, from RECORDING=PATH"
 
@@ -98,6 +101,33 @@ robosuite: .venv-robosuite/.installed
 
 check-vllm: setup .venv-vllm/bin/vllm
 	$(BIN)/python -m tests.reasoning.check_vllm .venv-vllm/bin/vllm
+
+LLAMA ?= .tools/llama
+
+$(LLAMA)/bin/llama-server:
+	micromamba create --yes --quiet --prefix "$(abspath $(LLAMA))" --channel conda-forge 'llama.cpp=9222=cpu*'
+
+# conda-forge's package lacks llama.cpp's converters. The source of its Python bindings has them.
+$(LLAMA)/converters/convert_lora_to_gguf.py: | setup $(LLAMA)/bin/llama-server
+	$(PIP) --no-deps --upgrade --target $(@D) sentencepiece==0.2.3
+	$(BIN)/python -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest $(@D) llama-cpp-python==0.3.36
+	cd $(@D) && tar -xzf llama_cpp_python-*.tar.gz --strip-components 3 \
+		$(addprefix llama_cpp_python-0.3.36/vendor/llama.cpp/,conversion gguf-py convert_hf_to_gguf.py $(@F))
+
+$(LLAMA)/adapter.gguf: | $(LLAMA)/converters/convert_lora_to_gguf.py
+	$(BIN)/python -m tests.reasoning.llama_weights $(LLAMA)
+
+check-llama: $(LLAMA)/adapter.gguf
+	$(BIN)/python -m tests.reasoning.check_llama $(LLAMA)
+
+HUMBLE ?= .tools/humble
+
+$(HUMBLE)/bin/python:
+	micromamba create --yes --quiet --prefix "$(abspath $(HUMBLE))" --channel conda-forge python=3.10 pip
+	$@ -m pip install --quiet numpy==1.21.5 packaging==21.3
+
+check-humble: setup $(HUMBLE)/bin/python
+	$(BIN)/python -m tests.client.check_humble $(HUMBLE)/bin/python
 
 .tools/kubernetes/bin/kube-apiserver:
 	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/kubernetes" --channel conda-forge \

@@ -162,7 +162,7 @@ def test_poses_in_a_file_each_and_open3ds_intrinsics(folder, scene):
 @pytest.mark.parametrize("seed", range(4))
 def test_up_is_found_in_a_world_at_any_angle(seed, scene, tmp_path):
     turn = np.eye(4)
-    turn[:3, :3] = Rotation.random(rng=seed).as_matrix()
+    turn[:3, :3] = Rotation.random(None, seed).as_matrix()
     writers.folder(tmp_path, [replace(capture, pose=turn @ capture.pose) for capture in scene])
 
     with open_recording(tmp_path) as recording:

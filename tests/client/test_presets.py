@@ -14,7 +14,7 @@ LENS = Intrinsics(2, 2, 1, 1, 3, 3)
 TOP_RIGHT = np.array([[0, 0, 2000], [0, 0, 0], [0, 0, 0]], np.uint16)
 """One reading: 2 m ahead, 1 m to the right and 1 m up."""
 
-rotations = st.integers(0, 10_000).map(lambda seed: Rotation.random(rng=seed))
+rotations = st.integers(0, 10_000).map(lambda seed: Rotation.random(None, seed))
 
 
 def world_point(frame):

@@ -11,6 +11,10 @@ import pytest
 
 @pytest.fixture(scope="session")
 def tabletop_walk():
+    return simulated_walk()
+
+
+def simulated_walk():
     """Ten captures of three blocks, from a camera that swings round the table."""
     from tests.support import needs
 

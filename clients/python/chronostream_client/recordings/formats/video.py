@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -19,6 +20,7 @@ from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import shrunk
 from chronostream_client.recordings.recording import Recording
 
+_SILENT = 0
 VIDEO_FILE = r".*\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2ts|mts|wmv)"
 _FFMPEG_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
 _WEBCAM = re.compile(r"webcam(?::(\d+))?|/dev/video(\d+)")
@@ -61,10 +63,11 @@ def read_webcam(number: int) -> Recording:
 @contextmanager
 def capturing(source: Path | int, *, uncut: bool = False) -> Iterator[cv2.VideoCapture]:
     """`uncut` gives every frame that is stored, even those that the file's edit list leaves out."""
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # We say it in one line.
+    logs: Any = getattr(cv2.utils, "logging", cv2)  # ROS 2 Humble's OpenCV 4.11 has it at the top.
+    level = logs.setLogLevel(_SILENT)  # We say it in one line.
     with _ignoring_edit_lists() if uncut else nullcontext():
         capture = cv2.VideoCapture(source if isinstance(source, int) else str(source.absolute()))
-    cv2.utils.logging.setLogLevel(level)
+    logs.setLogLevel(level)
     try:
         if not capture.isOpened():
             raise RecordingError(
