@@ -65,6 +65,7 @@ def ask(story, question, **details):
         ("the bed on the left", "west bed"),
         ("When looking at the pictures, it's the one on the far right", "south picture"),
         ("the middle picture", "middle picture"),
+        ("The vase.", "vase"),
         ("Of the three pictures on the wall, the second from the left", "middle picture"),
         ("the lamp between the beds", "lamp between"),
         ("the lamp in the corner of the room", "corner lamp"),

@@ -105,6 +105,7 @@ def test_what_the_sensors_cannot_tell_apart_is_not_picked():
     past = story.history.at()
     for phrase in ("the nearest block", "the biggest block"):
         assert answer(f"where is {phrase}", past).status == "ambiguous"
-        assert "too close to tell" in answer(f"which is {phrase}?", past).text
+        tie = answer(f"which is {phrase}?", past)
+        assert (tie.status, tie.value) == ("ambiguous", None) and "too close to tell" in tie.text
         assert in_an_instruction(phrase, past) is None
     assert answer("how far is the nearest block", past).status == "answered"

@@ -117,6 +117,8 @@ def find(inquiry: Inquiry, op: Find) -> Finding:
         text = (
             f"it is too close to tell: {wording.listed((f'{the(each)} ({each.id})' for each in found), 'or')}"
         )
+        if not inquiry.options:  # Offered a choice, the asker wants the likelier one.
+            raise Unanswerable("ambiguous", sentence(text), tuple(thing.id for thing in found))
     elif len(found) == 1:
         text = f"it is {names}, {telling_apart.whereabouts(inquiry, found[0].box)}"
     else:

@@ -69,7 +69,7 @@ def parse(question: str, context: Context | None = None) -> Operation | Abstenti
             attempts.append(result)
         if way := errand(tokens, context.names):
             return way.model_copy(update=_standpoint(way, [], context))
-        if "?" in question and (which := _which(tokens, context)):
+        if which := _which(tokens, context, last_resort=True):
             return which
     except ValueError:
         return Abstention(_OUT_OF_RANGE)
@@ -84,13 +84,13 @@ def _is_statement(tokens: Sequence[Phrase]) -> bool:
     return words[:2] in (["there", "is"], ["there", "are"]) or ("this" in words and "is" in words[2:])
 
 
-def _which(tokens: Sequence[Phrase], context: Context) -> Operation | None:
+def _which(tokens: Sequence[Phrase], context: Context, last_resort: bool = False) -> Operation | None:
     """A description, or a command such as "choose …", asks which thing it means."""
     if (described := parse_description(tokens, context.names)) is None:
         return None
     thing, standpoint = described
     asked = thing.description
-    is_described = asked.conditions or asked.pick
+    is_described = asked.conditions or asked.pick or (last_resort and tokens[0].kind in ("the", "my"))
     # "Find the cup" and "find the nearest exit" ask where it is.
     seeks = (
         "find" in (token.kind for token in tokens)
