@@ -28,7 +28,7 @@ NEGLIGIBLE_S = 0.05
 """A share that weighs less stands aside for none."""
 LIGHTER = 0.8
 """Shares that are nearer in weight than this run side by side."""
-CLAIM_S = 0.01
+CLAIM_S = 0.03
 """Work that has not been heard of for this long is taken to be waiting, and none stands aside for it."""
 LOOK_EVERY_S = 0.0002
 LONG_S = 0.002
@@ -59,8 +59,8 @@ class _Share:
         self.turns = turns
         self.in_turn: dict[Work, float] = {}
         """When each was last heard of."""
-        self.line = threading.Lock()
-        """Only the work at its head is woken to look again."""
+        self.line, self.short_line = threading.Lock(), threading.Lock()
+        """For long work, and for the rest. Only the work at a line's head is woken to look again."""
 
     def weight_s(self, now: float) -> float:
         """Its tenant's whole use counts too, so that nothing is gained by spreading over the kinds."""
@@ -141,9 +141,10 @@ class Claim:
 
         `check` is given the CPU time so far at yield points, and may raise to stop the work.
         """
-        _THREAD.work = work = Work(self, check)
+        _THREAD.work = work = Work(self)
         try:
-            work.wait()
+            work.on_yield()
+            work.check = check  # Only now: work that has no yield points is never stopped.
             with preemptible(work.on_yield):
                 yield
         finally:
@@ -154,8 +155,9 @@ class Claim:
 class Work:
     """What one thread does under a claim."""
 
-    def __init__(self, claim: Claim, check: Callable[[float], None] | None) -> None:
-        self._claim, self._shares, self._share, self._check = claim, claim.shares, claim.share, check
+    def __init__(self, claim: Claim) -> None:
+        self._claim, self._shares, self._share = claim, claim.shares, claim.share
+        self.check: Callable[[float], None] | None = None
         self._began_cpu_s = self._paid_cpu_s = time.thread_time()
         self._look_at = self._turn_ends_at = 0.0
 
@@ -167,14 +169,14 @@ class Work:
             if self in self._share.in_turn:
                 self._share.in_turn[self] = now
                 is_over = now > self._turn_ends_at and self._share.line.locked()
-            else:
-                is_over = self._is_long
-            must_wait = is_over or self._shares.aside_s(self._share) > 0
+                must_wait = is_over or self._shares.aside_s(self._share) > 0
+            elif not (must_wait := (self._is_long and self._share.line.locked()) or self._barred_s() > 0):
+                self._take_turn()
         if must_wait:
-            self.wait()
-        if self._check:
-            self._check(self._paid_cpu_s - self._began_cpu_s)
+            self._wait()
         self._look_at = time.monotonic() + LOOK_EVERY_S
+        if self.check:
+            self.check(self._paid_cpu_s - self._began_cpu_s)
 
     def end_turn(self, *, renew: bool = False) -> None:
         self._look_at = 0.0
@@ -183,22 +185,21 @@ class Work:
             if self._share.in_turn.pop(self, None):
                 self._shares.changed.notify_all()
 
-    def wait(self) -> None:
+    def _wait(self) -> None:
         self.end_turn()
-        if not self._is_long:
-            self._wait_while(lambda: self._shares.aside_s(self._share))
-            return
-        with self._share.line:
-            self._wait_while(lambda: self._shares.aside_s(self._share) or self._no_turn_s())
-
-    def _wait_while(self, barred_s: Callable[[], float]) -> None:
-        with self._shares.changed:
-            while (wait_s := barred_s()) > 0:
+        with self._share.line if self._is_long else self._share.short_line, self._shares.changed:
+            while (wait_s := self._barred_s()) > 0:
                 self._shares.changed.wait(wait_s)
             self._shares.settle(self._claim, 0.0, renew=True)
-            if self._is_long:
-                self._share.in_turn[self] = now = time.monotonic()
-                self._turn_ends_at = now + TURN_S
+            self._take_turn()
+
+    def _barred_s(self) -> float:
+        return self._shares.aside_s(self._share) or (self._no_turn_s() if self._is_long else 0.0)
+
+    def _take_turn(self) -> None:
+        if self._is_long:
+            self._share.in_turn[self] = now = time.monotonic()
+            self._turn_ends_at = now + TURN_S
 
     @property
     def _is_long(self) -> bool:
@@ -224,10 +225,13 @@ class _Thread(threading.local):
 _THREAD = _Thread()
 
 
-def end_turn() -> None:
-    """Before this thread waits for something else. Its next yield point takes another."""
+def end_turn(*, briefly: bool = False) -> None:
+    """Before this thread waits for something else. Its next yield point takes another.
+
+    For a brief wait, as on the store, it keeps its claim.
+    """
     if work := _THREAD.work:
-        work.end_turn()
+        work.end_turn(renew=briefly)
 
 
 def delegated(target: Callable[P, None]) -> Callable[P, None]:

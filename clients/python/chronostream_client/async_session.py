@@ -416,7 +416,7 @@ class AsyncSession:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, _kind: object, failure: BaseException | None, _trace: object) -> None:
+    async def __aexit__(self, _kind: Any, failure: BaseException | None, _trace: Any) -> None:
         """What was sent before an error is still delivered, and no new error hides that one."""
         try:
             if failure is not None:

@@ -18,6 +18,7 @@ from chronostream_memory.language.nouns import (
     SAME,
     SQUAT,
 )
+from chronostream_memory.preemption import yielding
 from chronostream_memory.vocabulary import NOUNS
 
 _DETERMINER = re.compile(r"^(?:the|a|an|my|our|your|any|some|this|that|these|those) ")
@@ -90,7 +91,7 @@ def match(snapshot: Snapshot, words: str, nameable: frozenset[str] = frozenset()
     labels = nameable | snapshot.labels | {thing.label for thing in things} | given_names
     readings, certain = _readings(noun, labels)
     for reading in readings:
-        if found := [thing for thing in things if thing.label in reading or thing.name in reading]:
+        if found := [thing for thing in yielding(things) if thing.label in reading or thing.name in reading]:
             return Matches(found)
     first, _, rest = noun.partition(" ")
     if first in _ZONE_WORDS and noun.split()[-1] in (*_ZONE_WORDS, "pad", "mat", "area", "zone"):
@@ -111,7 +112,8 @@ def with_subkinds(snapshot: Snapshot, words: str, found: list[Object]) -> list[O
     if not any(forms & singulars(bare(thing.label)) for thing in found):
         return found
     forms = forms.union(*(KINDS.get(form, ()) for form in forms))
-    return [thing for thing in snapshot.objects.values() if thing.id in ids or forms & _heads(thing.label)]
+    things = yielding(snapshot.objects.values())
+    return [thing for thing in things if thing.id in ids or forms & _heads(thing.label)]
 
 
 def with_color(matches: Matches, color: str) -> Matches:
@@ -166,7 +168,7 @@ def _tracked_as(things: Collection[Object], words: str) -> list[Object]:
 def _as_written(things: Collection[Object], words: str) -> list[Object]:
     for fold in (plain, bare):
         wanted = fold(words)
-        if found := [thing for thing in things if wanted in (fold(thing.label), fold(thing.name))]:
+        if found := [thing for thing in yielding(things) if wanted in (fold(thing.label), fold(thing.name))]:
             return found
     return []
 

@@ -96,7 +96,7 @@ class Pieces:
         def size_of_whole(sighting: Sighting) -> Vec3 | None:
             like = [track for track in tracks if self._is_like(sighting, track)]
             nearest = min(like, key=lambda t: math.dist(t.box.center, sighting.box.center), default=None)
-            return nearest and (nearest.shape.whole_size or nearest.box.size)
+            return (nearest.shape.whole_size or nearest.box.size) if nearest else None
 
         whole: list[tuple[Sighting, Vec3 | None]] = []
         for sighting in yielding(sightings):

@@ -18,9 +18,9 @@ class Caller:
 
     def wants(self, tenant: str, kind: Kind, session: str) -> None:
         if (tenant, kind) != (self.tenant, self.kind):
-            self.claim.drop()
-            self.claim = self._shares.claim(tenant, kind)
+            former, self.claim = self.claim, self._shares.claim(tenant, kind)
             self.claim.renew()
+            former.drop()
         self.tenant, self.kind, self.session = tenant, kind, session
 
 

@@ -22,7 +22,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.poses import Transform, make_pose
 from chronostream_memory.graph.inputs import Color, Correction, Depth, Detection, Frame, Label, Mark, Robot
-from chronostream_memory.preemption import yielding
+from chronostream_memory.preemption import yield_point, yielding
 from chronostream_service import metrics
 from chronostream_service.decoding.headers import eight_pixels_as_one, read_header
 from chronostream_service.problems import ProblemError
@@ -263,6 +263,7 @@ def _mask_as_sent(data: bytes, field: str) -> Mask:
 
 def _depth_m(depth: wire.Depth) -> DepthImage:
     raw = _raw_depth(depth)
+    yield_point()
     with np.errstate(all="ignore"):
         depth_m: DepthImage = np.multiply(raw, depth.scale_m, dtype=np.float32)
     if raw.dtype.kind == "f":

@@ -147,11 +147,13 @@ class Worker(threading.Thread):
         suspects_until = head.applied + BATCH_INPUTS if self._attempts else 0
         while not self._leaving.is_set():
             self._woken.clear()
+            yield_point()
             try:
                 with _QUARANTINE if self._attempts > 1 else nullcontext():
                     more = self._take_turn(fold, 1 if fold.applied < suspects_until else BATCH_INPUTS)
             except PerceptionError:
                 self._commit(fold, attempts=0)
+                end_turn()
                 self._leaving.wait(2 * RETRY_S)
                 continue
             if not more and not self._catch_up_or_rest(fold):
@@ -238,7 +240,7 @@ class Worker(threading.Thread):
         consumed = fold.consumed
         with metrics.STAGES.labels("commit").time():
             commit = fold.take_commit(attempts)
-            end_turn()
+            end_turn(briefly=True)
             waiting = self._store.commit(self.lease, commit)
         self._attempts, self._committed_at = attempts, time.monotonic()
         if consumed:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from chronostream_memory.geometry import contact, footprints
+from chronostream_memory.geometry import contact
 from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.gaps import gaps_m
 from chronostream_memory.graph.model import MAX_ENCLOSURES, Object, RelationType
 from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg, bearing_deg, lies_toward
@@ -299,7 +300,7 @@ class _Ends:
         """Whether each lies between the anchor and one of these."""
         spans = self._xy - anchor.box.xy
         spans_m2 = (spans**2).sum(axis=1)
-        step, found = max(1, _PAIRS_AT_ONCE // len(spans)), []
+        step, found = max(1, _PAIRS_AT_ONCE // len(spans)), list[bool]()
         for some in (subjects[first : first + step] for first in range(0, len(subjects), step)):
             yield_point()
             offsets = np.array([each.box.center[:2] for each in some]) - anchor.box.xy
@@ -310,7 +311,7 @@ class _Ends:
             for row, each in zip(lies, some, strict=True):
                 if each.thing and each.thing.id in self._places:
                     row[self._places[each.thing.id]] = False
-            found += lies.any(axis=1).tolist()
+            found += np.asarray(lies.any(axis=1)).tolist()
         return found
 
 
@@ -323,7 +324,7 @@ def _related(subject: Spot, kind: RelationType, anchor: Spot) -> bool:
         return True
     # Of a deep nest only the ends are listed. Between them, the boxes tell.
     is_deep = kind == "inside" and len(own) >= MAX_ENCLOSURES // 2
-    return is_deep and contact.is_covered(*map(footprints.levelled, (subject.box, anchor.box)), 0.0)
+    return is_deep and contact.is_covered(levelled(subject.box), levelled(anchor.box), 0.0)
 
 
 def _on(subject: Spot, anchor: Spot) -> bool:
