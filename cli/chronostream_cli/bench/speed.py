@@ -3,8 +3,6 @@
 import dataclasses
 import importlib
 import json
-import os
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -15,44 +13,48 @@ from chronostream_cli.bench.chaos import find_program
 from chronostream_cli.console import fail, require_extra
 
 ROWS = {
-    "fold": "fold.run",
-    "service": "throughput.service",
-    "live": "live.run",
-    "geometric": "perception.geometric",
-    "objects": "throughput.objects",
-    "idle": "idle.run",
+    "walk": "walk.run",
+    "cost": "cost.against_the_release",
+    "recipe": "cost.against_the_recipe",
+    "still": "still.run",
+    "segment": "segment.run",
+    "masks": "masks.run",
+    "phrase": "phrase.run",
     "start": "start.run",
-    "long": "long.run",
-    "detector": "perception.detector",
 }
-_EXTRAS = {"geometric": ("sim", "mujoco"), "detector": ("models", "torch")}
+_EXTRAS = {"recipe": ("models", "torch", "transformers"), "phrase": ("open", "onnxruntime")}
 
 
 def run(
-    recordings: Annotated[
-        Path, typer.Option(help="Holds rgbd_dataset_freiburg1_rpy and hololens-office.")
-    ] = Path("../shared/recordings"),
+    recordings: Annotated[Path, typer.Option(help="Holds rgbd_dataset_freiburg1_rpy and hololens-office.")],
     rows: Annotated[str, typer.Option(help="Which to measure.")] = ",".join(ROWS),
-    cache: Annotated[
-        Path | None, typer.Option(help="The detections' folder.", show_default="~/.cache/chronostream")
+    release: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, metavar="PYTHON", help="A release's Python, to compare with."
+        ),
     ] = None,
-    streams: Annotated[int, typer.Option(min=1, max=256, help="For the live row.")] = 6,
-    nice: Annotated[int, typer.Option(min=0, max=19, help="For the live row's mappers.")] = 0,
+    cache: Annotated[
+        Path | None, typer.Option(help="For detections and kernels.", show_default="~/.cache/chronostream")
+    ] = None,
+    streams: Annotated[int, typer.Option(min=1, max=256, help="For the masks row.")] = 6,
     scale: Annotated[float, typer.Option(min=0.001, max=100, help="Of each row's usual length.")] = 1.0,
-    cpu_time: Annotated[bool, typer.Option("--cpu-time", help="Time this process by CPU time.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Time the fold, the service under load, perception, long streams, idling and starting."""
+    """Time the way from pixels to named objects, streams with their own masks, and a first start."""
+    from platformdirs import user_cache_path
+
     from chronostream_client.errors import ChronostreamError
     from chronostream_lab.bench.processes import ProcessError
+    from chronostream_lab.bench.speed.deployment import Installation
     from chronostream_lab.bench.speed.setup import Setup
     from chronostream_service.perceiver import PerceptionError
 
     chosen = _chosen(rows)
     reuse_freed_memory()  # As a mapper does. The baselines gain by it too.
-    cache = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "chronostream"
-    clock = time.process_time if cpu_time else time.perf_counter
-    setup = Setup(recordings, cache, find_program("redis-server"), clock, streams, scale, nice)
+    cache = cache or user_cache_path("chronostream")
+    released = release and Installation(release.absolute(), cache / "release-kernels")
+    setup = Setup(recordings, cache, find_program("redis-server"), released, streams, scale)
     figures = {}
     try:
         for row in chosen:

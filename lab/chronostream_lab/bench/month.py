@@ -12,7 +12,8 @@ from pathlib import Path
 from chronostream_client import AsyncSession
 from chronostream_client.encoding import Fields, frame_message
 from chronostream_lab.bench.processes import RedisServer, wait_until
-from chronostream_lab.bench.speed.deployment import Camera, Deployment, camera, deployed
+from chronostream_lab.bench.speed.camera import Camera, camera
+from chronostream_lab.bench.speed.deployment import Deployment, deployed
 from chronostream_lab.bench.speed.measure import Measure
 from chronostream_lab.bench.stores import S3Server
 from chronostream_lab.bench.warehouse import Rack
@@ -49,8 +50,10 @@ async def _stream(
     start_t, frames_a_day = time.time() - (days + 1) * DAY_S, round(DAY_S / rack.period_s)
     still, empty_bytes, most_bytes = await _still_scene(deployment), _used_bytes(deployment.store), 0
     async with (
-        camera(deployment.url, pace="every_frame") as old,
-        camera(deployment.url, pace="every_frame") as young,
+        camera(deployment.url, perception="client", pace="every_frame") as old,
+        camera(deployment.url, perception="client", pace="every_frame") as young,
+        AsyncSession(old.session, deployment.url) as of_old,
+        AsyncSession(young.session, deployment.url) as of_young,
     ):
         frames = _messages(rack, start_t)
         for _ in range(days):
@@ -58,14 +61,14 @@ async def _stream(
             most_bytes = max(most_bytes, _used_bytes(deployment.store))
             on_day()
         await _tidied(deployment, old)
-        last_bytes, info = _used_bytes(deployment.store), await old.session.info()
+        last_bytes, info = _used_bytes(deployment.store), await of_old.info()
         await young.pour(itertools.islice(_messages(rack, start_t), frames_a_day))
         await _tidied(deployment, young)
-        reads = await _read_by_turns(young.session, old.session)
+        reads = await _read_by_turns(of_young, of_old)
         return [
             Measure("days", days, at_least=30),
             Measure("frames", info.frames.applied),
-            Measure("moves", len(await old.session.events(type="moved"))),
+            Measure("moves", len(await of_old.events(type="moved"))),
             Measure("Redis, the most at a day's end", (most_bytes - empty_bytes) / MIB, "MiB", at_most=100),
             Measure("Redis, at the end", (last_bytes - empty_bytes) / MIB, "MiB", at_most=100),
             *reads,
@@ -83,18 +86,21 @@ def _used_bytes(store: RedisServer) -> int:
 
 
 async def _tidied(deployment: Deployment, source: Camera) -> None:
-    waiting = shared_key(partition_of(source.session.id), "upkeep")
+    waiting = shared_key(partition_of(source.session), "upkeep")
     await asyncio.to_thread(wait_until, lambda: not deployment.store("EXISTS", waiting), "moving to blobs")
 
 
 async def _still_scene(deployment: Deployment) -> Measure:
     """Too short for any of it to move to blobs."""
     frames, sizes = _messages(STILL), []
-    async with camera(deployment.url, pace="every_frame") as source:
+    async with (
+        camera(deployment.url, perception="client", pace="every_frame") as source,
+        AsyncSession(source.session, deployment.url) as session,
+    ):
         for count in STILL_FRAMES // 4, STILL_FRAMES:
             await source.pour(itertools.islice(frames, count))
-            sizes.append((await source.session.info()).stored_bytes)
-        await source.session.delete()
+            sizes.append((await session.info()).stored_bytes)
+        await session.delete()
     return Measure("a frame of a still scene", (sizes[1] - sizes[0]) / STILL_FRAMES, "B", at_most=100)
 
 

@@ -125,17 +125,17 @@ class Role(Child):
         role: str,
         folder: Path,
         name: str | None = None,
-        nice: int = 0,
         env: Mapping[str, str] | None = None,
+        python: object = sys.executable,
         **settings: object,
     ) -> None:
         port = free_port()
-        command = sys.executable, "-c", "from chronostream_cli.main import main; main()", role, "--port", port
+        command = python, "-c", "from chronostream_cli.main import main; main()", role, "--port", port
         env = {
             **(env or {}),
             **{f"CHRONOSTREAM_{key.upper()}": str(value) for key, value in settings.items()},
         }
-        super().__init__(name or role, ("nice", "-n", nice, *command) if nice else command, port, folder, env)
+        super().__init__(name or role, command, port, folder, env)
 
 
 class RedisServer(Child):

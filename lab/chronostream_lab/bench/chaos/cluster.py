@@ -137,7 +137,7 @@ def running_deployment(programs: Programs, folder: Path) -> Iterator[Deployment]
         redis = stack.enter_context(RedisCluster(programs.redis_server, folder))
         settings = {"store": redis.url, "blobs": s3.bucket, "api_keys": f"chaos:{API_KEY}"}
         gateways, mappers = (
-            [Role(role, folder, f"{role}-{n}", 0, s3.environment, **settings) for n in (1, 2)]
+            [Role(role, folder, f"{role}-{n}", s3.environment, **settings) for n in (1, 2)]
             for role in ("gateway", "mapper")
         )
         port = free_port()

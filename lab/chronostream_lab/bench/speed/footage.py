@@ -1,9 +1,11 @@
-"""A real recording as keyframes: its pictures, with a detector's boxes made into masks."""
+"""A real recording, encoded beforehand: bare, or with a detector's boxes made into masks."""
 
 import dataclasses
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,26 +22,49 @@ from chronostream_service.decoding.inputs import decode_whole
 from chronostream_service.perception.detector import Detector
 from chronostream_service.perception.settings import PerceptionSettings
 
+_DETECTOR_SIDE_PX = 480
+
 
 @dataclass(frozen=True)
 class Footage:
-    keyframes: list[Fields]
-    """Encoded as the Python client sends them."""
-    period_s: float
+    frames: list[Frame]
     up: Vec3
+
+    @classmethod
+    def load(cls, path: Path, most: int) -> "Footage":
+        with open_recording(path) as recording:
+            whole = (frame for frame in recording if frame.color is not None and frame.depth is not None)
+            frames = list(itertools.islice(whole, most))
+            if len(frames) < 2 or recording.up is None:
+                raise ValueError(f"{path} is not a recording with colour, depth and poses")
+            return cls(frames, vec3(recording.up))
+
+    @cached_property
+    def messages(self) -> list[Fields]:
+        """As the Python client sends them."""
+        return [frame_message(frame) for frame in self.frames]
+
+    @property
+    def period_s(self) -> float:
+        return (self.frames[-1].t - self.frames[0].t) / (len(self.frames) - 1)
 
     @property
     def lap(self) -> int:
-        return 2 * len(self.keyframes)
+        return 2 * len(self.frames)
 
     def shot(self, number: int, t: float, *, masks: bool = True) -> Fields:
         """It plays forwards and then backwards, without end, so that the camera never jumps."""
         place = number % self.lap
-        fields = self.keyframes[min(place, self.lap - 1 - place)] | {"t": t}
+        fields = self.messages[min(place, self.lap - 1 - place)] | {"t": t}
         return fields if masks else fields | {"detections": None}
 
-    def play(self, start: int, count: int) -> Iterator[Fields]:
-        return (self.shot(number, number * self.period_s) for number in range(start, start + count))
+    def play(self, count: int) -> Iterator[Fields]:
+        return (self.shot(number, number * self.period_s) for number in range(count))
+
+    def with_masks(self, cache: Path) -> "Footage":
+        """The detector runs on whichever frames the file `cache` does not yet hold."""
+        boxes = _boxes(self.frames, self.up, cache)
+        return Footage([_with_masks(*pair) for pair in zip(self.frames, boxes, strict=False)], self.up)
 
 
 def packed(fields: Fields, seq: int) -> bytes:
@@ -50,24 +75,10 @@ def on_the_wire(fields: Fields) -> wire.Frame:
     return wire.Frame.model_validate({"seq": 0, **fields})
 
 
-def load_footage(path: Path, cache: Path, most: int | None = None) -> Footage:
-    """The detector runs on whichever frames `cache` does not yet hold."""
-    with open_recording(path) as recording:
-        frames = [frame for frame in recording if frame.color is not None and frame.depth is not None][:most]
-        if len(frames) < 2 or recording.up is None:
-            raise ValueError(f"{path} is not a recording with colour, depth and poses")
-        up = vec3(recording.up)
-    boxes = _boxes(frames, up, cache / f"{path.name}.json")
-    keyframes = [
-        frame_message(_with_masks(frame, found)) for frame, found in zip(frames, boxes, strict=False)
-    ]
-    return Footage(keyframes, (frames[-1].t - frames[0].t) / (len(frames) - 1), up)
-
-
 def _boxes(frames: list[Frame], up: Vec3, file: Path) -> list[list[dict[str, Any]]]:
     boxes: list[list[dict[str, Any]]] = json.loads(file.read_text()) if file.exists() else []
     if len(boxes) < len(frames):
-        detector = Detector(PerceptionSettings(refiner_model=None))
+        detector = Detector(PerceptionSettings(refiner_model=None, detector_short_side_px=_DETECTOR_SIDE_PX))
         for frame in frames[len(boxes) :]:
             found = detector.perceive(decode_whole(on_the_wire(frame_message(frame)))[0], up, ())
             boxes.append([{"label": each.label, "score": each.score, "box": each.box} for each in found])

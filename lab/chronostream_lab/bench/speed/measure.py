@@ -23,3 +23,16 @@ class Measure:
             return line.rstrip()
         target = f"at least {self.at_least:g}" if self.at_most is None else f"at most {self.at_most:g}"
         return f"{line} {target}: {'met' if self.met else 'MISSED'}"
+
+
+def against(ours: list[Measure], releases: list[Measure], at_most: float) -> list[Measure]:
+    """Each figure, the release's, and the first as a multiple of the second."""
+    return [
+        measure
+        for own, other in zip(ours, releases, strict=True)
+        for measure in (
+            own,
+            Measure(f"{other.name}: the release", other.value, other.unit),
+            Measure(f"{own.name}: against it", own.value / other.value, "×", at_most=at_most),
+        )
+    ]

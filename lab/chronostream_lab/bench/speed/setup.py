@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from chronostream_lab.bench.perception_speed import Clock
-from chronostream_lab.bench.speed.footage import Footage, load_footage
+from chronostream_lab.bench.speed.deployment import Installation
+from chronostream_lab.bench.speed.footage import Footage
 
 DESK = "rgbd_dataset_freiburg1_rpy"
 WALK = "hololens-office"
+MOST_FRAMES = 200
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,11 @@ class Setup:
     recordings: Path
     cache: Path
     redis_server: str
-    clock: Clock
-    """For the rows that run in this process. The others report both wall time and CPU time."""
+    release: Installation | None = None
+    """Without one, the rows that compare give this installation's figures alone."""
     streams: int = 6
     scale: float = 1.0
     """The share of each row's usual length to run."""
-    nice: int = 0
-    """For the live row's mappers."""
 
     def scaled(self, count: float, least: int = 1) -> int:
         return max(least, round(count * self.scale))
@@ -30,8 +29,12 @@ class Setup:
     @cached_property
     def desk(self) -> Footage:
         """VGA."""
-        return load_footage(self.recordings / DESK, self.cache, self.scaled(200, 2))
+        return Footage.load(self.recordings / DESK, self.scaled(MOST_FRAMES, 2))
+
+    @cached_property
+    def masked_desk(self) -> Footage:
+        return self.desk.with_masks(self.cache / f"{DESK}.json")
 
     @cached_property
     def walk(self) -> Footage:
-        return load_footage(self.recordings / WALK, self.cache, self.scaled(200, 2))
+        return Footage.load(self.recordings / WALK, self.scaled(MOST_FRAMES, 2))

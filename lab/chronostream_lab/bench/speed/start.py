@@ -1,49 +1,50 @@
-"""How long the command takes to start."""
+"""A first start, with no kernel compiled, until the first answer about a frame."""
 
-import resource
-import statistics
-import subprocess
-import sys
+import asyncio
+import itertools
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-from chronostream_lab.bench.processes import Role
-from chronostream_lab.bench.speed.measure import Measure
+from chronostream_lab.bench.processes import ProcessError
+from chronostream_lab.bench.speed.camera import camera
+from chronostream_lab.bench.speed.deployment import THIS, Installation, served
+from chronostream_lab.bench.speed.footage import Footage
+from chronostream_lab.bench.speed.measure import Measure, against
 from chronostream_lab.bench.speed.setup import Setup
 
-TRIES = 3
+PERIOD_S = 0.5
+LOOK_EVERY_S = 0.1
+TIMEOUT_S = 600.0
+QUESTION = "What do you see?"
 
 
 def run(setup: Setup) -> list[Measure]:
-    tries = setup.scaled(TRIES)
-    return [*_medians("--help", _help, tries, 0.3), *_medians("serve, to ready", _serve, tries, 3)]
+    ours = _first_start(THIS, setup.desk)
+    return ours if setup.release is None else against(ours, _first_start(setup.release, setup.desk), 0.5)
 
 
-def _help() -> None:
-    command = sys.executable, "-c", "from chronostream_cli.main import main; main()", "--help"
-    subprocess.run(command, check=True, capture_output=True)
+def _first_start(installation: Installation, desk: Footage) -> list[Measure]:
+    """The models' weights are on disk already."""
+    desk.shot(0, 0.0)  # Encoding is not the service's time.
+    with tempfile.TemporaryDirectory(prefix="chronostream-kernels-") as empty:
+        started_s = time.perf_counter()
+        with served(installation._replace(kernels=Path(empty))) as server:
+            try:
+                asyncio.run(asyncio.wait_for(_ask_about_a_frame(server.url, desk), TIMEOUT_S))
+            except TimeoutError:
+                raise ProcessError(f"no object was listed within {TIMEOUT_S:g} s of a first start") from None
+            return [Measure("to the first answer", time.perf_counter() - started_s, "s")]
 
 
-def _serve() -> None:
-    with tempfile.TemporaryDirectory() as folder, Role("serve", Path(folder), data=folder):
-        pass
-
-
-def _medians(name: str, start: Callable[[], None], tries: int, target_s: float) -> list[Measure]:
-    wall_s, cpu_s = [], []
-    for _ in range(tries):
-        started, used_s = time.perf_counter(), _children_cpu_s()
-        start()
-        wall_s.append(time.perf_counter() - started)
-        cpu_s.append(_children_cpu_s() - used_s)
-    return [
-        Measure(name, statistics.median(wall_s), "s", at_most=target_s),
-        Measure(f"{name}: CPU", statistics.median(cpu_s), "s"),
-    ]
-
-
-def _children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+async def _ask_about_a_frame(url: str, desk: Footage) -> None:
+    """A fixed camera films until something is listed, since one sighting may not be enough."""
+    async with camera(url, up=desk.up) as source:
+        frames = (desk.shot(0, number * PERIOD_S) for number in itertools.count())
+        filming = asyncio.create_task(source.film(frames, time.perf_counter()))
+        while not await source.objects():
+            await asyncio.sleep(LOOK_EVERY_S)
+        answer = await source.ask(QUESTION)
+        filming.cancel()
+    if answer["status"] != "answered":
+        raise ProcessError(f"{QUESTION} was not answered: {answer['text']}")

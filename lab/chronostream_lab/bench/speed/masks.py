@@ -1,4 +1,4 @@
-"""Cameras at their own pace, with questions asked beside them."""
+"""Cameras that bring their own masks, at their own pace, with questions asked beside them."""
 
 import asyncio
 import itertools
@@ -11,13 +11,15 @@ import numpy as np
 
 from chronostream_client.wire.base import DEFAULT_WAIT_S
 from chronostream_lab.bench.speed.caller import Caller
-from chronostream_lab.bench.speed.deployment import Camera, Deployment, camera, deployed
+from chronostream_lab.bench.speed.camera import Camera, camera
+from chronostream_lab.bench.speed.deployment import THIS, Deployment, Installation, deployed, metric
 from chronostream_lab.bench.speed.footage import Footage
-from chronostream_lab.bench.speed.measure import Measure
+from chronostream_lab.bench.speed.measure import Measure, against
 from chronostream_lab.bench.speed.setup import Setup
 
 SECONDS = 20
 MAPPERS = 2
+TARGET = 1.25
 FPS = 30
 FRAMES_PER_KEYFRAME = 15
 FRAMES_PER_PROBE = 11
@@ -59,7 +61,7 @@ class _Load:
                     probes.create_task(self._probe(source, start + number / FPS))
 
     async def _probe(self, source: Camera, captured: float) -> None:
-        await self.caller.call("GET", f"/v1/sessions/{source.session.id}?wait_s={PROBE_TIMEOUT_S}")
+        await self.caller.call("GET", f"{source.path}?wait_s={PROBE_TIMEOUT_S}")
         self.readable_ms.append(1000 * (time.perf_counter() - captured))
 
     async def ask(self, sources: list[Camera], start: float) -> None:
@@ -74,31 +76,40 @@ class _Load:
     async def _ask(self, source: Camera, question: str, wait_s: float) -> None:
         asked = time.perf_counter()
         fields = {"question": question, "engine": "geometry", "wait_s": wait_s}
-        await self.caller.call("POST", f"/v1/sessions/{source.session.id}/query", fields)
+        await self.caller.call("POST", f"{source.path}/query", fields)
         self.answered_ms[wait_s].append(1000 * (time.perf_counter() - asked))
 
 
 def run(setup: Setup) -> list[Measure]:
-    footage = setup.desk
-    with deployed(setup.redis_server, MAPPERS, setup.nice) as deployment:
+    held, more = _measure(setup, THIS)
+    if setup.release is None:
+        return held + more
+    return against(held, _measure(setup, setup.release)[0], at_most=TARGET) + more
+
+
+def _measure(setup: Setup, installation: Installation) -> tuple[list[Measure], list[Measure]]:
+    """The figures that are held against the release's, and the rest."""
+    footage = setup.masked_desk
+    with deployed(setup.redis_server, MAPPERS, installation) as deployment:
         load = _Load(footage, setup.scaled(SECONDS * FPS), Caller(deployment.url))
         return asyncio.run(_run(deployment, load, setup.streams))
 
 
-async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measure]:
+async def _run(deployment: Deployment, load: _Load, streams: int) -> tuple[list[Measure], list[Measure]]:
     footage = load.footage
     # Each camera has already seen the room, and starts from another place in it.
     first_shots = [footage.lap // 2 + number * footage.lap // (2 * streams) for number in range(streams)]
     async with AsyncExitStack() as stack:
         stack.enter_context(closing(load.caller))
         sources = [
-            await stack.enter_async_context(camera(deployment.url, up=footage.up)) for _ in first_shots
+            await stack.enter_async_context(camera(deployment.url, up=footage.up, perception="client"))
+            for _ in first_shots
         ]
-        await asyncio.gather(*(s.pour(footage.play(0, n)) for s, n in zip(sources, first_shots, strict=True)))
+        await asyncio.gather(*(s.pour(footage.play(n)) for s, n in zip(sources, first_shots, strict=True)))
         for source, question in itertools.product(sources, QUESTIONS):
-            await source.session.ask(question, engine="geometry")
-        thinned = _thinned(deployment)
-        before, start = deployment.spent(), time.perf_counter()
+            await source.ask(question)
+        await deployment.wait_until_idle()
+        skipped, before_s, start = _skipped(deployment), deployment.cpu_s(), time.perf_counter()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(load.ask(sources, start))
             for number, (source, first_shot) in enumerate(zip(sources, first_shots, strict=True)):
@@ -107,29 +118,31 @@ async def _run(deployment: Deployment, load: _Load, streams: int) -> list[Measur
                 tasks.create_task(load.film(source, first_shot, own_start))
                 tasks.create_task(load.follow(source, own_start))
         await asyncio.gather(*(source.pour(()) for source in sources))
-        spent = deployment.spent() - before
     frames = streams * load.frames
-    return [
+    cpu_ms = {role: 1000 * (s - before_s[role]) / frames for role, s in deployment.cpu_s().items()}
+    held = [
+        Measure("CPU a frame", sum(cpu_ms.values()), "ms"),
+        Measure("capture to readable: p50", float(np.median(load.readable_ms)), "ms"),
+        _p95("capture to readable", load.readable_ms),
+    ]
+    return held, [
         Measure("streams", streams, at_least=6),
-        *_percentiles("capture to readable", load.readable_ms, 100),
-        *_percentiles("a question, not waiting for frames", load.answered_ms[0], 25),
-        *_percentiles("a question, waiting for them", load.answered_ms[DEFAULT_WAIT_S], 25),
-        Measure("frames whose depth was left out", 100 * (_thinned(deployment) - thinned) / frames, "%"),
-        *spent.by_role(frames),
-        Measure("cores that it needs", sum(spent.cpu_s.values()) * FPS / load.frames),
+        *(Measure(f"CPU a frame: {role}", each_ms, "ms") for role, each_ms in cpu_ms.items()),
+        _p95("a question, not waiting for frames", load.answered_ms[0]),
+        _p95("a question, waiting for them", load.answered_ms[DEFAULT_WAIT_S]),
+        Measure("frames whose depth was left out", 100 * (_skipped(deployment) - skipped) / frames, "%"),
         Measure("a frame's size", _mean_size_kib(footage), "KiB"),
     ]
 
 
-def _thinned(deployment: Deployment) -> float:
-    return sum(deployment.metric(one, "chronostream_depth_skipped_total") for one in deployment.mappers)
+def _skipped(deployment: Deployment) -> float:
+    return sum(metric(mapper, "chronostream_depth_skipped_total") for mapper in deployment.mappers)
 
 
-def _percentiles(name: str, taken_ms: list[float], target_ms: float) -> list[Measure]:
-    p50, p95 = np.percentile(taken_ms, [50, 95]).tolist()
-    return [Measure(f"{name}: p50", p50, "ms"), Measure(f"{name}: p95", p95, "ms", at_most=target_ms)]
+def _p95(name: str, taken_ms: list[float]) -> Measure:
+    return Measure(f"{name}: p95", float(np.percentile(taken_ms, 95)), "ms")
 
 
 def _mean_size_kib(footage: Footage) -> float:
-    sizes = [len(fields["color"]["data"]) + len(fields["depth"]["data"]) for fields in footage.keyframes]
+    sizes = [len(fields["color"]["data"]) + len(fields["depth"]["data"]) for fields in footage.messages]
     return sum(sizes) / len(sizes) / 1024
