@@ -23,6 +23,7 @@ from chronostream_service.http.hosting import (
     refuse_open_bind,
     url_of,
 )
+from chronostream_service.mapper import warm_up
 from chronostream_service.mapper.mapper import Mapper
 from chronostream_service.perception.registry import Perceivers
 from chronostream_service.reasoning.settings import ModelSettings
@@ -93,13 +94,18 @@ class Server:
         if self._gateway:
             threads = FairThreads(self._gateway.shares, self._gateway.settings.max_work_s)
             asyncio.get_running_loop().set_default_executor(threads)
-            for warm_up in (spreading.warm_up, voxel_kernels.warm_up):
-                threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+            threading.Thread(target=self._warm_up_gateway, name="warm-up", daemon=True).start()
         yield
         if self._gateway:
             await self._gateway.aclose()
         if self._mapper:
             await asyncio.to_thread(self._mapper.stop)
+
+    def _warm_up_gateway(self) -> None:
+        if self._mapper:  # Kernels compile one at a time, and a frame comes before a route or a plan.
+            warm_up.wait(self.perceivers.warm_up)
+        spreading.warm_up()
+        voxel_kernels.warm_up()
 
     def _why_unready(self, writes: bool) -> str | None:
         if self._uvicorn.should_exit:

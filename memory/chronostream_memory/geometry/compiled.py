@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -23,8 +24,11 @@ def kernel(function: F) -> F:
 
 
 def subroutine(function: F) -> F:
-    """A part of the kernels in its own file, which is compiled and cached within them."""
-    return cast(F, numba.njit(error_model="numpy")(function))
+    """A part of the kernels in its own file, which is compiled and cached within them.
+
+    Unlike a kernel it gets no wrapper for Python, which would take as long to compile as it does.
+    """
+    return cast(F, register_jitable(error_model="numpy")(function))  # type: ignore[no-untyped-call]
 
 
 def plain(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:

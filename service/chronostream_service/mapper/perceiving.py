@@ -29,7 +29,7 @@ class PerceptionStep:
         end_turn()  # A perceiver that works here takes it back, and one that is far away needs none.
         if config.pace == "every_frame":
             return self._call(frame, config)
-        warm_up.wait(self.perceivers.warm_up)  # Compiling must not cost the first frame.
+        warm_up.wait_for_perceivers(self.perceivers.warm_up)  # Compiling must not cost the first frame.
         if self._overdue and not self._overdue.done():
             raise self._too_slow()
         # A perceiver that hung and then failed gets only a moment, or it would stall the stream each time.
