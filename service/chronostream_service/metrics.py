@@ -6,9 +6,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 FRAMES = Counter("chronostream_frames", "Frames, by what became of them.", ["outcome"])
 KEYFRAMES = Counter("chronostream_keyframes", "Keyframes wanted, by how each was perceived.", ["outcome"])
-DEPTH_SKIPPED = Counter(
-    "chronostream_depth_skipped", "Frames whose depth a live session left out, to catch up."
-)
+DEPTH_SKIPPED = Counter("chronostream_depth_skipped", "Frames whose depth a live session left out.")
 LAG = Histogram("chronostream_lag_seconds", "From an input's storing to its commit.", buckets=_SECONDS)
 STAGES = Histogram("chronostream_stage_seconds", "One stage of an input's way.", ["stage"], buckets=_SECONDS)
 REQUESTS = Histogram(

@@ -14,6 +14,7 @@ from websockets.uri import parse_uri
 from chronostream_lab.bench.processes import RedisServer
 from chronostream_memory import Memory
 from chronostream_memory.graph.inputs import Detection
+from chronostream_memory.graph.profiles import ROOM
 from chronostream_service.decoding.inbox import CLIENT_MESSAGES
 from chronostream_service.embedded import running
 from chronostream_service.mapper import warm_up
@@ -88,7 +89,7 @@ def test_live_goes_on_without_its_perceiver_and_takes_it_back(start_server, eyes
 
 def test_a_live_backlog_skips_perception_but_no_flagged_keyframe(start_server, eyes, monkeypatch):
     monkeypatch.setattr("chronostream_service.mapper.pacing.SKIP_PERCEPTION_AFTER_S", 0)
-    monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame: True)
+    monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame, routine=True: True)
     session = seeing(start_server(perceivers=eyes, live_deadline_s=PATIENCE_S), "live")
     eyes.awake.clear()
     session.send(rgbd(0))
@@ -99,11 +100,11 @@ def test_a_live_backlog_skips_perception_but_no_flagged_keyframe(start_server, e
     assert [t for t, _ in eyes.calls][:3] == [0, 0.3, 0.6]
 
 
-@pytest.mark.parametrize(("pace", "examined"), [("live", [0, 3, 5, 8, 9]), ("every_frame", list(range(10)))])
+@pytest.mark.parametrize(("pace", "examined"), [("live", [0, 3, 5, 8]), ("every_frame", list(range(10)))])
 def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes, monkeypatch, pace, examined):
     monkeypatch.setattr("chronostream_service.mapper.pacing.THIN_AFTER_S", 0)
     monkeypatch.setattr("chronostream_service.mapper.pacing.DEPTH_EVERY_S", (0.09, 0.09))
-    monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame: frame.t == 0)
+    monkeypatch.setattr(Memory, "wants_keyframe", lambda self, frame, routine=True: frame.t == 0)
     warm_up.wait(Perceivers.warm_up)  # It folds frames too.
     frames, apply = [], Memory.apply
     session = seeing(start_server(perceivers=eyes, live_deadline_s=PATIENCE_S), pace)
@@ -120,9 +121,9 @@ def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes,
 
 @pytest.mark.parametrize(("late_s", "examined"), [(0.0, 60), (0.03, 20), (0.09, 9), (5.0, 5)])
 def test_the_further_behind_the_less_depth_is_taken(late_s, examined):
-    thinner = DepthThinner()
+    thinner = DepthThinner(ROOM)
     frames = (CLIENT_MESSAGES.validate_python(rgbd(seq, seq / 30)) for seq in range(60))
-    assert sum(thinner.thinned(frame, late_s) is None for frame in frames) == examined
+    assert sum(thinner.thinned(frame, late_s, "eventful") is None for frame in frames) == examined
 
 
 def test_a_stuck_session_keeps_no_other_waiting(start_server, eyes):

@@ -21,7 +21,7 @@ COLOR_ONLY_S = 1.0
 _SURVEY_GAP_S, _SURVEY_STEP_M, _SURVEY_TURN_DEG = 0.45, 0.2, 10.0  # Less finds more, and runs a model more.
 
 
-def is_due(state: FoldState, frame: Frame) -> bool:
+def is_due(state: FoldState, frame: Frame, *, routine: bool) -> bool:
     camera, profile = state.cameras.get(frame.camera), state.profile
     if frame.keyframe:
         return True
@@ -30,7 +30,9 @@ def is_due(state: FoldState, frame: Frame) -> bool:
     if camera is None or camera.keyframe_t is None:
         return True
     look_after, waited_s = state.ledger.look_after, frame.t - camera.keyframe_t
-    if (look_after is not None and frame.t >= look_after) or waited_s >= profile.keyframes.max_gap_s:
+    if look_after is not None and frame.t >= look_after:
+        return True
+    if routine and waited_s >= profile.keyframes.max_gap_s:
         return True
     if waited_s < profile.keyframes.min_gap_s:
         return False
@@ -77,6 +79,11 @@ def is_new_to_survey(camera: CameraState, map_from_camera: Pose) -> bool:
         or math.dist(last.position, map_from_camera[:3, 3]) >= _SURVEY_STEP_M
         or angle_between_deg(last.matrix, map_from_camera) >= _SURVEY_TURN_DEG
     )
+
+
+def is_eventful(state: FoldState) -> bool:
+    """Whether something is on the move, or an action's result is yet to be seen."""
+    return state.ledger.look_after is not None or any(t.departure and not t.missing for t in state.active())
 
 
 def is_unsettled(state: FoldState, track: Track) -> bool:

@@ -68,14 +68,19 @@ class Memory:
         self._unmigrated = migration.unmigrated(records or {})
         self.sieve = Sieve(self._state)
         """For a caller that cannot perceive every keyframe in time: see `recall`."""
+        self.is_eventful = True
+        """As of the last input. While it is not, ten depth images a second tell as much as more would."""
 
-    def wants_keyframe(self, frame: Frame) -> bool:
-        """Whether perception should run on this frame. It reads no colour, and changes nothing."""
+    def wants_keyframe(self, frame: Frame, *, routine: bool = True) -> bool:
+        """Whether perception should run on this frame. It reads no colour, and changes nothing.
+
+        Without `routine`, the mere passing of time is no reason: the caller knows the colour to be the same.
+        """
         origin, camera = self._state.atlas.origins.get(frame.origin), self._state.cameras.get(frame.camera)
         if origin is None or camera is None or (camera.origin, camera.map) != (origin.name, origin.map):
             return frame.keyframe or not (frame.tracking_lost and frame.depth)
         self._state.enter(origin)
-        return keyframes.is_due(self._state, frame)
+        return keyframes.is_due(self._state, frame, routine=routine)
 
     def wants_survey(self, frame: Frame) -> bool:
         """Whether a keyframe should be searched for furnishings too. It changes nothing."""
@@ -135,6 +140,7 @@ class Memory:
         )
         if settled != ledger.told_settled:
             ledger.told_settled = state.change.settled = settled
+        self.is_eventful = keyframes.is_eventful(state)
         return state.take_change()
 
     def recall(

@@ -39,6 +39,7 @@ from chronostream_service.mapper.naming import NamingStep
 from chronostream_service.mapper.perceiving import PerceptionStep
 from chronostream_service.mapper.read_ahead import Opened
 from chronostream_service.mapper.retention import Retention
+from chronostream_service.mapper.stillness import Stillness
 from chronostream_service.mapper.surveying import SurveyStep
 from chronostream_service.mapper.window import Window
 from chronostream_service.perceiver import PerceptionError, Traits
@@ -70,7 +71,8 @@ class SessionFold:
         self._retention = Retention(store, head.id, config, progress)
         self._perception, self._naming = perception, naming
         self._survey = SurveyStep(perception.perceivers)
-        self._thinner, self._bursts = pacing.DepthThinner(), pacing.BurstDetector()
+        self._thinner, self._bursts = pacing.DepthThinner(PROFILES[config.profile]), pacing.BurstDetector()
+        self._stillness = Stillness()
         self._kept = KeptViews(store, head.id, progress)
         self._writes: Writes = {}
         self._stored_bytes = head.stored_bytes
@@ -85,7 +87,10 @@ class SessionFold:
 
     def begin_turn(self, head: Head) -> None:
         """With everything committed."""
-        self.config, self._stored_bytes = codec.decode(head.config, SessionConfig), head.stored_bytes
+        before, self.config = self.config, codec.decode(head.config, SessionConfig)
+        self._stored_bytes = head.stored_bytes
+        if self.config.revision != before.revision:
+            self._stillness.clear()
         with suppress(StoreError):  # Old pages may be in blobs that are away. The window can wait.
             if self._window.advance(self.config.history_s):
                 self._retention.drop_before(self._progress.first_page * PAGE, self._writes)
@@ -213,11 +218,13 @@ class SessionFold:
         before_perception: Callable[[], object],
     ) -> None:
         as_sent = message
-        if thinned := self._thinner.thinned(message, late_s):
+        if thinned := self._thinner.thinned(message, late_s, self._scene(message)):
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
         frame, detections = opened.decoded or decode_needed(message)
         traits = self._perception.traits(self.config)
+        if not thinned and self._stillness.is_due_a_look(frame.camera, frame.t):
+            self._stillness.look(frame := with_color(frame, message))
         if detections is not None:
             metrics.KEYFRAMES.labels("client").inc()
         elif traits and not thinned and self._wants_perception(frame, message, late_s):
@@ -244,13 +251,20 @@ class SessionFold:
             self._retain(frame, number, picture, pixels, change, self._memory.map_from_client(frame.origin))
         if traits and self.config.pace == "live" and (as_sent.color or as_sent.depth):
             is_burst = self._bursts.is_burst(as_sent, opened.waiting.received_us / 1e6)
+            is_rushed = is_burst and late_s > pacing.THIN_AFTER_S
             is_unavailable = "perception_unavailable" in self._progress.mapper_warnings
             if detections is not None:
                 self._memory.sieve.note_perceived(frame.camera, frame.t)
-            elif late_s > pacing.SKIP_PERCEPTION_AFTER_S or is_unavailable or (thinned and is_burst):
+                self._stillness.note_keyframe(frame)
+            elif late_s > pacing.SKIP_PERCEPTION_AFTER_S or is_unavailable or (thinned and is_rushed):
                 self._keep_if_new(as_sent, None if thinned else frame, opened.waiting)
         self._progress.frames_applied += 1
         metrics.FRAMES.labels("applied").inc()
+
+    def _scene(self, message: wire.Frame) -> pacing.Scene:
+        if self.config.pace != "live" or self._memory.is_eventful:
+            return "eventful"
+        return "still" if self._stillness.is_still(message.camera, message.t) else "calm"
 
     def _retain(
         self, frame: Frame, number: int, picture: bytes, pixels: bytes | None, change: Change, pose: Pose
@@ -307,7 +321,9 @@ class SessionFold:
             return False
         if frame.keyframe:
             return True
-        if not self._memory.wants_keyframe(frame):
+        if not self._memory.wants_keyframe(
+            frame, routine=not self._stillness.is_still(frame.camera, frame.t)
+        ):
             return False
         if skipped := late_s > pacing.SKIP_PERCEPTION_AFTER_S:
             metrics.KEYFRAMES.labels("skipped").inc()
