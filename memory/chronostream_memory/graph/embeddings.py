@@ -51,17 +51,24 @@ class Embedding(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 def unit_vectors(embeddings: Sequence[Embedding]) -> Floats:
     """A row for each. There must be some, and of one model."""
-    values = np.frombuffer(b"".join(each.values for each in embeddings), np.int8)
-    rows = values.reshape(len(embeddings), -1).astype(np.float32)
-    rows /= np.sqrt(np.maximum(np.einsum("ij,ij->i", rows, rows), 1))[:, None]
+    rows, lengths = _rows(embeddings)
+    rows /= lengths[:, None]
     return rows
+
+
+def _rows(embeddings: Sequence[Embedding]) -> tuple[Floats, Floats]:
+    """And their lengths."""
+    values = np.frombuffer(b"".join([each.values for each in embeddings]), np.int8)
+    rows = values.reshape(len(embeddings), -1).astype(np.float32)
+    return rows, np.sqrt(np.maximum(np.vecdot(rows, rows), 1))
 
 
 def similarities(query: Embedding, others: Sequence[Embedding]) -> Floats:
     """Cosines, and -1 where the model differs."""
     cosines = np.full(len(others), -1, np.float32)
     if places := [place for place, other in enumerate(others) if other.model == query.model]:
-        cosines[places] = unit_vectors([others[place] for place in places]) @ query.vector
+        rows, lengths = _rows([others[place] for place in places])
+        cosines[places] = rows @ query.vector / lengths
     return cosines
 
 

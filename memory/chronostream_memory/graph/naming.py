@@ -24,6 +24,8 @@ class NamingRequest:
     detection: int
     """Its place among the keyframe's detections."""
     viewpoint: Viewpoint
+    again: bool = False
+    """It has been named already, from a poorer view."""
 
 
 @dataclass(frozen=True, slots=True)

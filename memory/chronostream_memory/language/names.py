@@ -62,7 +62,14 @@ def labels_named(words: str, labels: frozenset[str]) -> set[str]:
 
 def is_a(label: str, words: str) -> bool:
     """Whether a label is of the class that the words name: as written, by a synonym, or as a kind of it."""
-    return any(_readings(bare(words), frozenset({label}))[0])
+    solid, synonyms, members = _meanings(noun := bare(words))
+    heads = _heads(label)
+    return not (
+        solid.isdisjoint(_solid(label))
+        and heads.isdisjoint(singulars(noun))
+        and heads.isdisjoint(synonyms)
+        and heads.isdisjoint(members)
+    )
 
 
 def is_plural(noun: str) -> bool:
@@ -176,24 +183,28 @@ def _as_written(things: Collection[Object], words: str) -> list[Object]:
 @functools.lru_cache(256)
 def _readings(noun: str, labels: frozenset[str]) -> tuple[list[set[str]], bool]:
     """The labels that a noun may stand for, closest first, and whether they cover all that it means."""
-    forms = singulars(noun)
-    compounds = _ending_in(forms, labels)
-    # "Arm chair" is "armchair".
-    solid = {form.replace(" ", "") for form in forms}
-    if same := {label for label in labels if solid & singulars(bare(label).replace(" ", ""))}:
+    solid, synonyms, members = _meanings(noun)
+    compounds = _ending_in(singulars(noun), labels)
+    if same := {label for label in labels if not solid.isdisjoint(_solid(label))}:
         return [same, compounds], True
+    by_synonym = _ending_in(synonyms, labels)
+    alike = compounds | {label for label in by_synonym if synonyms & singulars(bare(label))}
+    return [alike | _ending_in(members, labels), by_synonym], bool(alike)
+
+
+@functools.lru_cache(256)
+def _meanings(noun: str) -> tuple[set[str], set[str], set[str]]:
+    """Its forms with no spaces, since "arm chair" is "armchair"; its synonyms; and its kinds."""
+    forms = singulars(noun)
     synonyms = {word for form in forms for word in _SYNONYMS.get(form, ())}
-    alike = compounds | {label for label in labels if synonyms & singulars(bare(label))}
-    members = _ending_in(
-        {
-            word
-            for form in forms | synonyms
-            if form in forms or _is_purpose(noun)
-            for word in KINDS.get(form, ())
-        },
-        labels,
-    )
-    return [alike | members, _ending_in(synonyms, labels)], bool(alike)
+    classes = forms | synonyms if _is_purpose(noun) else forms
+    members = {word for form in classes for word in KINDS.get(form, ())}
+    return {form.replace(" ", "") for form in forms}, synonyms, members
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def _solid(label: str) -> frozenset[str]:
+    return singulars(bare(label).replace(" ", ""))
 
 
 def _is_purpose(noun: str) -> bool:
@@ -202,7 +213,7 @@ def _is_purpose(noun: str) -> bool:
 
 def _ending_in(nouns: Iterable[str], labels: Iterable[str]) -> set[str]:
     wanted = set(nouns)
-    return {label for label in labels if wanted & _heads(label)} if wanted else set()
+    return {label for label in labels if not wanted.isdisjoint(_heads(label))} if wanted else set()
 
 
 @functools.lru_cache(_CACHED_WORDS)

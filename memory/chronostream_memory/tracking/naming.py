@@ -57,7 +57,9 @@ def ask(
             seen = _viewpoint(track, observer, detections[index], outline)
             rival = requests.get(track.id)
             if _is_wanted(track, seen) and (rival is None or seen.quality > rival.viewpoint.quality):
-                requests[track.id] = NamingRequest(track.id, index, seen)
+                requests[track.id] = NamingRequest(
+                    track.id, index, seen, track.identity.recognition is not None
+                )
     for naming in namer(list(requests.values())) if requests else ():
         take(state, naming)
 

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import cv2
@@ -62,6 +62,12 @@ class _Job:
     viewpoint: Viewpoint | None = None
     plain: bool = False
     color: str | None = None
+    again: bool = False
+
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        """The least goes first: an object with no name, which may not be listed without; last, a frame."""
+        return self.viewpoint is None, self.again
 
     @property
     def quality(self) -> float:
@@ -153,7 +159,7 @@ class NamingStep:
             if job := _object_job(
                 request.object, request.viewpoint, rgb, detections[request.detection], roll
             ):
-                jobs.append(job)
+                jobs.append(replace(job, again=request.again))
         return [each for each in self._submit(jobs, config) if isinstance(each, Naming)]
 
     def _submit(self, jobs: list[_Job], config: SessionConfig) -> list[Result]:
@@ -203,12 +209,12 @@ class NamingStep:
                 self._closed.wait(RETRY_S)
 
     def _next(self) -> _Job | None:
-        """Objects before frames, and the oldest first."""
+        """By rank, and then the oldest first."""
         with self._lock:
             if self._closed.is_set() or not self._waiting:
                 self._running = False
                 return None
-            subject = min(self._waiting, key=lambda each: isinstance(each, int))
+            subject = min(self._waiting, key=lambda each: self._waiting[each].rank)
             self._begun.add(subject)
             return self._waiting.pop(subject)
 

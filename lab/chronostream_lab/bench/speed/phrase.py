@@ -23,7 +23,7 @@ from chronostream_service.perception.embedding.siglip import Siglip
 from chronostream_service.perception.settings import PerceptionSettings
 
 OBJECTS = 2000
-UNFAMILIAR = ("theremin", "sextant", "gramophone", "samovar", "metronome", "astrolabe", "didgeridoo")
+UNFAMILIAR = ("theremin", "sextant", "gramophone", "samovar", "zither", "astrolabe", "didgeridoo")
 QUESTION = "Where is the {}?"
 _FAMILIAR = "fire extinguisher"
 
