@@ -1,6 +1,5 @@
 """Reading masks, which are C-contiguous, and most of a keyframe's bytes."""
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,8 +9,11 @@ from chronostream_memory.geometry.compiled import Scalar, kernel, subroutine
 
 def bounds(mask: Mask) -> tuple[int, int, int, int]:
     """The left, top, right and bottom, the last two excluded. All are 0 where there is no pixel."""
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return left, top, left + width, top + height
+    if not len(rows := np.flatnonzero(mask.any(axis=1))):
+        return 0, 0, 0, 0
+    top, bottom = int(rows[0]), int(rows[-1]) + 1
+    columns = np.flatnonzero(mask[top:bottom].any(axis=0))
+    return int(columns[0]), top, int(columns[-1]) + 1, bottom
 
 
 @kernel

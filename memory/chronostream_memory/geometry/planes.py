@@ -1,10 +1,11 @@
 """Planes in a grid of points."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from chronostream_memory.geometry.arrays import Floats, Mask, Points
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points
 from chronostream_memory.geometry.compiled import kernel
 
 _LEVEL_SLOPE_SQUARED = 0.12
@@ -54,18 +55,25 @@ def levels(points: Points, tolerance_m: float, least: int, most: int = 3) -> lis
 
 def dominant_plane(points: Points, tolerance_m: float) -> tuple[Floats, float, Mask]:
     """The unit normal, offset and members of the plane through most points, by seeded RANSAC."""
-    triples = points[np.random.default_rng(0).integers(len(points), size=(_RANSAC_DRAWS, 3))].astype(
-        np.float64
-    )
-    normals = np.cross(triples[:, 1] - triples[:, 0], triples[:, 2] - triples[:, 0])
-    lengths = np.linalg.norm(normals, axis=1)
-    normals /= np.maximum(lengths, 1e-12)[:, None]
-    offsets = (normals * triples[:, 0]).sum(axis=1)
-    members = (np.abs(points @ normals.T - offsets) < tolerance_m) & (lengths > 1e-12)
-    best = int(members.sum(axis=0).argmax())
-    inliers = points[members[:, best]].astype(np.float64)
-    if len(inliers) < 3:
-        return normals[best], float(offsets[best]), members[:, best]
-    centered = inliers - inliers.mean(axis=0)
-    normal = np.linalg.eigh(centered.T @ centered).eigenvectors[:, 0]
-    return normal, float(inliers.mean(axis=0) @ normal), members[:, best]
+    xyz = points.T.astype(np.float64, order="C")
+    first, second, third = xyz[:, _triples(len(points))].swapaxes(0, 1)
+    (a, b, c), (d, e, f) = second - first, third - first
+    normals = np.array([b * f - c * e, c * d - a * f, a * e - b * d])
+    lengths = np.sqrt((normals * normals).sum(axis=0))
+    normals /= np.maximum(lengths, 1e-12)
+    offsets = (normals * first).sum(axis=0)
+    near = np.abs(normals.T @ xyz - offsets[:, None]) < tolerance_m
+    near[lengths <= 1e-12] = False
+    best = int(near.sum(axis=1).argmax())
+    inliers = xyz.compress(near[best], axis=1)
+    if inliers.shape[1] < 3:
+        return normals[:, best], float(offsets[best]), near[best]
+    centered = inliers - (middle := inliers.mean(axis=1))[:, None]
+    normal = np.linalg.eigh(centered @ centered.T).eigenvectors[:, 0]
+    return normal, float(middle @ normal), near[best]
+
+
+@functools.lru_cache(2048)
+def _triples(count: int) -> Ints:
+    """3×draws. Seeding a generator takes longer than the rest of a fit."""
+    return np.random.default_rng(0).integers(count, size=(_RANSAC_DRAWS, 3)).T

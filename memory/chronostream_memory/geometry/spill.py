@@ -107,7 +107,7 @@ def _with_the_outside(
             if not masked[i, j] or core[i, j] or depth <= 0:
                 continue
             to_core_m = to_outside_m = np.inf
-            has_core = False
+            has_core, limit_m = False, gap_m + gap_per_m * depth
             for a in range(max(0, i - RIM - 1), min(height, i + RIM + 2)):
                 for b in range(max(0, j - RIM - 1), min(width, j + RIM + 2)):
                     step_m = abs(depths[a, b] - depth) if depths[a, b] > 0 else np.inf
@@ -116,7 +116,8 @@ def _with_the_outside(
                         has_core |= holes[a, b] or depths[a, b] > 0
                     elif not masked[a, b]:
                         to_outside_m = min(to_outside_m, step_m)
-            limit_m = gap_m + gap_per_m * depth
+                if to_core_m <= limit_m:  # It runs on from the core, as most do.
+                    break
             spill[i, j] = (
                 has_core
                 and to_outside_m < limit_m < to_core_m
