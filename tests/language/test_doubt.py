@@ -117,9 +117,10 @@ def test_a_look_is_never_a_sure_yes_or_a_count(pictured):
     assert ask(pictured, "where is the wooden couch", MAY_MISS).status == "unknown"
 
 
-def test_a_runner_up_label_finds_a_thing(flat):
+def test_a_runner_up_label_is_worth_a_mention_and_is_no_answer(flat):
     jug = flat.add("jug", (2, 2, 1), labels=(("jug", 0.6), ("kettle", 0.3), ("vase", 0.05)))
-    assert ask(flat, "where is the kettle").evidence.objects == (jug,)
+    reply = ask(flat, "where is the kettle")
+    assert (reply.status, reply.evidence.objects) == ("unknown", (jug,)) and "jug may be that" in reply.text
     assert ask(flat, "where is the vase").status == "unknown"
 
 
@@ -168,10 +169,11 @@ def test_what_is_far_too_large_is_not_it_however_it_looks(flat):
     assert ask(flat, "Where is the stapler?", MAY_MISS).status == "unknown"
 
 
-def test_colour_alone_has_not_seen_nothing():
+@pytest.mark.parametrize("question", ["what have you seen?", "what happened?"])
+def test_colour_alone_has_not_seen_nothing(question):
     story = Story()
-    story.change(labels=("couch",), keyframe=Keyframe(story.t, "main", None, ()))
-    assert ask(story, "what have you seen?", MAY_MISS).status == "unknown"
+    story.change(keyframe=Keyframe(story.t, "main", None, ()))
+    assert ask(story, question, MAY_MISS).status == "unknown"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-# SigLIP on CPUs, and no language model.
+# SigLIP and OWL-ViT on CPUs, and no language model.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: chronostream

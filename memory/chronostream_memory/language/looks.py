@@ -30,11 +30,12 @@ def by_look(now: Snapshot, noun: str, setting: Setting) -> Matches:
         least_m, most_m = entry.length_m
         things = [each for each in things if least_m / SIZE_SLACK < max(each.box.size) < most_m * SIZE_SLACK]
     likely = [] if kind else [thing for thing in things if _chance(thing, noun) >= RUNNER_UP]
+    was_weighed = entry is not None and not kind
     pictured = [thing for thing in things if thing.id in now.embeddings]
     # A label's caption says which sense is meant: "computer mouse", "orange fruit".
     caption = entry.captions[0] if entry and entry.label == noun else noun
     if not (pictured and setting.embed and (phrase := setting.embed(caption))):
-        return Matches(likely, certain=False, by_likeness=True)
+        return _alike(likely, noun, was_weighed)
     pictures = [now.embeddings[thing.id] for thing in pictured]
     cosines, scores = similarities(phrase, pictures), phrase_scores(phrase, pictures)
     fitting = (scores >= MATCH) | [thing in likely for thing in pictured]
@@ -42,9 +43,7 @@ def by_look(now: Snapshot, noun: str, setting: Setting) -> Matches:
         fitting &= cosines >= similarities(plain, pictures)  # Any chair is much like "a wooden chair".
     least = cosines[fitting].max(initial=-1.0) - RIVAL_COSINE
     order = (-cosines).argsort(kind="stable").tolist()
-    return Matches(
-        [pictured[n] for n in order if fitting[n] and cosines[n] >= least], False, by_likeness=True
-    )
+    return _alike([pictured[n] for n in order if fitting[n] and cosines[n] >= least], noun, was_weighed)
 
 
 def less_guesses(now: Snapshot, matches: Matches, noun: str, setting: Setting, *, single: bool) -> Matches:
@@ -54,8 +53,8 @@ def less_guesses(now: Snapshot, matches: Matches, noun: str, setting: Setting, *
     sure = [thing for thing in matches.objects if _is_sure(thing, noun)]
     if sure:
         return replace(matches, objects=sure) if single else matches
-    guesses = by_look(now, noun, setting).objects or matches.objects
-    return Matches(guesses, certain=False, by_likeness=True)
+    alike = by_look(now, noun, setting)
+    return alike if alike.objects and not alike.faint else Matches(matches.objects, False, by_likeness=True)
 
 
 def resembling(now: Snapshot, things: Sequence[Object], noun: str, setting: Setting) -> list[Object]:
@@ -71,6 +70,12 @@ def resembling(now: Snapshot, things: Sequence[Object], noun: str, setting: Sett
         return _chance(thing, noun) > 0 or bool(phrase_scores(phrase, [picture])[0] >= RESEMBLES)
 
     return [thing for thing in things if may_be(thing)]
+
+
+def _alike(things: list[Object], noun: str, was_weighed: bool) -> Matches:
+    """`was_weighed`: the noun is of the vocabulary, and so was in the running when each thing was named."""
+    first = [t for t in things if not (was_weighed and t.labels) or names.is_a(t.labels[0][0], noun)]
+    return Matches(first or things, certain=False, by_likeness=True, faint=not first)
 
 
 def _is_sure(thing: Object, noun: str) -> bool:

@@ -44,6 +44,8 @@ class Matches:
     """Whether perception could have named such a thing, so that finding none means that there is none."""
     by_likeness: bool = False
     """None is known to be that, and these may: by their embedding, a colour in shade, or their shape."""
+    faint: bool = False
+    """A model that knows the noun takes each for something else, so they are only worth a mention."""
 
 
 def named(snapshot: Snapshot, words: str) -> list[Object]:

@@ -18,7 +18,7 @@ SHARED_SURFACE = 0.4
 """Of either's surface: two tracks that share less, and are not concentric, are two things."""
 MAX_APPEARANCE_GAP = 1.3
 """More than within one visit, since the light or the camera may be another."""
-SEEN_THROUGH, STILL_THERE = 0.35, 0.12
+GLAZED, STILL_THERE = 0.35, 0.12
 """Shares of a surface: with more in free space, and less on a surface, its place is empty."""
 
 _SIZE_RATIO = 1.7
@@ -62,8 +62,8 @@ def vacate_seen_through(
         # What lies next to its support agrees with the support.
         raised = points[:, 2] > track.box.bottom_m + 1.5 * newer.voxel_m
         through, there = (states == FREE).all(axis=0), (states[0] == OCCUPIED) & raised
-        borne_out = suspected and (states[0] == FREE).mean() > max(SEEN_THROUGH, 2 * there.mean())
-        if borne_out or (through.mean() > SEEN_THROUGH and there.mean() < STILL_THERE):
+        borne_out = suspected and (states[0] == FREE).mean() > max(GLAZED, 2 * there.mean())
+        if borne_out or (through.mean() > GLAZED and there.mean() < STILL_THERE):
             track.see_empty(state.t, keyframe=True)
             track.vacate()
 

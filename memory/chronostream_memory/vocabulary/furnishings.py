@@ -38,4 +38,5 @@ IN_SECTIONS = (frozenset({"window"}), frozenset(_CUPBOARDS))
 
 DEPTHS_M = dict.fromkeys((*_CUPBOARDS, *_APPLIANCES), 0.35) | {"sink": 0.15}
 """How far they reach behind their fronts, or below their tops, at the least."""
-SEEN_THROUGH = frozenset({"window", "mirror"})
+GLAZED = frozenset({"window", "mirror", "tv", "microwave", "oven", "coffee machine"})
+"""Depth goes through their fronts, or is mirrored in them."""

@@ -113,6 +113,9 @@ class Resolver(Surroundings):
     def things(self, thing: Thing, *, missing: bool = False) -> list[Object]:
         """At least one object. With `missing`, those that have gone will do if there is no other."""
         matches = self.matches(thing)
+        if matches.faint and matches.objects:
+            self.cite(*matches.objects)
+            raise unknown(telling_apart.likeness(thing, matches.objects))
         if matches.by_likeness and matches.objects:
             self.cited.notes[telling_apart.likeness(thing, matches.objects)] = None
         meant = self.meant(thing) if Description.of(thing).is_singular else matches.objects
@@ -204,7 +207,7 @@ class Resolver(Surroundings):
         if asked.besides:
             barred = self._ids(asked.besides)
             found = [each for each in found if each.id not in barred]
-        return Matches(found, certain, matches.by_likeness)
+        return replace(matches, objects=found, certain=certain)
 
     def _ids(self, things: Sequence[Thing]) -> set[str]:
         return {each.id for thing in things for each in self.matches(thing, missing=True).objects}

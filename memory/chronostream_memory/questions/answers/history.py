@@ -13,6 +13,7 @@ from chronostream_memory.graph.spans import joined, unpacked
 from chronostream_memory.language import wording
 from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.references import Description
+from chronostream_memory.language.resolution.absence import has_looked
 from chronostream_memory.language.resolution.moments import Turns, as_known_then, box_at
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.wording import listed, sentence, the
@@ -174,7 +175,7 @@ def changes(inquiry: Inquiry, op: Changes) -> Finding:
     events = _events(inquiry, things, inquiry.since(op.since), op.types or _usual_types(op))
     if not op.types and op.object is None:
         events = [event for event in events if not _was_merged_away(inquiry, event)]
-    if not events and inquiry.now.keyframe_t is None and not inquiry.now.objects:
+    if not events and not has_looked(inquiry):
         raise unknown("I can't tell: nothing has been perceived yet.")
     subject = f" to {listed(map(the, things))}" if things else ""
     nothing = f"I saw nothing{' of that kind' * bool(op.types)} happen{subject}"

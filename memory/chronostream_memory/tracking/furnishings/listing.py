@@ -13,7 +13,7 @@ from chronostream_memory.tracking.furnishings import placing, survey
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 from chronostream_memory.vocabulary import KINDS, NOUNS
-from chronostream_memory.vocabulary.furnishings import IN_SECTIONS, SEEN_THROUGH
+from chronostream_memory.vocabulary.furnishings import IN_SECTIONS, GLAZED
 
 _EMPTY_SURVEYS, _MISSES = 2, 8  # In a row: with its place seen empty; or with depth that cannot tell.
 _CROWDED = 0.65  # Of their width: two things on the floor cannot stand closer.
@@ -108,7 +108,7 @@ def _joined(first: Track, second: Track) -> Box | None:
     both = panels.joined(one, other)
     areas_m2 = panels.area_m2(one), panels.area_m2(other)
     # A window is one rectangle, however little of it has been seen. A tall cupboard and a low one are two.
-    is_filled = labels <= SEEN_THROUGH or panels.area_m2(both) - sum(areas_m2) < _UNSEEN * min(areas_m2)
+    is_filled = labels <= GLAZED or panels.area_m2(both) - sum(areas_m2) < _UNSEEN * min(areas_m2)
     is_filled |= abs(one.top_m - other.top_m) < 2 * _PAD_M
     is_of_a_size = max(both.size) <= max(NOUNS[label].length_m[1] for label in labels)
     return both if is_filled and is_of_a_size and _overlap(one, other)[0] else None

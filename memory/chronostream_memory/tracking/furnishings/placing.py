@@ -14,7 +14,7 @@ from chronostream_memory.tracking import shapes
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.state.track import Track
 from chronostream_memory.vocabulary import NOUNS
-from chronostream_memory.vocabulary.furnishings import DEPTHS_M, MOUNTS, ON_THE_FLOOR, SEEN_THROUGH, Mount
+from chronostream_memory.vocabulary.furnishings import DEPTHS_M, MOUNTS, ON_THE_FLOOR, GLAZED, Mount
 
 _SAMPLES_A_SIDE = 28
 _RIMS = {"wall": 0.04, "worktop": 0.2}  # Of a box's size: the border whose readings count towards its plane.
@@ -84,7 +84,7 @@ def place(view: DepthView, label: str, box: Floats, floor_m: float) -> Standing 
         return _standing(view, label, box, floor_m)
     points, depths = _sampled(view, pictures.grown(box, _RIMS[mount]))
     if mount == "wall":
-        panel = panels.upright(view.picture, box, points[depths > 0], is_glazed=label in SEEN_THROUGH)
+        panel = panels.upright(view.picture, box, points[depths > 0], is_glazed=label in GLAZED)
     else:
         panel = panels.level(view.picture, box, points[depths > 0])
     if panel is None or math.dist(panel.box.center, view.position) > view.range_m:

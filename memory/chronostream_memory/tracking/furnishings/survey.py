@@ -19,7 +19,7 @@ from chronostream_memory.tracking.sightings import token_of_box
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
 from chronostream_memory.tracking.state.track import Track
-from chronostream_memory.vocabulary.furnishings import MOUNTS, SEEN_THROUGH
+from chronostream_memory.vocabulary.furnishings import MOUNTS, GLAZED
 
 # A track that is well founded, a detection that is sure, and one of the track's own label, win a close call.
 _MOST_FOR_EVIDENCE, _FOR_SCORE, _FOR_LABEL = 2.0, 4.0, 2.0
@@ -114,7 +114,7 @@ def _is_ahead(view: DepthView, track: Track) -> bool:
 
 
 def _seems_gone(track: Track, test: DepthTest) -> bool:
-    return test.through > _EMPTY and track.published_label not in SEEN_THROUGH
+    return test.through > _EMPTY and track.published_label not in GLAZED
 
 
 def _sight(
