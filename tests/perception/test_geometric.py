@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import binary_erosion
 
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.colors import color_name
@@ -185,6 +186,21 @@ def test_things_with_no_height_or_no_depth_are_found_and_marked_as_weak():
     detections = perceive(without_depth(frame, names == "stapler"))
     assert matches(detections, names) == [("pen", "object"), ("stapler", "object")]
     assert [each.score for each in detections] == [0.5, 0.5]
+
+
+def test_a_glass_is_found_by_its_edges_though_it_has_the_tables_colour_and_no_depth():
+    frame, _ = picture([BOX], lens=VGA)
+    _, names = picture([BOX, Slab("glass", WHITE, (-0.1, 0, 0), (0.07, 0.07, 0.11))], lens=VGA)
+    glass = names == "glass"
+    walls = glass & ~binary_erosion(glass, iterations=5)
+    rgb = np.where(walls[..., None], 0.7 * frame.color.rgb, frame.color.rgb).astype(np.uint8)
+    assert found(without_depth(replace(frame, color=Color(rgb)), glass), names) == ["glass", "orange"]
+
+
+def test_what_lies_beyond_a_range_filter_is_no_thing():
+    frame, _ = picture([BOX], eye=(0, -1.1, 0.7))
+    far = frame.depth.depth_m > 1.7
+    assert not any(each.mask[far].mean() > 0.02 for each in perceive(without_depth(frame, far)))
 
 
 def test_glare_is_no_thing_even_where_it_blinds_the_depth():

@@ -12,7 +12,7 @@ from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.shapes import BLOCK_M, is_round
 
 _SMALLEST_CUBE_M, _LARGEST_M = 0.018, 0.4
-_RIM_M = 0.01
+_RIM_M, _WIDEST_ROUND_M = 0.01, 0.11
 _LEAST_PX = 16
 _DIRECTIONS = (
     np.exp(1j * np.radians(np.arange(0, 360, 10))).astype(np.complex64).view(np.float32).reshape(-1, 2)
@@ -20,12 +20,14 @@ _DIRECTIONS = (
 
 
 def split(piece: Piece) -> list[Piece]:
-
     if not (
         piece.shares[Cue.HOLE] < 0.25 and piece.is_measured and piece.is_painted and piece.size_m < _LARGEST_M
     ):
         return [piece]
-    return [cube for solid in _by_lids(piece) for column in _in_a_row(solid) for cube in _unstacked(column)]
+    # The top of an apple would pass for a cube's lid.
+    is_domed = piece.footprint.length_m < _WIDEST_ROUND_M and not piece.has_lid
+    solids = [piece] if is_domed else _by_lids(piece)
+    return [cube for solid in solids for column in _in_a_row(solid) for cube in _unstacked(column)]
 
 
 def _by_lids(piece: Piece) -> Iterator[Piece]:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_service.perception.geometric import images
-from chronostream_service.perception.geometric.colors import colors_of
+from chronostream_service.perception.geometric.colors import DARK, colors_of
 from chronostream_service.perception.geometric.contrast import Contrast, contrast_of
-from chronostream_service.perception.geometric.images import Blobs, closed, dilated, nearest, opened
+from chronostream_service.perception.geometric.images import Blobs, closed, dilated, eroded, nearest, opened
 from chronostream_service.perception.geometric.relief import Relief
 from chronostream_service.perception.geometric.surfaces import Kind, Surface
 from chronostream_service.perception.geometric.view import View
@@ -25,6 +25,10 @@ _LEAST_PAD_PX, _MOST_PADS = 60, 8
 _LONGEST_THIN_M = 0.35
 _CABLED_M = 0.2
 """A thing this large may have a cable."""
+_WIDEST_BLADE_PX = 8
+_BEYOND_EDGE_SHARE, _BEYOND_SHARE = 0.35, 0.15
+_GLASS_OUTLINE, _GLASS_DETAIL = 0.85, 0.1
+"""Shares of a hole's rim and of its area. The blind strip beside a solid has an edge along half its rim."""
 
 
 class Cue(IntEnum):
@@ -72,7 +76,8 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
         solid &= ~bare
         # Depth spills past an outline, and colour does not.
         solid &= ~(contrast.plain & dilated(bare, 2) & dilated(opened(contrast.distinct & solid, 1), 3))
-        distinct = contrast.distinct | _pads(contrast, flat, rise_m) | _glass(contrast, holes & framed)
+        distinct = contrast.distinct | _pads(contrast, flat, rise_m) | _glass(view, contrast, holes & framed)
+        distinct |= _steel(contrast.shaded & flat, distinct & flat, ~flat)
         # A shadow would have returned depth.
         distinct |= opened(contrast.shaded & holes, 2)
         # A picture's lighter parts pass for wall, and a thin thing's for table.
@@ -87,7 +92,9 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
         # Its edge is its own, or that would string together the chairs that stand round it.
         edges = by_table & solid & (rise_m < 0) & (rise_m > -_TABLE_EDGE_M) & dilated(flat, 6)
         solid, tops = solid & ~edges, (by_table & (flat | bare)) | edges
-    holes &= (distinct | closed(solid | distinct, 1)) & ~view.ignored
+    holes &= (
+        (distinct | closed(solid | distinct, 1)) & ~view.ignored & ~_out_of_range(~measured, framed, view)
+    )
     cues = np.zeros(flat.shape, np.uint8)
     for cue, pixels in ((Cue.TOP, tops), (Cue.HOLE, holes), (Cue.FLUSH, flat & distinct), (Cue.SOLID, solid)):
         np.copyto(cues, np.uint8(cue), where=pixels)
@@ -121,10 +128,27 @@ def _pads(contrast: Contrast, flat: Mask, rise_m: Floats) -> Mask:
     return blobs.mask(is_pad)
 
 
-def _glass(contrast: Contrast, holes: Mask) -> Mask:
+def _steel(shaded: Mask, flush: Mask, rest: Mask) -> Mask:
+    """A blade mirrors the table, and is only darker. No shadow is so narrow with nothing there to cast it."""
+    blobs = Blobs(shaded & ~dilated(opened(shaded | flush, _WIDEST_BLADE_PX // 2), 1))
+    return blobs.mask((blobs.sum(dilated(flush, 1)) > 0) & (blobs.sum(dilated(opened(rest, 2), 3)) == 0))
+
+
+def _glass(view: View, contrast: Contrast, holes: Mask) -> Mask:
     """Glass has the colour of what is behind it, but also edges and highlights. Glare has neither."""
     blobs = Blobs(opened(holes, 2))
-    return blobs.mask(blobs.sum(contrast.fine) > 0.1 * blobs.sizes)
+    rims = (blobs.numbers > 0) & ~eroded(blobs.numbers > 0, 1)
+    is_outlined = blobs.sum(rims & dilated(~view.gradual, 1)) > _GLASS_OUTLINE * blobs.sum(rims)
+    return blobs.mask(is_outlined | (blobs.sum(contrast.fine) > _GLASS_DETAIL * blobs.sizes))
+
+
+def _out_of_range(holes: Mask, framed: Mask, view: View) -> Mask:
+    """What lies beyond a camera's range is one hole round the scene. Black things may stand before it."""
+    blobs, edge = Blobs(opened(holes, 2)), np.ones_like(holes)
+    edge[1:-1, 1:-1] = False
+    is_beyond = blobs.sum(edge) > _BEYOND_EDGE_SHARE * edge.sum()
+    is_beyond &= blobs.sum(~framed) > _BEYOND_SHARE * holes.size
+    return dilated(blobs.mask(is_beyond), 2) & ~opened(view.colors[2] < np.log(DARK), 2)
 
 
 def _flooring(flush: Mask, things: Mask) -> Mask:

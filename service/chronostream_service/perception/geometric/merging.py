@@ -15,16 +15,30 @@ _CHIP_PX, _CHIP_M2, _CHIP_THICKNESS_PX = 24, 0.015**2, 2.2
 _FURNITURE_M2 = 0.1
 _RAGGED = 120
 """An outline's length squared over its area, in pixel sides: 16 for an upright square, 32 for a diamond."""
+# The cost up to which each round merges, so that the surest borders go first.
+_PAINT_ROUNDS, _SHAPE_ROUNDS = (0.3, 0.5, 0.75, 1, 1), (0.3, 0.5, 0.7, 0.85, 1, 1)
+_SLIVER_ROUNDS, _SCRAP_ROUNDS = (0.5, 1, 1), (0.4, 0.7, 1, 1, 1)
+_SEAM = 0.25  # The mean colour edge of a border that can just be seen.
+_FOREIGN_COST, _SEAMLESS_RELIEF = 4, 0.4  # What colour adds to a cut's cost, and takes from it.
+_SLIVER_PX, _SLIVER_STEP = 4, 0.7
+_THICK_M, _PAINTED_SHARE, _THICK_SHARE = 0.012, 0.85, 0.45  # A lump is so much of paints, and of thick ones.
+_LOW_SHARE, _EVEN_SHARE = 0.7, 0.25
+_SLENDER_M, _SLENDER_PAINT_M = 0.02, 0.013
+_OTHER_PAINT = 1.5  # A colour gap.
+# The share of a scrap's outline that must touch what it joins. Two of them grow with the colour gap.
+_END_TO_END, _HALF_ENCLOSED, _ENCLOSED = 0.02, 0.6, 0.85
+_CHIP_TOUCH, _CHIP_TOUCH_A_GAP = 0.05, 0.08
+_HOLE_TOUCH, _HOLE_TOUCH_A_GAP = 0.15, 0.12
 
 Cost: TypeAlias = Callable[[Graph, Ints, Ints, Floats], Floats]
 """Of each border, given its smaller node, its larger, and their colour gap. Below 1, they may merge."""
 
 
 def merged(patches: Graph) -> Graph:
-    paints = _merged(patches, _paint_cost, (0.3, 0.5, 0.75, 1, 1))
-    lumps = _merged(paints, _shape_cost, (0.3, 0.5, 0.7, 0.85, 1, 1))
-    parts = _apart_by_paint(patches, _merged(paints, _sliver_cost, (0.5, 1, 1)), lumps)
-    return _merged(parts, _scrap_cost, (0.4, 0.7, 1, 1, 1))
+    paints = _merged(patches, _paint_cost, _PAINT_ROUNDS)
+    lumps = _merged(paints, _shape_cost, _SHAPE_ROUNDS)
+    parts = _apart_by_paint(patches, _merged(paints, _sliver_cost, _SLIVER_ROUNDS), lumps)
+    return _merged(parts, _scrap_cost, _SCRAP_ROUNDS)
 
 
 def _merged(graph: Graph, cost: Cost, limits: tuple[float, ...]) -> Graph:
@@ -65,18 +79,21 @@ def _shape_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
     """One convex body, whatever is printed on it."""
     cut, color_edge, neck, is_measured = _border(graph, small)
     # Two things seldom meet with no change of colour, and plain furniture seldom has one.
-    seamless = np.clip(1.5 - 4 * color_edge, 0, 1)
+    seamless = np.clip(1.5 - color_edge / _SEAM, 0, 1)
     is_furniture = (graph.area_m2 > _FURNITURE_M2) & (graph.tint_spread < PLAIN)
     is_foreign = is_furniture[large] & (gap > 1) & (seamless < 0.5)
-    return np.where(is_measured, cut * np.where(is_foreign, 4, 1 / (1 + 0.4 * seamless)) + neck, np.inf)
+    weight = np.where(is_foreign, _FOREIGN_COST, 1 / (1 + _SEAMLESS_RELIEF * seamless))
+    return np.where(is_measured, cut * weight + neck, np.inf)
 
 
 def _sliver_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
     """One paint again, with its gradual changes and the slivers that depth cuts off along its folds."""
     cut, color_edge, neck, is_measured = _border(graph, small)
-    is_sliver = (graph.thickness_px[small] < 4) & (graph.borders.step < 0.7 * graph.borders.length)
+    is_sliver = (graph.thickness_px[small] < _SLIVER_PX) & (
+        graph.borders.step < _SLIVER_STEP * graph.borders.length
+    )
     by_color = np.where(is_sliver & (saturation(graph.colors)[large] > VIVID), gap, np.inf)
-    return np.minimum(by_color, np.where(is_measured, np.maximum(cut, 4 * color_edge) + neck, np.inf))
+    return np.minimum(by_color, np.where(is_measured, np.maximum(cut, color_edge / _SEAM) + neck, np.inf))
 
 
 def _apart_by_paint(patches: Graph, paints: Graph, lumps: Graph) -> Graph:
@@ -87,13 +104,13 @@ def _apart_by_paint(patches: Graph, paints: Graph, lumps: Graph) -> Graph:
     pixels, weights = paints.nodes.pixels, patches.nodes.even
     is_neat = (paints.perimeter**2 < _RAGGED * pixels) & (paints.area_m2 > _CHIP_M2 / 2)
     is_painted = is_neat & is_paint(paints.colors, paints.tint_spread)
-    is_thick = is_painted & (paints.thickness_px * paints.pixel_m > 0.012)
+    is_thick = is_painted & (paints.thickness_px * paints.pixel_m > _THICK_M)
 
     def share(chosen: Mask, groups: Ints) -> Floats:
         return np.bincount(groups, weights * chosen) / (np.bincount(groups, weights) + 1e-6)
 
     painted, thick = (share(each[paints.owners], lumps.owners) for each in (is_painted, is_thick))
-    apart = share(((painted > 0.85) & (thick > 0.45))[lumps.owners], paints.owners) > 0.5
+    apart = share(((painted > _PAINTED_SHARE) & (thick > _THICK_SHARE))[lumps.owners], paints.owners) > 0.5
     return patches.contracted(np.where(apart[paints.owners], len(painted) + paints.owners, lumps.owners))
 
 
@@ -102,17 +119,21 @@ def _scrap_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
     nodes, sums, gap = graph.nodes, graph.borders, np.minimum(gap, 2)
     is_chip = (nodes.pixels < _CHIP_PX) | (graph.thickness_px < _CHIP_THICKNESS_PX)
     is_chip = (is_chip | ((graph.area_m2 < _CHIP_M2) & ~graph.is_hole))[small]
-    is_low = nodes.low > 0.7 * nodes.measured
-    is_painted = is_paint(graph.colors, graph.tint_spread) & (nodes.even > 0.25 * nodes.pixels)
-    is_slender = is_low & (graph.thickness_px * graph.pixel_m < np.where(is_painted, 0.013, 0.02))
+    is_low = nodes.low > _LOW_SHARE * nodes.measured
+    is_painted = is_paint(graph.colors, graph.tint_spread) & (nodes.even > _EVEN_SHARE * nodes.pixels)
+    is_slender = is_low & (
+        graph.thickness_px * graph.pixel_m < np.where(is_painted, _SLENDER_PAINT_M, _SLENDER_M)
+    )
     lacks_depth = (2 * nodes.measured < nodes.pixels)[small] | graph.is_hole[large]
     touching = np.where(lacks_depth | is_chip | is_low[small], sums.length, sums.measured) - sums.step
-    touching = np.where(lacks_depth & (sums.color_edge < 0.25 * sums.length), sums.length, touching)
+    touching = np.where(lacks_depth & (sums.color_edge < _SEAM * sums.length), sums.length, touching)
     touching = np.maximum(touching, 0.5 * sums.length * (nodes.pixels[small] < _CHIP_PX / 3))
     # What lies against furniture, or against paint, in another colour is a thing of its own.
     is_foreign = (graph.area_m2[large] > _FURNITURE_M2) & (gap > 1) & (nodes.pixels[small] > 6 * _CHIP_PX)
-    is_other_paint = is_painted[large] & is_painted[small] & (gap > 1.5)
+    is_other_paint = is_painted[large] & is_painted[small] & (gap > _OTHER_PAINT)
     is_other_paint &= graph.thickness_px[small] > _CHIP_THICKNESS_PX
     cases = [is_slender[small] & is_slender[large], is_other_paint, is_chip, is_foreign, lacks_depth, gap < 1]
-    needed_share = np.select(cases, [0.02, 0.85, 0.05 + 0.08 * gap, np.inf, 0.15 + 0.12 * gap, 0.6], 0.85)
+    of_chip, of_hole = _CHIP_TOUCH + _CHIP_TOUCH_A_GAP * gap, _HOLE_TOUCH + _HOLE_TOUCH_A_GAP * gap
+    shares = [_END_TO_END, _ENCLOSED, of_chip, np.inf, of_hole, _HALF_ENCLOSED]
+    needed_share = np.select(cases, shares, _ENCLOSED)
     return np.asarray(needed_share * graph.perimeter[small] / np.maximum(touching, 1e-6))

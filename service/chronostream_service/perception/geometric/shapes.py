@@ -28,7 +28,7 @@ def label_of(piece: Piece) -> str:
             return "bowl" if shallow else "cup"
         return "tray" if shallow else "box"
     points = piece.points
-    if not piece.has_lid and _is_ball(piece, points):
+    if not piece.has_lid and is_ball(piece, points):
         return "ball"
     if is_round(piece):
         diameter_m = piece.footprint.length_m
@@ -76,7 +76,7 @@ def _is_hollow(piece: Piece) -> bool:
     return bool(np.count_nonzero(inner) > 0.15 * len(inner))
 
 
-def _is_ball(piece: Piece, points: Floats) -> bool:
+def is_ball(piece: Piece, points: Floats) -> bool:
     """A sphere fits it better than a can or a cube, each with a flat top, would."""
     radius_m, gap_m = round_fit(points, 3)
     fits_width = 0.75 < 2 * radius_m / max(piece.footprint.diameter_m, 1e-6) < 1.25
