@@ -27,8 +27,10 @@ _RECURS = (
 )  # For a region: viewpoints, sightings, share of its chances.
 _NAMED, _LARGE_M = 0.7, 0.25  # A region named so surely, with two sides so long, need not recur.
 _MEASURED = 0.6  # With less of its outline in the depth, only a name confirms a region.
-# For a furnishing: viewpoints, the sum of its scores and their mean. Depth bears out a panel's place.
-_STANDING_PROOF, _PANEL_PROOF = (2, 0.9, 0.2), (1, 0.33, 0.1)
+# For a furnishing: viewpoints, the sum of its scores, their mean, and the share of its chances.
+_STANDING_PROOFS = ((2, 0.9, 0.2, 0.4), (4, 2.0, 0.15, 0.5))
+_PANEL_PROOFS = ((1, 0.33, 0.1, 0.4),)  # Depth bears out a panel's place.
+_DOUBTED_FURNISHING = 0.4
 SURE_FURNISHING = 0.3  # A score that needs no second viewpoint, and counts again in the same view.
 _FURNISHING_NAMED = 0.4  # The image-text model must agree that it is one.
 _ESTABLISHED = 2  # Times the sightings that confirm it.
@@ -91,12 +93,12 @@ def _is_often_detected(state: FoldState, track: Track) -> bool:
 
 def _is_often_surveyed(track: Track) -> bool:
     identity = track.identity
-    viewpoints, evidence, score = _STANDING_PROOF if track.shape.spread else _PANEL_PROOF
     is_sure = identity.evidence >= SURE_FURNISHING * identity.sightings
-    return (
-        identity.sightings >= max(2, _FAIR_SHARE * identity.chances)
+    return any(
+        identity.sightings >= max(2, share * identity.chances)
         and identity.evidence >= max(evidence, score * identity.sightings)
         and (is_sure or len(identity.viewpoints) >= viewpoints)
+        for viewpoints, evidence, score, share in (_STANDING_PROOFS if track.shape.spread else _PANEL_PROOFS)
     )
 
 
@@ -116,7 +118,8 @@ def is_a_phantom(track: Track) -> bool:
         return False
     if track.candidate or sightings == 1:
         return chances >= _PHANTOM_CHANCES and sightings < _PHANTOM_SHARE * chances
-    return track.identity.region and chances >= _DOUBTED_CHANCES and sightings < _DOUBTED_SHARE * chances
+    share = _DOUBTED_FURNISHING if track.identity.furnishing else _DOUBTED_SHARE
+    return track.identity.region and chances >= _DOUBTED_CHANCES and sightings < share * chances
 
 
 def is_established(state: FoldState, track: Track) -> bool:

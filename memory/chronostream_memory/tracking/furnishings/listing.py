@@ -13,7 +13,7 @@ from chronostream_memory.tracking.furnishings import placing, survey
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import Track
 from chronostream_memory.vocabulary import KINDS, NOUNS
-from chronostream_memory.vocabulary.furnishings import IN_SECTIONS, GLAZED
+from chronostream_memory.vocabulary.furnishings import GLAZED, IN_SECTIONS
 
 _EMPTY_SURVEYS, _MISSES = 2, 8  # In a row: with its place seen empty; or with depth that cannot tell.
 _CROWDED = 0.65  # Of their width: two things on the floor cannot stand closer.

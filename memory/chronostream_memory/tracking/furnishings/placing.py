@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from chronostream_memory.geometry import panels, pictures, standing
 from chronostream_memory.geometry.arrays import Floats, Points, RgbImage, Vec3, vec3
@@ -14,7 +15,7 @@ from chronostream_memory.tracking import shapes
 from chronostream_memory.tracking.depth_view import DepthView
 from chronostream_memory.tracking.state.track import Track
 from chronostream_memory.vocabulary import NOUNS
-from chronostream_memory.vocabulary.furnishings import DEPTHS_M, MOUNTS, ON_THE_FLOOR, GLAZED, Mount
+from chronostream_memory.vocabulary.furnishings import DEPTHS_M, GLAZED, MOUNTS, ON_THE_FLOOR, Mount
 
 _SAMPLES_A_SIDE = 28
 _RIMS = {"wall": 0.04, "worktop": 0.2}  # Of a box's size: the border whose readings count towards its plane.
@@ -116,7 +117,8 @@ def look_of(view: DepthView, rgb: RgbImage, box: Floats, body: Box) -> tuple[Vec
     within = (np.abs(body.local(points)) < np.divide(body.size, 2) + panels.THICKNESS_M).all(axis=-1)
     if body.height_m > panels.THICKNESS_M:  # Not the floor, or the table that it is pushed under.
         within &= ~flat_cells(points, depths)
-    own = within & (depths > 0) | (view.depth_m[np.ix_(rows, columns)] == 0)
+    holes = ndimage.binary_opening(view.depth_m[np.ix_(rows, columns)] == 0)  # Specks may be anything's.
+    own = holes | (within & (depths > 0))
     if not own.any():
         return None, 0.0
     sx, ox, sy, oy = view.picture_from_depth

@@ -19,7 +19,7 @@ from chronostream_memory.tracking.sightings import token_of_box
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.ledger import CameraState
 from chronostream_memory.tracking.state.track import Track
-from chronostream_memory.vocabulary.furnishings import MOUNTS, GLAZED
+from chronostream_memory.vocabulary.furnishings import GLAZED, MOUNTS
 
 # A track that is well founded, a detection that is sure, and one of the track's own label, win a close call.
 _MOST_FOR_EVIDENCE, _FOR_SCORE, _FOR_LABEL = 2.0, 4.0, 2.0

@@ -18,6 +18,8 @@ from chronostream_service.perception.geometric.view import View
 
 LOW_M = 0.02
 """Depth says little about the shape of what is no taller than this."""
+FINE_PIXEL_M = 0.006
+"""A coarser pixel shows no blade, and no wall of a glass."""
 _STANDING_HEIGHT_M = 1.1
 """Ground that lies this far below the camera is a floor."""
 _THINNEST_PAD_M, _TABLE_EDGE_M = 0.001, 0.05
@@ -65,7 +67,7 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
     solid, distinct, low, tops = measured & ~flat, ~flat, union([]), union([])
     if surfaces:
         owners = sum(index * each.pixels.view(np.int8) for index, each in enumerate(surfaces))
-        owners = np.take(owners, nearest(flat))
+        owners = np.take(owners, sources := nearest(flat))
         contrast = contrast_of(view, surfaces, owners)
         rise_m, tolerance_m = np.zeros((2, *flat.shape), np.float32)
         for index, surface in enumerate(surfaces):
@@ -76,8 +78,10 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
         solid &= ~bare
         # Depth spills past an outline, and colour does not.
         solid &= ~(contrast.plain & dilated(bare, 2) & dilated(opened(contrast.distinct & solid, 1), 3))
-        distinct = contrast.distinct | _pads(contrast, flat, rise_m) | _glass(view, contrast, holes & framed)
-        distinct |= _steel(contrast.shaded & flat, distinct & flat, ~flat)
+        is_fine = relief.depth_m.take(sources) < FINE_PIXEL_M * view.intrinsics.fx
+        glass = _glass(contrast, holes & framed, is_fine & ~view.gradual)
+        distinct = contrast.distinct | _pads(contrast, flat, rise_m) | glass
+        distinct |= _steel(contrast.shaded & flat & is_fine, distinct & flat, ~flat)
         # A shadow would have returned depth.
         distinct |= opened(contrast.shaded & holes, 2)
         # A picture's lighter parts pass for wall, and a thin thing's for table.
@@ -134,11 +138,11 @@ def _steel(shaded: Mask, flush: Mask, rest: Mask) -> Mask:
     return blobs.mask((blobs.sum(dilated(flush, 1)) > 0) & (blobs.sum(dilated(opened(rest, 2), 3)) == 0))
 
 
-def _glass(view: View, contrast: Contrast, holes: Mask) -> Mask:
+def _glass(contrast: Contrast, holes: Mask, edges: Mask) -> Mask:
     """Glass has the colour of what is behind it, but also edges and highlights. Glare has neither."""
     blobs = Blobs(opened(holes, 2))
     rims = (blobs.numbers > 0) & ~eroded(blobs.numbers > 0, 1)
-    is_outlined = blobs.sum(rims & dilated(~view.gradual, 1)) > _GLASS_OUTLINE * blobs.sum(rims)
+    is_outlined = blobs.sum(rims & dilated(edges, 1)) > _GLASS_OUTLINE * blobs.sum(rims)
     return blobs.mask(is_outlined | (blobs.sum(contrast.fine) > _GLASS_DETAIL * blobs.sizes))
 
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from chronostream_memory.geometry.arrays import Floats, Ints
 from chronostream_service.perception.geometric.colors import PLAIN, color_gap
 from chronostream_service.perception.geometric.fits import Outline
-from chronostream_service.perception.geometric.foreground import Cue
+from chronostream_service.perception.geometric.foreground import FINE_PIXEL_M, Cue
 from chronostream_service.perception.geometric.pieces import Piece
 from chronostream_service.perception.geometric.shapes import BLOCK_M, is_ball
 
@@ -170,7 +170,7 @@ def _fills_out(pair: Pair) -> bool:
     is_pad = small.is_measured and small.is_painted and small.is_low
     is_furniture = large.size_m > _FURNITURE_M if large.is_measured else len(large.pixels) > _LARGE_HOLE_PX
     is_wide = pair.beside >= math.sqrt(len(small.pixels))
-    is_glass = large.is_table and pair.color_edge > _GLASS_EDGE * pair.beside
+    is_glass = large.is_table and large.pixel_m < FINE_PIXEL_M and pair.color_edge > _GLASS_EDGE * pair.beside
     if not (lacks_depth and is_wide) or is_pad or is_glass or (is_furniture and not pair.alike):
         return False
     return large.cloud.solidity(pair.pixels) > _CONVEX
