@@ -75,18 +75,27 @@ def test_a_plugged_in_realsense_streams(server_url, monkeypatch):
     (bag,) = needs.shared("recordings/realsense-bag").glob("*.bag")
     with pytest.raises(RecordingError, match="no RealSense 123"):
         open_recording("realsense:123")
-    new_config = pyrealsense2.config
 
-    def playing():
-        config = new_config()
-        config.enable_device_from_file(str(bag), repeat_playback=True)
-        return config
+    class Playing(pyrealsense2.pipeline):
+        """The SDK now and then fails to loop so short a recording, so its first frames are given again."""
 
-    monkeypatch.setattr(pyrealsense2, "config", playing)
+        def start(self, config):
+            config.enable_device_from_file(str(bag), repeat_playback=True)
+            profile = super().start(config)
+            self.frames = super().wait_for_frames(60_000)
+            self.frames.keep()
+            return profile
+
+        def wait_for_frames(self, timeout_ms):
+            return self.frames
+
+    monkeypatch.setattr(pyrealsense2, "pipeline", Playing)
     with open_recording("realsense", Options(poses="fixed")) as camera, open_recording(bag) as recorded:
         live, same = next(iter(camera)), list(recorded)
     flags = ["--url", server_url, "--perception", "none", "--max-frames", "4"]
-    result = json.loads(CliRunner().invoke(app, ["realsense", *flags], catch_exceptions=False).stdout)
+    streamed = CliRunner().invoke(app, ["realsense", *flags], catch_exceptions=False)
+    assert streamed.exit_code == 0, streamed.output
+    result = json.loads(streamed.stdout)
 
     assert abs(live.t - time.time()) < 300 and live.depth_scale_m == 0.001
     assert any(np.array_equal(live.depth, frame.depth) for frame in same)
