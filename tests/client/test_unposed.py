@@ -81,10 +81,14 @@ def test_a_plugged_in_realsense_streams(server_url, monkeypatch):
 
         def start(self, config):
             config.enable_device_from_file(str(bag), repeat_playback=True)
-            profile = super().start(config)
-            self.frames = super().wait_for_frames(60_000)
-            self.frames.keep()
-            return profile
+            for _ in range(5):
+                profile = super().start(config)
+                arrived, self.frames = self.try_wait_for_frames(10_000)
+                if arrived:
+                    self.frames.keep()
+                    return profile
+                self.stop()
+            pytest.fail("the SDK played no frame")
 
         def wait_for_frames(self, timeout_ms):
             return self.frames
