@@ -136,6 +136,14 @@ def test_real_frames_give_the_same_graph_in_every_format(
         assert np.abs(box - reference_boxes[name])[3:].max() < 0.04, name
 
 
+def test_stray_scanners_colour_is_of_its_own_frame_with_any_opencv(tabletop_walk, tmp_path):
+    with open_recording(writers.stray_scanner(tmp_path, tabletop_walk[:5])) as recording:
+        colors = {frame.t - 5000: frame.rgb()[::2, ::2] for frame in recording}
+
+    for capture in tabletop_walk[1:5]:
+        assert np.abs(colors[capture.t] - capture.rgb.astype(int)).mean() < 4
+
+
 @pytest.mark.parametrize("kept", [slice(1, 5), slice(0, 5, 2)], ids=["without the first", "at half the rate"])
 def test_a_copy_of_stray_scanners_video_is_paired_by_time(kept, tabletop_walk, tmp_path):
     writers.stray_scanner(tmp_path, tabletop_walk[:5])

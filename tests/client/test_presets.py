@@ -62,7 +62,7 @@ def test_quaternions_agree_with_scipys(first, second):
     start, end = (pose_from((0, 0, 0), quaternion_xyzw=rotation.as_quat()) for rotation in (first, second))
 
     assert np.allclose(start[:3, :3], first.as_matrix())
-    assert np.allclose(quaternion_of(start), first.as_quat(canonical=True))
+    assert np.allclose(quaternion_of(start), first.as_quat() * np.sign(first.as_quat()[3]))
     assert np.allclose(
         between(start, end, 0.5)[:3, :3], Rotation.concatenate([first, second]).mean().as_matrix()
     )

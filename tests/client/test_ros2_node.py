@@ -143,9 +143,9 @@ def test_pictures_and_tf_in_markers_events_and_obstacles_out(tabletop_walk, serv
         assert json.loads(node.published["~/events"].get(timeout=120).data)["type"] == "appeared"
 
         block, table, air = (0.0, 0.12, red.pose.position.z + 0.02), (0.1, 0.1, 0.749), (0.0, 0.12, 0.9)
-        scene = next_scene(node, lambda scene: blocks(scene, block))
+        scene = next_scene(node, lambda scene: blocks(scene, block) and blocks(scene, table))
         assert (scene.header.frame_id, scene.operation) == ("map", 0)
-        assert blocks(scene, table) and not blocks(scene, air) and not blocks(scene, (0.25, 0.1, 0.749))
+        assert not blocks(scene, air) and not blocks(scene, (0.25, 0.1, 0.749))
         (red_id,) = (thing.id for thing in session.graph().objects if thing.name == "red block")
         node.parameters["obstacles_without"] = red_id
         assert blocks(next_scene(node, lambda scene: not blocks(scene, block)), table)

@@ -9,7 +9,7 @@ from chronostream_client.errors import RecordingError, Skip
 from chronostream_client.frames import Frame, Loader
 from chronostream_client.recordings.calibration import Lens, find_lens
 from chronostream_client.recordings.files import Files
-from chronostream_client.recordings.formats.video import capturing, grab_times, grabbed_rgb
+from chronostream_client.recordings.formats.video import capturing, grab_times, grabbed_rgb, uncut_count
 from chronostream_client.recordings.options import Options
 from chronostream_client.recordings.picture_files import read_confidence, read_depth, shrunk
 from chronostream_client.recordings.pose_files import PoseRow, read_poses
@@ -38,6 +38,7 @@ def read(files: Files, options: Options) -> Recording:
     posed = any(row.pose is not None for row in listed) and not options.poses
     depths, confidences = (files.numbered(rf"{kind}/(\d+)\.(?:png|npy)") for kind in ("depth", "confidence"))
     path, count = files.on_disk(video), max(rows.keys() | depths.keys()) + 1
+    stored = uncut_count(path)
 
     def load(number: int, capture: cv2.VideoCapture) -> Frame:
         row = rows.get(number, PoseRow(None))
@@ -66,7 +67,7 @@ def read(files: Files, options: Options) -> Recording:
         # The app stamps its first picture before 0, where a player leaves it out.
         with capturing(path, uncut=True) as capture:
             capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # Depth and poses are of the sensor as it lies.
-            pictured, shown = _frames_pictured(capture, rows, count), -1
+            pictured, shown = _frames_pictured(capture, stored, rows, count), -1
             for number in range(count):
                 while shown < number:
                     shown = next(pictured, count)
@@ -76,9 +77,11 @@ def read(files: Files, options: Options) -> Recording:
     return Recording("stray-scanner", loaders, count, posed, Y_UP if posed else None, found)
 
 
-def _frames_pictured(capture: cv2.VideoCapture, rows: dict[int, PoseRow], count: int) -> Iterator[int]:
+def _frames_pictured(
+    capture: cv2.VideoCapture, stored: int, rows: dict[int, PoseRow], count: int
+) -> Iterator[int]:
     """Grabs each picture in turn, and gives the number of its frame."""
-    stored, grabbed = round(capture.get(cv2.CAP_PROP_FRAME_COUNT)), grab_times(capture)
+    grabbed = grab_times(capture)
     timed = sorted((row.t, number) for number, row in rows.items() if row.t is not None)
     times = [t for t, _ in timed]
     # The video's clock counts ARKit's frames, and falls behind when it drops some. So order comes first.

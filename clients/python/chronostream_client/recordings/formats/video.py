@@ -92,6 +92,16 @@ def _ignoring_edit_lists() -> Iterator[None]:
         os.environ.update({} if before is None else {_FFMPEG_OPTIONS: before})
 
 
+def uncut_count(path: Path) -> int:
+    """OpenCV 4.11 counts the frame that an edit list leaves out, but cannot be made to give it."""
+    with capturing(path, uncut=True) as capture:
+        stored = round(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+        if cv2.getVersionMajor() >= 5:
+            return stored
+        capture.set(cv2.CAP_PROP_POS_FRAMES, stored - 1)
+        return stored if capture.grab() else stored - 1
+
+
 def grab_times(capture: cv2.VideoCapture, fps: float | None = None) -> Iterator[float]:
     """Grabs each frame in turn, and gives its time: by the file's own clock, unless `fps` is given."""
     own_fps = capture.get(cv2.CAP_PROP_FPS)
