@@ -74,6 +74,11 @@ def similarities(query: Embedding, others: Sequence[Embedding]) -> Floats:
 
 def phrase_scores(phrase: Embedding, pictures: Sequence[Embedding]) -> Floats:
     """From 0 to 1: the chance that the phrase fits each picture as well as any noun of the vocabulary."""
-    margins = similarities(phrase, pictures) - np.array([each.baseline for each in pictures], np.float32)
+    return scores_of(similarities(phrase, pictures), pictures)
+
+
+def scores_of(cosines: Floats, pictures: Sequence[Embedding]) -> Floats:
+    """The `phrase_scores` of a phrase with these `similarities`."""
+    margins = cosines - np.array([each.baseline for each in pictures], np.float32)
     scores: Floats = expit(LOGITS_PER_COSINE * margins + _PHRASE_ALLOWANCE)
     return scores

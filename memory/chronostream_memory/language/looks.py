@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chronostream_memory.graph.embeddings import MATCH, RESEMBLES, phrase_scores, similarities
+from chronostream_memory.graph.embeddings import MATCH, RESEMBLES, phrase_scores, scores_of, similarities
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language import names
@@ -29,7 +29,7 @@ def by_look(now: Snapshot, noun: str, setting: Setting) -> Matches:
     if entry:
         least_m, most_m = entry.length_m
         things = [each for each in things if least_m / SIZE_SLACK < max(each.box.size) < most_m * SIZE_SLACK]
-    likely = [] if kind else [thing for thing in things if _chance(thing, noun) >= RUNNER_UP]
+    likely = [] if kind else _runners_up(things, noun)
     was_weighed = entry is not None and not kind
     pictured = [thing for thing in things if thing.id in now.embeddings]
     # A label's caption says which sense is meant: "computer mouse", "orange fruit".
@@ -37,13 +37,14 @@ def by_look(now: Snapshot, noun: str, setting: Setting) -> Matches:
     if not (pictured and setting.embed and (phrase := setting.embed(caption))):
         return _alike(likely, noun, was_weighed)
     pictures = [now.embeddings[thing.id] for thing in pictured]
-    cosines, scores = similarities(phrase, pictures), phrase_scores(phrase, pictures)
-    fitting = (scores >= MATCH) | [thing in likely for thing in pictured]
+    cosines, likely_ids = similarities(phrase, pictures), {thing.id for thing in likely}
+    fitting = (scores_of(cosines, pictures) >= MATCH) | [thing.id in likely_ids for thing in pictured]
     if kind and (plain := setting.embed(kind)):
         fitting &= cosines >= similarities(plain, pictures)  # Any chair is much like "a wooden chair".
     least = cosines[fitting].max(initial=-1.0) - RIVAL_COSINE
-    order = (-cosines).argsort(kind="stable").tolist()
-    return _alike([pictured[n] for n in order if fitting[n] and cosines[n] >= least], noun, was_weighed)
+    order = (-cosines).argsort(kind="stable")
+    best = order[(fitting & (cosines >= least))[order]]
+    return _alike([pictured[n] for n in best.tolist()], noun, was_weighed)
 
 
 def less_guesses(now: Snapshot, matches: Matches, noun: str, setting: Setting, *, single: bool) -> Matches:
@@ -80,6 +81,12 @@ def _alike(things: list[Object], noun: str, was_weighed: bool) -> Matches:
 
 def _is_sure(thing: Object, noun: str) -> bool:
     return thing.named or not thing.labels or max(_chance(thing, noun), _chance(thing, thing.label)) >= SURE
+
+
+def _runners_up(things: list[Object], noun: str) -> list[Object]:
+    if not any(names.is_a(label, noun) for label in {label for each in things for label, _ in each.labels}):
+        return []
+    return [thing for thing in things if _chance(thing, noun) >= RUNNER_UP]
 
 
 def _chance(thing: Object, noun: str) -> float:

@@ -175,10 +175,11 @@ def _tracked_as(things: Collection[Object], words: str) -> list[Object]:
 
 
 def _as_written(things: Collection[Object], words: str) -> list[Object]:
+    texts = {thing.label for thing in things} | {thing.name for thing in things}
     for fold in (plain, bare):
         wanted = fold(words)
-        if found := [thing for thing in yielding(things) if wanted in (fold(thing.label), fold(thing.name))]:
-            return found
+        if same := {text for text in yielding(texts) if fold(text) == wanted}:
+            return [thing for thing in things if thing.label in same or thing.name in same]
     return []
 
 
