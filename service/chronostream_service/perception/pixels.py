@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Mask
+from chronostream_memory.geometry.masks import bounds
 from chronostream_memory.graph.inputs import PixelBox
 
 
@@ -16,8 +17,8 @@ def resized_mask(mask: Mask, shape: tuple[int, ...]) -> Mask:
 
 
 def box_of(mask: Mask) -> PixelBox:
-    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
-    return float(x), float(y), float(x + width), float(y + height)
+    left, top, right, bottom = map(float, bounds(mask))
+    return left, top, right, bottom
 
 
 def box_overlap(first: PixelBox, second: PixelBox) -> float:

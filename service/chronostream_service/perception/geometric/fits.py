@@ -1,6 +1,7 @@
 """How a few hundred points fit a rectangle, a sphere, a circle or the corner of a cuboid."""
 
 import math
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -18,8 +19,15 @@ class Outline:
         self.hull = np.asarray(cv2.convexHull(np.ascontiguousarray(points[:, :2], np.float32))).reshape(-1, 2)
         self.center, sides_m, heading_deg = cv2.minAreaRect(self.hull)
         self.width_m, self.length_m = sorted(sides_m)
-        self.area_m2, self.diameter_m = cv2.contourArea(self.hull), 2 * cv2.minEnclosingCircle(self.hull)[1]
         self._heading_rad = math.radians(heading_deg + 90 * (sides_m[0] < sides_m[1]))
+
+    @property
+    def area_m2(self) -> float:
+        return cv2.contourArea(self.hull)
+
+    @cached_property
+    def diameter_m(self) -> float:
+        return 2 * cv2.minEnclosingCircle(self.hull)[1]
 
     @property
     def is_round(self) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -71,12 +72,12 @@ class Pair:
         spread = max(self.large.tint_spread, self.small.tint_spread)
         return self.alike and (are_painted or spread < _ONE_PAINT * PLAIN)
 
-    @property
+    @cached_property
     def gap_m(self) -> float:
         touches = self.touching > _LEAST_CONTACT_PX
         return 0.0 if touches else float(cdist(self.large.few_points, self.small.few_points).min())
 
-    @property
+    @cached_property
     def diameter_m(self) -> float:
         return Outline(np.concatenate([self.large.footprint.hull, self.small.footprint.hull])).diameter_m
 

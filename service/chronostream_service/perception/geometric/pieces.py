@@ -32,7 +32,11 @@ class Cloud:
 
     def places(self, pixels: Ints) -> Ints:
         """N×2 rows and columns."""
-        return np.column_stack(np.divmod(pixels, self.view.intrinsics.width)).astype(np.int32)
+        return self._places.take(pixels, axis=0)
+
+    @cached_property
+    def _places(self) -> Ints:
+        return np.ascontiguousarray(np.indices(self.view.depth_m.shape, np.int32).reshape(2, -1).T)
 
     def solidity(self, pixels: Ints) -> float:
         """The share of their convex hull, in the picture, that some pixels fill."""
@@ -45,11 +49,11 @@ class Piece:
 
     def __init__(self, pixels: Ints, cloud: Cloud) -> None:
         self.pixels, self.cloud = pixels, cloud
-        cues, is_read = cloud.cues[pixels], cloud.depth_m[pixels] > 0
+        cues, is_read = cloud.cues.take(pixels), cloud.depth_m.take(pixels) > 0
         self.shares: list[float] = (np.bincount(cues, minlength=len(Cue)) / max(len(pixels), 1)).tolist()
         """Of its pixels, by cue."""
         self.is_table = self.shares[Cue.TOP] > 0
-        read, solid = pixels[is_read], pixels[is_read & (cues == Cue.SOLID)]
+        read, solid = pixels[is_read], pixels[is_read & (cues == Cue.SOLID.value)]
         self.is_measured = len(read) >= max(8, min(40, 0.15 * len(pixels)))
         # Round a solid, a reading that lies in the surface behind is depth that has missed its outline.
         read = solid if 2 * len(solid) > len(read) else read
@@ -67,7 +71,9 @@ class Piece:
             cloud.points.take(sample, axis=0),
             sample[:: 1 + len(sample) // _FEW_POINTS],
         )
-        self.few_points, self.few_normals = cloud.points[self.few_pixels], cloud.normals[self.few_pixels]
+        self.few_points, self.few_normals = (
+            each.take(self.few_pixels, axis=0) for each in (cloud.points, cloud.normals)
+        )
         self.pixel_m = depth_m / cloud.view.intrinsics.fx
         self.noise_m = 0.4 * float(cloud.noise_m[sample].sum()) / len(sample)
         """Of a height, after smoothing."""

@@ -88,9 +88,9 @@ def _likest(view: View, rgb: Ints, rows: Ints, columns: Ints) -> Ints:
     ys = np.array([np.floor(y), np.floor(y), np.ceil(y), np.ceil(y)])
     xs = np.array([np.floor(x), np.ceil(x), np.floor(x), np.ceil(x)])
     corners = (ys * lens.width + xs).astype(int)
-    by_color = np.abs(view.rgb.reshape(-1, 3).take(corners, axis=0) - rgb.astype(np.float32)) @ np.ones(3)
-    gaps = by_color + _LEVELS_A_PIXEL * (abs(y - ys) + abs(x - xs))
-    return np.asarray(np.choose(gaps.argmin(axis=0), corners))
+    red, green, blue = np.abs(view.rgb.reshape(-1, 3).take(corners, axis=0) - rgb.astype(np.int16)).T
+    gaps = (red + green + blue).T + _LEVELS_A_PIXEL * (abs(y - ys) + abs(x - xs))
+    return np.asarray(corners[gaps.argmin(axis=0), np.arange(len(rows))])
 
 
 def _registered(frame: Frame, depth: Depth, camera: Intrinsics) -> tuple[DepthImage, Intrinsics]:
