@@ -204,3 +204,14 @@ def test_a_fragment_within_a_thing_of_its_own_label_is_left_out(label, left_out)
     studio.play(2, keyframe=True)
     assert {thing.label for thing in studio.now.objects.values()} == {label}
     assert sum(b"dismissed" in (data or b"") for data in studio.memory.take_records().values()) == left_out
+
+
+def test_a_thing_on_a_couch_does_not_take_the_couchs_name():
+    known = Recognition.of(
+        Naming("o1", replace(WHOLE, whole=False), look("any"), {"couch": 0.0, "bag": -4.0})
+    )
+    box = Box((0, 0, 0.6), (0.5, 0.4, 0.3))
+    assert [weighed(known, box, "object", seated=each).labels[0][0] for each in (False, True)] == [
+        "couch",
+        "bag",
+    ]

@@ -33,6 +33,7 @@ _PANEL_PROOFS = ((1, 0.33, 0.1, 0.4),)  # Depth bears out a panel's place.
 _DOUBTED_FURNISHING = 0.4
 SURE_FURNISHING = 0.3  # A score that needs no second viewpoint, and counts again in the same view.
 _FURNISHING_NAMED = 0.4  # The image-text model must agree that it is one.
+_GUESSWORK = 0.2
 _ESTABLISHED = 2  # Times the sightings that confirm it.
 
 
@@ -61,8 +62,8 @@ def is_proved(state: FoldState, track: Track) -> bool:
     if track.identity.furnishing:
         return _is_often_surveyed(track) and track.name_score >= _FURNISHING_NAMED
     if is_loose(state, track):
-        measured = track.shape.observed >= _MEASURED
-        return (measured and _recurs(track)) or (track.name_score >= _NAMED and is_worth_naming(state, track))
+        is_named = track.name_score >= _NAMED and is_worth_naming(state, track)
+        return is_named or (is_measured(track) and _recurs(track))
     return _is_often_detected(state, track)
 
 
@@ -75,6 +76,15 @@ def is_worth_naming(state: FoldState, track: Track) -> bool:
     return _recurs(track) or (
         min(sorted(track.box.size)[1:]) >= _LARGE_M and _is_often_detected(state, track)
     )
+
+
+def is_measured(track: Track) -> bool:
+    return track.shape.observed >= _MEASURED
+
+
+def may_hold(whole: Track, part: Track) -> bool:
+    """A box that is guesswork swallows nothing that was measured."""
+    return whole.shape.observed >= _GUESSWORK or not is_measured(part)
 
 
 def is_loose(state: FoldState, track: Track) -> bool:

@@ -12,7 +12,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.tracking.state.recognition import UNLISTED_LOGIT, Recognition
-from chronostream_memory.vocabulary import BACKGROUND, NOUNS, Noun
+from chronostream_memory.vocabulary import BACKGROUND, KINDS, NOUNS, Noun
 from chronostream_memory.vocabulary.furnishings import MOUNTS
 
 MAX_LABELS = 5
@@ -44,7 +44,7 @@ _PANEL_KINDS = frozenset({"fixture", "decoration"})
 _LEAST_PANEL_M = 0.5
 
 
-def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
+def weighed(recognition: Recognition, box: Box, detected: str, *, seated: bool = False) -> Recognition:
     """With its labels for this box. `detected` is the detections' label: a shape word, or none."""
     if not recognition.logits:
         return recognition
@@ -56,7 +56,7 @@ def weighed(recognition: Recognition, box: Box, detected: str) -> Recognition:
     odds = {
         label: math.exp(logit + _prior(label, box, recognition.best.whole, detected))
         for label, logit in logits.items()
-        if not _is_ruled_out(label, box)
+        if not (_is_ruled_out(label, box) or (seated and label in KINDS["furniture"]))
     }
     total = sum(odds.values()) + math.exp(_ANYTHING_ELSE)
     background = sum(odds.pop(label, 0.0) for label in BACKGROUND) / total

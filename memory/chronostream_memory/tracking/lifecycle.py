@@ -238,7 +238,8 @@ def _are_both_whole(first: Track, second: Track) -> bool:
 def _is_a_part(state: FoldState, part: Track, whole: Track) -> bool:
     """Whether a model gives both one name, and together they are no larger than such a thing is."""
     noun = NOUNS.get(whole.published_label)
-    if noun is None or min(part.name_score, whole.name_score) < _SURE_NAME:
+    is_sure = min(part.name_score, whole.name_score) >= _SURE_NAME
+    if noun is None or not (is_sure and existence.may_hold(whole, part)):
         return False
     contact_m = state.profile.contact_m
     if kinds.is_table(noun.label):  # A desk is a table too. What rises above one is on it.

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import vec3
+from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
 from chronostream_memory.graph.embeddings import SAME_LOOK, similarities
 from chronostream_memory.graph.inputs import Detection, PixelBox
@@ -30,6 +31,7 @@ _CUT_WORTH = 0.6
 _BLUR_DPS = 90.0  # A camera that turns this fast halves a view's worth.
 
 _LEAST_WHOLE_M, _FRAGMENT_SHARE = 0.6, 0.6
+_ALL_ROUND = 4  # A region that stands out from so many viewpoints is no mere part of a couch.
 
 _SAME_SIZE = 1.5
 _CLEARLY_CLOSER = 0.02  # In cosine, than anything else that it might be.
@@ -90,7 +92,7 @@ def _relabel(state: FoldState, track: Track) -> None:
         shown = track.box if track.shape.spread else placing.front_of(track)
         recognition = labelling.weighed_as_furnishing(recognition, shown, track.identity.votes)
     else:
-        recognition = labelling.weighed(recognition, track.box, track.label)
+        recognition = labelling.weighed(recognition, track.box, track.label, seated=_is_seated(state, track))
         track.relabel(recognition)
         is_a_fragment = recognition.labels and _is_a_fragment(state, track, recognition.labels[0][0])
         if is_a_fragment or listing.is_part_of_one(state, track):
@@ -102,6 +104,17 @@ def _relabel(state: FoldState, track: Track) -> None:
         track.reinstate()
 
 
+def _is_seated(state: FoldState, track: Track) -> bool:
+    """Whether it is a thing of its own on a seat, whose name it would borrow from the rest of its crop."""
+    return len(track.identity.viewpoints) >= _ALL_ROUND and any(
+        other.confirmed
+        and kinds.is_seat(other.published_label)
+        and max(other.box.size) > max(track.box.size) / _FRAGMENT_SHARE
+        and other.box.distance_m(track.box.center) < state.profile.contact_m
+        for other in state.around(track, 0.0)
+    )
+
+
 def _is_a_fragment(state: FoldState, track: Track, label: str) -> bool:
     """Leaves within a plant are that plant. A box within a box is another, so containers have none."""
     noun, length_m = NOUNS.get(label), max(track.box.size)
@@ -109,6 +122,7 @@ def _is_a_fragment(state: FoldState, track: Track, label: str) -> bool:
         other.confirmed
         and not other.gone
         and other.published_label == label
+        and existence.may_hold(other, track)
         and max(other.box.size) > max(_LEAST_WHOLE_M, length_m / _FRAGMENT_SHARE)
         and other.box.distance_m(track.box.center) < state.profile.contact_m
         for other in state.around(track, 0.0)

@@ -44,8 +44,14 @@ def is_part_of_one(state: FoldState, region: Track) -> bool:
     for track in state.around(region, _PAD_M):
         if track.identity.furnishing and track.confirmed and not track.gone:
             iou, within = _overlap(region.box, track.box)
-            is_whole = iou > _SAME_SPACE
-            if region.name_score < _SURE_NAME if is_whole else within > _WITHIN and _are_alike(region, track):
+            # The dark of a door is part of it, whatever it is taken for.
+            is_dark = placing.mount_of(track) == "wall" and not existence.is_measured(region)
+            is_alike = is_dark or _are_alike(track, region)
+            if iou > _SAME_SPACE:
+                is_part = region.name_score < _SURE_NAME or (is_alike and not existence.is_measured(region))
+            else:
+                is_part = is_alike and within > _WITHIN
+            if is_part:
                 return True
     return False
 
@@ -66,11 +72,11 @@ def _judge(state: FoldState, track: Track) -> None:
 
 
 def _known_as(state: FoldState, track: Track) -> Track | None:
-    """A region with a sure name that fills the same space. It is measured, so it can be followed."""
+    """A measured region with a sure name that fills the same space. That can be followed as it moves."""
     for other in state.around(track, _PAD_M):
         is_a_region = other.confirmed and not (other.identity.furnishing or other.gone)
         is_sure = other.name_score >= _SURE_NAME and existence.is_established(state, other)
-        if is_a_region and is_sure and _is_held_by(track, other):
+        if is_a_region and is_sure and existence.is_measured(other) and _is_held_by(track, other):
             return other
     return None
 
