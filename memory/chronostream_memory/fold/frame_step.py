@@ -101,7 +101,10 @@ class FrameStep:
                 breaks.note_leap(state, camera, frame.t, 0.0)
         cameras.move(state, camera, observer)
         if view:
-            self._localizer.check(view)
+            # A move is about to be planned on it, so the surface map must not lag behind.
+            look_after = state.ledger.look_after
+            is_awaited = frame.keyframe or (look_after is not None and frame.t >= look_after)
+            self._localizer.check(view, is_urgent=is_awaited)
         return view
 
     def _examine(self, view: DepthView) -> tuple[DepthView | None, list[Sighting]]:

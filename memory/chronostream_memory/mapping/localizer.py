@@ -52,10 +52,12 @@ class Localizer:
         self._in_view: list[SubmapState] = []
         self._strained: list[SubmapState] = []
 
-    def check(self, view: DepthView) -> None:
+    def check(self, view: DepthView, *, is_urgent: bool) -> None:
         """Compares a view that is to be mapped with the submaps in it that the camera is not tied to."""
         state, submaps = self._state, self._submaps
-        if not cameras.sweep_is_due(self._camera, view, state.profile, self._picture is not None):
+        if not (
+            is_urgent or cameras.sweep_is_due(self._camera, view, state.profile, self._picture is not None)
+        ):
             return
         self._checked = view, (scan := Scan.of(view, submaps.voxel_m, self._picture))
         self._in_view = submaps.in_view(scan)

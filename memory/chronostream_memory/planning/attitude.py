@@ -8,9 +8,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import footprints
-from chronostream_memory.geometry.arrays import Floats, Pose
+from chronostream_memory.geometry.arrays import Floats, Pose, vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.poses import make_pose, upright_from_world
+from chronostream_memory.geometry.poses import (
+    make_pose,
+    rotation_matrix,
+    transform,
+    upright_from_world,
+    yaw_quaternion,
+)
 from chronostream_memory.planning.parts import Axis, own_axis, part_direction
 from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.refusals import RefusedError
@@ -34,6 +40,12 @@ class Turning(NamedTuple):
     yaw_rad: float | None
     """What its box's heading must be, for a part to face the right way."""
     cost: float
+
+    @property
+    def rotation(self) -> Floats:
+        """With the turn to that heading."""
+        yaw_rad = 0.0 if self.yaw_rad is None else self.yaw_rad - self.body.box.yaw_rad
+        return np.asarray(rotation_matrix(yaw_quaternion(yaw_rad)) @ self.pose[:3, :3])
 
 
 def posture(cell: Workcell, body: Body) -> Literal["upright", "lying", "upside_down"] | None:
@@ -92,13 +104,12 @@ def _turned(cell: Workcell, body: Body, turn: Floats) -> tuple[Pose, Body]:
     """It stands where it stood."""
     if np.allclose(turn, np.eye(3)):
         return np.eye(4), body
-    own, foot_m = body.own_box, cell.foot_m(body)
-    own = footprints.spanning(own, foot_m, own.top_m) if own.is_level else own
+    own, foot_m = cell.extent(body), cell.foot_m(body)
     pose = make_pose((0, 0, 0))
     pose[:3, :3] = turn
     level = footprints.levelled(own.transformed(pose))
     pose[:3, 3] = (*own.center[:2], foot_m + level.height_m / 2) - turn @ own.center
-    box = Box(tuple((pose @ (*own.center, 1))[:3].tolist()), level.size, level.quaternion_xyzw)
+    box = Box(vec3(transform(pose, own.center)), level.size, level.quaternion_xyzw)
     return pose, Body(replace(body.thing, box=box, basin_m=0.0), box, 0.0)
 
 

@@ -4,26 +4,28 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from chronostream_memory.geometry import cuboids, footprints
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, vec3
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.completion import is_domed
 from chronostream_memory.graph import kinds
 from chronostream_memory.language.resolution.stacks import FLAT_M
-from chronostream_memory.planning.hands import TIP_M, may_approach, tilts_rad
+from chronostream_memory.planning.hands import SOLID, TIP_M, may_approach, palm_half_width_m, parts, tilts_rad
 from chronostream_memory.planning.planner import Grip, Hand
 from chronostream_memory.planning.refusals import RefusedError, cm
 from chronostream_memory.planning.shapes import FEWEST_POINTS, Round, round_of
-from chronostream_memory.planning.voxel_kernels import ROOMY_M
+from chronostream_memory.planning.voxel_kernels import ROOMY_M, gaps_to
 from chronostream_memory.planning.workcell import WALL_M, Body, Workcell
 
 PALM_GAP_M = 0.006
 LEAST_BITE_M = 0.012
 LEAST_OBSERVED = 0.25
 """With less of it measured, a box can be out by more than the fingers' clearance."""
-WIDEST_LOAD_M = 0.35
+WIDEST_LOAD_M = 0.3
 """Anything wider is too heavy to hold by its edge."""
 FINGER_GAP_M = 0.012
 """On each side of a body, for fingers that can be opened part of the way."""
@@ -33,6 +35,7 @@ _TOUCHING_COST, _WIDER_SIDE_COST, _OTHER_DEPTH_COST = 3.0, 2.0, 0.7
 _OFF_CENTRE_COST, _LEVER_COST_PER_M = 1.5, 25.0
 _ANGLED_COST, _SIDE_COST = 4.0, 4.5
 _RIM_COST, _HANDLE_COST, _PART_COST, _LOOSE_BOX_COST = 3.0, 3.5, 0.5, 3.0
+_FAR_SIDE_COST, _AMPLE_M = 12.0, 0.04
 _SAME_SIDES_COST, _SAME_GRASP_COST = 2.5, 20.0
 _SAME_WAY, _SAME_SIDES = math.cos(math.radians(20)), math.cos(math.radians(44))
 _DEPTH_STEP_M, _SAME_PLACE_M = 0.01, 0.004
@@ -45,9 +48,13 @@ _SQUARE = np.concatenate(
 )
 _RIM_TILTS_DEG, _RIM_BITES_M = (0, 30, 60, 85), (0.025, 0.012, 0.006)
 _MOST_ANCHORS, _HEADINGS = 24, 12
+_OVAL = 1.6
 _SLENDER = 1.8
 """A thing this many times as long as wide may be bent or forked, and then its box's middle is in the air."""
-_OFF_LINE_M = 0.01
+_OFF_LINE_M, _SKIM_M, _PLUMB_RAD = 0.01, 0.001, math.radians(1)
+_THIN_VOXELS, _LEAST_SPARE_VOXELS, _MOST_POINTS = 2.5, 0.25, 1500
+"""A thinner thing has no voxels but its support's; and a finger passes a voxel's centre by so much."""
+_TOP_SEEN_SHARE, _CLEARLY_NARROWER_M = 0.6, 0.008
 _DOWN = np.array([0.0, 0.0, -1.0])
 
 
@@ -57,8 +64,6 @@ class Grasps:
     """N×4×4: `map_from_gripper`."""
     widths_m: Floats
     costs: Floats
-    partial: Mask
-    """On a part of the body, so that the hand has the rest of it to miss."""
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -67,7 +72,7 @@ class Grasps:
         return Grasps(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def costing(self, more: ArrayLike) -> "Grasps":
-        return Grasps(self.poses, self.widths_m, self.costs + more, self.partial)
+        return Grasps(self.poses, self.widths_m, self.costs + more)
 
     def openings_m(self, hand: Hand) -> Floats:
         wanted_m = self.widths_m + 2 * FINGER_GAP_M if hand.sets_width else np.full(len(self), np.inf)
@@ -82,7 +87,9 @@ def check_fits_hand(cell: Workcell, body: Body) -> None:
     if body.thing.observed < LEAST_OBSERVED:
         fix = "Show it from another side, or send its `box3d`."
         raise RefusedError("no_grasp", f"{body} gives too little depth: its box is only an estimate. {fix}")
-    if box.width_m > WIDEST_LOAD_M or (min(box.size) > hand.max_width_m and not len(grasps_of(cell, body))):
+    if sorted(box.size)[1] > WIDEST_LOAD_M or (
+        min(box.size) > hand.max_width_m and not len(grasps_of(cell, body))
+    ):
         raise too_wide(body, hand)
     if body.box.height_m < FLAT_M / 2:
         raise RefusedError("no_grasp", f"{body} lies too flat to grasp.")
@@ -101,27 +108,26 @@ def too_wide(body: Body, hand: Hand) -> RefusedError:
 def grasps_of(cell: Workcell, body: Body) -> Grasps:
     """Those that the hand's `approaches` allow."""
     hand, points, circle = cell.hand, cell.points(body), round_of(cell, body)
-    box = body.own_box
-    if box.is_level:
-        box = footprints.spanning(box, cell.foot_m(body), box.top_m)
-    boxes = [box]
-    if kinds.is_round(body.thing.label) and box.is_level and not box.elongated:
-        boxes.append(
-            Box.upright(box.center, (box.length_m, box.length_m, box.height_m), box.yaw_rad + math.pi / 4)
-        )
-    across = _joined([each for box in boxes for each in _across(box, hand)])
-    found = [_on_points(cell, body, across)]
+    found = [_joined(list(_across(box, hand))).costing(cost) for box, cost in _boxes(cell, body)]
     if circle and len(circle.handle):
         found.append(_pinches(cell, body, circle.handle, _HANDLE_COST))
         found.append(_along_handle(circle, hand))
     if hollow_m := body.basin_m or (circle.hollow_m if circle else 0.0):
         found.append(_on_rim(body, circle, hollow_m, hand))
     elif len(points) >= FEWEST_POINTS and _is_irregular(body, points, hand):
-        found = [found[0].costing(_LOOSE_BOX_COST), *found[1:], _pinches(cell, body, points, _PART_COST)]
+        found = [_joined(found).costing(_LOOSE_BOX_COST), _pinches(cell, body, points, _PART_COST)]
     grasps = _joined(found)
     grasps = grasps[may_approach(hand, grasps.poses)]
+    # Over a thin thing, the fingertips stop just short of what it lies on.
+    low = (tilts_rad(grasps.poses) < _PLUMB_RAD) & (
+        grasps.poses[:, 2, 3] < (least_m := cell.foot_m(body) + TIP_M + _SKIM_M)
+    )
+    grasps.poses[low, 2, 3] = least_m
+    grasps = _on_points(cell, body, grasps)
     lever_m = np.linalg.norm(grasps.poses[:, :2, 3] - body.box.xy, axis=1)
-    return grasps.costing(tilt_costs(grasps.poses) + _LEVER_COST_PER_M * lever_m)
+    return grasps.costing(
+        tilt_costs(grasps.poses) + _LEVER_COST_PER_M * lever_m + _far_side_costs(cell, body, grasps)
+    )
 
 
 def tilt_costs(poses: Floats) -> Floats:
@@ -163,21 +169,50 @@ def _grasps(
     closings: Floats,
     widths_m: ArrayLike,
     costs: ArrayLike,
-    *,
-    partial: bool,
 ) -> Grasps:
     poses = np.tile(np.eye(4), (len(origins), 1, 1))
     poses[:, :3, 1], poses[:, :3, 2], poses[:, :3, 3] = closings, approaches, origins
     poses[:, :3, 0] = np.cross(poses[:, :3, 1], poses[:, :3, 2])
     each = np.zeros(len(origins))
-    return Grasps(poses, each + widths_m, each + costs, np.full(len(origins), partial))
+    return Grasps(poses, each + widths_m, each + costs)
 
 
 def _joined(groups: Sequence[Grasps]) -> Grasps:
-    none = Grasps(np.zeros((0, 4, 4)), np.zeros(0), np.zeros(0), np.zeros(0, dtype=bool))
+    none = Grasps(np.zeros((0, 4, 4)), np.zeros(0), np.zeros(0))
     return Grasps(
         *(np.concatenate([getattr(each, f.name) for each in (none, *groups)]) for f in fields(Grasps))
     )
+
+
+def _boxes(cell: Workcell, body: Body) -> Iterator[tuple[Box, float]]:
+    """The boxes that it may be grasped across, and what each costs."""
+    extent, points, box = cell.extent(body), cell.points(body), body.own_box
+    if box.is_level:
+        box = footprints.spanning(box, extent.bottom_m, box.top_m)
+    yield box, 0.0
+    if max(np.subtract(extent.size, box.size)) > _OFF_LINE_M:
+        yield extent, 0.0
+    eye = cell.now.observer.position if cell.now.observer else None
+    is_round = (
+        kinds.is_round(body.thing.label) or body.rolls or bool(eye and len(points) and is_domed(points, eye))
+    )
+    if is_round and box.is_level and box.length_m < _OVAL * box.width_m:
+        yaw_rad = math.atan2(*(box.xy - eye[:2])[::-1]) if eye else box.yaw_rad + math.pi / 4
+        yield Box.upright(box.center, (box.length_m, box.length_m, box.height_m), yaw_rad), 0.0
+    if len(points) >= FEWEST_POINTS and (tight := _box_of_top(cell, body)):
+        yield tight, _PART_COST
+
+
+def _far_side_costs(cell: Workcell, body: Body, grasps: Grasps) -> Floats:
+    """A camera sees where a thing ends to left and right, but not how far back it goes."""
+    if not cell.is_mapped(body) or not cell.now.observers:
+        return np.zeros(len(grasps))
+    sights = np.array([np.subtract(body.box.center, each.position) for each in cell.now.observers.values()])
+    along = np.abs(grasps.poses[:, :3, 1] @ (sights / np.linalg.norm(sights, axis=1, keepdims=True)).T).min(
+        axis=1
+    )
+    spare = np.clip((cell.hand.max_width_m - grasps.widths_m) / _AMPLE_M, 0, 1)
+    return np.asarray(_FAR_SIDE_COST * along * (1 - spare * body.thing.observed))
 
 
 def _across(box: Box, hand: Hand) -> Iterator[Grasps]:
@@ -195,7 +230,7 @@ def _across(box: Box, hand: Hand) -> Iterator[Grasps]:
             if approach[2] < 1 / 4:
                 shifts_m, depths_m, costs = _bites(outline @ aside, outline @ way, hand)
                 origins = box.center + np.outer(shifts_m, plane @ aside) + np.outer(depths_m, approach)
-                yield _grasps(origins, approach, axes[:, axis], size[axis], cost + costs, partial=False)
+                yield _grasps(origins, approach, axes[:, axis], size[axis], cost + costs)
 
 
 def _bites(xs_m: Floats, zs_m: Floats, hand: Hand) -> tuple[Floats, Floats, Floats]:
@@ -234,15 +269,61 @@ def _bites(xs_m: Floats, zs_m: Floats, hand: Hand) -> tuple[Floats, Floats, Floa
 
 
 def _on_points(cell: Workcell, body: Body, grasps: Grasps) -> Grasps:
-    """Those with some of the body's own readings between the fingers. A box alone may stand on bare table."""
-    if cell.surfaces is None or not cell.is_mapped(body) or body.box.height_m < 2.5 * cell.surfaces.voxel_m:
+    """Those that close on the body's own readings, and miss them on the way in. A box may be out of place.
+
+    Where the readings lie towards one finger, the hand shifts that way.
+    """
+    hand, points = cell.hand, cell.points(body)
+    if cell.surfaces is None or not cell.is_mapped(body):
+        shapes = cuboids.posed(grasps.poses, parts(hand, grasps.openings_m(hand))[:, SOLID])
+        walls = cuboids.of_boxes(body.solids() if body.basin_m else [])
+        return (
+            grasps[~np.any([gaps_to(wall, shapes) < 0 for wall in walls], axis=(0, 2))]
+            if len(walls)
+            else grasps
+        )
+    voxel_m, half_m = cell.surfaces.voxel_m, grasps.openings_m(hand)[:, None] / 2
+    if body.box.height_m < _THIN_VOXELS * voxel_m and not body.basin_m:
         return grasps
-    hand, voxel_m = cell.hand, cell.surfaces.voxel_m
-    local = np.abs((cell.points(body) - grasps.poses[:, None, :3, 3]) @ grasps.poses[:, :3, :3])
-    between = (
-        local < (hand.finger_width_m / 2 + voxel_m, hand.max_width_m / 2 + voxel_m, hand.finger_length_m)
-    ).all(axis=2)
-    return grasps[np.asarray(between.any(axis=1))]
+    points = points[:: len(points) // _MOST_POINTS + 1]
+    x, y, z = np.moveaxis((points - grasps.poses[:, None, :3, 3]) @ grasps.poses[:, :3, :3], -1, 0)
+    passed = (np.abs(x) < (hand.finger_width_m + voxel_m) / 2) & (z < TIP_M + voxel_m / 2)
+    passed &= np.abs(y) < half_m + hand.finger_thickness_m + voxel_m / 2
+    left_m = half_m[:, 0] - np.where(passed, y, -np.inf).max(axis=1, initial=-np.inf)
+    right_m = half_m[:, 0] + np.where(passed, y, np.inf).min(axis=1, initial=np.inf)
+    grasps, x, y, z, left_m, right_m = (
+        each[passed.any(axis=1)] for each in (grasps, x, y, z, left_m, right_m)
+    )
+    spare_m = np.minimum((left_m + right_m) / 2, voxel_m)
+    shifts_m = np.maximum(spare_m - left_m, 0) - np.maximum(spare_m - right_m, 0)
+    grasps.poses[:, :3, 3] += shifts_m[:, None] * grasps.poses[:, :3, 1]
+    under_palm = (np.abs(x) < (hand.palm_thickness_m + voxel_m) / 2) & (
+        z < -hand.finger_length_m + voxel_m / 4
+    )
+    under_palm &= np.abs(y - shifts_m[:, None]) < palm_half_width_m(hand) + voxel_m / 2
+    fits = (
+        (spare_m >= _LEAST_SPARE_VOXELS * voxel_m) & (np.abs(shifts_m) <= voxel_m) & ~under_palm.any(axis=1)
+    )
+    return grasps.costing(_TOUCHING_COST * (1 - spare_m / voxel_m))[fits]
+
+
+def _box_of_top(cell: Workcell, body: Body) -> Box | None:
+    """The box of its readings, where those show its whole top and that is narrower than its box."""
+    assert cell.surfaces is not None
+    points, voxel_m, box = cell.points(body), cell.surfaces.voxel_m, cell.extent(body)
+    upper = points[points[:, 2] > box.center[2], :2].astype(np.float32)
+    if not box.is_level or body.basin_m or len(upper) < FEWEST_POINTS:
+        return None
+    xy, sides_m, turn_deg = cv2.minAreaRect(upper)
+    columns = len(np.unique(upper, axis=0))
+    is_whole = columns * voxel_m**2 >= _TOP_SEEN_SHARE * math.prod(np.add(sides_m, voxel_m))
+    if (
+        not is_whole
+        or min(sides_m) > box.width_m - _CLEARLY_NARROWER_M
+        or box.width_m < cell.hand.max_width_m - ROOMY_M
+    ):
+        return None
+    return Box.upright((*xy, box.center[2]), (*sides_m, box.height_m), math.radians(turn_deg))
 
 
 def _is_irregular(body: Body, points: Points, hand: Hand) -> bool:
@@ -281,9 +362,7 @@ def _pinches(cell: Workcell, body: Body, part: Points, cost: float) -> Grasps:
     top_m = np.minimum(np.where(gripped[each, best], tops[:, 2], -np.inf).max(axis=1), body.box.top_m)
     origins[:, 2] = np.maximum((top_m + foot_m) / 2, top_m + voxel_m / 2 + PALM_GAP_M - hand.finger_length_m)
     costs = cost + clearance_cost(hand.max_width_m - widths_m)
-    return _grasps(origins, _DOWN, closings, widths_m, costs, partial=True)[
-        widths_m <= hand.max_width_m - voxel_m
-    ]
+    return _grasps(origins, _DOWN, closings, widths_m, costs)[widths_m <= hand.max_width_m - voxel_m]
 
 
 def _along_handle(circle: Round, hand: Hand) -> Grasps:
@@ -293,7 +372,7 @@ def _along_handle(circle: Round, hand: Hand) -> Grasps:
     closing = np.cross(out, _DOWN)
     approaches = np.array([-out, (_DOWN - out) / math.sqrt(2)])
     width_m = np.ptp(circle.handle @ closing) + WALL_M
-    grasps = _grasps(np.array([middle, middle]), approaches, closing, width_m, _HANDLE_COST, partial=True)
+    grasps = _grasps(np.array([middle, middle]), approaches, closing, width_m, _HANDLE_COST)
     return grasps[grasps.widths_m < hand.max_width_m]
 
 
@@ -316,7 +395,5 @@ def _on_rim(body: Body, circle: Round | None, hollow_m: float, hand: Hand) -> Gr
                 and bite_m + PALM_GAP_M <= hand.finger_length_m
             ):
                 cost = _RIM_COST + 2 * _OTHER_DEPTH_COST * rank
-                groups.append(
-                    _grasps(rims + bite_m * approaches, approaches, closings, WALL_M, cost, partial=True)
-                )
+                groups.append(_grasps(rims + bite_m * approaches, approaches, closings, WALL_M, cost))
     return _joined(groups)

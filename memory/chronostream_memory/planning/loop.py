@@ -68,7 +68,7 @@ def take_turn(
 ) -> Turn:
     """Without `patient`, it plans on the memory as it stands and never waits for it to settle."""
     turn, now = Turn(task.anchored(past.now)), past.now
-    _drop_if_stale(turn, now, wall_s())
+    _drop_if_stale(turn, past, wall_s())
     if action := turn.task.open:
         verdict = None if action.started_t is None else left_open(turn.task, action, now)
         turn.task = replace(turn.task, verdict=verdict)
@@ -85,9 +85,9 @@ def take_turn(
     return turn
 
 
-def _drop_if_stale(turn: Turn, now: Snapshot, wall_s: float) -> None:
-    task, action = turn.task, turn.task.open
-    if action and action.started_t is None and staleness(task, action, now, wall_s):
+def _drop_if_stale(turn: Turn, past: Past, wall_s: float) -> None:
+    task, action, now = turn.task, turn.task.open, past.now
+    if action and action.started_t is None and staleness(task, action, past, now, wall_s):
         turn.task = replace(task, open=None)
     elif action and action.started_t is not None and now.corrections != action.corrections:
         t, reason = max(action.started_t, now.as_of or action.as_of), "the client's frame jumped"

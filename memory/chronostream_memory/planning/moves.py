@@ -12,7 +12,7 @@ from chronostream_memory.geometry.arrays import Floats, Ints, Pose, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.cuboids import CENTER
 from chronostream_memory.geometry.footprints import BOTTOM, YAW
-from chronostream_memory.geometry.poses import invert, make_pose
+from chronostream_memory.geometry.poses import invert, rotation_matrix
 from chronostream_memory.planning import hands
 from chronostream_memory.planning.attitude import Turning
 from chronostream_memory.planning.grasps import Grasps, clearance_cost, grasps_of, tilt_costs, too_wide
@@ -66,11 +66,11 @@ class _Pairs:
 
 def free_grasps(sweeper: Sweeper, body: Body) -> Grasps:
     """Those that the open hand can come in to."""
-    space, cell = sweeper.space, sweeper.space.cell
+    cell = sweeper.space.cell
     if body is cell.held:
         assert cell.now.gripper is not None
         pose, width_m = cell.now.gripper.map_from_gripper.matrix, cell.now.gripper.width_m
-        return Grasps(pose[None], np.array([width_m]), np.zeros(1), np.zeros(1, dtype=bool))
+        return Grasps(pose[None], np.array([width_m]), np.zeros(1))
     grasps = grasps_of(cell, body)
     is_wide = body.own_box.width_m > cell.hand.max_width_m
     if not len(grasps):
@@ -83,14 +83,8 @@ def free_grasps(sweeper: Sweeper, body: Body) -> Grasps:
         raise RefusedError("out_of_reach", f"{body} is outside the robot's workspace.")
     grasps = grasps[np.argsort(grasps.costs, kind="stable")]
     shapes = _coming_in(sweeper, grasps.poses, grasps.openings_m(cell.hand))
-    misses_itself = np.ones(len(grasps), dtype=bool)
-    if grasps.partial.any():
-        own = space.meet(shapes[grasps.partial, hands.SOLID], space.own_rules(body))
-        misses_itself[grasps.partial] = (own.margin_m >= 0).all(axis=1)
-    above = shapes[:, hands.OUTER, CENTER, 2] - cuboids.reach_m(shapes[:, hands.OUTER])[..., 2] > cell.foot_m(
-        body
-    )
-    grasps, shapes, above = grasps[misses_itself], shapes[misses_itself], above[misses_itself].all(axis=1)
+    lowest_m = shapes[..., CENTER, 2] - cuboids.reach_m(shapes)[..., 2]
+    above = (lowest_m > cell.foot_m(body)).all(axis=1)
     room = sweeper.hand_room(shapes[:, hands.OUTER], _rules(sweeper, body, _start(sweeper, body, np.eye(4))))
     if not room.clear.any():
         refusal = sweeper.refusal(room, "no_grasp", f"get at {body}")
@@ -149,34 +143,36 @@ def put_down(
     raise refusals[0]
 
 
-def hold(sweeper: Sweeper, body: Body, grasps: Grasps, condition: Condition) -> Motion:
+def hold(
+    sweeper: Sweeper, body: Body, grasps: Grasps, condition: Condition, turning: Turning | None
+) -> Motion:
     """At the goal's position; or else lifted, or drawn back out of where it is."""
-    count, center = len(grasps), np.array(body.box.center)
-    if condition.position is not None:
-        shifts = [np.tile(condition.position - center, (count, 1))]
-    else:
-        back = -grasps.poses[:, :3, 2] * (1, 1, 0)
-        shifts = [np.tile((0, 0, up_m), (count, 1)) for up_m in LIFTS_M]
-        shifts += [back * back_m + (0, 0, up_m) for up_m in (LIFTS_M[1], HOP_M) for back_m in BACK_OUT_M]
-    place, grasp = np.divmod(np.arange(count * len(shifts)), count)
-    releases = grasps.poses[grasp]
-    arms = releases[:, :3, 3] - center
-    costs = grasps.costs[grasp] + place
+    center, as_given = np.array(body.box.center), condition.quaternion_xyzw is not None
     if condition.quaternion_xyzw is not None:
-        wanted = make_pose((0, 0, 0), condition.quaternion_xyzw)
-        # The fingers may close either way round, which turns the load otherwise.
-        grasps = replace(
-            grasps[np.tile(np.arange(count), 2)], poses=np.vstack([grasps.poses, grasps.poses @ _HALF_TURN])
-        )
-        grasps = grasps[:count] if body is sweeper.space.cell.held else grasps
-        place, grasp = np.divmod(np.arange(len(grasps) * len(shifts)), len(grasps))
-        turns = wanted[:3, :3] @ grasps.poses[grasp, :3, :3].swapaxes(1, 2)
-        releases = np.tile(wanted, (len(grasp), 1, 1))
-        arms = (turns @ (grasps.poses[grasp, :3, 3] - center)[..., None])[..., 0]
-        costs = grasps.costs[grasp] + place + _SPILL_COST_PER_RAD * np.arccos(np.clip(turns[:, 2, 2], -1, 1))
-    releases[:, :3, 3] = center + np.array(shifts)[place, grasp % count] + arms
-    pairs, end = _Pairs(grasp, releases, costs, place), Stop(np.eye(4), -math.inf, aloft=True)
-    return _first_routed(sweeper, body, grasps, pairs, end, as_given=condition.quaternion_xyzw is not None)[0]
+        if body is not sweeper.space.cell.held:  # The fingers may close either way round.
+            both = grasps[np.tile(np.arange(len(grasps)), 2)]
+            grasps = replace(both, poses=np.vstack([grasps.poses, grasps.poses @ _HALF_TURN]))
+        turns = rotation_matrix(condition.quaternion_xyzw) @ grasps.poses[:, :3, :3].swapaxes(1, 2)
+        costs = grasps.costs + _SPILL_COST_PER_RAD * np.arccos(np.clip(turns[:, 2, 2], -1, 1))
+    else:
+        turns = np.tile(np.eye(3) if turning is None else turning.rotation, (len(grasps), 1, 1))
+        costs = grasps.costs + tilt_costs(turns @ grasps.poses[:, :3, :3]) / 2
+    if condition.position is not None:
+        shifts = [np.tile(condition.position - center, (len(grasps), 1))]
+    else:
+        # What is stood up in the air reaches down farther than it did.
+        grown_m = 0.0 if turning is None else max(turning.body.box.height_m - body.box.height_m, 0.0) / 2
+        back = -grasps.poses[:, :3, 2] * (1, 1, 0)
+        shifts = [np.tile((0, 0, up_m + grown_m), (len(grasps), 1)) for up_m in LIFTS_M]
+        shifts += [back * back_m + (0, 0, up_m) for up_m in (LIFTS_M[1], HOP_M) for back_m in BACK_OUT_M]
+    about_center = grasps.poses.copy()
+    about_center[:, :3, 3] -= center
+    about_center[:, :3] = turns @ about_center[:, :3]
+    place, grasp = np.divmod(np.arange(len(grasps) * len(shifts)), len(grasps))
+    releases = about_center[grasp]
+    releases[:, :3, 3] += center + np.concatenate(shifts)
+    pairs, end = _Pairs(grasp, releases, costs[grasp] + place, place), Stop(np.eye(4), -math.inf, aloft=True)
+    return _first_routed(sweeper, body, grasps, pairs, end, as_given=as_given)[0]
 
 
 def _start(sweeper: Sweeper, body: Body, pose: Pose) -> Stop:
@@ -363,7 +359,9 @@ def _with_room_to_let_go(
         if end.aloft:
             hand = cuboids.posed(releases[batch], hands.parts(cell.hand, openings_m[chosen])[:, hands.OUTER])
             moves = releases[batch] @ np.linalg.inv(grasps.poses[chosen])
-            shapes = np.concatenate([hand, cuboids.posed(moves, cuboids.of_boxes([body.own_box]))], axis=1)
+            shapes = np.concatenate(
+                [hand, cuboids.posed(moves, cuboids.of_boxes([cell.extent(body)]))], axis=1
+            )
         else:
             shapes = _coming_in(sweeper, releases[batch], openings_m[chosen])[:, hands.OUTER]
         rooms.append(room := sweeper.hand_room(shapes, rules))

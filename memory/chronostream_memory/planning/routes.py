@@ -22,13 +22,13 @@ from chronostream_memory.planning.sweeps import (
     LOAD,
     Room,
     Sweeper,
-    gaps_to,
     leading,
     rotation_between,
     slide,
     swing,
     turned,
 )
+from chronostream_memory.planning.voxel_kernels import gaps_to
 from chronostream_memory.planning.waypoints import Waypoint
 from chronostream_memory.planning.workcell import Body
 
@@ -79,7 +79,7 @@ class Router:
         self._sweeper, self._space, self._cell = sweeper, sweeper.space, sweeper.space.cell
         self._body, self._start, self._end = body, start, end
         self._hand = hands.parts(self._cell.hand, np.array([opening_m]))[0, hands.OUTER]
-        load = cuboids.posed(invert(start.pose)[None], cuboids.of_boxes([body.own_box]))[0]
+        load = cuboids.posed(invert(start.pose)[None], cuboids.of_boxes([self._cell.extent(body)]))[0]
         self._carrying = np.concatenate([self._hand, load])
         self._sweeps = 0
         self._stopped: Room | None = None
@@ -256,7 +256,8 @@ class _Contact:
         )
         # What is already nearer than the clearance may stay as near, but come no nearer.
         at_rest_m = float(sweeper.room(self._shapes[None, LOAD:], self._load_rules).margins_m.min())
-        self._allowed_m = min(TOUCH_M - at_rest_m, clearance_m + space.voxel_m) if at_rest_m < 0 else 0.0
+        grazing_m = min(clearance_m, 2 * TOUCH_M)
+        self._allowed_m = float(np.clip(TOUCH_M - at_rest_m, grazing_m, clearance_m + space.voxel_m))
 
     def room(self, offset_m: Floats, shift_m: Floats) -> Room:
         shapes = self._shapes.copy()

@@ -69,7 +69,7 @@ def narrow_end(cell: Workcell, body: Body) -> Floats | None:
     along_m, across = local[:, long], np.delete(local, long, axis=1)
     end_m = _END_SHARE * np.ptp(along_m)
     low_m, high_m = (
-        np.ptp(across[end], axis=0).max() + cell.surfaces.voxel_m / 2
+        np.ptp(across[end], axis=0).sum() + cell.surfaces.voxel_m
         for end in (along_m <= along_m.min() + end_m, along_m >= along_m.max() - end_m)
     )
     if min(low_m, high_m) > _NARROW_SHARE * max(low_m, high_m):

@@ -6,7 +6,8 @@ A small body is its box, which is known more closely than voxels are. All else i
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -16,20 +17,24 @@ from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.cuboids import Cuboids
 from chronostream_memory.geometry.poses import invert
-from chronostream_memory.mapping.surface_map import Grid
+from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
 from chronostream_memory.planning import hands
 from chronostream_memory.planning import voxel_kernels as voxels
+from chronostream_memory.planning.extents import OWN_VOXELS
 from chronostream_memory.planning.residue import forget_residue
 from chronostream_memory.planning.shapes import round_of
 from chronostream_memory.planning.voxel_kernels import CLEAR, NOBODY, UNSEEN
-from chronostream_memory.planning.workcell import GROUND_NOISE_M, OWN_VOXELS, Body, Workcell
+from chronostream_memory.planning.workcell import GROUND_NOISE_M, Body, Workcell
 from chronostream_memory.preemption import yield_point
 
 OVERHANG_M = 0.15
 """What runs up out of sight, as a shelf's side does, may carry something that reaches this far out."""
 TOUCH_M = 0.001
 _LOWEST_OVERHANG_M, _BORDER_M = 0.05, 0.05
-_NOWHERE = cuboids.of_boxes([Box((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))])[0]
+_ROUGH_SHARE = 0.004
+_LEAST_LOOSE_M, _AIR_SHARE = 0.12, 0.4
+"""A box at least this long, with so much air in it, says less than its voxels do."""
+_THROUGHOUT = (np.indices((4, 4, 4)).reshape(3, -1).T - 1.5) / 4
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,17 @@ class Space:
         self._numbers = {body.id: number for number, body in enumerate(self.bodies)}
         self.keep_out = len(self.bodies)
         """The owner of the boxes that the client has ruled out."""
+        self.is_movable = np.array(
+            [*(not (cell.is_vast(b) or b.furniture) for b in self.bodies), False, False]
+        )
+        """By owner."""
+        self._eyes = np.array([each.position for each in cell.now.observers.values()], float).reshape(-1, 3)
+        self.grid: Grid | None = None
+        if cell.surfaces and (bounds := cell.surfaces.bounds):
+            self.grid = cell.surfaces.grid(
+                *np.clip((low, high), bounds[0] - _BORDER_M, bounds[1] + _BORDER_M)
+            )
+        self.voxel_m = self.grid.voxel_m if self.grid else 0.0
         self._boxed = np.array([*map(self._is_boxed, self.bodies), False, False])
         solids = [
             (part, number)
@@ -75,15 +91,9 @@ class Space:
         map_from_client = invert(cell.client_from_map)
         solids += [(box.transformed(map_from_client), self.keep_out) for box in cell.hand.keep_out]
         self._boxes = cuboids.of_boxes(box for box, _ in solids)
+        self._overlapping = cache(self._find_overlapping)
         self._box_owners = np.array([owner for _, owner in solids], np.int32)
-        self._eyes = np.array([each.position for each in cell.now.observers.values()], float).reshape(-1, 3)
-        self.grid: Grid | None = None
-        self.voxel_m = 0.0
-        if cell.surfaces and (bounds := cell.surfaces.bounds):
-            self.voxel_m = cell.surfaces.voxel_m
-            self.grid = cell.surfaces.grid(
-                *np.clip((low, high), bounds[0] - _BORDER_M, bounds[1] + _BORDER_M)
-            )
+        if self.grid:
             self._read(self.grid)
 
     def holds(self, low: Floats, high: Floats) -> bool:
@@ -114,17 +124,13 @@ class Space:
         needed_m[self._of(touching)] = min(clearance_m, TOUCH_M)
         needed_m[self._of([load, *ignoring])] = -np.inf
         boxed, from_boxes_m = self._boxed.copy(), needed_m.copy()
-        boxed[self._of(unboxing)], from_boxes_m[self._of(unboxing)] = False, -np.inf
-        own = self._round(cuboids.of_boxes(body.own_box for body in (load, *touching, *ignoring)))
+        unboxed = self._of([*unboxing, *self._overlapping(load)])
+        boxed[unboxed], from_boxes_m[unboxed] = False, -np.inf
+        own = self._round(
+            cuboids.of_boxes([self.cell.extent(load), *(each.own_box for each in (*touching, *ignoring))])
+        )
         from_voxels_m = np.where(boxed, -np.inf, needed_m)
         return Rules(from_boxes_m, from_voxels_m, support_m, own[0], cuboids.grown(own, self.voxel_m))
-
-    def own_rules(self, body: Body) -> Rules:
-        """For the fingers against the very thing that they close on. They may enter a voxel's corner."""
-        from_boxes_m, from_voxels_m = np.full((2, len(self._boxed)), -np.inf)
-        from_boxes_m[self._of([body])] = 0.0 if body.basin_m else -np.inf
-        from_voxels_m[self._of([body])] = -self.voxel_m / 2
-        return Rules(from_boxes_m, from_voxels_m, -math.inf, _NOWHERE, _NOWHERE[None][:0])
 
     def meet(self, shapes: Cuboids, rules: Rules) -> Meeting:
         yield_point()
@@ -167,6 +173,20 @@ class Space:
             )
         return max(tops_m, default=-math.inf)
 
+    def _find_overlapping(self, load: Body) -> list[Body]:
+        """Two things are not in one place, so a box is wrong, and only voxels tell them apart."""
+        cell = self.cell
+        others = [
+            each
+            for each in cell.near(load.box.xy, load.box.length_m)
+            if each is not load and cell.is_mapped(each)
+        ]
+        others = [each for each in others if not each.basin_m and each not in cell.covered_by(load)]
+        gaps_m = voxels.gaps_to(
+            cuboids.of_boxes([load.own_box])[0], cuboids.of_boxes(each.own_box for each in others)
+        )
+        return list(compress(others, gaps_m < -self.voxel_m)) if load is not cell.held else []
+
     def _of(self, bodies: Iterable[Body]) -> list[int]:
         return [self._numbers[body.id] for body in bodies if body.id in self._numbers]
 
@@ -180,7 +200,20 @@ class Space:
 
     def _is_boxed(self, body: Body) -> bool:
         cell = self.cell
-        return not (cell.is_vast(body) or (body.basin_m and round_of(cell, body)))
+        if self.grid is None or not cell.is_mapped(body):
+            return True
+        if cell.is_vast(body) or (body.basin_m and round_of(cell, body)):
+            return False
+        is_small = body.box.length_m < _LEAST_LOOSE_M or body.box.height_m < _LOWEST_OVERHANG_M
+        return bool(body.basin_m) or is_small or not self._sees_into(self.grid, body.own_box)
+
+    def _sees_into(self, grid: Grid, box: Box) -> bool:
+        """Whether much of a box is air. The map stays free within what was put down, but out of sight."""
+        samples = box.center + (_THROUGHOUT * box.size) @ box.axes.T
+        sights = self._eyes[:, None] - samples
+        steps_m = np.arange(0, 2 * box.radius_m, grid.voxel_m)
+        rays = (sights / np.linalg.norm(sights, axis=2, keepdims=True))[:, :, None] * steps_m[:, None]
+        return bool((grid.at(samples[:, None] + rays) == FREE).all(axis=2).any(axis=0).mean() > _AIR_SHARE)
 
     def _read(self, grid: Grid) -> None:
         self._owners = np.full(grid.states.shape, NOBODY, np.int32)
@@ -210,6 +243,8 @@ class Space:
         if len(ground.outline) > 2:
             corners = grid.cells([(x, y, 0) for x, y in ground.outline])[:, 1::-1]
             cv2.fillConvexPoly(within, corners.astype(np.int32), 1)
+            if first > 1 and _is_rough(grid.states[within > 0, first - 2 : last + 1] == OCCUPIED):
+                first, last = first - 1, last + 1
         return (first, last), within.view(bool)
 
     def _doubt_overhangs(self, grid: Grid, last_free: Ints) -> None:
@@ -224,3 +259,14 @@ class Space:
             columns = self._kinds[near]
             columns[(np.arange(columns.shape[1]) > last_free[near][:, None]) & (columns == CLEAR)] = UNSEEN
             self._kinds[near] = columns
+
+
+def _is_rough(columns: Mask) -> bool:
+    """Whether the ground's readings stray into the layer under it, and so as much into the one above.
+
+    `columns` begin two layers under it. If the lower of those has readings too, they are no noise.
+    """
+    if not columns.size:
+        return False
+    deeper, under = columns[:, :2].mean(axis=0)
+    return bool(under > _ROUGH_SHARE and deeper < under / 4 and columns[:, 2:].any(axis=1).mean() > 1 / 2)

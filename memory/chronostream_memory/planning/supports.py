@@ -14,10 +14,17 @@ from chronostream_memory.planning.workcell import Body, Workcell
 _FEET = 0.75 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 """Where a footprint is tested, as shares of its half sides."""
 _LEVEL_M = 0.01
-_ROUND_ABOUT = np.array([(x, y, 0) for x, y in ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))])
-"""Far from the camera, not every voxel of a surface has a reading."""
+_ROUND_ABOUT = np.array(
+    [
+        (0, 0, 0),
+        *(far * np.array(way) for far in (1, 2, 3) for way in ((1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0))),
+    ]
+)
+_NEXT_TO = 5
+"""Seen from afar or at a slant, a surface has readings only here and there. Beyond the first so many,
+one counts only where the air over the spot itself was seen."""
 _LAYERS = np.array([(0, 0, z) for z in (0.5, -0.5, -1.5)])
-_LEVEL_SHARE = 0.4
+_LEVEL_SHARE, _READ_SHARE = 0.4, 0.1
 
 
 def support_under(cell: Workcell, grid: Grid, places: Floats) -> tuple[Mask, Mask]:
@@ -27,7 +34,11 @@ def support_under(cell: Workcell, grid: Grid, places: Floats) -> tuple[Mask, Mas
     feet = np.concatenate([xy, np.broadcast_to(places[:, None, [BOTTOM]], (*xy.shape[:2], 1))], axis=2)
     states = grid.at(feet[:, :, None, None] + (_LAYERS[:, None] + _ROUND_ABOUT) * grid.voxel_m)
     empty = (states[:, :, 1:, 0] == FREE).all(axis=2)
-    seen = (states == OCCUPIED).any(axis=(2, 3)) & ~empty
+    read, in_sight = (
+        (states == OCCUPIED).any(axis=2),
+        grid.at(np.add(feet, (0, 0, 1.5 * grid.voxel_m))) == FREE,
+    )
+    seen = (read[..., :_NEXT_TO].any(axis=2) | (read.any(axis=2) & in_sight)) & ~empty
     if not seen.all():
         seen[~seen] = _has_borne(cell, feet[~seen])
     return seen.all(axis=1), np.asarray((empty & ~seen).any(axis=1))
@@ -54,11 +65,12 @@ def level_under(cell: Workcell, point: Points, radius_m: float, depth_m: float) 
         point - (reach_m, reach_m, depth_m + voxel_m), np.add(point, (reach_m, reach_m, voxel_m))
     )
     occupied = grid.states == OCCUPIED
-    bare = occupied[..., :-1] & (grid.states[..., 1:] == FREE)
+    bare = (grid.states[..., :-1] != FREE) & (grid.states[..., 1:] == FREE)
+    read = np.convolve(occupied[..., :-1].mean(axis=(0, 1)), (1, 1))[:-1] >= _READ_SHARE
     # A surface at the boundary of two layers has readings in both.
     own = bare.mean(axis=(0, 1))
     shares = np.convolve(own, (1, 1))[:-1]
-    if not len(layers := np.flatnonzero((shares >= _LEVEL_SHARE) & (own >= _LEVEL_SHARE / 2))):
+    if not len(layers := np.flatnonzero((shares >= _LEVEL_SHARE) & (own >= _LEVEL_SHARE / 2) & read)):
         return None
     top_m, ground = float(grid.corner_m[2] + (layers[-1] + 1) * voxel_m), cell.now.ground
     return ground.z_m if ground and abs(top_m - voxel_m / 2 - ground.z_m) <= voxel_m else top_m

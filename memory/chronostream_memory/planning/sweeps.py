@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,16 +9,13 @@ import numpy as np
 
 from chronostream_memory.geometry import cuboids
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Pose, vec3
-from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.cuboids import CENTER, HALF, Cuboids
-from chronostream_memory.geometry.poses import invert
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning import hands
-from chronostream_memory.planning.planner import Hand, RefusalCode
+from chronostream_memory.planning.planner import RefusalCode
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.space import Rules, Space
-from chronostream_memory.planning.voxel_kernels import MARGIN, NOBODY, meet_boxes
-from chronostream_memory.planning.waypoints import Waypoint
+from chronostream_memory.planning.voxel_kernels import NOBODY, gaps_to
 from chronostream_memory.planning.workcell import fewest_blockers
 
 LOAD = hands.WRIST + 1
@@ -91,7 +87,7 @@ class Sweeper:
     def refusal(self, room: Room, code: RefusalCode, doing: str) -> RefusedError:
         """Why none of some ways is clear. `doing` is such as "get at the cup"."""
         space, struck, blind = self.space, room.struck, room.blind
-        movable = (room.culprits >= 0) & (room.culprits < space.keep_out)
+        movable = space.is_movable[room.culprits]
         hits = struck.any(axis=1)
         ways = [
             space.culprits(room.culprits[way][struck[way]].tolist())
@@ -111,31 +107,6 @@ class Sweeper:
         else:
             past = "the surfaces round about"
         return RefusedError(code, f"the gripper cannot {doing} past {past}.", blockers)
-
-
-def gaps_to(shape: Cuboids, others: Cuboids) -> Floats:
-    """Of each that overlaps it, how deep, as a negative number. The rest are positive."""
-    flat, owner = np.ascontiguousarray(others.reshape(-1, 5, 3)), np.zeros(1, np.int32)
-    return meet_boxes(flat, shape[None].copy(), owner, np.zeros(1))[:, MARGIN].reshape(others.shape[:-2])
-
-
-def obstructs(box: Box, waypoints: Sequence[Waypoint], load: Box, hand: Hand) -> bool:
-    """Whether something that was not there when the waypoints were planned is now too close to them."""
-    newcomer = cuboids.grown(cuboids.of_boxes([box])[0], hand.clearance_m)
-    return any((gaps_to(newcomer, swept) < 0).any() for swept in sweeps_of(waypoints, load, hand))
-
-
-def sweeps_of(waypoints: Sequence[Waypoint], load: Box, hand: Hand) -> Iterator[Cuboids]:
-    """Leg by leg. `load` is where it is before the move."""
-    empty = hands.parts(hand, np.array([hand.max_width_m]))[0, hands.OUTER]
-    grasp = next(way for way in waypoints if way.closed).pose
-    laden = np.concatenate([empty, cuboids.posed(invert(grasp)[None], cuboids.of_boxes([load]))[0]])
-    for start, end in itertools.pairwise(waypoints):
-        own, shift_m = laden if start.closed else empty, np.subtract(end.position, start.position)
-        if shift_m.any():
-            yield slide(cuboids.posed(start.pose[None], own)[0], shift_m)
-        else:
-            yield swing(own, start.pose, rotation_between(start.pose, end.pose))
 
 
 def slide(shapes: Cuboids, shift_m: Floats, step_m: float = STEP_M) -> Cuboids:

@@ -7,16 +7,18 @@ from msgspec import field
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.cuboids import Cuboids
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
 from chronostream_memory.planning.goals import Goal, Step
+from chronostream_memory.planning.intrusions import box_intrudes, surface_intrudes, swept
 from chronostream_memory.planning.planner import Attempt, Grip, Hand, Outcome, Stored, Verdict
-from chronostream_memory.planning.sweeps import obstructs
 from chronostream_memory.planning.verifier import Move
-from chronostream_memory.planning.workcell import is_moving
+from chronostream_memory.planning.workcell import Workcell, is_moving
 
 MOVED_M = 0.01
 MAX_ACTIONS = 1000
@@ -131,13 +133,18 @@ class Task(Stored, frozen=True):
         ]
 
 
-def staleness(task: Task, action: Action, now: Snapshot, wall_s: float) -> str | None:
-    """Why an action that has not started should no longer be carried out."""
+def staleness(task: Task, action: Action, past: Past, now: Snapshot, wall_s: float) -> str | None:
+    """Why an action that has not started should no longer be carried out. `now` is a moment of `past`."""
     if now.corrections != action.corrections:
         return "the client's frame has jumped since it was issued"
     if wall_s >= action.expires_at:
         return f"it expired {task.action_ttl_s:g} s after it was issued"
-    return upset(task, action, now)
+    if why := upset(task, action, now):
+        return why
+    before, after = (Workcell.of(past, task.hand, moment=each) for each in (past.snapshot(action.as_of), now))
+    return (
+        "something has come into its way" if surface_intrudes(before, after, _sweep(task, action)) else None
+    )
 
 
 def upset(task: Task, action: Action, now: Snapshot) -> str | None:
@@ -158,7 +165,7 @@ def upset(task: Task, action: Action, now: Snapshot) -> str | None:
             changed
             and thing.id not in own
             and thing.state != "missing"
-            and obstructs(thing.box, action.move.waypoints, action.boxes[0][1], task.hand)
+            and box_intrudes(thing.box, _sweep(task, action), task.hand.clearance_m)
         ):
             return f"{the(thing)} has come into its way"
     return None
@@ -167,6 +174,10 @@ def upset(task: Task, action: Action, now: Snapshot) -> str | None:
 def _is_as_planned(thing: Object, box: Box, *, held: bool) -> bool:
     at_rest = thing.state not in ("missing", "held") and not is_moving(thing)
     return (thing.state == "held" if held else at_rest) and not _moved(box, thing.box)
+
+
+def _sweep(task: Task, action: Action) -> Cuboids:
+    return swept(action.move.waypoints, action.boxes[0][1], task.hand, action.move.opening_m)
 
 
 def _moved(before: Box, after: Box) -> bool:

@@ -36,7 +36,8 @@ from chronostream_memory.planning.planner import (
 from chronostream_memory.planning.refusals import RefusedError, cm
 from chronostream_memory.planning.routes import FARTHEST_M
 from chronostream_memory.planning.space import TOUCH_M, Space
-from chronostream_memory.planning.sweeps import Sweeper, gaps_to
+from chronostream_memory.planning.sweeps import Sweeper
+from chronostream_memory.planning.voxel_kernels import gaps_to
 from chronostream_memory.planning.waypoints import Waypoint
 from chronostream_memory.planning.workcell import Body, Workcell
 
@@ -110,11 +111,13 @@ class Verifier:
         check_clear(cell, body)
         grasps = self._untried(body, self._free_grasps(body))
         condition = condition_for(directive, goal, viewer_heading_rad(cell.now))
+        wanted = [] if condition.relation == "aside" else attitudes_wanted((condition, *goal), body)
         if condition.relation == "held":
             sweeper = self._sweeper(body, np.array([condition.position or body.box.center]))
-            motion = hold(sweeper, body, grasps, condition)
+            motion = hold(
+                sweeper, body, grasps, condition, turnings(cell, body, wanted)[0] if wanted else None
+            )
         else:
-            wanted = [] if condition.relation == "aside" else attitudes_wanted((condition, *goal), body)
             motion = self._turned_and_put_down(body, grasps, condition, wanted)
         return Move(
             directive,

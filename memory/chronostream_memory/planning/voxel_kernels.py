@@ -298,6 +298,12 @@ def meet_voxels(
                 break
 
 
+def gaps_to(shape: Cuboids, others: Cuboids) -> Floats:
+    """Of each that overlaps it, how deep, as a negative number. The rest are positive."""
+    flat, owner = np.ascontiguousarray(others.reshape(-1, 5, 3)), np.zeros(1, np.int32)
+    return meet_boxes(flat, shape[None].copy(), owner, np.zeros(1))[:, MARGIN].reshape(others.shape[:-2])
+
+
 def warm_up() -> None:
     """Compiles the kernels, which would otherwise take seconds of the first plan's time."""
     shapes, names, corner_m = np.zeros((1, 5, 3)), np.zeros(1, np.int32), np.zeros(3)

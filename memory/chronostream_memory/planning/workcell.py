@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from chronostream_memory.geometry import contact, cuboids, footprints
+from chronostream_memory.geometry import contact, footprints
 from chronostream_memory.geometry.arrays import Floats, Mask, Points
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, halves_m, levelled
@@ -20,6 +20,7 @@ from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.resolution.stacks import FLAT_M, FURNITURE_WIDTH_M
 from chronostream_memory.language.wording import the
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, SurfaceMap
+from chronostream_memory.planning import extents
 from chronostream_memory.planning.planner import Condition, Hand
 
 Contact: TypeAlias = Literal["on", "inside", "under"]
@@ -33,13 +34,13 @@ _LEAST_OVERLAP = 0.2
 """Of the narrower of two footprints, for one body to bear on the other."""
 GROUND_NOISE_M = 0.004
 """How far above the ground its own readings may lie."""
-OWN_VOXELS = 0.7
-"""A voxel whose centre is this many voxels outside a body's box may still be the body's."""
 VAST_M = 0.25
 """The box of anything this wide takes in much that is not the thing, as a shelf's does."""
 _HIDDEN_FOOT_M = 0.06
 """The most of its underside that a thing may hide from a camera."""
-_OPEN_SHARE = 0.5
+_BENT_M = 0.015
+"""A depth camera may bend a table this far from its plane."""
+_LEDGE_SHARE = 0.5
 _CLEARING_COST_PER_M = 10
 ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
 CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
@@ -171,7 +172,7 @@ class Workcell:
         self._radii_m = np.hypot(self._rows[:, HALF_X], self._rows[:, HALF_Y])
         self._overlapping = functools.cache(self._find_overlapping)
         self._supports = functools.cache(self._find_supports)
-        self._points = functools.cache(self._find_points)
+        self._shape = functools.cache(self._find_shape)
         self._foot_m = functools.cache(self._find_foot_m)
 
     def with_body(self, body: Body) -> "Workcell":
@@ -189,20 +190,22 @@ class Workcell:
 
     def points(self, body: Body) -> Points:
         """The centres of its voxels in the surface map, less those that may be its support's."""
-        return self._points(body)
+        return self._shape(body)[0]
 
-    def _find_points(self, body: Body) -> Points:
+    def extent(self, body: Body) -> Box:
+        """Its own box, down to its support, and grown to take in all that the map shows of it."""
+        return self._shape(body)[1]
+
+    def _find_shape(self, body: Body) -> tuple[Points, Box]:
+        box, foot_m = body.own_box, self.foot_m(body)
+        if box.is_level and foot_m < box.top_m:
+            box = footprints.spanning(box, foot_m, box.top_m)
         if self.surfaces is None or not self.is_mapped(body) or body is self.held:
-            return np.zeros((0, 3))
-        box, voxel_m = body.own_box, self.surfaces.voxel_m
-        reach_m = cuboids.reach_m(cuboids.of_boxes([box]))[0] + voxel_m
-        points = self.surfaces.occupied(box.center - reach_m, box.center + reach_m)
-        shapes = cuboids.grown(
-            cuboids.of_boxes([box, *(rider.box for rider in self.riders(body))]), OWN_VOXELS * voxel_m
-        )
-        own = cuboids.contain(shapes[:1], points) & ~cuboids.contain(shapes[1:], points)
-        own &= points[:, 2] > self.foot_m(body) + GROUND_NOISE_M + voxel_m / 2
-        return points[own]
+            return np.zeros((0, 3)), box
+        near = self.near(box.xy, box.radius_m + extents.FARTHEST_M)
+        others = [each.own_box for each in near if each is not body and not self.is_vast(each)]
+        riders = [each.box for each in self.riders(body)]
+        return extents.mapped_shape(self.surfaces, box, foot_m + GROUND_NOISE_M, others, riders)
 
     def near(self, xy: Floats, within_m: float = NEARBY_M) -> list[Body]:
         close = np.linalg.norm(self._rows[:, :2] - xy, axis=1) - self._radii_m <= within_m
@@ -255,6 +258,7 @@ class Workcell:
         if ground is None or body is self.held:
             return body.box.bottom_m
         grounded = abs(body.box.bottom_m - ground.z_m) <= _rest_gap_m(body.box)
+        grounded |= measured(body.thing) and body.box.bottom_m < ground.z_m < body.box.bottom_m + _BENT_M
         return ground.z_m if grounded or self._reaches_down(body, ground.z_m) else body.box.bottom_m
 
     def _reaches_down(self, body: Body, z_m: float) -> bool:
@@ -265,9 +269,11 @@ class Workcell:
             or not 0 < body.box.bottom_m - z_m < _HIDDEN_FOOT_M
         ):
             return False
-        gap = footprints.spanning(body.box, z_m, body.box.bottom_m)
-        states = self.surfaces.states((gap.corners() + gap.center) / 2)
-        return bool(np.mean((states == FREE) | (states == OCCUPIED)) <= _OPEN_SHARE)
+        box, voxel_m = body.box, self.surfaces.voxel_m
+        ring = box.resized(box.size[0] + 3 * voxel_m, box.size[1] + 3 * voxel_m).corners()[::2]
+        ring = self.surfaces.states([ring - (0, 0, down * voxel_m) for down in (-0.5, 0.5)]).reshape(2, -1)
+        is_on_a_ledge = (ring == OCCUPIED).any(axis=0).mean() >= _LEDGE_SHARE
+        return not is_on_a_ledge and self.surfaces.states((*box.xy, (z_m + box.bottom_m) / 2))[0] != FREE
 
     def plane_under(self, body: Body) -> SupportPlane:
         """For what is held, the ground, or else what it last stood on."""

@@ -123,7 +123,7 @@ def _start(task: Task, action_id: str, t: float, past: Past) -> tuple[Task, Acti
         return task, action
     # By the time a late report arrives, the action may itself have moved its object.
     then = past.snapshot(max(t, action.as_of)) if past.now.corrections == action.corrections else past.now
-    if reason := staleness(task, action, then, time.time()):
+    if reason := staleness(task, action, past, then, time.time()):
         return replace(task, open=None if action.started_t is None else action), _stale(reason)
     started = replace(action, started_t=t)
     return replace(task, open=started), started
