@@ -2,6 +2,7 @@
 
 import math
 
+from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
@@ -52,10 +53,10 @@ def doubt(task: Task, now: Snapshot) -> Verdict | None:
     return None
 
 
-def left_open(task: Task, action: Action, now: Snapshot) -> Verdict | None:
+def left_open(task: Task, action: Action, past: Past) -> Verdict | None:
     """Why a started action's waypoints must not be followed again, as a client that has crashed would."""
-    thing = now.get(action.move.directive.object)
-    why = upset(task, action, now)
+    now = past.now
+    thing, why = now.get(action.move.directive.object), upset(task, action, past, now)
     if why is None and thing and _may_have_left(now, thing):
         why = f"{the(thing)} may have left its place"
     if why is None:

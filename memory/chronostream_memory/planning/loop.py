@@ -70,7 +70,7 @@ def take_turn(
     turn, now = Turn(task.anchored(past.now)), past.now
     _drop_if_stale(turn, past, wall_s())
     if action := turn.task.open:
-        verdict = None if action.started_t is None else left_open(turn.task, action, now)
+        verdict = None if action.started_t is None else left_open(turn.task, action, past)
         turn.task = replace(turn.task, verdict=verdict)
         return turn
     decided = (

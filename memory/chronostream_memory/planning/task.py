@@ -139,15 +139,10 @@ def staleness(task: Task, action: Action, past: Past, now: Snapshot, wall_s: flo
         return "the client's frame has jumped since it was issued"
     if wall_s >= action.expires_at:
         return f"it expired {task.action_ttl_s:g} s after it was issued"
-    if why := upset(task, action, now):
-        return why
-    before, after = (Workcell.of(past, task.hand, moment=each) for each in (past.snapshot(action.as_of), now))
-    return (
-        "something has come into its way" if surface_intrudes(before, after, _sweep(task, action)) else None
-    )
+    return upset(task, action, past, now)
 
 
-def upset(task: Task, action: Action, now: Snapshot) -> str | None:
+def upset(task: Task, action: Action, past: Past, now: Snapshot) -> str | None:
     """What has changed under an action's waypoints. Once it has started, its load may be in the gripper."""
     (load, _), in_hand = action.boxes[0], action.move.waypoints[0].closed
     for name, box in action.boxes:
@@ -168,7 +163,10 @@ def upset(task: Task, action: Action, now: Snapshot) -> str | None:
             and box_intrudes(thing.box, _sweep(task, action), task.hand.clearance_m)
         ):
             return f"{the(thing)} has come into its way"
-    return None
+    before, after = (Workcell.of(past, task.hand, moment=each) for each in (past.snapshot(action.as_of), now))
+    return (
+        "something has come into its way" if surface_intrudes(before, after, _sweep(task, action)) else None
+    )
 
 
 def _is_as_planned(thing: Object, box: Box, *, held: bool) -> bool:

@@ -29,6 +29,7 @@ _DEEP_ENOUGH = 0.85  # With this share of that depth seen, nothing is added.
 _UNDER_TOP_M = 0.004  # The added top is tested this far down. Any lower, and the thing's own front hides it.
 _TOP_HIDDEN = 0.8  # The share of the added top that must be hidden.
 _SNAP = 1.5  # A thing this many contact distances over a support reaches down to it.
+_SHELF = 3  # A level seen round a thing, this many contact distances over its known support, bears it.
 _OPEN_BELOW = 0.2  # With more of the space below seen through, it hovers.
 _WHOLE = 0.7  # A sighting of this share of the object's size shows it whole.
 _TOPPLED = 1.4  # Its height and its footprint both change by this factor, in opposite ways.
@@ -241,6 +242,8 @@ def _bottom_m(
     support_m = _support_m(state, track, seen, bottom_m)
     if seen_under_m is not None and not state.profile.shapes.fine_depth:  # A table that has no name.
         support_m = seen_under_m if support_m is None else max(support_m, seen_under_m)
+    elif seen_under_m is not None and support_m is not None and seen_under_m > support_m + _SHELF * contact_m:
+        support_m = seen_under_m
     if support_m is None:
         return bottom_m
     gap_m = bottom_m - support_m
