@@ -8,7 +8,7 @@ import pytest
 
 from chronostream_memory import Memory
 from chronostream_memory.graph.embeddings import Embedding
-from chronostream_memory.graph.inputs import Depth, Detection
+from chronostream_memory.graph.inputs import Depth, Detection, Label
 from chronostream_memory.graph.naming import Naming
 from tests.support.studio import LENS, Studio, looking
 
@@ -128,3 +128,13 @@ def test_a_resumed_fold_places_them_as_an_unbroken_one():
         room.put("blue chair", 0, 0, size=CHAIR_M)
         room.walk(steps=5, resume=resume)
     assert rooms[0].listed() == rooms[1].listed() != []
+
+
+def test_a_chair_that_the_user_named_goes_missing_and_is_not_just_dropped():
+    room = Room()
+    room.put("blue chair", 0, 0, size=CHAIR_M)
+    room.walk(steps=4)
+    room.send(Label(room.t, room.listed()[0].id, "my chair"))
+    room.things.clear()
+    room.walk()
+    assert [(kind, name) for kind, name, _ in room.changes()] == [("missing", "my chair")]

@@ -57,7 +57,8 @@ def is_part_of_one(state: FoldState, region: Track) -> bool:
 
 
 def _judge(state: FoldState, track: Track) -> None:
-    if existence.is_a_phantom(track) or (track.confirmed and track.published_label == NAMELESS):
+    is_disowned = track.confirmed and track.published_label == NAMELESS and not track.identity.given_name
+    if is_disowned or existence.is_a_phantom(track):
         lifecycle.evict(state, track)
     elif track.presence.empty_keyframes >= _EMPTY_SURVEYS or track.identity.misses >= _MISSES:
         track.see_empty(state.t, keyframe=False)

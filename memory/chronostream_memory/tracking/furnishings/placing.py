@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from chronostream_memory.geometry import panels, pictures, standing
-from chronostream_memory.geometry.arrays import Floats, Points, RgbImage, Vec3, vec3
+from chronostream_memory.geometry.arrays import Floats, Ints, Points, RgbImage, Vec3, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.planes import flat_cells
 from chronostream_memory.tracking import shapes
@@ -150,7 +150,7 @@ def _sampled(view: DepthView, box: Floats) -> tuple[Points, Floats]:
     return view.lift(*_grid(view, box))
 
 
-def _grid(view: DepthView, box: Floats) -> tuple[np.ndarray, np.ndarray]:
+def _grid(view: DepthView, box: Floats) -> tuple[Ints, Ints]:
     """Rows and columns of the depth."""
     sx, ox, sy, oy = view.picture_from_depth
     columns, rows = ((np.linspace(box[:2], box[2:], _SAMPLES_A_SIDE) - (ox, oy)) / (sx, sy)).T.astype(int)

@@ -10,6 +10,7 @@ from chronostream_memory.geometry import pictures
 from chronostream_memory.geometry.arrays import RgbImage
 from chronostream_memory.graph.appearance import Appearance
 from chronostream_memory.graph.inputs import Detection, PixelBox
+from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import capacity, existence, shapes
 from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.depth_view import DepthTest, DepthView
@@ -27,7 +28,7 @@ _NEAREST_M = 0.5
 # A detector should find what fills so much of the picture, is so much within it, and is no more hidden.
 _LARGE, _FRAMED, _HIDDEN = 0.03, 0.6, 0.6
 _EMPTY = 0.85  # The share of its box that is seen through. Much of a chair's always is.
-_SHOWN = 0.25
+_SHOWN = 0.25  # With so much of it on show, its place is not empty after all.
 _SAME_SIDE = math.cos(math.radians(12))
 _COLOR_SIGHTINGS, _STILL_SIGHTINGS = 8, 3
 
@@ -45,7 +46,10 @@ def take(
     *,
     is_new_view: bool,
 ) -> dict[int, Track]:
-    """The track of each detection, by its index. Each comes with its box as fractions of the picture."""
+    """The track of each detection, by its index. Each comes with its box as fractions of the picture.
+
+    In the same view a detector repeats its mistakes, so there only its sure findings count, and no miss.
+    """
     if (floor_m := state.ground_z_m) is None:
         return {}
     places = {
@@ -57,7 +61,7 @@ def take(
     known = in_view(state, view)
     fits = {
         (index, track): fit
-        for index, place in places.items()
+        for index, place in yielding(places.items())
         for track in known
         if placing.mount_of(track) == MOUNTS[found[index][0].label]
         and _is_ahead(view, track)
@@ -149,7 +153,6 @@ def _miss(view: DepthView, track: Track, is_new_view: bool) -> None:
     elif test.shown > _SHOWN and not track.gone:
         track.see_occupied()
     is_framed = pictures.area(outline.clip(0, 1)) > max(_LARGE, _FRAMED * pictures.area(outline))
-    # In the same view, a detector makes the same mistake.
     is_a_chance = is_new_view and is_framed and _is_ahead(view, track) and test.nearer < _HIDDEN
     if is_a_chance and (track.candidate or _was_found_from_here(view, track)):
         track.count_chance()
