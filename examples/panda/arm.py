@@ -1,4 +1,4 @@
-"""robosuite's Panda and its cameras, behind the few calls that a real arm's driver would offer."""
+"""robosuite's Panda and its wrist camera, behind the few calls that a real arm's driver would offer."""
 
 import math
 from itertools import pairwise
@@ -11,13 +11,14 @@ from chronostream_client import Frame, Intrinsics
 
 FRANKA_HAND = {
     "max_width_m": 0.08,
-    "finger_length_m": 0.04,
+    "finger_length_m": 0.035,
     "finger_width_m": 0.02,
     "finger_thickness_m": 0.02,
     "palm_width_m": 0.21,
     "palm_thickness_m": 0.065,
+    "approaches": ["top"],
 }
-CAMERAS = {"agentview": (480, 360), "robot0_eye_in_hand": (320, 240)}
+CAMERA, WIDTH, HEIGHT = "robot0_eye_in_hand", 320, 240
 DOWN = Rotation.from_quat((1, 0, 0, 0))
 
 STEP_M, STEP_RAD = 0.05, 0.5
@@ -29,6 +30,7 @@ FINGER_STEPS = 10
 EMPTY_WIDTH_M = 0.005
 LINK_RADIUS_M = 0.1
 
+_SITE_TO_TIPS_M = 0.004
 _SITE_FROM_GRIPPER = Rotation.from_euler("z", 90, degrees=True)
 """robosuite's fingers close along x, and the service's along y."""
 
@@ -44,7 +46,8 @@ class Panda:
 
     @property
     def position(self):
-        return self._env.sim.data.site_xpos[self._robot.eef_site_id["right"]].copy()
+        site = self._env.sim.data.site_xpos[self._robot.eef_site_id["right"]]
+        return site + self.rotation.apply((0, 0, _SITE_TO_TIPS_M))
 
     @property
     def rotation(self):
@@ -73,20 +76,19 @@ class Panda:
             "spheres": self._spheres(pose),
         }
 
-    def capture(self, camera):
-        sim, (width, height) = self._env.sim, CAMERAS[camera]
-        color, depth = sim.render(camera_name=camera, width=width, height=height, depth=True)
+    def capture(self):
+        sim = self._env.sim
+        color, depth = sim.render(camera_name=CAMERA, width=WIDTH, height=HEIGHT, depth=True)
         depth_m = camera_utils.get_real_depth_map(sim, depth[::-1]).astype(np.float32)
-        focal = camera_utils.get_camera_intrinsic_matrix(sim, camera, height, width)[0, 0]
+        focal = camera_utils.get_camera_intrinsic_matrix(sim, CAMERA, HEIGHT, WIDTH)[0, 0]
         return Frame(
             self.t,
-            camera=camera,
-            pose=camera_utils.get_camera_extrinsic_matrix(sim, camera),
+            pose=camera_utils.get_camera_extrinsic_matrix(sim, CAMERA),
             axes="opencv",
             color=np.ascontiguousarray(color[::-1]),  # OpenGL gives the bottom row first.
             depth=depth_m,
             depth_scale_m=1.0,
-            intrinsics=Intrinsics(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height),
+            intrinsics=Intrinsics(focal, focal, (WIDTH - 1) / 2, (HEIGHT - 1) / 2, WIDTH, HEIGHT),
             keyframe=True,
         )
 

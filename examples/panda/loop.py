@@ -1,6 +1,6 @@
 """The loop of a real arm: look, ask for an action, follow it, and say how it went."""
 
-from arm import CAMERAS, DOWN, FRANKA_HAND
+from arm import DOWN, FRANKA_HAND
 from scipy.spatial.transform import Rotation
 
 from chronostream_client import Conflict
@@ -8,7 +8,7 @@ from chronostream_client import Conflict
 LOOKOUT_Z_M = 1.2
 """From here the wrist camera sees a bin whole."""
 WORKSPACE = {"min": (-0.35, -0.55, 0.8), "max": (0.35, 0.55, 1.3)}
-STEPS_BETWEEN_LOOKS = 5
+STEPS_BETWEEN_LOOKS = 8
 MAX_CALLS = 40
 
 
@@ -72,5 +72,4 @@ def look_down_on(session, arm, place):
 def look(session, arm):
     arm.wait(STEPS_BETWEEN_LOOKS)
     session.robot(**arm.state())
-    for camera in CAMERAS:
-        session.send(arm.capture(camera))
+    session.send(arm.capture())
