@@ -92,6 +92,11 @@ class Panda:
             keyframe=True,
         )
 
+    def within_reach(self, xy, reach_m):
+        """The nearest point that is no farther from its base."""
+        base = self._robot.base_pos[:2]
+        return base + (xy - base) * min(1.0, reach_m / math.dist(xy, base))
+
     def move(self, position, rotation, *, exactly=False):
         """In a straight line. False if the arm stalls short of the pose."""
         within_m, within_rad = (ARRIVED_M, ARRIVED_RAD) if exactly else (PASSED_M, PASSED_RAD)

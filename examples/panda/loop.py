@@ -5,17 +5,18 @@ from scipy.spatial.transform import Rotation
 
 from chronostream_client import Conflict
 
-LOOKOUT_Z_M = 1.2
-"""From here the wrist camera sees a bin whole."""
+LOOKOUT_Z_M, LOOKOUT_REACH_M = 1.15, 0.68
+"""From that height the wrist camera sees a bin whole, and the arm reaches that far from its base."""
 WORKSPACE = {"min": (-0.35, -0.55, 0.8), "max": (0.35, 0.55, 1.3)}
 STEPS_BETWEEN_LOOKS = 8
 MAX_CALLS = 40
 
 
 def survey(session, arm, places):
-    """Twice from each, since the memory lists nothing on the word of one picture."""
+    """The memory lists nothing on the word of one picture."""
     for place in places:
         look_down_on(session, arm, place)
+    for _ in range(2):
         look(session, arm)
 
 
@@ -64,8 +65,8 @@ def follow(session, arm, waypoints):
 
 
 def look_down_on(session, arm, place):
-    for x, y, _ in (arm.position, place):
-        arm.move((x, y, LOOKOUT_Z_M), DOWN)
+    for above in (arm.position, place):
+        arm.move((*arm.within_reach(above[:2], LOOKOUT_REACH_M), LOOKOUT_Z_M), DOWN)
     look(session, arm)
 
 

@@ -76,7 +76,7 @@ def item_in_the_bin(session):
             np.greater(thing.box.center, BIN_FLOOR["min"]) & np.less(thing.box.center, BIN_FLOOR["max"])
         )
     ]
-    return max(inside, key=lambda thing: np.prod(thing.box.size)).id if inside else "item"
+    return max(inside, key=lambda thing: np.prod(thing.box.size)).id if inside else "thing in the bin"
 
 
 def main():

@@ -36,6 +36,8 @@ GROUND_NOISE_M = 0.004
 """How far above the ground its own readings may lie."""
 VAST_M = 0.25
 """The box of anything this wide takes in much that is not the thing, as a shelf's does."""
+VAST_LENGTH_M = 0.35
+"""So does that of anything this long, as of two walls of a bin that are seen as one thing."""
 _HIDDEN_FOOT_M = 0.06
 """The most of its underside that a thing may hide from a camera."""
 _BENT_M = 0.015
@@ -183,7 +185,8 @@ class Workcell:
 
     def is_vast(self, body: Body) -> bool:
         """Whether the surface map tells what it takes up, and its box does not."""
-        return self.is_mapped(body) and body.box.width_m >= VAST_M and not body.flat
+        is_large = body.box.width_m >= VAST_M or body.box.length_m >= VAST_LENGTH_M
+        return is_large and self.is_mapped(body) and not body.flat
 
     def is_mapped(self, body: Body) -> bool:
         return self.surfaces is not None and measured(body.thing) and not body.thing.declared
@@ -223,10 +226,18 @@ class Workcell:
 
     def riders(self, body: Body) -> list[Body]:
         """What stands on or in it."""
-        return [other for other in self._overlapping(body) if body in self.supports(other)]
+        return [other for other in self._burdens(body) if body in self.supports(other)]
 
     def covers_of(self, body: Body) -> list[Body]:
-        return [other for other in self._overlapping(body) if _contact(body, other) == "under"]
+        return [other for other in self._burdens(body) if _contact(body, other) == "under"]
+
+    def _burdens(self, body: Body) -> list[Body]:
+        """The box of a bin's rim lies over all within it. Where it is really in the way, the map says so."""
+        return [
+            other
+            for other in self._overlapping(body)
+            if not self.is_mapped(other) or other.box.length_m < max(VAST_LENGTH_M, 2 * body.box.length_m)
+        ]
 
     def covered_by(self, body: Body) -> list[Body]:
         return [other for other in self._overlapping(body) if _contact(other, body) == "under"]
