@@ -16,7 +16,6 @@ FRANKA_HAND = {
     "finger_thickness_m": 0.02,
     "palm_width_m": 0.21,
     "palm_thickness_m": 0.065,
-    "approaches": ["top"],
 }
 CAMERA, WIDTH, HEIGHT = "robot0_eye_in_hand", 320, 240
 DOWN = Rotation.from_quat((1, 0, 0, 0))
@@ -131,8 +130,8 @@ class Panda:
         """Round the links and the palm, from the arm's own kinematics."""
         joints = [self._env.sim.data.get_body_xpos(f"robot0_link{n}") for n in range(8)]
         links = [(*point, LINK_RADIUS_M) for a, b in pairwise(joints) for point in np.linspace(a, b, 5)]
-        hand = [((0, y, -0.07), 0.048) for y in np.linspace(-0.08, 0.08, 5)] + [((0, 0, -0.14), 0.08)]
+        hand = [((0, y, -0.07), 0.055) for y in np.linspace(-0.08, 0.08, 5)] + [((0, 0, -0.14), 0.08)]
         hand += [
-            ((0, side * (self.width_m / 2 + 0.014), z), 0.017) for side in (-1, 1) for z in (-0.03, -0.015, 0)
+            ((0, side * (self.width_m / 2 + 0.014), z), 0.022) for side in (-1, 1) for z in (-0.03, -0.015, 0)
         ]
         return links + [(*(world_from_gripper @ (*point, 1))[:3], radius_m) for point, radius_m in hand]

@@ -1,7 +1,8 @@
 """Fusing one depth image into tiles: what it sees through is freed, and what it hits is occupied."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -57,6 +58,15 @@ class Scan:
         hits = points.reshape(-1, 3).take(row * len(columns) + column, axis=0)
         lens = np.concatenate([pinhole, view.lens[4:7]])
         return cls(view.map_from_camera, nearest_m, _summarize(nearest_m), lens, hits, rgb)
+
+    def without(self, spheres: Sequence[tuple[float, float, float, float]]) -> "Scan":
+        """Less the hits in a robot's own arm, which will have moved on."""
+        kept = np.ones(len(self.hits), dtype=bool)
+        for *center, radius_m in spheres:
+            offsets = self.hits - np.array(center, self.hits.dtype)
+            kept &= np.einsum("ij,ij->i", offsets, offsets) > radius_m**2
+        rgb = None if self.rgb is None else self.rgb[kept]
+        return self if kept.all() else replace(self, hits=self.hits[kept], rgb=rgb)
 
     def sees(self, keys: Ints, submap_from_map: Pose, voxel_m: float) -> Mask:
         """Which of a submap's tiles may be in the picture."""

@@ -106,6 +106,7 @@ class Localizer:
         state, camera, submaps, last = self._state, self._camera, self._submaps, self._origin.last_break
         checked, scan = self._checked
         scan = scan if view is checked else Scan.of(view, submaps.voxel_m, self._picture)
+        scan = scan.without(state.ledger.arm)
         camera.mapped_from, camera.mapped_t = Transform.of(view.map_from_camera), view.t
         camera.colored_from = camera.colored_from if self._picture is None else camera.mapped_from
         if not len(scan.hits):

@@ -13,6 +13,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.cuboids import CENTER
 from chronostream_memory.geometry.footprints import BOTTOM, YAW
 from chronostream_memory.geometry.poses import invert, rotation_matrix
+from chronostream_memory.mapping.surface_map import OCCUPIED
 from chronostream_memory.planning import hands
 from chronostream_memory.planning.attitude import Turning
 from chronostream_memory.planning.grasps import Grasps, clearance_cost, grasps_of, tilt_costs, too_wide
@@ -32,6 +33,7 @@ DROPS_M, DROPS_IN_M = (0.0, 0.01, 0.02), (0.0, 0.01, 0.02, 0.04, 0.06)
 LIFTS_M = (0.1, 0.05)
 SHORTLIST = 24
 MOST_PAIRS, MOST_ROUTES = 1600, 8
+_WALLS_WITHIN_M = 0.3
 _BATCH = 64
 _PLACE_RANK_COST, _SHADED_COST, _TURN_COST_PER_RAD, _ODD_YAW_COST, _SPILL_COST_PER_RAD = (
     0.25,
@@ -125,7 +127,9 @@ def put_down(
     if not any(not cell.is_vast(target) for target in targets):
         places = _supported(sweeper, body, places)
     refusals = []
-    for drop_m in DROPS_IN_M if any(target.basin_m for target in targets) else DROPS_M:
+    for drop_m in (
+        DROPS_IN_M if any(target.basin_m for target in targets) or _is_walled(sweeper, places[0]) else DROPS_M
+    ):
         try:
             rows, costs = _with_room(sweeper, body, turning, condition, places, end, drop_m)
             moves = _moves(turning, rows, RELEASE_GAP_M + drop_m - foot_m)
@@ -173,6 +177,18 @@ def hold(
     releases[:, :3, 3] += center + np.concatenate(shifts)
     pairs, end = _Pairs(grasp, releases, costs[grasp] + place, place), Stop(np.eye(4), -math.inf, aloft=True)
     return _first_routed(sweeper, body, grasps, pairs, end, as_given=as_given)[0]
+
+
+def _is_walled(sweeper: Sweeper, place: Floats) -> bool:
+    """Whether a place has surfaces on all four sides, as a bin's compartment has, named or not."""
+    grid = sweeper.space.grid
+    if grid is None:
+        return False
+    steps_m = np.arange(0, _WALLS_WITHIN_M, grid.voxel_m / 2)[:, None]
+    ways = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])[:, None]
+    heights = np.array([(0, 0, DROPS_IN_M[-1] + n * grid.voxel_m) for n in range(3)])[:, None, None]
+    states = grid.at(place[[0, 1, BOTTOM]] + heights + ways * steps_m)
+    return bool((states == OCCUPIED).any(axis=(0, 2)).all())
 
 
 def _start(sweeper: Sweeper, body: Body, pose: Pose) -> Stop:
