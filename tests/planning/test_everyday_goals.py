@@ -6,6 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.boxes import Box
+from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.model import Gripper
 from chronostream_memory.planning.goals import DeclinedError, GoalError, Restore
 from tests.support.blocks_world import Table
 
@@ -202,3 +204,35 @@ def test_a_colour_that_the_light_has_shifted_still_names_its_thing(seen, rgb, is
     table = Table().add(f"{seen} block", 0, 0.1).add("gray pad")
     table.things[f"{seen}-block"] = replace(table[f"{seen} block"], rgb=rgb)
     assert bool(table.begin("put the yellow block on the pad").task.steps) == is_bound
+
+
+def lifted(table, action, **fields):
+    """As the robot reports it at the action's end."""
+    move = action.move
+    thing = replace(table[move.directive.object], box=move.end, **fields)
+    table.things[thing.id] = thing
+    table.finish()
+    holding = thing.id if thing.state == "held" else None
+    table.look(gripper=Gripper(table.t, Transform.of(move.release.pose), move.width_m, holding))
+
+
+def test_what_is_picked_up_is_done_in_the_air_and_a_later_task_puts_it_down():
+    table = three_blocks().begin("pick up the red block")
+    action = table.next()
+    assert action.move.waypoints[-1].closed and action.move.end.bottom_m > 0.04
+    lifted(table, action, state="held")
+    assert table.next().status == "done"
+    onward = table.begin("put it on the green block").next()
+    assert onward.move.waypoints[0].closed and onward.move.end.center == pytest.approx((0, 0, 0.06))
+
+
+def test_a_lift_is_not_done_where_the_gripper_says_that_it_is_empty():
+    table = three_blocks().begin("pick up the red block")
+    lifted(table, table.next())
+    assert getattr(table.next(), "status", "action") != "done"
+
+
+def test_what_is_held_is_put_down_before_another_thing_is_moved():
+    table = three_blocks().begin("pick up the red block, then put blue on green")
+    lifted(table, table.next(), state="held")
+    assert table.next().description == "put the red block aside"

@@ -227,7 +227,7 @@ def _plan(task: Task, verifier: Verifier, model: Planner | None) -> Verdict | tu
         elif proposal.status == "done" and situation.conditions is not None:
             unmet = [describe(cell.now, directive_for(w)) for w in situation.conditions if not holds(cell, w)]
             result = Refusal(proposal, "goal_unmet", f"The goal still wants {listed(unmet)}.")
-        elif proposal.status == "done" and not _has_moved_anything(task):
+        elif proposal.status == "done" and not (cell.held or _has_moved_anything(task)):
             return Verdict("blocked", f"{_UNCHECKED} The model says: {proposal.reason}")
         else:
             return proposal
