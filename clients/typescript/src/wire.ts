@@ -904,6 +904,8 @@ export interface WantedRelation {
   direction?: [number, number, number] | null;
   /** For `held`: how the gripper is to be turned. */
   quaternion_xyzw?: [number, number, number, number] | null;
+  /** For `at`. The default is 0.02. */
+  tolerance_m?: number | null;
 }
 
 export interface Waypoint {

@@ -35,7 +35,8 @@ def wanted_frame(task: Task, now: Snapshot) -> Verdict | None:
         return Verdict("observe", f"The session has seen nothing yet. Send a frame. {_HOW}")
     if task.attempts and now.keyframe_t <= (last := task.attempts[-1]).t:
         reason = f"Nothing is seen since the last action. Send a frame captured after t={last.t}. {_HOW}"
-        return Verdict("observe", reason, last.end)
+        thing = now.get(last.directive.object) if last.outcome != "succeeded" else None
+        return Verdict("observe", reason, thing.box.center if thing else last.end)
     return None
 
 
@@ -166,7 +167,7 @@ def _look_for(thing: Object, attempt: Attempt) -> Verdict:
         reason = f"{_sentence(thing)} {_IN_THE_GRIPPER}"
     else:
         reason = f"{_sentence(thing)} has not been seen since it was moved. Send a frame that shows it."
-    return Verdict("observe", reason, attempt.end)
+    return Verdict("observe", reason, attempt.end if attempt.outcome == "succeeded" else thing.box.center)
 
 
 def _sentence(thing: Object) -> str:

@@ -44,6 +44,7 @@ class Wanted(Stored, frozen=True):
     part: str | None = None
     direction: Vec3 | None = None
     quaternion_xyzw: QuaternionXYZW | None = None
+    tolerance_m: float | None = None
 
 
 class Relations(Stored, frozen=True, tag="relations"):

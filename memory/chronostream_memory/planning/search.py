@@ -157,7 +157,8 @@ class _Search:
             return next((found for found in first if isinstance(found, Directive)), directive)
         refusal = result
         for name in sorted(result.blockers, key=lambda name: -self._cell.bodies[name].box.top_m):
-            if name in leaving or len(self._verified) > MAX_DIRECTIVES_TRIED:
+            is_fixture = self._cell.is_vast(self._cell.bodies[name]) and name not in self._conditions
+            if is_fixture or name in leaving or len(self._verified) > MAX_DIRECTIVES_TRIED:
                 continue
             settled = name in self._conditions and name not in self._moving
             if settled and result.code not in ("no_grasp", "not_clear"):
@@ -166,7 +167,7 @@ class _Search:
                 found = self._out_of_the_way(name, directive, chain)
             if isinstance(found, Directive):
                 return found
-            if found:
+            if found and result.code != "unseen" and result.reason not in found.reason:
                 refusal = replace(result, reason=f"{result.reason} {found.reason}")
         self._dead_ends[directive] = refusal
         return refusal

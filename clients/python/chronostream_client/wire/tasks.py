@@ -33,7 +33,7 @@ _Size: TypeAlias = Annotated[Number, Field(gt=0, le=10)]
 _Point: TypeAlias = tuple[float, float, float]
 _Turn: TypeAlias = tuple[float, float, float, float]
 _FORMS: dict[str, tuple[list[set[str]], str]] = {
-    "at": ([{"position"}], "a position, and no object"),
+    "at": ([{"position"}, {"position", "tolerance_m"}], "a position, and no object"),
     "held": (
         [set(), {"position"}, {"position", "quaternion_xyzw"}],
         "nothing, a position, or a position and a quaternion_xyzw",
@@ -61,6 +61,8 @@ class WantedRelation(Request):
     """For `facing`, in place of `object`."""
     quaternion_xyzw: tuple[Number, Number, Number, Number] | None = None
     """For `held`: how the gripper is to be turned."""
+    tolerance_m: _Size | None = None
+    """For `at`. The default is 0.02."""
 
     @model_validator(mode="after")
     def _has_its_reference(self) -> Self:
