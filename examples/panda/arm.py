@@ -1,4 +1,4 @@
-"""robosuite's Panda and its wrist camera, behind the few calls that a real arm's driver would offer."""
+"""robosuite's Panda and its cameras, behind the few calls that a real arm's driver would offer."""
 
 import math
 from itertools import pairwise
@@ -16,14 +16,18 @@ FRANKA_HAND = {
     "finger_thickness_m": 0.02,
     "palm_width_m": 0.21,
     "palm_thickness_m": 0.065,
+    "approaches": ["top"],  # Its controller plans no joint motion, and locks its elbow on a slanted reach.
 }
-CAMERA, WIDTH, HEIGHT = "robot0_eye_in_hand", 320, 240
+WRIST, OVERVIEW = "robot0_eye_in_hand", "agentview"
+WIDTH, HEIGHT = 320, 240
 DOWN = Rotation.from_quat((1, 0, 0, 0))
 
 STEP_M, STEP_RAD = 0.05, 0.5
 """What a full command asks of the operational-space controller."""
 ARRIVED_M, ARRIVED_RAD = 0.003, 0.03
 PASSED_M, PASSED_RAD = 0.015, 0.1
+NEAR_ENOUGH_M, NEAR_ENOUGH_RAD = 0.025, 0.2
+"""At full stretch it comes no nearer."""
 STALLED_STEPS = 8
 FINGER_STEPS = 10
 EMPTY_WIDTH_M = 0.005
@@ -75,14 +79,15 @@ class Panda:
             "spheres": self._spheres(pose),
         }
 
-    def capture(self):
+    def capture(self, camera):
         sim = self._env.sim
-        color, depth = sim.render(camera_name=CAMERA, width=WIDTH, height=HEIGHT, depth=True)
+        color, depth = sim.render(camera_name=camera, width=WIDTH, height=HEIGHT, depth=True)
         depth_m = camera_utils.get_real_depth_map(sim, depth[::-1]).astype(np.float32)
-        focal = camera_utils.get_camera_intrinsic_matrix(sim, CAMERA, HEIGHT, WIDTH)[0, 0]
+        focal = camera_utils.get_camera_intrinsic_matrix(sim, camera, HEIGHT, WIDTH)[0, 0]
         return Frame(
             self.t,
-            pose=camera_utils.get_camera_extrinsic_matrix(sim, CAMERA),
+            camera=camera,
+            pose=camera_utils.get_camera_extrinsic_matrix(sim, camera),
             axes="opencv",
             color=np.ascontiguousarray(color[::-1]),  # OpenGL gives the bottom row first.
             depth=depth_m,
@@ -113,7 +118,7 @@ class Panda:
             self._command((aim - self.position) / STEP_M, turn / max(STEP_RAD, turn_rad))
             error = left_m / ARRIVED_M + turn_rad / ARRIVED_RAD
             best, stalled = (error, 0) if error < best - 0.05 else (best, stalled + 1)
-        return left_m < PASSED_M and turn_rad < PASSED_RAD
+        return left_m < NEAR_ENOUGH_M and turn_rad < NEAR_ENOUGH_RAD
 
     def set_fingers(self, closed):
         self.closed = closed

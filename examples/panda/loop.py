@@ -1,21 +1,25 @@
 """The loop of a real arm: look, ask for an action, follow it, and say how it went."""
 
-from arm import DOWN, FRANKA_HAND
+import dataclasses
+
+from arm import DOWN, FRANKA_HAND, OVERVIEW, WRIST
 from scipy.spatial.transform import Rotation
 
 from chronostream_client import Conflict
 
-LOOKOUT_Z_M, LOOKOUT_REACH_M = 1.15, 0.68
+LOOKOUT_Z_M, LOOKOUT_REACH_M = 1.15, 0.66
 """From that height the wrist camera sees a bin whole, and the arm reaches that far from its base."""
 WORKSPACE = {"min": (-0.35, -0.55, 0.8), "max": (0.35, 0.55, 1.3)}
 STEPS_BETWEEN_LOOKS = 8
-MAX_CALLS = 40
+MAX_CALLS = 24
 
 
 def survey(session, arm, places):
     """The memory lists nothing on the word of one picture."""
     for place in places:
         look_down_on(session, arm, place)
+        # The far camera shows which space is free. It is too coarse to outline small things.
+        session.send(dataclasses.replace(arm.capture(OVERVIEW), detections=[]))
     for _ in range(2):
         look(session, arm)
 
@@ -73,4 +77,4 @@ def look_down_on(session, arm, place):
 def look(session, arm):
     arm.wait(STEPS_BETWEEN_LOOKS)
     session.robot(**arm.state())
-    session.send(arm.capture())
+    session.send(arm.capture(WRIST))

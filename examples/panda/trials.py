@@ -18,9 +18,10 @@ COMPARTMENTS = {
     "Milk": (0.0025, 0.1575, 0.82),
     "Bread": (0.1975, 0.1575, 0.82),
     "Cereal": (0.0025, 0.4025, 0.82),
-    "Can": (0.1975, 0.4025, 0.82),
+    "Can": (0.152, 0.332, 0.82),
 }
-"""The middle of the floor of the one in which each thing belongs."""
+"""The middle of the one in which each thing belongs; for the can, the corner that the arm can reach."""
+IN_COMPARTMENT_M = 0.06
 INSTRUCTIONS = {"Lift": "pick up the red cube and hold it", "Stack": "put the red cube on the green cube"}
 TASKS = [*INSTRUCTIONS, *(f"PickPlace{thing}" for thing in COMPARTMENTS)]
 BIN_FLOOR = {"min": (-0.09, -0.49, 0.82), "max": (0.29, -0.01, 1.0)}
@@ -59,9 +60,8 @@ def episode(env, task, seed, tell):
         else:
             compartment = COMPARTMENTS[task.removeprefix("PickPlace")]
             survey(session, arm, [compartment, BIN])
-            goal = {
-                "relations": [{"type": "at", "subject": item_in_the_bin(session), "position": compartment}]
-            }
+            at = {"type": "at", "position": compartment, "tolerance_m": IN_COMPARTMENT_M}
+            goal = {"relations": [{"subject": item_in_the_bin(session), **at}]}
         last = work(session, arm, goal, tell)
     return last, bool(env._check_success())
 

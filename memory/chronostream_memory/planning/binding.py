@@ -41,7 +41,7 @@ from chronostream_memory.planning.instructions import compile_instruction, parse
 from chronostream_memory.planning.instructions.reference import Binder
 from chronostream_memory.planning.pictures import conditions_shown
 from chronostream_memory.planning.placement import longest_span_m
-from chronostream_memory.planning.planner import ATTITUDES, Condition
+from chronostream_memory.planning.planner import ATTITUDES, RESTORE_TOLERANCE_M, Condition
 from chronostream_memory.planning.task import Task
 from chronostream_memory.planning.workcell import Workcell, is_moving
 
@@ -149,7 +149,8 @@ def _condition(binder: Binder, wanted: Wanted) -> Condition:
     if wanted.object is None:
         turn = wanted.quaternion_xyzw
         turn = turn and quaternion_xyzw(map_from_client[:3, :3] @ rotation_matrix(turn))
-        return Condition(subject, relation, position=position, quaternion_xyzw=turn)
+        tolerance_m = wanted.tolerance_m or RESTORE_TOLERANCE_M
+        return Condition(subject, relation, position=position, tolerance_m=tolerance_m, quaternion_xyzw=turn)
     noun = names.bare(wanted.object)
     if relation == "on" and noun in TABLES and subject in cell.bodies:
         return layouts.on_the_table(cell, cell.bodies[subject], noun)
