@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
+from chronostream_memory.graph.model import UNPERCEIVED, Notice
 from chronostream_memory.planning.binding import admit
 from chronostream_memory.planning.goals import GoalError, Instruction, Picture, Restore
 from chronostream_memory.planning.loop import MAX_PROPOSALS
@@ -98,6 +99,14 @@ def test_in_a_restless_scene_done_is_said_unless_the_doubt_is_about_the_goal(tab
     table.run()
     assert "done" in replies(table, settled=False)
     assert replies(table, unseen=["red-block"]) == {"observe"}
+
+
+def test_nothing_is_decided_while_views_are_unperceived(table):
+    behind = (Notice(UNPERCEIVED, "Some views wait."),)
+    assert replies(table, notices=behind) == {"observe"}
+    table.look(notices=())
+    assert table.run()[0].status == "done"
+    assert replies(table, notices=behind) == {"observe"}
 
 
 def test_done_is_not_said_of_a_pad_that_was_last_detected_before_its_twin_appeared():

@@ -113,7 +113,7 @@ def test_an_old_view_backs_what_is_still_there_and_brings_nothing_back(url, eyes
     assert count(in_a_burst(url, eyes, frames, monkeypatch)) == ("answered", blocks, 0, [])
 
 
-def test_views_outlast_an_outage_and_a_restart_with_no_count_meanwhile(glance_aside, tmp_path, monkeypatch):
+def test_views_outlast_an_outage_a_restart_and_an_export(glance_aside, tmp_path, monkeypatch):
     monkeypatch.setattr("chronostream_service.mapper.worker.CATCH_UP_RETRY_S", 0.1)
     eyes = Gated()
     eyes.away = True
@@ -122,11 +122,13 @@ def test_views_outlast_an_outage_and_a_restart_with_no_count_meanwhile(glance_as
         session.send(*glance_aside)
         status, value, _, warnings = count(session)
         assert (status, value, "views_unperceived" in warnings) == ("unknown", None, True)
+        archive = session("GET", "/archive").content
     eyes.away = False
     with embedded_server(perceivers=eyes, data=tmp_path, live_deadline_s=PATIENCE_S) as url:
-        session = Api(url).session(session.id)
-        until(lambda: not session.warnings())
-        assert count(session) == ("answered", 12, 0, [])
+        for id in (session.id, Api(url)("POST", "/v1/imports", content=archive).json()["id"]):
+            resumed = Api(url).session(id)
+            until(lambda resumed=resumed: not resumed.warnings())
+            assert count(resumed) == ("answered", 12, 0, [])
 
 
 def test_kept_views_are_bounded_and_forgetting_takes_them_all(url, eyes, glance_aside, monkeypatch):

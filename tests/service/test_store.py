@@ -200,6 +200,18 @@ def test_a_commit_is_refused_twice_over_and_for_inputs_that_were_replaced(store)
     assert store.head("s").applied == 1
 
 
+def test_a_session_with_kept_views_stays_ready(store):
+    create(store)
+    append(store)
+    lease = store.claim(LONG_S)
+    store.commit(lease, commit_of(store, lease, writes={(Table.VIEWS, "1"): b"kept"}))
+    store.release(lease)
+    lease = store.claim(LONG_S)
+    store.commit(lease, Commit(1, 0, 0, b"progress", {(Table.VIEWS, "1"): None}))
+    store.release(lease)
+    assert store.claim(LONG_S) is None
+
+
 def test_renewing_keeps_a_lease_and_lists_the_mapper(store):
     create(store)
     append(store)

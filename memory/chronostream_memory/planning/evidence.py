@@ -3,7 +3,7 @@
 import math
 
 from chronostream_memory.graph.history import Past
-from chronostream_memory.graph.model import Object
+from chronostream_memory.graph.model import UNPERCEIVED, Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
 from chronostream_memory.planning.conditions import current_id
@@ -26,11 +26,16 @@ _HOW = "It needs its `detections` if the client supplies them, or else `keyframe
 
 def is_settled(now: Snapshot) -> bool:
     """Boxes that a client gave need no second frame to confirm them."""
+    if _has_unperceived_views(now):
+        return False
     return now.settled or (bool(now.objects) and not any(map(measured, now.objects.values())))
 
 
 def wanted_frame(task: Task, now: Snapshot) -> Verdict | None:
-    """Nothing is decided without a keyframe captured after the last outcome."""
+    """Nothing is decided without a keyframe captured after the last outcome, or on part of what was seen."""
+    if _has_unperceived_views(now):
+        reason = "Some views have not been perceived yet, so things may be missing. Ask again in a moment."
+        return Verdict("observe", reason)
     if now.keyframe_t is None:
         return Verdict("observe", f"The session has seen nothing yet. Send a frame. {_HOW}")
     if task.attempts and now.keyframe_t <= (last := task.attempts[-1]).t:
@@ -91,6 +96,10 @@ def unproven(task: Task, cell: Workcell) -> Verdict | None:
         if (body := cell.bodies.get(name)) and (why := _may_have_changed(cell, body, since_t)):
             return Verdict("observe", f"{_sentence(body.thing)} {why}", body.box.center)
     return None
+
+
+def _has_unperceived_views(now: Snapshot) -> bool:
+    return any(notice.code == UNPERCEIVED for notice in now.notices)
 
 
 def _was_to_be_let_go(attempt: Attempt) -> bool:

@@ -24,7 +24,7 @@ class ClockFault:
 
 @dataclass(frozen=True, slots=True)
 class Reminder:
-    """The session needs a mapper even if no more inputs come: for a new rolling window, or for kept views."""
+    """The session needs a mapper with no new inputs: for a new rolling window, or an import's kept views."""
 
 
 Command: TypeAlias = Untimed | Forget | ClockFault | Reminder

@@ -18,8 +18,10 @@ from chronostream_service.access.parameters import WaitSeconds
 from chronostream_service.access.state import Gateway, ThisGateway
 from chronostream_service.archive import Archive, write_archive
 from chronostream_service.config import SECRET_BYTES, SessionConfig
+from chronostream_service.decoding import inbox
 from chronostream_service.gateway.idempotency import Creation, IdempotencyKey
 from chronostream_service.gateway.sessions import create, describe
+from chronostream_service.history.layout import Progress
 from chronostream_service.http.middleware import spool
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.values import UNLIMITED, Caps, Entry, Head
@@ -65,6 +67,8 @@ def _restore(gateway: Gateway, tenant: str, archive: Archive, creation: Creation
     own = {"secret": secrets.token_bytes(SECRET_BYTES), "request_digest": creation.request_digest}
     config = codec.encode(replace(codec.decode(head.config, SessionConfig), **own))
     head = create(gateway, dataclasses.replace(head, config=config), creation)
+    if Progress.of(head.progress).views_kept:
+        waiting = [*waiting, inbox.wrap_command(inbox.Reminder())]
     # They were acknowledged once, so they are taken even if the session is full.
     caps = Caps(UNLIMITED, UNLIMITED, UNLIMITED)
     with gateway.store.replicated(head.id):

@@ -9,7 +9,6 @@ from contextlib import closing, nullcontext, suppress
 from chronostream_memory.graph import codec
 from chronostream_memory.preemption import yield_point
 from chronostream_service import metrics
-from chronostream_service.decoding import inbox
 from chronostream_service.decoding.forget import Forget
 from chronostream_service.forgetting.rewrite import forget
 from chronostream_service.mapper.fold import SessionFold
@@ -22,9 +21,6 @@ from chronostream_service.settings import MIB, Settings
 from chronostream_service.shares import Claim, end_turn
 from chronostream_service.store.interface import Store
 from chronostream_service.store.values import (
-    UNLIMITED,
-    Caps,
-    Entry,
     Head,
     Lease,
     LeaseLost,
@@ -39,8 +35,6 @@ COMMIT_EVERY_S = 0.05
 MAX_ATTEMPTS = 4
 RETRY_S = 0.5
 CATCH_UP_RETRY_S = 2.0
-
-_ANY_ROOM = Caps(UNLIMITED, UNLIMITED, UNLIMITED)
 
 log = logging.getLogger(__name__)
 
@@ -158,8 +152,6 @@ class Worker(threading.Thread):
                 continue
             if not more and not self._catch_up_or_rest(fold):
                 return
-        if fold.views_kept:
-            self._store.append(self.lease.session, Entry(inbox.wrap_command(inbox.Reminder())), _ANY_ROOM)
 
     def _catch_up_or_rest(self, fold: SessionFold) -> bool:
         """With the inbox empty. Whether there is cause to go on."""

@@ -100,7 +100,8 @@ class Store(Protocol):
     def mappers(self) -> dict[str, int]:
         """How many leases each live mapper holds."""
 
-    def release(self, lease: Lease) -> None: ...
+    def release(self, lease: Lease) -> None:
+        """The session stays ready while it has inputs, or anything in `Table.VIEWS`."""
 
     def fetch(self, lease: Lease, max_inputs: int, max_bytes: int) -> tuple[Head, list[Waiting]]:
         """The oldest inputs, at least one if any wait, counted as an attempt. Raises LeaseLost."""

@@ -5,6 +5,7 @@
 local DUE, LEASES, EXPIRIES, TOTALS, UPKEEP = unpack(KEYS, 1, 5)
 local HEAD, INBOX, STAMPS, RUNS, NAMES, DOCUMENTS = unpack(KEYS, 6, 11)
 local FIRST_TABLE = 9
+local VIEWS = KEYS[FIRST_TABLE + 9]
 local CHANNELS, SESSION = ARGV[1], ARGV[2]
 local time = redis.call('TIME')
 local now = time[1] + time[2] / 1e6
@@ -211,7 +212,7 @@ return alive
 --- release allow-oom
 if redis.call('HGET', LEASES, SESSION) ~= ARGV[3] then return end
 redis.call('HDEL', LEASES, SESSION)
-if redis.call('LLEN', INBOX) == 0 then return redis.call('ZREM', DUE, in_due()) end
+if redis.call('EXISTS', INBOX, VIEWS) == 0 then return redis.call('ZREM', DUE, in_due()) end
 redis.call('ZADD', DUE, now, in_due())
 signal('ready')
 

@@ -51,6 +51,8 @@ class SqliteStore(Store):
         self._mappers: dict[str, tuple[float, int]] = {}
         with self._transaction() as db:
             backlog = db.execute("SELECT id, tenant FROM sessions WHERE inbox_bytes > 0").fetchall()
+            idle = db.execute("SELECT id, tenant FROM sessions WHERE inbox_bytes = 0").fetchall()
+        backlog += [(id, tenant) for id, tenant in idle if self.keys(id, Table.VIEWS)]
         self._due: dict[tuple[str, str], float] = dict.fromkeys(backlog, 0.0)
         """When each ready or leased session may next be claimed, by its id and its tenant."""
 
@@ -229,12 +231,13 @@ class SqliteStore(Store):
             }
 
     def release(self, lease: Lease) -> None:
+        has_views = bool(self.keys(lease.session, Table.VIEWS))
         with self._transaction() as db:
             if not self._holds(lease):
                 return
             head = rows.require(db, lease.session)
             del self._tokens[head.id], self._due[head.id, head.tenant]
-            if head.appended == head.applied:
+            if head.appended == head.applied and not has_views:
                 return
             self._due[head.id, head.tenant] = time.monotonic()
         self._signal("ready", lease.session)
