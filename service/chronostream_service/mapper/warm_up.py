@@ -19,8 +19,6 @@ from chronostream_memory.fold import warm_up as fold
 
 TIMEOUT_S = 120.0
 
-_FROM_THE_END = f"import {fold.__name__} as fold; fold.{fold.warm_up_from_the_end.__name__}()"
-
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +30,7 @@ class _SecondCompiler(event.Listener):
     def on_start(self, event: object) -> None:
         if self.process is None and (os.cpu_count() or 1) > 1:
             log.info("Compiling kernels. That happens once, and the first frames wait for it.")
-            self.process = subprocess.Popen([sys.executable, "-P", "-c", _FROM_THE_END])
+            self.process = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=subprocess.PIPE)
 
     def on_end(self, event: object) -> None:
         pass
@@ -52,7 +50,8 @@ class WarmUp(threading.Thread):
                 self.perceivers_ready.set()
             fold.warm_up_first_frame()
         if second.process:
-            second.process.wait()
+            with second.process:
+                second.process.wait()
         fold.warm_up()
         if gc.get_freeze_count():  # This process freezes its lasting objects, and numba has made many more.
             gc.freeze()
@@ -71,3 +70,14 @@ def wait(warm_up_perceivers: Callable[[], None]) -> None:
 
 def wait_for_perceivers(warm_up_perceivers: Callable[[], None]) -> None:
     start(warm_up_perceivers).perceivers_ready.wait(TIMEOUT_S)
+
+
+def _end_with_the_first_process() -> None:
+    """However that one ends, this one's input closes."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_first_process, daemon=True).start()
+    fold.warm_up_from_the_end()
