@@ -35,7 +35,7 @@ class _Watch:
             objects, t = await source.objects(), time.perf_counter() - self.zero_s
             for each in objects:
                 self.listed_t.setdefault(each["id"], t)
-                if each["labels"]:
+                if is_named(each):
                     self.named_t.setdefault(each["id"], t)
             await asyncio.sleep(LOOK_EVERY_S)
 
@@ -64,7 +64,7 @@ async def _run(server: Role, walk: Footage, reference: Thorough) -> list[Measure
     named_s = [
         _first(watch.named_t, found) - t
         for (wanted, found), t in zip(pairs, seen_t, strict=True)
-        if wanted["labels"]
+        if is_named(wanted)
     ]
     return [
         Measure("CPU time at every_frame", reference.cpu_s, "s"),
@@ -75,6 +75,11 @@ async def _run(server: Role, walk: Footage, reference: Thorough) -> list[Measure
         Measure("the last frame was applied after", behind_s, "s", at_most=LISTED_S),
         Measure("cores used", cores),
     ]
+
+
+def is_named(thing: Any) -> bool:
+    """A model is never certain. A label that none has chosen stands alone, with a chance of 1."""
+    return bool(thing["labels"][0]["score"] < 1)
 
 
 def same_things(wanted: list[Any], found: list[Any]) -> list[tuple[Any, Any]]:
