@@ -20,6 +20,9 @@ from chronostream_service.perception.settings import PerceptionSettings
 from chronostream_service.server import Server
 from chronostream_service.settings import Settings
 from chronostream_service.store.values import Table
+from tests.service.test_catching_up import film, view
+from tests.support.service_api import Api, mark
+from tests.support.solids import GROUND, standing
 
 
 class SeesWidgets(Perceivers):
@@ -118,6 +121,32 @@ def test_at_live_pace_a_slow_model_does_not_hold_up_the_stream(model, server):
         assert labels(session) == ["ball"]
         model.let.set()
         until(lambda: labels(session) == ["widget"])
+
+
+def test_what_has_the_size_of_a_thing_asked_about_is_named_first(model, server, monkeypatch):
+    turns, embed = threading.Semaphore(0), model.embed_pictures
+    monkeypatch.setattr(
+        model, "embed_pictures", lambda pictures: turns.acquire(timeout=60) and embed(pictures)
+    )
+    sides_m = {-0.18: 0.09, -0.06: 0.09, 0.06: 0.09, 0.18: 0.043}
+    balls = [standing("ball", x, 0, (side,) * 3, form="ball") for x, side in sides_m.items()]
+    session = Api(server.url).create(
+        profile="tabletop", perception="open", pace="live", vocabulary=["widget"]
+    )
+    session.send(*film(view([GROUND, *balls], 0)))
+
+    def named():
+        objects = session.get("/graph")["objects"]
+        return [max(each["box"]["size"]) < 0.06 for each in objects if each["label"] == "widget"]
+
+    until(lambda: len(session.get("/graph")["objects"]) == 4)
+    session("POST", "/query", json={"question": "Where is the golf ball?"})
+    session.send(mark(1, 0.1))
+    session.get()
+    turns.release(2)  # One was under way already.
+    until(lambda: len(named()) == 2)
+    assert sorted(named()) == [False, True]
+    turns.release(10)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,9 @@ class NamingRequest:
     detection: int
     """Its place among the keyframe's detections."""
     viewpoint: Viewpoint
-    again: bool = False
+    length_m: float
+    """Of its longest side."""
+    again: bool
     """It has been named already, from a poorer view."""
 
 

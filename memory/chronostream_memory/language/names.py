@@ -19,7 +19,7 @@ from chronostream_memory.language.nouns import (
     SQUAT,
 )
 from chronostream_memory.preemption import yielding
-from chronostream_memory.vocabulary import NOUNS
+from chronostream_memory.vocabulary import BY_WORD, NOUNS, Noun
 
 _DETERMINER = re.compile(r"^(?:the|a|an|my|our|your|any|some|this|that|these|those) ")
 _TAIL = re.compile(r" (?:of|with) .*| \d+$")
@@ -80,6 +80,13 @@ def is_plural(noun: str) -> bool:
 
 def is_known_noun(words: str) -> bool:
     return not _KNOWN.isdisjoint(singulars(bare(words)))
+
+
+def vocabulary_entry(words: str) -> Noun | None:
+    """Of the longest end of the words that has one: "red coffee mugs" are mugs."""
+    return next(
+        filter(None, map(BY_WORD.get, sorted(_heads(words), key=lambda head: (-len(head), head)))), None
+    )
 
 
 def is_anything(words: str) -> bool:

@@ -59,9 +59,8 @@ def ask(
             seen = _viewpoint(track, observer, detections[index], outline)
             rival = requests.get(track.id)
             if _is_wanted(track, seen) and (rival is None or seen.quality > rival.viewpoint.quality):
-                requests[track.id] = NamingRequest(
-                    track.id, index, seen, track.identity.recognition is not None
-                )
+                again = track.identity.recognition is not None
+                requests[track.id] = NamingRequest(track.id, index, seen, max(track.box.size), again)
     for naming in namer(list(requests.values())) if requests else ():
         take(state, naming)
 

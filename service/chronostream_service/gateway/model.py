@@ -43,9 +43,12 @@ def model_planner(request: Request, session: SessionAccess, read: Read) -> Plann
     return reasoner.planner(_prefix(session, read), request.receive) if reasoner else None
 
 
-async def look_for_nouns(session: SessionAccess, text: str) -> None:
-    """Has an open-vocabulary perceiver look, from its next keyframe, for what a question or goal names."""
-    if _finds_phrases(session):
+async def look_for_nouns(session: SessionAccess, text: str, read: Read | None = None) -> None:
+    """Has an open-vocabulary perceiver look, from its next keyframe, for what a question or goal names.
+
+    Where `read` holds objects that wait for names, those that may be it go first.
+    """
+    if _finds_phrases(session) or (read and _awaits_names(session, read)):
         await session.add_phrases(await asyncio.to_thread(noun_phrases, text))
 
 
@@ -53,7 +56,7 @@ async def look_for_goal(
     session: SessionAccess, read: Read, goal: str, picture: RgbImage | None = None
 ) -> None:
     """The goal's nouns, and then whatever the model finds to matter to it."""
-    await look_for_nouns(session, goal)
+    await look_for_nouns(session, goal, read)
     if _finds_phrases(session) and (reasoner := session.gateway.reasoner):
         await session.add_phrases(await reasoner.name_objects(_prefix(session, read), goal, picture))
 
@@ -61,6 +64,12 @@ async def look_for_goal(
 def _finds_phrases(session: SessionAccess) -> bool:
     traits = session.gateway.perceivers.traits(session.config.perception)
     return traits is not None and traits.finds_phrases
+
+
+def _awaits_names(session: SessionAccess, read: Read) -> bool:
+    traits, now = session.gateway.perceivers.traits(session.config.perception), read.past.now
+    is_named_late = traits is not None and traits.names and session.config.pace == "live"
+    return is_named_late and not now.objects.keys() <= now.embeddings.keys()
 
 
 def _prefix(session: SessionAccess, read: Read, setting: Setting | None = None) -> CausalPrefix:

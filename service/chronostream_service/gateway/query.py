@@ -125,7 +125,7 @@ async def _answer_question(session: SessionAccess, asked: wire.Question) -> wire
 
     camera = asked.observer if isinstance(asked.observer, str) else None
     answer, read = await session.read_with(by_geometry, asked.at, asked.wait_s, Asker(asked.origin, camera))
-    await look_for_nouns(session, asked.question)
+    await look_for_nouns(session, asked.question, read)
     if asked.conversation:
         about = answer.about if answer else ()
         await asyncio.to_thread(follow_ups.remember, session.documents, asked.conversation, about)

@@ -77,6 +77,7 @@ class SessionFold:
         self._writes: Writes = {}
         self._stored_bytes = head.stored_bytes
         self._told = self._news
+        naming.seek(config.extra_phrases)
         naming.resume(self._history.snapshot, Frames(store, head.id), config)
 
     @property
@@ -85,12 +86,15 @@ class SessionFold:
         size = round(math.log1p(self._stored_bytes) / NEWSWORTHY_GROWTH)
         return self._progress.last_event, self._progress.warnings, size
 
-    def begin_turn(self, head: Head) -> None:
-        """With everything committed."""
+    def take_config(self, head: Head) -> None:
         before, self.config = self.config, codec.decode(head.config, SessionConfig)
-        self._stored_bytes = head.stored_bytes
         if self.config.revision != before.revision:
             self._stillness.clear()
+            self._naming.seek(self.config.extra_phrases)
+
+    def begin_turn(self, head: Head) -> None:
+        """With everything committed."""
+        self._stored_bytes = head.stored_bytes
         with suppress(StoreError):  # Old pages may be in blobs that are away. The window can wait.
             if self._window.advance(self.config.history_s):
                 self._retention.drop_before(self._progress.first_page * PAGE, self._writes)

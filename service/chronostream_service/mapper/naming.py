@@ -18,7 +18,9 @@ from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.naming import Namer, Naming, NamingRequest, Viewpoint
 from chronostream_memory.graph.snapshot import Snapshot
+from chronostream_memory.language import names
 from chronostream_memory.preemption import yield_point
+from chronostream_memory.vocabulary import Noun
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.inputs import decode_picture
@@ -62,12 +64,14 @@ class _Job:
     viewpoint: Viewpoint | None = None
     plain: bool = False
     color: str | None = None
+    length_m: float = 0.0
     again: bool = False
 
-    @property
-    def rank(self) -> tuple[bool, bool]:
-        """The least goes first: an object with no name, which may not be listed without; last, a frame."""
-        return self.viewpoint is None, self.again
+    def rank(self, sought: Sequence[Noun]) -> tuple[bool, bool, int]:
+        """The least goes first: objects before frames, one with no name before a better view of another, and
+        then what has the size of an earlier noun of `sought`."""
+        fits = (n for n, noun in enumerate(sought) if noun.length_m[0] <= self.length_m <= noun.length_m[1])
+        return self.viewpoint is None, self.again, next(fits, len(sought))
 
     @property
     def quality(self) -> float:
@@ -87,6 +91,7 @@ class NamingStep:
         self._waiting: dict[str | int, _Job] = {}
         self._begun: set[str | int] = set()
         self._results: list[Result] = []
+        self._sought: list[Noun] = []
         self._running = False
         self._closed = threading.Event()
 
@@ -96,6 +101,10 @@ class NamingStep:
 
     def close(self) -> None:
         self._closed.set()
+
+    def seek(self, phrases: Sequence[str]) -> None:
+        """What was asked about, the latest last. Before a thing is named, only its size can tell."""
+        self._sought = list(filter(None, map(names.vocabulary_entry, reversed(phrases))))
 
     def check(self, config: SessionConfig) -> None:
         """Raises PerceptionError where a session that waits for names would meet the last failure again."""
@@ -112,7 +121,7 @@ class NamingStep:
             if thing.id in self._waiting or thing.id in self._begun:
                 continue
             if job := _from_retained_frame(thing, frames):
-                self._enqueue([job], config)
+                self._enqueue([replace(job, length_m=max(thing.box.size))], config)
 
     def namer(self, frame: Frame, detections: Sequence[Detection], config: SessionConfig) -> Namer | None:
         if frame.color is None or not self._embeds(config):
@@ -159,7 +168,7 @@ class NamingStep:
             if job := _object_job(
                 request.object, request.viewpoint, rgb, detections[request.detection], roll
             ):
-                jobs.append(replace(job, again=request.again))
+                jobs.append(replace(job, length_m=request.length_m, again=request.again))
         return [each for each in self._submit(jobs, config) if isinstance(each, Naming)]
 
     def _submit(self, jobs: list[_Job], config: SessionConfig) -> list[Result]:
@@ -214,7 +223,7 @@ class NamingStep:
             if self._closed.is_set() or not self._waiting:
                 self._running = False
                 return None
-            subject = min(self._waiting, key=lambda each: self._waiting[each].rank)
+            subject = min(self._waiting, key=lambda each: self._waiting[each].rank(self._sought))
             self._begun.add(subject)
             return self._waiting.pop(subject)
 

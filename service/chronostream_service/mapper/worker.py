@@ -180,6 +180,7 @@ class Worker(threading.Thread):
         head, batch = self._store.fetch(self.lease, max_inputs, BATCH_BYTES)
         if head.commits != fold.commits:
             raise LeaseLost(head.id)
+        fold.take_config(head)
         if not batch:
             return fold.take_namings() and self._commit(fold, attempts=0) > 0
         fold.begin_turn(head)
