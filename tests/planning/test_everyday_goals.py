@@ -75,6 +75,10 @@ MEANT = {
     "mug on plate, mug facing handle -90": ["put the mug on the plate with its handle to the right"],
     "bottle facing bin": ["point the bottle at the bin"],
     "sponge left_of plate": ["put the sponge on the left side of the plate"],
+    "blue on plate plate": ["put the blue block on the left half of the plate"],
+    "mug aside": ["get the mug out of the way", "move the mug out of my way", "take the mug aside"],
+    "can inside tray": ["lift the can into the tray", "get the can into the tray"],
+    "blue on red, green on blue": ["put red, blue and green in a pile"],
     "mug at -20 10 4": ["move the mug 10 cm to the left", "move the mug left by 0.1 m"],
     "mug at -30 0 4": ["move the mug 10 cm toward me", "move the mug 10 cm away from the red block"],
     "red at 0 10 2, green on red": ["move the tower 10 cm to the left", "move red and green 10 cm left"],
@@ -117,6 +121,8 @@ def test_everything_takes_in_what_the_gripper_cannot_lift(kitchen, text):
         ("empty the mug", "Pouring"),
         ("push the mug to the left", "Pushing"),
         ("turn the lamp off", "switching"),
+        ("take the mug apart", "to pieces"),
+        ("pick up the mug by its handle", "chooses where"),
         ("hand me the mug", "where your hand is"),
         ("pick up the mug and the can", "one thing at a time"),
     ],
@@ -143,6 +149,12 @@ def test_what_no_planner_could_do_is_refused_by_name_and_kept_from_the_model(kit
         ("put the mug sideways on the plate", '"sideways" is not understood'),
         ("stand the sponge on its side", "not understood"),
         ("clear the plate", "Nothing has been seen on"),
+        ("clear the can", "Nothing has been seen on"),
+        ("get the blocks in the tray", "which thing to lift, or where"),
+        ("hold the mug out of the way", "not understood"),
+        ("move the mug across the table", "not understood"),
+        ("put another yellow block in the tray", "No other"),
+        ("put the sponge on the left half of the coaster", "too small"),
         ("flip the sponge", "no top or bottom"),
         ("empty the bin", "inside of the black bin has not been seen"),
     ],
@@ -182,8 +194,9 @@ def test_a_row_is_straight_in_order_and_clear_of_what_else_is_there():
     assert max(xs) - min(xs) < 0.005 and ys[0] - ys[1] == pytest.approx(ys[1] - ys[2]) and ys[0] > ys[1]
 
 
-def test_on_the_table_is_not_met_by_a_shelf_that_has_no_name():
-    table = Table().add("red block", 0.1, 0, z=0.2).begin("put the red block on the table")
+@pytest.mark.parametrize("text", ["put the red block on the table", "take the red block down"])
+def test_on_the_table_is_not_met_by_a_shelf_that_has_no_name(text):
+    table = Table().add("red block", 0.1, 0, z=0.2).begin(text)
     assert getattr(table.next(), "status", "action") != "done"
 
 
@@ -236,3 +249,54 @@ def test_what_is_held_is_put_down_before_another_thing_is_moved():
     table = three_blocks().begin("pick up the red block, then put blue on green")
     lifted(table, table.next(), state="held")
     assert table.next().description == "put the red block aside"
+
+
+def with_a_latecomer(text, name="blue block"):
+    """It comes into view after the first move, as one that was hidden does."""
+    table = Table().add("red block", 0, 0.1).add("green block", 0, -0.1)
+    table.add("gray tray", 0.3, 0, size=(0.2, 0.2, 0.03)).begin(text)
+    table.carry_out(table.next())
+    table.finish()
+    table.add(name, -0.2, 0.2, id="latecomer").look()
+    return table
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "put all the blocks in the tray",
+        "clear the table into the tray",
+        "pick up everything and put it in the tray",
+    ],
+)
+def test_all_takes_in_what_comes_into_view_later(text):
+    table = with_a_latecomer(text)
+    assert table.run()[0].status == "done" and table.stands_on("latecomer", "gray tray")
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("put the two blocks in the tray", "blue block"),
+        ("put the blocks in the tray", "gray tray"),
+        ("put the green blocks in the tray, then put the red block on the green one", "red block"),
+    ],
+)
+def test_a_latecomer_changes_no_other_phrase(text, name):
+    verdict, moves = (table := with_a_latecomer(text, name)).run()
+    assert verdict.status == "done" and table["latecomer"].box.center[:2] == (-0.2, 0.2), moves
+
+
+def test_a_latecomer_that_was_moved_is_put_back_too():
+    table = with_a_latecomer("put the blocks in the tray, then put everything back")
+    verdict, moves = table.run()
+    assert verdict.status == "done" and ("blue block", "inside") in moves, verdict
+    assert table["latecomer"].box.center[:2] == pytest.approx((-0.2, 0.2), abs=0.02)
+
+
+@pytest.mark.parametrize(("other", "moves"), [("blue", 1), ("yellow", 0)])
+def test_beside_two_things_takes_one_move_or_none(other, moves):
+    table = three_blocks().add("yellow block", 0.3, 0)
+    table.set_box("blue block", table["green block"].box.shifted((0, -0.17, 0)))
+    verdict, made = table.begin(f"put the red block next to green and {other}").run()
+    assert (verdict.status, len(made)) == ("done" if moves else "blocked", moves)

@@ -34,7 +34,7 @@ def restoring(
         raise UnboundError(
             f"The session runs from t={first_t} to t={last_t}. Name a moment within that, not {t}."
         )
-    then = Workcell.of(past, Hand(), moment=_as_it_was(past, max(t, first_t), latecomers))
+    then = Workcell.of(past, Hand(), moment=as_it_was(past, max(t, first_t), latecomers))
     ids = {name: thing.id for name in then.bodies if (thing := past.now.get(name))}
     if absent := [name for name in only or () if name not in ids.values()]:
         raise UnboundError(
@@ -93,13 +93,16 @@ def relations_of(cell: Workcell, body: Body, ids: Mapping[str, str]) -> list[Con
     return [Condition(subject, "inside" if inside else "on", tuple(ids[other.id] for other in below))]
 
 
-def _as_it_was(past: Past, t: float, latecomers: bool) -> Snapshot:
+def as_it_was(past: Past, t: float, latecomers: bool) -> Snapshot:
     """With hindsight: something in sight by then counts, though it took a few more frames to be confirmed."""
     then = past.snapshot(t)
     known = {thing.id for name in then.objects if (thing := past.now.get(name))}
     late = {
         thing.id: replace(
-            thing, state="visible", box=thing.rests[0].box if thing.rests else thing.box, relations=()
+            thing,
+            state="visible",
+            box=thing.rests[0].box if thing.rests else thing.box,
+            relations=thing.relations if len(thing.rests) < 2 else (),
         )
         for thing in past.now.objects.values()
         if thing.id not in known and (latecomers or thing.first_seen <= t)

@@ -1,4 +1,4 @@
-"""Ties a task's goals to objects. It happens once, so that "the bottom block" stays the same block."""
+"""Ties a task's goals to objects. "The bottom block" stays the same block, while "the blocks" may grow."""
 
 import math
 from collections.abc import Sequence
@@ -8,16 +8,20 @@ from msgspec.structs import replace
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.poses import invert, quaternion_xyzw, rotation_matrix, transform
 from chronostream_memory.graph.history import Past
+from chronostream_memory.graph.model import NAMELESS
+from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language import names
 from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.nouns import TABLES
 from chronostream_memory.language.references import ME
+from chronostream_memory.language.resolution.moments import Until
 from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed, sentence, the
 from chronostream_memory.planning import layouts
-from chronostream_memory.planning.arrangements import restoring
+from chronostream_memory.planning.arrangements import as_it_was, restoring
 from chronostream_memory.planning.conditions import (
     SIDES,
+    current_id,
     describe,
     directive_for,
     viewer_heading_rad,
@@ -90,6 +94,52 @@ def bind(task: Task, past: Past, *, model_at_hand: bool, embed: Embed | None = N
     if len(steps) > MAX_STEPS:
         raise GoalError(f"The goal has {len(steps)} steps, and a task may have {MAX_STEPS}. Split it up.")
     return replace(task, goals=(), steps=tuple(steps), began_t=past.now.as_of)
+
+
+def with_latecomers(task: Task, past: Past, embed: Embed | None) -> Task | None:
+    """With what has come into view since it was bound, if its step speaks of that too.
+
+    The instruction is read again on the scene as the task found it, with those things put in.
+    """
+    step, first = task.steps[task.step_index], task.step_index - task.steps[task.step_index].nth
+    if step.open_ended is None or task.began_t is None:
+        return None
+    now, first_seen = past.now, past.snapshot(task.began_t)
+    scene = as_it_was(past, task.began_t, latecomers=True)
+    things = {
+        name: thing if thing.label != NAMELESS else replace(thing, label=known.label, name=known.name)
+        for name, thing in scene.objects.items()
+        if (known := now.get(name)) and (name in first_seen.objects or known.state != "missing")
+    }
+    late = [
+        now.objects[current_id(now, name)]
+        for name, thing in things.items()
+        if name not in first_seen.objects or thing.label != first_seen.objects[name].label
+    ]
+    if not late:
+        return None
+    then = Until(past, task.began_t, replace(scene, objects=things))
+    cell = Workcell.of(then, task.hand)
+    try:
+        read = compile_instruction(
+            step.open_ended.text, then, cell, task.steps[:first], task.asked_t, embed, first_seen
+        )
+        steps = [_checked(cell, each) for each in read]
+        end = next((n for n in range(first + 1, len(task.steps)) if not task.steps[n].nth), len(task.steps))
+        if len(steps) != end - first:
+            raise GoalError("The instruction now comes to other steps. Start another task.")
+    except GoalError as error:
+        raise UnboundError(
+            f"Since the task began, {listed(map(the, late))} came into view. {error}"
+        ) from None
+    if _moved_by(now, steps[step.nth]) <= _moved_by(now, step):
+        return None
+    return replace(task, steps=(*task.steps[: task.step_index], *steps[step.nth :], *task.steps[end:]))
+
+
+def _moved_by(now: Snapshot, step: Step) -> set[str]:
+    """What the task has not moved need not be put back."""
+    return {current_id(now, each.subject) for each in step.conditions or () if not each.stood}
 
 
 _AS_PICTURED = "arrange things as in the goal image"

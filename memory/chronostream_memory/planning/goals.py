@@ -74,3 +74,7 @@ class Step(Stored, frozen=True):
     conditions: tuple[Condition, ...] | None
     """None: left for the model to plan and to judge."""
     picture: np.ndarray | None = None
+    open_ended: Instruction | None = None
+    """What it is a step of, where that speaks of all things of some kind: more of them may come into view."""
+    nth: int = 0
+    """Among the steps of that."""

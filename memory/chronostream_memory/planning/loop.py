@@ -14,7 +14,7 @@ from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.anchors import anchored
 from chronostream_memory.planning.arrangements import with_hindsight, with_postures
-from chronostream_memory.planning.binding import bind
+from chronostream_memory.planning.binding import bind, with_latecomers
 from chronostream_memory.planning.conditions import (
     condition_for,
     current_id,
@@ -116,8 +116,14 @@ def _decide(
 ) -> Verdict | tuple[Move, Planner]:
     try:
         turn.task = bind(turn.task, past, model_at_hand=model is not None, embed=embed)
+        return _pursue(turn, past, model, embed)
     except GoalError as error:
         return Verdict("blocked", str(error))
+
+
+def _pursue(
+    turn: Turn, past: Past, model: Planner | None, embed: Embed | None
+) -> Verdict | tuple[Move, Planner]:
     placed = _judge_last_attempt(turn, past)
     while True:
         task, situation = turn.task, _situation(turn.task, past)
@@ -135,6 +141,9 @@ def _decide(
             return decided
         if verdict := unproven(task, cell):
             return verdict
+        if widened := with_latecomers(task, past, embed):
+            turn.task = widened
+            continue
         if task.steps_done < len(task.steps):
             turn.task = replace(task, steps_done=task.steps_done + 1)
             text = f"Step {task.steps_done + 1} of {len(task.steps)}: {situation.wording}"

@@ -12,7 +12,14 @@ from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP,
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.language.wording import listed
-from chronostream_memory.planning.conditions import SIDES, aligned_yaw_rad, allows, side_heading, sides_wanted
+from chronostream_memory.planning.conditions import (
+    SIDES,
+    aligned_yaw_rad,
+    allows,
+    describe,
+    directive_for,
+    side_heading,
+)
 from chronostream_memory.planning.hands import palm_half_width_m
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.refusals import RefusedError
@@ -78,10 +85,15 @@ def places_near(cell: Workcell, body: Body, condition: Condition, goal: Sequence
     across_rad = (way_rad if condition.relation in SIDES else target.box.yaw_rad) + math.pi / 2
     yaw_rad, step_m = aligned_yaw_rad(body.box, across_rad), max(_LEAST_NEAR_STEP_M, apart_m / 4)
     places = _grid(cell, body.box, yaw_rad, plane, target.box.xy + way * apart_m, step_m, way_rad)
-    for other in (condition, *sides_wanted(goal, body)):
-        places = places[allows(cell, other, places)]
+    places = places[allows(cell, condition, places)]
     if not len(places):
         raise RefusedError("out_of_reach", f"that place by {target} is off the table or out of reach.")
+    wanted = [each for each in goal if each.subject == body.id and each.relation in ("beside", *SIDES)]
+    for other in wanted:
+        places = places[allows(cell, other, places)]
+    if not len(places):
+        ways = listed(describe(cell.now, directive_for(each)) for each in dict.fromkeys((condition, *wanted)))
+        raise RefusedError("does_not_fit", f"no one place on the table has {ways}.")
     offset = places[:, :2] - target.box.xy
     if condition.relation in SIDES:
         cost = np.abs(offset @ way - apart_m) + _OFF_LINE_COST * np.abs(offset @ (-way[1], way[0]))

@@ -210,7 +210,9 @@ def _spread(area: Box, slack: Floats, box: Box, sharers: int, nearest_first: boo
         end = np.where(np.arange(2) == np.argmax(slack), min(slack.max(), box.length_m), 0.0)
         slots = np.array([end, -end])
     else:
-        slots = slack * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
+        # Off the walls where there is room, so that the fingers can come back for it.
+        reach = np.minimum(slack, box.length_m) if sharers <= 4 else slack
+        slots = reach * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
     off_m = np.linalg.norm(local[:, None] - slots[None], axis=2).min(axis=1)
     return footprints.to_map(area, local[np.argsort(off_m, kind="stable")])
 

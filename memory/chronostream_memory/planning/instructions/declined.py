@@ -13,6 +13,7 @@ _SKILLS = {
     "Wiping and washing are": "wipe|wash|scrub|rinse|dry|dust|polish",
     "Cutting, stirring and folding are": "cut|slice|chop|peel|stir|mix|shake|fold|unfold|squeeze",
     "Hanging, leaning and tilting are": "hang|lean|prop|tilt",
+    "Taking one thing to pieces is": "dismantle|disassemble|take apart",
     "Taking pictures and looking round are": "take (a|another) (picture|photo|look)",
 }
 _DECLINED = Layer()
@@ -24,11 +25,13 @@ _DECLINED.word(
 )
 VERBS = frozenset(_DECLINED.root.expanded[0]) - {"water", "dust", "tap", "roll", "lock", "plug", "screw"}
 """Those that start a clause of their own, and so not those that may be a thing in a list."""
+_GRIPS = ("handle", "rim", "neck", "stem", "edge", "top", "side", "sides")
 _AS_SAID_LAST = {
     ("turn", "on"): "press",
     ("turn", "off"): "press",
     ("switch", "on"): "press",
     ("switch", "off"): "press",
+    ("take", "apart"): "dismantle",
     ("bring", "me"): "give",
     ("bring", "here"): "give",
 }
@@ -39,3 +42,9 @@ def check_not_declined(words: Row) -> None:
     first = _DECLINED.rewrite([Phrase(verb, verb)] if verb else words)[0]
     if first.kind == "DECLINED":
         raise DeclinedError(first.value)
+
+
+def check_names_no_grip(words: Row) -> None:
+    match [word.text for word in words[-3:]]:
+        case ["by", "its" | "the" | "their", part] if part in _GRIPS:
+            raise DeclinedError(f'The planner chooses where a thing is grasped. Leave out "by the {part}".')

@@ -140,10 +140,11 @@ class Destinations:
 
     def _on_part_of(self, body: Body, place: Destination, target: Body) -> Condition:
         way_rad = place.side and layouts.side_rad(self.cell, place.side)
-        is_set_beside = place.side and kinds.noun(target.thing.label) in TABLEWARE
+        is_set_beside = place.or_beside and kinds.noun(target.thing.label) in TABLEWARE
         if not is_set_beside and (condition := layouts.on_part_of(body, target, way_rad)):
             return condition
-        assert place.side is not None
+        if not (place.or_beside and place.side):
+            raise UnboundError(sentence(f"{target} is too small for {body} to be on one part of it"))
         return self._related(body, place.side, target, NEAR_M)
 
     def _under(self, body: Body, covers: Sequence[Body]) -> Condition:

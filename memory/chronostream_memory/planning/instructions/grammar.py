@@ -63,9 +63,10 @@ def parse(text: str, names: Names) -> list[Clause]:
                 f"A clause may have {MAX_CLAUSE_WORDS} words, and one has {len(words)}. Split it up."
             )
         shown = _shown(words)
+        declined.check_names_no_grip(words)
         try:
             readings = chart.readings("preferred", words) or chart.readings("clause", words)
-            if not readings or words[0].kind == "take":  # A picture is not a thing to take.
+            if not readings or words[-1].kind in ("picture", "photo", "look"):  # No things to take.
                 declined.check_not_declined(words)
             if not readings:
                 raise GoalError(f'"{shown}" is not understood: {_fault(chart, words)}. {_HINT}')

@@ -89,6 +89,11 @@ class Reading:
     def unfinished(self) -> Step:
         """For things picked up that the next clause leaves in the hand."""
         assert self._taken is not None
+        if self._taken.otherwise == "unclear":
+            raise GoalError(
+                f'"{self.text}" could say which thing to lift, or where it is to be. '
+                'Say "pick up" or "put", or hold it "over" a thing or "at" a point.'
+            )
         lying_out = [body for body in self.in_hand if not self._is_on_something(body)]
         if self._taken.otherwise == "hold" or (self._taken.otherwise == "either" and lying_out):
             return Step(self.text, tuple(Condition(body.id, "held") for body in self.in_hand))
@@ -102,7 +107,7 @@ class Reading:
         if [each.description.noun for each in command.things] not in ([IT], [THEM]):
             self.discourse.in_order = len(command.things) > 1
             self.discourse.as_one = any(each.every and not each.description.noun for each in command.things)
-        return self._binder.bodies(command.things, unfit=unfit)
+        return self._binder.bodies(command.things, unfit=unfit, to_move=True)
 
     def _foreseen(self, things: Things) -> list[Body]:
         """What a later phrase of the clause will mean, as far as that can be told before its turn."""
@@ -226,15 +231,16 @@ class Reading:
                 f'"{self.text}" does not say where the things should go. Say where, as in '
                 '"clear the table into the bin".'
             )
-        dishes = [body for body in bodies if kinds.noun(body.thing.label) in TABLEWARE]
-        if dishes and not over and not self.earlier:
-            raise UnboundError(
-                f"Nothing has been seen on {listed(dishes)} to take off. To move it, say where to."
-            )
-        if not over and (free.place or free.emptying):
+        if not over and (free.place or free.verb == "empty"):
             self._check_seen_empty(bodies)
+        # To clear a plate or a can that has nothing on it is to take it away.
+        loose = [body for body in bodies if not _is_for_putting_things_on(body)]
+        if loose and not over and not self.earlier and free.verb != "uncover":
+            raise UnboundError(
+                f"Nothing has been seen on {listed(loose)} to take off. To move it, say where to."
+            )
         self.conditions += self._places.place_all(over, free.place or Destination("table"))
-        self.discourse.last = bodies
+        self.discourse.last, self.discourse.open_ended = bodies, True
 
     def _lies_out(self, body: Body) -> bool:
         return not body.furniture and layouts.stands_on_the_ground(self.cell, body)
@@ -279,3 +285,8 @@ class Reading:
             latecomers=back.mark is None,
         )
         self.discourse.last, self.discourse.restacked = bodies, not everything and self.discourse.restacked
+
+
+def _is_for_putting_things_on(body: Body) -> bool:
+    is_dish = kinds.noun(body.thing.label) in TABLEWARE or kinds.is_cup(body.thing.label)
+    return bool(body.basin_m or body.flat or body.furniture) and not is_dish

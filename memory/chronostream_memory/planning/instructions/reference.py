@@ -13,6 +13,7 @@ from chronostream_memory.geometry.poses import transform
 from chronostream_memory.graph.embeddings import MATCH, phrase_scores
 from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Ground, Object
+from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language import names, wording
 from chronostream_memory.language.errors import Unanswerable
 from chronostream_memory.language.grammar.things import Mention
@@ -52,6 +53,10 @@ class Discourse:
     """Whether `last` was "everything", which is an "it" too."""
     restacked: bool = False
     """An earlier clause has built something, so "the top block" could mean then or now."""
+    open_ended: bool = False
+    """It has told what to do with all things of some kind, however many there are."""
+    first_seen: Snapshot | None = None
+    """Where it is read again, with what has come into view since: all that its other phrases could mean."""
 
 
 def is_table(things: Things) -> bool:
@@ -79,8 +84,10 @@ class Binder:
     ) -> None:
         self.cell, self.discourse, self._embed = cell, discourse or Discourse(), embed
         lowest_m = min((body.box.bottom_m for body in cell.bodies.values()), default=0.0)
-        now = replace(past.now, ground=past.now.ground or Ground(lowest_m, ()))
-        self._past = Until(past, now.as_of or 0.0, now)
+        self._with_latecomers, self._past = (
+            Until(past, now.as_of or 0.0, replace(now, ground=now.ground or Ground(lowest_m, ())))
+            for now in (past.now, self.discourse.first_seen or past.now)
+        )
 
     def bodies(
         self,
@@ -89,6 +96,7 @@ class Binder:
         hollow: bool = False,
         load: Body | None = None,
         unfit: Callable[[Body], bool] | None = None,
+        to_move: bool = False,
     ) -> list[Body]:
         """In the order named. `load` is what is to go there, and `hollow` says that it is to go inside.
 
@@ -96,7 +104,10 @@ class Binder:
         """
         found: list[Body] = []
         for mention in things:
-            found += self._wanted(mention, self._fitting(mention, hollow, load), found, unfit)
+            open_ended = to_move and (mention.every or mention.plural) and not mention.number
+            self.discourse.open_ended |= open_ended and not mention.pronoun
+            fitting = self._fitting(mention, hollow, load, latecomers=open_ended or mention.pronoun)
+            found += self._wanted(mention, fitting, found, unfit)
         if twice := next((body for body in found if found.count(body) > 1), None):
             raise UnboundError(f"The instruction names {twice} twice in one list.")
         self.discourse.every += tuple(found)
@@ -107,18 +118,22 @@ class Binder:
         things = names.named(self.cell.now, words)
         return things[0].id if len(things) == 1 else _only(words, self._fitting(Mention.named(words))).id
 
-    def _fitting(self, mention: Mention, hollow: bool = False, load: Body | None = None) -> list[Body]:
+    def _fitting(
+        self, mention: Mention, hollow: bool = False, load: Body | None = None, *, latecomers: bool = False
+    ) -> list[Body]:
         asked, discourse = mention.description, self.discourse
+        past = self._with_latecomers if latecomers or by_color((mention,)) else self._past
         if asked.pick and asked.pick.by in ("level", "top") and asked not in discourse.said:
             if discourse.restacked:
                 said = wording.asked(asked)
                 raise UnboundError(f'"{said}" could mean before or after the earlier steps. Name the object.')
             discourse.said += (asked,)
         it = [load] if load and by_color((mention,)) else discourse.last
-        things = self._objects(asked, it, single=mention.definite and asked.is_singular and not mention.every)
+        is_single = mention.definite and asked.is_singular and not mention.every
+        things = self._objects(past, asked, it, single=is_single)
         if not things and load and by_color((mention,)):
             # The verifier puts nothing into a nameless thing until it has been seen to be hollow.
-            alike = self._objects(asked.model_copy(update={"noun": None}), it) if hollow else []
+            alike = self._objects(past, asked.model_copy(update={"noun": None}), it) if hollow else []
             things = [
                 each for each in alike if each.id in self.cell.bodies and self.cell.bodies[each.id].nameless
             ]
@@ -136,15 +151,17 @@ class Binder:
             return [body for body in found if (body.basin_m if hollow else self.cell.liftable(body))] or found
         return found
 
-    def _objects(self, asked: Description, it: Sequence[Body], *, single: bool = False) -> list[Object]:
-        now, client_from_map = self._past.now, self.cell.client_from_map
+    def _objects(
+        self, past: Past, asked: Description, it: Sequence[Body], *, single: bool = False
+    ) -> list[Object]:
+        now, client_from_map = past.now, self.cell.client_from_map
         referents = {AFOREMENTIONED: [body.id for body in self.discourse.every]}
         pronouns = (IT,) if len(it) == 1 else (IT, THEM) if self.discourse.as_one else (THEM,)
         referents |= {pronoun: [body.id for body in it] for pronoun in pronouns if it}
         behind, ahead = vec3(transform(client_from_map, (-_FAR_BEHIND_M, 0, 0))), vec3(client_from_map[:3, 0])
         viewer = None if now.observer else Standpoint(position=behind, forward=ahead)
         resolver = Resolver(
-            self._past, client_from_map, Setting(embed=self._embed, referents=referents), observer=viewer
+            past, client_from_map, Setting(embed=self._embed, referents=referents), observer=viewer
         )
         try:
             matches = resolver.matches(asked)
@@ -179,6 +196,8 @@ class Binder:
             )
             return UnboundError(wording.sentence(f"{wording.be(wording.the(things[0]))} {state}"))
         noun = wording.noun_of(asked)
+        if asked.besides and names.named(self.cell.now, noun):
+            return UnseenError(f"No other {noun} has been seen.")
         if noun in (*TOWERS, *ANAPHORS) or names.named(self.cell.now, noun):
             return UnseenError(f'No {noun} fits "{wording.asked(asked)}", of those that have been seen.')
         held = listed(dict.fromkeys(body.thing.name for body in self.cell.bodies.values()))
@@ -211,7 +230,10 @@ class Binder:
             def effort(body: Body) -> tuple[bool, bool, int]:
                 return bool(unfit and unfit(body)), body in used, len(self.cell.pile_on(body))
 
-            return sorted(found, key=effort)[:number]
+            chosen = sorted(found, key=effort)[:number]
+            if mention.article == "another" and unfit and unfit(chosen[-1]):
+                raise UnboundError(f"No other {noun} has been seen.")
+            return chosen
         if mention.number not in (None, len(found)):
             raise UnboundError(
                 f"The instruction speaks of {mention.number} {noun}, and {len(found)} have been seen."

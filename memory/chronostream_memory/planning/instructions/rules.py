@@ -9,8 +9,9 @@ from typing import Any
 
 from chronostream_memory.language.grammar.patterns import Layer, Match, Phrase
 from chronostream_memory.language.grammar.things import MATCHING, Mention
+from chronostream_memory.language.nouns import TOWERS
 from chronostream_memory.language.references import IT, THEM, Description
-from chronostream_memory.planning.instructions.reference import is_tower
+from chronostream_memory.planning.instructions.reference import is_table, is_tower
 from chronostream_memory.planning.instructions.slots import POSTURES
 from chronostream_memory.planning.instructions.syntax import (
     Back,
@@ -48,12 +49,14 @@ _TO_ITS_PLACE = (
     " (place|places|position|positions|state|location|locations|arrangement|spot|spots)"
 )
 _TURN = "(turn|rotate|spin|orient|point|aim|flip|tip)"
-_PICK = "(pick up|grab|grasp|take|lift|lift up|raise|get|pick|hold|hold up)"
+_PICK = "(pick up|grab|grasp|take|lift|lift up|raise|pick|hold up)"
+_ASIDE = "(aside|out of (the|my|our) way|to one side|to the side|elsewhere|somewhere else)"
 _OTHER_VERBS = """sort hide cover conceal uncover reveal unstack restack rebuild restore return reset undo
     swap exchange switch bridge clear empty unload reverse dismantle disassemble use lay stand invert arrange
     line align release let keep tidy pack clean"""
 VERBS = frozenset(re.findall(r"\w+", _PUT + _TAKE + _STACK + _BUILD + _TURN + _PICK + _OTHER_VERBS)) - {"up"}
 _THE_TOWER = (Mention.named("tower"),)
+_ON_THE_TABLE = Destination("on", (Mention.named("table"),))
 
 KINDS: dict[str, Layer] = defaultdict(Layer)
 
@@ -137,21 +140,37 @@ def _held(
     return (Hold(things, place, how),) if can_be_in_the_air else None
 
 
+def _has_parts(things: Things) -> bool:
+    """Of which each is an object. "It" may be a tower."""
+    first = things[0]
+    return len(things) > 1 or first.plural or first.every or first.pronoun or first.description.noun in TOWERS
+
+
 _clause = functools.partial(_rule, "clause")
 
 _rule("place", Destination, "@relation @things")
 _rule("place", functools.partial(Destination, "to"), "to @things")
 _rule("place", functools.partial(Destination, "covers"), "over @things")
-_rule("place", functools.partial(Destination, "on"), "across [the tops of] @things")
+_rule(
+    "place",
+    lambda things: None if is_table(things) else Destination("on", things),
+    "across [the tops of] @things",
+)
 _rule("place", lambda: Destination("on", (Mention.named(IT),)), "on top")
-_rule("place", lambda: Destination("aside"), "(aside|out of the way|to one side|to the side|elsewhere)")
+_rule("place", lambda: Destination("aside"), _ASIDE)
 _rule("place", lambda point: Destination("at", point=point), "(at|to) [position|the point] [,] @point")
 _rule("place", functools.partial(Destination, "between"), "[in|halfway|midway] between @things")
 _rule("place", functools.partial(Destination, "part"), "(in|on|at|to|into) the (middle|center) of @things")
 _rule(
     "place",
     lambda side, things: Destination("part", things, side=side),
-    "(on|in|onto|into) the @side [hand] (side|half|end|part) of @things",
+    "(on|in|onto|into|to) the @side [hand] (half|end|part) of @things",
+    "(in|into) the @side [hand] side of @things",
+)
+_rule(
+    "place",
+    lambda side, things: Destination("part", things, side=side, or_beside=True),
+    "(on|onto) the @side [hand] side of @things",
 )
 _rule(
     "place",
@@ -328,6 +347,7 @@ _clause(
     lambda order, things: (Stack(things, order),),
     f"({_STACK} [the blocks|the cubes]|{_A_TOWER}) [,] @order [,] @things",
 )
+_rule("preferred", _one(Stack), f"({_PUT}|arrange) @things (in|into) a {_TOWER} [[,] @order]")
 # "Blue at the bottom" says where blue is to go, though it could also pick out a block.
 _rule("preferred", lambda stack: (stack,), f"({_STACK} [the blocks|the cubes]|{_A_TOWER}) [with|,] @layers")
 _clause(
@@ -370,9 +390,12 @@ _clause(
     lambda cover, things: (Put(cover, Destination("covers", things)),),
     "use @things to (hide|conceal|cover) @things",
 )
-_clause(_one(Free), "(uncover|reveal) @things [again]", "clear [off] @things [off] [@place|again]")
+_clause(_one(Free), "(uncover|reveal) @things [again]")
 _clause(
-    lambda things, place=None: (Free(things, place, emptying=True),),
+    lambda things, place=None: (Free(things, place, "clear"),), "clear [off] @things [off] [@place|again]"
+)
+_clause(
+    lambda things, place=None: (Free(things, place, "empty"),),
     "(empty|unload|clear out) [out] @things [out] [@place|again]",
 )
 
@@ -390,6 +413,18 @@ _clause(
 _clause(
     lambda things: (Take(things, otherwise="hold"),), f"{_PICK} @things", "(pick|lift|hold|raise) @things up"
 )
+_clause(
+    lambda things: (Take(things, otherwise="unclear" if things[-1].description.conditions else "hold"),),
+    "(get|hold) @things",
+)
+_rule(
+    "preferred",
+    lambda things, place: (Put(things, place),),
+    "(get|take|lift|lift up|raise) @things [up|over] @into",
+)
+_rule("into", functools.partial(Destination, "inside"), "into @things")
+_rule("into", functools.partial(Destination, "on"), "onto @things")
+_rule("into", lambda: Destination("aside"), _ASIDE)
 _clause(
     lambda things, source: (Take(things, source, "hold"),),
     "(pick up|grab|pick) @things [up] (from|off|out of) @things",
@@ -414,7 +449,14 @@ _clause(
 )
 _UNSTACK = "(unstack|dismantle|disassemble|take apart|take down)"
 _clause(
-    lambda things: (Put(things, Destination("table")),), f"{_UNSTACK} @things", "take @things (apart|down)"
+    lambda things: (Put(things, Destination("table")),) if _has_parts(things) else None,
+    "(dismantle|disassemble|take apart) @things",
+    "take @things apart",
+)
+_clause(lambda things: (Put(things, Destination("table")),), "unstack @things")
+_clause(
+    lambda things: (Put(things, Destination("table") if _has_parts(things) else _ON_THE_TABLE),),
+    "take (down @things|@things down)",
 )
 _clause(_one(Put), f"{_UNSTACK} @things @place")
 _clause(

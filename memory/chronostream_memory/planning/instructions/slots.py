@@ -38,6 +38,8 @@ def things(names: Names, words: Row) -> list[Things]:
     """In "put the bottle upright", that is how it is to be, and does not say which bottle."""
     if len(words) > 1 and _ENDS_IN_A_POSTURE.rewrite([*words, _STOP])[-1].kind == "POSTURE":
         return []
+    if [word.kind for word in words[-4:]] == ["out", "of", "the", "way"]:  # A question drops these words.
+        return []
     if not (found := parse_things(words, names)):
         return []
     if words[0].kind == "anything":  # To move anything that is red is to move all of it.

@@ -3,12 +3,15 @@
 import copy
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from chronostream_memory.graph.history import Past
+from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.conditions import describe, directive_for
-from chronostream_memory.planning.goals import GoalError, Step, UnboundError, UnseenError
+from chronostream_memory.planning.goals import GoalError, Instruction, Step, UnboundError, UnseenError
 from chronostream_memory.planning.instructions.grammar import parse
 from chronostream_memory.planning.instructions.meaning import Reading
 from chronostream_memory.planning.instructions.reference import Discourse
@@ -24,10 +27,15 @@ def compile_instruction(
     earlier: Sequence[Step] = (),
     asked_t: float | None = None,
     embed: Embed | None = None,
+    first_seen: Snapshot | None = None,
 ) -> list[Step]:
-    """`earlier` are the steps of the same task that come before it. "Back" means as at `asked_t`, or now."""
+    """`earlier` are the steps of the same task that come before it. "Back" means as at `asked_t`, or now.
+
+    What `first_seen` lacks can be meant only as one of "all" or "the blocks".
+    """
     steps: list[Step] = []
-    discourse = Discourse([body for body in cell.bodies.values() if body.thing.state == "held"])
+    in_hand = [body for body in cell.bodies.values() if body.thing.state == "held"]
+    discourse = Discourse(in_hand, first_seen=first_seen)
     lifted: Reading | None = None
     for clause in parse(text, Names.of(past.now)):
         reading = _choose(clause, past, cell, [*earlier, *steps], discourse, asked_t, embed)
@@ -44,7 +52,10 @@ def compile_instruction(
             )
         else:
             steps.append(Step(clause.text, (*_left_in_place(steps, reading.conditions), *reading.conditions)))
-    return [*steps, lifted.unfinished()] if lifted else steps
+    steps += [lifted.unfinished()] if lifted else []
+    if not discourse.open_ended:
+        return steps
+    return [replace(step, open_ended=Instruction(text), nth=nth) for nth, step in enumerate(steps)]
 
 
 def _carries_on(lifted: Reading, reading: Reading) -> bool:

@@ -21,6 +21,8 @@ class Destination:
     point: Vec3 | None = None
     """For `at`, in the client's frame."""
     side: Side | None = None
+    or_beside: bool = False
+    """For `part`: "the left side of" may also be the table there, which "the left half of" cannot."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ class Take:
 
     things: Things
     source: Things = ()
-    otherwise: Literal["put_down", "hold", "either"] = "put_down"
+    otherwise: Literal["put_down", "hold", "either", "unclear"] = "put_down"
+    """`unclear`: in "get the mug next to the plate", the place may say which mug, or where it is to be."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class Free:
 
     things: Things
     place: Destination | None = None
-    emptying: bool = False
+    verb: Literal["uncover", "clear", "empty"] = "uncover"
 
 
 @dataclass(frozen=True)
