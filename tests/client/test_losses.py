@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from chronostream_client import AsyncSession, Box3D, Detection, Frame, Rejected, Session, Unavailable
+from chronostream_client.outbox import MAX_WAITING
 from chronostream_lab.bench.processes import RedisServer
 from tests.support.needs import program
 
@@ -63,6 +64,15 @@ def test_nor_does_one_whose_event_loop_ends(onlooker, monkeypatch):
 
     asyncio.run(main())
     assert len(onlooker.graph().marks) == 3
+
+
+def test_keyframes_that_an_outage_crowds_out_are_told_of(onlooker, link, caplog):
+    link.down = True
+    session = Session(onlooker.id, link.url, live=True)
+    for t in range(MAX_WAITING + 2):
+        session.send(Frame(t, keyframe=True))
+    session.close(flush=False)
+    assert "the oldest go: 2 so far" in caplog.text
 
 
 def test_a_full_session_stops_its_sender(start_server):

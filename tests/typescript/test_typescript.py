@@ -80,10 +80,17 @@ def url(origin):
         yield url
 
 
+@pytest.fixture(scope="module")
+def cramped_url():
+    with embedded_server(max_session_bytes=5000) as url:
+        yield url
+
+
 @pytest.mark.parametrize("suite", sorted(path.name for path in CLIENT.glob("test/*.test.mjs")))
-def test_in_node(project, url, suite):
+def test_in_node(project, url, cramped_url, suite):
     arguments = "--test", "--test-timeout=240000", "--test-reporter=tap", f"test/{suite}"
-    report = run("node", *arguments, cwd=project, CHRONOSTREAM_URL=url, CHRONOSTREAM_API_KEY=KEY)
+    servers = {"CHRONOSTREAM_URL": url, "CHRONOSTREAM_API_KEY": KEY, "CRAMPED_URL": cramped_url}
+    report = run("node", *arguments, cwd=project, **servers)
 
     assert int(re.search(r"^# pass (\d+)", report, re.MULTILINE)[1]) > 1
 

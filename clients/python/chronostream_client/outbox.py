@@ -1,5 +1,6 @@
 """Messages that wait for their turn on the socket."""
 
+import logging
 from collections import deque
 from dataclasses import dataclass
 from itertools import count
@@ -9,6 +10,8 @@ from chronostream_client.errors import ServerUnreachable
 from chronostream_client.frames import Frame
 
 MAX_WAITING = 256
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -25,6 +28,7 @@ class Outbox:
         self.dropped = 0
         self.last_seq = 0
         self._seqs = count(1)
+        self._crowded_out = 0
 
     def add(self, message: Frame | Fields, stream: str | None = None) -> None:
         """A stale message gives its place to the new one, so that a fast camera cannot starve a slow one."""
@@ -48,3 +52,8 @@ class Outbox:
             )
         self.waiting.remove(oldest)
         self.dropped += 1
+        self._crowded_out += 1
+        if self._crowded_out.bit_count() == 1:  # The 1st, 2nd, 4th…
+            log.warning(
+                "%d messages wait for the server, so the oldest go: %d so far", MAX_WAITING, self._crowded_out
+            )

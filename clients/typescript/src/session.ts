@@ -367,5 +367,7 @@ function segment(id: string): string {
 }
 
 function warnInConsole({ code, message }: Warning): void {
-  console.warn(`chronostream: ${message} (${code})`);
+  // Any device may name a thing, and an escape in a name must stay text on a terminal.
+  const printable = message.replace(/\p{C}/gu, (each) => `\\u{${each.codePointAt(0)!.toString(16)}}`);
+  console.warn(`chronostream: ${printable} (${code})`);
 }

@@ -13,6 +13,7 @@ const depth = (width, height) => ({
   scale_m: 0.001,
   intrinsics: { fx: width, fy: width, cx: width / 2, cy: height / 2, width, height },
 });
+const storeAway = () => Response.json({ code: "store_unavailable", detail: "away" }, { status: 503 });
 
 test("frames whose answers were lost are sent again, and applied once", async (t) => {
   const link = await newLink(t);
@@ -84,13 +85,37 @@ test("what is unsent at a close, or when Node exits, is told of", async (t) => {
 
 test("a read rides out the store's absence, for as long as its patience", async (t) => {
   const session = await newSession(t);
-  const away = () => Response.json({ code: "store_unavailable", detail: "away" }, { status: 503 });
-  const fetched = t.mock.method(globalThis, "fetch", away, { times: 3 });
+  const fetched = t.mock.method(globalThis, "fetch", storeAway, { times: 3 });
   assert.equal((await new Session(session.id).info()).id, session.id);
   assert.equal(fetched.mock.callCount(), 3);
 
-  t.mock.method(globalThis, "fetch", away);
+  t.mock.method(globalThis, "fetch", storeAway);
   await assert.rejects(new Session(session.id, { patience_s: 0.1 }).info(), { code: "store_unavailable" });
+});
+
+test("so does a watch", async (t) => {
+  const session = await newSession(t);
+  await session.send({ t: 0, detections: [box("cup", [0, 0, 0])] });
+  await session.settle();
+  const fetched = t.mock.method(globalThis, "fetch", storeAway, { times: 3 });
+  assert.match((await session.watch().next()).value.text, /cup/);
+  assert.equal(fetched.mock.callCount(), 3);
+});
+
+test("a full session stops its sender", async (t) => {
+  const session = await newSession(t, { url: process.env.CRAMPED_URL });
+  const filling = async () => {
+    for (let t = 0; t < 10_000; t++) await session.mark(`mark ${t}`.padEnd(200, "!"), { t });
+  };
+  await assert.rejects(filling, { name: "Rejected", code: "session_full" });
+});
+
+test("an escape in a warning stays text in the console", async (t) => {
+  const warned = t.mock.method(console, "warn", () => {});
+  const session = await newSession(t, { onWarning: undefined });
+  await session.send({ t: 0, "\x1b[2J": 1 });
+  await session.flush({ check: false });
+  assert.match(warned.mock.calls[0].arguments[0], /^[^\x1b]*\\u\{1b\}\[2J/);
 });
 
 test("a bad or huge frame is reported, and the stream goes on", async (t) => {

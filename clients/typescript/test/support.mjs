@@ -1,4 +1,5 @@
 // pytest starts a real server with keys, and passes CHRONOSTREAM_URL and CHRONOSTREAM_API_KEY.
+// At CRAMPED_URL is another, whose sessions are soon full.
 
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
