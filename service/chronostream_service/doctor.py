@@ -81,7 +81,7 @@ async def _model(part: str, name: str, settings: ModelSettings) -> Check:
         chat = replace(chat, shape=None, tools=tools.definitions()[:1], may_call=True)
     client = ModelClient(settings)
     try:
-        async with Gate(settings).turn():
+        async with Gate(settings).turn("doctor"):
             reply, server = await client.complete(chat), await client.server()
     except ModelError as error:
         return Check(part, "failed", str(error))

@@ -139,6 +139,7 @@ def test_kept_views_are_bounded_and_forgetting_takes_them_all(url, eyes, glance_
         session.send(*frames)
     one, many = (session.get()["stored_bytes"] for session in sessions)
     assert many < 6 * one
+    assert ["views_dropped" in session.warnings() for session in sessions] == [False, True]
     assert session("POST", "/forget", json={"between": [0.0, 0.1], "wait_s": PATIENCE_S}).json()["done"]
     assert "views_unperceived" not in session.warnings()
     assert many - session.get()["stored_bytes"] > 3 * len(glance_aside[0]["depth"]["data"])

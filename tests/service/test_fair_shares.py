@@ -4,20 +4,25 @@ import asyncio
 import json
 import socket
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+from prometheus_client import REGISTRY
 
 from chronostream_memory.preemption import yield_point
 from chronostream_memory.questions import registry
 from chronostream_service import shares
 from chronostream_service.access import threads
-from chronostream_service.access.quotas import Quotas
+from chronostream_service.access.quotas import MAX_EXPORTS, Quotas
 from chronostream_service.embedded import embedded_server
 from chronostream_service.problems import ProblemError
+from chronostream_service.reasoning.limits import Gate
+from chronostream_service.reasoning.settings import ModelSettings
 from chronostream_service.settings import Settings
-from tests.support.service_api import Api, boxes, mark, problem, rgbd, until
+from tests.support.service_api import PATIENCE_S, Api, boxes, mark, problem, rgbd, until
 
 ENDLESS = {"op": "count", "object": "endless"}
 QUICK = {"op": "count", "object": "cup"}
@@ -101,6 +106,18 @@ def test_a_question_or_a_plan_that_costs_too_much_is_refused(start_server, monke
     assert problem(session("POST", "/tasks/preview", json=goal)) == (422, "too_costly")
 
 
+def test_a_search_is_not_refused_for_the_time_that_its_model_takes(start_server, monkeypatch):
+    def by_text(*_):
+        began_s = time.thread_time()
+        while time.thread_time() < began_s + 0.1:
+            yield_point()
+        return []
+
+    monkeypatch.setattr("chronostream_service.search.search.Search.by_text", by_text)
+    session = Api(start_server(max_work_s=0.05)).create()
+    assert session("POST", "/search", json={"text": "cup"}).status_code == 200
+
+
 def test_no_route_runs_on_threads_that_tenants_share():
     from chronostream_service.gateway import app
     from chronostream_service.viewer import routes
@@ -142,6 +159,83 @@ def test_a_message_counts_towards_the_buffer_before_it_is_whole(start_server):
             until(lambda: session.post(rgbd(1)).status_code == 503)
             raw.shutdown(socket.SHUT_RDWR)
     until(lambda: session.post(rgbd(2)).status_code == 200)
+
+
+def test_replies_count_towards_the_buffer_until_they_are_read_or_given_up(start_server, monkeypatch):
+    size_bytes = 16 << 20  # More than the sockets' own buffers take.
+    monkeypatch.setattr("chronostream_service.gateway.query.map_png", lambda *_: bytes(size_bytes))
+    url = start_server(api_keys="greedy:greedy,modest:modest", max_buffered_bytes=5 * size_bytes // 2)
+    greedy, modest = Api(url, "greedy").create(), Api(url, "modest").create()
+
+    def unread():
+        return httpx.stream(
+            "GET", greedy.url + "/map.png", headers=greedy.headers, timeout=None, trust_env=False
+        )
+
+    def is_free():
+        return REGISTRY.get_sample_value("chronostream_buffered_bytes") < size_bytes
+
+    with unread():
+        assert problem(greedy("GET", "/map.png")) == (503, "overloaded")
+        assert len(modest("GET", "/map.png").content) == size_bytes
+    until(is_free)
+    monkeypatch.setattr("chronostream_service.access.reception.UNREAD_TIMEOUT_S", 0.05)
+    with unread() as reply, pytest.raises(httpx.RemoteProtocolError):
+        until(is_free)
+        reply.read()
+
+
+def test_a_tenants_exports_take_turns_and_anothers_do_not_wait_for_them(url, monkeypatch):
+    greedy, modest = Api(url, "greedy").create(), Api(url, "modest").create()
+    begun, over = [], threading.Event()
+
+    def write_archive(_store, session):
+        begun.append(session)
+        over.wait(PATIENCE_S * (session == greedy.id))
+        return iter([b"whole"])
+
+    monkeypatch.setattr("chronostream_service.gateway.transfer.write_archive", write_archive)
+    with ThreadPoolExecutor(MAX_EXPORTS + 1) as pool:
+        exports = [pool.submit(greedy, "GET", "/archive") for _ in range(MAX_EXPORTS + 1)]
+        until(lambda: len(begun) >= MAX_EXPORTS)
+        assert modest("GET", "/archive").content == b"whole"
+        at_once = begun.count(greedy.id)
+        over.set()
+    assert (at_once, {each.result().content for each in exports}) == (MAX_EXPORTS, {b"whole"})
+
+
+def test_a_tenants_searches_shut_out_no_others(url, monkeypatch):
+    greedy, modest = Api(url, "greedy").create(), Api(url, "modest").create()
+    begun, over = threading.Event(), threading.Event()
+
+    def by_text(_search, text, _limit):
+        begun.set()
+        over.wait(PATIENCE_S * (text == "endless"))
+        return []
+
+    monkeypatch.setattr("chronostream_service.gateway.search.MAX_SEARCHES", 1)
+    monkeypatch.setattr("chronostream_service.search.search.Search.by_text", by_text)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(greedy, "POST", "/search", json={"text": "endless"})
+        begun.wait(PATIENCE_S)
+        statuses = [each("POST", "/search", json={"text": "cup"}).status_code for each in (greedy, modest)]
+        over.set()
+    assert statuses == [503, 200]
+
+
+def test_a_tenant_waits_for_the_model_behind_none_of_anothers_queue():
+    gate, served = Gate(ModelSettings(model_concurrency=1, model_queue=3)), []
+
+    async def ask(tenant):
+        async with gate.turn(tenant):
+            served.append(tenant)
+            await asyncio.sleep(0)
+
+    async def crowd():
+        await asyncio.gather(*map(ask, ["greedy"] * 4 + ["modest"]))
+
+    asyncio.run(crowd())
+    assert served.index("modest") == 1
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """What one gateway allows each tenant. Used on the event loop alone."""
 
+import asyncio
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,8 @@ from chronostream_service.shares import NOBODY
 
 BURST_S = 2.0
 MAX_OPEN_REQUESTS = 4000
+MAX_EXPORTS = 4
+"""Each holds its session's state and backlog in memory. More wait their turn."""
 PARSED_BYTES_PER_S = 2 * MIB
 """Of a tenant's large JSON bodies, where there are other tenants. Parsing one cannot be interrupted."""
 
@@ -27,6 +30,9 @@ class Quotas:
         self._requests: Counter[str] = Counter()
         self._held_bytes: Counter[str] = Counter()
         self._free_bytes = settings.max_buffered_bytes
+        self.exports: defaultdict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(MAX_EXPORTS)
+        )
 
     def count_request(self, tenant: str) -> None:
         now, rate = time.monotonic(), self._settings.max_requests_per_s

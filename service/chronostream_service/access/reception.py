@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from starlette.requests import HTTPConnection
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from chronostream_service.access.callers import CALLER, Caller
@@ -15,6 +16,8 @@ from chronostream_service.http.middleware import has_buffered_body
 from chronostream_service.settings import KIB
 
 SMALL_BODY_BYTES = 32 * KIB
+PIECE_BYTES = 256 * KIB
+UNREAD_TIMEOUT_S = 60.0
 LOOK_AGAIN_S = 0.001
 WATCH_AFTER_S = 0.02
 """A request that is answered sooner is spared the cost of watching its connection."""
@@ -56,21 +59,28 @@ class Reception:
         quotas, tenant = self._gateway.quotas, caller.tenant
         body_bytes, is_input = 0, scope["path"].endswith("/inputs")
 
+        def hold(size_bytes: int) -> None:
+            quotas.hold(tenant, size_bytes)
+            held.callback(quotas.free, tenant, size_bytes)
+
         async def receive_counted() -> Message:
             nonlocal body_bytes
             message = await receive()
             if size_bytes := len(message.get("body", b"")):
-                quotas.hold(tenant, size_bytes)
-                held.callback(quotas.free, tenant, size_bytes)
+                hold(size_bytes)
                 if (body_bytes := body_bytes + size_bytes) > SMALL_BODY_BYTES and not is_input:
                     await asyncio.sleep(quotas.parsing_delay_s(tenant, size_bytes))
             if message["type"] == "http.request" and not message.get("more_body"):
                 watch.begin()
             return message
 
-        async def send_unwatched(message: Message) -> None:
+        async def send_counted(message: Message) -> None:
             watch.end()
-            await send(message)
+            if message["type"] == "http.response.body":
+                return await _send_in_pieces(send, message)
+            if (size_bytes := int(Headers(raw=message["headers"]).get("content-length", 0))) > PIECE_BYTES:
+                hold(size_bytes)
+            return await send(message)
 
         def on_leaving() -> None:
             caller.has_left = True
@@ -87,11 +97,23 @@ class Reception:
             inner_receive = receive_counted if has_buffered_body(scope) else receive
             try:
                 async with asyncio.timeout(None) as patience:
-                    await self._app(scope, inner_receive, send_unwatched)
+                    await self._app(scope, inner_receive, send_counted)
             except TimeoutError:
                 if patience.expired():
                     raise CallerLeft from None
                 raise
+
+
+async def _send_in_pieces(send: Send, message: Message) -> None:
+    """The server takes a body whole, and would keep it for as long as its caller cared not to read."""
+    body, more = message.get("body", b""), message.get("more_body", False)
+    try:
+        for start in range(0, max(len(body), 1), PIECE_BYTES):
+            end = start + PIECE_BYTES
+            async with asyncio.timeout(UNREAD_TIMEOUT_S):
+                await send({**message, "body": body[start:end], "more_body": more or end < len(body)})
+    except TimeoutError:
+        raise ClientDisconnect from None
 
 
 class _Watch:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -16,6 +17,7 @@ from chronostream_memory.graph.origins import Asker
 from chronostream_memory.language import wording
 from chronostream_memory.questions.answer import Answer
 from chronostream_service.access.authorization import Readable
+from chronostream_service.access.callers import CALLER
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.decoding.inputs import decode_as_shown
 from chronostream_service.decoding.messages import check_picture
@@ -27,12 +29,12 @@ from chronostream_service.search.matches import Match
 from chronostream_service.search.search import Search
 
 MAX_SEARCHES = 16
-"""At once, on one gateway. Each holds a thread, and they wait for one model."""
+"""Of one tenant's at once, on one gateway. Each holds a thread, and they wait for one model."""
 GLIMPSES_SOUGHT, GLIMPSES_TOLD = 50, 5
 
 router = APIRouter(tags=["memory"])
 
-_turns = threading.BoundedSemaphore(MAX_SEARCHES)
+_turns: defaultdict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(MAX_SEARCHES))
 
 
 @router.post("/search")
@@ -106,16 +108,16 @@ def _told(noun: str, glimpses: list[wire.Match], read: Read) -> str:
 
 @contextmanager
 def _searching(session: SessionAccess, read: Read, embedder: Embedder | None) -> Iterator[Search]:
-    if not _turns.acquire(blocking=False):
-        raise ProblemError(
-            503, "overloaded", "Too many searches are under way. Try again.", {"Retry-After": "1"}
-        )
+    if not (turns := _turns[session.tenant]).acquire(blocking=False):
+        detail = f"This tenant has {MAX_SEARCHES} searches under way. Try again."
+        raise ProblemError(503, "overloaded", detail, {"Retry-After": "1"})
+    CALLER.get().has_deadline = False  # It embeds so many pictures at most, however slow the model is.
     try:
         yield Search(read.past, session.frames, embedder, session.gateway.embeddings)
     except PerceptionError as error:
         raise ProblemError(503, "perception_unavailable", str(error)) from error
     finally:
-        _turns.release()
+        turns.release()
 
 
 def _on_wire(match: Match, convert: WireConverter) -> wire.Match:

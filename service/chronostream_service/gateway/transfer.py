@@ -5,8 +5,9 @@ import dataclasses
 import secrets
 import tempfile
 import time
+from collections.abc import AsyncIterator, Iterator
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from msgspec.structs import replace
 
@@ -32,13 +33,30 @@ _FILE = {"content": {MEDIA_TYPE: {"schema": {"type": "string", "format": "binary
 router = APIRouter(tags=["sessions"])
 
 
-@router.get("/sessions/{session_id}/archive", response_class=Response, responses={200: _FILE})
+async def _export_turn(session: Owned) -> AsyncIterator[None]:
+    """It lasts until the reply has been sent."""
+    async with session.gateway.quotas.exports[session.tenant]:
+        yield
+
+
+@router.get(
+    "/sessions/{session_id}/archive",
+    response_class=Response,
+    responses={200: _FILE},
+    dependencies=[Depends(_export_turn)],
+)
 async def export_session(session: Owned, wait_s: WaitSeconds = DEFAULT_WAIT_S) -> Response:
     """The whole session as one file: its settings, history, frames, tasks and conversations."""
     await session.settle(wait_s)
     pieces = await asyncio.to_thread(write_archive, session.gateway.store, session.id)
     headers = {"Content-Disposition": f'attachment; filename="{session.id}.chronostream"'}
-    return StreamingResponse(pieces, media_type=MEDIA_TYPE, headers=headers)
+    return StreamingResponse(_in_threads(pieces), media_type=MEDIA_TYPE, headers=headers)
+
+
+async def _in_threads(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """Starlette would use threads that all tenants share."""
+    while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+        yield piece
 
 
 @router.post("/imports", status_code=201, openapi_extra={"requestBody": _FILE})

@@ -151,15 +151,17 @@ class SessionFold:
         """Perceives the oldest kept view, if the perceiver will. Call it with everything committed."""
         self._progress.view_attempts += 1
         commit()  # So that a view which kills the process is not tried for ever.
-        if self._progress.view_attempts > MAX_VIEW_ATTEMPTS or self._recall_oldest(budget):
+        if self._progress.view_attempts > MAX_VIEW_ATTEMPTS:
+            self._kept.give_up(self._writes)
+        elif self._recall_oldest(budget):
             self._kept.drop(self._writes)
-            self._note_kept_views()
+        self._note_kept_views()
         self._progress.view_attempts = 0
         self.take_namings()
 
     def drop_kept_views(self) -> None:
         while self._kept:
-            self._kept.drop(self._writes)
+            self._kept.give_up(self._writes)
         self._note_kept_views()
 
     def take_namings(self) -> bool:

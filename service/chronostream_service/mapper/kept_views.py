@@ -52,14 +52,22 @@ class KeptViews:
             len(self) > MAX_VIEWS or sum(e.size_bytes for e in self._entries) > MAX_BYTES
         ):
             times = np.array([each.t for each in self._entries])
-            self.drop(writes, 1 + int(abs(times[2:] - times[:-2]).argmin()))
-            metrics.KEYFRAMES.labels("dropped").inc()
+            self.give_up(writes, 1 + int(abs(times[2:] - times[:-2]).argmin()))
         self._progress.views_kept = len(self)
 
     def oldest(self) -> KeptView:
         """With everything committed."""
         (data,) = self._store.get(self._session, Table.VIEWS, [self._entries[0].key])
         return codec.decode(data or b"", KeptView)
+
+    def give_up(self, writes: Writes, place: int = 0) -> None:
+        """Drops one that has not been perceived."""
+        metrics.KEYFRAMES.labels("dropped").inc()
+        self._progress.mapper_warnings["views_dropped"] = (
+            f"Some views were never perceived, the last at t={self._entries[place].t}. What only those "
+            "showed is missing until it is seen again. The `every_frame` pace drops none."
+        )
+        self.drop(writes, place)
 
     def drop(self, writes: Writes, place: int = 0) -> None:
         writes[Table.VIEWS, self._entries.pop(place).key] = None

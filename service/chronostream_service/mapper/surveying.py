@@ -8,6 +8,7 @@ from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_service import metrics
 from chronostream_service.config import SessionConfig
 from chronostream_service.perceiver import Perceiver, PerceiverRegistry, PerceptionError
+from chronostream_service.shares import delegated
 
 SKIP_AFTER_S = 0.25
 """A live frame that has waited so long, with more behind it, is not surveyed."""
@@ -36,7 +37,9 @@ class SurveyStep:
             self._wait_s = LIVE_WAIT_S * self._has_answered if config.pace == "live" else None
             self._call, self._is_wanted = Future(), True
             arguments = self._call, surveyor, frame, config
-            threading.Thread(target=self._fulfil, args=arguments, name="survey", daemon=True).start()
+            threading.Thread(
+                target=delegated(self._fulfil), args=arguments, name="survey", daemon=True
+            ).start()
 
     def finish(self) -> list[Detection] | None:
         """What the call that was just begun found. None where there was none, or it failed or is too slow."""

@@ -81,7 +81,7 @@ class Reasoner:
             dialogue = Dialogue(self._client, self._painter, session, composer.asking, prompt, chat)
             return dialogue, await dialogue.conclude()
 
-        async with self._gate.turn():
+        async with self._gate.turn(session.tenant):
             composer = await asyncio.to_thread(prepare)
             dialogue, result = await self._shrinking(attempt, question.max_tokens or REPLY_TOKENS)
         if conversation and dialogue.turn.answer is not None:
@@ -116,7 +116,7 @@ class Reasoner:
             )
 
         try:
-            async with self._gate.turn(NAMING_S):
+            async with self._gate.turn(session.tenant, NAMING_S):
                 reply = await self._client.complete(await asyncio.to_thread(compose))
         except ModelError as error:
             log.warning("The model named no objects for session %s. %s", session.id, error)
@@ -135,7 +135,7 @@ class Reasoner:
         async def attempt(limits: _Limits) -> str:
             return (await self._client.complete(await asyncio.to_thread(compose, limits))).text
 
-        async with self._gate.turn():
+        async with self._gate.turn(session.tenant):
             said = await self._shrinking(attempt, planner.REPLY_TOKENS)
         return await asyncio.to_thread(planner.read_proposal, said, situation)
 

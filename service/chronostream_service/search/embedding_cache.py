@@ -9,6 +9,7 @@ from cachetools import LRUCache
 
 from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.inputs import Frame
+from chronostream_memory.preemption import yield_point
 from chronostream_service.history.frames import Frames
 from chronostream_service.perceiver import Embedder, roll_deg
 from chronostream_service.search.crops import Window, read_rgb
@@ -32,6 +33,7 @@ class EmbeddingCache:
             found = {each: made for each in windows if (made := self._made.get((frames.session, each)))}
         wanted = [window for window in dict.fromkeys(windows) if window not in found][:max_new]
         for number, group in itertools.groupby(sorted(wanted), lambda window: window.frame):
+            yield_point()
             if (rgb := read_rgb(frames, number)) is not None:
                 some, turns = list(group), _quarter_turns(frames, number)
                 upright = [np.ascontiguousarray(np.rot90(window.of(rgb), turns)) for window in some]
