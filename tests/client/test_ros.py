@@ -1,5 +1,6 @@
 """The conversions that the bag reader and the node share."""
 
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -213,6 +214,14 @@ def test_another_world_frame(robot, tabletop_walk, tmp_path):
         assert np.allclose(ros.MAP_FROM_ODOM @ next(iter(recording)).pose, tabletop_walk[0].pose)
     with pytest.raises(RecordingError, match=r"leads through: .*base_link, odom, map"):
         open_recording(path, Options(world_frame="mop"))
+
+
+@pytest.mark.parametrize(("plugin", "compression"), [("SQLITE3", "FILE"), ("MCAP", "MESSAGE")])
+def test_a_compressed_bag_is_read_from_a_zip_of_its_folder(robot, tmp_path, plugin, compression):
+    ros.write_bag(tmp_path / "Run 1", robot, plugin, compression)
+
+    with open_recording(shutil.make_archive(tmp_path / "run", "zip", tmp_path, "Run 1")) as recording:
+        assert [frame.t - ros.UNIX_TIME for frame in recording] == [0, 0.5, 1, 1.5]
 
 
 def test_frames_from_before_tf_began_are_skipped(robot, tmp_path):

@@ -29,11 +29,13 @@ class Bag:
     @classmethod
     def of(cls, files: Files) -> "Bag":
         """The files of a split bag are read one after another."""
-        bag = cls()
-        for file in _parts(files):
+        bag, parts = cls(), _parts(files)
+        # Only its metadata says that a ROS 2 bag is compressed, and then its folder is read as one.
+        metadata = _metadata_if_compressed(files, parts[0])
+        for file in parts[:1] if metadata else parts:
             with _translated(file):
-                path = files.on_disk(file)
-                read = bag._open_mcap if path.suffix.lower() == ".mcap" else bag._open_rosbag
+                path = files.folder_on_disk(metadata, *parts) if metadata else files.on_disk(file)
+                read = bag._open_mcap if file.suffix == ".mcap" and not metadata else bag._open_rosbag
                 bag._parts.append((file, read(files, path)))
         return bag
 
@@ -61,11 +63,9 @@ class Bag:
             self._ros1_topics.add(topic)
 
     def _open_rosbag(self, files: Files, path: Path) -> Callable[[Collection[str]], Iterator[_Raw]]:
-        ros1 = path.suffix.lower() == ".bag"
+        ros1 = path.suffix.lower() == ".bag" and path.is_file()
         library = require("rosbags.rosbag1" if ros1 else "rosbags.rosbag2", "ros")
-        # Only its metadata says that a ROS 2 bag is compressed, so the folder is read where there is one.
-        described = not ros1 and _is_compressed(path.with_name("metadata.yaml"))
-        reader = files.resources.enter_context(library.Reader(path.parent if described else path))
+        reader = files.resources.enter_context(library.Reader(path))
         for connection in reader.connections:
             self._note(connection.topic, connection.msgtype, connection.msgcount, ros1=ros1)
 
@@ -76,8 +76,6 @@ class Bag:
         return read
 
     def _open_mcap(self, files: Files, path: Path) -> Callable[[Collection[str]], Iterator[_Raw]]:
-        if _is_compressed(path.with_name("metadata.yaml")):
-            return self._open_rosbag(files, path)
         reader = require("mcap.reader", "ros").make_reader(files.resources.enter_context(path.open("rb")))
         summary = reader.get_summary()
         if summary is None:
@@ -103,13 +101,17 @@ def _parts(files: Files) -> list[File]:
         series.setdefault(stem, []).append((int(number or 0), file))
     if len(series) != 1:
         raise RecordingError(f"{files.path} holds {len(series)} bags ({', '.join(series)}). Name one file")
-    parts = [file for _, file in sorted(series.popitem()[1], key=lambda part: part[0])]
-    whole = parts[0].path and _is_compressed(parts[0].path.with_name("metadata.yaml"))
-    return parts[:1] if whole else parts
+    return [file for _, file in sorted(series.popitem()[1], key=lambda part: part[0])]
 
 
-def _is_compressed(metadata: Path) -> bool:
-    return metadata.is_file() and bool(re.search(r"compression_format:\s*['\"]?\w", File.at(metadata).text()))
+def _metadata_if_compressed(files: Files, part: File) -> File | None:
+    if part.path:  # It may have been named alone, without its folder.
+        beside = part.path.with_name("metadata.yaml")
+        metadata = File.at(beside) if beside.is_file() else None
+    else:
+        metadata = files.first(r"(.*/)?metadata\.yaml")
+    is_compressed = metadata and re.search(r"compression_format:\s*['\"]?\w", metadata.text())
+    return metadata if is_compressed and part.suffix != ".bag" else None
 
 
 @cache

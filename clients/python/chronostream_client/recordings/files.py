@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
 import yaml
@@ -132,16 +132,25 @@ class Files:
 
     def on_disk(self, file: File) -> Path:
         """For libraries that must have a path. A zip's member is unpacked until the recording closes."""
-        if file.path:
-            return file.path
-        folder = self.resources.enter_context(tempfile.TemporaryDirectory(prefix="chronostream-"))
-        path = Path(folder, "unpacked" + file.suffix)
-        try:
-            with file.open() as source, path.open("wb") as target:
-                shutil.copyfileobj(source, target)
-        except _READ_ERRORS as error:
-            raise RecordingError(f"{file.name} cannot be unpacked: {error}") from error
-        return path
+        name = "unpacked" + file.suffix
+        return file.path or self._unpacked({name: file}) / name
+
+    def folder_on_disk(self, *files: File) -> Path:
+        """Likewise, for files of one folder that name each other."""
+        if files[0].path:
+            return files[0].path.parent
+        # So that no name is taken for a drive's.
+        return self._unpacked({PureWindowsPath(PurePosixPath(file.name).name).name: file for file in files})
+
+    def _unpacked(self, files: dict[str, File]) -> Path:
+        folder = Path(self.resources.enter_context(tempfile.TemporaryDirectory(prefix="chronostream-")))
+        for name, file in files.items():
+            try:
+                with file.open() as source, (folder / name).open("wb") as target:
+                    shutil.copyfileobj(source, target)
+            except _READ_ERRORS as error:
+                raise RecordingError(f"{file.name} cannot be unpacked: {error}") from error
+        return folder
 
     def _list(self) -> Iterator[tuple[str, File]]:
         try:
