@@ -111,6 +111,8 @@ def test_an_owner_corrects_shares_and_forgets_and_a_guest_only_looks(acme, visit
     for each in (page, guest):  # Nothing that was read before stays on either page.
         expect(each.locator("#overlay")).to_have_accessible_name("3D view of 1 object and 0 points")
         expect(each.locator("#camera")).to_be_hidden()
+    cached = "url => fetch(url, {cache: 'force-cache'}).then(reply => reply.ok)"
+    assert not any(page.evaluate(cached, f"{session.url}/viewer/frames/{number}.jpg") for number in (0, 1))
 
     page.locator("#forget").click()
     dialog.get_by_role("checkbox").check()

@@ -50,7 +50,8 @@ async def get_frame(
         if number >= numbered:
             raise ProblemError(404, "frame_not_found", f"There is no frame {number}. List them at frames.")
     picture = await asyncio.to_thread(_as_jpeg, session, number)
-    return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+    # A browser that kept it would still show it once it is forgotten.
+    return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
 
 
 def _as_jpeg(session: SessionAccess, number: int) -> bytes:

@@ -86,7 +86,7 @@ def evict_clouds(session: str) -> None:
 def get_viewer_picture(session: Readable, number: FrameNumber) -> Response:
     if (rgb := read_rgb(session.frames, number)) is None:
         raise ProblemError(404, "frame_not_found", f"Frame {number} is not retained. List them at frames.")
-    return Response(jpeg(rgb), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+    return Response(jpeg(rgb), media_type="image/jpeg", headers={"Cache-Control": "no-store"})
 
 
 @router.get("/frames/{number}/outlines")
