@@ -11,7 +11,7 @@ x-confined: &confined
 
 x-role: &role
   <<: *confined
-  image: chronostream:0.1.0
+  image: chronostream:0.2.0
   pull_policy: never
   init: true
   tmpfs: ["/tmp:size=2g,mode=1777"]
@@ -118,7 +118,7 @@ services:
   perceiver:
     <<: *role
     profiles: [gpu, perceiver]
-    image: chronostream-perceiver:0.1.0
+    image: chronostream-perceiver:0.2.0
     build: { context: ., dockerfile: deploy/Dockerfile, target: perceiver }
     command: [perceiver]
     environment:

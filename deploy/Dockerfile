@@ -1,6 +1,6 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile --target service -t chronostream:0.1.0 .
-#   docker build -f deploy/Dockerfile --target perceiver -t chronostream-perceiver:0.1.0 .
+#   docker build -f deploy/Dockerfile --target service -t chronostream:0.2.0 .
+#   docker build -f deploy/Dockerfile --target perceiver -t chronostream-perceiver:0.2.0 .
 
 FROM python:3.11.16-slim-bookworm AS base
 # numba compiles for the builder's own CPU unless told otherwise, and any other would then compile again.

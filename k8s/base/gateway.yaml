@@ -21,7 +21,7 @@ spec:
             matchLabels: { app.kubernetes.io/component: gateway }
       containers:
         - name: gateway
-          image: chronostream:0.1.0
+          image: chronostream:0.2.0
           args: [gateway]
           ports:
             - { name: http, containerPort: 8400 }

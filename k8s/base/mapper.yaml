@@ -21,7 +21,7 @@ spec:
             matchLabels: { app.kubernetes.io/component: mapper }
       containers:
         - name: mapper
-          image: chronostream:0.1.0
+          image: chronostream:0.2.0
           args: [mapper, --port, "8400"]
           ports:
             - { name: http, containerPort: 8400 }

@@ -22,7 +22,7 @@ spec:
             matchLabels: { app.kubernetes.io/component: perceiver }
       containers:
         - name: perceiver
-          image: chronostream-perceiver:0.1.0
+          image: chronostream-perceiver:0.2.0
           args: [perceiver]
           ports:
             - { name: http, containerPort: 8500 }
