@@ -31,6 +31,8 @@ Argument: TypeAlias = str | bytes | int | float
 Command: TypeAlias = Sequence[Argument]
 
 _ERRORS = redis.RedisError, RedisClusterException
+_CLOSED_UNDERFOOT = OSError, ValueError, AttributeError
+"""What a blocked read raises when its pool is closed, as it is once its node has left the cluster."""
 _REDIRECTS = MovedError, AskError, TryAgainError
 
 
@@ -209,8 +211,7 @@ class RedisClient:
             while not self._closed.is_set():
                 try:
                     self._listen(channels, hear)
-                # Closing the pool under a blocked read surfaces as any of these.
-                except (*_ERRORS, OSError, ValueError, AttributeError):
+                except (*_ERRORS, *_CLOSED_UNDERFOOT):
                     if not self._closed.wait(RESUBSCRIBE_S):
                         self._refresh_soon()
 
@@ -250,17 +251,22 @@ def _exchange(connection: Any, commands: Sequence[Command]) -> list[Any]:
     """Redis's refusals are among the replies."""
     if not connection.is_connected:  # redis-py would connect anew, and perhaps to another primary.
         raise redis.ConnectionError("the connection was lost")
-    connection.send_packed_command(connection.pack_commands(commands), check_health=False)
-    replies = []
-    for _ in commands:
-        try:
-            replies.append(connection.read_response())
-        except redis.ResponseError as refusal:
-            replies.append(refusal)
-        except BaseException:
-            connection.disconnect()  # Replies are still on their way.
-            raise
-    return replies
+    packed = connection.pack_commands(commands)
+    try:
+        connection.send_packed_command(packed, check_health=False)
+        return [_reply(connection) for _ in commands]
+    except BaseException as error:
+        connection.disconnect()  # Replies may still be on their way.
+        if isinstance(error, _CLOSED_UNDERFOOT):
+            raise redis.ConnectionError("the connection was closed") from error
+        raise
+
+
+def _reply(connection: Any) -> Any:
+    try:
+        return connection.read_response()
+    except redis.ResponseError as refusal:
+        return refusal
 
 
 def _pipeline(pool: redis.ConnectionPool, commands: Mapping[int, Command]) -> dict[int, Any]:

@@ -111,8 +111,7 @@ class RedisStore(Store):
 
     def _watch_servers(self) -> None:
         while not self._closed.is_set():
-            # Closing the client under a command surfaces as any of the others.
-            with suppress(StoreError, RuntimeError, ValueError, AttributeError):
+            with suppress(StoreError, RuntimeError):  # The second: its threads have been shut down.
                 known = list(self._totals)
                 totals = self._client.survey(
                     _everywhere(lambda each: ("HGETALL", shared_key(each, "totals")))
