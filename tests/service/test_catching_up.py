@@ -143,3 +143,22 @@ def test_kept_views_are_bounded_and_forgetting_takes_them_all(url, eyes, glance_
     assert session("POST", "/forget", json={"between": [0.0, 0.1], "wait_s": PATIENCE_S}).json()["done"]
     assert "views_unperceived" not in session.warnings()
     assert many - session.get()["stored_bytes"] > 3 * len(glance_aside[0]["depth"]["data"])
+
+
+@pytest.mark.parametrize("by", ["region", "objects"])
+def test_forgetting_takes_the_pictures_of_views_that_were_perceived_late(
+    url, eyes, glance_aside, monkeypatch, by
+):
+    session = in_a_burst(url, eyes, glance_aside, monkeypatch)
+    assert count(session)[1] == 12
+
+    def pictures():
+        return sorted(frame["t"] for frame in session.get("/frames")["frames"])
+
+    erased = {
+        "region": {"min": [0.42, -0.3, -0.05], "max": [0.9, 0.3, 0.2]},
+        "objects": [thing["id"] for thing in session.get("/graph")["objects"][1:]],
+    }
+    assert sum(0.7 <= t <= 1.5 for t in pictures()) > 3
+    assert session("POST", "/forget", json={by: erased[by], "wait_s": PATIENCE_S}).json()["done"]
+    assert pictures()[0] == 0 and not [t for t in pictures() if 0.7 <= t <= 1.5]

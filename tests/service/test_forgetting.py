@@ -349,6 +349,15 @@ def test_only_the_key_may_forget_and_a_bad_request_erases_nothing(start_server):
     assert labels(session) == ["cup", "unicyclist"]
 
 
+def test_a_region_takes_the_picture_of_a_frame_that_was_overtaken(api):
+    session = api.create(profile="tabletop")
+    aside = {"matrix": [[1, 0, 0, 5], *LOOKING_DOWN["matrix"][1:]]}
+    session.send(rgbd(1, 1, pose=aside, detections=[]), rgbd(2, 0.9, detections=[block_detection()]))
+    assert sorted(frame_times(session)) == [0.9, 1]
+    forget(session, region={"min": [-0.2, -0.2, -0.1], "max": [0.2, 0.2, 0.2]})
+    assert frame_times(session) == [1]
+
+
 def test_a_span_takes_with_it_the_surfaces_that_came_late(tmp_path):
     with running(Server(Settings(port=0, store=None, data=tmp_path))) as server:
         session = Api(server.url).create(profile="tabletop")

@@ -16,7 +16,7 @@ from chronostream_memory.geometry.poses import Transform, invert
 from chronostream_memory.graph.appearance import size_ratio
 from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.graph.model import Observer
-from chronostream_memory.mapping import calibration
+from chronostream_memory.mapping import calibration, cameras
 from chronostream_memory.preemption import yielding
 from chronostream_memory.tracking import existence, lifecycle, mirrors
 from chronostream_memory.tracking.depth_view import DepthView
@@ -124,6 +124,10 @@ class HindsightStep(FrameStep):
         self._frame = frame = calibration.calibrated(state, self._frame)
         self._seconded: dict[int, Track] = {}
         owners: dict[int, Track] = {}
+        if frame.pose is not None and not frame.tracking_lost:
+            state.change.past_observer = cameras.observer_at(
+                state, camera, frame, map_from_client @ frame.pose
+            )
         if view := DepthView.of(frame, map_from_client, state.profile, camera.picture_from_depth):
             view = mirrors.covered(state, view)
             owners = self._associate(view, self._test_and_lift(view))
@@ -136,8 +140,7 @@ class HindsightStep(FrameStep):
                 track.show("out_of_view")
 
     def _viewer(self, view: DepthView) -> Observer | None:
-        then = Transform.of(view.map_from_camera)
-        return self._camera.observer and replace(self._camera.observer, t=view.t, map_from_camera=then)
+        return self._state.change.past_observer
 
     def _current(self, view: DepthView, seen: list[Sighting]) -> list[Sighting]:
         """Also less what the camera has since seen through. What it has only glimpsed since gains weight."""

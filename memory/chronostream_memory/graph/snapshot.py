@@ -77,6 +77,13 @@ class Change(msgspec.Struct, omit_defaults=True, gc=False):
     """By object. They change seldom, so they travel apart from the objects."""
     sure_clock: float | None = None
     """The clock before, while this one rests on a single input that leapt: it is set back after a stray."""
+    past_observer: Observer | None = None
+    """In place of `observer`, for a frame that came late or was perceived late: the camera has moved on."""
+
+    @property
+    def viewpoint(self) -> Observer | None:
+        """Where its frame was taken from."""
+        return self.observer or self.past_observer
 
 
 class Snapshot(msgspec.Struct, frozen=True, omit_defaults=True):

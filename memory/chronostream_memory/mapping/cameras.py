@@ -64,6 +64,7 @@ def observer_at(state: FoldState, camera: CameraState, frame: Frame, map_from_ca
 def move(state: FoldState, camera: CameraState, observer: Observer) -> None:
     before = camera.observer
     if before and observer.t < before.t:
+        state.change.past_observer = observer
         return
     if before is None or camera.path_anchor is None or observer.path_m > before.path_m:
         camera.path_anchor = observer.position[:2]

@@ -4,6 +4,7 @@ import bisect
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.geometry.boxes import Box
@@ -18,6 +19,19 @@ _ABOVE_SUPPORT = 0.25
 """The share of an object's height, from its base, in which a reading may be of its support."""
 
 
+class _Moment(NamedTuple):
+    """Of a frame's capture. A view that was perceived late stands later in the history than that."""
+
+    t: float
+    place: int
+
+    @classmethod
+    def of(cls, t: float, place: int, change: Change) -> "_Moment":
+        """A time that has leapt may be a stray, so it counts as just after the one before."""
+        latest = math.inf if change.sure_clock is None else math.nextafter(change.sure_clock, math.inf)
+        return cls(min(t, latest), place)
+
+
 class PictureSorter:
     """Give it every change, in order, and then ask for `erased`."""
 
@@ -30,8 +44,10 @@ class PictureSorter:
         # What never moved was there before it was first detected, and whenever detection missed it.
         rests = (rest for life in survey.erased if life.never_moved for rest in life.rests.values())
         self._fixtures = [(map, _upper_part(box)) for map, box in rests]
-        self._keyframes: dict[str, list[tuple[int, bool]]] = defaultdict(list)
-        """By camera: the place in the history of each that perception examined, and whether it shows any."""
+        self._keyframes: dict[str, list[_Moment]] = defaultdict(list)
+        """By camera, those that perception examined, in order."""
+        self._taken: dict[int, _Moment] = {}
+        """By place in the history, as are the next two."""
         self._showing: set[int] = set()
         self._facing: set[int] = set()
         """Pictures that face the region, and have no depth to tell whether a wall is in between."""
@@ -41,14 +57,16 @@ class PictureSorter:
 
     def note(self, place: int, change: Change, redacted: Change) -> None:
         entry, keyframe = self._entries.get(place), change.keyframe
-        shows = entry is not None and self._picture_shows(entry, change.observer)
+        shows = entry is not None and self._picture_shows(entry, change.viewpoint)
+        if entry:
+            self._taken[place] = _Moment.of(entry.t, place, change)
         # With no depth, `open` finds nothing in a keyframe, and embeds only those that differ from the last.
         examined = keyframe and (
             keyframe.glimpses or not self._resembles or keyframe.number in self._resembles
         )
-        if keyframe and examined and (change.observer or not self._survey.extent.regions):
+        if keyframe and examined and (change.viewpoint or not self._survey.extent.regions):
             shows = shows or redacted.keyframe != keyframe
-            self._keyframes[keyframe.camera].append((place, shows))
+            bisect.insort(self._keyframes[keyframe.camera], _Moment.of(keyframe.t, place, change))
         if shows:
             self._showing.add(place)
 
@@ -63,9 +81,9 @@ class PictureSorter:
             return False
         # Nothing examined the pictures between two keyframes, so they go with either.
         keyframes = self._keyframes[entry.camera]
-        after = bisect.bisect_left(keyframes, (place, False))
-        is_keyframe = after < len(keyframes) and keyframes[after][0] == place
-        return not is_keyframe and any(shows for _, shows in keyframes[max(0, after - 1) : after + 1])
+        after = bisect.bisect_left(keyframes, self._taken[place])
+        nearest = {keyframe.place for keyframe in keyframes[max(0, after - 1) : after + 1]}
+        return place not in nearest and bool(nearest & self._showing)
 
     def _picture_shows(self, entry: FrameEntry, observer: Observer | None) -> bool:
         extent, in_sight = self._survey.erasure.extent, self._in_sight[entry.camera]

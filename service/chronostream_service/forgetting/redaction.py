@@ -47,7 +47,7 @@ class Redactor:
             change = self._caught_up(change)
         events = self._events(change.events)
         self.erased_events += len(change.events) - len(events)
-        observer, gripper, mark, named = change.observer, change.gripper, change.mark, change.room_name
+        gripper, mark, named = change.gripper, change.mark, change.room_name
         if gripper and (gripper.holding in erasure.ids or gripper.holding in self._hidden):
             gripper = replace(gripper, holding=None)
         # The marks at a span's ends may be what named it.
@@ -59,7 +59,8 @@ class Redactor:
             events=events,
             revised=self._events(change.revised),
             keyframe=self._keyframe(change),
-            observer=observer if observer and self._stays(observer) else None,
+            observer=change.observer if self._stays(change.observer) else None,
+            past_observer=change.past_observer if self._stays(change.past_observer) else None,
             relocated=tuple(filter(self._stays, change.relocated)),
             gripper=None
             if gripper and erasure.covers(gripper.t, gripper.map_from_gripper.position, gripper.map)
@@ -70,8 +71,8 @@ class Redactor:
             and tuple(replace(n, message=erasure.text(n.message)) for n in change.notices),
         )
 
-    def _stays(self, observer: Observer) -> bool:
-        return not self._erasure.covers(observer.t, observer.position, observer.map)
+    def _stays(self, observer: Observer | None) -> bool:
+        return observer is not None and not self._erasure.covers(observer.t, observer.position, observer.map)
 
     def _was_given_within(self, named: RoomName) -> bool:
         submap = self._survey.submaps[named.submap]
@@ -137,7 +138,7 @@ class Redactor:
         if (keyframe := change.keyframe) is None or self._erasure.covers(keyframe.t):
             return None
         left = (
-            each for each in keyframe.glimpses if not self._survey.erases(each, keyframe, change.observer)
+            each for each in keyframe.glimpses if not self._survey.erases(each, keyframe, change.viewpoint)
         )
         return replace(keyframe, glimpses=tuple(left))
 

@@ -54,7 +54,7 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     if old.first_page:
         generation.begin_at(old.first_page, opening.redacted(redactor, surfaces, extent))
     for place, change in enumerate(_changes(reader, old), old.first_page * PAGE):
-        generation.append(redacted := surfaces.redact(redactor.redact(change), change.observer))
+        generation.append(redacted := surfaces.redact(redactor.redact(change), change.viewpoint))
         pictures.note(place, change, redacted)
     generation.append(surfaces.redact(redactor.redact(memory.forget(survey.erasure), is_last=True)))
     generation.append(memory.overwrite_tiles(surfaces.differing))

@@ -106,12 +106,12 @@ class Survey:
             self._lives[thing.id].add(thing, self.extent)
         for id in change.seen:
             self._lives[id].seen_t = change.seen_t
-        if source := change.keyframe or change.observer:
+        if source := change.keyframe or change.viewpoint:
             for id in (*change.seen, *(thing.id for thing in change.objects)):
                 self._lives[id].cameras.add(source.camera)
         if keyframe := change.keyframe:
             self._glimpses.update(
-                (glimpse.label, glimpse.object, self._is_within(glimpse, keyframe, change.observer))
+                (glimpse.label, glimpse.object, self._is_within(glimpse, keyframe, change.viewpoint))
                 for glimpse in keyframe.glimpses
             )
 
