@@ -85,6 +85,23 @@ def test_forgetting_rewrites_a_history_that_is_in_blobs(served, place, monkeypat
     assert [thing["label"] for thing in session.get("/graph", at=9)["objects"]] == ["cup"]
 
 
+def test_a_full_session_takes_inputs_again_once_there_are_blobs(tmp_path, monkeypatch):
+    monkeypatch.setattr(upkeep, "ENTRIES_PER_BLOB", 1)
+    frames = [boxes(n, cup=[n % 40 / 20, 0, 0]) | {"color": {"data": picture()}} for n in range(2 * PAGE + 1)]
+    with running(Server(Settings(port=0, store=None, data=tmp_path))) as server:
+        session = Api(server.url).create()
+        session.send(*frames[:-1])
+        full_bytes = session.get()["stored_bytes"]
+        assert upkeep.tend(server.store, server.store.head(session.id).rank, math.inf)  # As a window would.
+    full = {"data": tmp_path, "max_session_bytes": full_bytes, "blobs": str(tmp_path / "blobs")}
+    with running(Server(Settings(port=0, store=None, **full))) as server:
+        session = Api(server.url).session(session.id)
+        assert problem(session.post(frames[-1])) == (413, "session_full")
+        until(lambda: "changes:0" not in server.store.keys(session.id, Table.PAGES))
+        assert server.store.keys(session.id, Table.FRAMES) == []
+        assert session.post(frames[-1]).status_code == 200
+
+
 def test_expiry_reaches_them(served):
     session, blobs = film(served)
     session("PATCH", "", json={"ttl_s": 0.01})

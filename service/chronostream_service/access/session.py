@@ -30,7 +30,7 @@ from chronostream_service.http.credentials import ALL_SCOPES, Ticket
 from chronostream_service.perceiver import Embedder, PerceptionError
 from chronostream_service.problems import ProblemError
 from chronostream_service.store.documents import Documents
-from chronostream_service.store.values import UNLIMITED, Entry, Head, SessionGone, Table
+from chronostream_service.store.values import UNLIMITED, Appended, Caps, Entry, Head, SessionGone, Table
 
 DOCUMENTS_SHARE = 1.1
 """Of the limit on stored bytes: a session too full for inputs can still hold a conversation."""
@@ -186,12 +186,19 @@ class SessionAccess:
 
         def store() -> bool:
             with self.gateway.store.replicated(self.id):
-                if (outcome := self.gateway.store.append(self.id, entry, caps)) == "session_full":
+                if (outcome := self.store_entry(entry, caps)) == "session_full":
                     raise self.full()
                 self.head = self.current_head()
             return outcome == "stored"
 
         return await asyncio.to_thread(store)
+
+    def store_entry(self, entry: Entry, caps: Caps) -> Appended:
+        """Blocks."""
+        store = self.gateway.store
+        if (outcome := store.append(self.id, entry, caps)) == "session_full" and store.blobs:
+            store.request_upkeep(self.head.rank)  # Blobs may be new, and no commit will come to ask for this.
+        return outcome
 
     def full(self) -> ProblemError:
         detail = (

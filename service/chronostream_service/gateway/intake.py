@@ -117,7 +117,7 @@ class Intake:
                 self._clocks.refuse(message, problem)
             return self._refuse(envelope, problem)
         with metrics.STAGES.labels("append").time():
-            outcome = self._gateway.store.append(self._session.id, entry, self._gateway.caps)
+            outcome = self._session.store_entry(entry, self._gateway.caps)
         if outcome == "inbox_full":
             self._refused = data, message
             return None

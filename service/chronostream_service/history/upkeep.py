@@ -85,9 +85,10 @@ def _lasting_head(store: Store, rank: str) -> Head | None:
 def _tend(store: Store, head: Head, deadline: float) -> bool:
     progress, (stored,) = Progress.of(head.progress), store.get(head.id, Table.SHELF, [_STATE])
     before = codec.decode(stored, _State) if stored else _State()
+    to_shelve = progress.generation, progress.changes // PAGE // ENTRIES_PER_BLOB, progress.tiles // VOLUME
     now = _State(
         swept=(progress.generation, progress.thinnings, progress.first_page),
-        shelved=(progress.generation, progress.changes // PAGE // ENTRIES_PER_BLOB, progress.tiles // VOLUME),
+        shelved=to_shelve if store.blobs else before.shelved,
     )
     if now.swept != before.swept:
         erase(store, head.rank)
