@@ -2,6 +2,8 @@
 
 import random
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
@@ -19,6 +21,7 @@ from chronostream_service.history.layout import PAGE, pack
 from chronostream_service.settings import MIB
 from chronostream_service.store.sqlite.store import SqliteStore
 from chronostream_service.store.values import Caps, Commit, Entry, Head, StoreFull, Table
+from tests.support import needs
 from tests.support.service_api import Api, boxes, picture, problem, until
 
 ROOMY = Caps(10**9, 10**9, 10**9)
@@ -138,6 +141,18 @@ def test_inputs_stop_short_of_a_full_disk_and_a_deletion_makes_room(tmp_path, mo
         store.delete("old")
         assert store.append("new", Entry(bytes(100_000)), ROOMY) == "stored"
         store.ping()
+
+
+def test_a_disk_that_another_program_fills_still_allows_a_deletion_and_a_restart(tmp_path):
+    def on_a_small_disk(*command):
+        mount = 'mount -t tmpfs -o size=24m none "$0" && "$@"'
+        private = needs.program("unshare"), "--map-root-user", "--mount", "sh", "-c", mount, tmp_path
+        return subprocess.run([*private, *command], cwd=needs.ROOT, capture_output=True, text=True)
+
+    if (refused := on_a_small_disk("true")).returncode:
+        pytest.skip(f"this system gives no private mounts: {refused.stderr}")
+    ran = on_a_small_disk(sys.executable, "-m", "tests.support.full_disk", tmp_path)
+    assert ran.stdout.split() == ["cb", "c", "stored", "True"], ran.stderr
 
 
 def test_other_sessions_are_served_while_the_file_is_scrubbed(tmp_path, monkeypatch):
