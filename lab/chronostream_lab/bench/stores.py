@@ -174,11 +174,12 @@ class S3Server(Child):
             "actions": ["Admin"],
         }
         (config := folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        ports = {
-            f"{part}.port{kind}": free_port()
-            for part in ("master", "volume", "filer", "s3")
-            for kind in ("", ".grpc")
-        }
+        parts = "master", "volume", "filer", "s3"
+        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+        # No option moves these.
+        self._sockets = [
+            Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock") for part in parts
+        ]
         options = ports | {
             "dir": folder,
             "ip": "127.0.0.1",
@@ -194,7 +195,7 @@ class S3Server(Child):
             "s3.port.iceberg": 0,
             "s3.localSocket": folder / "s3.sock",
         }
-        command = program, "server", *(f"-{name}={value}" for name, value in options.items())
+        command = program, "-logtostderr", "server", *(f"-{name}={value}" for name, value in options.items())
         super().__init__("seaweedfs", command, port, folder)
         self.bucket = "s3://chronostream"
         self.environment = {
@@ -203,6 +204,11 @@ class S3Server(Child):
             "AWS_ACCESS_KEY_ID": key,
             "AWS_SECRET_ACCESS_KEY": secret,
         }
+
+    def kill(self) -> None:
+        super().kill()
+        for socket in self._sockets:
+            socket.unlink(missing_ok=True)
 
     def client(self) -> S3Store:
         config: Any = {name.lower(): value for name, value in self.environment.items()}

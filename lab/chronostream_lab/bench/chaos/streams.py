@@ -11,10 +11,10 @@ from chronostream_client.errors import Unavailable
 from chronostream_client.wire.graph import Event, Graph
 from chronostream_lab.bench.warehouse import Rack
 
-FPS = 3
+FPS = 2
 RACK = Rack(boxes=3, period_s=1 / FPS, frames_per_move=(5, 9), frames_per_picture=15, picture_px=(48, 64))
 FRAMES_PER_MARK = 25
-PROBE_EVERY_S = 0.5
+PROBE_EVERY_S = 1.0
 PROBE_TIMEOUT_S = 3.0
 
 
