@@ -94,7 +94,7 @@ def test_questions_events_and_pictures(server_url):
     with Session(session, server_url) as attached:
         frame = attached.frames()[0].number
 
-    _, asked, early, objects, latest, first, floor, picture = talk(
+    _, asked, early, objects, latest, first, floor, solid, picture = talk(
         server_url,
         session,
         ("ask", {"question": "How many cups are there?", "options": ["none", "one"], "at": None}),
@@ -103,7 +103,7 @@ def test_questions_events_and_pictures(server_url):
         ("events", {"limit": 1}),
         ("events", {"limit": 1, "after": 0}),
         ("map", {}),
-        ("obstacles", {"region": {"min": [-9, -9, -9], "max": [9, 9, 9]}}),
+        ("obstacles", {"region": {"min": [-1, -1, 0], "max": [1, 1, 2]}, "limit": 1}),
         ("picture", {"frame": frame}),
     )
 
@@ -112,6 +112,8 @@ def test_questions_events_and_pictures(server_url):
     assert [thing["center"] for thing in early.structured_content["objects"]] == [[2.0, 0.0, 0.8]]
     assert (objects.structured_content["total"], len(objects.structured_content["objects"])) == (2, 1)
     assert [page.structured_content["events"][0]["t"] for page in (latest, first)] == [1.0, 0.0]
+    assert solid.structured_content["centers"] == [[-0.05, -0.05, 0.85]]
+    assert solid.structured_content["total"] == 4
     assert base64.b64decode(floor.content[0].data).startswith(b"\x89PNG")
     assert base64.b64decode(picture.content[0].data).startswith(b"\xff\xd8")
 

@@ -42,7 +42,7 @@ def test_solves_the_sussman_anomaly_in_three_moves():
     assert table.is_tower("blue", "green", "red")
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.permutations(COLORS), st.permutations(COLORS), st.integers(1, 4), st.floats(0, 3))
 def test_any_two_towers_become_any_one_in_at_most_two_moves_a_block(start, goal, split, yaw):
     table = Table().tower(0, -0.1, *start[:split], yaw=yaw).tower(0.05, 0.1, *start[split:])

@@ -25,13 +25,13 @@ def run(
     """Preview moves on real scenes, and judge them against the raw depth."""
     from chronostream_lab.bench.moves import clutter as latency
     from chronostream_lab.bench.moves import previews
-    from chronostream_lab.bench.real.rows import Setup
+    from chronostream_lab.bench.real.rows import Row, Setup
     from chronostream_lab.bench.real.truth import DataError
     from chronostream_service.embedded import embedded_server
 
     if not (hots or shelf or clutter) or bool(shelf) != bool(shelf_masks):
         fail("give --hots, --clutter, or --shelf with --shelf-masks. See docs/benchmarks/moves.md")
-    rows = {}
+    rows: dict[str, Row] = {}
     with errors_in_one_line(), embedded_server() as url:
         setup = Setup(url.rstrip("/"), None, perception, tuning, frames)
         try:

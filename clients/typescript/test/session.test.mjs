@@ -78,6 +78,15 @@ test("a task gives an action, which is started and finished", async (t) => {
   await assert.rejects(session.task(task.id), { status: 404 });
 });
 
+test("obstacles are those of a region, less the objects that are left out", async (t) => {
+  const session = await tabletop(t);
+  const asked = { voxel_m: 0.02, region: { min: [-0.1, -0.1, 0], max: [0.1, 0.1, 0.1] } };
+  const cube = await session.object("cube");
+
+  assert.equal((await session.obstacles(asked)).centers.length, 8);
+  assert.deepEqual((await session.obstacles({ ...asked, without: [cube.id] })).centers, []);
+});
+
 test("a POST whose reply was lost is sent again, and takes effect once", async (t) => {
   const [link, owner] = [await newLink(t), await tabletop(t)];
   const session = new Session(owner.id, { url: link.url });

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from chronostream_memory.geometry import cuboids, footprints
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, vec3
@@ -71,7 +70,7 @@ class Grasps:
     def __getitem__(self, chosen: Mask | Ints) -> "Grasps":
         return Grasps(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def costing(self, more: ArrayLike) -> "Grasps":
+    def costing(self, more: Floats | float) -> "Grasps":
         return Grasps(self.poses, self.widths_m, self.costs + more)
 
     def openings_m(self, hand: Hand) -> Floats:
@@ -135,7 +134,7 @@ def tilt_costs(poses: Floats) -> Floats:
     return np.asarray(np.interp(tilts_rad(poses), np.radians([0, 45, 90]), [0, _ANGLED_COST, _SIDE_COST]))
 
 
-def clearance_cost(clearance_m: ArrayLike) -> Floats:
+def clearance_cost(clearance_m: Floats | float) -> Floats:
     """Of passing close to something: 0 with room to spare."""
     return np.asarray(_TOUCHING_COST * (1 - np.minimum(clearance_m, ROOMY_M) / ROOMY_M))
 
@@ -167,8 +166,8 @@ def _grasps(
     origins: Points,
     approaches: Floats,
     closings: Floats,
-    widths_m: ArrayLike,
-    costs: ArrayLike,
+    widths_m: Floats | float,
+    costs: Floats | float,
 ) -> Grasps:
     poses = np.tile(np.eye(4), (len(origins), 1, 1))
     poses[:, :3, 1], poses[:, :3, 2], poses[:, :3, 3] = closings, approaches, origins
@@ -291,9 +290,9 @@ def _on_points(cell: Workcell, body: Body, grasps: Grasps) -> Grasps:
     passed &= np.abs(y) < half_m + hand.finger_thickness_m + voxel_m / 2
     left_m = half_m[:, 0] - np.where(passed, y, -np.inf).max(axis=1, initial=-np.inf)
     right_m = half_m[:, 0] + np.where(passed, y, np.inf).min(axis=1, initial=np.inf)
-    grasps, x, y, z, left_m, right_m = (
-        each[passed.any(axis=1)] for each in (grasps, x, y, z, left_m, right_m)
-    )
+    closes: Mask = np.asarray(passed.any(axis=1))
+    grasps = grasps[closes]
+    x, y, z, left_m, right_m = (each[closes] for each in (x, y, z, left_m, right_m))
     spare_m = np.minimum((left_m + right_m) / 2, voxel_m)
     shifts_m = np.maximum(spare_m - left_m, 0) - np.maximum(spare_m - right_m, 0)
     grasps.poses[:, :3, 3] += shifts_m[:, None] * grasps.poses[:, :3, 1]

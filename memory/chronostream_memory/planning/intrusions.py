@@ -48,6 +48,7 @@ def surface_intrudes(before: Workcell, after: Workcell, sweep: Cuboids) -> bool:
     """Whether the map shows a surface there, named or not, that was not near there before."""
     if before.surfaces is None or after.surfaces is None or before.surfaces.version == after.surfaces.version:
         return False
+    sweep = cuboids.grown(sweep, after.hand.clearance_m)
     centers, reach_m = sweep[:, cuboids.CENTER], cuboids.reach_m(sweep) + 2 * after.surfaces.voxel_m
     low, high = (centers - reach_m).min(axis=0), (centers + reach_m).max(axis=0)
     grid = after.surfaces.grid(low, high)

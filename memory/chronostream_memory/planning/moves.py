@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chronostream_memory.geometry import cuboids, footprints
-from chronostream_memory.geometry.arrays import Floats, Ints, Pose, vec3
+from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Pose, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.cuboids import CENTER
 from chronostream_memory.geometry.footprints import BOTTOM, YAW
@@ -209,7 +209,7 @@ def _rules(sweeper: Sweeper, body: Body, stop: Stop) -> Rules:
     )
 
 
-def _in_reach(sweeper: Sweeper, poses: Floats) -> np.ndarray:
+def _in_reach(sweeper: Sweeper, poses: Floats) -> Mask:
     cell = sweeper.space.cell
     return cell.reaches(poses[:, :3, 3]) & cell.reaches(
         poses[:, :3, 3] - hands.standoff_m(cell.hand) * poses[:, :3, 2]
@@ -318,7 +318,8 @@ def _first_routed(
 ) -> tuple[Motion, int]:
     """And the index of its place. `as_given`: the gripper is not to be turned the other way round."""
     cell = sweeper.space.cell
-    openings_m, failed, refusals = grasps.openings_m(cell.hand), [], []
+    openings_m, refusals = grasps.openings_m(cell.hand), []
+    failed: list[tuple[Floats, int]] = []
     for index in _with_room_to_let_go(sweeper, body, grasps, pairs, end):
         chosen, place = pairs.grasps[index], int(pairs.places[index])
         grasp, release = grasps.poses[chosen], pairs.releases[index]

@@ -47,7 +47,7 @@ def obstacles(
             invert(cell.client_from_map), Box.upright(sum(region) / 2, np.ptp(region, axis=0)).corners()
         )
         bounds = corners.min(axis=0) - voxel_m, corners.max(axis=0) + voxel_m
-    found = np.zeros((0, 3), np.int64)
+    found: Ints = np.zeros((0, 3), np.int64)
     for points in yielding(
         _samples(cell, voxel_m, bounds, [cell.bodies[n] for n in without if n in cell.bodies])
     ):
@@ -127,4 +127,5 @@ def _lattice(size_m: Floats, step_m: float) -> Points:
 
 def _distinct(cells: Ints) -> Ints:
     cells = cells[np.lexsort(cells.T[::-1])]
-    return cells[np.r_[True, np.diff(cells, axis=0).any(axis=1)][: len(cells)]]
+    is_first: Mask = np.r_[True, np.diff(cells, axis=0).any(axis=1)]
+    return cells[is_first[: len(cells)]]

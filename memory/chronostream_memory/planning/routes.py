@@ -165,7 +165,7 @@ class Router:
         return share
 
     def _shapes(self, pose: Pose) -> Cuboids:
-        return cuboids.posed(pose[None], self._carrying)[0]
+        return np.asarray(cuboids.posed(pose[None], self._carrying)[0])
 
     def _gates(self, stop: Stop) -> list[_Gate]:
         contact, here = _Contact(self._sweeper, self._body, stop, self._shapes(stop.pose)), stop.pose[:3, 3]

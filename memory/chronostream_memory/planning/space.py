@@ -46,8 +46,8 @@ class Meeting:
     culprit: Ints
     shaded: Mask
     """In unseen space that the load or its target hides."""
-    blind: Mask
-    """In any other unseen space where something could be."""
+    blind: Ints
+    """The kind of any other unseen space that it is in, or `CLEAR`."""
     where: Floats
     """A point of that."""
 
@@ -156,7 +156,7 @@ class Space:
             found[..., voxels.MARGIN],
             found[..., voxels.CULPRIT].astype(np.int64),
             found[..., voxels.SHADED] > 0,
-            found[..., voxels.BLIND] > 0,
+            found[..., voxels.BLIND].astype(np.int64),
             found[..., voxels.WHERE],
         )
 

@@ -15,7 +15,7 @@ from chronostream_memory.planning import hands
 from chronostream_memory.planning.planner import RefusalCode
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.space import Rules, Space
-from chronostream_memory.planning.voxel_kernels import NOBODY, gaps_to
+from chronostream_memory.planning.voxel_kernels import NOBODY, UNSEEN, gaps_to
 from chronostream_memory.planning.workcell import fewest_blockers
 
 LOAD = hands.WRIST + 1
@@ -34,7 +34,7 @@ class Room:
 
     margins_m: Floats
     culprits: Ints
-    blind: Mask
+    blind: Ints
     shaded: Mask
     where: Floats
 
@@ -44,7 +44,7 @@ class Room:
 
     @property
     def clear(self) -> Mask:
-        return np.asarray(~(self.struck | self.blind).any(axis=1))
+        return np.asarray(~(self.struck | (self.blind > 0)).any(axis=1))
 
     def beside(self, other: "Room") -> "Room":
         """With more parts for the same ways."""
@@ -78,15 +78,16 @@ class Sweeper:
         return Room(margins_m, culprits, met.blind, met.shaded, met.where)
 
     def hand_room(self, shapes: Cuboids, rules: Rules, also: Cuboids | None = None) -> Room:
-        """The fingers may reach behind what they grasp, but not the palm. The wrist is where the arm is."""
+        """Only the fingers may reach behind what they grasp, and only the wrist out of the picture."""
         room = self.room(shapes, rules, also)
-        room.blind[:, hands.PALM] |= room.shaded[:, hands.PALM]
-        room.blind[:, hands.WRIST] = False
+        room.blind[:, hands.WRIST] *= room.blind[:, hands.WRIST] == UNSEEN
+        for part in (hands.PALM, hands.WRIST):
+            room.blind[room.shaded[:, part], part] = UNSEEN
         return room
 
     def refusal(self, room: Room, code: RefusalCode, doing: str) -> RefusedError:
         """Why none of some ways is clear. `doing` is such as "get at the cup"."""
-        space, struck, blind = self.space, room.struck, room.blind
+        space, struck, blind = self.space, room.struck, room.blind > 0
         movable = space.is_movable[room.culprits]
         hits = struck.any(axis=1)
         ways = [

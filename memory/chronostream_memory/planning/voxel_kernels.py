@@ -13,8 +13,9 @@ from chronostream_memory.mapping.tiles import FREE, OCCUPIED, UNKNOWN, States
 
 Owners: TypeAlias = NDArray[np.int32]
 
-CLEAR, UNSEEN, FLOOR, SOLID = range(4)
-"""What a voxel is. `FLOOR` is solid only up to the ground's height, which is known more closely."""
+CLEAR, UNVIEWED, UNSEEN, FLOOR, SOLID = range(5)
+"""What a voxel is. `UNVIEWED` is beside or below every picture, and `UNSEEN` hidden within one.
+`FLOOR` is solid only up to the ground's height, which is known more closely."""
 NOBODY = -1
 """The owner of a voxel that is in no body's box. It indexes the last of the gaps that are needed."""
 ROOMY_M = 0.012
@@ -140,7 +141,7 @@ def claim(owners: Owners, corner_m: Floats, voxel_m: float, cuboids: Cuboids, na
 def classify(states: States, floor: tuple[int, int], on_ground: Mask) -> tuple[States, Ints, Ints]:
     """What each voxel is; and each column's highest free and highest solid voxel, or -1.
 
-    An unknown voxel is `UNSEEN` if something could be standing in it, or a surface could run on into it.
+    An unknown voxel is `CLEAR` only above all that was seen of its column, with air seen under it.
     `floor` is the first and last layer that the ground's own readings may fall in.
     """
     width, length, height = states.shape
@@ -148,19 +149,22 @@ def classify(states: States, floor: tuple[int, int], on_ground: Mask) -> tuple[S
     last_free, last_solid = np.full((width, length), -1), np.full((width, length), -1)
     for i in range(width):
         for j in range(length):
-            footing = True
+            unknown = UNVIEWED
             for k in range(height):
                 state = states[i, j, k]
                 if state == FREE:
-                    footing, last_free[i, j] = False, k
+                    unknown, last_free[i, j] = UNSEEN, k
                 elif floor[0] <= k <= floor[1] and (state == OCCUPIED or on_ground[i, j]):
-                    footing, kinds[i, j, k] = True, FLOOR
+                    unknown, kinds[i, j, k] = UNSEEN, FLOOR
                 elif state == UNKNOWN:
                     # A ray that grazes a surface leaves the layer over it unknown.
                     skin = 0 < k < height - 1 and kinds[i, j, k - 1] >= FLOOR and states[i, j, k + 1] == FREE
-                    kinds[i, j, k] |= UNSEEN * (footing and not skin)
+                    kinds[i, j, k] = CLEAR if skin else unknown
                 elif not _is_speck(states, i, j, k):
-                    footing, kinds[i, j, k], last_solid[i, j] = True, SOLID, k
+                    unknown, kinds[i, j, k], last_solid[i, j] = UNSEEN, SOLID, k
+            if last_free[i, j] > max(last_solid[i, j], -1):
+                for k in range(last_free[i, j] + 1, height):
+                    kinds[i, j, k] *= kinds[i, j, k] == FLOOR
     for i in range(width):
         for j in range(length):
             for k in range(last_solid[i, j] + 1):
@@ -238,8 +242,8 @@ def meet_voxels(
 ) -> None:
     """Adds to what `meet_boxes` found. `sizes_m`: a voxel's side, the ground's height, and the support's.
 
-    The voxels in `vacated` are the load's own. A cuboid is `BLIND` where it enters unseen space, but only
-    `SHADED` where `screens` are what hides that.
+    The voxels in `vacated` are the load's own. `BLIND` is the kind of unseen space that a cuboid enters.
+    It is only `SHADED` where `screens` are what hides that.
     """
     voxel_m, ground_m, support_m = sizes_m
     width, length, height = kinds.shape
@@ -256,14 +260,14 @@ def meet_voxels(
         j0, j1 = _cells(cuboid, 1, most_m, corner_m, voxel_m)
         k0, k1 = _cells(cuboid, 2, most_m, corner_m, voxel_m)
         if i0 < 0 or j0 < 0 or k0 < 0 or i1 > width or j1 > length:
-            out[BLIND], out[4], out[5], out[6] = 1, cuboid[3, 0], cuboid[3, 1], cuboid[3, 2]
+            out[BLIND], out[4], out[5], out[6] = UNVIEWED, cuboid[3, 0], cuboid[3, 1], cuboid[3, 2]
         for i in range(max(i0, 0), min(i1, width)):
             x = corner_m[0] + (i + 0.5) * voxel_m - cuboid[CENTER, 0]
             for j in range(max(j0, 0), min(j1, length)):
                 y = corner_m[1] + (j + 0.5) * voxel_m - cuboid[CENTER, 1]
                 # What is unseen at the top of the grid goes on up.
                 for k in range(max(k0, 0), k1 if tops[i, j] == height else min(k1, tops[i, j])):
-                    kind = kinds[i, j, k] if k < height else UNSEEN
+                    kind = kinds[i, j, k] if k < height else min(kinds[i, j, height - 1], UNSEEN)
                     need_m = needed_m[owners[i, j, k] if k < height else NOBODY]
                     if kind == CLEAR or (need_m == -np.inf and kind != FLOOR):
                         continue
@@ -271,13 +275,16 @@ def meet_voxels(
                     dx, dy = x + cuboid[3, 0] - vacated[3, 0], y + cuboid[3, 1] - vacated[3, 1]
                     if kind != FLOOR and _outside(vacated, dx, dy, z_m - vacated[3, 2], (0.0, 0.0, 0.0)) < 0:
                         continue
-                    if kind == UNSEEN:
-                        if not out[BLIND] and _outside(cuboid, x, y, z_m - cuboid[3, 2], (0.0, 0.0, 0.0)) < 0:
+                    if kind <= UNSEEN:
+                        if (
+                            out[BLIND] < kind
+                            and _outside(cuboid, x, y, z_m - cuboid[3, 2], (0.0, 0.0, 0.0)) < 0
+                        ):
                             if _hides(screens, eyes, x + cuboid[3, 0], y + cuboid[3, 1], z_m):
                                 out[SHADED] = 1
                             else:
                                 out[BLIND], out[4], out[5], out[6] = (
-                                    1,
+                                    kind,
                                     x + cuboid[3, 0],
                                     y + cuboid[3, 1],
                                     z_m,

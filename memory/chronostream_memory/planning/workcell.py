@@ -282,8 +282,8 @@ class Workcell:
             return False
         box, voxel_m = body.box, self.surfaces.voxel_m
         ring = box.resized(box.size[0] + 3 * voxel_m, box.size[1] + 3 * voxel_m).corners()[::2]
-        ring = self.surfaces.states([ring - (0, 0, down * voxel_m) for down in (-0.5, 0.5)]).reshape(2, -1)
-        is_on_a_ledge = (ring == OCCUPIED).any(axis=0).mean() >= _LEDGE_SHARE
+        states = self.surfaces.states([ring - (0, 0, down * voxel_m) for down in (-0.5, 0.5)]).reshape(2, -1)
+        is_on_a_ledge = (states == OCCUPIED).any(axis=0).mean() >= _LEDGE_SHARE
         return not is_on_a_ledge and self.surfaces.states((*box.xy, (z_m + box.bottom_m) / 2))[0] != FREE
 
     def plane_under(self, body: Body) -> SupportPlane:

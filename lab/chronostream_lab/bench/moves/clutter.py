@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chronostream_client import Detection, Frame, Intrinsics, Session
-from chronostream_client.poses import Floats
 from chronostream_lab.bench.figure import Figure
 
 COUNTS = (25, 50, 100, 200)
@@ -48,25 +48,33 @@ def _timed(url: str, count: int, calls: int) -> tuple[list[float], list[float], 
     depth_m, detections = _table(count, rng)
     pose = np.diag([1.0, -1.0, -1.0, 1.0])
     pose[2, 3] = _EYE_M
-    wall_s, cpu_s, moves = [], [], 0
+    wall_s, cpu_s, moved = [], [], []
     with Session.create(url, profile="tabletop", perception="client", pace="every_frame") as session:
         for t in (0.0, 0.5, 1.0):
             session.send(
-                Frame(t, pose=pose, axes="opencv", depth=depth_m, intrinsics=_LENS, detections=detections)
+                Frame(
+                    t,
+                    pose=pose,
+                    axes="opencv",
+                    depth=depth_m,
+                    depth_scale_m=1.0,
+                    intrinsics=_LENS,
+                    detections=detections,
+                )
             )
         ids = [thing.id for thing in session.graph(edges="none").objects]
         for _ in range(calls + 1):
             subject, target = rng.choice(ids, 2, replace=False).tolist()
             task = session.create_task({"relations": [{"type": "on", "subject": subject, "object": target}]})
             started_s = time.perf_counter(), time.process_time()
-            moves += session.next_action(task.id).action is not None and bool(wall_s)
+            moved.append(session.next_action(task.id).action is not None)
             wall_s.append(time.perf_counter() - started_s[0])
             cpu_s.append(time.process_time() - started_s[1])
         session.delete()
-    return wall_s[1:], cpu_s[1:], moves  # The first call loads the kernels.
+    return wall_s[1:], cpu_s[1:], sum(moved[1:])  # The first call loads the kernels.
 
 
-def _table(count: int, rng: np.random.Generator) -> tuple[Floats, list[Detection]]:
+def _table(count: int, rng: np.random.Generator) -> tuple[NDArray[np.float32], list[Detection]]:
     """Boxes of mixed sizes and headings on a jittered grid, seen from straight above."""
     columns, rows = np.meshgrid(np.arange(_LENS.width), np.arange(_LENS.height))
     rays = np.stack([(columns - _LENS.cx) / _LENS.fx, (_LENS.cy - rows) / _LENS.fy], axis=-1)

@@ -30,8 +30,8 @@ LONG_FINGERS = RobotSpec(max_width_m=0.14, finger_length_m=0.15, finger_thicknes
 """As are made for reaching into bins."""
 _OUTLINE_SLACK_PX = 6
 """Outlines are loose, and depth spills over them."""
-_THING_DEPTH_M = 0.15
-"""Within an outline, what is this much farther than most of it is the background."""
+_THING_REACH = 0.75
+"""Of an outline's diagonal: what lies farther from its middle is the background."""
 _BEND_M, _TABLE_NOISE_M = 0.025, 0.004
 """How far from the table a reading of it may be: outside every outline, and within one."""
 _BOX_SLACK_M, _GRAIN_M = 0.01, 0.003
@@ -72,16 +72,18 @@ def _previews(session: Session) -> Preview:
 
 
 def labelled_still(still: stills.Still) -> Labelled:
+    assert still.frame.intrinsics is not None
     points, read, depth_m = _cloud(still.frame)
     brush = np.ones((2 * _OUTLINE_SLACK_PX + 1,) * 2, np.uint8)
     anything = np.any([thing.outline for thing in still.things], axis=0)
     readings: dict[Thing, NDArray[np.bool_]] = {}
     for thing in still.things:
         within = (cv2.dilate(thing.outline.view(np.uint8), brush) > 0) & (thing.outline | ~anything)
-        depths_m = depth_m[thing.outline & read]
-        readings[thing] = (
-            within & (np.abs(depth_m - (np.median(depths_m) if len(depths_m) else 0)) < _THING_DEPTH_M)
-        )[read]
+        readings[thing] = within[read]
+        if (outlined := thing.outline[read]).any():
+            side_px = np.hypot(*np.ptp(np.argwhere(thing.outline), axis=0))
+            reach_m = _THING_REACH * side_px * np.median(depth_m[read][outlined]) / still.frame.intrinsics.fx
+            readings[thing] &= np.linalg.norm(points - np.median(points[outlined], axis=0), axis=1) < reach_m
     graspable = [thing for thing in still.things if thing.kind not in UNGRASPABLE]
     # The sensor bends the table by a centimetre, so its readings are told by a curved fit.
     x, y, z = points.T
