@@ -100,8 +100,15 @@ def test_a_small_message_cannot_take_much_memory(packed):
         tracemalloc.stop()
 
 
+def as_list(node):
+    """The same rule without `prefixItems`, which schemathesis turns into a form that it then refuses."""
+    if (parts := node.get("prefixItems")) and parts.count(parts[0]) == len(parts):
+        node["items"] = node.pop("prefixItems")[0]
+    return node
+
+
 def test_every_operation_keeps_to_the_schema_and_never_fails(api):
-    schema = schemathesis.openapi.from_dict(api("GET", "/openapi.json").json())
+    schema = schemathesis.openapi.from_dict(api("GET", "/openapi.json").json(object_hook=as_list))
     for result in schema.get_all_operations():
         session = api.create(profile="tabletop")
         session.send(VALID[0])

@@ -28,6 +28,7 @@ from chronostream_lab.training.errors import TrainingError
 from chronostream_lab.training.files import read_examples
 from chronostream_lab.training.model import load_processor
 from chronostream_service.reasoning.launch import serve_arguments
+from chronostream_service.reasoning.settings import ModelSettings
 from tests.support.tiny_vlm import Interrupted, episode, flat, interrupt_at, tiny_recipe, turn, write_lines
 
 pytestmark = pytest.mark.usefixtures("train_on")
@@ -65,7 +66,7 @@ def test_the_command_writes_an_adapter_that_changes_the_model(tiny_qwen, episode
     names = load_file(out / "adapter/adapter_model.safetensors")
     assert names and all(name.startswith("base_model.model.model.language_model.layers.") for name in names)
     assert "--enable-lora" in serve_arguments(
-        "base", "127.0.0.1", 0, 512, "hermes", {"ours": out / "adapter"}
+        "base", "127.0.0.1", 0, ModelSettings(), "hermes", 0.7, {"ours": out / "adapter"}
     )
 
     inputs = encoder.inputs([encoder.script(read_examples(episode_files[:1])[0])])

@@ -18,6 +18,7 @@ import pytest
 from chronostream_client import Session
 from chronostream_service.embedded import embedded_server
 from tests.support import needs
+from tests.support.browser import chromium
 
 CLIENT = needs.ROOT / "clients/typescript"
 KEY = "a-key-for-the-typescript-tests"
@@ -102,9 +103,6 @@ def test_the_examples_print_what_the_page_says(project, url):
 
 
 def test_the_webxr_example_maps_a_table_from_chromium_across_a_reset(origin, url, tabletop_walk):
-    needs.module("playwright")
-    from playwright.sync_api import sync_playwright
-
     y_up_from_z_up = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
     new_from_old = np.array([[0, 0, 1, 0.4], [0, 1, 0, 0.1], [-1, 0, 0, -0.3], [0, 0, 0, 1]])
     captures = [
@@ -118,8 +116,8 @@ def test_the_webxr_example_maps_a_table_from_chromium_across_a_reset(origin, url
     lens = {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "width": 320, "height": 240}
     settings = {"up": (0, 1, 0), "profile": "tabletop", "perception": "geometric", "pace": "every_frame"}
 
-    with Session.create(url, api_key=KEY, **settings) as session, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=needs.program("chromium")).new_page()
+    with Session.create(url, api_key=KEY, **settings) as session, chromium() as browser:
+        page = browser.new_page()
         page.goto(origin, timeout=120_000)
         page.add_script_tag(path=Path(__file__).parent / "device.js")
         page.evaluate("given => playXr(...given)", [captures, lens, 6, new_from_old.T.ravel().tolist()])

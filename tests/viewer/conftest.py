@@ -9,8 +9,9 @@ from tests.support.service_api import Api
 KEYS = "acme:acme-key,rival:rival-key,newcomer:newcomer-key"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for longer: while Playwright runs, so does an event loop on this thread."""
     with chromium() as browser:
         yield browser
 
