@@ -34,7 +34,14 @@ def run(
     try:
         with (
             tempfile.TemporaryDirectory(prefix="chronostream-") as folder,
-            Role("serve", Path(folder), data=folder, api_keys=KEYS, log_level="warning") as server,
+            Role(
+                "serve",
+                Path(folder),
+                data=folder,
+                api_keys=KEYS,
+                import_tenants="greedy",
+                log_level="warning",
+            ) as server,
             progress_bar() as progress,
         ):
             for part in chosen:

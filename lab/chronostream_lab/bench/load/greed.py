@@ -45,6 +45,9 @@ class Greed:
     def whole_graphs(self) -> _Loops:
         return (self._call("GET", "/graph", None) for _ in range(16))
 
+    def exports(self) -> _Loops:
+        return (self._export() for _ in range(16))
+
     def frames_of_1000_boxes(self) -> _Loops:
         message = prepared(scenes.warehouse(1000))
         return (self._stream(message) for _ in range(8))
@@ -66,6 +69,10 @@ class Greed:
         while True:
             with suppress(ProcessError, TimeoutError):
                 await asyncio.wait_for(self._guest.send(method, self._hall + path, body), patience_s)
+
+    async def _export(self) -> None:
+        while True:
+            await self._tenant.export(self._hall)
 
     async def _stream(self, message: bytes) -> None:
         session, times = await self._tenant.create(), itertools.count(1)

@@ -1,38 +1,45 @@
 """What each input and each read costs a server at its usual size, and at ten times that."""
 
-import functools
-import os
-import resource
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, TypeAlias
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from chronostream_lab.bench.figure import Figure
 from chronostream_lab.bench.load import scenes
+from chronostream_lab.bench.load.meter import Meter
 from chronostream_lab.bench.load.questions import QUESTIONS
 from chronostream_lab.bench.load.tenant import Tenant, prepared
 from chronostream_lab.bench.processes import Role
 
 MOST_TIMES = 15
-CAP_BYTES = 512 << 20
+CAP_MIB = 512
 """The data that the server may have beyond what it has once it is warm."""
 OBJECTS = (500, 5000)
-LEAST_CPU_S = 0.1
-"""A read is repeated until it has taken so long, since CPU time is counted in ticks of 10 ms."""
+TRIES = 2
+"""Of each read, of which the cheapest counts: the server collects its garbage at times of its own."""
 
-_Film: TypeAlias = Callable[[int], Iterable[scenes.Message]]
 
-INPUTS: dict[str, tuple[_Film, tuple[int, int], float]] = {
-    "box3d, still": (lambda n: [scenes.warehouse(n)] * 3, (100, 1000), 1.0),
-    "box3d, all moving": (lambda n: [scenes.warehouse(n, 0.08 * k) for k in range(3)], (100, 1000), 0.1),
-    "box3d, late": (lambda n: [scenes.warehouse(n) | {"camera": c} for c in "abc"], (100, 1000), -10.0),
-    "box3d, nested": (lambda n: [scenes.nest(n)] * 3, (50, 500), 1.0),
-    "box3d, all in one place": (lambda n: [scenes.heap(n)] * 3, (100, 1000), 1.0),
-    "masks, 32 to 320": (lambda n: [scenes.masked(512, n)] * 3, (32, 320), 1.0),
-    "pixels, 1295² to 4096²": (lambda n: [scenes.masked(n, 32)] * 3, (1295, 4096), 1.0),
+@dataclass(frozen=True)
+class Film:
+    frames: Callable[[int], Iterable[scenes.Message]]
+    sizes: tuple[int, int] = (100, 1000)
+    gap_s: float = 1.0
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+_LIVE = {"perception": "geometric", "pace": "live"}
+INPUTS = {
+    "box3d, still": Film(lambda n: [scenes.warehouse(n)] * 3),
+    "box3d, all moving": Film(lambda n: [scenes.warehouse(n, 0.08 * k) for k in range(3)], gap_s=0.1),
+    "box3d, late": Film(lambda n: [scenes.warehouse(n) | {"camera": c} for c in "abc"], gap_s=-10.0),
+    "box3d, nested": Film(lambda n: [scenes.nest(n)] * 3, (50, 500)),
+    "box3d, all in one place": Film(lambda n: [scenes.heap(n)] * 3),
+    "masks, 32 to 320": Film(lambda n: [scenes.masked(512, n)] * 3, (32, 320)),
+    "pixels, 1295² to 4096²": Film(lambda n: [scenes.masked(n, 32)] * 3, (1295, 4096)),
+    "frames of 20 box3d": Film(lambda n: [scenes.warehouse(20, k % 2 / 1000) for k in range(n)], (30, 300)),
+    "frames in a live burst": Film(scenes.fly_over, (10, 100), 0.5, _LIVE),
 }
-"""The frames for a size, the two sizes, and the time between frames."""
 
 _GOAL = {"goal": {"relations": [{"type": "on", "subject": "forklift", "object": "o9"}]}}
 READS: dict[str, tuple[str, str, Any]] = {
@@ -40,57 +47,54 @@ READS: dict[str, tuple[str, str, Any]] = {
     "graph": ("GET", "/graph", None),
     "events": ("GET", "/events?limit=10000", None),
     "obstacles": ("GET", "/obstacles?voxel_m=0.5", None),
+    "map": ("GET", "/map.png", None),
+    "search": ("POST", "/search", {"text": "box"}),
     "object": ("GET", "/objects/forklift", None),
     "preview": ("POST", "/tasks/preview", _GOAL),
 }
 
 
 async def run(server: Role, tenant: Tenant, track: Callable[[Any], Iterable[Any]]) -> list[Figure]:
-    pid, figures = server.process.pid, []
+    meter, figures = Meter(server.process.pid), []
     await tenant.show(await tenant.create(), *[prepared(scenes.masked(256, 4))] * 3)
-    with _capped(pid):
-        for name, (film, sizes, gap_s) in track(INPUTS.items()):
-            costs_s = []
-            for size in sizes:
-                messages, session = list(map(prepared, film(size))), await tenant.create()
-                show = functools.partial(tenant.show, session, *messages, from_t=100, gap_s=gap_s)
-                costs_s.append(await _cpu_s(pid, show, 0.0))
-                await tenant.delete_all()
-            figures.append(_figure(name, *costs_s))
+    await tenant.show(await tenant.create(**_LIVE), *map(prepared, scenes.fly_over(3)))
+    await meter.until_idle()
+    with meter.capped(CAP_MIB << 20) as most_bytes:
+        for name, film in track(INPUTS.items()):
+            figures.append(_figure(name, *[await _input_s(meter, tenant, film, size) for size in film.sizes]))
         halls = [await tenant.create() for _ in OBJECTS]
         for session, objects in zip(halls, OBJECTS, strict=True):
             await tenant.show(session, prepared(scenes.warehouse(objects)))
         for name, (method, path, body) in track(READS.items()):
-            calls = [functools.partial(tenant.http.call, method, session + path, body) for session in halls]
-            await calls[0]()
-            figures.append(_figure(name, *[await _cpu_s(pid, call, LEAST_CPU_S) for call in calls]))
-        await tenant.delete_all()
-    return figures
+            calls = [partial(tenant.http.send, method, session + path, body) for session in halls]
+            costs_s = [min([await meter.cpu_s(call) for _ in range(TRIES)]) for call in calls]
+            figures.append(_figure(name, *costs_s))
+        usual, tenfold = [[cost async for cost in _whole_sessions_s(meter, tenant, hall)] for hall in halls]
+        figures += [_figure(name, few, many) for (name, few), (_, many) in zip(usual, tenfold, strict=True)]
+        return [
+            *figures,
+            Figure("most memory beyond a warm server's, MiB", most_bytes() / 2**20, 1, below=CAP_MIB),
+        ]
 
 
-@contextmanager
-def _capped(pid: int) -> Iterator[None]:
-    data_bytes = int(Path(f"/proc/{pid}/statm").read_text().split()[5]) * resource.getpagesize()
-    before = resource.prlimit(pid, resource.RLIMIT_DATA)
-    resource.prlimit(pid, resource.RLIMIT_DATA, (data_bytes + CAP_BYTES, before[1]))
-    try:
-        yield
-    finally:
-        resource.prlimit(pid, resource.RLIMIT_DATA, before)
+async def _input_s(meter: Meter, tenant: Tenant, film: Film, size: int) -> float:
+    messages, session = list(map(prepared, film.frames(size))), await tenant.create(**film.settings)
+    cost_s = await meter.cpu_s(partial(tenant.show, session, *messages, from_t=100, gap_s=film.gap_s))
+    await tenant.delete_all()
+    return cost_s
 
 
-async def _cpu_s(pid: int, work: Callable[[], Awaitable[object]], least_s: float) -> float:
-    """For each time that it is done."""
-    began_s, times = _used_s(pid), 0
-    while not times or _used_s(pid) - began_s < least_s:
-        await work()
-        times += 1
-    return (_used_s(pid) - began_s) / times
-
-
-def _used_s(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+async def _whole_sessions_s(meter: Meter, tenant: Tenant, session: str) -> AsyncIterator[tuple[str, float]]:
+    """The session is gone by the end."""
+    archive = await tenant.export(session)
+    steps = {
+        "export": partial(tenant.export, session),
+        "import, and the first read": partial(tenant.restore, archive),
+        "forget": partial(tenant.forget, session, label="cone"),
+        "delete": partial(tenant.http.send, "DELETE", session),
+    }
+    for name, step in steps.items():
+        yield name, await meter.cpu_s(step)
 
 
 def _figure(name: str, usual_s: float, tenfold_s: float) -> Figure:

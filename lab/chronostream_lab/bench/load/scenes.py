@@ -56,6 +56,12 @@ def masked(side_px: int, masks: int) -> Message:
     return _looking_down(depth_mm) | {"detections": found}
 
 
+def fly_over(frames: int) -> list[Message]:
+    """Along two rows of blocks, a metre apart, which the server is left to find."""
+    view = masked(256, 4) | {"detections": None}
+    return [view | {"pose": _LOOKING_DOWN | {"position": [1.0 * n, 0.0, 2.0]}} for n in range(frames)]
+
+
 def bare_floor() -> Message:
     """VGA depth with a sensor's noise, from a camera far from the warehouse."""
     depth_mm = np.random.default_rng(0).normal(2000, 2, (480, 640)).astype("<u2")

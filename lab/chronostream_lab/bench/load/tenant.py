@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+import httpx
 import msgpack
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -40,7 +41,7 @@ def prepared(message: Message) -> bytes:
 
 class Tenant:
     def __init__(self, url: str, key: str) -> None:
-        self.url, self._key = url, key
+        self.url, self._headers = url, {"Authorization": f"Bearer {key}"}
         self.http = Caller(url, key)
 
     async def create(self, **settings: Any) -> str:
@@ -51,9 +52,13 @@ class Tenant:
     @asynccontextmanager
     async def stream(self, session: str) -> AsyncIterator[Stream]:
         address = f"ws{self.url.removeprefix('http')}{session}/stream?run={secrets.token_hex(8)}"
-        headers = {"Authorization": f"Bearer {self._key}"}
         socket = await connect(
-            address, additional_headers=headers, compression=None, max_size=None, proxy=None, open_timeout=60
+            address,
+            additional_headers=self._headers,
+            compression=None,
+            max_size=None,
+            proxy=None,
+            open_timeout=60,
         )
         try:
             yield Stream(socket)
@@ -70,6 +75,24 @@ class Tenant:
             await asyncio.sleep(0)
         if info["frames"]["failed"]:
             raise ProcessError(f"a frame failed: {info['warnings']}")
+
+    async def export(self, session: str) -> bytes:
+        return (await self._transfer("GET", session + "/archive")).content
+
+    async def restore(self, archive: bytes) -> None:
+        imported = await self._transfer("POST", "/v1/imports", archive)
+        await self.http.send("GET", f"/v1/sessions/{imported.json()['id']}/objects/o1")
+
+    async def _transfer(self, method: str, path: str, body: bytes = b"") -> httpx.Response:
+        async with httpx.AsyncClient(timeout=None, verify=False, trust_env=False) as http:
+            reply = await http.request(method, self.url + path, headers=self._headers, content=body)
+        if reply.is_error:
+            raise ProcessError(f"{method} {path} failed: {reply.text}")
+        return reply
+
+    async def forget(self, session: str, **what: Any) -> None:
+        if not (await self.http.call("POST", session + "/forget", what | {"wait_s": 50}))["done"]:
+            raise ProcessError("forgetting did not finish")
 
     async def delete_all(self, but: str | None = None) -> None:
         for each in (await self.http.call("GET", "/v1/sessions?limit=1000"))["sessions"]:
