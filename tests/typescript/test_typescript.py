@@ -121,12 +121,15 @@ def test_the_webxr_example_maps_a_table_from_chromium_across_a_reset(origin, url
         page.goto(origin, timeout=120_000)
         page.add_script_tag(path=Path(__file__).parent / "device.js")
         page.evaluate("given => playXr(...given)", [captures, lens, 6, new_from_old.T.ravel().tolist()])
-        labels = page.evaluate(
+        labels, abandoned = page.evaluate(
             """async ([url, id, ticket]) => {
                 await (await import("/scan.js")).scan(url, id, ticket, { makeXRCompatible() {} });
                 const session = new (await import("chronostream-client")).Session(id, { url, ticket });
                 await session.settle();
-                return (await session.graph()).objects.map((object) => object.label);
+                const labels = (await session.graph()).objects.map((object) => object.label);
+                session.mark("as the page is left", { t: 0 });
+                dispatchEvent(new PageTransitionEvent("pagehide"));
+                return [labels, session.stats.abandoned];
             }""",
             [url, session.id, session.ticket(["read", "stream"]).ticket],
         )
@@ -134,7 +137,7 @@ def test_the_webxr_example_maps_a_table_from_chromium_across_a_reset(origin, url
         moves = session.events(type="moved")
 
     blocks = np.array([[0.0, 0.12, 0.775, 1], [0.08, -0.02, 0.775, 1], [-0.06, -0.13, 0.775, 1]])
-    assert labels == ["block"] * 3
+    assert (labels, abandoned) == (["block"] * 3, 1)
     for block in blocks @ (new_from_old @ y_up_from_z_up)[:3].T:
         assert np.linalg.norm(centres - block, axis=1).min() < 0.01
     assert moves == []

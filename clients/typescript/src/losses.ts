@@ -79,8 +79,9 @@ export class Losses {
 const exitHooks = new Set<() => void>();
 const runExitHooks = () => exitHooks.forEach((hook) => hook());
 (globalThis as { process?: { on?(event: string, hook: () => void): void } }).process?.on?.("exit", runExitHooks);
+globalThis.addEventListener?.("pagehide", ({ persisted }) => persisted || runExitHooks());
 
-/** Node waits for an open socket, unless it is told to exit or an error goes uncaught. Then these run. */
+/** These run when a page is left for good, and when Node is told to exit or an error goes uncaught. */
 export function hookExit(hook: () => void, wanted: boolean): void {
   if (wanted) exitHooks.add(hook);
   else exitHooks.delete(hook);
