@@ -16,8 +16,10 @@ from chronostream_memory.preemption import yield_point
 from chronostream_memory.questions import registry
 from chronostream_service import shares
 from chronostream_service.access import threads
+from chronostream_service.access.callers import CALLER
 from chronostream_service.access.quotas import MAX_EXPORTS, Quotas
 from chronostream_service.embedded import embedded_server
+from chronostream_service.gateway import intake
 from chronostream_service.problems import ProblemError
 from chronostream_service.reasoning.limits import Gate
 from chronostream_service.reasoning.settings import ModelSettings
@@ -116,6 +118,23 @@ def test_a_search_is_not_refused_for_the_time_that_its_model_takes(start_server,
     monkeypatch.setattr("chronostream_service.search.search.Search.by_text", by_text)
     session = Api(start_server(max_work_s=0.05)).create()
     assert session("POST", "/search", json={"text": "cup"}).status_code == 200
+
+
+def test_a_message_whose_parsing_is_stopped_is_neither_rejected_nor_overtaken(url, monkeypatch):
+    session, parse = Api(url, "modest").create(), intake.parse_packed
+
+    def leave_meanwhile(*_):
+        monkeypatch.setattr(intake, "parse_packed", parse)
+        CALLER.get().has_left = True
+        while True:
+            yield_point()
+
+    monkeypatch.setattr(intake, "parse_packed", leave_meanwhile)
+    with session.stream(run="a") as stream:
+        stream.send(boxes(1))
+        assert stream.close_code() == 1013
+    session.send(boxes(1), boxes(2))
+    assert session.get()["frames"] == {"stored": 2, "applied": 2, "rejected": 0, "failed": 0, "retained": 0}
 
 
 def test_no_route_runs_on_threads_that_tenants_share():

@@ -38,6 +38,13 @@ T = TypeVar("T")
 _MAY_NEST: ContextVar[bool] = ContextVar("may_nest", default=False)
 
 
+class _Stopped(Exception):
+    """Raised at a yield point. Work would take a ProblemError for a fault of one input, and go on."""
+
+    def __init__(self, problem: ProblemError) -> None:
+        self.problem = problem
+
+
 @dataclass(eq=False)
 class _Job:
     caller: Caller
@@ -118,6 +125,8 @@ class FairThreads(ThreadPoolExecutor):
         try:
             with job.caller.claim.working(functools.partial(self._check, job.caller)):
                 ending = functools.partial(job.future.set_result, job.call())
+        except _Stopped as stopped:
+            ending = functools.partial(job.future.set_exception, stopped.problem)
         except BaseException as error:
             ending = functools.partial(job.future.set_exception, error)
         loop.call_soon_threadsafe(self._finish, lane, job, ending)
@@ -132,14 +141,14 @@ class FairThreads(ThreadPoolExecutor):
     def _check(self, caller: Caller, used_s: float) -> None:
         if caller.has_left:
             metrics.WORK_STOPPED.labels("caller_left").inc()
-            raise CallerLeft
+            raise _Stopped(CallerLeft())
         if caller.has_deadline and used_s > self._max_work_s:
             metrics.WORK_STOPPED.labels("too_costly").inc()
             detail = (
                 f"This needs more than {self._max_work_s:g} s of a core. Ask about fewer things at once, "
                 "or raise CHRONOSTREAM_MAX_WORK_S."
             )
-            raise ProblemError(422, "too_costly", detail)
+            raise _Stopped(ProblemError(422, "too_costly", detail))
 
 
 async def to_nesting_thread(work: Callable[[], T]) -> T:
