@@ -14,6 +14,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.inputs import Detection, Frame
 from chronostream_memory.graph.model import MAX_ENCLOSURES
 from chronostream_memory.language.resolution import pairing
+from chronostream_memory.planning import obstacles
 from chronostream_memory.questions import language, registry
 from chronostream_service.decoding.inputs import decode_whole
 from chronostream_service.decoding.messages import parse_packed
@@ -122,6 +123,13 @@ def test_a_question_costs_in_proportion(halls, name):
     ask(QUESTIONS[name], halls[0])
     few, many = (calls(lambda past=past: ask(QUESTIONS[name], past)) for past in halls)
     assert many < 5 * few
+
+
+def test_obstacles_are_not_sorted_again_for_each_object(halls, monkeypatch):
+    sizes, distinct = [], obstacles._distinct
+    monkeypatch.setattr(obstacles, "_distinct", lambda cells: sizes.append(len(cells)) or distinct(cells))
+    sorted_cells = [obstacles.obstacles(past, 0.5, None, ()) and sum(sizes) for past in halls]
+    assert sorted_cells[1] - sorted_cells[0] < 5 * sorted_cells[0]
 
 
 @pytest.fixture(scope="module")

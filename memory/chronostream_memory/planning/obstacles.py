@@ -48,9 +48,8 @@ def obstacles(
         )
         bounds = corners.min(axis=0) - voxel_m, corners.max(axis=0) + voxel_m
     found: Ints = np.zeros((0, 3), np.int64)
-    for points in yielding(
-        _samples(cell, voxel_m, bounds, [cell.bodies[n] for n in without if n in cell.bodies])
-    ):
+    left_out = [cell.bodies[name] for name in without if name in cell.bodies]
+    for points in _in_chunks(_samples(cell, voxel_m, bounds, left_out)):
         points = transform(cell.client_from_map, points)
         if region is not None:
             points = points[((points >= region[0]) & (points <= region[1])).all(axis=1)]
@@ -58,6 +57,17 @@ def obstacles(
         if len(found) > MAX_VOXELS:
             raise TooManyVoxelsError
     return voxel_m, (found + 0.5) * voxel_m
+
+
+def _in_chunks(samples: Iterator[Points]) -> Iterator[Points]:
+    """All that is found so far is sorted again for each, so they must not be as many as the objects."""
+    gathered, count = [np.zeros((0, 3))], 0
+    for points in yielding(samples):
+        gathered.append(points)
+        if (count := count + len(points)) > _CHUNK / 2:
+            yield np.concatenate(gathered)
+            gathered, count = gathered[:1], 0
+    yield np.concatenate(gathered)
 
 
 def _samples(

@@ -1,6 +1,8 @@
 """What each input and each read costs a server at its usual size, and at ten times that."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -17,7 +19,7 @@ CAP_MIB = 512
 """The data that the server may have beyond what it has once it is warm."""
 OBJECTS = (500, 5000)
 TRIES = 2
-"""Of each read, of which the cheapest counts: the server collects its garbage at times of its own."""
+"""Of all but inputs, of which the cheapest counts: the server collects its garbage at times of its own."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,9 @@ async def run(server: Role, tenant: Tenant, track: Callable[[Any], Iterable[Any]
             calls = [partial(tenant.http.send, method, session + path, body) for session in halls]
             costs_s = [min([await meter.cpu_s(call) for _ in range(TRIES)]) for call in calls]
             figures.append(_figure(name, *costs_s))
-        usual, tenfold = [[cost async for cost in _whole_sessions_s(meter, tenant, hall)] for hall in halls]
-        figures += [_figure(name, few, many) for (name, few), (_, many) in zip(usual, tenfold, strict=True)]
+        usual, tenfold = [await _whole_session_s(meter, tenant, hall) for hall in halls]
+        figures += [_figure(name, usual[name], tenfold[name]) for name in usual]
+        await tenant.delete_all()
         return [
             *figures,
             Figure("most memory beyond a warm server's, MiB", most_bytes() / 2**20, 1, below=CAP_MIB),
@@ -84,17 +87,20 @@ async def _input_s(meter: Meter, tenant: Tenant, film: Film, size: int) -> float
     return cost_s
 
 
-async def _whole_sessions_s(meter: Meter, tenant: Tenant, session: str) -> AsyncIterator[tuple[str, float]]:
-    """The session is gone by the end."""
-    archive = await tenant.export(session)
-    steps = {
-        "export": partial(tenant.export, session),
-        "import, and the first read": partial(tenant.restore, archive),
-        "forget": partial(tenant.forget, session, label="cone"),
-        "delete": partial(tenant.http.send, "DELETE", session),
-    }
-    for name, step in steps.items():
-        yield name, await meter.cpu_s(step)
+async def _whole_session_s(meter: Meter, tenant: Tenant, session: str) -> dict[str, float]:
+    archive, costs_s = await tenant.export(session), defaultdict[str, float](lambda: math.inf)
+    for _ in range(TRIES):
+        copy = await tenant.restore(archive)
+        steps = {
+            "export": partial(tenant.export, copy),
+            "import, and the first read": partial(tenant.restore, archive),
+            "forget": partial(tenant.forget, copy, label="cone"),
+            "delete": partial(tenant.http.send, "DELETE", copy),
+        }
+        for name, step in steps.items():
+            await meter.until_idle()
+            costs_s[name] = min(costs_s[name], await meter.cpu_s(step))
+    return costs_s
 
 
 def _figure(name: str, usual_s: float, tenfold_s: float) -> Figure:

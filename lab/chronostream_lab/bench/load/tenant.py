@@ -79,9 +79,11 @@ class Tenant:
     async def export(self, session: str) -> bytes:
         return (await self._transfer("GET", session + "/archive")).content
 
-    async def restore(self, archive: bytes) -> None:
-        imported = await self._transfer("POST", "/v1/imports", archive)
-        await self.http.send("GET", f"/v1/sessions/{imported.json()['id']}/objects/o1")
+    async def restore(self, archive: bytes) -> str:
+        """The new session's path, once it has been read."""
+        session = f"/v1/sessions/{(await self._transfer('POST', '/v1/imports', archive)).json()['id']}"
+        await self.http.send("GET", session + "/objects/o1")
+        return session
 
     async def _transfer(self, method: str, path: str, body: bytes = b"") -> httpx.Response:
         async with httpx.AsyncClient(timeout=None, verify=False, trust_env=False) as http:
