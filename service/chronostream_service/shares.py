@@ -36,6 +36,8 @@ LONG_S = 0.002
 TURN_S = 0.02
 LOST_TURN_S = 0.1
 """A turn passes on after this long without a yield point."""
+LONGEST_STEP_S = 0.05
+"""Of CPU time between yield points. More is a model's call or a kernel's compiling, and no reason to stop."""
 SWITCH_INTERVAL_S = 0.0005
 """For `sys.setswitchinterval`: how long new work waits for the interpreter, before it can make its claim."""
 
@@ -158,7 +160,7 @@ class Work:
     def __init__(self, claim: Claim) -> None:
         self._claim, self._shares, self._share = claim, claim.shares, claim.share
         self.check: Callable[[float], None] | None = None
-        self._began_cpu_s = self._paid_cpu_s = time.thread_time()
+        self._paid_cpu_s, self._used_s = time.thread_time(), 0.0
         self._look_at = self._turn_ends_at = 0.0
 
     def on_yield(self) -> None:
@@ -176,7 +178,7 @@ class Work:
             self._wait()
         self._look_at = time.monotonic() + LOOK_EVERY_S
         if self.check:
-            self.check(self._paid_cpu_s - self._began_cpu_s)
+            self.check(self._used_s)
 
     def end_turn(self, *, renew: bool = False) -> None:
         self._look_at = 0.0
@@ -203,7 +205,7 @@ class Work:
 
     @property
     def _is_long(self) -> bool:
-        return self._paid_cpu_s - self._began_cpu_s > LONG_S
+        return self._used_s > LONG_S
 
     def _no_turn_s(self) -> float:
         now = time.monotonic()
@@ -215,6 +217,7 @@ class Work:
 
     def _pay(self, *, renew: bool) -> None:
         paid_s, self._paid_cpu_s = self._paid_cpu_s, time.thread_time()
+        self._used_s += min(self._paid_cpu_s - paid_s, LONGEST_STEP_S)
         self._shares.settle(self._claim, self._paid_cpu_s - paid_s, renew=renew)
 
 

@@ -108,15 +108,16 @@ def test_a_question_or_a_plan_that_costs_too_much_is_refused(start_server, monke
     assert problem(session("POST", "/tasks/preview", json=goal)) == (422, "too_costly")
 
 
-def test_a_search_is_not_refused_for_the_time_that_its_model_takes(start_server, monkeypatch):
+def test_nothing_is_refused_for_the_time_that_a_model_or_a_compiler_takes(start_server, monkeypatch):
     def by_text(*_):
         began_s = time.thread_time()
-        while time.thread_time() < began_s + 0.1:
-            yield_point()
+        while time.thread_time() < began_s + 0.15:
+            pass
+        yield_point()
         return []
 
     monkeypatch.setattr("chronostream_service.search.search.Search.by_text", by_text)
-    session = Api(start_server(max_work_s=0.05)).create()
+    session = Api(start_server(max_work_s=0.12)).create()
     assert session("POST", "/search", json={"text": "cup"}).status_code == 200
 
 

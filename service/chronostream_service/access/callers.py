@@ -15,7 +15,6 @@ class Caller:
         self.session = ""
         self.claim = shares.claim(tenant, self.kind)
         self.has_left = False
-        self.has_deadline = True
 
     def wants(self, tenant: str, kind: Kind, session: str) -> None:
         if (tenant, kind) != (self.tenant, self.kind):

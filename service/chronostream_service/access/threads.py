@@ -142,7 +142,7 @@ class FairThreads(ThreadPoolExecutor):
         if caller.has_left:
             metrics.WORK_STOPPED.labels("caller_left").inc()
             raise _Stopped(CallerLeft())
-        if caller.has_deadline and used_s > self._max_work_s:
+        if used_s > self._max_work_s:
             metrics.WORK_STOPPED.labels("too_costly").inc()
             detail = (
                 f"This needs more than {self._max_work_s:g} s of a core. Ask about fewer things at once, "

@@ -17,7 +17,6 @@ from chronostream_memory.graph.origins import Asker
 from chronostream_memory.language import wording
 from chronostream_memory.questions.answer import Answer
 from chronostream_service.access.authorization import Readable
-from chronostream_service.access.callers import CALLER
 from chronostream_service.access.session import Read, SessionAccess
 from chronostream_service.decoding.inputs import decode_as_shown
 from chronostream_service.decoding.messages import check_picture
@@ -111,7 +110,6 @@ def _searching(session: SessionAccess, read: Read, embedder: Embedder | None) ->
     if not (turns := _turns[session.tenant]).acquire(blocking=False):
         detail = f"This tenant has {MAX_SEARCHES} searches under way. Try again."
         raise ProblemError(503, "overloaded", detail, {"Retry-After": "1"})
-    CALLER.get().has_deadline = False  # It embeds so many pictures at most, however slow the model is.
     try:
         yield Search(read.past, session.frames, embedder, session.gateway.embeddings)
     except PerceptionError as error:
