@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -91,7 +91,7 @@ async def _whole_session_s(meter: Meter, tenant: Tenant, session: str) -> dict[s
     archive, costs_s = await tenant.export(session), defaultdict[str, float](lambda: math.inf)
     for _ in range(TRIES):
         copy = await tenant.restore(archive)
-        steps = {
+        steps: dict[str, Callable[[], Awaitable[object]]] = {
             "export": partial(tenant.export, copy),
             "import, and the first read": partial(tenant.restore, archive),
             "forget": partial(tenant.forget, copy, label="cone"),
