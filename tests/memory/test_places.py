@@ -143,4 +143,4 @@ def test_the_fold_resumes_exactly_in_the_midst_of_an_alignment(origin):
 
 
 def test_a_lap_that_drifts_leaves_every_object_once_with_or_without_a_correction():
-    assert all(figure.met is not False for figure in laps.run([0, 3005], list))
+    assert all(figure.met is not False for figure in laps.run([4006, 4015], list))

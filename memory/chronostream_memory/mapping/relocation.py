@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.arrays import Pose, vec3
@@ -21,10 +22,15 @@ def move_submaps(
         own = state.atlas.submaps[id]
         pose = Transform.of(move @ own.submap.map_from_submap.matrix)
         submaps.revise(own, replace(own.submap, map=into, map_from_submap=pose))
-    moved = [track for track in state.everything(map) if track.presence.submap in moves]
-    for track in moved:
-        assert track.presence.submap is not None
-        move_track(state, track, moves[track.presence.submap], into)
+    moved = []
+    for track in state.everything(map):
+        departure = track.departure
+        if (submap := track.presence.submap) is not None and submap in moves:
+            move_track(state, track, moves[submap], into)
+            moved.append(track)
+        if into == map and departure and departure.origin and departure.submap not in (None, submap):
+            origin = departure.origin.transformed(moves.get(departure.submap, np.eye(4)))
+            track.revise_departure(origin=origin)
     return moved
 
 

@@ -30,6 +30,7 @@ _DISTANCE_WEIGHT = 0.2
 
 def confirm(state: FoldState, track: Track) -> None:
     track.confirm()
+    state.rebind(track)
     state.emit("appeared", f"{track.called(opening=True)} appeared.", track)
 
 

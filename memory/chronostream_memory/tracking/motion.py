@@ -44,6 +44,7 @@ def depart(state: FoldState, track: Track, t: float) -> Departure:
         still_at=track.box.center,
         carrier=presence.carrier,
         carrier_at=carrier_rest.center if carrier_rest else None,
+        submap=presence.submap,
     )
     track.depart(departure)
     return departure
@@ -53,6 +54,7 @@ def add_fix(state: FoldState, track: Track, t: float) -> None:
     """Notes where a moving object now is."""
     departure, center, limits = track.departure, track.box.center, state.profile.motion
     assert departure is not None
+    state.rebind(track)
     if (step_m := math.dist(center, departure.still_at)) > limits.still_m:
         interrupted = t - departure.fixes[-1][0] > WATCHED_GAP_S or track.presence.inferred
         first_at = center if interrupted else departure.first_at or center
@@ -189,6 +191,8 @@ def _has_settled(state: FoldState, track: Track, departure: Departure) -> bool:
     riding = carrier is not None and departure.carrier == carrier.id
     if track.held or presence.place != "occupied" or (riding and carrier and carrier.departure):
         return False
+    if _may_be_drift(state, track, departure):
+        return False
     still_s = (
         state.t if presence.inferred or track.shape.given else presence.present
     ) - departure.still_since
@@ -203,6 +207,14 @@ def _has_settled(state: FoldState, track: Track, departure: Departure) -> bool:
     ends = (a.end for a in state.ledger.actions if a.object == track.id and a.end is not None)
     told = track.shape.given and any(departure.left <= end <= presence.sighted for end in ends)
     return told or still_s >= needed_s
+
+
+def _may_be_drift(state: FoldState, track: Track, departure: Departure) -> bool:
+    """Its two places were measured in different submaps, and a loop's closure may yet bring them together."""
+    doubt = state.origin.doubt
+    if doubt is None or not doubt.shields or departure.submap == track.presence.submap:
+        return False
+    return not any(action.object == track.id for action in state.ledger.actions)
 
 
 def _arrive(state: FoldState, track: Track, departure: Departure) -> None:

@@ -227,6 +227,13 @@ class FoldState:
         track.belong_to(map, track.presence.submap)
         track.place(track.box)
 
+    def rebind(self, track: Track) -> None:
+        """Its place now rests on the present poses, so it is to move with their submap."""
+        origin, presence = self.origin, track.presence
+        is_elsewhere = origin.submap not in (None, presence.submap) and origin.map == presence.map
+        if is_elsewhere and not origin.last_break:  # After a break they may prove to be of another map.
+            track.belong_to(origin.map, origin.submap)
+
     def changed(self) -> list[Track]:
         """The tracks that the current input has changed."""
         return self._sorted(self._unpublished & self.tracks.keys())

@@ -81,6 +81,7 @@ class Departure(Part, frozen=True):
     carrier_at: Vec3 | None = None
     deformed: bool = False  # Its shape was seen to change, so a change in its size is no change of view.
     rode: bool = False  # It was taken to travel unseen with its carrier, for as far as counts as a move.
+    submap: int | None = None  # What its origin moves with when a loop is closed.
 
 
 class Presence(Part, frozen=True):
