@@ -12,14 +12,21 @@ from chronostream_lab.bench.processes import Role
 from tests.support import needs
 from tests.support.service_api import Api, mark, until
 
+FPS = 5
+
 
 @pytest.fixture(scope="module")
 def shell_game():
     needs.module("mujoco")
-    from chronostream_lab.bench.chaos.streams import film
+    from chronostream_lab.sim.episodes import build_episode
+    from chronostream_lab.sim.streaming import client_frame
 
-    frames = film(0, seed=1)
-    return [{"seq": seq, **frame_message(frame)} for seq, frame in enumerate(frames[: len(frames) // 2])]
+    episode = build_episode("shell_game", 1)
+    shots = (episode.stage.head.capture() for _ in episode.stage.world.play(episode.script(), FPS))
+    return [
+        {"seq": seq, **frame_message(client_frame(shot, detections=seq % FPS == 0))}
+        for seq, shot in enumerate(shots)
+    ]
 
 
 def memory_of(session):
