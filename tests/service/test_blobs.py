@@ -109,17 +109,16 @@ def test_expiry_reaches_them(served):
 
 
 @pytest.mark.parametrize("place", ["s3"], indirect=True)
-def test_streams_go_on_while_the_blobs_are_away_and_a_deletion_catches_up(served, s3_server):
+def test_streams_go_on_while_the_blobs_are_away_and_a_deletion_catches_up(served, s3_link):
     (session, _), (doomed, doomed_blobs) = film(served), film(served)
-    s3_server.kill()
-    try:
-        session.send(rgbd(FRAMES, t=FRAMES, detections=[block_detection()]))
-        assert session("GET", f"/frames/{FRAMES}.jpg").content == picture()
-        assert len(session.get("/graph")["objects"]) == 1
-        assert problem(session("GET", "/frames/0.jpg")) == (503, "store_unavailable")
-        assert doomed("DELETE", "").status_code == 204
-    finally:
-        s3_server.restart()
+    s3_link.down = True
+    s3_link.cut()
+    session.send(rgbd(FRAMES, t=FRAMES, detections=[block_detection()]))
+    assert session("GET", f"/frames/{FRAMES}.jpg").content == picture()
+    assert len(session.get("/graph")["objects"]) == 1
+    assert problem(session("GET", "/frames/0.jpg")) == (503, "store_unavailable")
+    assert doomed("DELETE", "").status_code == 204
+    s3_link.down = False
     until(lambda: doomed_blobs() == [] and not served.store.keys(session.id, Table.FRAMES))
     assert session("GET", "/frames/0.jpg").content == picture()
 

@@ -114,6 +114,6 @@ def test_a_bad_url_says_what_to_give(url):
         RedisStore(url)
 
 
-def test_a_sentinels_own_address_says_what_to_give(sentinels):
+def test_a_sentinels_own_address_says_what_to_give(redis_sentinels):
     with pytest.raises(StoreError, match=r"redis\+sentinel://"):
-        RedisStore(sentinels.sentinel.url)
+        RedisStore(redis_sentinels.sentinel.url)

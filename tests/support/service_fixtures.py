@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -68,11 +68,20 @@ def s3_server(tmp_path_factory):
 
 
 @pytest.fixture
-def s3_url(s3_server, monkeypatch):
+def s3_link(s3_server):
+    """It can be cut. The server itself takes 20 s to come back from a kill."""
+    from tests.support.client_fixtures import Link
+
+    with closing(Link(s3_server.url)) as link:
+        yield link
+
+
+@pytest.fixture
+def s3_url(s3_server, s3_link, monkeypatch):
     """An empty prefix. The server's own key and address are the only ones that a client can find."""
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
-    for name, value in s3_server.environment.items():
+    for name, value in (s3_server.environment | {"AWS_ENDPOINT": s3_link.url}).items():
         monkeypatch.setenv(name, value)
     return f"{s3_server.bucket}/{secrets.token_hex(4)}"
 

@@ -17,6 +17,8 @@ from chronostream_lab.bench.processes import Child, RedisServer, free_port, wait
 SHARDS = 3
 FAILURE_MS = 2000
 """How long a Redis may be silent before it is taken for dead. Redis's defaults are 15 and 30 s."""
+GOSSIP_MS = 250
+"""With its own periods, a Sentinel takes 20 s to make a replica of a former primary."""
 MIGRATE_TIMEOUT_MS = 60_000
 
 
@@ -151,6 +153,7 @@ class Sentinels(_Replicated):
         self.nodes[1]("REPLICAOF", "127.0.0.1", self.nodes[0].port)
         wait_until(self._are_in_step, "replication")  # Sentinel looks for new replicas only every 10 s.
         self._running.enter_context(self.sentinel)
+        self.sentinel("SENTINEL", "DEBUG", "INFO-PERIOD", GOSSIP_MS, "PUBLISH-PERIOD", GOSSIP_MS)
 
     def is_whole(self) -> bool:
         known = [
@@ -184,6 +187,7 @@ class S3Server(Child):
             "dir": folder,
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
+            "master.peers": "none",  # Or it first waits for an election.
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 1024,
             "volume.max": 64,
