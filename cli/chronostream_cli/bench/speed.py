@@ -1,9 +1,9 @@
 """`chronostream bench speed`."""
 
 import dataclasses
-import importlib
 import json
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
@@ -13,14 +13,14 @@ from chronostream_cli.bench.chaos import find_program
 from chronostream_cli.console import fail, require_extra
 
 ROWS = {
-    "walk": "walk.run",
-    "cost": "cost.against_the_release",
-    "recipe": "cost.against_the_recipe",
-    "still": "still.run",
-    "segment": "segment.run",
-    "masks": "masks.run",
-    "phrase": "phrase.run",
-    "start": "start.run",
+    "walk": "walk:run",
+    "cost": "cost:against_the_release",
+    "recipe": "cost:against_the_recipe",
+    "still": "still:run",
+    "segment": "segment:run",
+    "masks": "masks:run",
+    "phrase": "phrase:run",
+    "start": "start:run",
 }
 _EXTRAS = {"recipe": ("models", "torch", "transformers"), "phrase": ("open", "onnxruntime")}
 
@@ -53,15 +53,12 @@ def run(
     chosen = _chosen(rows)
     reuse_freed_memory()  # As a mapper does. The baselines gain by it too.
     cache = cache or user_cache_path("chronostream")
-    released = release and Installation(release.absolute(), cache / "release-kernels")
+    released = Installation(release.absolute(), cache / "release-kernels") if release else None
     setup = Setup(recordings, cache, find_program("redis-server"), released, streams, scale)
     figures = {}
     try:
         for row in chosen:
-            module, _, function = ROWS[row].partition(".")
-            measures = getattr(importlib.import_module(f"chronostream_lab.bench.speed.{module}"), function)(
-                setup
-            )
+            measures = resolve_name(f"chronostream_lab.bench.speed.{ROWS[row]}")(setup)
             figures[row] = [dataclasses.asdict(measure) | {"met": measure.met} for measure in measures]
             typer.echo("\n  ".join([row, *map(str, measures)]), err=as_json)
     except* (ValueError, ChronostreamError, PerceptionError, ProcessError) as errors:

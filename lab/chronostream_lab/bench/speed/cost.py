@@ -46,11 +46,11 @@ async def _stream(server: Role, walk: Footage) -> Thorough:
     async with camera(server.url, up=walk.up, pace="every_frame") as source:
         before_s = cpu_s(server)
         await source.pour(walk.play(len(walk.frames)))
-        spent_s, listed_t, page = cpu_s(server) - before_s, {}, {"more": True, "cursor": 0}
+        spent_s, listed_t = cpu_s(server) - before_s, dict[str, float]()
+        page: Any = {"more": True, "cursor": 0}
         while page["more"]:
             page = await source.get("/events", type="appeared", after=page["cursor"])
-            events: Any = page["events"]
-            listed_t |= {event["object"]: event["t"] for event in events}
+            listed_t |= {event["object"]: event["t"] for event in page["events"]}
         calls = {name: metric(server, "chronostream_stage_seconds_count", stage=name) for name in STAGES}
         return Thorough(spent_s, calls, await source.objects(), listed_t)
 

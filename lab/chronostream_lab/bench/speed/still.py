@@ -3,21 +3,23 @@
 import asyncio
 import dataclasses
 import time
-from collections.abc import Iterator
 
 import numpy as np
 
 from chronostream_client import Frame
 from chronostream_client.encoding import Fields, frame_message
 from chronostream_lab.bench.processes import Role
-from chronostream_lab.bench.speed.camera import camera
+from chronostream_lab.bench.speed.camera import Camera, camera
 from chronostream_lab.bench.speed.deployment import cpu_s, metric, served, wait_until_idle
 from chronostream_lab.bench.speed.measure import Measure
 from chronostream_lab.bench.speed.setup import Setup
 from chronostream_memory.geometry.arrays import Vec3
 
 FPS = 30
-SETTLING_S, SECONDS = 15, 15
+SECONDS = 30
+"""Long enough for the one keyframe that a camera at rest still has."""
+QUIET_S, LONGEST_SETTLING_S = 5, 120
+"""The session is at rest once so long has passed with nothing perceived."""
 PICTURES = 47
 """They repeat. A prime, so that no period of the service's meets the same one each time."""
 MODELS = ("survey", "name")
@@ -41,27 +43,29 @@ def noisy(frame: Frame, rng: np.random.Generator) -> Frame:
 
 
 async def _run(server: Role, pictures: list[Fields], up: Vec3, setup: Setup) -> list[Measure]:
-    def stretch(start: int, stop: int) -> Iterator[Fields]:
-        return (pictures[number % PICTURES] | {"t": number / FPS} for number in range(start, stop))
-
-    def counts() -> np.ndarray:
+    def counts() -> list[float]:
         calls = [metric(server, "chronostream_stage_seconds_count", stage=s) for s in ("perceive", *MODELS)]
-        return np.array([cpu_s(server), *calls])
+        return [cpu_s(server), *calls]
 
-    settling, timed = SETTLING_S * FPS, setup.scaled(SECONDS * FPS)
+    async def film(source: Camera, start_s: int, seconds: int) -> list[float]:
+        """What that adds to the counts."""
+        before, numbers = counts(), range(start_s * FPS, (start_s + seconds) * FPS)
+        frames = (pictures[number % PICTURES] | {"t": number / FPS} for number in numbers)
+        await source.film(frames, time.perf_counter() - start_s)
+        await source.pour(())
+        return [after - each for after, each in zip(counts(), before, strict=True)]
+
+    settling_s, timed_s = 0, setup.scaled(SECONDS)
     await wait_until_idle(server)
     async with camera(server.url, up=up, pace="live") as source:
-        await source.film(stretch(0, settling), time.perf_counter())
-        await source.pour(())
-        await wait_until_idle(server)
-        before = counts()
-        await source.film(stretch(settling, settling + timed), time.perf_counter() - SETTLING_S)
-        await source.pour(())
-        spent_s, segmented, *model_calls = (counts() - before).tolist()
+        while any((await film(source, settling_s, QUIET_S))[1:]) and settling_s < LONGEST_SETTLING_S:
+            settling_s += QUIET_S
+        spent_s, segmented, *model_calls = await film(source, settling_s + QUIET_S, timed_s)
         objects = len(await source.objects())
     return [
         Measure("objects", objects, at_least=1),
+        Measure("at rest after", settling_s, "s"),
         Measure("frames segmented", segmented),
         Measure("calls of a model", sum(model_calls), at_most=0),
-        Measure("of a core", 100 * spent_s * FPS / timed, "%", at_most=15),
+        Measure("of a core", 100 * spent_s / timed_s, "%", at_most=15),
     ]
