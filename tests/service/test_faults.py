@@ -14,7 +14,7 @@ from websockets.uri import parse_uri
 from chronostream_lab.bench.processes import RedisServer
 from chronostream_memory import Memory
 from chronostream_memory.graph.inputs import Detection
-from chronostream_memory.graph.profiles import ROOM
+from chronostream_memory.graph.profiles import TABLETOP
 from chronostream_service.decoding.inbox import CLIENT_MESSAGES
 from chronostream_service.embedded import running
 from chronostream_service.mapper import warm_up
@@ -121,7 +121,7 @@ def test_a_live_backlog_takes_every_pose_but_only_some_depth(start_server, eyes,
 
 @pytest.mark.parametrize(("late_s", "examined"), [(0.0, 60), (0.03, 20), (0.09, 9), (5.0, 5)])
 def test_the_further_behind_the_less_depth_is_taken(late_s, examined):
-    thinner = DepthThinner(ROOM)
+    thinner = DepthThinner(TABLETOP)
     frames = (CLIENT_MESSAGES.validate_python(rgbd(seq, seq / 30)) for seq in range(60))
     assert sum(thinner.thinned(frame, late_s, "eventful") is None for frame in frames) == examined
 

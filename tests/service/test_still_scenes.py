@@ -3,7 +3,7 @@
 import pytest
 
 from chronostream_memory.geometry.poses import make_pose
-from chronostream_memory.graph.profiles import ROOM
+from chronostream_memory.graph.profiles import ROOM, TABLETOP
 from chronostream_service.decoding.inbox import CLIENT_MESSAGES
 from chronostream_service.embedded import embedded_server
 from chronostream_service.mapper import stillness
@@ -80,15 +80,18 @@ def test_a_new_vocabulary_is_looked_for(tripod):
     assert tripod.keyframes_in(view(FIRST, 0), 2) > 0
 
 
-def examined(frames, scene):
-    thinner = DepthThinner(ROOM)
+def examined(frames, scene, profile=ROOM):
+    thinner = DepthThinner(profile)
     messages = map(CLIENT_MESSAGES.validate_python, frames)
     return [message.seq for message in messages if thinner.thinned(message, 0.0, scene) is None]
 
 
-@pytest.mark.parametrize(("scene", "every"), [("eventful", 1), ("calm", 3), ("still", 8)])
-def test_the_less_happens_the_less_depth_is_taken(scene, every):
-    assert examined((rgbd(seq, seq / 30) for seq in range(30)), scene) == list(range(0, 30, every))
+@pytest.mark.parametrize(
+    ("profile", "scene", "every"),
+    [(TABLETOP, "eventful", 1), (TABLETOP, "calm", 3), (ROOM, "eventful", 3), (ROOM, "still", 8)],
+)
+def test_the_less_happens_the_less_depth_is_taken(profile, scene, every):
+    assert examined((rgbd(seq, seq / 30) for seq in range(30)), scene, profile) == list(range(0, 30, every))
 
 
 def test_a_pose_that_jumps_comes_with_its_depth():

@@ -27,7 +27,9 @@ _LEAP_DEG = 2.0
 
 class DepthThinner:
     def __init__(self, profile: Profile) -> None:
-        self._leap_m, self._still_every_s = profile.mapping.jump_m / 2, profile.keyframes.min_gap_s
+        self._leap_m, gap_s = profile.mapping.jump_m / 2, profile.keyframes.min_gap_s
+        # A move is followed on keyframes. The depth between them only says when it began.
+        self._every_s: dict[Scene, float] = {"eventful": gap_s / 3, "calm": DEPTH_EVERY_S[0], "still": gap_s}
         self._examined_t: dict[str, float] = {}
         self._last: dict[str, tuple[str, Pose]] = {}
         """By camera, its last frame's origin and pose."""
@@ -36,9 +38,8 @@ class DepthThinner:
         """The frame less its depth, or None where it is to be taken whole."""
         if message.depth is None:
             return None
-        pose, every_s = message.pose or message.depth.pose, 0.0
-        if self._goes_smoothly(message, pose) and scene != "eventful":
-            every_s = self._still_every_s if scene == "still" else DEPTH_EVERY_S[0]
+        pose = message.pose or message.depth.pose
+        every_s = self._every_s[scene] if self._goes_smoothly(message, pose) else 0.0
         if late_s > THIN_AFTER_S:
             every_s = max(every_s, min(max(DEPTH_EVERY_S[0], 3 * (late_s - THIN_AFTER_S)), DEPTH_EVERY_S[1]))
         since_s = message.t - self._examined_t.get(message.camera, -float("inf"))
