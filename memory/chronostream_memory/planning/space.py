@@ -29,6 +29,8 @@ from chronostream_memory.preemption import yield_point
 
 OVERHANG_M = 0.15
 """What runs up out of sight, as a shelf's side does, may carry something that reaches this far out."""
+PINHOLE_M = 0.06
+"""Unseen space this small, with air seen on all six sides, is air."""
 TOUCH_M = 0.001
 _LOWEST_OVERHANG_M, _BORDER_M = 0.05, 0.05
 _ROUGH_SHARE = 0.004
@@ -228,7 +230,9 @@ class Space:
         boxed = [body for body, is_boxed in zip(self.bodies, self._boxed, strict=False) if is_boxed]
         forget_residue(self.cell, grid, boxed, lambda at: self._boxed[self._owners[tuple(grid.cells(at).T)]])
         yield_point()
-        self._kinds, last_free, self._last_solid = voxels.classify(grid.states, *self._ground(grid))
+        self._kinds, last_free, self._last_solid = voxels.classify(
+            grid.states, *self._ground(grid), round(PINHOLE_M / grid.voxel_m)
+        )
         self._doubt_overhangs(grid, last_free)
         self._heights = voxels.heights(self._kinds)
 

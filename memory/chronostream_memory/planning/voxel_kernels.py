@@ -138,10 +138,13 @@ def claim(owners: Owners, corner_m: Floats, voxel_m: float, cuboids: Cuboids, na
 
 
 @kernel
-def classify(states: States, floor: tuple[int, int], on_ground: Mask) -> tuple[States, Ints, Ints]:
+def classify(
+    states: States, floor: tuple[int, int], on_ground: Mask, pinhole: int
+) -> tuple[States, Ints, Ints]:
     """What each voxel is; and each column's highest free and highest solid voxel, or -1.
 
-    An unknown voxel is `CLEAR` only above all that was seen of its column, with air seen under it.
+    An unknown voxel is `CLEAR` above all that was seen of its column, with air seen under it, and in a
+    gap of at most `pinhole` voxels each way.
     `floor` is the first and last layer that the ground's own readings may fall in.
     """
     width, length, height = states.shape
@@ -159,7 +162,9 @@ def classify(states: States, floor: tuple[int, int], on_ground: Mask) -> tuple[S
                 elif state == UNKNOWN:
                     # A ray that grazes a surface leaves the layer over it unknown.
                     skin = 0 < k < height - 1 and kinds[i, j, k - 1] >= FLOOR and states[i, j, k + 1] == FREE
-                    kinds[i, j, k] = CLEAR if skin else unknown
+                    aloft = last_free[i, j] >= max(k - pinhole, 0)
+                    is_air = skin or (aloft and _is_pinhole(states, i, j, k, pinhole))
+                    kinds[i, j, k] = CLEAR if is_air else unknown
                 elif not _is_speck(states, i, j, k):
                     unknown, kinds[i, j, k], last_solid[i, j] = UNSEEN, SOLID, k
             if last_free[i, j] > max(last_solid[i, j], -1):
@@ -171,6 +176,24 @@ def classify(states: States, floor: tuple[int, int], on_ground: Mask) -> tuple[S
                 if kinds[i, j, k] == SOLID:
                     _run_on(states, kinds, i, j, k)
     return kinds, last_free, last_solid
+
+
+@subroutine
+def _is_pinhole(states: States, i: int, j: int, k: int, most: int) -> bool:
+    """In the thread of unknown that a glint leaves. With air all round, nothing could hold a thing there."""
+    for axis in range(3):
+        length = 1
+        for way in (-1, 1):
+            a, b, c = i, j, k
+            while True:
+                a, b, c = a + way * (axis == 0), b + way * (axis == 1), c + way * (axis == 2)
+                within = 0 <= a < states.shape[0] and 0 <= b < states.shape[1] and 0 <= c < states.shape[2]
+                if not within or states[a, b, c] == OCCUPIED or length > most:
+                    return False
+                if states[a, b, c] == FREE:
+                    break
+                length += 1
+    return True
 
 
 @subroutine
@@ -315,7 +338,7 @@ def warm_up() -> None:
     """Compiles the kernels, which would otherwise take seconds of the first plan's time."""
     shapes, names, corner_m = np.zeros((1, 5, 3)), np.zeros(1, np.int32), np.zeros(3)
     owners, eyes, needed_m = np.zeros((1, 1, 1), np.int32), np.zeros((1, 3)), np.zeros(1)
-    kinds, _, _ = classify(np.zeros((1, 1, 1), np.uint8), (0, 0), np.zeros((1, 1), dtype=bool))
+    kinds, _, _ = classify(np.zeros((1, 1, 1), np.uint8), (0, 0), np.zeros((1, 1), dtype=bool), 0)
     claim(owners, corner_m, 1.0, shapes, names)
     hidden(eyes, shapes, eyes)
     found, sizes_m = meet_boxes(shapes, shapes, names, needed_m), (1.0, 0.0, 0.0)
