@@ -16,7 +16,7 @@ from chronostream_memory.planning.obstacles import obstacles
 from chronostream_memory.planning.planner import Hand
 from chronostream_memory.planning.task import Task
 from tests.support.blocks_world import Table
-from tests.support.solids import GROUND, Sitting, Solid, standing
+from tests.support.solids import GROUND, LENS, Sitting, Solid, standing
 from tests.support.studio import looking
 
 ABOVE, LEVEL = looking((-0.5, 0, 0.55), (0, 0, 0.05)), looking((-0.45, 0, 0.32), (0, 0, 0.14))
@@ -52,9 +52,9 @@ def vessel(label, radius_m, height_m, handle=False):
 
 
 class Scene:
-    def __init__(self, solids, pose=ABOVE, joined=False):
+    def __init__(self, solids, pose=ABOVE, **shown):
         self.solids, self.pose, self.sitting = solids, pose, Sitting("tabletop")
-        self.sitting.show([GROUND, *solids], pose, frames=4, joined=joined)
+        self.sitting.show([GROUND, *solids], pose, frames=4, **shown)
 
     def plan(self, goal, **hand):
         goal = Instruction(goal) if isinstance(goal, str) else Relations((goal,))
@@ -156,6 +156,33 @@ def test_a_shelf_is_entered_and_left_from_the_side():
         assert scene.gap_m(move, "can") > -0.002 and move.grasp.pose[0, 2] > 0.6
         assert move.waypoints[0].position[0] < 0.03
     assert scene.plan(Wanted("held", "can"), approaches=("top",)).status != "action"
+
+
+def test_a_thing_is_not_moved_until_what_it_stands_on_has_been_seen():
+    aloft = Scene([standing("block", 0, 0, (0.04, 0.04, 0.04), z=0.15)]).plan(at(0, 0.15, 0.02))
+    assert aloft.status == "observe" and "its foot" in aloft.reason
+    on_post = Scene([standing("block", 0, 0, (0.04, 0.04, 0.04), z=0.2), POST])
+    assert on_post.gap_m(on_post.plan(at(0, 0.15, 0.02)), "block") > -0.002
+
+
+def test_a_glint_with_no_depth_is_no_obstacle_but_a_black_post_is():
+    def plan(hole):
+        read = np.ones((LENS.height, LENS.width), dtype=bool)
+        read[hole] = False
+        return Scene([BLOCK], spoil=lambda *_: read).plan(Wanted("held", "block"), approaches=("top",))
+
+    assert plan(np.s_[70:76, 169:175]).waypoints
+    assert plan(np.s_[30:82, 160:185]).status == "observe"
+
+
+def test_a_round_thing_is_held_only_across_its_middle():
+    scene = Scene([standing("can", 0, 0, (0.06, 0.06, 0.12), form="can")])
+    move, tried = scene.plan(Wanted("held", "can")), 0
+    while scene.task.open and (tried := tried + 1) < 8:
+        assert math.hypot(*move.grasp.position[:2]) < 0.02
+        scene.task = scene.task.beyond_reach()
+        move = scene.next()
+    assert tried > 3
 
 
 def test_a_bowl_is_held_by_its_rim():

@@ -107,7 +107,10 @@ def too_wide(body: Body, hand: Hand) -> RefusedError:
 def grasps_of(cell: Workcell, body: Body) -> Grasps:
     """Those that the hand's `approaches` allow."""
     hand, points, circle = cell.hand, cell.points(body), round_of(cell, body)
-    found = [_joined(list(_across(box, hand))).costing(cost) for box, cost in _boxes(cell, body)]
+    is_round = _is_round(cell, body)
+    found = [_joined(list(_across(box, hand))).costing(cost) for box, cost in _boxes(cell, body, is_round)]
+    if is_round:
+        found = [each[_are_on_a_diameter(each, body.box.xy, hand)] for each in found]
     if circle and len(circle.handle):
         found.append(_pinches(cell, body, circle.handle, _HANDLE_COST))
         found.append(_along_handle(circle, hand))
@@ -183,7 +186,23 @@ def _joined(groups: Sequence[Grasps]) -> Grasps:
     )
 
 
-def _boxes(cell: Workcell, body: Body) -> Iterator[tuple[Box, float]]:
+def _is_round(cell: Workcell, body: Body) -> bool:
+    """Seen from above."""
+    box, points, observer = body.own_box, cell.points(body), cell.now.observer
+    if not box.is_level or box.length_m >= _OVAL * box.width_m:
+        return False
+    is_named_so = kinds.is_round(body.thing.label) or body.rolls
+    return is_named_so or bool(observer and len(points) and is_domed(points, observer.position))
+
+
+def _are_on_a_diameter(grasps: Grasps, xy: Floats, hand: Hand) -> Mask:
+    """Fingers that close short of its widest would squeeze a round thing out."""
+    across = grasps.poses[:, 1::-1, 1] * (1, -1)
+    off_m = np.abs(((grasps.poses[:, :2, 3] - xy) * across).sum(axis=1))
+    return np.asarray(off_m <= hand.finger_width_m / 2 + TIP_M)
+
+
+def _boxes(cell: Workcell, body: Body, is_round: bool) -> Iterator[tuple[Box, float]]:
     """The boxes that it may be grasped across, and what each costs."""
     extent, points, box = cell.extent(body), cell.points(body), body.own_box
     if box.is_level:
@@ -192,10 +211,7 @@ def _boxes(cell: Workcell, body: Body) -> Iterator[tuple[Box, float]]:
     if max(np.subtract(extent.size, box.size)) > _OFF_LINE_M:
         yield extent, 0.0
     eye = cell.now.observer.position if cell.now.observer else None
-    is_round = (
-        kinds.is_round(body.thing.label) or body.rolls or bool(eye and len(points) and is_domed(points, eye))
-    )
-    if is_round and box.is_level and box.length_m < _OVAL * box.width_m:
+    if is_round:
         yaw_rad = math.atan2(*(box.xy - eye[:2])[::-1]) if eye else box.yaw_rad + math.pi / 4
         yield Box.upright(box.center, (box.length_m, box.length_m, box.height_m), yaw_rad), 0.0
     if len(points) >= FEWEST_POINTS and (tight := _box_of_top(cell, body)):

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from chronostream_memory.geometry import cuboids, footprints
-from chronostream_memory.geometry.arrays import Floats, Mask, Points
+from chronostream_memory.geometry.arrays import Floats, Mask, Points, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, YAW
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
+from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.workcell import Body, Workcell
 
 _FEET = 0.75 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
@@ -25,6 +26,8 @@ _NEXT_TO = 5
 one counts only where the air over the spot itself was seen."""
 _LAYERS = np.array([(0, 0, z) for z in (0.5, -0.5, -1.5)])
 _LEVEL_SHARE, _READ_SHARE = 0.4, 0.1
+_FOOTING_M, _FEWEST_UNDER = 0.04, 3
+"""What a thing stands on has so many voxels this near to its underside."""
 
 
 def support_under(cell: Workcell, grid: Grid, places: Floats) -> tuple[Mask, Mask]:
@@ -42,6 +45,22 @@ def support_under(cell: Workcell, grid: Grid, places: Floats) -> tuple[Mask, Mas
     if not seen.all():
         seen[~seen] = _has_borne(cell, feet[~seen])
     return seen.all(axis=1), np.asarray((empty & ~seen).any(axis=1))
+
+
+def check_footing(cell: Workcell, body: Body) -> None:
+    """What seems to float may be the top of something, and the load would be all of that."""
+    ground, box = cell.now.ground, body.box
+    if cell.surfaces is None or ground is None or not cell.is_mapped(body) or body is cell.held:
+        return
+    if cell.supports(body) or cell.foot_m(body) <= ground.z_m + _FOOTING_M:
+        return
+    corners = box.corners()
+    low, high = corners.min(axis=0) - _FOOTING_M, corners.max(axis=0) + _FOOTING_M
+    near = cell.surfaces.occupied(low, (*high[:2], box.bottom_m + cell.surfaces.voxel_m / 2))
+    own = cuboids.grown(cuboids.of_boxes([box]), cell.surfaces.voxel_m)
+    if np.count_nonzero(~cuboids.contain(own, near)) < _FEWEST_UNDER:
+        reason = f"what {body} stands on has not been seen. Send a frame that shows its foot."
+        raise RefusedError("unseen", reason, look_at=vec3((*box.xy, (box.bottom_m + ground.z_m) / 2)))
 
 
 def rests_on_one(bodies: Sequence[Body], places: Floats) -> Mask:

@@ -36,6 +36,7 @@ from chronostream_memory.planning.planner import (
 from chronostream_memory.planning.refusals import RefusedError, cm
 from chronostream_memory.planning.routes import FARTHEST_M
 from chronostream_memory.planning.space import TOUCH_M, Space
+from chronostream_memory.planning.supports import check_footing
 from chronostream_memory.planning.sweeps import Sweeper
 from chronostream_memory.planning.voxel_kernels import gaps_to
 from chronostream_memory.planning.waypoints import Waypoint
@@ -109,7 +110,7 @@ class Verifier:
         cell, situation = self.cell, self.situation
         body, goal = cell.bodies[directive.object], situation.conditions or ()
         check_clear(cell, body)
-        grasps = self._untried(body, self._free_grasps(body))
+        grasps = self._untried(body, self._free_grasps(body, directive))
         condition = condition_for(directive, goal, viewer_heading_rad(cell.now))
         wanted = [] if condition.relation == "aside" else attitudes_wanted((condition, *goal), body)
         if condition.relation == "held":
@@ -163,11 +164,13 @@ class Verifier:
                 refusals.append(refused)
         raise refusals[0]
 
-    def _free_grasps(self, body: Body) -> Grasps:
+    def _free_grasps(self, body: Body, directive: Directive | None = None) -> Grasps:
+        """The map is read as far as the directive will take it, which saves reading it twice."""
         if body.id not in self._grasps:
             try:
                 check_fits_hand(self.cell, body)
-                self._grasps[body.id] = free_grasps(self._sweeper(body, np.zeros((0, 3))), body)
+                check_footing(self.cell, body)
+                self._grasps[body.id] = free_grasps(self._sweeper(body, np.zeros((0, 3)), directive), body)
             except RefusedError as refused:
                 self._grasps[body.id] = refused
         if isinstance(found := self._grasps[body.id], RefusedError):
@@ -187,14 +190,16 @@ class Verifier:
             repeat_costs(body, grasps, _failed_grips(self.cell, self.situation.attempts, body))
         )
 
-    def _sweeper(self, body: Body, points: Floats) -> Sweeper:
+    def _sweeper(self, body: Body, points: Floats, directive: Directive | None = None) -> Sweeper:
         """For moves of a body to some points."""
         cell = self.cell
         if (far_m := np.linalg.norm(points - body.box.center, axis=1).max(initial=0.0)) > LONGEST_CARRY_M:
             reason = f"{body} would be carried {cm(far_m)}, and one move goes at most {LONGEST_CARRY_M:g} m."
             raise RefusedError("out_of_reach", reason)
         floor_m = min(cell.plane_under(body).z_m, cell.foot_m(body), points[:, 2].min(initial=math.inf))
-        points = np.vstack([points, body.box.corners()])
+        aims = [cell.bodies[name].box.center for name in (directive.targets if directive else ())]
+        aims = [aim for aim in aims if math.dist(aim, body.box.center) <= LONGEST_CARRY_M]
+        points = np.vstack([points, body.box.corners(), *aims])
         low = points.min(axis=0) - hands.reach_m(cell.hand) - (FARTHEST_M, FARTHEST_M, TOUCH_M)
         high = points.max(axis=0) + hands.reach_m(cell.hand) + FARTHEST_M
         if self._space is None or not self._space.holds(low, high):

@@ -1,5 +1,6 @@
 """Previews of moves for each object of a real scene, and what the judge makes of them."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from chronostream_client.recordings import Options, open_recording
 from chronostream_client.wire.graph import ObjectDetail
 from chronostream_client.wire.tasks import Next, RobotSpec
 from chronostream_lab.bench.figure import Figure
+from chronostream_lab.bench.moves.clutter import TARGET_MS
 from chronostream_lab.bench.moves.judge import Judged, Scene
 from chronostream_lab.bench.real import stills
 from chronostream_lab.bench.real.inventory import load_inventory
@@ -49,10 +51,12 @@ class Labelled:
 
 def hots(setup: Setup, folder: Path) -> dict[str, Row]:
     run = Run(setup)
+    cpu_s: list[float] = []
     for still in run.each(stills.hots(folder, setup.tuning)):
         with run.streamed([replace(still.frame, t=t) for t in STILL_TIMES_S], "tabletop") as session:
-            score(run.tally, labelled_still(still), listed_objects(session), _previews(session), RobotSpec())
-    return {"hots": Row(run.perception, figures(run.tally), run.tally.faults)}
+            preview = _timed(session, cpu_s)
+            score(run.tally, labelled_still(still), listed_objects(session), preview, RobotSpec())
+    return {"hots": Row(run.perception, [*figures(run.tally), _cost(cpu_s)], run.tally.faults)}
 
 
 def shelf(setup: Setup, path: Path, masks: Path) -> dict[str, Row]:
@@ -62,13 +66,28 @@ def shelf(setup: Setup, path: Path, masks: Path) -> dict[str, Row]:
     with run.streamed(frames, "tabletop") as session:
         for name, robot in (("shelf", RobotSpec()), ("shelf with long fingers", LONG_FINGERS)):
             tally = Tally(scene=name)
-            score(tally, labelled, listed_objects(session), _previews(session), robot)
-            rows[name] = Row(run.perception, figures(tally), tally.faults)
+            cpu_s: list[float] = []
+            score(tally, labelled, listed_objects(session), _timed(session, cpu_s), robot)
+            rows[name] = Row(run.perception, [*figures(tally), _cost(cpu_s)], tally.faults)
     return rows
 
 
-def _previews(session: Session) -> Preview:
-    return lambda goal, robot: session.preview(goal, robot=robot)
+def _timed(session: Session, cpu_s: list[float]) -> Preview:
+    """By the CPU of this process, which must hold the server."""
+
+    def preview(goal: Any, robot: RobotSpec) -> Next:
+        started_s = time.process_time()
+        reply = session.preview(goal, robot=robot)
+        cpu_s.append(time.process_time() - started_s)
+        return reply
+
+    return preview
+
+
+def _cost(cpu_s: Sequence[float]) -> Figure:
+    return Figure(
+        "p95 of CPU time (ms)", 1000 * float(np.percentile(cpu_s or [0], 95)), len(cpu_s), below=TARGET_MS
+    )
 
 
 def labelled_still(still: stills.Still) -> Labelled:
