@@ -113,6 +113,15 @@ def test_a_session_warns_as_it_fills_and_a_rolling_window_frees_it(start_server,
     assert answer["status"] == "answered" and "history_dropped" in {w["code"] for w in answer["warnings"]}
 
 
+def test_a_window_rolls_where_frames_are_minutes_apart(api):
+    session = api.create(history_s=3600)
+    frames = [frame | {"t": 300 * frame["seq"]} for frame in restless(0, 2 * PAGE)]
+    for some in frames[:-1], frames[-1:]:
+        session.send(*some)
+        info = session.get()
+    assert 0 < info["started"] <= info["as_of"] - 3600
+
+
 def fill(store, session, entries):
     store.create(Head(session, "acme", 1.0, b""), 9)
     store.append(session, Entry(b""), ROOMY)

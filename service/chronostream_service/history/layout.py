@@ -75,10 +75,14 @@ class Progress(msgspec.Struct, omit_defaults=True):
     def of(cls, data: bytes) -> "Progress":
         return codec.decode(data, cls) if data else cls()
 
+    @property
+    def lasting_clock(self) -> float | None:
+        """One that will not be set back."""
+        return self.clock if self.sure_clock is None else self.sure_clock
+
     def has_passed(self, t: float | None) -> bool:
         """Whether a read of that moment is final."""
-        clock = self.clock if self.sure_clock is None else self.sure_clock
-        return t is not None and clock is not None and clock > t
+        return t is not None and self.lasting_clock is not None and self.lasting_clock > t
 
     @property
     def catching_up(self) -> int:

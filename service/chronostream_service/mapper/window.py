@@ -20,9 +20,9 @@ class Window:
     def advance(self, history_s: float | None) -> bool:
         """Whether it has moved. Call it with everything committed; upkeep then deletes what it has passed."""
         progress = self._progress
-        if history_s is None or progress.clock is None or progress.sure_clock is not None:
+        if history_s is None or progress.lasting_clock is None:
             return False
-        start_t = progress.clock - history_s
+        start_t = progress.lasting_clock - history_s
         if abs(start_t - self._looked_at) < history_s / STEPS:
             return False
         self._looked_at, reader = start_t, HistoryReader(self._store, self._session, replace(progress))
