@@ -33,6 +33,8 @@ NEIGHBOUR_GAP_M = 0.03
 OUT_OF_SIGHT_M = 0.5
 """A place that the camera cannot see, or that hides something from it, is as bad as one this much farther."""
 _LEAST_NEAR_STEP_M = 0.015
+_CLEAR_M, _MIXED_UP_M = 0.015, 0.15
+"""From where a thing was; and how much farther it would rather go than be nearer than that."""
 _CROWDING_COST, _OFF_LINE_COST, _TRAVEL_COST, _OBSCURED_COST = 15, 3, 0.1, 0.1
 """Against a metre of distance from the best place."""
 _LEVEL_M, _HEADROOM_M, _FARTHEST_M = 0.005, 0.5, 2.0
@@ -63,15 +65,27 @@ def parking_places(cell: Workcell, body: Body, condition: Condition, goal: Seque
     return best
 
 
-def places_about(cell: Workcell, body: Body) -> Floats:
-    """For a thing that is only to be turned: where it is, and then farther and farther off."""
+def places_about(cell: Workcell, body: Body, condition: Condition) -> Floats:
+    """For a thing that is only to be turned: where it is, and then farther and farther off.
+
+    Turned over, it goes just clear of where it was: there, what a camera saw before would mix with it.
+    """
     plane = cell.plane_under(body)
     places = _grid(cell, body.box, body.box.yaw_rad, plane, body.box.xy, LEAST_STEP_M, 0.0)
     pads = as_rows(other.box for other in _standing_on(cell, plane, body, np.inf) if other.flat)
     places = places[(level_gaps_m(places, pads) > 0).all(axis=1)]
     here = placed(body.box, body.box.xy, body.box.yaw_rad, cell.foot_m(body))[: body is not cell.held]
-    nearest: Floats = places[np.argsort(np.linalg.norm(places[:, :2] - body.box.xy, axis=1))]
-    return np.vstack([here, nearest])
+    places = np.vstack([here, places])
+    costs_m = np.linalg.norm(places[:, :2] - body.box.xy, axis=1)
+    if (
+        condition.relation != "facing"
+        and cell.is_mapped(body)
+        and all(each.furniture for each in cell.supports(body))
+    ):
+        was = cell.now.objects[body.id].box
+        costs_m += _MIXED_UP_M * (level_gaps_m(places, as_rows([footprints.levelled(was)]))[:, 0] < _CLEAR_M)
+    nearest: Floats = places[np.argsort(costs_m, kind="stable")]
+    return nearest
 
 
 def places_near(cell: Workcell, body: Body, condition: Condition, goal: Sequence[Condition]) -> Floats:

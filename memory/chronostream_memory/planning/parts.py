@@ -48,6 +48,8 @@ def own_axis(cell: Workcell, body: Body) -> Axis | None:
     is_dish = is_dish and not is_cup
     if thing.declared and not thing.box.is_level and (size[long] <= ELONGATED * thing.box.size[2] or is_dish):
         return Axis(thing.box.axes[:, 2], low=is_dish)
+    if not thing.basin_m and (top := cell.tops.get(body.id)):
+        return Axis(np.array(top), low=is_dish, vessel=is_cup)
     if (circle and circle.hollow_m) or thing.basin_m or (not measured(thing) and (is_cup or is_dish)):
         return Axis(_UP, low=is_dish or bool(box.height_m < box.width_m / 2))
     if is_dish:

@@ -45,7 +45,7 @@ def resting_places(cell: Workcell, body: Body, condition: Condition, goal: Seque
     if condition.relation == "aside":
         return parking_places(cell, body, condition, goal)
     if condition.relation in ATTITUDES:
-        return places_about(cell, body)
+        return places_about(cell, body, condition)
     if condition.relation == "beside" or condition.relation in SIDES:
         return places_near(cell, body, condition, goal)
     check_shapes(body, condition, targets)
@@ -101,7 +101,7 @@ def _yaw_for(body: Body, condition: Condition, otherwise_rad: float) -> float:
 def _free(cell: Workcell, body: Body, places: Floats, but: Sequence[Body], where: str) -> Floats:
     """The places that no other body takes up."""
     obstacles = Obstacles(
-        (each for each in cell.near(places[0, :2]) if not cell.is_vast(each)), but=[body, *but]
+        (each for each in cell.near(places[0, :2]) if not cell.sprawls(each)), but=[body, *but]
     )
     hits = footprints.clearances_m(places, obstacles.rows) <= (-TOUCH_M if len(places) == 1 else TOUCH_M)
     if hits.any(axis=1).all():

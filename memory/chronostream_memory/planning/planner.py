@@ -173,6 +173,8 @@ class Attempt(Stored, frozen=True):
     """Where the object was sent."""
     voided: bool = False
     """Ended by a jump of the client's frame, which is no fault of the move."""
+    top: Vec3 | None = None
+    """See `Move.top`."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ _ROUND_SHARE = 0.9
 _STANDS_OUT_M = 0.014
 """From a round body: more than its own voxels do."""
 _HANDLE_SPREAD_RAD = math.radians(35)
-_FEWEST_ON_HANDLE = 3
+_FEWEST_ON_HANDLE, _ON_HANDLE_SHARE = 3, 0.8
+_WIDEST_HANDLE = 1.1
+"""As a share of the radius."""
 _MIDDLE, _RIM = 0.5, 0.7
 """As shares of a radius."""
 _LEAST_HOLLOW_M = 0.009
@@ -47,9 +49,11 @@ def round_of(cell: Workcell, body: Body) -> Round | None:
     if np.count_nonzero(out) >= _FEWEST_ON_HANDLE:
         way = offsets[out].mean(axis=0)
         along = offsets @ way > math.cos(_HANDLE_SPREAD_RAD) * apart_m * np.linalg.norm(way)
-        if not along[out].all():
+        across_m = offsets[out & along] @ (-way[1], way[0]) / np.linalg.norm(way)
+        # The far end of a cup that lies on its side stands out too, but is as wide as the cup.
+        if along[out].mean() < _ON_HANDLE_SHARE or np.ptp(across_m) > _WIDEST_HANDLE * radius_m:
             return None
-        handle, core = points[out], ~(along & (apart_m > radius_m))
+        handle, core = points[out & along], ~(along & (apart_m > radius_m))
     hull = cv2.convexHull(points[core, :2].astype(np.float32))
     if math.pi * radius_m**2 < _ROUND_SHARE * cv2.contourArea(hull) and not kinds.is_round(body.thing.label):
         return None
@@ -68,8 +72,9 @@ def narrow_end(cell: Workcell, body: Body) -> Floats | None:
     local = box.local(points)
     along_m, across = local[:, long], np.delete(local, long, axis=1)
     end_m = _END_SHARE * np.ptp(along_m)
+    # By its broadest way across, since of one end a camera may have seen a single face.
     low_m, high_m = (
-        np.ptp(across[end], axis=0).sum() + cell.surfaces.voxel_m
+        np.ptp(across[end], axis=0).max() + cell.surfaces.voxel_m
         for end in (along_m <= along_m.min() + end_m, along_m >= along_m.max() - end_m)
     )
     if min(low_m, high_m) > _NARROW_SHARE * max(low_m, high_m):

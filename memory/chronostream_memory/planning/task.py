@@ -114,6 +114,7 @@ class Task(Stored, frozen=True):
             self.step_index,
             move.end.center,
             voided,
+            move.top,
         )
         attempts = (*self.attempts, attempt)
         return replace(self, open=None, attempts=attempts, watch=None, verdict=None, unreachable=())

@@ -2,14 +2,14 @@
 
 import copy
 import functools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from chronostream_memory.geometry import contact, footprints
-from chronostream_memory.geometry.arrays import Floats, Mask, Points
+from chronostream_memory.geometry.arrays import Floats, Mask, Points, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, halves_m, levelled
 from chronostream_memory.geometry.poses import transform
@@ -42,7 +42,7 @@ _HIDDEN_FOOT_M = 0.06
 """The most of its underside that a thing may hide from a camera."""
 _BENT_M = 0.015
 """A depth camera may bend a table this far from its plane."""
-_LEDGE_SHARE = 0.5
+_LEDGE_SHARE, _AIR_VOXELS = 0.5, 2
 _CLEARING_COST_PER_M = 10
 ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
 CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
@@ -141,6 +141,8 @@ class Workcell:
     ) -> None:
         """`conditions` tell a container from a cover where depth has not. `surfaces`: what depth showed."""
         self.now, self.hand, self.surfaces = now, hand, surfaces
+        self.tops: Mapping[str, Vec3] = {}
+        """Which way the top of a body points, where the robot has turned it and it stands as it was left."""
         self.client_from_map = (hand.client_from_map or now.client_from_map).matrix
         opened = {
             target
@@ -188,6 +190,10 @@ class Workcell:
         is_large = body.box.width_m >= VAST_M or body.box.length_m >= VAST_LENGTH_M
         return is_large and self.is_mapped(body) and not body.flat
 
+    def sprawls(self, body: Body) -> bool:
+        """Whether its box may lie round other things, as that of a shelf's roof and side does."""
+        return body.box.length_m >= VAST_M and self.is_mapped(body) and not body.flat
+
     def is_mapped(self, body: Body) -> bool:
         return self.surfaces is not None and measured(body.thing) and not body.thing.declared
 
@@ -232,12 +238,17 @@ class Workcell:
         return [other for other in self._burdens(body) if _contact(body, other) == "under"]
 
     def _burdens(self, body: Body) -> list[Body]:
-        """The box of a bin's rim lies over all within it. Where it is really in the way, the map says so."""
-        return [
-            other
-            for other in self._overlapping(body)
-            if not self.is_mapped(other) or other.box.length_m < max(VAST_LENGTH_M, 2 * body.box.length_m)
+        """The box of a bin's rim or of a shelf lies over all within it, yet their tops are in the open."""
+        others = self._overlapping(body)
+        small = [
+            each for each in others if not self.sprawls(each) or each.box.length_m < 2 * body.box.length_m
         ]
+        return small if small != others and self._is_open_above(body) else others
+
+    def _is_open_above(self, body: Body) -> bool:
+        assert self.surfaces is not None
+        over = (*body.box.xy, body.box.top_m + _AIR_VOXELS * self.surfaces.voxel_m)
+        return bool(self.surfaces.states(over)[0] == FREE)
 
     def covered_by(self, body: Body) -> list[Body]:
         return [other for other in self._overlapping(body) if _contact(other, body) == "under"]

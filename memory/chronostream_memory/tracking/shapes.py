@@ -142,12 +142,13 @@ def _refit(
     agreed = agreed if len(agreed) >= max(FEWEST_POINTS, _AGREED_SHARE * len(surface)) else surface
     seen = fit_box(agreed)
     box = _tilted(state, track, agreed, seen) or _completed(state, view, track, agreed, seen, seen_under_m)
-    if track.departure is None:
+    if track.departure is None or track.shape.rest_sightings > 1:  # It may have been turned over.
         may_hold = box.is_level and not (
             kinds.is_furniture(track.published_label) or kinds.is_solid(track.published_label)
         )
         basin_m = _basin_m(state, view, track, agreed, box) if may_hold else 0.0
         track.reshape(replace(track.shape, basin_m=basin_m))
+    if track.departure is None:
         track.refit_rest(box)
     track.place(box, surface)
 

@@ -131,7 +131,7 @@ def _are_one(pair: Pair) -> bool:
         and not (large.is_low and large.thickness_m < _SLIGHT_M)
     ):
         return False
-    rules = _is_scrap, _fills_out, _is_furniture, _are_one_body, _is_base_and_panel
+    rules = _is_scrap, _fills_out, _is_furniture, _are_one_body, _is_base_and_panel, _is_its_roof
     if pair.beside and any(rule(pair) for rule in rules):
         return True
     return _lie_flat(pair) or ((pair.beside > 0 or pair.alike) and _are_nested(pair)) or _is_interrupted(pair)
@@ -232,6 +232,15 @@ def _are_one_body(pair: Pair) -> bool:
     return all(
         in_front[a, b].mean() < _FACING_SHARE + _FACING_OVER_OWN * in_front[a, a].mean() for a, b in ways
     )
+
+
+def _is_its_roof(pair: Pair) -> bool:
+    """From above, a carton's gable hangs in the air: its ridge and its eaves part it from the rest."""
+    rest, roof = sorted((pair.large, pair.small), key=lambda piece: piece.bottom_m)
+    is_aloft = roof.bottom_m - roof.support_m > roof.footprint.length_m > roof.height_m
+    is_slim = pair.diameter_m < math.sqrt(2) * min(BLOCK_M, roof.footprint.length_m + roof.slack_m)
+    are_printed = not (rest.is_painted or roof.is_painted)
+    return is_aloft and is_slim and are_printed and pair.gap_m < _SLIGHT_M / 2
 
 
 def _make_a_ball(pair: Pair) -> bool:
