@@ -25,7 +25,7 @@ IN_COMPARTMENT_M = 0.06
 INSTRUCTIONS = {"Lift": "pick up the red cube and hold it", "Stack": "put the red cube on the green cube"}
 TASKS = [*INSTRUCTIONS, *(f"PickPlace{thing}" for thing in COMPARTMENTS)]
 BIN_FLOOR = {"min": (-0.09, -0.49, 0.82), "max": (0.29, -0.01, 1.0)}
-LARGEST_ITEM_M = 0.2
+LARGEST_ITEM_M = 0.15
 SETTLING_STEPS = 10
 
 
@@ -67,7 +67,7 @@ def episode(env, task, seed, tell):
 
 
 def item_in_the_bin(session):
-    """The id of the bulkiest thing that the service sees wholly within the bin, whatever it calls it."""
+    """The id of the bulkiest small thing that the service sees within the bin, whatever it calls it."""
     inside = [
         thing
         for thing in session.graph().objects

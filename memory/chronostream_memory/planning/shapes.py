@@ -6,12 +6,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from chronostream_memory.geometry import cuboids
 from chronostream_memory.geometry.arrays import Floats, Points
 from chronostream_memory.graph import kinds
 from chronostream_memory.planning.workcell import Body, Workcell
 
 FEWEST_POINTS = 12
-_PIXEL_M = 0.002
+_PIXEL_M, _BOX_ERROR_M = 0.002, 0.005
 _ROUND_SHARE = 0.9
 """Of an outline's area, handle apart, that its circle must take in. A square's takes in 0.79."""
 _STANDS_OUT_M = 0.014
@@ -38,7 +39,13 @@ class Round(NamedTuple):
 
 
 def round_of(cell: Workcell, body: Body) -> Round | None:
+    """Where the map still shows a handle that has been turned away, the body's box tells which is its own."""
     points = cell.points(body)
+    boxed = cuboids.contain(cuboids.grown(cuboids.of_boxes([body.box]), _BOX_ERROR_M), points)
+    return _round(cell, body, points) or (None if boxed.all() else _round(cell, body, points[boxed]))
+
+
+def _round(cell: Workcell, body: Body, points: Points) -> Round | None:
     if len(points) < FEWEST_POINTS or body.thing.box.leans or body.box.length_m > 3 * body.box.width_m:
         return None
     xy, radius_m = _largest_circle(points[:, :2])

@@ -43,6 +43,7 @@ _HIDDEN_FOOT_M = 0.06
 _BENT_M = 0.015
 """A depth camera may bend a table this far from its plane."""
 _LEDGE_SHARE, _AIR_VOXELS = 0.5, 2
+_ROUND_A_SQUARE = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 _CLEARING_COST_PER_M = 10
 ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
 CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
@@ -292,9 +293,16 @@ class Workcell:
         ):
             return False
         box, voxel_m = body.box, self.surfaces.voxel_m
-        ring = box.resized(box.size[0] + 3 * voxel_m, box.size[1] + 3 * voxel_m).corners()[::2]
-        states = self.surfaces.states([ring - (0, 0, down * voxel_m) for down in (-0.5, 0.5)]).reshape(2, -1)
-        is_on_a_ledge = (states == OCCUPIED).any(axis=0).mean() >= _LEDGE_SHARE
+        ring = box.resized(box.size[0] + 3 * voxel_m, box.size[1] + 3 * voxel_m)
+        ring_xy = footprints.to_map(ring, _ROUND_A_SQUARE * halves_m(ring))
+        heights_m = box.bottom_m + np.array([-0.5, 0.5, _AIR_VOXELS]) * voxel_m
+        below, level, above = (
+            self.surfaces.states(np.column_stack([ring_xy, np.full(len(ring_xy), each)]))
+            for each in heights_m
+        )
+        # Much of a ledge is hidden by what stands on it, and it may end on one side.
+        ledge = np.count_nonzero(((below == OCCUPIED) | (level == OCCUPIED)) & (above == FREE))
+        is_on_a_ledge = ledge > max(1, _LEDGE_SHARE * np.count_nonzero((below == FREE) & (level == FREE)))
         return not is_on_a_ledge and self.surfaces.states((*box.xy, (z_m + box.bottom_m) / 2))[0] != FREE
 
     def plane_under(self, body: Body) -> SupportPlane:

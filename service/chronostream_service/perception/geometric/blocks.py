@@ -14,8 +14,8 @@ from chronostream_service.perception.geometric.shapes import BLOCK_M, is_round
 _SMALLEST_CUBE_M, _LARGEST_M = 0.018, 0.4
 _RIM_M, _WIDEST_ROUND_M = 0.01, 0.11
 _LEAST_PX = 16
-_OFF_CUBE = 0.08
-"""By which a storey's height may differ from its width. With more, many a carton is a tower."""
+_STOREY_SHARES = (0.87, 1.05)
+"""A cube's height over its top's width, which is measured a little large. Any taller is a carton."""
 _DIRECTIONS = (
     np.exp(1j * np.radians(np.arange(0, 360, 10))).astype(np.complex64).view(np.float32).reshape(-1, 2)
 )
@@ -102,9 +102,9 @@ def _unstacked(piece: Piece) -> list[Piece]:
     if not is_square or piece.height_m < 1.4 * side_m or not piece.has_lid or is_round(piece):
         return [piece]
     # Its foot may be hidden, so it is measured from the support as well.
-    for height_m in (standing_m, piece.height_m) if piece.is_standing else (piece.height_m, standing_m):
+    for height_m in (standing_m,) if piece.is_standing else (piece.height_m, standing_m):
         count = round(height_m / side_m)
-        if count > 1 and abs(height_m / count - side_m) < _OFF_CUBE * side_m:
+        if count > 1 and _STOREY_SHARES[0] < height_m / count / side_m < _STOREY_SHARES[1]:
             levels = np.clip((piece.top_m - _points(piece)[:, 2]) * count // height_m, 0, count - 1)
             return [piece.part(levels == level) for level in np.unique(levels)]
     return [piece]
