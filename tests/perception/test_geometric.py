@@ -103,6 +103,11 @@ def test_touching_cubes_of_one_colour_are_several_and_a_bar_is_one():
     assert matches(perceive(frame), names) == sorted((slab.name, "block") for slab in slabs)
 
 
+def test_a_carton_is_no_tower_of_cubes():
+    frame, names = picture([Slab("carton", RED, (0, 0, 0), (0.05, 0.05, 0.11))])
+    assert [name for name, _ in matches(perceive(frame), names)] == ["carton"]
+
+
 def test_a_printed_label_is_part_of_its_box():
     slabs = [replace(BOX, yaw=0), Slab("orange", BLUE, (0.1, -0.01, 0.02), (0.04, 0.0004, 0.03), 0)]
     frame, names = picture(slabs)

@@ -98,7 +98,7 @@ NO_THINGS = ANYTHING | word_set("""
 
 PREDICATES = (frozenset(COLORS) - {"orange"}) | word_set("""
     open closed shut full clean dirty tidy wet dry lit locked broken doing heavier belong fall fell mean say
-    says said seem seems look looks made
+    says said seem seems look looks made ready
 """)
 """Words that may follow a noun and are no part of it."""
 

@@ -24,7 +24,7 @@ _WIDEST_HANDLE = 1.1
 _MIDDLE, _RIM = 0.5, 0.7
 """As shares of a radius."""
 _LEAST_HOLLOW_M = 0.009
-_END_SHARE, _NARROW_SHARE = 0.22, 0.7
+_END_SHARE, _NARROW_SHARE = 0.22, 0.78
 """Of a length, its end; and of one end's width, the most that the narrower may have."""
 
 
