@@ -206,6 +206,16 @@ def test_a_fragment_within_a_thing_of_its_own_label_is_left_out(label, left_out)
     assert sum(b"dismissed" in (data or b"") for data in studio.memory.take_records().values()) == left_out
 
 
+@pytest.mark.parametrize(("label", "count"), [("stapler", 1), ("book", 2)])
+def test_a_flat_patch_under_a_thing_is_another_of_its_kind_only_if_those_can_be_flat(label, count):
+    studio = NamingStudio()
+    studio.logits = {"thing": {label: 0.0}, "patch": {label: 0.0}}
+    studio.put("yellow patch", -0.05, 0, size=(0.15, 0.14, 0.005))
+    studio.put("green thing", 0.03, 0, 0.005, size=(0.05, 0.15, 0.06))
+    studio.play(2, keyframe=True)
+    assert [thing.label for thing in studio.now.objects.values()] == [label] * count
+
+
 def test_a_thing_on_a_couch_does_not_take_the_couchs_name():
     known = Recognition.of(
         Naming("o1", replace(WHOLE, whole=False), look("any"), {"couch": 0.0, "bag": -4.0})

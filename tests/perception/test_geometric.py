@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import binary_erosion
 
+from chronostream_lab.bench.real import stills
+from chronostream_lab.bench.real.masks import perceive_masks
 from chronostream_memory.geometry.camera import Intrinsics
 from chronostream_memory.geometry.colors import color_name
 from chronostream_memory.geometry.poses import make_pose
@@ -191,6 +193,23 @@ def test_things_with_no_height_or_no_depth_are_found_and_marked_as_weak():
     detections = perceive(without_depth(frame, names == "stapler"))
     assert matches(detections, names) == [("pen", "object"), ("stapler", "object")]
     assert [each.score for each in detections] == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [
+        ("mix_1_7", ["soda can"]),
+        ("mix_1_17", ["peach"]),
+        ("office_5_2", ["laptop", "monitor", "keyboard"]),
+    ],
+)
+def test_real_things_whose_depth_is_torn_are_one_region_each(name, kinds):
+    """Gloss on a can, a fruit that is too near, and dark screens on their feet."""
+    loaders = stills.hots(needs.shared("tables/hots"), tuning=True)
+    still = next(load for load in loaders if load.args[1] == name)()
+    masks = perceive_masks(GeometricPerceiver(), still)
+    for thing in (thing for thing in still.things if thing.kind in kinds):
+        assert sum(thing.outline[mask].mean() > 0.5 for mask in masks) == 1, thing.kind
 
 
 def test_a_glass_is_found_by_its_edges_though_it_has_the_tables_colour_and_no_depth():

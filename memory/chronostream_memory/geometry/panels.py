@@ -82,7 +82,7 @@ def blended(known: Box, seen: Panel, rate: float) -> Box:
         shift_m[thin] = rate * outwards * ends[:, thin].mean()
         sides.append(outwards * (half + shift_m))
     turn_rad = math.remainder(seen.box.yaw_rad - known.yaw_rad, math.pi) if thin == 1 else 0.0
-    return _between(known, *sides, known.yaw_rad + rate * turn_rad)
+    return _between(known, sides[0], sides[1], known.yaw_rad + rate * turn_rad)
 
 
 def joined(first: Box, second: Box) -> Box:

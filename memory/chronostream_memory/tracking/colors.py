@@ -22,6 +22,7 @@ _RING = 3.2 * np.array([(np.cos(a), np.sin(a)) for a in np.linspace(0, 2 * np.pi
 """Points just outside a patch, in its standard deviations."""
 _GOES_ON, _SAME_COLOR = 0.7, 0.1  # The share of them on its plane, and their `color_gap` from it.
 _FEATURELESS = 0.15  # What is left of its score. Less takes longer over white paper on a white table.
+_NARROW_M = 0.02  # As a standard deviation. Cutlery mirrors the table, and is found by its outline alone.
 _UPPER, _LOWER = (0.55, 0.85), (0.1, 0.45)  # Shares of its height: a person's top and trousers.
 
 
@@ -59,6 +60,8 @@ def discount_featureless(
         spread = points - (middle := points.mean(axis=0))
         variances, axes = np.linalg.eigh(spread.T @ spread / len(points))
         if variances[0] > (state.profile.contact_m / 2) ** 2 or sighting.appearance.rgb is None:
+            continue
+        if sighting.region and variances[1] < _NARROW_M**2:
             continue
         ring = middle + _RING @ (axes[:, 1:] * np.sqrt(np.abs(variances[1:]))).T
         test = view.test(surfaces.as_surface(ring))

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.arrays import vec3
 from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import appearance_gap, size_ratio
 from chronostream_memory.graph.embeddings import SAME_LOOK, similarities
 from chronostream_memory.graph.inputs import Detection, PixelBox
-from chronostream_memory.graph.model import Observer
+from chronostream_memory.graph.model import NAMELESS, Observer
 from chronostream_memory.graph.naming import Namer, Naming, NamingRequest, Viewpoint
 from chronostream_memory.tracking import existence, labelling, lifecycle
 from chronostream_memory.tracking.depth_view import Tests
@@ -31,6 +32,7 @@ _CUT_WORTH = 0.6
 _BLUR_DPS = 90.0  # A camera that turns this fast halves a view's worth.
 
 _LEAST_WHOLE_M, _FRAGMENT_SHARE = 0.6, 0.6
+_FLAT_M, _FLAT_IF_UNMEASURED_M, _TALLER = 0.015, 0.025, 2.0
 _ALL_ROUND = 4  # A region that stands out from so many viewpoints is no mere part of a couch.
 
 _SAME_SIZE = 1.5
@@ -94,7 +96,7 @@ def _relabel(state: FoldState, track: Track) -> None:
         recognition = labelling.weighed(recognition, track.box, track.label, seated=_is_seated(state, track))
         track.relabel(recognition)
         is_a_fragment = recognition.labels and _is_a_fragment(state, track, recognition.labels[0][0])
-        if is_a_fragment or listing.is_part_of_one(state, track):
+        if is_a_fragment or _is_a_skirt(state, track) or listing.is_part_of_one(state, track):
             recognition = replace(recognition, background=True)
     track.relabel(recognition)
     if track.is_background and not track.dismissed:
@@ -125,6 +127,29 @@ def _is_a_fragment(state: FoldState, track: Track, label: str) -> bool:
         and max(other.box.size) > max(_LEAST_WHOLE_M, length_m / _FRAGMENT_SHARE)
         and other.box.distance_m(track.box.center) < state.profile.contact_m
         for other in state.around(track, 0.0)
+    )
+
+
+def _is_a_skirt(state: FoldState, track: Track) -> bool:
+    """A flat patch at the foot of a tall thing, which only borrows its name: its reflection, or its base."""
+    noun, box = NOUNS.get(track.published_label), track.upright
+    if noun is None or track.label not in (NAMELESS, "pad") or not track.identity.region:
+        return False
+    is_flat = box.height_m < (_FLAT_M if existence.is_measured(track) else _FLAT_IF_UNMEASURED_M)
+    cannot_be_flat = noun.stance is not None or (noun.bulk == "solid" and "container" not in noun.kinds)
+    contact_m = state.profile.contact_m
+    return (
+        is_flat
+        and cannot_be_flat
+        and any(
+            other.confirmed
+            and not other.gone
+            and other.published_label == noun.label
+            and other.box.height_m > _TALLER * box.height_m
+            and footprints.shared_area_m2(box, other.upright) > 0
+            and box.bottom_m - contact_m < other.box.bottom_m < box.top_m + other.box.height_m / 2
+            for other in state.around(track, box.radius_m)
+        )
     )
 
 

@@ -152,7 +152,7 @@ def _out_of_range(holes: Mask, framed: Mask, view: View) -> Mask:
     edge[1:-1, 1:-1] = False
     is_beyond = blobs.sum(edge) > _BEYOND_EDGE_SHARE * edge.sum()
     is_beyond &= blobs.sum(~framed) > _BEYOND_SHARE * holes.size
-    return dilated(blobs.mask(is_beyond), 2) & ~opened(view.colors[2] < np.log(DARK), 2)
+    return np.asarray(dilated(blobs.mask(is_beyond), 2) & ~opened(view.colors[2] < np.log(DARK), 2))
 
 
 def _flooring(flush: Mask, things: Mask) -> Mask:

@@ -35,6 +35,7 @@ _CONVEX, _HARDLY_SOLID, _LARGE_HOLE_PX = 0.82, 0.3, 2000
 _SLIVER_PX, _SLIVER_CONTACT = 4.5, 0.8
 _BUMP_PX, _BUMP_SHARE, _SLIGHT_SHARE = 160, 0.3, 0.4
 _TWIG_PX, _TWIG_REACH = 10, 0.1
+_HANDHELD_M, _TORN, _FAIR_PART, _TORN_CONTACT, _NEARLY_CONVEX = 0.3, 0.2, 0.3, 0.9, 0.78
 # Bodies
 _NO_NECK = 1.2  # A border's length, for a piece's thickness.
 _BLURRED_PX, _SOME_SMOOTH = 800, 0.2  # A smaller piece's creases are mostly noise.
@@ -44,6 +45,7 @@ _WHOLE_ASPECT = 1.45
 _LEAST_PANEL_M, _LEAST_SCREEN_M, _LEAST_KEYBOARD_M = 0.1, 0.3, 0.2
 _MOST_SCREEN_OVER_BASE, _LEAST_SCREEN_OVER_STAND, _HINGE = 2.5, 1.3, 0.8
 _STAND_REACH_M, _UNDER_SCREEN = 0.12, 0.6
+_DARK_SCREEN, _SLAB_ASPECT, _STEM, _AS_WIDE = 0.25, 2.6, 0.35, 0.85
 # Flat things
 _PRINT_GAP_M, _PRINT_GAP_SHARE, _WITHIN = 0.08, 0.1, 0.8
 _LONGEST_THIN_M, _END_TO_END_PX = 0.25, 4.5
@@ -80,6 +82,11 @@ class Pair:
     @cached_property
     def diameter_m(self) -> float:
         return Outline(np.concatenate([self.large.footprint.hull, self.small.footprint.hull])).diameter_m
+
+    @property
+    def footprint_growth(self) -> float:
+        """From the wider piece's to that of both."""
+        return self.diameter_m / max(self.large.footprint.diameter_m, self.small.footprint.diameter_m, 1e-6)
 
     @property
     def pixels(self) -> Ints:
@@ -121,7 +128,7 @@ def _are_one(pair: Pair) -> bool:
         return _is_base_and_panel(pair) or _fills_out(pair)
     if large.is_table or small.is_table:
         return _is_part_of_table(pair)
-    if _make_a_ball(pair):
+    if _make_a_ball(pair) or _is_torn_in_two(pair):
         return True
     two_paints = large.is_painted and small.is_painted and not pair.alike
     two_paints &= pair.color_edge >= pair.beside / 2
@@ -175,6 +182,22 @@ def _fills_out(pair: Pair) -> bool:
     if not (lacks_depth and is_wide) or is_pad or is_glass or (is_furniture and not pair.alike):
         return False
     return large.cloud.solidity(pair.pixels) > _CONVEX
+
+
+def _is_torn_in_two(pair: Pair) -> bool:
+    """Gloss tears the depth of a can or a fruit. The pieces meet broadly, and stand on one spot."""
+    large, small, count = pair.large, pair.small, len(pair.small.pixels)
+    border = pair.beside if pair.alike and pair.touching > _LEAST_CONTACT_PX else pair.touching
+    if border < _TORN_CONTACT * math.sqrt(count) or count < _FAIR_PART * len(large.pixels):
+        return False
+    solid_shares = large.shares[Cue.SOLID], small.shares[Cue.SOLID]
+    # Blocks of two paints are two, unless neither has much depth to be a block by.
+    is_torn = (
+        max(solid_shares) < 0.5 if large.is_painted or small.is_painted else min(solid_shares) < 1 - _TORN
+    )
+    if not is_torn or large.is_low or small.is_low or max(large.size_m, small.size_m) > _HANDHELD_M:
+        return False
+    return pair.footprint_growth < _BODY_GROWTH and large.cloud.solidity(pair.pixels) > _NEARLY_CONVEX
 
 
 def _is_scrap(pair: Pair) -> bool:
@@ -268,7 +291,15 @@ def _is_base_and_panel(pair: Pair) -> bool:
     is_keyboard = base.size_m > _LEAST_KEYBOARD_M and sizes_px[1] < _MOST_SCREEN_OVER_BASE * sizes_px[0]
     if is_keyboard and pair.beside > _HINGE * math.sqrt(min(sizes_px)):
         return True
-    if not panel.is_measured or panel.middle_m <= base.top_m + _LEAST_PANEL_M:
+    if not panel.is_measured:
+        return False
+    # A dark screen meets a slab of its own width. A keyboard that lies before it is narrower.
+    is_screen = panel.shares[Cue.HOLE] > _DARK_SCREEN and _AS_WIDE * base.size_m < panel.size_m < _FURNITURE_M
+    is_slab = _LEAST_KEYBOARD_M < base.footprint.length_m < _SLAB_ASPECT * base.footprint.width_m
+    is_met = pair.touching > _STEM * math.sqrt(min(sizes_px)) and pair.footprint_growth < _SHELL_GROWTH
+    if is_screen and is_slab and is_met:
+        return True
+    if panel.middle_m <= base.top_m + _LEAST_PANEL_M:
         return False
     is_over = (panel.footprint.inset_m(base.few_points) > -_STAND_REACH_M).mean() > _UNDER_SCREEN
     return bool(is_over and panel.size_m > max(_LEAST_SCREEN_M, _LEAST_SCREEN_OVER_STAND * base.size_m))

@@ -134,6 +134,6 @@ def _scrap_cost(graph: Graph, small: Ints, large: Ints, gap: Floats) -> Floats:
     is_other_paint &= graph.thickness_px[small] > _CHIP_THICKNESS_PX
     cases = [is_slender[small] & is_slender[large], is_other_paint, is_chip, is_foreign, lacks_depth, gap < 1]
     of_chip, of_hole = _CHIP_TOUCH + _CHIP_TOUCH_A_GAP * gap, _HOLE_TOUCH + _HOLE_TOUCH_A_GAP * gap
-    shares = [_END_TO_END, _ENCLOSED, of_chip, np.inf, of_hole, _HALF_ENCLOSED]
+    shares: list[Floats | float] = [_END_TO_END, _ENCLOSED, of_chip, np.inf, of_hole, _HALF_ENCLOSED]
     needed_share = np.select(cases, shares, _ENCLOSED)
     return np.asarray(needed_share * graph.perimeter[small] / np.maximum(touching, 1e-6))
