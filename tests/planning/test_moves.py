@@ -185,6 +185,11 @@ def test_a_round_thing_is_held_only_across_its_middle():
     assert tried > 3
 
 
+def test_a_wide_tin_is_not_pinched_by_its_edge():
+    tin = standing("tin", 0, 0, (0.16, 0.16, 0.09), form="can")
+    assert "too wide" in Scene([tin]).plan(Wanted("held", "tin")).reason
+
+
 def test_a_bowl_is_held_by_its_rim():
     scene = Scene(vessel("bowl", 0.075, 0.06), joined=True)
     move = scene.plan("set the bowl aside")

@@ -47,7 +47,7 @@ _SQUARE = np.concatenate(
 )
 _RIM_TILTS_DEG, _RIM_BITES_M = (0, 30, 60, 85), (0.025, 0.012, 0.006)
 _MOST_ANCHORS, _HEADINGS = 24, 12
-_OVAL = 1.6
+_OVAL, _FRICTION_RAD = 1.6, math.radians(25)
 _SLENDER = 1.8
 """A thing this many times as long as wide may be bent or forked, and then its box's middle is in the air."""
 _OFF_LINE_M, _SKIM_M, _PLUMB_RAD = 0.01, 0.001, math.radians(1)
@@ -377,7 +377,25 @@ def _pinches(cell: Workcell, body: Body, part: Points, cost: float) -> Grasps:
     top_m = np.minimum(np.where(gripped[each, best], tops[:, 2], -np.inf).max(axis=1), body.box.top_m)
     origins[:, 2] = np.maximum((top_m + foot_m) / 2, top_m + voxel_m / 2 + PALM_GAP_M - hand.finger_length_m)
     costs = cost + clearance_cost(hand.max_width_m - widths_m)
-    return _grasps(origins, _DOWN, closings, widths_m, costs)[widths_m <= hand.max_width_m - voxel_m]
+    fits = (widths_m <= hand.max_width_m - voxel_m) & ~_tapers(
+        along_m[each, best], across_m[each, best], hand
+    )
+    return _grasps(origins, _DOWN, closings, widths_m, costs)[fits]
+
+
+def _tapers(along_m: Floats, across_m: Floats, hand: Hand) -> Mask:
+    """Whether each pinch is on a wedge, as a corner or the edge of a disc is, and would squeeze it out."""
+    widths_m = []
+    for side in (-1, 0, 1):
+        strip = np.abs(across_m - side * hand.finger_width_m) <= hand.finger_width_m / 2
+        strip &= np.abs(along_m) <= hand.max_width_m * 1.5
+        ends_m = np.where(strip, along_m, -np.inf).max(axis=1) - np.where(strip, along_m, np.inf).min(axis=1)
+        widths_m.append(ends_m.clip(0))
+    before_m, here_m, after_m = widths_m
+    flare_m = 2 * hand.finger_width_m * math.tan(_FRICTION_RAD)
+    return np.asarray(
+        (np.maximum(before_m, after_m) > here_m + flare_m) & (np.minimum(before_m, after_m) < here_m)
+    )
 
 
 def _along_handle(circle: Round, hand: Hand) -> Grasps:

@@ -18,7 +18,7 @@ from chronostream_memory.planning import hands
 from chronostream_memory.planning.attitude import Turning
 from chronostream_memory.planning.grasps import Grasps, clearance_cost, grasps_of, tilt_costs, too_wide
 from chronostream_memory.planning.planner import Condition
-from chronostream_memory.planning.refusals import RefusedError
+from chronostream_memory.planning.refusals import RefusedError, most_helpful
 from chronostream_memory.planning.routes import BACK_OUT_M, HOP_M, Router, Stop, without_sole
 from chronostream_memory.planning.space import Rules
 from chronostream_memory.planning.supports import rests_on_one, support_under
@@ -144,7 +144,7 @@ def put_down(
             refusals.append(refused)
             if refused.code in ("no_path", "out_of_reach"):
                 break
-    raise refusals[0]
+    raise most_helpful(refusals)
 
 
 def hold(
@@ -347,7 +347,7 @@ def _first_routed(
         return Motion(
             grasp, release, float(grasps.widths_m[chosen]), float(openings_m[chosen]), waypoints, box
         ), place
-    raise refusals[0]
+    raise most_helpful(refusals)
 
 
 def _ways(grasp: Pose, release: Pose) -> Floats:

@@ -1,6 +1,6 @@
 """How the geometry says no."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from chronostream_memory.geometry.arrays import Vec3
 from chronostream_memory.planning.planner import RefusalCode
@@ -20,3 +20,8 @@ class RefusedError(Exception):
 
 def cm(length_m: float) -> str:
     return f"{length_m * 100:.1f} cm"
+
+
+def most_helpful(refusals: Sequence[RefusedError]) -> RefusedError:
+    """Of several ways, best first: the first that a move or a look would open, or else the first."""
+    return next((each for each in refusals if each.blockers or each.code == "unseen"), refusals[0])

@@ -16,7 +16,7 @@ from chronostream_memory.geometry.arrays import Floats, Pose
 from chronostream_memory.geometry.cuboids import AXES, CENTER, HALF, Cuboids
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.planning import hands
-from chronostream_memory.planning.refusals import RefusedError
+from chronostream_memory.planning.refusals import RefusedError, most_helpful
 from chronostream_memory.planning.space import TOUCH_M, Rules
 from chronostream_memory.planning.sweeps import (
     LOAD,
@@ -83,6 +83,8 @@ class Router:
         self._carrying = np.concatenate([self._hand, load])
         self._sweeps = 0
         self._stopped: Room | None = None
+        self._ceilings: list[Room] = []
+        """What keeps the load from going higher at either end."""
 
     def waypoints(self) -> tuple[Waypoint, ...]:
         start, end = self._start, self._end
@@ -119,7 +121,8 @@ class Router:
                         break
         if self._stopped is None:
             raise RefusedError("no_path", f"the workspace is too low to carry {self._body}.")
-        raise self._sweeper.refusal(self._stopped, "no_path", f"carry {self._body}")
+        doing, stops = f"carry {self._body}", (self._stopped, *self._ceilings)
+        raise most_helpful([self._sweeper.refusal(each, "no_path", doing) for each in stops])
 
     def _transit(self, corners: list[Floats], rules: Rules, sag_m: float) -> list[Pose] | None:
         """Level, with the turn at either end or half way."""
@@ -174,7 +177,10 @@ class Router:
             reach_m = self._reach_m(start, way)
             return reach_m and reach_m * self._noting(contact.room(start - here, way * reach_m))
 
+        earlier = self._stopped
         up_m = free_m(here, _UP)
+        if self._stopped is not None and self._stopped is not earlier:
+            self._ceilings.append(self._stopped)
         gates = [_Gate([], here, here[2] + (0 if stop.aloft else LEAST_LIFT_M), here[2] + up_m)]
         back = -stop.pose[:3, 2] * (1, 1, 0)
         if np.linalg.norm(back) > _LEAST_LEVEL and (stop.aloft or up_m >= _CONTACT_STEP_M):

@@ -34,7 +34,7 @@ from chronostream_memory.planning.planner import (
     Situation,
     Stored,
 )
-from chronostream_memory.planning.refusals import RefusedError, cm
+from chronostream_memory.planning.refusals import RefusedError, cm, most_helpful
 from chronostream_memory.planning.routes import FARTHEST_M
 from chronostream_memory.planning.space import TOUCH_M, Space
 from chronostream_memory.planning.supports import check_footing
@@ -166,7 +166,10 @@ class Verifier:
             return self._put_down(body, grasps, condition, wanted)
         except RefusedError as refused:
             ends = {posture(self.cell, body), *(each.relation for each in wanted)} if wanted else set()
-            if refused.code not in ("no_grasp", "occupied") or not {"upright", "upside_down"} <= ends:
+            if (
+                refused.code not in ("no_grasp", "occupied", "unseen")
+                or not {"upright", "upside_down"} <= ends
+            ):
                 raise
             halfway = Condition(body.id, "lying")
             try:
@@ -189,7 +192,7 @@ class Verifier:
                 return put_down(sweeper, body, grasps, condition, turning, places, cell.foot_m(body))
             except RefusedError as refused:
                 refusals.append(refused)
-        raise refusals[0]
+        raise most_helpful(refusals)
 
     def _free_grasps(self, body: Body, directive: Directive | None = None) -> Grasps:
         """The map is read as far as the directive will take it, which saves reading it twice."""

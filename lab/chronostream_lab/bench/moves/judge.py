@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.transform import Rotation, Slerp
 
 from chronostream_client.poses import Floats
@@ -22,7 +22,7 @@ FEWEST_POINTS = 30
 """Of a thing, for its shape to be known."""
 _REACH_M = 0.4
 _STEP_M, _STEP_RAD = 0.008, math.radians(4)
-_TOUCHING_M, _SUPPORT_DEPTH_M, _GRAIN_M = 0.005, 0.03, 0.002
+_TOUCHING_M, _SUPPORT_DEPTH_M, _GRAIN_M, _WALL_M = 0.005, 0.03, 0.002, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Judged:
         seen = scene.points[own & scene.aloft]
         self._seen = seen if len(seen) >= FEWEST_POINTS else scene.points[own]
         self._solid = self._seen
-        if scene.table_m is not None:  # What stands on a table reaches down to it.
+        if scene.table_m is not None and not self._is_stacked():  # Its foot may be out of sight.
             self._solid = np.vstack([self._seen, self._seen * (1, 1, 0) + (0, 0, scene.table_m)])
 
     def strikes(self) -> Counter[str]:
@@ -95,7 +95,9 @@ class Judged:
         if np.count_nonzero(strip) < STRIKE_POINTS:
             return max(outside_m, float(np.linalg.norm(local, axis=1).min()))
         low_m, high_m = np.quantile(local[strip, 1], (0.02, 0.98))
-        if high_m - low_m > robot.max_width_m + 2 * robot.finger_thickness_m:  # It is held by its rim.
+        # With a rim between the fingers, the far wall is beyond one of them.
+        is_rim = self._action.grasp.width_m < _WALL_M and max(-low_m, high_m) > robot.max_width_m / 2
+        if is_rim or high_m - low_m > robot.max_width_m + 2 * robot.finger_thickness_m:
             return float(np.linalg.norm(_local(self._action.grasp, self._seen), axis=1).min())
         return max(outside_m, float(abs(low_m + high_m)) / 2)
 
@@ -106,6 +108,16 @@ class Judged:
         offsets = scene.points - (*action.position[:2], placed[:, 2].min())
         under = (np.hypot(*offsets[:, :2].T) < _SUPPORT_DEPTH_M) & (np.abs(offsets[:, 2]) < _SUPPORT_DEPTH_M)
         return bool(under.sum() >= STRIKE_POINTS)
+
+    def _is_stacked(self) -> bool:
+        """Whether other things have readings right under its lowest."""
+        if len(self._seen) < FEWEST_POINTS:
+            return False
+        foot_m = np.quantile(self._seen[:, 2], 0.02)
+        others = self._scene.points[self._scene.aloft & ~self._own]
+        under = others[(others[:, 2] < foot_m) & (others[:, 2] > foot_m - _SUPPORT_DEPTH_M)]
+        apart_m, _ = KDTree(self._seen[:, :2]).query(under[:, :2], distance_upper_bound=_WALL_M)
+        return bool(np.isfinite(apart_m).sum() >= FEWEST_POINTS)
 
     def _parts(self) -> dict[str, tuple[Floats, Floats]]:
         robot, opening_m = self._robot, self._action.grasp.opening_m or self._robot.max_width_m

@@ -156,9 +156,7 @@ def score(
         if action.object == subject.id and wording == "aside":
             moved.add(thing)
         load, known = by_id[action.object], things.get(action.object)
-        judged = Judged(
-            truth.scene, truth.readings[known] if known else _within(load, truth.scene), action, robot
-        )
+        judged = Judged(truth.scene, truth.readings[known] if known else _within(load, truth), action, robot)
         faults = [f"strikes with its {part} ({count} points)" for part, count in judged.strikes().items()]
         tally.count("moves that strike", bool(faults))
         if (error_m := judged.grasp_error_m() if known else None) is not None:
@@ -201,7 +199,11 @@ def _cloud(frame: Frame) -> tuple[Floats, NDArray[np.bool_], Floats]:
     return frame.intrinsics.points(depth_m)[read] @ pose[:3, :3].T + pose[:3, 3], read, depth_m
 
 
-def _within(found: ObjectDetail, scene: Scene) -> NDArray[np.bool_]:
-    """For an object that is none of the labelled things, the service's own word has to do."""
-    local = (scene.points - found.box.center) @ Rotation.from_quat(found.box.quaternion_xyzw).as_matrix()
-    return np.asarray((np.abs(local) <= np.divide(found.box.size, 2) + _BOX_SLACK_M).all(axis=1))
+def _within(found: ObjectDetail, truth: Labelled) -> NDArray[np.bool_]:
+    """The readings in an unmatched object's box; and all of a labelled thing that it is a piece of."""
+    scene, turn = truth.scene, Rotation.from_quat(found.box.quaternion_xyzw).as_matrix()
+    local = (scene.points - found.box.center) @ turn
+    boxed = (np.abs(local) <= np.divide(found.box.size, 2) + _BOX_SLACK_M).all(axis=1)
+    seen = boxed & scene.aloft
+    wholes = [own for own in truth.readings.values() if (own & seen).sum() > seen.sum() / 2]
+    return np.asarray(np.any([boxed, *wholes], axis=0))
