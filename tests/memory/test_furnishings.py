@@ -78,6 +78,22 @@ def test_chairs_with_no_depth_are_placed_by_the_floor_and_told_apart(roll):
         assert math.dist(thing.box.center, (0, y, 0.425)) < 0.2 and thing.observed < 0.2
 
 
+def test_a_black_chair_keeps_its_colour_where_most_of_it_mirrors_the_floor():
+    room = Room()
+    room.put("blue chair", 0, 0, size=CHAIR_M)
+    shoot = room.shoot
+
+    def glossy():
+        frame, found = shoot()
+        chair, rgb = room.masks()["blue chair"], frame.color.rgb
+        rgb[chair] = np.where(chair.nonzero()[0][:, None] % 5 < 2, (12, 10, 10), (120, 80, 40))
+        return frame, found
+
+    room.shoot = glossy
+    room.walk()
+    assert [thing.name for thing in room.listed()] == ["black chair"]
+
+
 def test_a_door_lies_in_its_wall_and_a_sink_in_its_worktop():
     room = Room()
     room.put("white wall", 1.05, 0, size=(0.1, 8, 3))

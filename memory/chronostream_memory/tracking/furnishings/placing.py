@@ -19,7 +19,7 @@ from chronostream_memory.vocabulary.furnishings import DEPTHS_M, GLAZED, MOUNTS,
 
 _SAMPLES_A_SIDE = 28
 _RIMS = {"wall": 0.04, "worktop": 0.2}  # Of a box's size: the border whose readings count towards its plane.
-_COLOR_RIM = 0.15
+_COLOR_RIM, _MOSTLY_UNREAD = 0.15, 0.5
 _LOWEST_WORKTOP_M = 0.4
 _SIZE_SLACK = 1.3
 _MOST_CUT_SIDES = 2  # With more, a picture says too little of the range of what stands on the floor.
@@ -110,7 +110,9 @@ def body_of(track: Track, front: Box) -> Box:
     return panels.deepened(front, depth_m, is_level=mount_of(track) == "worktop")
 
 
-def look_of(view: DepthView, rgb: RgbImage, box: Floats, body: Box) -> tuple[Vec3 | None, float]:
+def look_of(
+    view: DepthView, rgb: RgbImage, box: Floats, body: Box, *, is_standing: bool
+) -> tuple[Vec3 | None, float]:
     """Its colour, and the share that has depth, of what is unread in its box or lies in its body."""
     rows, columns = _grid(view, pictures.grown(box, -_COLOR_RIM))
     points, depths = view.lift(rows, columns)
@@ -124,7 +126,11 @@ def look_of(view: DepthView, rgb: RgbImage, box: Floats, body: Box) -> tuple[Vec
     sx, ox, sy, oy = view.picture_from_depth
     ys, xs = (rows * sy + oy) * rgb.shape[0], (columns * sx + ox) * rgb.shape[1]
     pixels = rgb.take(ys.astype(int), axis=0, mode="clip").take(xs.astype(int), axis=1, mode="clip")
-    return vec3(np.median(pixels[own], axis=0)), float((depths[own] > 0).mean())
+    colors, observed = pixels[own], float((depths[own] > 0).mean())
+    if observed < _MOSTLY_UNREAD and is_standing:
+        # What is dark returns no depth. Nor does its sheen, its chrome, or the floor just past its edges.
+        colors = colors[colors.max(axis=1).argsort(kind="stable")[: 1 + len(colors) // 2]]
+    return vec3(np.median(colors, axis=0)), observed
 
 
 def _standing(view: DepthView, label: str, box: Floats, floor_m: float) -> Standing | None:

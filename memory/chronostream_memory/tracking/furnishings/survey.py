@@ -132,7 +132,7 @@ def _sight(
     frame: int | None,
 ) -> None:
     score = detection.score or 1.0
-    color, observed = placing.look_of(view, rgb, np.array(box), fit.box)
+    color, observed = placing.look_of(view, rgb, np.array(box), fit.box, is_standing=bool(fit.spread))
     track.find()
     track.sight(view.t, replace(token_of_box(view.t, fit.box, frame), box=box), score, region=True)
     rate = 1 / min(track.identity.sightings, _COLOR_SIGHTINGS)
