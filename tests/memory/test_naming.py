@@ -216,6 +216,13 @@ def test_a_flat_patch_under_a_thing_is_another_of_its_kind_only_if_those_can_be_
     assert [thing.label for thing in studio.now.objects.values()] == [label] * count
 
 
+def test_a_narrow_region_of_the_tables_own_colour_is_listed_as_soon_as_any_other():
+    studio = NamingStudio()
+    studio.put("brown knife", 0, 0, size=(0.025, 0.2, 0.002))
+    studio.play(0.4, keyframe=True)
+    assert [thing.label for thing in studio.now.objects.values()] == ["knife"]
+
+
 def test_a_thing_on_a_couch_does_not_take_the_couchs_name():
     known = Recognition.of(
         Naming("o1", replace(WHOLE, whole=False), look("any"), {"couch": 0.0, "bag": -4.0})

@@ -110,6 +110,16 @@ def test_a_carton_is_no_tower_of_cubes():
     assert [name for name, _ in matches(perceive(frame), names)] == ["carton"]
 
 
+def test_a_small_carton_with_print_on_it_is_no_tower_of_cubes():
+    frame, names = picture([Slab("carton", RED, (0, 0, 0), (0.04, 0.04, 0.08))])
+    rows, columns = np.indices(names.shape)
+    rgb = frame.color.rgb.copy()
+    rgb[..., 1:] += ((names == "carton") * ((rows + columns) % 3) * 0.11 * rgb[..., 0]).astype(np.uint8)[
+        ..., None
+    ]
+    assert found(replace(frame, color=Color(rgb)), names) == ["carton"]
+
+
 def test_a_printed_label_is_part_of_its_box():
     slabs = [replace(BOX, yaw=0), Slab("orange", BLUE, (0.1, -0.01, 0.02), (0.04, 0.0004, 0.03), 0)]
     frame, names = picture(slabs)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Points
+from chronostream_service.perception.geometric.colors import PLAIN
 from chronostream_service.perception.geometric.fits import Outline
 from chronostream_service.perception.geometric.foreground import Cue
 from chronostream_service.perception.geometric.images import Blobs, closed, dilated, nearest, opened
@@ -99,7 +100,9 @@ def _unstacked(piece: Piece) -> list[Piece]:
     top, standing_m = piece.top, piece.top_m - piece.support_m
     side_m = (top.length_m + top.width_m) / 2 - 2 * piece.noise_m
     is_square = top.length_m < 1.35 * top.width_m and _SMALLEST_CUBE_M < side_m < BLOCK_M
-    if not is_square or piece.height_m < 1.4 * side_m or not piece.has_lid or is_round(piece):
+    # From afar a small can is as square as a cube, but it has print on it.
+    is_plain = piece.tint_spread < PLAIN
+    if not (is_square and is_plain) or piece.height_m < 1.4 * side_m or not piece.has_lid or is_round(piece):
         return [piece]
     # Its foot may be hidden, so it is measured from the support as well.
     for height_m in (standing_m,) if piece.is_standing else (piece.height_m, standing_m):
