@@ -91,6 +91,31 @@ def test_a_late_answer_renames_and_a_patch_of_floor_leaves_for_good():
     assert not studio.asked and len(studio.now.embeddings) == 1
 
 
+def as_regions(detections):
+    return [replace(each, region=True) for each in detections]
+
+
+def test_a_region_that_a_new_viewpoint_proves_appears_under_its_name():
+    studio = NamingStudio("room")
+    studio.put("red kettle", 0, 0, size=(0.2, 0.2, 0.2))
+    for angle in np.linspace(0, 0.32, 9):
+        studio.pose = looking((-1.2 * np.cos(angle), 1.2 * np.sin(angle), 1.0))
+        studio.play(0.1, detect=as_regions, keyframe=True)
+    assert [event.text for event in studio.events("appeared")] == ["The red kettle appeared."]
+
+
+def test_a_late_name_lists_a_region_that_the_camera_has_left():
+    studio = NamingStudio("room", late=True)
+    studio.put("blue suitcase", 0, 0, size=(0.6, 0.3, 0.5))
+    studio.play(0.4, detect=as_regions, keyframe=True)
+    for y in np.linspace(0, 6, 10):
+        studio.pose = looking((-3, 0.2, 1.5), (0, y, 0.4))
+        studio.play(0.1, detect=lambda _: [])
+    assert not studio.now.objects
+    studio.send(studio.namings[0])
+    assert studio.the("blue suitcase").state == "out_of_view"
+
+
 def test_a_thing_with_bulk_stays_even_if_it_looks_like_a_wall():
     studio = NamingStudio()
     studio.put("white wall", 0, 0, size=(0.1, 0.1, 0.1))

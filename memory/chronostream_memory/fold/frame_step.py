@@ -72,7 +72,7 @@ class FrameStep:
             self._note_keyframe(view, owners)
         relations.carry_riders(state, self._tests, frame.t)
         if view:
-            self._weigh(view, found_any=bool(owners))
+            self._weigh(view, owners)
             self._observe(view)
         else:
             self._without_depth(owners)
@@ -164,13 +164,16 @@ class FrameStep:
         first = self._camera.keyframes == 0
         starting = [track for sighting, track in association.fresh if first and sighting.certain]
         owners = association.owners | self._survey(view)
-        if self._namer and (observer := self._viewer(view)):
-            shown = owners, self._detections, self._outlines
-            naming.ask(state, self._namer, observer, *shown, starting=starting)
+        self._ask_names(view, owners, starting)
         for track in starting:
             if track.candidate:
                 lifecycle.confirm(state, track)
         return owners
+
+    def _ask_names(self, view: DepthView, owners: dict[int, Track], starting: Sequence[Track] = ()) -> None:
+        if self._namer and (observer := self._viewer(view)):
+            shown = owners, self._detections, self._outlines
+            naming.ask(self._state, self._namer, observer, *shown, starting=starting)
 
     def _survey(self, view: DepthView) -> dict[int, Track]:
         state, frame, camera = self._state, self._frame, self._camera
@@ -210,7 +213,7 @@ class FrameStep:
         state.change.labels = tuple(new[: MAX_LABELS - len(ledger.labels)])
         ledger.labels += state.change.labels
 
-    def _weigh(self, view: DepthView, found_any: bool) -> None:
+    def _weigh(self, view: DepthView, owners: dict[int, Track]) -> None:
         state, tests = self._state, self._tests
         for track in state.changed():
             if track.presence.inferred and track.number in state.were and track.number not in tests:
@@ -220,7 +223,10 @@ class FrameStep:
         for number in tests.keys() - state.tracks.keys():
             del tests[number]
         if self._is_keyframe:
-            lifecycle.review(state, view, tests, found_any)
+            unproved = {n: t for n, t in owners.items() if not naming.is_lasting(state, t)}
+            lifecycle.review(state, view, tests, found_any=bool(owners))
+            self._ask_names(view, unproved)  # This very view may have proved them.
+            lifecycle.decide(state, tests)
             listing.review(state, view)
             naming.conclude(state, tests)
         else:

@@ -134,7 +134,7 @@ class HindsightStep(FrameStep):
             camera.keyframes += 1
         self._record_keyframe(self._seconded | owners)
         if view:
-            self._weigh(view, found_any=bool(owners))
+            self._weigh(view, owners)
         for track in state.changed():
             if not (track.visibility.views or track.held):  # The camera's next frame tells if it is in view.
                 track.show("out_of_view")

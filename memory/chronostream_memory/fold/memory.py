@@ -120,8 +120,8 @@ class Memory:
                 if track := state.find(input.object):
                     lifecycle.dismiss(state, track)
             case Naming():
-                naming.take(state, input)
-                naming.conclude(state, {})
+                naming.take_between_frames(state, input)
+                relations.update(state, {})
             case Correction():
                 origins.correct(state, input)
             case ActionStart():

@@ -66,6 +66,10 @@ def review(state: FoldState, view: DepthView, tests: Tests, found_any: bool) -> 
         if test.sighted and number in state.tracks:
             _merge_duplicates(state, view, state.tracks[number], tests)
     reunite(state, tests)
+
+
+def decide(state: FoldState, tests: Tests) -> None:
+    """After `review`: which candidates are confirmed, and which tracks were never there."""
     for number, test in sorted(tests.items()):
         track = state.tracks[number]
         if track.candidate and test.sighted and existence.is_proved(state, track):

@@ -55,7 +55,7 @@ def ask(
         if track.number not in state.tracks or (track.dismissed and not track.is_background):
             continue
         _relabel(state, track)
-        lasts = not track.candidate or track in starting or existence.is_worth_naming(state, track)
+        lasts = track in starting or is_lasting(state, track)
         lasts = lasts and (not track.identity.furnishing or listing.is_needed(state, track))
         if lasts and (outline := outlines[index]):
             seen = _viewpoint(track, observer, detections[index], outline)
@@ -67,11 +67,30 @@ def ask(
         take(state, naming)
 
 
+def is_lasting(state: FoldState, track: Track) -> bool:
+    return not track.candidate or existence.is_worth_naming(state, track)
+
+
 def take(state: FoldState, naming: Naming) -> None:
     """An answer may come late, when its object has been merged or is gone."""
     if track := state.get(naming.object) or state.find(naming.object):
         track.recognise(Recognition.of(naming), naming.embedding)
         _relabel(state, track)
+
+
+def take_between_frames(state: FoldState, naming: Naming) -> None:
+    """A candidate may have lacked only this, and the camera may never come back to it."""
+    track = state.get(naming.object)
+    seers = (each for each in state.atlas.origins.values() if track and track.presence.submap in each.tied)
+    if origin := next(seers, None):
+        state.enter(origin)
+    take(state, naming)
+    if origin and track and track.candidate and not track.gone:
+        if track.identity.furnishing:
+            listing.judge(state, track)
+        elif existence.is_proved(state, track):
+            lifecycle.confirm(state, track)
+    conclude(state, {})
 
 
 def conclude(state: FoldState, tests: Tests) -> None:

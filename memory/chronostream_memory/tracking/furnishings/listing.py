@@ -31,7 +31,7 @@ def review(state: FoldState, view: DepthView) -> None:
     for track in sorted(tracks, key=lambda each: (-each.identity.evidence, each.number)):
         if track.number in state.tracks and not track.dismissed:
             _take_in_neighbours(state, track)
-            _judge(state, track)
+            judge(state, track)
 
 
 def is_needed(state: FoldState, track: Track) -> bool:
@@ -56,7 +56,7 @@ def is_part_of_one(state: FoldState, region: Track) -> bool:
     return False
 
 
-def _judge(state: FoldState, track: Track) -> None:
+def judge(state: FoldState, track: Track) -> None:
     is_disowned = track.confirmed and track.published_label == NAMELESS and not track.identity.given_name
     if is_disowned or existence.is_a_phantom(track):
         lifecycle.evict(state, track)
