@@ -190,6 +190,15 @@ def test_a_wide_tin_is_not_pinched_by_its_edge():
     assert "too wide" in Scene([tin]).plan(Wanted("held", "tin")).reason
 
 
+@pytest.mark.parametrize("x_m", [0.03, 0.08], ids=["at its edge", "in its middle"])
+def test_what_is_taken_from_a_low_board_is_neither_dropped_nor_pressed_into_the_table(x_m):
+    can = standing("can", x_m, 0, (0.05, 0.05, 0.08), z=0.05, form="can")
+    move = Scene([can, standing(None, 0.08, 0, (0.16, 0.3, 0.05))]).plan(
+        Wanted("at", "can", position=(-0.1, 0, 0.04))
+    )
+    assert move.grasp.position[2] - move.release.position[2] == pytest.approx(0.048, abs=0.007)
+
+
 def test_a_bowl_is_held_by_its_rim():
     scene = Scene(vessel("bowl", 0.075, 0.06), joined=True)
     move = scene.plan("set the bowl aside")

@@ -85,6 +85,7 @@ class Gripper:
             geom = mjcf.add_part(finger, pad, "black", 0.05)
             geom.name, geom.priority, geom.friction[0] = name, 1, FINGER_FRICTION
             geom.solimp[:2] = 0.99, 0.999
+            geom.condim = 4  # A pad resists twist. A round thing has one contact with it, and would spin.
 
     @property
     def pose(self) -> Pose:

@@ -46,7 +46,7 @@ _STANDOFF_M = 0.1
 _SLIGHT_TURN_RAD, _LONGEST_TURN_RAD = math.radians(1), math.radians(91)
 _LEAST_LEVEL = 0.5
 """Of an approach: with less of it level, there is no way back but up."""
-_NEARBY_M = 0.5
+_NEARBY_M, _EXACT_M = 0.5, 1e-6
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -163,8 +163,7 @@ class Router:
         """The share of a sweep that is clear. What stops the highest try at the straightest way is told."""
         share = leading(room.clear)
         if share < 1 and (self._stopped is None or self._sweeps < MOST_SWEEPS / 4):
-            first = int(room.clear.argmin())
-            self._stopped = Room(*(each[first : first + 1] for each in vars(room).values()))
+            self._stopped = room.first_stop()
         return share
 
     def _shapes(self, pose: Pose) -> Cuboids:
@@ -183,7 +182,7 @@ class Router:
             self._ceilings.append(self._stopped)
         gates = [_Gate([], here, here[2] + (0 if stop.aloft else LEAST_LIFT_M), here[2] + up_m)]
         back = -stop.pose[:3, 2] * (1, 1, 0)
-        if np.linalg.norm(back) > _LEAST_LEVEL and (stop.aloft or up_m >= _CONTACT_STEP_M):
+        if np.linalg.norm(back) > _LEAST_LEVEL and (stop.aloft or up_m >= LEAST_LIFT_M - _EXACT_M):
             back /= np.linalg.norm(back)
             hop = here + _UP * (0 if stop.aloft else min(up_m, HOP_M))
             back_m = free_m(hop, back)
@@ -217,19 +216,22 @@ class Router:
         def free_m(start: Floats, way: Floats, also: Cuboids | None = None) -> float:
             reach_m = self._reach_m(start, way)
             swept = slide(cuboids.posed(_at(stop.pose, start)[None], self._hand)[0], way * reach_m)
-            return reach_m * leading(self._sweeper.hand_room(swept, rules, also).clear)
+            rooms.append(self._sweeper.hand_room(swept, rules, also))
+            return reach_m * leading(rooms[-1].clear)
 
+        rooms: list[Room] = []
         back_m = free_m(here, back)
         if back[2] > 1 - 1e-6:
             return [
                 _at(stop.pose, here + back * min(back_m, max(overhead_m - here[2], hands.standoff_m(hand))))
             ]
-        for standoff in (
-            here + back * each_m for each_m in (_STANDOFF_M, *BACK_OUT_M[1:]) if each_m <= back_m
-        ):
+        backs_m = [each_m for each_m in (_STANDOFF_M, *BACK_OUT_M[1:]) if each_m < back_m]
+        for standoff in (here + back * each_m for each_m in (*backs_m, back_m)):
             rise_m = min(max(overhead_m - standoff[2], 0.0), self._reach_m(standoff, _UP))
-            if free_m(standoff, _UP, shapes[LOAD]) >= rise_m:
+            if free_m(standoff, _UP, shapes[LOAD]) >= rise_m - _EXACT_M:
                 return _without_repeats([_at(stop.pose, standoff), _at(stop.pose, standoff + rise_m * _UP)])
+        if back_m < min(BACK_OUT_M[1], self._reach_m(here, back)):  # It would be left among things.
+            raise self._sweeper.refusal(rooms[0].first_stop(), "no_path", f"reach in for {self._body}")
         return [_at(stop.pose, here + back * back_m)]
 
 

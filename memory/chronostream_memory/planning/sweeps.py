@@ -51,6 +51,11 @@ class Room:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Room(*(np.concatenate(pair, axis=1) for pair in pairs))
 
+    def first_stop(self) -> "Room":
+        """Of a sweep: its first piece that is not clear."""
+        first = int(self.clear.argmin())
+        return Room(*(each[first : first + 1] for each in vars(self).values()))
+
     def allowing(self, depth_m: float) -> "Room":
         return Room(self.margins_m + depth_m, self.culprits, self.blind, self.shaded, self.where)
 

@@ -19,7 +19,7 @@ from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.resolution.stacks import FLAT_M, FURNITURE_WIDTH_M
 from chronostream_memory.language.wording import the
-from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, SurfaceMap
+from chronostream_memory.mapping.surface_map import FREE, SurfaceMap
 from chronostream_memory.planning import extents
 from chronostream_memory.planning.planner import Condition, Hand
 
@@ -42,8 +42,7 @@ _HIDDEN_FOOT_M = 0.06
 """The most of its underside that a thing may hide from a camera."""
 _BENT_M = 0.015
 """A depth camera may bend a table this far from its plane."""
-_LEDGE_SHARE, _AIR_VOXELS = 0.5, 2
-_ROUND_A_SQUARE = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
+_AIR_VOXELS = 2
 _CLEARING_COST_PER_M = 10
 ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
 CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
@@ -273,7 +272,10 @@ class Workcell:
         return self._foot_m(body)
 
     def _find_foot_m(self, body: Body) -> float:
-        if below := self.supports(body):
+        below = self.supports(body)
+        if all(map(self.sprawls, below)) and (ledge_m := self._ledge_m(body)) is not None:
+            return ledge_m
+        if below:
             return max(
                 other.floor_m if _contact(body, other) == "inside" else other.box.top_m for other in below
             )
@@ -292,18 +294,17 @@ class Workcell:
             or not 0 < body.box.bottom_m - z_m < _HIDDEN_FOOT_M
         ):
             return False
-        box, voxel_m = body.box, self.surfaces.voxel_m
-        ring = box.resized(box.size[0] + 3 * voxel_m, box.size[1] + 3 * voxel_m)
-        ring_xy = footprints.to_map(ring, _ROUND_A_SQUARE * halves_m(ring))
-        heights_m = box.bottom_m + np.array([-0.5, 0.5, _AIR_VOXELS]) * voxel_m
-        below, level, above = (
-            self.surfaces.states(np.column_stack([ring_xy, np.full(len(ring_xy), each)]))
-            for each in heights_m
-        )
-        # Much of a ledge is hidden by what stands on it, and it may end on one side.
-        ledge = np.count_nonzero(((below == OCCUPIED) | (level == OCCUPIED)) & (above == FREE))
-        is_on_a_ledge = ledge > max(1, _LEDGE_SHARE * np.count_nonzero((below == FREE) & (level == FREE)))
-        return not is_on_a_ledge and self.surfaces.states((*box.xy, (z_m + box.bottom_m) / 2))[0] != FREE
+        return bool(self.surfaces.states((*body.box.xy, (z_m + body.box.bottom_m) / 2))[0] != FREE)
+
+    def _ledge_m(self, body: Body) -> float | None:
+        """The box of a shelf says nothing of where its boards are, and a board may have no box at all."""
+        ground = self.now.ground
+        if self.surfaces is None or ground is None or not self.is_mapped(body) or body is self.held:
+            return None
+        lowest_m = max(ground.z_m + _BENT_M + self.surfaces.voxel_m, body.box.bottom_m - _HIDDEN_FOOT_M)
+        ledge_m = extents.ledge_m(self.surfaces, body.box, lowest_m)
+        is_at_its_foot = ledge_m is not None and abs(ledge_m - body.box.bottom_m) < self.surfaces.voxel_m / 2
+        return body.box.bottom_m if is_at_its_foot else ledge_m
 
     def plane_under(self, body: Body) -> SupportPlane:
         """For what is held, the ground, or else what it last stood on."""
