@@ -16,7 +16,6 @@ FRANKA_HAND = {
     "finger_thickness_m": 0.02,
     "palm_width_m": 0.21,
     "palm_thickness_m": 0.065,
-    "approaches": ["top"],  # Its controller plans no joint motion, and locks its elbow on a slanted reach.
 }
 WRIST, OVERVIEW = "robot0_eye_in_hand", "agentview"
 WIDTH, HEIGHT = 320, 240
@@ -31,7 +30,7 @@ NEAR_ENOUGH_M, NEAR_ENOUGH_RAD = 0.025, 0.2
 STALLED_STEPS = 8
 FINGER_STEPS = 10
 EMPTY_WIDTH_M = 0.005
-LINK_RADIUS_M = 0.1
+LINK_RADIUS_M = 0.135
 
 _SITE_TO_TIPS_M = 0.004
 _SITE_FROM_GRIPPER = Rotation.from_euler("z", 90, degrees=True)
@@ -135,7 +134,7 @@ class Panda:
         """Round the links and the palm, from the arm's own kinematics."""
         joints = [self._env.sim.data.get_body_xpos(f"robot0_link{n}") for n in range(8)]
         links = [(*point, LINK_RADIUS_M) for a, b in pairwise(joints) for point in np.linspace(a, b, 5)]
-        hand = [((0, y, -0.07), 0.055) for y in np.linspace(-0.08, 0.08, 5)] + [((0, 0, -0.14), 0.08)]
+        hand = [((0, y, -0.07), 0.055) for y in np.linspace(-0.08, 0.08, 5)] + [((0, 0, -0.17), 0.125)]
         hand += [
             ((0, side * (self.width_m / 2 + 0.014), z), 0.022) for side in (-1, 1) for z in (-0.03, -0.015, 0)
         ]

@@ -11,22 +11,33 @@ LOOKOUT_Z_M, LOOKOUT_REACH_M = 1.15, 0.66
 """From that height the wrist camera sees a bin whole, and the arm reaches that far from its base."""
 WORKSPACE = {"min": (-0.35, -0.55, 0.8), "max": (0.35, 0.55, 1.3)}
 STEPS_BETWEEN_LOOKS = 8
-MAX_CALLS = 24
+BASELINE_M = 0.12
+MAX_CALLS = 16
 
 
-def survey(session, arm, places):
-    """The memory lists nothing on the word of one picture."""
-    for place in places:
-        look_down_on(session, arm, place)
-        # The far camera shows which space is free. It is too coarse to outline small things.
-        session.send(dataclasses.replace(arm.capture(OVERVIEW), detections=[]))
-    for _ in range(2):
-        look(session, arm)
+def survey(session, arm, source, destination=None):
+    """Shows the things at `source` from two sides, and the surfaces and the free space round both places."""
+    if destination:
+        move_over(arm, destination)
+        show_space(session, arm, WRIST, OVERVIEW)
+    x, y, z = source
+    for side in (1, -1):
+        look_down_on(session, arm, (x, y + side * BASELINE_M / 2, z))
+        look(session, arm)  # The memory lists nothing on the word of one picture.
+    show_space(session, arm, OVERVIEW)
 
 
 def work(session, arm, goal, tell=print):
-    """Until the goal is met or cannot be. Gives the last reply."""
-    task = session.create_task(goal, robot={**FRANKA_HAND, "workspace": WORKSPACE})
+    """Until the goal is met or cannot be. Gives the last reply.
+
+    The controller plans no joint motion, and may lock its elbow on a slanted reach. So those come last.
+    """
+    step = pursue(session, arm, goal, ["top"], tell)
+    return pursue(session, arm, goal, ["top", "side"], tell) if step.status == "blocked" else step
+
+
+def pursue(session, arm, goal, approaches, tell):
+    task = session.create_task(goal, robot={**FRANKA_HAND, "workspace": WORKSPACE, "approaches": approaches})
     for _ in range(MAX_CALLS):
         step = session.next_action(task.id)
         tell(step.action.description if step.action else f"{step.status}: {step.reason}")
@@ -68,9 +79,21 @@ def follow(session, arm, waypoints):
     return None
 
 
-def look_down_on(session, arm, place):
+def move_over(arm, place):
     for above in (arm.position, place):
         arm.move((*arm.within_reach(above[:2], LOOKOUT_REACH_M), LOOKOUT_Z_M), DOWN)
+
+
+def show_space(session, arm, *cameras):
+    """For the surface map alone. The far camera is too coarse to outline small things."""
+    arm.wait(1)
+    session.robot(**arm.state())
+    for camera in cameras:
+        session.send(dataclasses.replace(arm.capture(camera), detections=[]))
+
+
+def look_down_on(session, arm, place):
+    move_over(arm, place)
     look(session, arm)
 
 

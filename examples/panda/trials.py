@@ -55,11 +55,11 @@ def episode(env, task, seed, tell):
     arm.wait(SETTLING_STEPS)
     with Session.create(profile="tabletop", name=f"{task} {seed}") as session:
         if task in INSTRUCTIONS:
-            survey(session, arm, [TABLE])
+            survey(session, arm, TABLE)
             goal = INSTRUCTIONS[task]
         else:
             compartment = COMPARTMENTS[task.removeprefix("PickPlace")]
-            survey(session, arm, [compartment, BIN])
+            survey(session, arm, BIN, compartment)
             at = {"type": "at", "position": compartment, "tolerance_m": IN_COMPARTMENT_M}
             goal = {"relations": [{"subject": item_in_the_bin(session), **at}]}
         last = work(session, arm, goal, tell)
