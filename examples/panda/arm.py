@@ -16,6 +16,7 @@ FRANKA_HAND = {
     "finger_thickness_m": 0.02,
     "palm_width_m": 0.21,
     "palm_thickness_m": 0.065,
+    "approaches": ["top"],  # Its controller plans no joint motion, and locks its elbow on a slanted reach.
 }
 WRIST, OVERVIEW = "robot0_eye_in_hand", "agentview"
 WIDTH, HEIGHT = 320, 240

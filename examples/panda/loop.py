@@ -28,16 +28,8 @@ def survey(session, arm, source, destination=None):
 
 
 def work(session, arm, goal, tell=print):
-    """Until the goal is met or cannot be. Gives the last reply.
-
-    The controller plans no joint motion, and may lock its elbow on a slanted reach. So those come last.
-    """
-    step = pursue(session, arm, goal, ["top"], tell)
-    return pursue(session, arm, goal, ["top", "side"], tell) if step.status == "blocked" else step
-
-
-def pursue(session, arm, goal, approaches, tell):
-    task = session.create_task(goal, robot={**FRANKA_HAND, "workspace": WORKSPACE, "approaches": approaches})
+    """Until the goal is met or cannot be. Gives the last reply."""
+    task = session.create_task(goal, robot={**FRANKA_HAND, "workspace": WORKSPACE})
     for _ in range(MAX_CALLS):
         step = session.next_action(task.id)
         tell(step.action.description if step.action else f"{step.status}: {step.reason}")
@@ -86,9 +78,9 @@ def move_over(arm, place):
 
 def show_space(session, arm, *cameras):
     """For the surface map alone. The far camera is too coarse to outline small things."""
-    arm.wait(1)
-    session.robot(**arm.state())
     for camera in cameras:
+        arm.wait(1)
+        session.robot(**arm.state())
         session.send(dataclasses.replace(arm.capture(camera), detections=[]))
 
 

@@ -17,7 +17,7 @@ SAMPLES = 12_000
 """Readings used of one image. More fill in far floors, and cost time."""
 MAX_RANGE_VOXELS = 160
 """The volume to sweep grows with the cube of this."""
-NEWS_VOXELS, NEWS_NEAR_SURFACE_VOXELS, NEWS_COLORS = 3, 96, 6
+NEWS_VOXELS, NEWS_EXPLORED_VOXELS, NEWS_NEAR_SURFACE_VOXELS, NEWS_COLORS = 3, 16, 96, 6
 """A tile is rewritten only for this many changes, so that a still scene's noise is not stored."""
 
 _Rows: TypeAlias = tuple[tuple[float, ...], ...]
@@ -120,8 +120,11 @@ def has_news(before: Tiles, after: Tiles) -> Mask:
     news: Mask = (changed >= NEWS_NEAR_SURFACE_VOXELS) | (colored >= NEWS_COLORS)
     unsure = ~news & (changed >= NEWS_VOXELS)
     old, new = before.occupied[unsure], after.occupied[unsure]
-    news[unsure] = (
-        np.bitwise_count((new & ~_dilated(old)) | (old & ~_dilated(new))).sum(axis=(1, 2)) >= NEWS_VOXELS
+    moved = (new & ~_dilated(old)) | (old & ~_dilated(new))
+    # A look that a planner has asked for may clear no more than a small shadow.
+    explored = after.free[unsure] & ~before.free[unsure] & ~_dilated(old | new)
+    news[unsure] = (np.bitwise_count(moved).sum(axis=(1, 2)) >= NEWS_VOXELS) | (
+        np.bitwise_count(explored).sum(axis=(1, 2)) >= NEWS_EXPLORED_VOXELS
     )
     return news
 

@@ -254,7 +254,7 @@ def _touches_as_asked(cell: Workcell, condition: Condition, body: Body, targets:
         case "at":
             if condition.position is None:
                 return False
-            slack_m = body.box.height_m / 2 + height_slack_m(body.box, condition)
+            slack_m = max(body.box.height_m / 2 + height_slack_m(body.box, condition), condition.tolerance_m)
             # A client's position may be a point of the table. A pose to be restored is the centre itself.
             if condition.yaw_rad is not None and not all(below.furniture for below in supports):
                 slack_m = min(slack_m, max(condition.tolerance_m, 3 * DEPTH_ERROR_M))

@@ -240,7 +240,7 @@ def _bottom_m(
         bottom_m = min(bottom_m, lowest_m if ground_m is None else max(lowest_m, ground_m))
     if state.profile.shapes.furniture and ground_m is not None and kinds.is_furniture(track.published_label):
         return min(ground_m, bottom_m) if bottom_m - ground_m < _LONGEST_LEGS_M else bottom_m
-    support_m = _support_m(state, track, seen, bottom_m)
+    support_m = _support_m(state, track, seen, bottom_m, seen_under_m)
     if seen_under_m is not None and not state.profile.shapes.fine_depth:  # A table that has no name.
         support_m = seen_under_m if support_m is None else max(support_m, seen_under_m)
     elif seen_under_m is not None and support_m is not None and seen_under_m > support_m + _SHELF * contact_m:
@@ -258,7 +258,9 @@ def _bottom_m(
     return bottom_m if view.test(probes).through > _OPEN_BELOW else support_m
 
 
-def _support_m(state: FoldState, track: Track, seen: Box, bottom_m: float) -> float | None:
+def _support_m(
+    state: FoldState, track: Track, seen: Box, bottom_m: float, seen_under_m: float | None
+) -> float | None:
     """The highest known surface under the footprint."""
     highest_m = min(bottom_m + state.profile.contact_m, (bottom_m + seen.top_m) / 2)
     ground_m = state.ground_z_m
@@ -276,6 +278,10 @@ def _support_m(state: FoldState, track: Track, seen: Box, bottom_m: float) -> fl
             and seen.size[0] < under.size[0]
         )
         top_m = under.top_m - (other.shape.basin_m if within else 0.0)
+        # The box round a bin's walls has no top: beside what stands well within it, a lower level is seen.
+        is_sunken = seen_under_m is not None and seen_under_m < top_m - _SHELF * state.profile.contact_m
+        if is_sunken and footprints.spans(under, seen.center, seen.length_m):
+            continue
         if top_m <= highest_m and shared_m2 > _SUPPORTED * min(
             footprints.area_m2(seen), footprints.area_m2(under)
         ):
