@@ -14,7 +14,7 @@ def run(
     days: Annotated[int, typer.Option(min=1, max=3650)] = 30,
     period_s: Annotated[
         float, typer.Option(min=0.01, max=120, help="Between frames, by the session's clock.")
-    ] = 100,
+    ] = 120,
 ) -> None:
     """Stream a month of a robot's life, and measure what it stores and how fast it reads."""
     from chronostream_lab.bench.month import run_month

@@ -6,7 +6,7 @@ import random
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 
 from chronostream_client import AsyncSession
@@ -21,10 +21,10 @@ from chronostream_service.settings import MIB
 from chronostream_service.store.redis.keys import partition_of, shared_key
 
 DAY_S = 86400
-BOXES = 20
-FRAMES_PER_MOVE = 2, 4
+BOXES = 8
+FRAMES_PER_MOVE = 2, 3
 FRAMES_PER_PICTURE = 10
-STILL = Rack(BOXES, period_s=0.1, frames_per_move=None)
+STILL = Rack(boxes=20, period_s=0.1, frames_per_move=None)
 STILL_FRAMES = 1024
 """Whole pages, after a few to start with."""
 READS = 150
@@ -108,7 +108,7 @@ async def _read_by_turns(young: AsyncSession, old: AsyncSession) -> list[Measure
     """So that a change in the machine's speed meets both sessions."""
     rng, spans = random.Random(1000), {each: await each.info() for each in (young, old)}
     taken_ms: defaultdict[tuple[str, AsyncSession], list[float]] = defaultdict(list)
-    reads = {
+    reads: dict[str, Callable[[AsyncSession, float | None], Awaitable[object]]] = {
         "the graph": lambda session, at: session.graph(at=at),
         "a question": lambda session, at: session.ask(QUESTION, engine="geometry", at=at),
     }
@@ -117,7 +117,7 @@ async def _read_by_turns(young: AsyncSession, old: AsyncSession) -> list[Measure
     ):
         at = None if when == "now" else rng.uniform(spans[session].started or 0, spans[session].as_of or 0)
         began = time.perf_counter()
-        await read(session, at)  # type: ignore[no-untyped-call]
+        await read(session, at)
         taken_ms[f"{what}, {when}", session].append(1000 * (time.perf_counter() - began))
     measures = []
     for name in dict.fromkeys(name for name, _ in taken_ms):
