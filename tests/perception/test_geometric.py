@@ -255,6 +255,15 @@ def test_a_cable_is_no_thing_and_does_not_join_two():
     assert found(*picture(slabs)) == ["left", "right"]
 
 
+def test_a_knot_in_a_cable_is_no_thing():
+    slabs = [
+        Slab("pen", BLUE, (0, -0.12, 0), (0.14, 0.012, 0.001), 0),
+        Slab("", BLACK, (0, 0.05, 0), (0.9, 0.005, 0.002), 0),
+        Slab("", BLACK, (0, 0.05, 0), (0.025, 0.025, 0.002), 0.8),
+    ]
+    assert found(*picture(slabs)) == ["pen"]
+
+
 def test_a_room_has_its_door_poster_and_chair_and_no_wall_or_floor():
     frame_parts = [(x, y) for x in (-1.5, -1.1) for y in (0.3, 0.7)]
     slabs = [

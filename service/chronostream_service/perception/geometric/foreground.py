@@ -53,6 +53,8 @@ class Foreground:
     by_wall: Mask
     framed: Mask
     """Within the extent of a surface, which says where a thing with no depth is."""
+    cables: Mask
+    """They are no things, and are in no cue."""
 
 
 def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foreground:
@@ -64,7 +66,8 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
     flat, holes = union([each.pixels for each in surfaces]), ~measured
     walls = union([each.pixels for each in surfaces if each.kind is Kind.WALL])
     framed = union([each.extent for each in surfaces])
-    solid, distinct, low, tops = measured & ~flat, ~flat, union([]), union([])
+    solid, distinct = measured & ~flat, ~flat
+    low = tops = cables = union([])
     if surfaces:
         owners = sum(index * each.pixels.view(np.int8) for index, each in enumerate(surfaces))
         owners = np.take(owners, sources := nearest(flat))
@@ -104,7 +107,7 @@ def foreground_of(view: View, relief: Relief, surfaces: list[Surface]) -> Foregr
         np.copyto(cues, np.uint8(cue), where=pixels)
     # A border of background spares every later stage a test of bounds.
     cues[[0, -1]] = cues[:, [0, -1]] = Cue.NONE
-    return Foreground(cues, low, dilated(walls, 3), framed)
+    return Foreground(cues, low, dilated(walls, 3), framed, cables)
 
 
 def painted_by_relief(view: View, relief: Relief, surfaces: list[Surface]) -> View:

@@ -33,6 +33,7 @@ _SMOOTH_SIDE, _LEG_SLENDERNESS, _UNDER_TOP = 0.4, 0.3, 0.9
 # Holes and scraps
 _CONVEX, _HARDLY_SOLID, _LARGE_HOLE_PX = 0.82, 0.3, 2000
 _SLIVER_PX, _SLIVER_CONTACT = 4.5, 0.8
+_MOSTLY_RINGED = 2.5  # A border's length, for the side of a square of the piece's area.
 _BUMP_PX, _BUMP_SHARE, _SLIGHT_SHARE = 160, 0.3, 0.4
 _TWIG_PX, _TWIG_REACH = 10, 0.1
 _HANDHELD_M, _TORN, _FAIR_PART, _TORN_CONTACT, _NEARLY_CONVEX = 0.3, 0.2, 0.3, 0.9, 0.78
@@ -45,7 +46,7 @@ _WHOLE_ASPECT = 1.45
 _LEAST_PANEL_M, _LEAST_SCREEN_M, _LEAST_KEYBOARD_M = 0.1, 0.3, 0.2
 _MOST_SCREEN_OVER_BASE, _LEAST_SCREEN_OVER_STAND, _HINGE = 2.5, 1.3, 0.8
 _STAND_REACH_M, _UNDER_SCREEN = 0.12, 0.6
-_DARK_SCREEN, _SLAB_ASPECT, _STEM, _AS_WIDE = 0.25, 2.6, 0.35, 0.85
+_DARK_SCREEN, _SLAB_ASPECT, _AS_WIDE, _HINGE_M = 0.25, 2.6, 0.85, 0.05
 # Flat things
 _PRINT_GAP_M, _PRINT_GAP_SHARE, _WITHIN = 0.08, 0.1, 0.8
 _LONGEST_THIN_M, _END_TO_END_PX = 0.25, 4.5
@@ -128,7 +129,7 @@ def _are_one(pair: Pair) -> bool:
         return _is_base_and_panel(pair) or _fills_out(pair)
     if large.is_table or small.is_table:
         return _is_part_of_table(pair)
-    if _make_a_ball(pair) or _is_torn_in_two(pair):
+    if _make_a_ball(pair) or _is_torn_in_two(pair) or _is_screen_on_slab(pair):
         return True
     two_paints = large.is_painted and small.is_painted and not pair.alike
     two_paints &= pair.color_edge >= pair.beside / 2
@@ -201,9 +202,12 @@ def _is_torn_in_two(pair: Pair) -> bool:
 
 
 def _is_scrap(pair: Pair) -> bool:
-    """No body in its own right: a sliver along an edge, a handle or a cap."""
+    """No body in its own right: a sliver along an edge, a glossy patch, a handle or a cap."""
     large, small, count = pair.large, pair.small, len(pair.small.pixels)
     if small.thickness_px < _SLIVER_PX and pair.beside * small.thickness_px > _SLIVER_CONTACT * count:
+        return True
+    are_glossy = min(large.shares[Cue.HOLE], small.shares[Cue.HOLE]) > _TORN and large.size_m < _FURNITURE_M
+    if are_glossy and pair.touching > _MOSTLY_RINGED * math.sqrt(count):
         return True
     is_bump = count < min(_BUMP_PX, _BUMP_SHARE * len(large.pixels)) and large.size_m < _FURNITURE_M
     if (
@@ -291,18 +295,21 @@ def _is_base_and_panel(pair: Pair) -> bool:
     is_keyboard = base.size_m > _LEAST_KEYBOARD_M and sizes_px[1] < _MOST_SCREEN_OVER_BASE * sizes_px[0]
     if is_keyboard and pair.beside > _HINGE * math.sqrt(min(sizes_px)):
         return True
-    if not panel.is_measured:
-        return False
-    # A dark screen meets a slab of its own width. A keyboard that lies before it is narrower.
-    is_screen = panel.shares[Cue.HOLE] > _DARK_SCREEN and _AS_WIDE * base.size_m < panel.size_m < _FURNITURE_M
-    is_slab = _LEAST_KEYBOARD_M < base.footprint.length_m < _SLAB_ASPECT * base.footprint.width_m
-    is_met = pair.touching > _STEM * math.sqrt(min(sizes_px)) and pair.footprint_growth < _SHELL_GROWTH
-    if is_screen and is_slab and is_met:
-        return True
-    if panel.middle_m <= base.top_m + _LEAST_PANEL_M:
+    if not panel.is_measured or panel.middle_m <= base.top_m + _LEAST_PANEL_M:
         return False
     is_over = (panel.footprint.inset_m(base.few_points) > -_STAND_REACH_M).mean() > _UNDER_SCREEN
     return bool(is_over and panel.size_m > max(_LEAST_SCREEN_M, _LEAST_SCREEN_OVER_STAND * base.size_m))
+
+
+def _is_screen_on_slab(pair: Pair) -> bool:
+    """A dark screen meets a slab of its own width, but for a pale hinge. A keyboard before it is narrower."""
+    slab, screen = sorted((pair.large, pair.small), key=lambda piece: piece.middle_m)
+    is_screen = screen.shares[Cue.HOLE] > _DARK_SCREEN and screen.top_m > slab.top_m + slab.slack_m
+    if not (is_screen and _AS_WIDE * slab.size_m < screen.size_m < _FURNITURE_M) or slab.is_painted:
+        return False
+    is_slab = _LEAST_KEYBOARD_M < slab.footprint.length_m < _SLAB_ASPECT * slab.footprint.width_m
+    is_slab &= slab.middle_m - slab.support_m < 1.5 * _SLIGHT_M and not slab.is_table
+    return is_slab and pair.gap_m < _HINGE_M and pair.footprint_growth < _SHELL_GROWTH
 
 
 def _lie_flat(pair: Pair) -> bool:

@@ -12,6 +12,7 @@ from chronostream_service.perception.geometric.blocks import split
 from chronostream_service.perception.geometric.colors import DARK, PLAIN
 from chronostream_service.perception.geometric.foreground import Cue, foreground_of, painted_by_relief
 from chronostream_service.perception.geometric.graph import Graph
+from chronostream_service.perception.geometric.images import dilated
 from chronostream_service.perception.geometric.joining import joined
 from chronostream_service.perception.geometric.merging import merged
 from chronostream_service.perception.geometric.patches import LEAST_PX, patches_of
@@ -43,6 +44,7 @@ _WEAK_PX, _LEAST_IN_WALL_PX = 600, 300
 _SHELF_EDGE_SPAN = 0.6  # Of the picture's width.
 _TWIG_PX, _CABLE_PX = 10, 6
 _CABLE_FILL, _SCRAP_FILL = 0.35, 0.6  # Of a convex hull.
+_KNOT_SHARE = 0.14  # Of its pixels, beside a cable.
 _SOME_FLUSH, _MOSTLY_HOLE = 0.3, 0.7
 
 
@@ -78,6 +80,8 @@ def segment(frame: Frame, up: Vec3) -> list[Region]:
     yield_point()
     wholes = joined(*_parts(patches, merged(graph), cloud))
     things = [thing for whole in yielding(wholes) for thing in split(whole) if _is_a_thing(thing)]
+    by_cable = dilated(foreground.cables, 2).ravel()
+    things = [thing for thing in things if not _is_a_knot(thing, by_cable)]
     pairs = zip(things, masks_of([thing.pixels for thing in things], view, frame), strict=True)
     return [Region(mask, label_of(thing), _cue(thing)) for thing, mask in pairs if mask.any()]
 
@@ -147,6 +151,12 @@ def _is_a_thing(piece: Piece) -> bool:
     ):
         return False
     return piece.size_m > _SMALLEST_M and count * piece.pixel_m**2 > _SMALLEST_M**2 / 2
+
+
+def _is_a_knot(piece: Piece, by_cable: Mask) -> bool:
+    """Where a cable loops or crosses itself, it is as thick as a pen."""
+    is_flat = piece.is_measured and piece.is_low and piece.shares[Cue.FLUSH] > 0.5
+    return bool(is_flat and by_cable[piece.pixels].mean() > _KNOT_SHARE)
 
 
 def _cue(piece: Piece) -> Cue:
