@@ -14,6 +14,7 @@ import msgpack
 from msgspec.structs import replace
 
 from chronostream_memory.graph import codec
+from chronostream_memory.preemption import yielding
 from chronostream_service.config import SessionConfig
 from chronostream_service.history import shelf
 from chronostream_service.history.frames import frame_keys
@@ -84,7 +85,7 @@ def _check_nothing_erased(store: Store, frozen: Head) -> None:
 
 
 def _packed(place: str, keys: Sequence[str], values: Sequence[bytes | None]) -> bytes:
-    entries = zip(keys, values, strict=True)
+    entries = yielding(zip(keys, values, strict=True))
     return b"".join(msgpack.packb((str(place), key, value)) for key, value in entries if value is not None)
 
 

@@ -160,7 +160,27 @@ def test_greedy_tenants_cannot_fill_the_buffer():
 @pytest.mark.parametrize(("keys", "waits"), [("a:a,b:b", True), ("a:a,a:spare", False)])
 def test_large_bodies_are_paced_only_where_there_are_other_tenants(keys, waits):
     quotas = Quotas(Settings(api_keys=keys))
-    assert (quotas.parsing_delay_s("a", 2**30) > 0, quotas.parsing_delay_s("b", 2**20)) == (waits, 0)
+    numbers, text = b"0," * 2**20, b"x" * 2**21
+    assert (quotas.parsing_delay_s("a", numbers) > 0, quotas.parsing_delay_s("b", text)) == (waits, 0)
+
+
+def test_a_tenant_that_has_held_the_store_rests_and_another_does_not(monkeypatch):
+    monkeypatch.setattr("chronostream_service.access.quotas.STALLING_SHARE", 1e-9)
+    monkeypatch.setattr("chronostream_service.access.quotas.MAX_REST_S", 1e3)
+    quotas = Quotas(Settings(api_keys="a:a,b:b"))
+
+    async def hold(tenant):
+        async with quotas.stalling(tenant):
+            await asyncio.sleep(0.001)
+
+    async def both_again():
+        await hold("a")
+        again = asyncio.create_task(hold("a"))
+        await hold("b")
+        await asyncio.sleep(0.05)
+        return again.done()
+
+    assert not asyncio.run(both_again())
 
 
 def test_bodies_count_towards_the_buffer_until_they_are_answered(start_server):
@@ -212,7 +232,7 @@ def test_a_tenants_exports_take_turns_and_anothers_do_not_wait_for_them(url, mon
     def write_archive(_store, session):
         begun.append(session)
         over.wait(PATIENCE_S * (session == greedy.id))
-        return iter([b"whole"])
+        yield b"whole"
 
     monkeypatch.setattr("chronostream_service.gateway.transfer.write_archive", write_archive)
     with ThreadPoolExecutor(MAX_EXPORTS + 1) as pool:

@@ -4,8 +4,8 @@ import asyncio
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from chronostream_service import metrics
 from chronostream_service.problems import ProblemError
@@ -18,6 +18,11 @@ MAX_EXPORTS = 4
 """Each holds its session's state and backlog in memory. More wait their turn."""
 PARSED_BYTES_PER_S = 2 * MIB
 """Of a tenant's large JSON bodies, where there are other tenants. Parsing one cannot be interrupted."""
+BYTES_PER_VALUE = 16
+"""A value takes as long to parse and check as so much text."""
+STALLING_SHARE = 0.03
+"""Of the time, for a tenant's work that holds the store, where there are other tenants."""
+MAX_REST_S = 5.0
 
 
 class Quotas:
@@ -25,6 +30,8 @@ class Quotas:
         self._settings = settings
         self._busy_until: dict[str, float] = {}
         self._parsing_until: dict[str, float] = {}
+        self._stallers: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._resting_until: dict[str, float] = {}
         self._is_shared = len(set(settings.tenants_by_key.values())) > 1
         self._sockets: Counter[str] = Counter()
         self._requests: Counter[str] = Counter()
@@ -42,12 +49,25 @@ class Quotas:
             raise ProblemError(429, "rate_limited", detail, {"Retry-After": str(math.ceil(early_s))})
         self._busy_until[tenant] = busy_until + 1 / rate
 
-    def parsing_delay_s(self, tenant: str, size_bytes: int) -> float:
+    def parsing_delay_s(self, tenant: str, chunk: bytes) -> float:
         """How long to wait before reading more of a large body."""
-        now = time.monotonic()
+        now, size_bytes = time.monotonic(), len(chunk) + BYTES_PER_VALUE * chunk.count(b",")
         until = max(now, self._parsing_until.get(tenant, now)) + size_bytes / PARSED_BYTES_PER_S
         self._parsing_until[tenant] = until
         return max(0.0, until - now - BURST_S) if self._is_shared else 0.0
+
+    @asynccontextmanager
+    async def stalling(self, tenant: str) -> AsyncIterator[None]:
+        """For a long step of the store's, which others can only wait out. A rest comes before the next."""
+        async with self._stallers[tenant]:
+            await asyncio.sleep(self._resting_until.get(tenant, 0.0) - time.monotonic())
+            began = time.monotonic()
+            try:
+                yield
+            finally:
+                if self._is_shared:
+                    now = time.monotonic()
+                    self._resting_until[tenant] = now + min((now - began) / STALLING_SHARE, MAX_REST_S)
 
     @contextmanager
     def request(self, tenant: str) -> Iterator[None]:

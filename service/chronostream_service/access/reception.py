@@ -69,7 +69,7 @@ class Reception:
             if size_bytes := len(message.get("body", b"")):
                 hold(size_bytes)
                 if (body_bytes := body_bytes + size_bytes) > SMALL_BODY_BYTES and not is_input:
-                    await asyncio.sleep(quotas.parsing_delay_s(tenant, size_bytes))
+                    await asyncio.sleep(quotas.parsing_delay_s(tenant, message["body"]))
             if message["type"] == "http.request" and not message.get("more_body"):
                 watch.begin()
             return message

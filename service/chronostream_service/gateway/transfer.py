@@ -48,7 +48,8 @@ async def _export_turn(session: Owned) -> AsyncIterator[None]:
 async def export_session(session: Owned, wait_s: WaitSeconds = DEFAULT_WAIT_S) -> Response:
     """The whole session as one file: its settings, history, frames, tasks and conversations."""
     await session.settle(wait_s)
-    pieces = await asyncio.to_thread(write_archive, session.gateway.store, session.id)
+    async with session.gateway.quotas.stalling(session.tenant):
+        pieces = await asyncio.to_thread(write_archive, session.gateway.store, session.id)
     headers = {"Content-Disposition": f'attachment; filename="{session.id}.chronostream"'}
     return StreamingResponse(_in_threads(pieces), media_type=MEDIA_TYPE, headers=headers)
 
