@@ -8,7 +8,7 @@ import logging
 
 import numpy as np
 import robosuite
-from arm import Panda
+from arm import FRANKA_HAND, Panda
 from loop import survey, work
 
 from chronostream_client import Session
@@ -25,7 +25,7 @@ IN_COMPARTMENT_M = 0.06
 INSTRUCTIONS = {"Lift": "pick up the red cube and hold it", "Stack": "put the red cube on the green cube"}
 TASKS = [*INSTRUCTIONS, *(f"PickPlace{thing}" for thing in COMPARTMENTS)]
 BIN_FLOOR = {"min": (-0.09, -0.49, 0.82), "max": (0.29, -0.01, 1.0)}
-LARGEST_ITEM_M = 0.15
+LARGEST_ITEM_M = 0.2
 SETTLING_STEPS = 10
 
 
@@ -72,6 +72,7 @@ def item_in_the_bin(session):
         thing
         for thing in session.graph().objects
         if max(thing.box.size) < LARGEST_ITEM_M
+        and min(thing.box.size[:2]) < FRANKA_HAND["max_width_m"]
         and np.all(
             np.greater(thing.box.center, BIN_FLOOR["min"]) & np.less(thing.box.center, BIN_FLOOR["max"])
         )

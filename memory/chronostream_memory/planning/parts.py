@@ -1,5 +1,6 @@
 """A body's own directions: from its foot to its top, and towards a part or a side that has a name."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -61,10 +62,19 @@ def own_axis(cell: Workcell, body: Body) -> Axis | None:
         return None
     if size[long] <= ELONGATED * size[middle] and long != 2 and middle == 2:
         long = middle  # A slab that is about square stands on whichever edge is down.
-    if (neck := narrow_end(cell, body)) is not None:
+    neck = narrow_end(cell, body)
+    # The foot of a box is often half hidden, and then seems narrow.
+    if neck is not None and (neck[2] > -1 / 2 or kinds.is_round(thing.label)):
         return Axis(neck)
     way = box.axes[:, long]
-    return Axis(way * _away_from_its_last_stand(body, way), signed=thing.declared and long == 2)
+    if abs(way[2]) > 1 / 2:
+        return Axis(way * np.sign(way[2]), signed=thing.declared and long == 2)
+    # It may be a cup under another name. So an end that is seen to be closed had better be its foot.
+    ahead, behind = (_openness(cell, body, long, side) for side in (1, -1))
+    if max(ahead, behind) > max(min(ahead, behind), 0) + _MOUTH_SHARE and len(thing.rests) < 2:
+        return Axis(way * math.copysign(1.0, ahead - behind), vessel=True)
+    sign = _away_from_its_last_stand(body, way) or math.copysign(1.0, ahead - behind)
+    return Axis(way * sign, signed=thing.declared and long == 2)
 
 
 def part_direction(cell: Workcell, body: Body, part: str | None) -> Axis:
@@ -120,22 +130,26 @@ def _of_cup(cell: Workcell, body: Body) -> Axis | None:
     box = body.own_box
     if cell.surfaces is None or len(cell.points(body)) < FEWEST_POINTS:
         return None
-    size = np.array(box.size)
-    grid = np.stack(np.meshgrid(*[(-0.15, 0.0, 0.15)] * 2), axis=-1).reshape(-1, 2)
-    openness = []
-    for axis, side in ((axis, side) for axis in (0, 1) for side in (1, -1)):
-        local = np.vstack([np.insert(grid, axis, side * depth, axis=1) for depth in (0.45, 0.35, 0.25)])
-        states = cell.surfaces.states(box.center + (local * size) @ box.axes.T)
-        openness.append((np.mean(states == FREE) - 3 * np.mean(states == OCCUPIED), side * box.axes[:, axis]))
+    ends = [(axis, side) for axis in (0, 1) for side in (1, -1)]
+    openness = [(_openness(cell, body, axis, side), side * box.axes[:, axis]) for axis, side in ends]
     (second, _), (best, way) = sorted(openness, key=lambda pair: pair[0])[-2:]
     if best > max(second, 0) + _MOUTH_SHARE:
         return Axis(way)
-    return Axis(box.axes[:, int(size.argmax())], signed=False, vessel=True) if box.elongated else None
+    return Axis(box.axes[:, int(np.argmax(box.size))], signed=False, vessel=True) if box.elongated else None
+
+
+def _openness(cell: Workcell, body: Body, axis: int, side: int) -> float:
+    """Of one end of its box: 1 where the camera has seen into it, 0 unseen, and less where it is closed."""
+    if cell.surfaces is None or not cell.is_mapped(body):
+        return 0.0
+    box = body.own_box
+    grid = np.stack(np.meshgrid(*[(-0.15, 0.0, 0.15)] * 2), axis=-1).reshape(-1, 2)
+    local = np.vstack([np.insert(grid, axis, side * depth, axis=1) for depth in (0.45, 0.35, 0.25)])
+    states = cell.surfaces.states(box.center + (local * box.size) @ box.axes.T)
+    return float(np.mean(states == FREE) - 3 * np.mean(states == OCCUPIED))
 
 
 def _away_from_its_last_stand(body: Body, way: Floats) -> float:
-    """A thing that has fallen over points away from where it stood. This only breaks a tie."""
-    if abs(way[2]) > 1 / 2:
-        return float(np.sign(way[2]))
+    """A thing that has fallen over points away from where it stood. 0 if it was never seen to stand."""
     stood = [rest.box for rest in body.thing.rests if rest.box.height_m > ELONGATED * rest.box.length_m]
-    return -1.0 if stood and way[:2] @ (body.box.xy - stood[-1].xy) < 0 else 1.0
+    return math.copysign(1.0, way[:2] @ (body.box.xy - stood[-1].xy)) if stood else 0.0

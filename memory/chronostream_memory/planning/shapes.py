@@ -24,6 +24,8 @@ _WIDEST_HANDLE = 1.1
 _MIDDLE, _RIM = 0.5, 0.7
 """As shares of a radius."""
 _LEAST_HOLLOW_M = 0.009
+_LEAST_SLENDER = 1.5
+"""The ends of a stouter thing are too few voxels deep to compare."""
 _END_SHARE, _NARROW_SHARE = 0.22, 0.78
 """Of a length, its end; and of one end's width, the most that the narrower may have."""
 
@@ -73,7 +75,8 @@ def _round(cell: Workcell, body: Body, points: Points) -> Round | None:
 def narrow_end(cell: Workcell, body: Body) -> Floats | None:
     """The direction of the end that is clearly the narrower, as a bottle's neck is."""
     points, box = cell.points(body), body.own_box
-    if len(points) < FEWEST_POINTS or cell.surfaces is None:
+    _, middle_m, long_m = sorted(box.size)
+    if len(points) < FEWEST_POINTS or cell.surfaces is None or long_m < _LEAST_SLENDER * middle_m:
         return None
     long = int(np.argmax(box.size))
     local = box.local(points)

@@ -80,8 +80,9 @@ def level_under(cell: Workcell, point: Points, radius_m: float, depth_m: float) 
         return None
     voxel_m = cell.surfaces.voxel_m
     reach_m = radius_m + voxel_m
+    # A point on a surface lies within its readings, and the air begins a layer or two higher.
     grid = cell.surfaces.grid(
-        point - (reach_m, reach_m, depth_m + voxel_m), np.add(point, (reach_m, reach_m, voxel_m))
+        point - (reach_m, reach_m, depth_m + voxel_m), np.add(point, (reach_m, reach_m, 2 * voxel_m))
     )
     occupied = grid.states == OCCUPIED
     bare = (grid.states[..., :-1] != FREE) & (grid.states[..., 1:] == FREE)
