@@ -76,13 +76,11 @@ def against_the_recipe(setup: Setup) -> list[Measure]:
     """SAM 2.1 from a grid of points, and SigLIP on each mask, with torch. Neither's loading is counted."""
     import torch
     from PIL import Image
-    from transformers import SiglipImageProcessor, SiglipVisionModel, pipeline
+    from transformers import SiglipImageProcessor, SiglipVisionModel, logging, pipeline
 
-    frames, count, siglip = (
-        setup.walk.frames,
-        setup.scaled(RECIPE_FRAMES),
-        PerceptionSettings().embedding_model,
-    )
+    logging.set_verbosity_error()  # It would list each weight of the text tower as unused.
+    frames, count = setup.walk.frames, setup.scaled(RECIPE_FRAMES)
+    siglip = PerceptionSettings().embedding_model
     outline: Any = pipeline("mask-generation", SAM, device="cpu")
     prepare, embed = SiglipImageProcessor.from_pretrained(siglip), SiglipVisionModel.from_pretrained(siglip)
     masks, started_s = 0, time.process_time()
