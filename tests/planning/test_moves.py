@@ -206,6 +206,13 @@ def test_a_bowl_is_held_by_its_rim():
     assert math.hypot(*move.grasp.position[:2]) == pytest.approx(0.075, abs=0.015)
 
 
+def test_half_of_a_bowl_is_not_taken_for_a_thing_to_carry():
+    staves = vessel("bowl", 0.06, 0.07)[:16]
+    far = [Solid(None, each.box) for each in staves if each.box.center[0] > -0.01]
+    near = [each for each in staves if each.box.center[0] <= -0.01]
+    assert "only one side" in Scene(near + far, joined=True).plan("set the bowl aside").reason.lower()
+
+
 def test_a_mug_is_turned_until_its_handle_points_the_way_asked():
     scene = Scene(vessel("mug", 0.045, 0.09, handle=True), joined=True)
     move = scene.plan(Wanted("facing", "mug", part="handle", direction=(-1, 0, 0)))

@@ -48,6 +48,7 @@ _SQUARE = np.concatenate(
 _RIM_TILTS_DEG, _RIM_BITES_M = (0, 30, 60, 85), (0.025, 0.012, 0.006)
 _MOST_ANCHORS, _HEADINGS = 24, 12
 _OVAL, _FRICTION_RAD = 1.6, math.radians(25)
+_DISHES, _HALF_ROUND = frozenset({"bowl", "plate", "saucer", "pot"}), 1.4
 _SLENDER = 1.8
 """A thing this many times as long as wide may be bent or forked, and then its box's middle is in the air."""
 _OFF_LINE_M, _SKIM_M, _PLUMB_RAD = 0.01, 0.001, math.radians(1)
@@ -86,12 +87,21 @@ def check_fits_hand(cell: Workcell, body: Body) -> None:
     if body.thing.observed < LEAST_OBSERVED:
         fix = "Show it from another side, or send its `box3d`."
         raise RefusedError("no_grasp", f"{body} gives too little depth: its box is only an estimate. {fix}")
+    if _is_part_of_a_dish(cell, body):
+        raise RefusedError("no_grasp", f"only one side of {body} has been made out. Show it from above.")
     if sorted(box.size)[1] > WIDEST_LOAD_M or (
         min(box.size) > hand.max_width_m and not len(grasps_of(cell, body))
     ):
         raise too_wide(body, hand)
     if body.box.height_m < FLAT_M / 2:
         raise RefusedError("no_grasp", f"{body} lies too flat to grasp.")
+
+
+def _is_part_of_a_dish(cell: Workcell, body: Body) -> bool:
+    """The near and far walls of a bowl may pass for two things, and either would bring the other along."""
+    box, is_dish = body.box, kinds.noun(body.thing.label) in _DISHES
+    is_narrow = box.length_m > _HALF_ROUND * max(box.width_m, box.height_m)
+    return is_dish and is_narrow and cell.is_mapped(body) and body.thing.basin_m <= WALL_M
 
 
 def too_wide(body: Body, hand: Hand) -> RefusedError:

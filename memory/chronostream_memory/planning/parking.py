@@ -117,6 +117,9 @@ def places_near(cell: Workcell, body: Body, condition: Condition, goal: Sequence
     neighbours = [other for other in _standing_on(cell, plane, body, np.inf) if not other.flat]
     rows = as_rows(other.box for other in neighbours)
     cost += _OBSCURED_COST * _obscured(cell.now.observer, places, rows)
+    if cell.is_mapped(body):  # A measured box may fall short of the thing.
+        gaps_m = level_gaps_m(places, rows).min(axis=1, initial=np.inf)
+        cost += _CROWDING_COST * np.maximum(0.0, NEIGHBOUR_GAP_M - gaps_m)
     places = places[np.argsort(cost)]
     crowded = level_gaps_m(places, rows) <= LEAST_GAP_M
     if crowded.any(axis=1).all():

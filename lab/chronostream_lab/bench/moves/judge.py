@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.transform import Rotation, Slerp
 
@@ -21,6 +22,7 @@ TIP_M, WRIST_M = 0.005, 0.25
 FEWEST_POINTS = 30
 """Of a thing, for its shape to be known."""
 _REACH_M = 0.4
+_APART_M, _STRAY_SHARE = 0.01, 0.05
 _STEP_M, _STEP_RAD = 0.008, math.radians(4)
 _TOUCHING_M, _SUPPORT_DEPTH_M, _GRAIN_M, _WALL_M = 0.005, 0.03, 0.002, 0.01
 
@@ -42,7 +44,7 @@ class Judged:
         self._scene, self._action, self._robot = scene, action, robot
         self._own = own
         seen = scene.points[own & scene.aloft]
-        self._seen = seen if len(seen) >= FEWEST_POINTS else scene.points[own]
+        self._seen = _without_strays(seen) if len(seen) >= FEWEST_POINTS else scene.points[own]
         self._solid = self._seen
         if scene.table_m is not None and not self._is_stacked():  # Its foot may be out of sight.
             self._solid = np.vstack([self._seen, self._seen * (1, 1, 0) + (0, 0, scene.table_m)])
@@ -153,6 +155,16 @@ class Judged:
             shares = np.linspace(0, 1, math.ceil(steps) + 1)
             positions = np.linspace(start.position, end.position, len(shares))
             yield start, Slerp((0, 1), turns)(shares).as_matrix(), positions
+
+
+def _without_strays(points: Floats) -> Floats:
+    """A loose outline takes in specks of what is behind, which would stretch the thing's hull."""
+    cells = np.floor((points - points.min(axis=0)) / _APART_M).astype(np.int64)
+    filled = np.zeros(cells.max(axis=0) + 1, dtype=bool)
+    filled[tuple(cells.T)] = True
+    pieces = ndimage.label(filled, np.ones((3, 3, 3)))[0][tuple(cells.T)]
+    sizes = np.bincount(pieces)
+    return np.asarray(points[sizes[pieces] >= _STRAY_SHARE * sizes.max()])
 
 
 def _turn(pose: GripperPose) -> Rotation:
