@@ -199,6 +199,12 @@ def test_what_is_taken_from_a_low_board_is_neither_dropped_nor_pressed_into_the_
     assert move.grasp.position[2] - move.release.position[2] == pytest.approx(0.048, abs=0.007)
 
 
+def test_a_thing_that_overlaps_a_flat_one_is_carried_whole():
+    table = Table().add("red beam", size=(0.12, 0.04, 0.04)).add("green pad", 0.08, size=(0.1, 0.1, 0.005))
+    move = table.begin(Relations((Wanted("at", "beam", position=(0, 0.2, 0.02)),))).next().move
+    assert move.release.position[2] - move.grasp.position[2] == pytest.approx(0.002)
+
+
 def test_a_bowl_is_held_by_its_rim():
     scene = Scene(vessel("bowl", 0.075, 0.06), joined=True)
     move = scene.plan("set the bowl aside")

@@ -272,7 +272,10 @@ class Workcell:
         return self._foot_m(body)
 
     def _find_foot_m(self, body: Body) -> float:
-        below = self.supports(body)
+        # What only overlaps the edge of something flat still reaches down to the table.
+        below = [
+            each for each in self.supports(body) if not each.flat or footprints.spans(each.box, body.box.xy)
+        ]
         if all(map(self.sprawls, below)) and (ledge_m := self._ledge_m(body)) is not None:
             return ledge_m
         if below:
