@@ -15,6 +15,7 @@ from chronostream_memory.planning.loop import take_turn
 from chronostream_memory.planning.obstacles import obstacles
 from chronostream_memory.planning.planner import Hand
 from chronostream_memory.planning.task import Task
+from chronostream_memory.planning.workcell import Workcell
 from tests.support.blocks_world import Table
 from tests.support.solids import GROUND, LENS, Sitting, Solid, standing
 from tests.support.studio import looking
@@ -199,10 +200,11 @@ def test_what_is_taken_from_a_low_board_is_neither_dropped_nor_pressed_into_the_
     assert move.grasp.position[2] - move.release.position[2] == pytest.approx(0.048, abs=0.007)
 
 
-def test_a_thing_that_overlaps_a_flat_one_is_carried_whole():
-    table = Table().add("red beam", size=(0.12, 0.04, 0.04)).add("green pad", 0.08, size=(0.1, 0.1, 0.005))
-    move = table.begin(Relations((Wanted("at", "beam", position=(0, 0.2, 0.02)),))).next().move
-    assert move.release.position[2] - move.grasp.position[2] == pytest.approx(0.002)
+def test_a_thing_whose_box_overlaps_a_low_one_still_reaches_down_to_the_table():
+    scene = Scene([standing("mouse", 0, 0, (0.05, 0.12, 0.04)), standing("mat", 0, 0.08, (0.1, 0.1, 0.01))])
+    cell = Workcell.of(scene.sitting.history.at(), Hand())
+    mouse = cell.bodies[scene.sitting.the("mouse").id]
+    assert cell.supports(mouse) and cell.extent(mouse).bottom_m == pytest.approx(0, abs=0.002)
 
 
 def test_a_bowl_is_held_by_its_rim():

@@ -272,17 +272,16 @@ class Workcell:
         return self._foot_m(body)
 
     def _find_foot_m(self, body: Body) -> float:
-        # What only overlaps the edge of something flat still reaches down to the table.
-        below = [
-            each for each in self.supports(body) if not each.flat or footprints.spans(each.box, body.box.xy)
-        ]
+        below, ground = self.supports(body), self.now.ground
+        if ground and body.box.bottom_m <= ground.z_m + GROUND_NOISE_M:
+            # The loose box of something low, such as scissors, may overlap its edge.
+            below = [each for each in below if footprints.spans(each.box, body.box.xy)]
         if all(map(self.sprawls, below)) and (ledge_m := self._ledge_m(body)) is not None:
             return ledge_m
         if below:
             return max(
                 other.floor_m if _contact(body, other) == "inside" else other.box.top_m for other in below
             )
-        ground = self.now.ground
         if ground is None or body is self.held:
             return body.box.bottom_m
         grounded = abs(body.box.bottom_m - ground.z_m) <= _rest_gap_m(body.box)
