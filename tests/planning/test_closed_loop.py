@@ -27,6 +27,7 @@ from chronostream_memory.geometry.poses import make_pose, transform
     [
         ("true_masks", "bridge"),
         ("pixels", "cover_top"),
+        ("pixels", "upside_down"),
         ("disturbed", "stack_three"),
         ("color_goal", "containers"),
     ],

@@ -20,6 +20,7 @@ from chronostream_memory.geometry.poses import (
 from chronostream_memory.planning.parts import Axis, own_axis, part_direction
 from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.refusals import RefusedError
+from chronostream_memory.planning.shapes import round_of
 from chronostream_memory.planning.workcell import Body, Workcell
 
 STANDING_RAD, LYING_RAD, FACING_RAD = math.radians(20), math.radians(25), math.radians(25)
@@ -98,6 +99,14 @@ def turnings(cell: Workcell, body: Body, wanted: Sequence[Condition]) -> list[Tu
     if not found:
         raise RefusedError("unstable", f"{body} would not stay that way up: it is too thin to stand.")
     return sorted(found, key=lambda turning: turning.cost)
+
+
+def spun_in_place(cell: Workcell, body: Body, turning: Turning) -> Floats:
+    """One row, or none: a round body turned about its own axis, which a handle puts off its box's middle."""
+    if turning.body is not body or body is cell.held or not (circle := round_of(cell, body)):
+        return footprints.as_rows([])
+    xy = circle.xy + turning.rotation[:2, :2] @ (body.box.xy - circle.xy)
+    return footprints.placed(body.box, xy, body.box.yaw_rad, cell.foot_m(body))
 
 
 def _turned(cell: Workcell, body: Body, turn: Floats) -> tuple[Pose, Body]:

@@ -49,9 +49,12 @@ def own_axis(cell: Workcell, body: Body) -> Axis | None:
     is_dish = is_dish and not is_cup
     if thing.declared and not thing.box.is_level and (size[long] <= ELONGATED * thing.box.size[2] or is_dish):
         return Axis(thing.box.axes[:, 2], low=is_dish)
-    if not thing.basin_m and (top := cell.tops.get(body.id)):
+    is_hollow, top = bool(circle and circle.hollow_m), cell.tops.get(body.id)
+    if top and not is_hollow and not (is_cup and circle and top[2] > 1 / 2):
         return Axis(np.array(top), low=is_dish, vessel=is_cup)
-    if (circle and circle.hollow_m) or thing.basin_m or (not measured(thing) and (is_cup or is_dish)):
+    # The map shows sooner than the thing's own surface does that it has been turned over.
+    is_stale = thing.basin_m > box.height_m / 2 and circle and _is_closed_on_top(cell, body)
+    if is_hollow or (thing.basin_m and not is_stale) or (not measured(thing) and (is_cup or is_dish)):
         return Axis(_UP, low=is_dish or bool(box.height_m < box.width_m / 2))
     if is_dish:
         domed = circle is not None and _is_closed_on_top(cell, body)

@@ -73,14 +73,16 @@ def _traces(cell: Workcell, grid: Grid, cells: Ints, bodies: list[Body], moved: 
     explained = cuboids.contain(cuboids.grown(cuboids.of_boxes(left), OWN_VOXELS * grid.voxel_m), points)
     if ground := cell.now.ground:
         unchecked |= explained & (points[:, 2] < ground.z_m + halo_m)
-    if not unchecked.any():
+    if not (unchecked | explained).any():
         return unchecked
+    vacated = explained.copy()
     explained |= cuboids.contain(
         cuboids.grown(cuboids.of_boxes(body.own_box for body in moved), halo_m), points
     )
     pieces = _pieces(cells)
     under = grid.at(points - (0, 0, grid.voxel_m))
     borne = (under != FREE) & ~np.isin(_keys(cells - (0, 0, 1)), _keys(cells))
+    unchecked |= vacated & ~np.isin(pieces, pieces[borne])  # Stray readings along its old outline.
     stands = np.isin(pieces, pieces[borne]) & np.isin(pieces, pieces[~explained])
     return np.asarray(~np.isin(pieces, pieces[~unchecked]) & ~stands)
 

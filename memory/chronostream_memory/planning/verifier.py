@@ -13,7 +13,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, TOP
 from chronostream_memory.language.wording import listed, the
 from chronostream_memory.planning import hands
-from chronostream_memory.planning.attitude import attitudes_wanted, posture, turnings
+from chronostream_memory.planning.attitude import attitudes_wanted, posture, spun_in_place, turnings
 from chronostream_memory.planning.conditions import (
     condition_for,
     current_id,
@@ -187,6 +187,8 @@ class Verifier:
             try:
                 turned_cell = cell if turning.body is body else cell.with_body(turning.body)
                 places = resting_places(turned_cell, turning.body, condition, context)
+                if condition.relation == "facing":
+                    places = np.vstack([spun_in_place(cell, body, turning), places])
                 places = places[np.abs(places[:, :2] - places[0, :2]).max(axis=1) <= _SPARE_M]
                 sweeper = self._sweeper(body, np.vstack([places[:, [0, 1, BOTTOM]], places[:, [0, 1, TOP]]]))
                 return put_down(sweeper, body, grasps, condition, turning, places, cell.foot_m(body))
