@@ -125,7 +125,7 @@ async def _trial(
         blobs_left=_count_blobs(deployment),
         reconnects=sum(stream.session.stats.reconnects for stream in streams),
         stall_s={
-            "p99": round(statistics.quantiles(stalls_s, n=100)[-1], 1),
+            "p99": round(statistics.quantiles(stalls_s, n=100, method="inclusive")[-1], 1),
             "longest": round(stalls_s[-1], 1),
         },
     )
