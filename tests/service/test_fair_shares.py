@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -253,7 +254,7 @@ def test_a_tenants_searches_shut_out_no_others(url, monkeypatch):
         over.wait(PATIENCE_S * (text == "endless"))
         return []
 
-    monkeypatch.setattr("chronostream_service.gateway.search.MAX_SEARCHES", 1)
+    monkeypatch.setattr("chronostream_service.gateway.search._turns", defaultdict(threading.Semaphore))
     monkeypatch.setattr("chronostream_service.search.search.Search.by_text", by_text)
     with ThreadPoolExecutor() as pool:
         pool.submit(greedy, "POST", "/search", json={"text": "endless"})

@@ -61,7 +61,8 @@ def obstacles(
 
 def _in_chunks(samples: Iterator[Points]) -> Iterator[Points]:
     """All that is found so far is sorted again for each, so they must not be as many as the objects."""
-    gathered, count = [np.zeros((0, 3))], 0
+    gathered: list[Points] = [np.zeros((0, 3))]
+    count = 0
     for points in yielding(samples):
         gathered.append(points)
         if (count := count + len(points)) > _CHUNK / 2:
