@@ -414,7 +414,7 @@ def _along_handle(circle: Round, hand: Hand) -> Grasps:
     out = np.append(middle[:2] - circle.xy, 0.0) / math.dist(middle[:2], circle.xy)
     closing = np.cross(out, _DOWN)
     approaches = np.array([-out, (_DOWN - out) / math.sqrt(2)])
-    width_m = np.ptp(circle.handle @ closing) + WALL_M
+    width_m = float(np.ptp(circle.handle @ closing)) + WALL_M
     grasps = _grasps(np.array([middle, middle]), approaches, closing, width_m, _HANDLE_COST)
     return grasps[grasps.widths_m < hand.max_width_m]
 
