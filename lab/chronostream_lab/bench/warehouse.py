@@ -44,7 +44,7 @@ class Rack:
                 Detection(LABELS[place % len(LABELS)], track=f"tag-{place}", box3d=Box3D(center, size))
                 for place, (center, size) in enumerate(zip(centers, sizes, strict=True))
             ]
-            pose = make_pose(noise.normal((0.0, 0.0, 1.0), JITTER_M))
+            pose = make_pose(noise.normal((0.0, 0.0, 1.0), JITTER_M)).astype(np.float64)
             frame = Frame(start_t + number * self.period_s, pose=pose, axes="opencv", detections=found)
             if self.frames_per_picture and number % self.frames_per_picture == 0:
                 frame = dataclasses.replace(frame, color=rng.choice(jpegs))
