@@ -248,6 +248,16 @@ def test_a_narrow_region_of_the_tables_own_colour_is_listed_as_soon_as_any_other
     assert [thing.label for thing in studio.now.objects.values()] == ["knife"]
 
 
+def test_a_scrap_that_was_never_listed_is_not_said_to_have_moved_to_another():
+    studio = NamingStudio("room")
+    studio.put("white scrap", 0, 0, size=(0.22, 0.22, 0.22))
+    studio.play(0.7, keyframe=True)
+    assert not studio.now.objects
+    studio.put("white scrap", 0, 0.4)
+    studio.play(3, keyframe=True)
+    assert len(studio.now.objects) == 1 and studio.changes() == []
+
+
 def test_a_thing_on_a_couch_does_not_take_the_couchs_name():
     known = Recognition.of(
         Naming("o1", replace(WHOLE, whole=False), look("any"), {"couch": 0.0, "bag": -4.0})

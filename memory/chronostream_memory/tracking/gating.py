@@ -43,7 +43,9 @@ class Gating:
     def may_have_left(self, track: Track) -> bool:
         if track.departure or track.held or track.presence.inferred:
             return True
-        if not existence.is_established(self._state, track):
+        # A scrap that was never listed has no name to be known by, and would pass for any other scrap.
+        is_a_scrap = track.candidate and existence.is_loose(self._state, track)
+        if is_a_scrap or not existence.is_established(self._state, track):
             return False
         test = self._tests.get(track.number)
         fresh = self._view.t - track.presence.present <= self._watch_s()
