@@ -14,6 +14,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from chronostream_memory import warm_up
+from chronostream_memory.fold.warm_up import warm_up_from_the_end
 from chronostream_memory.geometry import box_fitting, footprints, foreground, surfaces
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.inputs import Color
@@ -102,11 +103,19 @@ print(*(k.__name__ for k in jitted if k.targetoptions.get("nogil") and not k.sig
     assert set(cold.split()) <= {"_beside", "_number_voxels"}
 
 
-def test_no_frame_waits_for_a_compiler_after_warming_up():
-    def compiled():
-        kernels = [thing for thing in gc.get_objects() if type(thing).__base__ is Dispatcher]
-        return {kernel: len(kernel.signatures) for kernel in kernels}
+def compiled():
+    kernels = [thing for thing in gc.get_objects() if type(thing).__base__ is Dispatcher]
+    return {kernel: len(kernel.signatures) for kernel in kernels}
 
+
+def test_the_second_compiler_makes_only_kernels_that_the_first_will_want():
+    warm_up()
+    before = compiled()
+    warm_up_from_the_end()
+    assert compiled() == before
+
+
+def test_no_frame_waits_for_a_compiler_after_warming_up():
     warm_up()
     before, studio = compiled(), Studio()
     studio.put("red block", 0, 0, size=(0.06, 0.06, 0.06))

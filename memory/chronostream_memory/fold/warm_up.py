@@ -8,9 +8,10 @@ from chronostream_memory.fold.memory import Memory
 from chronostream_memory.geometry.box_fitting import basin_depth_m, fit_box
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.camera import Intrinsics
+from chronostream_memory.geometry.depth_test import make_lens, residual
 from chronostream_memory.geometry.footprints import shared_area_m2
 from chronostream_memory.geometry.poses import make_pose
-from chronostream_memory.geometry.surfaces import as_surface
+from chronostream_memory.geometry.surfaces import as_surface, touching
 from chronostream_memory.graph.inputs import Color, Depth, Detection, Frame
 from chronostream_memory.mapping.fusion import Scan, fuse
 from chronostream_memory.mapping.tiles import BLANK, Tiles
@@ -54,7 +55,10 @@ def warm_up_from_the_end() -> None:
     fit_box(surface)
     readings_m, summary = np.ones((4, 4), np.float32), np.ones((1, 1, 2), np.float32)
     scan = Scan(np.eye(4), readings_m, summary, np.ones(7), surface[:, :3], None)
-    fuse(scan, Tiles.of(np.zeros((1, 3), np.int64), [BLANK]), np.eye(4), 0.1)
+    # One tile alone would be contiguous, which is another type to numba.
+    fuse(scan, Tiles.of(np.eye(2, 3, dtype=np.int64), [BLANK] * 2), np.eye(4), 0.1)
+    residual(surface, np.zeros(4), np.zeros(4), readings_m, np.eye(4), make_lens(_LENS, (0, 0, 0), (0, 0)))
+    touching(surface, surface, 0.1)
     basin_depth_m(surface, _CUBE)
     shared_area_m2(_CUBE, _CUBE)
     warm_up()
