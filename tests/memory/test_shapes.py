@@ -161,6 +161,17 @@ def test_filling_scan_lines_leaves_large_holes_and_dense_depth_alone(spacing, st
     assert not filled[:45].any()
 
 
+@pytest.mark.parametrize("left", ["nothing", "all"])
+def test_a_chair_that_stood_against_a_wall_is_not_kept_by_the_wall(left):
+    back, seat = (0.03, 0.45, 0.55), (0.45, 0.45, 0.06)
+    chair = [standing("chair", 1.48, 0, back, 0.4), standing("chair", 1.26, 0, seat, 0.4)]
+    pose = looking((-0.6, -0.3, 1.5), (1.3, 0, 0.5))
+    sitting = Sitting("room").show([GROUND, WALL, *chair], pose, 6, joined=True)
+    undetected = [Solid(None, part.box) for part in chair if left == "all"]
+    state = sitting.show([GROUND, WALL, *undetected], pose, 16).the("chair").state
+    assert state == {"nothing": "missing", "all": "visible"}[left]
+
+
 PEDESTAL = [GROUND, standing(None, 0, 0, (0.5, 0.8, 1.1))]
 LEVEL_WITH_IT = looking((-1.5, 0, 1.1), (0, 0, 1.1))
 

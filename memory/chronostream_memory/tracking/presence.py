@@ -12,7 +12,7 @@ from chronostream_memory.graph import kinds
 from chronostream_memory.graph.appearance import appearance_gap
 from chronostream_memory.graph.model import Relation
 from chronostream_memory.graph.profiles import WATCHED_GAP_S
-from chronostream_memory.tracking import blanks, causes, existence, lifecycle, motion, shapes
+from chronostream_memory.tracking import blanks, causes, existence, lifecycle, motion, shapes, walls
 from chronostream_memory.tracking.depth_view import CLEAR, TRACE, DepthTest, DepthView, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
 from chronostream_memory.tracking.state.track import SAME_LABEL, Track
@@ -38,7 +38,7 @@ def test_depth(state: FoldState, view: DepthView, track: Track) -> DepthTest:
     profile, box = state.profile, track.upright
     drift_m = profile.sensor.drift_per_m * (state.ledger.odometer_m - track.visibility.odometer_m)
     test = view.test(track.surface, box, min(profile.sensor.max_drift_m, drift_m))
-    test = blanks.reweighed(state, view, track, test)
+    test = walls.discounted(state, view, track, blanks.reweighed(state, view, track, test))
     if profile.motion.exact_poses or not test.empty or track.departure or track.shape.given:
         return test
     # Such poses are good to a hand's breadth, and a thing that fits so near its place has not left.
