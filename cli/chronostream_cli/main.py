@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when that command runs."""
 
 import importlib
+import os
 import sys
 from importlib.metadata import version
 
@@ -34,6 +35,9 @@ def main() -> None:
         print(f"chronostream: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
         sys.exit(2)
     else:
+        if name in ("serve", "gateway", "mapper"):
+            # Their arrays are small, and the pool's threads would only spin. numpy reads this as it loads.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         importlib.import_module(f"chronostream_cli.{name}").app(arguments, prog_name=f"chronostream {name}")
 
 
