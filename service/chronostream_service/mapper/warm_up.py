@@ -22,7 +22,7 @@ TIMEOUT_S = 120.0
 log = logging.getLogger(__name__)
 
 
-class _SecondCompiler(event.Listener):
+class _SecondCompiler(event.Listener):  # type: ignore[misc]
     """numba tells it of each kernel that the cache does not hold."""
 
     process: "subprocess.Popen[bytes] | None" = None
@@ -43,7 +43,7 @@ class WarmUp(threading.Thread):
         self.perceivers_ready = threading.Event()
 
     def run(self) -> None:
-        with event.install_listener("numba:compile", second := _SecondCompiler()):  # type: ignore[no-untyped-call]
+        with event.install_listener("numba:compile", second := _SecondCompiler()):
             try:
                 self._warm_up_perceivers()
             finally:
