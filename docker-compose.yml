@@ -89,8 +89,9 @@ services:
     command:
       - --appendonly
       - "yes"
+      # Under everysec, a kill while the disk is busy loses inputs that were acknowledged.
       - --appendfsync
-      - everysec
+      - always
       - --save
       - ""
       # Every frame passes through the append-only file, so by default it would be rewritten all the time.

@@ -21,8 +21,9 @@ spec:
             - /data
             - --appendonly
             - "yes"
+            # Under everysec, a kill while the disk is busy loses inputs that were acknowledged.
             - --appendfsync
-            - everysec
+            - always
             - --save
             - ""
             # Every frame passes through the append-only file, so by default it would be rewritten all the time.
