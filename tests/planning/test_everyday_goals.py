@@ -9,6 +9,7 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.model import Gripper
 from chronostream_memory.planning.goals import DeclinedError, GoalError, Restore
+from chronostream_memory.planning.planner import Hand
 from tests.support.blocks_world import Table
 
 THINGS = {
@@ -237,6 +238,12 @@ def test_what_is_picked_up_is_done_in_the_air_and_a_later_task_puts_it_down():
     assert table.next().status == "done"
     onward = table.begin("put it on the green block").next()
     assert onward.move.waypoints[0].closed and onward.move.end.center == pytest.approx((0, 0, 0.06))
+
+
+def test_a_hop_is_not_offered_for_a_lift():
+    over_its_end = Box.upright((0.08, 0, 0.07), (0.02, 0.02, 0.02))
+    table = Table(Hand(keep_out=(over_its_end,), approaches=("top",))).add("red beam")
+    assert getattr(table.begin("pick up the red beam").next(), "status", "action") == "blocked"
 
 
 def test_a_lift_is_not_done_where_the_gripper_says_that_it_is_empty():

@@ -191,6 +191,7 @@ def _lifted_to(now: Snapshot, task: Task, condition: Condition) -> Condition:
         return condition
     was_sent = _move_key(now, last.directive) == (thing.id, "held")
     arrived = was_sent and math.dist(thing.box.center, last.end) <= PARKED_WITHIN_M
+    arrived &= thing.box.center[2] >= last.end[2] - PARKED_WITHIN_M / 2
     return replace(condition, position=last.end, tolerance_m=PARKED_WITHIN_M) if arrived else condition
 
 

@@ -172,9 +172,12 @@ def hold(
     about_center = grasps.poses.copy()
     about_center[:, :3, 3] -= center
     about_center[:, :3] = turns @ about_center[:, :3]
-    place, grasp = np.divmod(np.arange(len(grasps) * len(shifts)), len(grasps))
+    # A grasp from above has no way back, and a mere hop is not to pick a thing up.
+    moves = np.concatenate(shifts)
+    kept = np.flatnonzero((np.linalg.norm(moves, axis=1) >= LIFTS_M[1]) | (condition.position is not None))
+    place, grasp = np.divmod(kept, len(grasps))
     releases = about_center[grasp]
-    releases[:, :3, 3] += center + np.concatenate(shifts)
+    releases[:, :3, 3] += center + moves[kept]
     pairs, end = _Pairs(grasp, releases, costs[grasp] + place, place), Stop(np.eye(4), -math.inf, aloft=True)
     return _first_routed(sweeper, body, grasps, pairs, end, as_given=as_given)[0]
 
