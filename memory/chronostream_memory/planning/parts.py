@@ -8,6 +8,7 @@ import numpy as np
 from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.geometry.boxes import ELONGATED
 from chronostream_memory.graph import kinds
+from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.shapes import FEWEST_POINTS, narrow_end, round_of
@@ -24,6 +25,8 @@ _HELD_BY_THE_NARROW_END = frozenset(
 _HELD_BY_THE_WIDE_END = frozenset({"screwdriver", "scissors", "chisel", "trowel"})
 _SIDES = {"end": 1, "short side": 1, "narrow side": 1, "long side": 0, "wide side": 0, "broad side": 0}
 """Of a box's two level sides, shorter first: the one along which each of these faces."""
+_SHAPE_WORDS = frozenset({NAMELESS, "block", "box", "cylinder"})
+_NARROWEST_CUP_M, _SLIMMEST_CUP = 0.055, 1.6
 _LEVEL_TOP_SHARE = 0.8
 _MOUTH_SHARE = 0.3
 """Of the points tested just within an end: how many more must be seen empty than at the other end."""
@@ -76,8 +79,15 @@ def own_axis(cell: Workcell, body: Body) -> Axis | None:
     ahead, behind = (_openness(cell, body, long, side) for side in (1, -1))
     if max(ahead, behind) > max(min(ahead, behind), 0) + _MOUTH_SHARE and len(thing.rests) < 2:
         return Axis(way * math.copysign(1.0, ahead - behind), vessel=True)
-    sign = _away_from_its_last_stand(body, way) or math.copysign(1.0, ahead - behind)
-    return Axis(way * sign, signed=thing.declared and long == 2)
+    if sign := _away_from_its_last_stand(body, way):
+        return Axis(way * sign, signed=thing.declared and long == 2)
+    has_cups_shape = size[middle] >= _NARROWEST_CUP_M and size[long] < _SLIMMEST_CUP * size[middle]
+    may_be_open = has_cups_shape and thing.label in _SHAPE_WORDS and cell.is_mapped(body)
+    return Axis(
+        way * math.copysign(1.0, ahead - behind),
+        signed=thing.declared and long == 2,
+        vessel=bool(may_be_open and min(ahead, behind) >= 0),
+    )
 
 
 def part_direction(cell: Workcell, body: Body, part: str | None) -> Axis:
