@@ -1,5 +1,6 @@
 """The fold's side of naming, with a scripted model: when it asks, and what it makes of the answers."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -75,6 +76,19 @@ def test_a_much_better_view_is_asked_about_and_outweighs_the_first():
         studio.play(0.1, keyframe=True)
     assert studio.the("red apple").id == first.id
     assert len(studio.asked) == 2
+
+
+@pytest.mark.parametrize(
+    ("earlier", "color"), [("black", "yellow"), ("black black", "black"), ("black brown", None)]
+)
+def test_a_better_view_overrules_the_colour_of_one_view_and_not_of_two(earlier, color):
+    def seen(quality, color):
+        return Recognition.of(
+            Naming("o1", Viewpoint(quality, (1, 0, 0), True), look("bag"), {}, False, color)
+        )
+
+    views = [seen(1.0, word) for word in earlier.split()] + [seen(2.0, "yellow")]
+    assert functools.reduce(Recognition.joined, views).color == color
 
 
 def test_a_late_answer_renames_and_a_patch_of_floor_leaves_for_good():

@@ -1,5 +1,7 @@
 """What an image-text model has made of a track's views."""
 
+from collections import Counter
+
 import msgspec
 
 from chronostream_memory.graph.naming import Naming, Viewpoint
@@ -17,7 +19,8 @@ class Recognition(msgspec.Struct, frozen=True, omit_defaults=True):
     views: int = 1
     logits: dict[str, float] = {}
     plain: bool = False
-    color: str | None = None
+    colors: dict[str, float] = {}
+    """Votes, by the roots of the views' qualities: the largest view may be a mask that ran over."""
     labels: tuple[tuple[str, float], ...] = ()
     """The likeliest, with their chances, once the logits are weighed by its size and shape."""
     background: bool = False
@@ -26,9 +29,14 @@ class Recognition(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, naming: Naming) -> "Recognition":
         seen = naming.viewpoint
-        return cls(
-            seen, seen, seen.quality**2, logits=dict(naming.logits), plain=naming.plain, color=naming.color
-        )
+        colors = {naming.color: seen.quality**0.5} if naming.color else {}
+        return cls(seen, seen, seen.quality**2, logits=dict(naming.logits), plain=naming.plain, colors=colors)
+
+    @property
+    def color(self) -> str | None:
+        """None where the views have no majority, and the mean of all its sightings says more."""
+        half = sum(self.colors.values()) / 2
+        return next((color for color, votes in self.colors.items() if votes > half), None)
 
     def rate_of(self, other: "Recognition") -> float:
         return other.weight / (self.weight + other.weight)
@@ -47,5 +55,6 @@ class Recognition(msgspec.Struct, frozen=True, omit_defaults=True):
             latest=other.latest,
             weight=self.weight + other.weight,
             views=self.views + other.views,
+            colors=dict(Counter(self.colors) + Counter(other.colors)),
             logits={label: round(logits[label] - logits[likeliest[0]], 2) for label in likeliest},
         )
