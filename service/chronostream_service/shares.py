@@ -31,6 +31,11 @@ LIGHTER = 0.8
 CLAIM_S = 0.03
 """Work that has not been heard of for this long is taken to be waiting, and none stands aside for it."""
 LOOK_EVERY_S = 0.0002
+BREATHE_EVERY_S, BREATH_S = 0.001, 0.00005
+"""NumPy lets go of the interpreter for an instant at a time, which keeps Python from ever forcing a switch.
+So heavy work sleeps now and then, or another tenant's request could wait long to make its claim."""
+COMPANY_S = 1.0
+"""It does so only for this long after another tenant was heard of."""
 LONG_S = 0.002
 """Of CPU time. Work that has had more takes turns."""
 TURN_S = 0.02
@@ -47,6 +52,9 @@ P = ParamSpec("P")
 class _Use:
     def __init__(self) -> None:
         self._seconds, self._at = 0.0, 0.0
+
+    def is_recent(self, now: float) -> bool:
+        return now - self._at < COMPANY_S
 
     def seconds(self, now: float) -> float:
         return self._seconds * math.exp((self._at - now) / REMEMBERED_S)
@@ -97,6 +105,10 @@ class Shares:
             self._claims[claim] = now
         else:
             self.changed.notify_all()
+
+    def has_company(self, share: _Share) -> bool:
+        now, own = time.monotonic(), share.uses[1]
+        return any(use is not own and use.is_recent(now) for use in self._tenants.values())
 
     def aside_s(self, share: _Share) -> float:
         """For how long, at most, lighter shares' present claims hold."""
@@ -161,7 +173,7 @@ class Work:
         self._claim, self._shares, self._share = claim, claim.shares, claim.share
         self.check: Callable[[float], None] | None = None
         self._paid_cpu_s, self._used_s = time.thread_time(), 0.0
-        self._look_at = self._turn_ends_at = 0.0
+        self._look_at = self._turn_ends_at = self._breathe_at = 0.0
 
     def on_yield(self) -> None:
         if (now := time.monotonic()) < self._look_at:
@@ -174,8 +186,12 @@ class Work:
                 must_wait = is_over or self._shares.aside_s(self._share) > 0
             elif not (must_wait := (self._is_long and self._share.line.locked()) or self._barred_s() > 0):
                 self._take_turn()
+            must_breathe = self._is_long and now > self._breathe_at and self._shares.has_company(self._share)
         if must_wait:
             self._wait()
+        elif must_breathe:
+            self._breathe_at = now + BREATHE_EVERY_S
+            time.sleep(BREATH_S)
         self._look_at = time.monotonic() + LOOK_EVERY_S
         if self.check:
             self.check(self._used_s)

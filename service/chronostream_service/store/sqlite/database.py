@@ -13,6 +13,8 @@ from chronostream_service.store.values import FORMAT_VERSION, StoreError, StoreF
 
 LOCK_WAIT_S = 3.0
 PAGE_BYTES = 16384
+MAX_LOG_BYTES = 2**21
+"""Every tenant waits while the log is folded into the file."""
 PAUSE_S = 0.002
 """Between the steps of a long job. Python's locks are not fair, so others would get no turn without it."""
 
@@ -76,7 +78,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         # Folding the log into the file can take as much room again, which the reserve must be able to give.
-        log_pages = self._reserve.size_bytes // 2 // PAGE_BYTES
+        log_pages = min(MAX_LOG_BYTES, self._reserve.size_bytes // 2) // PAGE_BYTES
         db = sqlite3.connect(self._path, timeout=LOCK_WAIT_S, check_same_thread=False)
         try:
             db.executescript(
