@@ -68,6 +68,20 @@ def test_a_second_camera_with_a_calibration_error_doubles_nothing_and_is_named(e
     assert list(studio.warnings()) == (["camera_misaligned"] if any(error_m) else [])
 
 
+def test_a_camera_that_detects_nothing_is_no_reference_for_another():
+    studio = Studio(fps=5)
+    for key, y in (("red block", -0.08), ("green block", 0), ("blue block", 0.08)):
+        studio.put(key, y / 2, y, size=(0.03, 0.03, 0.03))
+    main, side = studio.pose, looking((0.35, -0.3, 0.45))
+    for _ in range(6):
+        studio.pose = main
+        studio.play(0.2, detect=lambda _: [])
+        studio.pose, studio.t = side, studio.t - 0.2
+        studio.play(0.2, camera="side", keyframe=True)
+    assert len(names(studio)) == 3
+    assert studio.memory._state.cameras["side"].calibration_fits == 0
+
+
 @pytest.mark.parametrize(("sill_m", "seen"), [(0.2, ["chair", "mirror"]), (0, ["chair", "chair"])])
 def test_a_mirror_doubles_nothing_and_a_doorway_hides_nothing(sill_m, seen):
     studio = Studio("room", fps=5)

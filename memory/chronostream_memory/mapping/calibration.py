@@ -43,6 +43,7 @@ def refine(
     state: FoldState, camera: CameraState, view: DepthView, seen: Sequence[Sighting]
 ) -> DepthView | None:
     """Takes one keyframe's evidence. Gives the view anew if that has shifted it by enough to matter."""
+    camera.has_sighted = True
     reference = _reference(state, view)
     if reference == view.camera or not state.profile.motion.exact_poses:
         return None
@@ -66,8 +67,11 @@ def refine(
 
 
 def _reference(state: FoldState, view: DepthView) -> str:
+    """One that has placed nothing would leave another to be compared with its own earlier views."""
     live = [
-        (c.started, name) for name, c in state.cameras.items() if view.t - (c.frame_t or 0) <= WATCHED_GAP_S
+        (camera.started, name)
+        for name, camera in state.cameras.items()
+        if camera.has_sighted and view.t - (camera.frame_t or 0) <= WATCHED_GAP_S
     ]
     return min(live, default=(0.0, view.camera))[1]
 

@@ -60,6 +60,7 @@ class CameraState(msgspec.Struct):
     surveyed_t: float = 0.0
     surveyed_from: Transform | None = None
     """Where its picture was last searched for furnishings."""
+    has_sighted: bool = False
 
 
 class Action(msgspec.Struct):
