@@ -30,7 +30,8 @@ INTERNAL = {
     "Frame": {"in_opencv_axes"},
     "Intrinsics": {"has_shape_of", "look_up", "points"},
     "Preset": {"__init__", "bottom_up", "column_major", "integer_scale_m", "least_confidence", "left_handed"},
-    "Recording": {"__init__", "adapt", "loaders", "posed", "resources", "sample"},
+    "Recording": {"__init__", "adapt", "loaders", "posed", "resources", "sample"}
+    | {"conventions", "is_near", "pose_unit", "rectified", "unread_poses", "usual_axes"},
     "Rejection": {"__init__"},
     "StreamStats": {"__init__"},
 }
