@@ -154,7 +154,7 @@ class RedisServer(Child):
     def __call__(self, *command: object) -> Any:
         """Runs a command."""
         with redis.Redis.from_url(self.url, protocol=2, decode_responses=True) as client:
-            return client.execute_command(*command)  # type: ignore[no-untyped-call]
+            return client.execute_command(*command)
 
     def is_ready(self) -> bool:
         with suppress(redis.RedisError):

@@ -28,7 +28,7 @@ def subroutine(function: F) -> F:
 
     Unlike a kernel it gets no wrapper for Python, which would take as long to compile as it does.
     """
-    return cast(F, register_jitable(error_model="numpy")(function))  # type: ignore[no-untyped-call]
+    return cast(F, register_jitable(error_model="numpy")(function))
 
 
 def plain(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:

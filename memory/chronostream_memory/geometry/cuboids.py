@@ -74,5 +74,5 @@ def contain(cuboids: Cuboids, points: Points) -> Mask:
 
 def grown(cuboids: Cuboids, margin_m: ArrayLike) -> Cuboids:
     larger = cuboids.copy()
-    larger[..., HALF, :] = np.maximum(larger[..., HALF, :] + margin_m, 0.0)
+    larger[..., HALF, :] = np.maximum(larger[..., HALF, :] + np.asarray(margin_m), 0.0)
     return larger
