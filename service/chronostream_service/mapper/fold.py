@@ -223,8 +223,8 @@ class SessionFold:
         late_s: float,
         before_perception: Callable[[], object],
     ) -> None:
-        as_sent = message
-        if thinned := self._thinner.thinned(message, late_s, self._scene(message)):
+        as_sent, is_live = message, self.config.pace == "live"
+        if thinned := self._thinner.thinned(message, late_s, self._scene(message)) if is_live else None:
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
         frame, detections = opened.decoded or decode_needed(message)
@@ -255,7 +255,7 @@ class SessionFold:
         if number is not None:
             pixels = (opened.pixels or pack_pixels(frame, detections or ())) if is_keyframe else None
             self._retain(frame, number, picture, pixels, change, self._memory.map_from_client(frame.origin))
-        if traits and self.config.pace == "live" and (as_sent.color or as_sent.depth):
+        if traits and is_live and (as_sent.color or as_sent.depth):
             is_burst = self._bursts.is_burst(as_sent, opened.waiting.received_us / 1e6)
             is_rushed = is_burst and late_s > pacing.THIN_AFTER_S
             is_unavailable = "perception_unavailable" in self._progress.mapper_warnings
@@ -268,7 +268,7 @@ class SessionFold:
         metrics.FRAMES.labels("applied").inc()
 
     def _scene(self, message: wire.Frame) -> pacing.Scene:
-        if self.config.pace != "live" or self._memory.is_eventful:
+        if self._memory.is_eventful:
             return "eventful"
         return "still" if self._stillness.is_still(message.camera, message.t) else "calm"
 
