@@ -16,7 +16,8 @@ from chronostream_memory.geometry.poses import invert, rotation_matrix
 from chronostream_memory.mapping.surface_map import OCCUPIED
 from chronostream_memory.planning import hands
 from chronostream_memory.planning.attitude import Turning
-from chronostream_memory.planning.grasps import Grasps, clearance_cost, grasps_of, tilt_costs, too_wide
+from chronostream_memory.planning.grasping import grasps_of, too_wide
+from chronostream_memory.planning.grasps import Grasps, clearance_cost, tilt_costs
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.refusals import RefusedError, most_helpful
 from chronostream_memory.planning.routes import BACK_OUT_M, HOP_M, Router, Stop, without_sole

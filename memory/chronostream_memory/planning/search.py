@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from chronostream_memory.geometry.footprints import as_rows, level_gaps_m
 from chronostream_memory.planning.conditions import SIDES, describe, directive_for, holds
-from chronostream_memory.planning.grasps import check_fits_hand
+from chronostream_memory.planning.grasping import check_fits_hand
 from chronostream_memory.planning.hands import palm_half_width_m
 from chronostream_memory.planning.placement import check_shapes, resting_places
 from chronostream_memory.planning.planner import ATTITUDES, Condition, Directive, Refusal, Situation, Verdict

@@ -20,7 +20,8 @@ from chronostream_memory.planning.conditions import (
     under_current_ids,
     viewer_heading_rad,
 )
-from chronostream_memory.planning.grasps import Grasps, check_fits_hand, grip_of, is_like, repeat_costs
+from chronostream_memory.planning.grasping import check_fits_hand
+from chronostream_memory.planning.grasps import Grasps, grip_of, is_like, repeat_costs
 from chronostream_memory.planning.moves import Motion, free_grasps, hold, put_down
 from chronostream_memory.planning.parts import own_axis
 from chronostream_memory.planning.placement import resting_places
