@@ -124,7 +124,7 @@ class SessionFold:
         before_perception: Callable[[], object],
     ) -> None:
         if isinstance(message, wire.Frame):
-            late_s = late_s if self.config.pace == "live" else 0.0
+            late_s = late_s if self._is_live else 0.0
             try:
                 self._apply_frame(message, opened, late_s, before_perception)
             except DecodeError as error:
@@ -138,6 +138,10 @@ class SessionFold:
             self._warn("clock_jump", f"Frames are being rejected: {message.detail}")
         elif not isinstance(message, inbox.Reminder):
             self._apply(decode_note(message) if isinstance(message, wire.Message) else message)
+
+    @property
+    def _is_live(self) -> bool:
+        return self.config.pace == "live"
 
     @property
     def views_kept(self) -> int:
@@ -223,8 +227,8 @@ class SessionFold:
         late_s: float,
         before_perception: Callable[[], object],
     ) -> None:
-        as_sent, is_live = message, self.config.pace == "live"
-        if thinned := self._thinner.thinned(message, late_s, self._scene(message)) if is_live else None:
+        as_sent = message
+        if thinned := self._thinner.thinned(message, late_s, self._scene(message)) if self._is_live else None:
             message = thinned
             metrics.DEPTH_SKIPPED.inc()
         frame, detections = opened.decoded or decode_needed(message)
@@ -255,7 +259,7 @@ class SessionFold:
         if number is not None:
             pixels = (opened.pixels or pack_pixels(frame, detections or ())) if is_keyframe else None
             self._retain(frame, number, picture, pixels, change, self._memory.map_from_client(frame.origin))
-        if traits and is_live and (as_sent.color or as_sent.depth):
+        if traits and self._is_live and (as_sent.color or as_sent.depth):
             is_burst = self._bursts.is_burst(as_sent, opened.waiting.received_us / 1e6)
             is_rushed = is_burst and late_s > pacing.THIN_AFTER_S
             is_unavailable = "perception_unavailable" in self._progress.mapper_warnings
@@ -336,7 +340,6 @@ class SessionFold:
         return not skipped
 
     def _perceive(self, frame: Frame, traits: Traits) -> list[Detection] | None:
-        live = self.config.pace == "live"
         try:
             self._naming.check(self.config)
             with metrics.STAGES.labels("perceive").time():
@@ -345,11 +348,11 @@ class SessionFold:
             metrics.KEYFRAMES.labels("unavailable").inc()
             effect = (
                 "New views are being kept, to be perceived later."
-                if live
+                if self._is_live
                 else "Frames are waiting for perception."
             )
             self._warn("perception_unavailable", f"{effect} {error}")
-            if live:
+            if self._is_live:
                 return None
             raise
         metrics.KEYFRAMES.labels("perceived").inc()
