@@ -1,6 +1,6 @@
 """The fold: one input at a time into the causal spatio-temporal graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import assert_never
 
 from msgspec.structs import replace
@@ -52,9 +52,14 @@ class Memory:
         records: Mapping[str, bytes] | None = None,
         fetch: Fetch | None = None,
         max_objects: int = 5000,
+        retained: Iterable[Frame] = (),
     ) -> None:
         """`fetch` reads back records that have been taken. With it, far tiles of the surface map are let go,
-        and `records` need not hold those whose keys begin with `voxels/`."""
+        and `records` need not hold those whose keys begin with `voxels/`.
+
+        `retained` keyframes are read only if the records are of format 1, whose floor map they fill in. Give them
+        oldest first, with poses in the map frame.
+        """
         if not isinstance(profile, Profile) and profile not in PROFILES:
             raise ValueError(f"There is no profile {profile!r}. Use one of: {', '.join(PROFILES)}.")
         if not any(up):
@@ -66,6 +71,7 @@ class Memory:
         self._submaps = Submaps(self._state, self._tiles)
         self._local_maps = LocalMaps(self._state, self._submaps)
         self._unmigrated = migration.unmigrated(records or {})
+        self._retained = retained
         self.sieve = Sieve(self._state)
         """For a caller that cannot perceive every keyframe in time: see `recall`."""
         self.is_eventful = True
@@ -191,7 +197,7 @@ class Memory:
 
     def _migrate(self) -> None:
         if self._unmigrated:
-            migration.migrate(self._state, self._submaps, self._unmigrated)
+            migration.migrate(self._state, self._submaps, self._unmigrated, self._retained)
             self._unmigrated = {}
 
     def _apply_frame(self, frame: Frame, detections: Sequence[Detection] | None, namer: Namer | None) -> None:

@@ -6,21 +6,23 @@ It had square tiles of 32×32 cells. A cell was a word whose bits were layers tw
 
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import zstandard
 
-from chronostream_memory.geometry.arrays import Ints
+from chronostream_memory.geometry.arrays import Ints, Mask
 from chronostream_memory.geometry.poses import Transform
 from chronostream_memory.graph.model import Submap
 from chronostream_memory.graph.snapshot import FloorTileKey
-from chronostream_memory.mapping.tiles import BLANK, FREE, OCCUPIED, SIDE, Tiles, digest
+from chronostream_memory.mapping.tiles import BLANK, FREE, OCCUPIED, SIDE, Tiles, Words, digest
 
 _HEADER = struct.Struct("<Bd")
 _LAYERS_ABOVE_GROUND = 21
 _FREE_CELLS = 30
 """Rays were noted up to about this height."""
+_OPEN_AIR_CELLS = 16
+"""The middle one of the heights at which they were looked for."""
 
 
 class FloorMap:
@@ -42,18 +44,30 @@ class FloorMap:
         return np.array([(x, y, z) for x, y in sorted(self._tiles) for z in levels])
 
     def tiles(self, submap: int, keys: Ints) -> Tiles:
+        """One ray over a cell proves little free: enough to show that it is indoors, and which side is up."""
         tiles = Tiles.of(keys, [BLANK] * len(keys))
+        for first, occupied, crossed in self._columns(keys):
+            covered = np.logical_or.accumulate(occupied[..., _FREE_CELLS::-1], axis=2)[..., ::-1]
+            lowest = covered[..., :-1] | (np.arange(1, _FREE_CELLS + 1) == _OPEN_AIR_CELLS)
+            tiles.set(np.argwhere(occupied) + first, OCCUPIED)
+            tiles.set(np.argwhere(crossed & ~covered[..., 1:] & lowest) + np.add(first, (0, 0, 1)), FREE)
+        return tiles
+
+    def vacant(self, keys: Ints) -> Words:
+        """The voxels where it holds nothing, though it would have noted whatever was last seen there."""
+        tiles = Tiles.of(keys, [BLANK] * len(keys))
+        for first, occupied, crossed in self._columns(keys):
+            tiles.set(np.argwhere(crossed & ~occupied[..., 1:]) + np.add(first, (0, 0, 1)), FREE)
+        return tiles.free
+
+    def _columns(self, keys: Ints) -> Iterator[tuple[tuple[int, int, int], Mask, Mask]]:
+        """For each tile: its first cell, what is occupied from the ground up, and where rays have crossed."""
         heights = self._ground + np.arange(2 * _LAYERS_ABOVE_GROUND)
         layers = np.where(
             heights > self._ground, np.maximum(heights // 2, self._ground_layer + 1), heights // 2
         )
-        for x, y in sorted({(x, y) for x, y, _ in keys.tolist()}):
+        for x, y in sorted({(x, y) for x, y, _ in keys.tolist()} & self._tiles.keys()):
             cells = zstandard.decompress(self._tiles[x, y][_HEADER.size :])
             words = np.frombuffer(cells, "<u4", SIDE**2).reshape(SIDE, SIDE, 1)
             crossed = np.frombuffer(cells, np.uint8, SIDE**2, 4 * SIDE**2).reshape(SIDE, SIDE, 1) > 0
-            occupied = words >> layers % 32 & 1 > 0
-            covered = np.logical_or.accumulate(occupied[..., _FREE_CELLS::-1], axis=2)[..., ::-1]
-            first = (x * SIDE, y * SIDE, self._ground)
-            tiles.set(np.argwhere(occupied) + first, OCCUPIED)
-            tiles.set(np.argwhere(crossed & ~covered[..., 1:]) + np.add(first, (0, 0, 1)), FREE)
-        return tiles
+            yield (x * SIDE, y * SIDE, self._ground), words >> layers % 32 & 1 > 0, crossed

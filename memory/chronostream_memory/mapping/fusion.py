@@ -120,9 +120,9 @@ def has_news(before: Tiles, after: Tiles) -> Mask:
     news: Mask = (changed >= NEWS_NEAR_SURFACE_VOXELS) | (colored >= NEWS_COLORS)
     unsure = ~news & (changed >= NEWS_VOXELS)
     old, new = before.occupied[unsure], after.occupied[unsure]
-    moved = (new & ~_dilated(old)) | (old & ~_dilated(new))
+    moved = (new & ~dilated(old)) | (old & ~dilated(new))
     # A look that a planner has asked for may clear no more than a small shadow.
-    explored = after.free[unsure] & ~before.free[unsure] & ~_dilated(old | new)
+    explored = after.free[unsure] & ~before.free[unsure] & ~dilated(old | new)
     news[unsure] = (np.bitwise_count(moved).sum(axis=(1, 2)) >= NEWS_VOXELS) | (
         np.bitwise_count(explored).sum(axis=(1, 2)) >= NEWS_EXPLORED_VOXELS
     )
@@ -136,7 +136,7 @@ def has_losses(before: Tiles, after: Tiles) -> Mask:
     return lost
 
 
-def _dilated(words: Words) -> Words:
+def dilated(words: Words) -> Words:
     upright = np.asarray(words | words << 1 | words >> 1, np.uint32)
     grown = upright.copy()
     grown[:, 1:] |= upright[:, :-1]

@@ -15,6 +15,7 @@ from chronostream_memory.graph import codec
 from chronostream_memory.graph.erasure import Extent
 from chronostream_memory.graph.origins import Asker, Perspective
 from chronostream_memory.graph.snapshot import Change, Snapshot
+from chronostream_memory.mapping.migration import floor_records
 from chronostream_service.config import SessionConfig
 from chronostream_service.decoding.forget import Forget, Receipt, receipt_key
 from chronostream_service.forgetting.documents import erased_documents
@@ -45,7 +46,6 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     opening = Opening(reader, old)
     extent = _extent(request, reader.snapshot(old.changes))
     survey = Survey(request, extent, chain(opening.changes, _changes(reader, old)))
-    memory = load_memory(store, head.id, config, max_objects)
 
     entries = read_frame_index(store, head.id)
     redactor, surfaces = Redactor(survey), SurfaceRedactor(survey, request.id)
@@ -56,10 +56,12 @@ def forget(store: Store, lease: Lease, waiting: Waiting, request: Forget, max_ob
     for place, change in enumerate(_changes(reader, old), old.first_page * PAGE):
         generation.append(redacted := surfaces.redact(redactor.redact(change), change.viewpoint))
         pictures.note(place, change, redacted)
+    frames, floor = pictures.erased(), floor_records(surfaces.differing_floor)
+    memory = load_memory(store, head.id, config, max_objects, redacted=floor, erased_frames=frames)
     generation.append(surfaces.redact(redactor.redact(memory.forget(survey.erasure), is_last=True)))
     generation.append(memory.overwrite_tiles(surfaces.differing))
 
-    writes, progress, frames = generation.last_writes(), generation.progress, pictures.erased()
+    writes, progress = generation.last_writes(), generation.progress
     for entry in frames:
         drop_frame(entry.number, writes)
     progress.frames_retained, progress.last_event = len(entries) - len(frames), old.last_event

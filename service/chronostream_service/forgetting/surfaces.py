@@ -20,6 +20,9 @@ class SurfaceRedactor:
         self._told: dict[TileKey, bytes] = {}
         self.differing: dict[TileKey, bytes] = {}
         """The tiles that the redacted history now has otherwise than the true one."""
+        self._told_floor: dict[FloorTileKey, bytes] = {}
+        self.differing_floor: dict[FloorTileKey, bytes] = {}
+        """Format 1's tiles that were last written in an erased time, as they were before it."""
 
     def redact(self, change: Change, observer: Observer | None = None) -> Change:
         """`observer` is the true change's. It dates a late frame, which is behind the clock."""
@@ -37,6 +40,12 @@ class SurfaceRedactor:
             self._told[key] = self.differing[key] = left
             if left == true:
                 del self.differing[key]
+        for floor_key, data in change.tiles:
+            if self._erasure.covers(t):
+                self.differing_floor[floor_key] = self._told_floor.get(floor_key, b"")
+            else:
+                self._told_floor[floor_key] = data
+                self.differing_floor.pop(floor_key, None)
         return replace(
             change,
             voxels=tuple(voxels),
