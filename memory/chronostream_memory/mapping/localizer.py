@@ -172,7 +172,9 @@ class Localizer:
             self._trust([])
             return
         contradicts = loop.as_it_lies == "contradicts"
-        doubt.suspect = contradicts or (last is not None and loop.as_it_lies == "suspect")
+        # Patience must not run out while another place is about to prove the true one.
+        has_rival = self._origin.search.next_s is not None
+        doubt.suspect = contradicts or (last is not None and (loop.as_it_lies == "suspect" or has_rival))
         if last and last.submaps and contradicts and t - doubt.since >= SPLIT_AFTER_S and self._split(last):
             return
         if t - doubt.since > _patience_s(doubt):
