@@ -23,6 +23,7 @@ _FREE_CELLS = 30
 """Rays were noted up to about this height."""
 _OPEN_AIR_CELLS = 16
 """The middle one of the heights at which they were looked for."""
+_LOWEST_THING_CELLS = 4
 
 
 class FloorMap:
@@ -44,13 +45,16 @@ class FloorMap:
         return np.array([(x, y, z) for x, y in sorted(self._tiles) for z in levels])
 
     def tiles(self, submap: int, keys: Ints) -> Tiles:
-        """One ray over a cell proves little free: enough to show that it is indoors, and which side is up."""
+        """One ray over a cell proves little free, and a wrong guess refutes a right alignment. So only the air
+        over things is taken for free, which tells them from walls. Elsewhere it is just enough to show that
+        the cell is indoors, and which side is up."""
         tiles = Tiles.of(keys, [BLANK] * len(keys))
         for first, occupied, crossed in self._columns(keys):
             covered = np.logical_or.accumulate(occupied[..., _FREE_CELLS::-1], axis=2)[..., ::-1]
-            lowest = covered[..., :-1] | (np.arange(1, _FREE_CELLS + 1) == _OPEN_AIR_CELLS)
+            free = covered[..., :-1] | (np.arange(1, _FREE_CELLS + 1) == _OPEN_AIR_CELLS)
+            free |= covered[..., _LOWEST_THING_CELLS, None]
             tiles.set(np.argwhere(occupied) + first, OCCUPIED)
-            tiles.set(np.argwhere(crossed & ~covered[..., 1:] & lowest) + np.add(first, (0, 0, 1)), FREE)
+            tiles.set(np.argwhere(crossed & ~covered[..., 1:] & free) + np.add(first, (0, 0, 1)), FREE)
         return tiles
 
     def vacant(self, keys: Ints) -> Words:
