@@ -57,8 +57,8 @@ class Memory:
         """`fetch` reads back records that have been taken. With it, far tiles of the surface map are let go,
         and `records` need not hold those whose keys begin with `voxels/`.
 
-        `retained` keyframes are read only if the records are of format 1, whose floor map they fill in. Give them
-        oldest first, with poses in the map frame.
+        `retained` keyframes are read only if the records are of format 1, whose floor map they fill in.
+        Give them oldest first, with poses in the map frame.
         """
         if not isinstance(profile, Profile) and profile not in PROFILES:
             raise ValueError(f"There is no profile {profile!r}. Use one of: {', '.join(PROFILES)}.")

@@ -45,14 +45,16 @@ class FloorMap:
         return np.array([(x, y, z) for x, y in sorted(self._tiles) for z in levels])
 
     def tiles(self, submap: int, keys: Ints) -> Tiles:
-        """One ray over a cell proves little free, and a wrong guess refutes a right alignment. So only the air
-        over things is taken for free, which tells them from walls. Elsewhere it is just enough to show that
-        the cell is indoors, and which side is up."""
-        tiles = Tiles.of(keys, [BLANK] * len(keys))
+        """A ray over a cell proves little free, and a wrong guess refutes a right alignment, as no guess
+        fails to refute a wrong one. So the air is taken for free over a thing, and low over a floor that
+        was seen. Elsewhere one voxel shows that the cell is indoors."""
+        tiles, heights = Tiles.of(keys, [BLANK] * len(keys)), np.arange(1, _FREE_CELLS + 1)
         for first, occupied, crossed in self._columns(keys):
             covered = np.logical_or.accumulate(occupied[..., _FREE_CELLS::-1], axis=2)[..., ::-1]
-            free = covered[..., :-1] | (np.arange(1, _FREE_CELLS + 1) == _OPEN_AIR_CELLS)
-            free |= covered[..., _LOWEST_THING_CELLS, None]
+            over_a_thing, over_the_floor = covered[..., _LOWEST_THING_CELLS, None], covered[..., :1]
+            free = (
+                over_a_thing | (over_the_floor & (heights < _OPEN_AIR_CELLS)) | (heights == _OPEN_AIR_CELLS)
+            )
             tiles.set(np.argwhere(occupied) + first, OCCUPIED)
             tiles.set(np.argwhere(crossed & ~covered[..., 1:] & free) + np.add(first, (0, 0, 1)), FREE)
         return tiles
