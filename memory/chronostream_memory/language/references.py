@@ -1,7 +1,7 @@
 """How a request refers to a thing, a place, a time and a standpoint. Vectors are in the client's frame."""
 
 import datetime
-from typing import Annotated, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Literal, Self, TypeAlias, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -240,6 +240,19 @@ class Description(Reference):
             moved, left = anchor.conditions[-1], {"conditions": anchor.conditions[:-1]}
         rule = rule.model_copy(update={"to": anchor.model_copy(update=left)})
         return self.model_copy(update={"conditions": (*others, rule, moved)})
+
+    def lowered(self) -> "Description | None":
+        """With a side of mine that follows a bare place said of that place: "on the bed to my right"."""
+        if len(self.conditions) < 2:
+            return None
+        *others, rule, side = self.conditions
+        place, is_a_side = rule.to, side.test in (*get_args(Side), "bearing") and side.to == ME
+        if not (is_a_side and isinstance(place, Description) and place.is_singular):
+            return None
+        if place.conditions or place.pick or rule.other or rule.negated or side.negated:
+            return None
+        rule = rule.model_copy(update={"to": place.model_copy(update={"conditions": (side,)})})
+        return self.model_copy(update={"conditions": (*others, rule)})
 
 
 Thing: TypeAlias = Words | Description

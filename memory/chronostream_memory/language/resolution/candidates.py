@@ -67,7 +67,10 @@ class Candidates:
         if (alike := looks.by_look(self._now, noun, self._setting)).objects:
             return alike
         is_of_look = first in APPEARANCES or first in ROOMS or names.is_known_noun(first)
-        if self._lenient and rest and is_of_look and not self._now.embeddings and self._called(rest).objects:
+        may_skip = (
+            self._lenient and is_of_look and rest and not (self._now.embeddings or names.is_anything(rest))
+        )
+        if may_skip and self._called(rest).objects:
             self._notes[f"I couldn't check “{first}”"] = None
             return self._called(rest)
         return matches

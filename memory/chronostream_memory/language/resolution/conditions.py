@@ -13,19 +13,16 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import levelled
 from chronostream_memory.geometry.gaps import gaps_m
 from chronostream_memory.graph.model import MAX_ENCLOSURES, Object, RelationType
-from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, apart_deg, bearing_deg, lies_toward
+from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, bearing_deg, lies_toward
 from chronostream_memory.language.errors import unknown
 from chronostream_memory.language.names import color_of, structure_of
 from chronostream_memory.language.references import Condition
-from chronostream_memory.language.resolution import degrees, floors, measures, pairing
+from chronostream_memory.language.resolution import degrees, floors, measures, pairing, sight
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import Surroundings
 from chronostream_memory.preemption import yield_point, yielding
 
 TOUCHING_M = 0.02
-VIEW_DEG = 120.0
-"""The width of an imagined view, where no camera has told its own: what a person takes in."""
-
 TRUE_OF_THE_MISSING = frozenset({"in_view", "hidden", "missing", "held", "seen", "new", "moved"})
 """The tests that need no position."""
 
@@ -134,8 +131,14 @@ def _fits_against(
 
 
 def _set_into(pair: degrees.Pair, rule: Condition) -> float:
-    """People say that a sink is "on" the counter that it is set into."""
-    return degrees.LOOSE / 2 if rule.test == "on" and _related(pair.subject, "inside", pair.anchor) else 0.0
+    """To people a sink is "on" the counter that it is set into, and shoes are "on" the rack they are in."""
+    subject, anchor = pair.subject, pair.anchor
+    if rule.test != "on" or anchor.thing is None or pair.gap_m > 0 or structure_of(anchor.thing):
+        return 0.0
+    is_within = (
+        anchor.box.distance_m(subject.box.center) < 1e-9 and subject.box.radius_m < anchor.box.radius_m
+    )
+    return degrees.LOOSE / 2 if is_within or _related(subject, "inside", anchor) else 0.0
 
 
 def _same(first: Spot, second: Spot) -> bool:
@@ -145,6 +148,8 @@ def _same(first: Spot, second: Spot) -> bool:
 def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, since_t: float) -> list[bool]:
     if rule.test == "alone":
         return [(degree >= HOLDS) != rule.negated for degree in solitudes(around, subjects)]
+    if rule.test == "in_view":
+        return [seen != rule.negated for seen in sight.in_view(around, list(map(_object, subjects)))]
     events = around.events if rule.test == "moved" else ()
     moves = {event.object: event for event in events if event.type == "moved" and event.t > since_t}
 
@@ -155,8 +160,6 @@ def in_state(around: Surroundings, subjects: Sequence[Spot], rule: Condition, si
             return math.hypot(*measures.velocity_mps(around, spot)) >= measures.STILL_MPS
         thing = _object(spot)
         match rule.test:
-            case "in_view":
-                return in_view(around, thing)
             case "seen" | "new":
                 return (thing.last_seen if rule.test == "seen" else thing.first_seen) > since_t
             case "upright" | "lying" | "tilted":
@@ -192,19 +195,6 @@ def _object(spot: Spot) -> Object:
     if spot.thing is None:
         raise unknown(f"I can only tell that of an object, not of {spot.name}.")
     return spot.thing
-
-
-def in_view(around: Surroundings, thing: Object) -> bool:
-    me = around.me
-    lens = me.observer.intrinsics if me.observer else None
-    seen_now = thing.state == "visible" or (thing.state == "held" and thing.last_seen >= around.t)
-    if not me.imagined and (len(around.now.observers) < 2 or not seen_now):
-        return seen_now
-    half_deg = math.degrees(math.atan2(lens.width / 2, lens.fx)) if lens else VIEW_DEG / 2
-    if not (me.imagined and lens):
-        half_deg += math.degrees(math.atan2(thing.box.radius_m, math.dist(thing.box.center, me.position)))
-    shut_away = thing.state == "missing" or thing.inferred or thing is me.beside
-    return not shut_away and apart_deg(me.bearing_deg(thing.box.center), 0) <= half_deg
 
 
 def _against(around: Surroundings, subjects: Sequence[Spot], rule: Condition, anchor: Spot) -> list[bool]:

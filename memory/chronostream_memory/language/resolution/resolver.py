@@ -92,18 +92,6 @@ class Resolver(Surroundings):
             self._matches[thing, missing] = self._select(Description.of(thing), missing)
         return self._matches[thing, missing]
 
-    def counted(self, thing: Thing, *, missing: bool = False) -> list[Object]:
-        """Every object that fits; none only where that is a sure answer."""
-        matches = self.matches(thing, missing=missing)
-        if matches.objects and matches.by_likeness:
-            raise unknown(telling_apart.likeness(thing, matches.objects))
-        if not matches.objects and (doubt := self._doubt(thing, matches)):
-            raise doubt
-        if not matches.objects and (borderline := self.borderline(thing)):
-            self.cite(*borderline)
-            raise unknown(telling_apart.borderline(thing, borderline))
-        return matches.objects
-
     def ever(self, thing: Thing) -> list[Object]:
         """At least one object, of those that are there and those that have gone."""
         matches = self.matches(thing, missing=True)
@@ -127,7 +115,7 @@ class Resolver(Surroundings):
         raise (
             telling_apart.gone(self, gone)
             if gone
-            else self._doubt(thing, matches) or telling_apart.not_seen(thing)
+            else self.doubt(thing, matches) or telling_apart.not_seen(thing)
         )
 
     def thing(self, thing: Thing, *, missing: bool = False) -> Object:
@@ -147,17 +135,6 @@ class Resolver(Surroundings):
                 if len(other := self._standing_out(raised)) == 1 and (not found or other[0] in found):
                     return other
         return found
-
-    def borderline(self, thing: Thing) -> list[Object]:
-        """What a looser use of the words would take in. Only boxes are known, so "none" would be rash."""
-        asked = Description.of(thing)
-        if asked.pick or not any(
-            rule.test in conditions.OF_CONTACT or rule.directly for rule in asked.conditions
-        ):
-            return []
-        fits = self.fits(asked, nearer_first=False)
-        found = sorted((name for name in fits if fits[name] >= salience.BORDERLINE), key=fits.__getitem__)
-        return [self.now.objects[name] for name in reversed(found)]
 
     def fits(self, asked: Description, *, nearer_first: bool = True) -> dict[str, float]:
         """By id, how well each thing of that kind meets the conditions, from 0 to 1."""
@@ -212,7 +189,8 @@ class Resolver(Surroundings):
     def _ids(self, things: Sequence[Thing]) -> set[str]:
         return {each.id for thing in things for each in self.matches(thing, missing=True).objects}
 
-    def _doubt(self, thing: Thing, matches: Matches) -> Unanswerable | None:
+    def doubt(self, thing: Thing, matches: Matches) -> Unanswerable | None:
+        """Why it cannot be said that there is none, if it cannot."""
         asked = Description.of(thing)
         if not self.matches(asked.noun or "object", missing=True).objects:
             self.cited.unseen = wording.noun_of(asked) if asked.noun else None

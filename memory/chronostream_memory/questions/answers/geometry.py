@@ -219,7 +219,12 @@ def compare(inquiry: Inquiry, op: Compare) -> Finding:
     def say(value: float) -> str:
         return inquiry.say_clock(value).removeprefix("at ") if of_time else inquiry.say(value, unit)
 
-    said = [f"{the(thing)} ({say(value)})" for thing, value in ranked[: wording.MAX_SPOKEN]]
+    spoken = ranked[: wording.MAX_SPOKEN]
+    namesakes = len({thing.name for thing, _ in spoken}) < len(spoken)
+    said = [
+        f"{telling_apart.which(inquiry, thing) if namesakes else the(thing)} ({say(value)})"
+        for thing, value in spoken
+    ]
     extreme = wording.extreme(op.by, op.descending)
     facts = f"the {extreme} is {', then '.join(said)}"
     details = {"objects": [thing.id for thing in things], "values": [value for _, value in ranked]}

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language import wording
-from chronostream_memory.language.bearings import SIDES_DEG
 from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.names import color_of
 from chronostream_memory.language.references import ME, Condition, Description, Pick, Thing
@@ -16,6 +15,7 @@ from chronostream_memory.language.resolution.moments import as_known_then, box_a
 from chronostream_memory.language.resolution.spot import Spot
 from chronostream_memory.language.resolution.surroundings import kept
 from chronostream_memory.language.wording import be, counted, noun_of, qualifiers, sentence, the
+from chronostream_memory.questions import close_calls
 from chronostream_memory.questions.answers.handling import in_the_way
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.inquiry import Inquiry
@@ -166,37 +166,24 @@ def _best(inquiry: Inquiry, asked: Description) -> list[Object]:
 
 
 def count(inquiry: Inquiry, op: Count) -> Finding:
+    op = op.model_copy(update={"object": inquiry.with_its_place_settled(op.object)})
     found = inquiry.counted(op.object)
     inquiry.cite(*found)
     if reason := absence.why_incomplete(inquiry):
         raise unknown(sentence(f"I can't tell: {_tally(op.object, found)} that I know of, but {reason}"))
-    if borderline := _borderline(inquiry, Description.of(op.object), found):
+    if borderline := close_calls.in_a_count(inquiry, Description.of(op.object), found):
         text = f"{_tally(op.object, found)}, but {wording.several(borderline)} could be counted either way"
         raise Unanswerable("ambiguous", sentence(text), tuple(thing.id for thing in (*found, *borderline)))
+    if not found and (op.answer == "parity" or (op.bound and op.bound.test == "multiple")):
+        raise unknown(sentence(f"{_tally(op.object, found)}, though the question takes some to be there"))
     if op.answer == "parity":
         parity = "odd" if len(found) % 2 else "even"
         return Finding(sentence(f"{parity}: {_tally(op.object, found)}"), parity)
     return Finding(sentence(_tally(op.object, found)), len(found))
 
 
-def _borderline(inquiry: Inquiry, asked: Description, found: list[Object]) -> list[Object]:
-    """Of "the chairs on my left", those that are nearly straight ahead or behind."""
-    ways = tuple(
-        rule for rule in asked.conditions if rule.test in (*SIDES_DEG, "bearing") and not rule.negated
-    )
-    if not (asked.noun and ways):
-        return []
-    fits = inquiry.fits(asked.model_copy(update={"conditions": ways}), nearer_first=False)
-    if not any(rule.directly or rule.test == "bearing" for rule in ways):
-        return [thing for thing in found if fits.get(thing.id, 1.0) < salience.BARELY]
-    nearly = inquiry.fits(asked, nearer_first=False)
-    ids = {thing.id for thing in found}
-    return [
-        inquiry.now.objects[id] for id, fit in nearly.items() if fit >= salience.BORDERLINE and id not in ids
-    ]
-
-
 def exists(inquiry: Inquiry, op: Exists) -> Finding:
+    op = op.model_copy(update={"object": inquiry.with_its_place_settled(op.object)})
     found = inquiry.counted(op.object)
     inquiry.cite(*found, located=len(found) == 1)
     gone = [] if found else inquiry.matches(op.object, missing=True).objects
@@ -242,6 +229,9 @@ def check(inquiry: Inquiry, op: Check) -> Finding:
     if any(rule.test == "moving" for rule in op.conditions):
         measures.require_watched(inquiry, spot)
     truths = [inquiry.hold([spot], rule)[0] for rule in op.conditions]
+    failed = [rule for rule, truth in zip(op.conditions, truths, strict=True) if not truth]
+    if spot.thing and failed and all(close_calls.against_no(inquiry, spot.thing, rule) for rule in failed):
+        raise unknown(sentence(f"their boxes cannot tell whether {wording.stated(spot.name, failed)}"))
     facts = [
         rule.model_copy(update={"negated": rule.negated == truth})
         for rule, truth in zip(op.conditions, truths, strict=True)

@@ -8,6 +8,7 @@ from chronostream_memory.language.grammar.session_names import Names
 from chronostream_memory.language.grammar.things import Mention
 from chronostream_memory.language.grammar.tokens import MY, I
 from chronostream_memory.language.references import Description, Pick
+from chronostream_memory.questions.language.purposes import PURPOSES
 from chronostream_memory.questions.operations import Direction
 
 _ERRANDS = Layer()
@@ -26,33 +27,23 @@ _ERRANDS.word(
     None,
     f"""{_TO} (use|open|close|shut|read|watch|see|find|get|grab|take|fetch|access|enter|clean|check [on]
     |pick up|(turn|switch) (on|off)|look (at|in|out [of|through]|through)|(sit|lie|lay) [down] (on|at|in)
-    |(walk|get|go) out [of]|go to)""",
+    |(walk|get|go) out [of]|(go|get) to)""",
     f"if {I} (want|wanted|need|needed) / (a|an|some|the)",
 )
 _ERRANDS.word("TO_PUT", None, f"{_TO} [go] (put|place|set|hang|write|warm|wash)")
-_WASTE = f"[the|some|{MY}] (trash|litter|garbage|rubbish|waste|something)"
-_PURPOSES = {
-    "door": "(leave|exit|(get|go) (out|outside) [of]) [(the|this) room]",
-    "trash can": f"(throw|toss|dump|dispose of) [away|out] {_WASTE} [away|out]",
-    "sink": f"wash (up|{MY} (hands|face))",
-    "bed": "[go to] sleep|(take|have) a nap|lie down",
-    "seat": "sit [down]|(take|have) a seat",
-    "shower": "(take|have) a shower",
-    "bathtub": "(take|have) a bath",
-    "mirror": f"see (myself|{MY} reflection) [in the mirror]",
-}
-"""What serves each purpose."""
 _ERRANDS.words(
-    "SERVES", {noun: f"{_TO} ({purpose}) / (.|,|which|what)" for noun, purpose in _PURPOSES.items()}
+    "SERVES", {noun: f"{_TO} ({purpose}) / (.|,|which|what|where|how)" for noun, purpose in PURPOSES.items()}
 )
 
 
-def errand(tokens: Sequence[Phrase], names: Names) -> Direction | None:
-    """Of several that would serve, the nearest."""
+def errand(tokens: Sequence[Phrase], names: Names, *, by_purpose: bool = False) -> Direction | None:
+    """Of several that would serve, the nearest. `by_purpose`: only if the thing itself goes unsaid."""
     phrases = [*_ERRANDS.rewrite([*tokens, Phrase(".", "")])]
     cues = [phrase.kind for phrase in phrases if phrase.kind in ("WHICH_WAY", "TO_USE", "TO_PUT", "SERVES")]
     rest = [phrase for phrase in phrases if phrase.kind not in (".", ",", "WHICH_WAY")]
     if len(cues) != 2 or not rest or cues.count("WHICH_WAY") != 1 or rest[0].kind not in cues:
+        return None
+    if by_purpose != (rest[0].kind == "SERVES"):
         return None
     wanted: tuple[Mention, ...]
     if rest[0].kind == "SERVES":

@@ -15,6 +15,7 @@ from chronostream_memory.questions.language.asides import without_asides
 from chronostream_memory.questions.language.clause import GRAMMATICAL, ROLES, Clause, Mismatch, require
 from chronostream_memory.questions.language.discourse import is_one_question, with_choices, without_topic
 from chronostream_memory.questions.language.errands import errand
+from chronostream_memory.questions.language.purposes import with_the_thing_named
 from chronostream_memory.questions.language.readings import READINGS
 from chronostream_memory.questions.language.suppositions import SUPPOSITIONS, settle
 from chronostream_memory.questions.operations import Check, Exists, Find, Operation
@@ -53,16 +54,26 @@ def parse(question: str, context: Context | None = None) -> Operation | Abstenti
     tokens = bounded_tokens(_QUOTED_WHOLE.sub(r"\2", question))
     if tokens is None:
         return Abstention(_TOO_LONG)
+    is_asked, named = "?" in question, with_the_thing_named(tokens)
+    if named and isinstance(operation := _parse(named, context, is_asked), Operation):
+        return operation
+    return _parse(tokens, context, is_asked)
+
+
+def _parse(tokens: Sequence[Phrase], context: Context, is_asked: bool) -> Operation | Abstention:
     attempts = []
     try:
+        # A purpose comes first, or its verb would be taken for a noun.
+        if way := errand(tokens, context.names, by_purpose=True):
+            return way.model_copy(update=_standpoint(way, [], context))
         # "The cup is on the table" describes the cup, and "the cup is on the table?" asks.
-        if "?" not in question and (which := _which(tokens, context)):
+        if not is_asked and (which := _which(tokens, context)):
             return which
         for phrases in _groupings(
             with_choices(phrases_of(tokens, context.names, without_asides)), context.topic
         ):
             result = _read(phrases, context)
-            if isinstance(result, Exists | Check) and "?" not in question and _is_statement(tokens):
+            if isinstance(result, Exists | Check) and not is_asked and _is_statement(tokens):
                 return Abstention(_STATEMENT)
             if isinstance(result, Operation):
                 return result
