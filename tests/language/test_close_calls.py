@@ -122,3 +122,10 @@ def test_an_imagined_view_stops_at_a_surface_with_no_name():
         return run(parse({"op": "check", **asked}), studio.history.at()).value
 
     assert (sees(-2.5), sees(2.5)) == (True, False)
+
+
+def test_a_count_squarely_one_way_is_ambiguous_if_one_is_a_little_off(story):
+    story.add("chair", (0, 1, 0.4))
+    assert ask(story, "how many chairs are directly to my left?").value == 1
+    story.add("chair", (-0.7, 2, 0.4))
+    assert ask(story, "how many chairs are directly to my left?").status == "ambiguous"

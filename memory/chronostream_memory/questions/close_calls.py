@@ -18,6 +18,8 @@ LARGE_M = 1.0
 """A thing this long may lie in two directions at once."""
 HARDLY_NEAR = 0.35
 """The fit of a gap that is two thirds of the limit."""
+BARELY_SQUARE = 0.75
+"""The fit of what is 13° off a direction that was asked for exactly."""
 _END_SHARE = 0.4
 
 
@@ -71,11 +73,12 @@ def _loosely(resolver: Resolver, asked: Description) -> list[Object]:
 
 def _barely(resolver: Resolver, asked: Description, found: Sequence[Object]) -> list[Object]:
     """Of "the chairs on my left", those that are nearly straight ahead or behind."""
-    ways = tuple(rule for rule in asked.conditions if rule.test in SIDES_DEG and not rule.negated)
-    if not ways or _is_exact(asked):
+    ways = tuple(r for r in asked.conditions if r.test in (*SIDES_DEG, "bearing") and not r.negated)
+    if not ways:
         return []
+    least = BARELY_SQUARE if _is_exact(asked) else salience.BARELY
     fits = resolver.fits(asked.model_copy(update={"conditions": ways}), nearer_first=False)
-    return [thing for thing in found if fits.get(thing.id, 1.0) < salience.BARELY]
+    return [thing for thing in found if fits.get(thing.id, 1.0) < least]
 
 
 def _hardly_near(resolver: Resolver, asked: Description, found: Sequence[Object]) -> list[Object]:
