@@ -129,3 +129,18 @@ def test_a_count_squarely_one_way_is_ambiguous_if_one_is_a_little_off(story):
     assert ask(story, "how many chairs are directly to my left?").value == 1
     story.add("chair", (-0.7, 2, 0.4))
     assert ask(story, "how many chairs are directly to my left?").status == "ambiguous"
+
+
+def test_a_sink_is_on_the_counter_that_it_is_set_into(story):
+    story.add("counter", (2, 0, 0.45), (0.6, 2, 0.9))
+    story.add("sink", (2, 0, 0.82), (0.4, 0.5, 0.2))
+    assert ask(story, "how many sinks are on the counter?").value == 1
+
+
+def test_with_no_map_the_room_is_told_only_by_things_that_are_near_and_in_sight(story):
+    story.add("toilet", (1.5, 0, 0.4), (0.7, 0.4, 0.8))
+    assert [ask(story, f"am I in the {room}?").value for room in ("bathroom", "bedroom")] == [True, False]
+    story.add("bed", (-4, 0, 0.3), (2, 1.5, 0.6))
+    assert ask(story, "am I in the bedroom?").status == "unknown"
+    story.add("wall", (0.7, 0, 1.25), (0.1, 6, 2.5))
+    assert ask(story, "am I in the bathroom?").status == "unknown"

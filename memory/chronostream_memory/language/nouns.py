@@ -73,7 +73,7 @@ bedroom, bed, nightstand, wardrobe; living room, couch, tv; office, desk, monito
 dining room, dining table; laundry, washing machine
 """)
 }
-"""What gives a room its everyday name."""
+"""What gives a room its everyday name, the most telling first."""
 
 COLORS = {name: name for name in COLOR_NAMES} | {
     "grey": "gray",

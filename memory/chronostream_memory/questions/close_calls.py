@@ -74,7 +74,7 @@ def _loosely(resolver: Resolver, asked: Description) -> list[Object]:
 def _barely(resolver: Resolver, asked: Description, found: Sequence[Object]) -> list[Object]:
     """Of "the chairs on my left", those that are nearly straight ahead or behind."""
     ways = tuple(r for r in asked.conditions if r.test in (*SIDES_DEG, "bearing") and not r.negated)
-    if not ways:
+    if not ways or len(found) < 2:  # Whoever asks how many takes at least one to be there.
         return []
     least = BARELY_SQUARE if _is_exact(asked) else salience.BARELY
     fits = resolver.fits(asked.model_copy(update={"conditions": ways}), nearer_first=False)

@@ -1,5 +1,6 @@
 """What is true of an object: its relations, its side, its state."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from chronostream_memory.geometry import contact
+from chronostream_memory.geometry import contact, footprints
 from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import levelled
@@ -15,7 +16,7 @@ from chronostream_memory.geometry.gaps import gaps_m
 from chronostream_memory.graph.model import MAX_ENCLOSURES, Object, RelationType
 from chronostream_memory.language.bearings import ANGLES_DEG, COMPASS_DEG, bearing_deg, lies_toward
 from chronostream_memory.language.errors import unknown
-from chronostream_memory.language.names import color_of, structure_of
+from chronostream_memory.language.names import color_of, is_a, structure_of
 from chronostream_memory.language.references import Condition
 from chronostream_memory.language.resolution import degrees, floors, measures, pairing, sight
 from chronostream_memory.language.resolution.spot import Spot
@@ -36,6 +37,7 @@ HOLDS = 0.5
 """The degree from which a graded relation is true."""
 PLAIN = 0.8
 """The least fit of what the graph itself has as on, inside or covering."""
+_SET_INTO_TOPS = ("sink", "hob", "cooktop")
 _PAIRS_AT_ONCE = 20_000
 
 
@@ -124,14 +126,14 @@ def _fits_against(
         return list(map(float, _against(around, subjects, rule, anchor)))
     stated = _PLACEMENTS.get(rule.test) if rule.test not in ("above", "below", "under") else None
     return [
-        max(judge(pair), PLAIN * bool(stated and stated(pair.subject, anchor)), _set_into(pair, rule))
+        max(judge(pair), PLAIN * bool(stated and stated(pair.subject, anchor)), _lies_within(pair, rule))
         * (degrees.prominence(rule, pair) if nearer_first else 1.0)
         for pair in degrees.pairs(subjects, anchor)
     ]
 
 
-def _set_into(pair: degrees.Pair, rule: Condition) -> float:
-    """To people a sink is "on" the counter that it is set into, and shoes are "on" the rack they are in."""
+def _lies_within(pair: degrees.Pair, rule: Condition) -> float:
+    """To people, shoes are "on" the rack that they are in."""
     subject, anchor = pair.subject, pair.anchor
     if rule.test != "on" or anchor.thing is None or pair.gap_m > 0 or structure_of(anchor.thing):
         return 0.0
@@ -319,9 +321,26 @@ def _related(subject: Spot, kind: RelationType, anchor: Spot) -> bool:
 
 def _on(subject: Spot, anchor: Spot) -> bool:
     if not anchor.is_ground or subject.thing is None:
-        return _related(subject, "on", anchor)
+        return _related(subject, "on", anchor) or _is_set_into(subject, anchor)
     supported = any(relation.type != "covers" for relation in subject.thing.relations)
     return not supported and contact.is_on_ground(subject.box, anchor.box.top_m)
+
+
+def _is_set_into(subject: Spot, anchor: Spot) -> bool:
+    """People say that a sink is "on" the counter that it is set into."""
+    if not (subject.thing and anchor.thing and _is_built_in(subject.thing.label)):
+        return False
+    is_flush = abs(subject.box.top_m - anchor.box.top_m) < max(subject.box.height_m, TOUCHING_M)
+    return (
+        is_flush
+        and subject.box.radius_m < anchor.box.radius_m
+        and footprints.spans(levelled(anchor.box), subject.box.center)
+    )
+
+
+@functools.lru_cache(1024)
+def _is_built_in(label: str) -> bool:
+    return any(is_a(label, each) for each in _SET_INTO_TOPS)
 
 
 def _under(subject: Spot, anchor: Spot) -> bool:

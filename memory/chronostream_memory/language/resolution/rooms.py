@@ -14,7 +14,7 @@ from cachetools import LRUCache, cached
 from chronostream_memory.geometry.arrays import Vec3, vec3
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.history import Past
-from chronostream_memory.graph.model import NUMBERED_ROOM, RoomName
+from chronostream_memory.graph.model import NUMBERED_ROOM, Object, RoomName
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.errors import Unanswerable, unknown
 from chronostream_memory.language.names import bare, named
@@ -32,7 +32,8 @@ OPEN_PLAN_M2 = 30.0
 SAME_PART_M = 2.0
 """Two names that were given nearer together than this are for one place, and the later holds."""
 
-_OTHER_WORDS = {"corridor": HALLWAY, "hall": HALLWAY, "lounge": "living room", "study": "office"}
+OTHER_WORDS = {"corridor": HALLWAY, "hall": HALLWAY, "lounge": "living room", "study": "office"}
+OTHER_WORDS |= dict.fromkeys(("washroom", "restroom"), "bathroom")
 _OPEN_PLAN = {"kitchen": ROOMS["kitchen"], "living room": ["couch"], "dining room": ["dining table"]}
 """What marks each part of an open plan."""
 _CACHED_NAMES = 4096
@@ -157,7 +158,7 @@ class Survey:
     def called(self, noun: str) -> list[Spot] | None:
         """The rooms and parts of rooms that go by these words. None if they are no words for one."""
         given = {bare(each.name) for each in self._past.now.room_names}
-        kind = noun if noun in given else _OTHER_WORDS.get(noun, noun)
+        kind = noun if noun in given else OTHER_WORDS.get(noun, noun)
         numbered = NUMBERED_ROOM.fullmatch(noun)
         if not (numbered or kind in ROOMS or kind == HALLWAY or kind in given) or not self.mapped:
             return None
@@ -198,18 +199,8 @@ class Survey:
     def _contents(self) -> dict[RoomKey | None, dict[str, list[Vec3]]]:
         """In each room, where the things are that give rooms their names."""
         contents: dict[RoomKey | None, dict[str, list[Vec3]]] = defaultdict(dict)
-        found = [
-            (kind, noun, thing)
-            for kind, nouns in ROOMS.items()
-            for noun in nouns
-            for thing in named(self._past.now, noun)
-        ]
-        kinds = Counter(id for _, id in {(kind, thing.id) for kind, _, thing in found})
-        for _, noun, thing in found:
-            # A plain table may be a desk or a dining table, and so tells nothing.
-            if thing.label == noun or kinds[thing.id] == 1:
-                room = self.building.room_at(thing.box.center)
-                contents[room].setdefault(noun, []).append(thing.box.center)
+        for _, noun, thing in telltales(self._past.now):
+            contents[self.building.room_at(thing.box.center)].setdefault(noun, []).append(thing.box.center)
         return contents
 
     @functools.cached_property
@@ -236,6 +227,16 @@ class Survey:
             _numbered_room(given, self._past.snapshot(given.t), self._past) if given.room else given.position
         )
         return position and vec3(transform(submap.map_from_submap.matrix, position))
+
+
+def telltales(now: Snapshot) -> list[tuple[str, str, Object]]:
+    """The things that give rooms their names, each with the kind of room and the noun that it counts as."""
+    found = [
+        (kind, noun, thing) for kind, nouns in ROOMS.items() for noun in nouns for thing in named(now, noun)
+    ]
+    kinds = Counter(id for _, id in {(kind, thing.id) for kind, _, thing in found})
+    # A plain table may be a desk or a dining table, and so tells nothing.
+    return [(kind, noun, thing) for kind, noun, thing in found if thing.label == noun or kinds[thing.id] == 1]
 
 
 def _entered(past: Past, moment: Snapshot, built: Building) -> list[RoomKey]:

@@ -29,7 +29,7 @@ def in_view(around: Surroundings, things: Sequence[Object]) -> list[bool]:
     me, found = around.me, [_is_faced(around, thing) for thing in yielding(things)]
     if not (me.imagined and any(found)) or me.beside:  # "By the sofa" leaves open just where the eye is.
         return found
-    screens = _Screens(around)
+    screens = Screens(around)
     return [
         is_faced and not screens.hide(thing.box, me.position)
         for thing, is_faced in yielding(zip(things, found, strict=True))
@@ -49,7 +49,9 @@ def _is_faced(around: Surroundings, thing: Object) -> bool:
     return not shut_away and apart_deg(me.bearing_deg(thing.box.center), 0) <= half_deg
 
 
-class _Screens:
+class Screens:
+    """The walls, and whatever else depth has shown."""
+
     def __init__(self, around: Surroundings) -> None:
         things = around.now.objects.values()
         ways_through = {

@@ -17,6 +17,7 @@ from chronostream_memory.language.resolution.surroundings import kept
 from chronostream_memory.language.wording import be, counted, noun_of, qualifiers, sentence, the
 from chronostream_memory.questions import close_calls
 from chronostream_memory.questions.answers.handling import in_the_way
+from chronostream_memory.questions.answers.unmapped import room_by_contents
 from chronostream_memory.questions.finding import Finding, yes_or_no
 from chronostream_memory.questions.inquiry import Inquiry
 from chronostream_memory.questions.operations import Check, Count, Describe, Exists, Find, Where
@@ -218,6 +219,8 @@ def _gone_from_there(inquiry: Inquiry, op: Check) -> Object | None:
 
 
 def check(inquiry: Inquiry, op: Check) -> Finding:
+    if guessed := room_by_contents(inquiry, op):
+        return guessed
     if gone := _gone_from_there(inquiry, op):
         inquiry.cite(gone)
         return yes_or_no(False, f"{be(the(gone))} {_STATES['missing']}")

@@ -65,6 +65,10 @@ ASIDES.drop(
     ", (can|could|would|will) you [please] / .",
 )
 ASIDES.drop("(is|was) > again")
+ASIDES.idiom(
+    ["can", "i"],
+    f". > (is it possible [for me] to|(would|will|am) {I} [be] able to) / (see|reach|touch|grab)",
+)
 ASIDES.word("PARITY", None, "[an] (odd or even|even or odd)")
 ASIDES.idiom(["what", "is"], "what is (this|that) / (on|in|next|behind|near|under|by|to)")
 ASIDES.idiom(

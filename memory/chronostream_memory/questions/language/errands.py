@@ -21,6 +21,7 @@ _ERRANDS.word(
     f"[so] [in] (which|what) (direction|way|side) [({_MUST}|to) {_GO}]",
     f"[so] (where|how) {_MUST} (go|turn|look|move|head)",
 )
+_ERRANDS.word("WHICH_WAY", "side", f"[so] {_MUST} {_GO} (left or right|right or left)")
 _TO = f"([[if] {I}] (want|wanted|need|needed|would like|have|were) to|[in order] to)"
 _ERRANDS.word(
     "TO_USE",
@@ -32,7 +33,8 @@ _ERRANDS.word(
 )
 _ERRANDS.word("TO_PUT", None, f"{_TO} [go] (put|place|set|hang|write|warm|wash)")
 _ERRANDS.words(
-    "SERVES", {noun: f"{_TO} ({purpose}) / (.|,|which|what|where|how)" for noun, purpose in PURPOSES.items()}
+    "SERVES",
+    {noun: f"{_TO} ({purpose}) / (.|,|which|what|where|how|should|do)" for noun, purpose in PURPOSES.items()},
 )
 
 
@@ -60,9 +62,10 @@ def errand(tokens: Sequence[Phrase], names: Names, *, by_purpose: bool = False) 
         wanted = parse_things(rest[1:], names)
     if len(wanted) != 1:
         return None
+    way = next(phrase.value for phrase in phrases if phrase.kind == "WHICH_WAY") or "four"
     thing = (
         wanted[0]
         if wanted[0].definite or wanted[0].description.pick
         else wanted[0].ranked(Pick(by="floor_distance"))
     )
-    return Direction(object=thing.description, form="four")
+    return Direction(object=thing.description, form=way)

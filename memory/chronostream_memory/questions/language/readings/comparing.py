@@ -99,7 +99,8 @@ def most(clause: Clause) -> Operation:
 def _bare_anchor(clause: Clause, adjective: Phrase) -> Place | None:
     """What distances are from in "nearest the door", and in "which chair is the lamp nearest to"."""
     after, before = clause.following(adjective), clause.whole[clause.index(adjective) - 1]
-    if after.kind in ("THING", "ME"):
+    # In "which is closer the sofa or the bed" a comma is missing.
+    if after.kind in ("THING", "ME") and clause.following(after).kind != "or":
         return place_of(clause.use(after))
     if after.kind in ("to", "from") and before.kind in ("THING", "ME"):
         clause.use(after)
