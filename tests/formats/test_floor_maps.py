@@ -77,6 +77,6 @@ def test_the_floor_map_has_the_last_word_on_what_came_and_went_after_the_last_ke
     history = History()
     history.append(Memory("tabletop", records=records, retained=[studio.shoot()[0]]).apply(Mark(9, "back")))
     surfaces = SurfaceMap.of(history.at())
-    assert surfaces.states([went, came]).tolist() == [UNKNOWN, OCCUPIED]
+    assert surfaces.states([went, came]).tolist() == [FREE, OCCUPIED]
     studio.play(0.1)
     assert SurfaceMap.of(studio.history.at()).states([went, came]).tolist() == [OCCUPIED, FREE]

@@ -59,4 +59,4 @@ def _keyframes(frames: Frames, but: Collection[FrameEntry]) -> Iterator[Frame]:
             with suppress(DecodeError):
                 color = Color(decode_picture(picture or b"", "color", cv2.IMREAD_COLOR_RGB), kept.intrinsics)
             depth = Depth(kept.depth.depth_m, kept.depth.intrinsics, kept.depth.map_from_camera.matrix)
-            yield Frame(entry.t, kept.map_from_camera and kept.map_from_camera.matrix, depth, color)
+            yield Frame(entry.t, kept.map_from_camera.matrix if kept.map_from_camera else None, depth, color)
