@@ -15,6 +15,7 @@ def run(
     hots: Annotated[Path | None, typer.Option(exists=True, help="HOTS: tables of named things.")] = None,
     shelf: Annotated[Path | None, typer.Option(exists=True, help="The Picking Challenge's bin.")] = None,
     shelf_masks: Annotated[Path | None, typer.Option(exists=True, help="The masks of its things.")] = None,
+    parts: Annotated[bool, typer.Option("--parts", help="On HOTS, ask for named parts instead.")] = False,
     clutter: Annotated[bool, typer.Option("--clutter", help="Time `next` among 25 to 200 things.")] = False,
     perception: Annotated[Perception, typer.Option(help="What finds the objects.")] = "auto",
     tuning: Annotated[bool, typer.Option("--tuning", help="The part of HOTS to tune on.")] = False,
@@ -24,6 +25,7 @@ def run(
 ) -> None:
     """Preview moves on real scenes, and judge them against the raw depth."""
     from chronostream_lab.bench.moves import clutter as latency
+    from chronostream_lab.bench.moves import parts as named_parts
     from chronostream_lab.bench.moves import previews
     from chronostream_lab.bench.real.rows import Row, Setup
     from chronostream_lab.bench.real.truth import DataError
@@ -35,7 +37,7 @@ def run(
     with errors_in_one_line(), embedded_server() as url:
         setup = Setup(url.rstrip("/"), None, perception, tuning, frames)
         try:
-            rows |= previews.hots(setup, hots) if hots else {}
+            rows |= (named_parts if parts else previews).hots(setup, hots) if hots else {}
             rows |= previews.shelf(setup, shelf, shelf_masks) if shelf and shelf_masks else {}
         except DataError as error:
             fail(str(error))

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from chronostream_memory.geometry.arrays import Floats, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import bearing_rad, halves_m, heading, spans
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.planner import Anchor, Condition
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 
 def anchored(cell: Workcell, conditions: Sequence[Condition]) -> tuple[Condition, ...]:

@@ -11,10 +11,11 @@ from chronostream_memory.graph.model import Object, Rest
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import sentence, the
 from chronostream_memory.planning.attitude import posture
+from chronostream_memory.planning.bodies import Body, measured
 from chronostream_memory.planning.conditions import toppled
 from chronostream_memory.planning.goals import UnboundError
 from chronostream_memory.planning.planner import Condition, Hand, Stance
-from chronostream_memory.planning.workcell import Body, Workcell, measured
+from chronostream_memory.planning.workcell import Workcell
 
 CLOCK_SLACK_S = 1.0
 """So that t=0 means the start, where the first frame came a moment later."""

@@ -17,11 +17,12 @@ from chronostream_memory.geometry.poses import (
     upright_from_world,
     yaw_quaternion,
 )
-from chronostream_memory.planning.parts import Axis, own_axis, part_direction
+from chronostream_memory.planning.bodies import Axis, Body
+from chronostream_memory.planning.parts import own_axis, part_direction
 from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.shapes import round_of
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 STANDING_RAD, LYING_RAD, FACING_RAD = math.radians(20), math.radians(25), math.radians(25)
 """How far from upright, from level, and from its heading a thing may be."""
@@ -59,9 +60,8 @@ def posture(cell: Workcell, body: Body) -> Literal["upright", "lying", "upside_d
 def meets(cell: Workcell, body: Body, condition: Condition) -> bool:
     """Raises RefusedError where that cannot be told."""
     if condition.relation == "facing":
-        way = part_direction(cell, body, condition.part)
-        off_rad = abs(_turn_to_face_rad(way, condition))
-        return bool(np.linalg.norm(way.way[:2]) >= _LEAST_LEVEL and off_rad <= FACING_RAD)
+        part = part_direction(cell, body, condition.part)
+        return _faces(part, condition) and not part.rough
     axis = _told_axis(cell, body, condition)
     return _stands(axis, axis.way, condition.relation)
 
@@ -76,6 +76,9 @@ def turnings(cell: Workcell, body: Body, wanted: Sequence[Condition]) -> list[Tu
     ups = sorted((side * axis for axis in box.axes.T for side in (1, -1)), key=lambda up: -up[2])
     facing = next((each for each in wanted if each.relation == "facing"), None)
     part = part_direction(cell, body, facing.part) if facing else None
+    if facing and part and part.rough and _faces(part, facing):
+        reason = f"the {facing.part or 'front'} of {body} is at the edge of what was seen. Show that side."
+        raise RefusedError("unseen", reason, look_at=vec3(body.box.center + part.way * body.box.width_m / 2))
     stances = [(each.relation, _told_axis(cell, body, each)) for each in wanted if each is not facing]
     found = []
     for up in ups:
@@ -143,6 +146,11 @@ def _stands(axis: Axis, way: Floats, relation: str) -> bool:
         # A plate or a bowl that is laid somewhere is put down flat.
         return bool(rise > math.cos(STANDING_RAD) if axis.low else abs(rise) < math.sin(LYING_RAD))
     return bool((rise if relation == "upright" else -rise) > math.cos(STANDING_RAD))
+
+
+def _faces(part: Axis, condition: Condition) -> bool:
+    off_rad = abs(_turn_to_face_rad(part, condition))
+    return bool(np.linalg.norm(part.way[:2]) >= _LEAST_LEVEL and off_rad <= FACING_RAD)
 
 
 def _turn_to_face_rad(part: Axis, condition: Condition) -> float:

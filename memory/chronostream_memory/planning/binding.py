@@ -19,6 +19,7 @@ from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed, sentence, the
 from chronostream_memory.planning import layouts
 from chronostream_memory.planning.arrangements import as_it_was, restoring
+from chronostream_memory.planning.bodies import is_moving
 from chronostream_memory.planning.conditions import (
     SIDES,
     current_id,
@@ -47,7 +48,7 @@ from chronostream_memory.planning.pictures import conditions_shown
 from chronostream_memory.planning.placement import longest_span_m
 from chronostream_memory.planning.planner import ATTITUDES, RESTORE_TOLERANCE_M, Condition
 from chronostream_memory.planning.task import Task
-from chronostream_memory.planning.workcell import Workcell, is_moving
+from chronostream_memory.planning.workcell import Workcell
 
 SPAN_TOLERANCE_M = 0.015
 WANDER_MPS = 0.05

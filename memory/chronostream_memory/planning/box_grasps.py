@@ -11,6 +11,7 @@ from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.completion import is_domed
 from chronostream_memory.graph import kinds
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.grasps import (
     OFF_LINE_M,
     OTHER_DEPTH_COST,
@@ -25,7 +26,7 @@ from chronostream_memory.planning.hands import TIP_M
 from chronostream_memory.planning.planner import Hand
 from chronostream_memory.planning.shapes import FEWEST_POINTS
 from chronostream_memory.planning.voxel_kernels import ROOMY_M
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 LEAST_BITE_M = 0.012
 

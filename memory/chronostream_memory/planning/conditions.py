@@ -13,9 +13,10 @@ from chronostream_memory.geometry.poses import rotation_matrix, transform
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import listed, position, the
 from chronostream_memory.planning.attitude import meets
+from chronostream_memory.planning.bodies import Body, measured
 from chronostream_memory.planning.planner import ATTITUDES, Condition, Directive, Stance
 from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.workcell import Body, Workcell, measured
+from chronostream_memory.planning.workcell import Workcell
 
 SIDES = {"left_of": math.pi / 2, "right_of": -math.pi / 2, "in_front_of": math.pi, "behind": 0.0}
 """From the way the viewer faces."""

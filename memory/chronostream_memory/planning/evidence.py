@@ -6,10 +6,11 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import UNPERCEIVED, Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
+from chronostream_memory.planning.bodies import Body, is_moving, measured
 from chronostream_memory.planning.conditions import current_id
 from chronostream_memory.planning.planner import Attempt, Verdict
 from chronostream_memory.planning.task import Action, Task, Watch, upset
-from chronostream_memory.planning.workcell import Body, Workcell, is_moving, measured
+from chronostream_memory.planning.workcell import Workcell
 
 TIMEOUT_S = 1.5
 LEAST_FRAMES, MOST_FRAMES = 4, 12

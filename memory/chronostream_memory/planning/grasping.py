@@ -8,6 +8,7 @@ from chronostream_memory.geometry import cuboids
 from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.graph import kinds
 from chronostream_memory.language.resolution.stacks import FLAT_M
+from chronostream_memory.planning.bodies import WALL_M, Body
 from chronostream_memory.planning.box_grasps import across, are_on_a_diameter, boxes, looks_round
 from chronostream_memory.planning.grasps import (
     HANDLE_COST,
@@ -23,7 +24,7 @@ from chronostream_memory.planning.planner import Hand
 from chronostream_memory.planning.refusals import RefusedError, cm
 from chronostream_memory.planning.shapes import FEWEST_POINTS, round_of
 from chronostream_memory.planning.voxel_kernels import gaps_to
-from chronostream_memory.planning.workcell import WALL_M, Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 LEAST_OBSERVED = 0.25
 """With less of it measured, a box can be out by more than the fingers' clearance."""

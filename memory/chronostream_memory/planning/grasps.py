@@ -7,10 +7,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from chronostream_memory.geometry.arrays import Floats, Ints, Mask, Points, vec3
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.hands import tilts_rad
 from chronostream_memory.planning.planner import Grip, Hand
 from chronostream_memory.planning.voxel_kernels import ROOMY_M
-from chronostream_memory.planning.workcell import Body
 
 PALM_GAP_M = 0.006
 FINGER_GAP_M = 0.012

@@ -12,11 +12,12 @@ from chronostream_memory.graph import kinds
 from chronostream_memory.language import names
 from chronostream_memory.language.wording import length, listed, sentence
 from chronostream_memory.planning.anchors import floor_at_m, gap_between_m, reach_m
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.conditions import SIDES, viewer_heading_rad
 from chronostream_memory.planning.goals import GoalError, UnboundError
 from chronostream_memory.planning.parking import on_plane
 from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Anchor, Condition, Placing
-from chronostream_memory.planning.workcell import Body, SupportPlane, Workcell
+from chronostream_memory.planning.workcell import SupportPlane, Workcell
 
 FINEST_M = 0.008
 """No place is judged more finely: depth could not confirm it."""

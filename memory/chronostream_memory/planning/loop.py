@@ -14,6 +14,7 @@ from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed
 from chronostream_memory.planning.anchors import anchored
 from chronostream_memory.planning.arrangements import with_hindsight, with_postures
+from chronostream_memory.planning.as_left import workcell_of
 from chronostream_memory.planning.binding import bind, with_latecomers
 from chronostream_memory.planning.conditions import (
     condition_for,
@@ -35,10 +36,11 @@ from chronostream_memory.planning.planner import (
     Refusal,
     Situation,
     Verdict,
+    Views,
 )
 from chronostream_memory.planning.search import SearchPlanner
 from chronostream_memory.planning.task import MAX_ACTIONS, MAX_UNREACHABLE, Action, Task, Watch, staleness
-from chronostream_memory.planning.verifier import Move, Verifier, workcell_of
+from chronostream_memory.planning.verifier import Move, Verifier
 
 MAX_PROPOSALS = 12
 """For one move. A planner that is wrong half the time runs out once in 4,096 moves."""
@@ -65,6 +67,7 @@ def take_turn(
     *,
     patient: bool = True,
     embed: Embed | None = None,
+    views: Views | None = None,
 ) -> Turn:
     """Without `patient`, it plans on the memory as it stands and never waits for it to settle."""
     turn, now = Turn(task.anchored(past.now)), past.now
@@ -76,7 +79,7 @@ def take_turn(
     decided = (
         wanted_frame(turn.task, now)
         or (_watch(turn, now) if patient else None)
-        or _decide(turn, past, model, embed)
+        or _decide(turn, past, model, embed, views)
     )
     if isinstance(decided, Verdict):
         turn.task = replace(turn.task, verdict=decided)
@@ -112,21 +115,21 @@ def _watch(turn: Turn, now: Snapshot) -> Verdict | None:
 
 
 def _decide(
-    turn: Turn, past: Past, model: Planner | None, embed: Embed | None
+    turn: Turn, past: Past, model: Planner | None, embed: Embed | None, views: Views | None
 ) -> Verdict | tuple[Move, Planner]:
     try:
         turn.task = bind(turn.task, past, model_at_hand=model is not None, embed=embed)
-        return _pursue(turn, past, model, embed)
+        return _pursue(turn, past, model, embed, views)
     except GoalError as error:
         return Verdict("blocked", str(error))
 
 
 def _pursue(
-    turn: Turn, past: Past, model: Planner | None, embed: Embed | None
+    turn: Turn, past: Past, model: Planner | None, embed: Embed | None, views: Views | None
 ) -> Verdict | tuple[Move, Planner]:
-    placed = _judge_last_attempt(turn, past)
+    placed = _judge_last_attempt(turn, past, views)
     while True:
-        task, situation = turn.task, _situation(turn.task, past)
+        task, situation = turn.task, _situation(turn.task, past, views)
         verifier = Verifier(situation)
         cell = verifier.cell
         if situation.conditions is None:
@@ -153,7 +156,7 @@ def _pursue(
             return Verdict("done", decided.reason or "The goal was seen to hold.")
 
 
-def _situation(task: Task, past: Past) -> Situation:
+def _situation(task: Task, past: Past, views: Views | None) -> Situation:
     step, now = task.steps[task.step_index], past.now
     later = [each for coming in task.steps[task.step_index + 1 :] for each in coming.conditions or ()]
     conditions = step.conditions and with_hindsight(now, under_current_ids(now, step.conditions))
@@ -169,6 +172,7 @@ def _situation(task: Task, past: Past) -> Situation:
         (),
         with_hindsight(now, under_current_ids(now, later)),
         tuple((each.object, each.grip) for each in task.unreachable_in(now)),
+        views,
     )
     if not conditions:
         return situation
@@ -195,7 +199,7 @@ def _lifted_to(now: Snapshot, task: Task, condition: Condition) -> Condition:
     return replace(condition, position=last.end, tolerance_m=PARKED_WITHIN_M) if arrived else condition
 
 
-def _judge_last_attempt(turn: Turn, past: Past) -> Attempt | None:
+def _judge_last_attempt(turn: Turn, past: Past, views: Views | None) -> Attempt | None:
     """By what is seen, whatever the outcome said. Returns it if it has just been seen to serve the goal."""
     task, now = turn.task, past.now
     if not task.attempts or (attempt := task.attempts[-1]).achieved:
@@ -204,7 +208,7 @@ def _judge_last_attempt(turn: Turn, past: Past) -> Attempt | None:
     is_lift = attempt.directive.relation == "held"
     if thing is None or attempt.end is None or (thing.last_seen <= attempt.t and not is_lift):
         return None
-    situation = _situation(task, past)
+    situation = _situation(task, past, views)
     condition = condition_for(
         _renamed(now, attempt.directive), situation.conditions or (), viewer_heading_rad(now)
     )

@@ -16,6 +16,7 @@ from chronostream_memory.geometry.poses import invert, rotation_matrix
 from chronostream_memory.mapping.surface_map import OCCUPIED
 from chronostream_memory.planning import hands
 from chronostream_memory.planning.attitude import Turning
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.grasping import grasps_of, too_wide
 from chronostream_memory.planning.grasps import Grasps, clearance_cost, tilt_costs
 from chronostream_memory.planning.planner import Condition
@@ -25,7 +26,6 @@ from chronostream_memory.planning.space import Rules
 from chronostream_memory.planning.supports import rests_on_one, support_under
 from chronostream_memory.planning.sweeps import Room, Sweeper
 from chronostream_memory.planning.waypoints import Waypoint
-from chronostream_memory.planning.workcell import Body
 
 RELEASE_GAP_M = 0.002
 """Let go just above the support, since pressing into it does more harm than falling this far."""

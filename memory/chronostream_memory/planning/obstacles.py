@@ -11,10 +11,11 @@ from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.history import Past
 from chronostream_memory.mapping.surface_map import OCCUPIED
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.extents import OWN_VOXELS
 from chronostream_memory.planning.planner import Hand
 from chronostream_memory.planning.residue import forget_residue
-from chronostream_memory.planning.workcell import GROUND_NOISE_M, Body, Workcell
+from chronostream_memory.planning.workcell import GROUND_NOISE_M, Workcell
 from chronostream_memory.preemption import yielding
 
 MAX_VOXELS = 250_000

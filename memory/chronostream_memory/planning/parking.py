@@ -12,6 +12,7 @@ from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP,
 from chronostream_memory.geometry.poses import invert, transform
 from chronostream_memory.graph.model import Observer
 from chronostream_memory.language.wording import listed
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.conditions import (
     SIDES,
     aligned_yaw_rad,
@@ -23,7 +24,7 @@ from chronostream_memory.planning.conditions import (
 from chronostream_memory.planning.hands import palm_half_width_m
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.workcell import Body, SupportPlane, Workcell
+from chronostream_memory.planning.workcell import SupportPlane, Workcell
 
 GRID_STEPS = 14
 """Each way from the middle."""

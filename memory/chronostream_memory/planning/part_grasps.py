@@ -6,6 +6,7 @@ import numpy as np
 
 from chronostream_memory.geometry import cuboids, footprints
 from chronostream_memory.geometry.arrays import Floats, Mask, Points
+from chronostream_memory.planning.bodies import WALL_M, Body
 from chronostream_memory.planning.grasps import (
     HANDLE_COST,
     OFF_LINE_M,
@@ -19,7 +20,7 @@ from chronostream_memory.planning.grasps import (
 from chronostream_memory.planning.hands import TIP_M
 from chronostream_memory.planning.planner import Hand
 from chronostream_memory.planning.shapes import Round
-from chronostream_memory.planning.workcell import WALL_M, Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 _RIM_COST = 3.0
 _RIM_TILTS_DEG, _RIM_BITES_M = (0, 30, 60, 85), (0.025, 0.012, 0.006)

@@ -1,7 +1,6 @@
 """A body's own directions: from its foot to its top, and towards a part or a side that has a name."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from chronostream_memory.geometry.boxes import ELONGATED
 from chronostream_memory.graph import kinds
 from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED
+from chronostream_memory.planning.bodies import Axis, Body, measured
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.shapes import FEWEST_POINTS, narrow_end, round_of
-from chronostream_memory.planning.workcell import Body, Workcell, measured
+from chronostream_memory.planning.workcell import Workcell
 
 _TOPS = frozenset({"top", "opening", "mouth", "rim", "neck", "cap", "lid", "spout", "nozzle"})
 _BOTTOMS = frozenset({"bottom", "base", "foot"})
@@ -27,19 +27,11 @@ _SIDES = {"end": 1, "short side": 1, "narrow side": 1, "long side": 0, "wide sid
 """Of a box's two level sides, shorter first: the one along which each of these faces."""
 _SHAPE_WORDS = frozenset({NAMELESS, "block", "box", "cylinder"})
 _NARROWEST_CUP_M, _SLIMMEST_CUP = 0.055, 1.6
+_NARROWEST_BOTTLE_M = 0.045
 _LEVEL_TOP_SHARE = 0.8
 _MOUTH_SHARE = 0.3
 """Of the points tested just within an end: how many more must be seen empty than at the other end."""
 _UP = np.array([0.0, 0.0, 1.0])
-
-
-class Axis(NamedTuple):
-    way: Floats
-    signed: bool = True
-    """False where one end cannot be told from the other."""
-    low: bool = False
-    """It stands on its broad side, as a plate does."""
-    vessel: bool = False
 
 
 def own_axis(cell: Workcell, body: Body) -> Axis | None:
@@ -98,16 +90,25 @@ def part_direction(cell: Workcell, body: Body, part: str | None) -> Axis:
         return Axis({"front": x, "back": -x, "left side": y, "right side": -y}[name])
     if name in _SIDES and box.is_level and box.elongated:
         return Axis(box.axes[:, np.argsort(box.size[:2])[_SIDES[name]]], signed=False)
-    if name in _TOPS | _BOTTOMS and (axis := own_axis(cell, body)) and axis.signed:
+    # A bottle's cap is at its narrow end, and a marker's at its wide one.
+    has_a_neck = kinds.is_round(body.thing.label) or sorted(box.size)[1] >= _NARROWEST_BOTTLE_M
+    if (
+        name in _TOPS | _BOTTOMS
+        and (has_a_neck or body.thing.declared)
+        and (axis := own_axis(cell, body))
+        and axis.signed
+    ):
         return Axis(axis.way if name in _TOPS else -axis.way)
     if name == "handle" and (circle := round_of(cell, body)) and len(circle.handle):
         way = np.append(circle.handle[:, :2].mean(axis=0) - circle.xy, 0.0)
         return Axis(way / np.linalg.norm(way))
     if (narrow := narrow_end(cell, body)) is not None and (sign := _towards_narrow_end(name, noun)):
         return Axis(sign * narrow)
+    if cell.find_part and (shown := cell.find_part(body, name)):
+        return shown
+    means = "its shape or its look" if cell.find_part else "its shape"
     raise RefusedError(
-        "does_not_fit",
-        f"where the {name} of {body} is cannot be told from its shape, as far as that was seen.",
+        "does_not_fit", f"where the {name} of {body} is cannot be told from {means}, as far as that was seen."
     )
 
 

@@ -12,10 +12,11 @@ from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
 from chronostream_memory.planning.arrangements import relations_of
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.goals import Picture, UnboundError
 from chronostream_memory.planning.planner import Condition
 from chronostream_memory.planning.silhouettes import arrangement_in, tint
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 PICTURE_TOLERANCE_M = 0.025
 """One view places an object less well than the session does."""

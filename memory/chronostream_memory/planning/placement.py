@@ -12,6 +12,7 @@ from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP,
 from chronostream_memory.language.resolution.stacks import FLAT_M
 from chronostream_memory.language.wording import listed
 from chronostream_memory.mapping.surface_map import UNKNOWN
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.conditions import (
     SIDES,
     aligned_yaw_rad,
@@ -24,7 +25,7 @@ from chronostream_memory.planning.planner import ATTITUDES, Condition
 from chronostream_memory.planning.refusals import RefusedError, cm
 from chronostream_memory.planning.space import TOUCH_M
 from chronostream_memory.planning.supports import level_under
-from chronostream_memory.planning.workcell import Body, Obstacles, Workcell, fewest_blockers
+from chronostream_memory.planning.workcell import Obstacles, Workcell, fewest_blockers
 
 TOWER_REACH = 0.35
 """How far from a support's middle a block may be aimed, as a share of the support's half side."""

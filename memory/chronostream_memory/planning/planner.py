@@ -1,15 +1,18 @@
 """What a planner is told and what it may say. It names *what* to move; geometry works out *where*."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias, get_args
+from typing import Literal, NamedTuple, Protocol, TypeAlias, get_args
 
 import msgspec
+import numpy as np
 
-from chronostream_memory.geometry.arrays import QuaternionXYZW, RgbImage, Vec3
+from chronostream_memory.geometry.arrays import Floats, Points, QuaternionXYZW, RgbImage, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.poses import Transform
+from chronostream_memory.graph.embeddings import Embedding
 from chronostream_memory.graph.history import Past
-from chronostream_memory.graph.model import Rest
+from chronostream_memory.graph.model import Object, Rest
 
 Side: TypeAlias = Literal["left_of", "right_of", "in_front_of", "behind"]
 Attitude: TypeAlias = Literal["upright", "lying", "upside_down", "facing"]
@@ -175,6 +178,29 @@ class Attempt(Stored, frozen=True):
     """Ended by a jump of the client's frame, which is no fault of the move."""
     top: Vec3 | None = None
     """See `Move.top`."""
+    part: tuple[str, Vec3] | None = None
+    """See `Move.part`."""
+
+
+class Patch(NamedTuple):
+    """A rectangle in the map, seen from the side on which `across` runs to the right and `up` upwards."""
+
+    center: Floats
+    across: Floats
+    up: Floats
+
+    def at(self, shares: Floats) -> Points:
+        """N×2 shares of its sides, from its middle."""
+        return np.asarray(self.center + shares @ np.array([self.across, self.up]))
+
+
+class Views(Protocol):
+    """The session's pictures, through an image-text model. Its methods may block."""
+
+    def phrase(self, text: str) -> Embedding: ...
+
+    def of(self, thing: Object, patches: Sequence[Patch], since_t: float) -> Sequence[Embedding | None]:
+        """None for a patch that no picture of the thing since then shows well."""
 
 
 @dataclass(frozen=True)
@@ -197,6 +223,7 @@ class Situation:
     """Of the steps to come, so that nothing is parked in their way."""
     unreachable: tuple[tuple[str, Grip | None], ...] = ()
     """Each object and grip that the client's arm could not reach, since its last action."""
+    views: Views | None = None
 
 
 class Planner(Protocol):

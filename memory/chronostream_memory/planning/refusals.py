@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from chronostream_memory.geometry.arrays import Vec3
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.planner import RefusalCode
-from chronostream_memory.planning.workcell import Body
 
 
 class RefusedError(Exception):

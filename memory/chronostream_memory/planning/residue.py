@@ -10,9 +10,10 @@ from chronostream_memory.geometry import cuboids
 from chronostream_memory.geometry.arrays import Ints, Mask, Points
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
 from chronostream_memory.planning import hands
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.extents import OWN_VOXELS
 from chronostream_memory.planning.voxel_kernels import hidden
-from chronostream_memory.planning.workcell import GROUND_NOISE_M, Body, Workcell
+from chronostream_memory.planning.workcell import GROUND_NOISE_M, Workcell
 
 HAND_SLACK_M = 0.02
 """Round the robot's own hand, for a model that is not quite its shape."""

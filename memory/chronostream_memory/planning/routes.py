@@ -16,6 +16,7 @@ from chronostream_memory.geometry.arrays import Floats, Pose
 from chronostream_memory.geometry.cuboids import AXES, CENTER, HALF, Cuboids
 from chronostream_memory.geometry.poses import invert
 from chronostream_memory.planning import hands
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.refusals import RefusedError, most_helpful
 from chronostream_memory.planning.space import TOUCH_M, Rules
 from chronostream_memory.planning.sweeps import (
@@ -30,7 +31,6 @@ from chronostream_memory.planning.sweeps import (
 )
 from chronostream_memory.planning.voxel_kernels import gaps_to
 from chronostream_memory.planning.waypoints import Waypoint
-from chronostream_memory.planning.workcell import Body
 
 FARTHEST_M = 0.4
 """Of each leg up, back or aside."""

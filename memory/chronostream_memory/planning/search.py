@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry.footprints import as_rows, level_gaps_m
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.conditions import SIDES, describe, directive_for, holds
 from chronostream_memory.planning.grasping import check_fits_hand
 from chronostream_memory.planning.hands import palm_half_width_m
@@ -17,7 +18,7 @@ from chronostream_memory.planning.placement import check_shapes, resting_places
 from chronostream_memory.planning.planner import ATTITUDES, Condition, Directive, Refusal, Situation, Verdict
 from chronostream_memory.planning.refusals import RefusedError
 from chronostream_memory.planning.verifier import Move, Verifier, present
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 MAX_DIRECTIVES_TRIED = 200
 LEAST_SHIFT_M = 0.012

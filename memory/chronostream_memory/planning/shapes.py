@@ -9,7 +9,8 @@ import numpy as np
 from chronostream_memory.geometry import cuboids
 from chronostream_memory.geometry.arrays import Floats, Points
 from chronostream_memory.graph import kinds
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.bodies import Body
+from chronostream_memory.planning.workcell import Workcell
 
 FEWEST_POINTS = 12
 _PIXEL_M, _BOX_ERROR_M = 0.002, 0.005

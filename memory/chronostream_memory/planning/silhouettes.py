@@ -21,8 +21,9 @@ from chronostream_memory.geometry.footprints import as_rows, bearing_rad, cleara
 from chronostream_memory.geometry.poses import Transform, invert, transform
 from chronostream_memory.graph.model import Object
 from chronostream_memory.language.wording import listed
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.goals import Picture, UnboundError
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 WIDTH_PX = 320
 MAX_OBJECTS = 24

@@ -20,11 +20,12 @@ from chronostream_memory.geometry.poses import invert
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
 from chronostream_memory.planning import hands
 from chronostream_memory.planning import voxel_kernels as voxels
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.extents import OWN_VOXELS
 from chronostream_memory.planning.residue import forget_residue
 from chronostream_memory.planning.shapes import round_of
 from chronostream_memory.planning.voxel_kernels import CLEAR, NOBODY, UNSEEN
-from chronostream_memory.planning.workcell import GROUND_NOISE_M, Body, Workcell
+from chronostream_memory.planning.workcell import GROUND_NOISE_M, Workcell
 from chronostream_memory.preemption import yield_point
 
 OVERHANG_M = 0.15

@@ -9,8 +9,9 @@ from chronostream_memory.geometry.arrays import Floats, Mask, Points, vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, YAW
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED, Grid
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 _FEET = 0.75 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 """Where a footprint is tested, as shares of its half sides."""

@@ -14,11 +14,12 @@ from chronostream_memory.graph.history import Past
 from chronostream_memory.graph.model import Object
 from chronostream_memory.graph.snapshot import Snapshot
 from chronostream_memory.language.wording import the
+from chronostream_memory.planning.bodies import is_moving
 from chronostream_memory.planning.goals import Goal, Step
 from chronostream_memory.planning.intrusions import box_intrudes, surface_intrudes, swept
 from chronostream_memory.planning.planner import Attempt, Grip, Hand, Outcome, Stored, Verdict
 from chronostream_memory.planning.verifier import Move
-from chronostream_memory.planning.workcell import Workcell, is_moving
+from chronostream_memory.planning.workcell import Workcell
 
 MOVED_M = 0.01
 MAX_ACTIONS = 1000
@@ -115,6 +116,7 @@ class Task(Stored, frozen=True):
             move.end.center,
             voided,
             move.top,
+            move.part,
         )
         attempts = (*self.attempts, attempt)
         return replace(self, open=None, attempts=attempts, watch=None, verdict=None, unreachable=())

@@ -8,22 +8,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from chronostream_memory.geometry import cuboids
-from chronostream_memory.geometry.arrays import Floats, Vec3, vec3
+from chronostream_memory.geometry.arrays import Floats, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.footprints import BOTTOM, TOP
 from chronostream_memory.language.wording import listed, the
 from chronostream_memory.planning import hands
+from chronostream_memory.planning.as_left import part_after, top_after, workcell_of
 from chronostream_memory.planning.attitude import attitudes_wanted, posture, spun_in_place, turnings
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.conditions import (
     condition_for,
     current_id,
-    under_current_ids,
     viewer_heading_rad,
 )
 from chronostream_memory.planning.grasping import check_fits_hand
 from chronostream_memory.planning.grasps import Grasps, grip_of, is_like, repeat_costs
 from chronostream_memory.planning.moves import Motion, free_grasps, hold, put_down
-from chronostream_memory.planning.parts import own_axis
 from chronostream_memory.planning.placement import resting_places
 from chronostream_memory.planning.planner import (
     ATTITUDES,
@@ -42,7 +42,7 @@ from chronostream_memory.planning.supports import check_footing
 from chronostream_memory.planning.sweeps import Sweeper
 from chronostream_memory.planning.voxel_kernels import gaps_to
 from chronostream_memory.planning.waypoints import Waypoint
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 LONGEST_CARRY_M = 3.0
 """Farther than an arm reaches. It bounds how much of the surface map one move reads."""
@@ -50,7 +50,6 @@ _SPARE_M = 0.45
 """Read round about as well, for the places and the moves that are tried next."""
 _UNREACHABLE_M = 0.04
 """An arm that cannot reach a grasp cannot reach one so near it, and turned alike."""
-_AS_LEFT_M = 0.02
 _TARGETS = {"on": (1, 2), "at": (0,), "aside": (0, 1, 2), "held": (0,)} | dict.fromkeys(ATTITUDES, (0, 1))
 
 
@@ -69,37 +68,8 @@ class Move(Stored, frozen=True):
     """Of the open fingers. None: as far as they go."""
     top: Vec3 | None = None
     """Which way the object's top will point, if that was seen and its new place will show that it went."""
-
-
-def workcell_of(situation: Situation) -> Workcell:
-    now = situation.past.now
-    made = [
-        Condition(a.directive.object, a.directive.relation, a.directive.targets) for a in situation.attempts
-    ]
-    hints = (*under_current_ids(now, made), *(situation.conditions or ()), *situation.later)
-    cell = Workcell.of(situation.past, situation.hand, hints)
-    latest = {current_id(now, each.directive.object): each for each in situation.attempts}
-    cell.tops = {
-        name: attempt.top
-        for name, attempt in latest.items()
-        if attempt.top and name in cell.bodies and _is_as_left(cell.bodies[name], attempt)
-    }
-    return cell
-
-
-def _top_after(cell: Workcell, body: Body, motion: Motion) -> Vec3 | None:
-    if math.dist(body.box.center, motion.end.center) < 2 * _AS_LEFT_M:
-        return None
-    axis, turn = own_axis(cell, body), motion.release[:3, :3] @ motion.grasp[:3, :3].T
-    return vec3(turn @ axis.way) if axis and axis.signed else None
-
-
-def _is_as_left(body: Body, attempt: Attempt) -> bool:
-    """One that fell over has its centre elsewhere."""
-    if attempt.outcome != "succeeded" or attempt.end is None or body.thing.last_seen <= attempt.t:
-        return False
-    rise_m = abs(body.box.center[2] - attempt.end[2])
-    return math.dist(body.box.center, attempt.end) < _AS_LEFT_M and rise_m < _AS_LEFT_M / 2
+    part: tuple[str, Vec3] | None = None
+    """The part that is to face some way, and which way it will point."""
 
 
 class Verifier:
@@ -156,7 +126,8 @@ class Verifier:
             motion.end,
             grip_of(body, motion.grasp),
             motion.opening_m if cell.hand.sets_width else None,
-            _top_after(cell, body, motion),
+            top_after(cell, body, motion),
+            part_after(cell, body, motion, wanted),
         )
 
     def _turned_and_put_down(

@@ -1,35 +1,33 @@
-"""A snapshot as a gripper meets it: solid and hollow bodies, what rests on what, and where it can reach."""
+"""A snapshot as a gripper meets it: its bodies, what rests on what, and where it can reach."""
 
 import copy
 import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 
-from chronostream_memory.geometry import contact, footprints
+from chronostream_memory.geometry import footprints
 from chronostream_memory.geometry.arrays import Floats, Mask, Points, Vec3
 from chronostream_memory.geometry.boxes import Box
-from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, halves_m, levelled
+from chronostream_memory.geometry.footprints import BOTTOM, HALF_X, HALF_Y, TOP, as_rows, halves_m
 from chronostream_memory.geometry.poses import transform
-from chronostream_memory.graph import kinds
 from chronostream_memory.graph.history import Past
-from chronostream_memory.graph.model import NAMELESS, Object
 from chronostream_memory.graph.snapshot import Snapshot
-from chronostream_memory.language.resolution.stacks import FLAT_M, FURNITURE_WIDTH_M
-from chronostream_memory.language.wording import the
 from chronostream_memory.mapping.surface_map import FREE, SurfaceMap
 from chronostream_memory.planning import extents
+from chronostream_memory.planning.bodies import (
+    REST_GAP_M,
+    Axis,
+    Body,
+    body_of,
+    contact_of,
+    measured,
+    rest_gap_m,
+)
 from chronostream_memory.planning.planner import Condition, Hand
 
-Contact: TypeAlias = Literal["on", "inside", "under"]
-
-WALL_M = 0.005
-"""A container's walls and floor are too thin to measure, so they are taken to be this thick."""
 NEARBY_M = 0.6
-_REST_GAP_SHARE, _REST_GAP_M = 0.3, (0.006, 0.03)
-"""How far a body's underside may seem from what it rests on: a share of its height, kept within limits."""
 _LEAST_OVERLAP = 0.2
 """Of the narrower of two footprints, for one body to bear on the other."""
 GROUND_NOISE_M = 0.004
@@ -44,82 +42,6 @@ _BENT_M = 0.015
 """A depth camera may bend a table this far from its plane."""
 _AIR_VOXELS = 2
 _CLEARING_COST_PER_M = 10
-ROLLING_LABELS = frozenset({"ball", "sphere", "marble", "apple", "egg"})
-CORNERED_LABELS = frozenset({"block", "cube", "box", "brick", "die"})
-
-
-@dataclass(frozen=True, eq=False)
-class Body:
-    thing: Object
-    box: Box
-    """Upright, round `thing.box`."""
-    basin_m: float
-    """How deep it is open from above."""
-
-    @property
-    def id(self) -> str:
-        return self.thing.id
-
-    @property
-    def floor_m(self) -> float:
-        """The height at which something put on or in it would stand."""
-        return self.box.top_m - self.basin_m
-
-    @property
-    def nameless(self) -> bool:
-        """Perception could not say what it is, as when most of it is hidden."""
-        return self.thing.label == NAMELESS and not self.thing.named
-
-    @property
-    def furniture(self) -> bool:
-        return not self.basin_m and self.box.width_m >= FURNITURE_WIDTH_M
-
-    @property
-    def flat(self) -> bool:
-        return self.box.height_m < FLAT_M
-
-    @property
-    def rolls(self) -> bool:
-        return kinds.noun(self.thing.label) in ROLLING_LABELS
-
-    @property
-    def has_heading(self) -> bool:
-        """Whether its box's yaw means anything: a cup's does not."""
-        return self.box.elongated or kinds.noun(self.thing.label) in CORNERED_LABELS
-
-    @property
-    def own_box(self) -> Box:
-        """Along its own axes."""
-        return self.thing.box if self.thing.box.leans else self.box
-
-    @property
-    def area(self) -> Box:
-        """Its top, or the inside of its walls."""
-        wall_m = WALL_M if self.basin_m else 0.0
-        return self.box.resized(self.box.size[0] - 2 * wall_m, self.box.size[1] - 2 * wall_m)
-
-    def would_swallow(self, other: "Body") -> bool:
-        """What is put "on" a tray lies in it, and nobody minds. That cannot be said of a cup."""
-        return self.basin_m > self.box.width_m / 2 and other.box.length_m < self.area.width_m
-
-    def parts(self) -> list[Box]:
-        """What a finger could hit: the whole, or four walls."""
-        box = self.box
-        if not self.basin_m:
-            return [box]
-        x, y = halves_m(box) - WALL_M / 2
-        offsets = np.array([(x, 0), (-x, 0), (0, y), (0, -y)]) @ box.axes.T[:2]
-        walls = [box.resized(WALL_M, box.size[1])] * 2 + [box.resized(box.size[0], WALL_M)] * 2
-        return [wall.shifted(offset) for wall, offset in zip(walls, offsets, strict=True)]
-
-    def solids(self) -> list[Box]:
-        """All of it: the whole, or its walls and its floor."""
-        if not self.basin_m:
-            return [self.own_box]
-        return [*self.parts(), footprints.spanning(self.box, self.box.bottom_m, self.floor_m)]
-
-    def __str__(self) -> str:
-        return the(self.thing)
 
 
 @dataclass(frozen=True)
@@ -143,6 +65,8 @@ class Workcell:
         self.now, self.hand, self.surfaces = now, hand, surfaces
         self.tops: Mapping[str, Vec3] = {}
         """Which way the top of a body points, where the robot has turned it and it stands as it was left."""
+        self.find_part: Callable[[Body, str], Axis | None] | None = None
+        """The direction of a part of a body by its look, where the session has embeddings."""
         self.client_from_map = (hand.client_from_map or now.client_from_map).matrix
         opened = {
             target
@@ -153,7 +77,7 @@ class Workcell:
         closed = {each.subject for each in conditions if each.relation == "covers"}
         closed |= {relation.subject for relation in now.relations if relation.type == "covers"} - opened
         self._hold(
-            _body(thing, thing.id in opened, thing.id in closed)
+            body_of(thing, thing.id in opened, thing.id in closed)
             for thing in now.objects.values()
             if thing.state != "missing"
         )
@@ -225,9 +149,9 @@ class Workcell:
         return self._supports(body)
 
     def _find_supports(self, body: Body) -> list[Body]:
-        below = [other for other in self._overlapping(body) if _contact(body, other) in ("on", "inside")]
+        below = [other for other in self._overlapping(body) if contact_of(body, other) in ("on", "inside")]
         return [
-            other for other in below if not any(_contact(top, other) for top in below if top is not other)
+            other for other in below if not any(contact_of(top, other) for top in below if top is not other)
         ]
 
     def riders(self, body: Body) -> list[Body]:
@@ -235,7 +159,7 @@ class Workcell:
         return [other for other in self._burdens(body) if body in self.supports(other)]
 
     def covers_of(self, body: Body) -> list[Body]:
-        return [other for other in self._burdens(body) if _contact(body, other) == "under"]
+        return [other for other in self._burdens(body) if contact_of(body, other) == "under"]
 
     def _burdens(self, body: Body) -> list[Body]:
         """The box of a bin's rim or of a shelf lies over all within it, yet their tops are in the open."""
@@ -251,7 +175,7 @@ class Workcell:
         return bool(self.surfaces.states(over)[0] == FREE)
 
     def covered_by(self, body: Body) -> list[Body]:
-        return [other for other in self._overlapping(body) if _contact(other, body) == "under"]
+        return [other for other in self._overlapping(body) if contact_of(other, body) == "under"]
 
     def pile_on(self, body: Body) -> list[Body]:
         """Everything that it carries, lowest first."""
@@ -280,11 +204,11 @@ class Workcell:
             return ledge_m
         if below:
             return max(
-                other.floor_m if _contact(body, other) == "inside" else other.box.top_m for other in below
+                other.floor_m if contact_of(body, other) == "inside" else other.box.top_m for other in below
             )
         if ground is None or body is self.held:
             return body.box.bottom_m
-        grounded = abs(body.box.bottom_m - ground.z_m) <= _rest_gap_m(body.box)
+        grounded = abs(body.box.bottom_m - ground.z_m) <= rest_gap_m(body.box)
         grounded |= measured(body.thing) and body.box.bottom_m < ground.z_m < body.box.bottom_m + _BENT_M
         return ground.z_m if grounded or self._reaches_down(body, ground.z_m) else body.box.bottom_m
 
@@ -343,7 +267,7 @@ class Workcell:
         rows, box = self._rows, body.box
         depth_m = -footprints.level_gaps_m(as_rows([box]), rows)[0]
         narrower_m = np.minimum(box.width_m, 2 * rows[:, [HALF_X, HALF_Y]].min(axis=1))
-        reach_m = _REST_GAP_M[1]
+        reach_m = REST_GAP_M[1]
         level = (rows[:, BOTTOM] <= box.top_m + reach_m) & (rows[:, TOP] >= box.bottom_m - reach_m)
         found = (
             self._listed[index] for index in np.flatnonzero(level & (depth_m > _LEAST_OVERLAP * narrower_m))
@@ -370,42 +294,3 @@ def fewest_blockers(ways: Iterable[Sequence[Body]]) -> Sequence[Body]:
         key=lambda bodies: sum(1 + _CLEARING_COST_PER_M * body.box.width_m for body in bodies),
         default=(),
     )
-
-
-def measured(thing: Object) -> bool:
-    """Whether its box comes from depth, and not on a client's word."""
-    return any(token.cells for token in thing.tokens)
-
-
-def is_moving(thing: Object) -> bool:
-    """A client's box that has jumped is simply where the client says."""
-    return thing.velocity_mps is not None and measured(thing)
-
-
-def _body(thing: Object, opened: bool, closed: bool) -> Body:
-    box = levelled(thing.box)
-    deepest_m = max(0.0, box.height_m - WALL_M / 2)
-    if thing.basin_m > WALL_M:
-        return Body(thing, box, min(thing.basin_m, deepest_m))
-    unseen_inside = not measured(thing) and (opened or kinds.is_cup(thing.label))
-    hollow = not closed and box.height_m >= FLAT_M and (unseen_inside or kinds.is_open(thing.label))
-    return Body(thing, box, max(0.0, box.height_m - WALL_M) if hollow else 0.0)
-
-
-def _rest_gap_m(box: Box) -> float:
-    return min(max(_REST_GAP_SHARE * box.height_m, _REST_GAP_M[0]), _REST_GAP_M[1])
-
-
-def _contact(body: Body, other: Body) -> Contact | None:
-    """How `body` meets `other`, given that they overlap seen from above."""
-    box, gap_m = body.box, _rest_gap_m(body.box)
-    tolerance_m, above_its_base = gap_m / contact.REST_GAP, box.bottom_m >= other.box.bottom_m - gap_m
-    on_its_floor = other.basin_m and above_its_base and box.bottom_m <= other.floor_m + gap_m
-    if on_its_floor and contact.is_inside(box, other.box, tolerance_m):
-        return "inside"
-    if contact.is_on(box, other.box, tolerance_m):
-        return "on"
-    may_cover = not (other.basin_m or other.furniture or kinds.is_support(other.thing.label))
-    if may_cover and above_its_base and contact.is_covered(box, other.box, tolerance_m):
-        return "under"
-    return None

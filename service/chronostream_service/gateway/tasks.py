@@ -15,6 +15,7 @@ from chronostream_memory.graph.origins import Asker
 from chronostream_memory.planning.binding import admit
 from chronostream_memory.planning.goals import Goal, GoalError, Instruction, Picture, Relations
 from chronostream_memory.planning.loop import Turn, take_turn
+from chronostream_memory.planning.planner import Planner
 from chronostream_memory.planning.task import Action, Task
 from chronostream_service.access.authorization import Actable, Readable
 from chronostream_service.access.session import Read, SessionAccess
@@ -24,7 +25,9 @@ from chronostream_service.gateway.idempotency import Creating
 from chronostream_service.gateway.model import look_for_goal, look_for_nouns, model_planner
 from chronostream_service.gateway.task_replies import next_reply, task_info
 from chronostream_service.gateway.task_state import Tasks
+from chronostream_service.perceiver import PerceptionError
 from chronostream_service.problems import ProblemError
+from chronostream_service.search.object_views import ObjectViews
 
 TaskId = Annotated[str, Path(alias="task", max_length=200)]
 
@@ -69,8 +72,7 @@ async def preview(
 
     def plan() -> Task:
         task = Task("preview", _goals(asked.goal, session, read), hand_of(asked.robot), asked.planner, 1, 0.0)
-        task, embed = _admitted(task, session, read), session.phrase_embedder()
-        return take_turn(task, read.past, time.time, model, patient=False, embed=embed).task
+        return _turn(_admitted(task, session, read), session, read, model, patient=False).task
 
     return next_reply(await to_nesting_thread(plan), read)
 
@@ -124,7 +126,7 @@ async def next_action(
     model, loop = model_planner(request, session, read), asyncio.get_running_loop()
 
     def turn_of(task: Task) -> tuple[Task, Turn]:
-        turn = take_turn(task, read.past, time.time, model, embed=session.phrase_embedder())
+        turn = _turn(task, session, read, model, patient=True)
         # These go in before the task moves on, so that a crash between the two loses none of them.
         for key, news in turn.inputs.items():
             asyncio.run_coroutine_threadsafe(session.append(news, once=key), loop).result()
@@ -132,6 +134,15 @@ async def next_action(
 
     turn = await to_nesting_thread(lambda: Tasks(session.documents).update(task_id, turn_of))
     return next_reply(turn.task, read)
+
+
+def _turn(task: Task, session: SessionAccess, read: Read, model: Planner | None, *, patient: bool) -> Turn:
+    embedder, embed = session.embedder(), session.phrase_embedder()
+    views = ObjectViews(read.past, session.frames, embedder, session.gateway.embeddings) if embedder else None
+    try:
+        return take_turn(task, read.past, time.time, model, patient=patient, embed=embed, views=views)
+    except PerceptionError as error:
+        raise ProblemError(503, "perception_unavailable", f"A part cannot be looked for. {error}") from error
 
 
 def _rank(task: Task) -> str:

@@ -1,5 +1,6 @@
 """Retained pictures, and the parts of them that show one thing."""
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from chronostream_service.reasoning.focus import area
 from chronostream_service.reasoning.pictures import in_pixels
 
 MAX_SIDE_PX = 1280
+QUAD_SIDE_PX = 224
+_GREY = 128
 WHOLE: PixelBox = (0.0, 0.0, 1.0, 1.0)
 
 
@@ -30,6 +33,36 @@ class Window(NamedTuple):
         x0, y0, x1, y1 = in_pixels(self.box, rgb)
         margin_px = round(margin * max(x1 - x0, y1 - y0))
         return rgb[max(0, y0 - margin_px) : y1 + margin_px, max(0, x0 - margin_px) : x1 + margin_px]
+
+
+class Quad(NamedTuple):
+    """A rectangle of the world, as one picture shows it."""
+
+    frame: int
+    corners: tuple[float, ...]
+    """x and y of each, clockwise from its top left, as fractions of the picture's width and height."""
+    proportions: float
+    """Its width over its height."""
+
+    @property
+    def area(self) -> float:
+        return float(cv2.contourArea(np.reshape(self.corners, (4, 2)).astype(np.float32)))
+
+    def of(self, rgb: RgbImage) -> RgbImage:
+        """Seen square on, in the middle of a grey square."""
+        source = np.reshape(self.corners, (4, 2)) * rgb.shape[1::-1] - 0.5
+        long_px = max(round(math.sqrt(self.area * rgb.shape[0] * rgb.shape[1])), QUAD_SIDE_PX)
+        width, height = (
+            max(1, round(long_px * min(1, each))) for each in (self.proportions, 1 / self.proportions)
+        )
+        target = np.array([(0, 0), (width, 0), (width, height), (0, height)]) - 0.5
+        warp = cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32))
+        square = np.full((long_px, long_px, 3), _GREY, np.uint8)
+        left, top = (long_px - width) // 2, (long_px - height) // 2
+        square[top : top + height, left : left + width] = cv2.warpPerspective(
+            rgb, warp, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+        return square
 
 
 def read_rgb(frames: Frames, number: int) -> NDArray[np.uint8] | None:

@@ -3,6 +3,7 @@
 import itertools
 import threading
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from cachetools import LRUCache
@@ -12,10 +13,12 @@ from chronostream_memory.graph.inputs import Frame
 from chronostream_memory.preemption import yield_point
 from chronostream_service.history.frames import Frames
 from chronostream_service.perceiver import Embedder, roll_deg
-from chronostream_service.search.crops import Window, read_rgb
+from chronostream_service.search.crops import Quad, Window, read_rgb
 
 CACHED_EMBEDDINGS = 50_000
 """About a kilobyte each."""
+
+Cut = TypeVar("Cut", Window, Quad)
 
 
 class EmbeddingCache:
@@ -23,11 +26,11 @@ class EmbeddingCache:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._made: LRUCache[tuple[str, Window], Embedding] = LRUCache(CACHED_EMBEDDINGS)
+        self._made: LRUCache[tuple[str, Window | Quad], Embedding] = LRUCache(CACHED_EMBEDDINGS)
 
     def of(
-        self, frames: Frames, windows: Sequence[Window], embedder: Embedder, max_new: int
-    ) -> dict[Window, Embedding]:
+        self, frames: Frames, windows: Sequence[Cut], embedder: Embedder, max_new: int
+    ) -> dict[Cut, Embedding]:
         """Those that are cached, and the first `max_new` of the rest."""
         with self._lock:
             found = {each: made for each in windows if (made := self._made.get((frames.session, each)))}
@@ -35,7 +38,8 @@ class EmbeddingCache:
         for number, group in itertools.groupby(sorted(wanted), lambda window: window.frame):
             yield_point()
             if (rgb := read_rgb(frames, number)) is not None:
-                some, turns = list(group), _quarter_turns(frames, number)
+                some = list(group)
+                turns = _quarter_turns(frames, number) if isinstance(some[0], Window) else 0
                 upright = [np.ascontiguousarray(np.rot90(window.of(rgb), turns)) for window in some]
                 new = dict(zip(some, embedder.embed_pictures(upright), strict=True))
                 found |= new

@@ -14,6 +14,7 @@ from chronostream_memory.planning import layouts
 from chronostream_memory.planning.anchors import gap_between_m
 from chronostream_memory.planning.arrangements import relations_of
 from chronostream_memory.planning.attitude import posture
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.conditions import SIDES, viewer_heading_rad
 from chronostream_memory.planning.goals import DeclinedError, GoalError, UnboundError
 from chronostream_memory.planning.instructions.reference import (
@@ -28,7 +29,6 @@ from chronostream_memory.planning.instructions.syntax import (
 )
 from chronostream_memory.planning.placement import COVER_ROOM_M
 from chronostream_memory.planning.planner import ATTITUDES, Attitude, Condition, Placing
-from chronostream_memory.planning.workcell import Body
 
 NEAR_M = 0.12
 """What is put to one side of a thing is this near it. What is moved away from it goes this much farther."""

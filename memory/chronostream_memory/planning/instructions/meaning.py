@@ -16,6 +16,7 @@ from chronostream_memory.language.setting import Embed
 from chronostream_memory.language.wording import listed, sentence
 from chronostream_memory.planning import layouts
 from chronostream_memory.planning.arrangements import relations_of, restoring
+from chronostream_memory.planning.bodies import Body, measured
 from chronostream_memory.planning.goals import DeclinedError, GoalError, Step, UnboundError
 from chronostream_memory.planning.instructions.declined import POURING
 from chronostream_memory.planning.instructions.destinations import SAY_WHERE, TABLEWARE, Destinations
@@ -40,7 +41,7 @@ from chronostream_memory.planning.instructions.syntax import (
     Things,
 )
 from chronostream_memory.planning.planner import RESTORE_TOLERANCE_M, Condition
-from chronostream_memory.planning.workcell import Body, Workcell, measured
+from chronostream_memory.planning.workcell import Workcell
 
 _POURED_FROM = ("bottle", "can", "kettle", "jug", "carton", "pitcher", "teapot")
 

@@ -30,9 +30,10 @@ from chronostream_memory.language.resolution.moments import Until
 from chronostream_memory.language.resolution.resolver import Resolver
 from chronostream_memory.language.setting import Embed, Setting
 from chronostream_memory.language.wording import listed
+from chronostream_memory.planning.bodies import Body
 from chronostream_memory.planning.goals import UnboundError, UnseenError
 from chronostream_memory.planning.instructions.syntax import Things
-from chronostream_memory.planning.workcell import Body, Workcell
+from chronostream_memory.planning.workcell import Workcell
 
 _INDEFINITE = ("a", "an", "any", "some", "another")
 _FAR_BEHIND_M = 100.0
