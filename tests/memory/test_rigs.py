@@ -32,6 +32,18 @@ def test_an_unmasked_arm_is_no_object(reports_first):
     assert not studio.changes()
 
 
+def test_a_shelf_whose_roof_runs_off_the_picture_does_not_take_its_contents_for_an_arm():
+    studio = Studio()
+    studio.pose = looking((-0.5, 0, 0.25), (0, 0, 0.1))
+    studio.put("white object roof", 0, 0, 0.22, size=(0.14, 0.7, 0.012))
+    studio.put("white object back", 0.07, 0, size=(0.012, 0.3, 0.22))
+    studio.put("blue object board", 0, 0, size=(0.128, 0.3, 0.05))
+    studio.put("red can", -0.04, 0, 0.05, size=(0.05, 0.05, 0.16))
+    studio.send(Robot(studio.t, make_pose((-0.2, 0, 0.8), DOWN), 0.08, False))
+    studio.play()
+    assert "red can" in names(studio)
+
+
 @pytest.mark.parametrize("size", [(0.2, 0.25, 0.15), (0.45, 0.5, 0.2)])
 def test_a_cabinet_whose_handle_is_gripped_stays_where_it_is(size):
     studio = Studio()

@@ -31,11 +31,11 @@ def without_arm(state: FoldState, view: DepthView, sightings: list[Sighting]) ->
     if (gripper := state.ledger.gripper) is None:
         return sightings
     unknown = [sighting for sighting in sightings if not _is_known(state, sighting)]
-    seeds = [
-        s for s in unknown if _is_hand(gripper.map_from_gripper.matrix, s) or _reaches_in(state, view, s)
-    ]
-    arm = set(map(id, _joined_to(state, seeds, unknown)))
-    return [sighting for sighting in sightings if id(sighting) not in arm]
+    arm = _joined_to(state, [s for s in unknown if _is_hand(gripper.map_from_gripper.matrix, s)], unknown)
+    if reaching_in := [s for s in unknown if is_cut_off(s) and _hangs(state, view, s)]:
+        # A link whose hand is out of sight. So seems a shelf's roof, but its contents do not hang.
+        arm += _joined_to(state, reaching_in, [s for s in unknown if is_cut_off(s) or _hangs(state, view, s)])
+    return [sighting for sighting in sightings if all(sighting is not link for link in arm)]
 
 
 def tracks_of(state: FoldState, map_from_gripper: Pose) -> list[Track]:
@@ -53,9 +53,9 @@ def _is_hand(map_from_gripper: Pose, thing: Sighting | Track) -> bool:
     return bool(within.sum() >= max(FEWEST_POINTS, len(z) / 8))
 
 
-def _reaches_in(state: FoldState, view: DepthView, sighting: Sighting) -> bool:
-    """A link whose hand is out of sight: it runs off the picture, and has only air under it."""
-    if not (is_cut_off(sighting) and _is_aloft(state, sighting)):
+def _hangs(state: FoldState, view: DepthView, sighting: Sighting) -> bool:
+    """Whether it has only air under it."""
+    if not _is_aloft(state, sighting):
         return False
     under = surfaces.as_surface(sighting.surface[:: len(sighting.surface) // 24 + 1, :3])
     under[:, 2] = sighting.box.bottom_m - 2 * _JOINT_M
