@@ -186,6 +186,17 @@ def test_a_round_thing_is_held_only_across_its_middle():
     assert tried > 3
 
 
+@pytest.mark.parametrize("label", ["can", "cylinder"])
+def test_fingers_that_come_from_the_side_reach_the_middle_of_a_round_thing(label):
+    scene = Scene([standing(label, 0, 0, (0.05, 0.05, 0.12), form="can")], LEVEL)
+    move, short_m = scene.plan(Wanted("held", label), approaches=("side",)), []
+    while scene.task.open and len(short_m) < 12:
+        short_m.append(-np.dot(move.grasp.position[:2], move.grasp.pose[:2, 2]))
+        scene.task = scene.task.beyond_reach()
+        move = scene.next()
+    assert len(short_m) > 3 and max(short_m) < 0.009
+
+
 def test_a_wide_tin_is_not_pinched_by_its_edge():
     tin = standing("tin", 0, 0, (0.16, 0.16, 0.09), form="can")
     assert "too wide" in Scene([tin]).plan(Wanted("held", "tin")).reason

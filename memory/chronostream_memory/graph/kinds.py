@@ -12,7 +12,9 @@ _SUPPORTS = _TABLES | _SEATS | {
 }  # fmt: skip
 _OPEN = frozenset({"tray", "bowl", "bin", "basket", "container", "crate", "dish", "pot", "pan", "tote"})
 _CUPS = frozenset({"cup", "mug", "glass", "jar"})
-_ROUND = _CUPS | {"bowl", "plate", "saucer", "pot", "pan", "can", "tin", "bottle", "vase", "teacup"}
+_ROUND = _CUPS | {
+    *("bowl", "plate", "saucer", "pot", "pan", "can", "tin", "bottle", "vase", "teacup", "cylinder"),
+}  # fmt: skip
 _ENCLOSURES = frozenset({
     *("cabinet", "cupboard", "closet", "wardrobe", "dresser", "drawer", "locker", "pantry", "safe"),
     *("refrigerator", "fridge", "freezer", "oven", "microwave", "dishwasher", "sink", "bathtub", "shower"),

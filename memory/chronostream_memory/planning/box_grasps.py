@@ -52,10 +52,15 @@ def looks_round(cell: Workcell, body: Body) -> bool:
 
 
 def are_on_a_diameter(grasps: Grasps, xy: Floats, hand: Hand) -> Mask:
-    """Fingers that close short of its widest would squeeze a round thing out."""
+    """Fingers that close short of its widest would squeeze a round thing out.
+
+    A pad reaches to either side of the origin, and back from it, but not on along the approach.
+    """
     across = grasps.poses[:, 1::-1, 1] * (1, -1)
-    off_m = np.abs(((grasps.poses[:, :2, 3] - xy) * across).sum(axis=1))
-    return np.asarray(off_m <= hand.finger_width_m / 2 + TIP_M)
+    off_m = ((xy - grasps.poses[:, :2, 3]) * across).sum(axis=1)
+    aside, _, ahead = np.einsum("ni,nij->jn", across * np.sign(off_m)[:, None], grasps.poses[:, :2, :3])
+    reach_m = (np.abs(aside) * hand.finger_width_m + np.maximum(-ahead, 0) * hand.finger_length_m) / 2
+    return np.asarray(np.abs(off_m) <= reach_m + TIP_M)
 
 
 def boxes(cell: Workcell, body: Body, is_round: bool) -> Iterator[tuple[Box, float]]:
