@@ -23,17 +23,19 @@ from chronostream_memory.geometry.poses import make_pose, transform
 
 
 @pytest.mark.parametrize(
-    ("setting", "task"),
+    ("setting", "task", "seed"),
     [
-        ("true_masks", "bridge"),
-        ("pixels", "cover_top"),
-        ("pixels", "upside_down"),
-        ("disturbed", "stack_three"),
-        ("color_goal", "containers"),
+        ("true_masks", "bridge", 0),
+        ("pixels", "cover_top", 0),
+        ("pixels", "upside_down", 0),
+        pytest.param("pixels", "right_way_up", 101, id="a box that proves a cup once stood up"),
+        pytest.param("pixels", "into_a_shelf", 108, id="a shelf that is listed as one box"),
+        ("disturbed", "stack_three", 0),
+        ("color_goal", "containers", 0),
     ],
 )
-def test_a_task_is_done(server_url, setting, task):
-    result = play(server_url, setting, task, seed=0)
+def test_a_task_is_done(server_url, setting, task, seed):
+    result = play(server_url, setting, task, seed)
     assert result.success, result
 
 

@@ -35,9 +35,10 @@ PINHOLE_M = 0.06
 TOUCH_M = 0.001
 _LOWEST_OVERHANG_M, _BORDER_M = 0.05, 0.05
 _ROUGH_SHARE = 0.004
-_LEAST_LOOSE_M, _AIR_SHARE = 0.12, 0.4
-"""A box at least this long, with so much air in it, says less than its voxels do."""
+_LEAST_LOOSE_M, _AIR_SHARE, _CORE_AIR_SHARE = 0.12, 0.4, 0.2
+"""A box at least this long, with so much air in it or in its core, says less than its voxels do."""
 _THROUGHOUT = (np.indices((4, 4, 4)).reshape(3, -1).T - 1.5) / 4
+_CORE = (np.abs(_THROUGHOUT) < 1 / 4).all(axis=1)
 
 
 @dataclass(frozen=True)
@@ -216,7 +217,8 @@ class Space:
         sights = self._eyes[:, None] - samples
         steps_m = np.arange(0, 2 * box.radius_m, grid.voxel_m)
         rays = (sights / np.linalg.norm(sights, axis=2, keepdims=True))[:, :, None] * steps_m[:, None]
-        return bool((grid.at(samples[:, None] + rays) == FREE).all(axis=2).any(axis=0).mean() > _AIR_SHARE)
+        is_air = (grid.at(samples[:, None] + rays) == FREE).all(axis=2).any(axis=0)
+        return bool(is_air.mean() > _AIR_SHARE or is_air[_CORE].mean() > _CORE_AIR_SHARE)
 
     def _read(self, grid: Grid) -> None:
         self._owners = np.full(grid.states.shape, NOBODY, np.int32)

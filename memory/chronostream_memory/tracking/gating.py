@@ -43,11 +43,13 @@ class Gating:
     def may_have_left(self, track: Track) -> bool:
         if track.departure or track.held or track.presence.inferred:
             return True
+        test = self._tests.get(track.number)
+        if self._releases(track) and _is_emptied(track, test):  # An arm may hide it all the way.
+            return True
         # A scrap that was never listed has no name to be known by, and would pass for any other scrap.
         is_a_scrap = track.candidate and existence.is_loose(self._state, track)
         if is_a_scrap or not existence.is_established(self._state, track):
             return False
-        test = self._tests.get(track.number)
         fresh = self._view.t - track.presence.present <= self._watch_s()
         return (
             test is not None
@@ -203,10 +205,12 @@ class Gating:
             places = [vec3(track.box.center + share * ahead) for share in shares]
         if track.presence.inferred and track.departure and track.departure.origin:
             places.append(track.departure.origin.center)
-        for action in self._state.ledger.actions:
-            if action.object == track.id and action.release and not action.explained:
-                places.append(action.release.center)
-        return places
+        return places + self._releases(track)
+
+    def _releases(self, track: Track) -> list[Vec3]:
+        """Where actions whose moves have yet to be seen were to put it."""
+        actions = (each for each in self._state.ledger.actions if each.object == track.id)
+        return [each.release.center for each in actions if each.release and not each.explained]
 
     def _watch_s(self) -> float:
         """At a low frame rate, two missed detections do not end the watch."""
