@@ -91,7 +91,8 @@ def part_direction(cell: Workcell, body: Body, part: str | None) -> Axis:
     if name in _SIDES and box.is_level and box.elongated:
         return Axis(box.axes[:, np.argsort(box.size[:2])[_SIDES[name]]], signed=False)
     # A bottle's cap is at its narrow end, and a marker's at its wide one.
-    has_a_neck = kinds.is_round(body.thing.label) or sorted(box.size)[1] >= _NARROWEST_BOTTLE_M
+    thickness_m, width_m, _ = sorted(box.size)
+    has_a_neck = kinds.is_round(body.thing.label) or min(width_m, 2 * thickness_m) >= _NARROWEST_BOTTLE_M
     if (
         name in _TOPS | _BOTTOMS
         and (has_a_neck or body.thing.declared)

@@ -20,9 +20,9 @@ from chronostream_memory.planning.planner import Patch, Views
 from chronostream_memory.planning.shapes import round_of
 from chronostream_memory.planning.workcell import Workcell
 
-LEAD = 2.0
+LEAD = 3.0
 """In log-odds: by this much a side must beat every other that is no neighbour of its."""
-SHOWN = 0.5
+SHOWN = 1.5
 """And by this much it must be more like the part than like a plain one, or the part may be out of sight."""
 _PLAIN_PARTS = ("a part", "the side", "the end", "the tip")
 _LEAST_MEAN = 0.7

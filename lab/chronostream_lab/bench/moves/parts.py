@@ -12,7 +12,7 @@ from chronostream_lab.bench.real.rows import STILL_TIMES_S, Row, Run, Setup, lis
 from chronostream_lab.bench.real.scoring import describe, match
 from chronostream_lab.bench.real.truth import read_inventory_file
 
-ABSENT_PART = "barcode"
+ABSENT_PARTS = ("barcode", "screen", "wheel", "zipper")
 """None of these things shows one."""
 _ABOVE_TABLE_M = 0.01
 
@@ -41,8 +41,9 @@ def hots(setup: Setup, folder: Path) -> dict[str, Row]:
                         )
                         if wrong:
                             tally.fault(f"the {part} of the {kind}, {describe(thing)}, is at the wrong end")
-                invented = any(_faces(session, thing.id, ABSENT_PART, sign * way) for sign in (1, -1))
-                tally.count("absent parts found", invented)
+                for part in ABSENT_PARTS:
+                    invented = any(_faces(session, thing.id, part, sign * way) for sign in (1, -1))
+                    tally.count("absent parts found", invented)
     names = "parts at the wrong end", "absent parts found"
     figures = tally.percent("parts found") + [each for name in names for each in tally.number(name, below=1)]
     return {"hots parts": Row(run.perception, figures, tally.faults)}
