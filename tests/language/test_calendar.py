@@ -134,3 +134,13 @@ def test_how_long_a_thing_has_been_missing():
     story.wait(3 * 3600)
     reply = ask(story, "how long have my keys been missing?")
     assert reply.value == 3 * 3600 and "for 3 hours: I noticed today at 10:00" in reply.text
+
+
+def test_how_long_a_thing_has_been_there_is_known_only_if_it_came_from_elsewhere(week):
+    reply = ask(week, "how long have the keys been there?")
+    assert reply.value == pytest.approx(105 * 60, abs=5) and "there today at 16:00" in reply.text
+    story = Story(at(24, 9))
+    story.add("keys", HALL)
+    story.wait(3600)
+    reply = ask(story, "how long have the keys been there?")
+    assert reply.status == "unknown" and "at least 60 minutes" in reply.text

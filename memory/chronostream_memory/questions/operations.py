@@ -175,7 +175,8 @@ class When(Operation):
     """For `holds`. If a turn is asked for, they are tested at each turn's end."""
     since: Moment | None = None
     answer: Literal["time", "turn", "ago", "whether", "duration"] = "time"
-    """`duration` is how long they have been in sight, in all, or for how long now `missing` or `occluded`."""
+    """`duration` is how long they have been in sight, in all; or for how long now `missing`, `occluded`,
+    or at rest since it `moved`."""
 
 
 class Changes(Operation):

@@ -61,8 +61,13 @@ def when(inquiry: Inquiry, op: When) -> Finding:
     else:
         events = _events(inquiry, [thing for kind in kinds for thing in kind], since, (op.event,))
         inquiry.cite_events(*(events[:1] if op.which == "first" else events[-1:]))
-        if op.answer == "duration" and op.event != "moved":
-            return _lasting(inquiry, inquiry.thing(op.objects[0], missing=True), op.event, events)
+        if op.answer == "duration":
+            thing = inquiry.thing(op.objects[0], missing=True)
+            return (
+                _resting(inquiry, thing)
+                if op.event == "moved"
+                else _lasting(inquiry, thing, op.event, events)
+            )
         times = [event.t for event in events]
         did, never = f"{names} {_VERBS[op.event]}", f"I have no record that {names} {_VERBS[op.event]}"
     if not times:
@@ -84,6 +89,18 @@ def _lasting(inquiry: Inquiry, thing: Object, state: str, events: Sequence[Event
     return Finding(sentence(text), inquiry.t - t, "s")
 
 
+def _resting(inquiry: Inquiry, thing: Object) -> Finding:
+    if thing.state == "missing" or not thing.rests or thing.rests[-1].until is not None:
+        raise unknown(sentence(f"{wording.be(the(thing))} not at rest in any place that I know"))
+    t, been = thing.rests[-1].since, f"{wording.have(the(thing))} been there for"
+    lasted, it = wording.duration(inquiry.t - t), wording.it(the(thing), "object")
+    if len(thing.rests) == 1:
+        raise unknown(sentence(f"{been} at least {lasted}: I did not see {it} arrive"))
+    return Finding(
+        sentence(f"{been} {lasted}: I first saw {it} there {inquiry.say_clock(t)}"), inquiry.t - t, "s"
+    )
+
+
 def at_time(inquiry: Inquiry, t: float, answer: str, did: str) -> Finding:
     said = f"{did} {inquiry.say_time(t)}"
     match answer:
@@ -96,7 +113,8 @@ def at_time(inquiry: Inquiry, t: float, answer: str, did: str) -> Finding:
             return Finding(sentence(said), inquiry.t - t, "s")
         case "duration":
             raise Unanswerable(
-                "unsupported", "`duration` goes only with the events `seen`, `missing` and `occluded`."
+                "unsupported",
+                "`duration` goes only with the events `seen`, `moved`, `missing` and `occluded`.",
             )
     return Finding(sentence(said), t, "s", elapsed_s=t - inquiry.started_t)
 

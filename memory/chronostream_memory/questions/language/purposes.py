@@ -8,7 +8,8 @@ from chronostream_memory.language.grammar.tokens import MY, I, tokenize
 _WASTE = f"[the|some|{MY}|this|a] (trash|litter|garbage|rubbish|waste|wrapper|something)"
 PURPOSES = {
     "door": "(leave|exit|(get|go) (out|outside) [of]) [(the|this) room]",
-    "trash can": f"(throw|toss|dump|drop|dispose of) [away|out] {_WASTE} [away|out]",
+    "trash can": f"(throw|toss|dump|drop|dispose of) [away|out] {_WASTE} [away|out]"
+    "|(throw|toss) (this|that|it) (away|out)",
     "recycling bin": f"recycle [{_WASTE}|paper]",
     "sink": f"wash (up|{MY} (hands|face)|[the] dishes)|brush {MY} teeth",
     "towel": f"dry ({MY} (hands|face|hair)|off|myself [off])",
@@ -53,7 +54,7 @@ _USES.words(
 _USES.words(
     "WITH",
     {
-        noun: f"(to|{_CAN}) ({PURPOSES[noun]}) ({words}) / (.|,|in|on|near|behind|to|here)"
+        noun: f"(to|{_CAN}) ({PURPOSES[noun]}) ({words}) / (.|,|are|in|on|near|behind|to|here)"
         f"|({_CAN} use|[that|which] [is] used) to ({PURPOSES[noun]})"
         for noun, words in _MEANS.items()
     },
@@ -69,7 +70,7 @@ def with_the_thing_named(tokens: Sequence[Phrase]) -> list[Phrase] | None:
     """The same question with the usual thing in place of its use. None unless it tells just one use."""
     words = [*_USES.rewrite([*tokens, Phrase(".", "")])]
     uses = [place for place, word in enumerate(words) if word.kind in ("AT", "WITH")]
-    if len(uses) != 1 or words[uses[0] + 1].kind not in (".", ",", *_PLACES):
+    if len(uses) != 1 or words[uses[0] + 1].kind not in (".", ",", "are", *_PLACES):
         return None
     use, before = words.pop(uses[0]), [word.kind for word in words[: uses[0]]]
     forms = _SOMETHING if use.kind == "WITH" else _SOMEWHERE

@@ -13,6 +13,8 @@ LEXICON.words(
     },
 )
 LEXICON.words("RELATION", {"same_floor": f"on the same {_FLOOR} as"})
+# No reading takes these: which floor is the first depends on the country, and a basement may not be mapped.
+LEXICON.word("NAMED_FLOOR", None, f"(ground|top|bottom|first|second|third|main) {_FLOOR}")
 LEXICON.word("FLOORS", None, "many > (floors|storeys|stories|levels)", "of > (floors|storeys|stories)")
 LEXICON.word(
     "WHICH_FLOOR",

@@ -96,6 +96,9 @@ def how_long_seen(clause: Clause) -> Operation:
         clause.allow("HAVE", "been", "for")
         event: Any = _EVENTS[state.test]
         return When(objects=(clause.thing(),), event=event, answer="duration")
+    if [phrase.text for phrase in clause.left[-2:]] == ["been", "there"]:
+        clause.allow("HAVE", "been", "THERE", "for")
+        return When(objects=(clause.thing(),), event="moved", answer="duration")
     require(clause.sight() or clause.condition("in_view"))
     clause.allow("HAVE", "been", "TOTAL", "for", "CAN")
     return When(objects=(clause.thing(),), since=clause.since(), answer="duration")
