@@ -194,7 +194,7 @@ def test_fingers_that_come_from_the_side_reach_the_middle_of_a_round_thing(label
         short_m.append(-np.dot(move.grasp.position[:2], move.grasp.pose[:2, 2]))
         scene.task = scene.task.beyond_reach()
         move = scene.next()
-    assert len(short_m) > 3 and max(short_m) < 0.009
+    assert len(short_m) > 3 and max(short_m) < 0.009 and short_m[0] < -0.004
 
 
 def test_a_wide_tin_is_not_pinched_by_its_edge():

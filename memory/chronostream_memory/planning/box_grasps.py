@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from chronostream_memory.geometry import footprints
-from chronostream_memory.geometry.arrays import Floats, Mask
+from chronostream_memory.geometry.arrays import Floats
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.geometry.completion import is_domed
 from chronostream_memory.graph import kinds
@@ -31,6 +31,7 @@ from chronostream_memory.planning.workcell import Workcell
 LEAST_BITE_M = 0.012
 
 _WIDER_SIDE_COST, _OFF_CENTRE_COST = 2.0, 1.5
+_PAD_EDGE_COST, _PAD_EDGE_M = 3.0, 0.007
 _DEPTH_STEP_M = 0.01
 _OVAL = 1.6
 _TOP_SEEN_SHARE, _CLEARLY_NARROWER_M = 0.6, 0.008
@@ -51,16 +52,17 @@ def looks_round(cell: Workcell, body: Body) -> bool:
     return is_named_so or bool(observer and len(points) and is_domed(points, observer.position))
 
 
-def are_on_a_diameter(grasps: Grasps, xy: Floats, hand: Hand) -> Mask:
-    """Fingers that close short of its widest would squeeze a round thing out.
+def on_a_diameter(grasps: Grasps, xy: Floats, hand: Hand) -> Grasps:
+    """Fingers that close short of its widest would squeeze a round thing out, and so may a pad's very edge.
 
     A pad reaches to either side of the origin, and back from it, but not on along the approach.
     """
     across = grasps.poses[:, 1::-1, 1] * (1, -1)
     off_m = ((xy - grasps.poses[:, :2, 3]) * across).sum(axis=1)
-    aside, _, ahead = np.einsum("ni,nij->jn", across * np.sign(off_m)[:, None], grasps.poses[:, :2, :3])
-    reach_m = (np.abs(aside) * hand.finger_width_m + np.maximum(-ahead, 0) * hand.finger_length_m) / 2
-    return np.asarray(np.abs(off_m) <= reach_m + TIP_M)
+    aside, _, ahead = np.einsum("ni,nij->jn", across, grasps.poses[:, :2, :3])
+    half_m, back_m = np.abs(aside) * hand.finger_width_m / 2, -ahead * hand.finger_length_m / 2
+    within_m = half_m + np.minimum(np.maximum(back_m, 0) - off_m, off_m - np.minimum(back_m, 0))
+    return grasps.costing(_PAD_EDGE_COST * np.clip(1 - within_m / _PAD_EDGE_M, 0, 1))[within_m >= -TIP_M]
 
 
 def boxes(cell: Workcell, body: Body, is_round: bool) -> Iterator[tuple[Box, float]]:

@@ -9,7 +9,7 @@ from chronostream_memory.geometry.arrays import Floats, Mask
 from chronostream_memory.graph import kinds
 from chronostream_memory.language.resolution.stacks import FLAT_M
 from chronostream_memory.planning.bodies import WALL_M, Body
-from chronostream_memory.planning.box_grasps import across, are_on_a_diameter, boxes, looks_round
+from chronostream_memory.planning.box_grasps import across, boxes, looks_round, on_a_diameter
 from chronostream_memory.planning.grasps import (
     HANDLE_COST,
     PART_COST,
@@ -80,7 +80,7 @@ def grasps_of(cell: Workcell, body: Body) -> Grasps:
     is_round = looks_round(cell, body)
     found = [joined(list(across(box, hand))).costing(cost) for box, cost in boxes(cell, body, is_round)]
     if is_round:
-        found = [each[are_on_a_diameter(each, body.box.xy, hand)] for each in found]
+        found = [on_a_diameter(each, body.box.xy, hand) for each in found]
     if circle and len(circle.handle):
         found.append(pinches(cell, body, circle.handle, HANDLE_COST))
         found.append(along_handle(circle, hand))
