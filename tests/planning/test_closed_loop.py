@@ -29,6 +29,7 @@ from chronostream_memory.geometry.poses import make_pose, transform
         ("pixels", "cover_top", 0),
         ("pixels", "upside_down", 0),
         pytest.param("pixels", "right_way_up", 101, id="a box that proves a cup once stood up"),
+        pytest.param("pixels", "right_way_up", 5054, id="a cup whose foot seems narrow"),
         pytest.param("pixels", "into_a_shelf", 108, id="a shelf that is listed as one box"),
         ("disturbed", "stack_three", 0),
         ("color_goal", "containers", 0),

@@ -111,10 +111,12 @@ def _take_surfaces(state: FoldState, submaps: Submaps, floor: FloorMap, replay: 
 
 def _combined(floor_map: FloorMap, seen: Tiles) -> Tiles:
     """Keyframes have the colours, the finer surfaces and the true free space, but may have been thinned out.
-    The floor map took in every frame, so it has the last word on what came and what went."""
+    The floor map took in every frame, so it has the last word on what came and what went. Its free space is
+    a guess, which could refute a right alignment, so it is kept only where no keyframe saw any."""
     floor = floor_map.tiles(0, seen.keys)
     gone = seen.occupied & floor_map.vacant(seen.keys) & ~fusion.dilated(floor.occupied)
     fine = seen.occupied & ~gone
     seen.occupied[:] = fine | (floor.occupied & ~fusion.dilated(fine))
-    seen.free[:] = (seen.free | floor.free) & ~seen.occupied
+    guessed = np.where(seen.free == 0, floor.free, floor.free & gone)
+    seen.free[:] = (seen.free | guessed) & ~seen.occupied
     return seen

@@ -25,8 +25,8 @@ _WIDEST_HANDLE = 1.1
 _MIDDLE, _RIM = 0.5, 0.7
 """As shares of a radius."""
 _LEAST_HOLLOW_M = 0.009
-_LEAST_SLENDER = 1.5
-"""The ends of a stouter thing are too few voxels deep to compare."""
+_LEAST_SLENDER = 1.8
+"""The ends of a stouter thing are too few voxels deep to compare, and a cup's narrow end is no neck."""
 _END_SHARE, _NARROW_SHARE = 0.22, 0.78
 """Of a length, its end; and of one end's width, the most that the narrower may have."""
 
