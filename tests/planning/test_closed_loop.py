@@ -31,6 +31,7 @@ from chronostream_memory.geometry.poses import make_pose, transform
         pytest.param("pixels", "right_way_up", 101, id="a box that proves a cup once stood up"),
         pytest.param("pixels", "right_way_up", 5054, id="a cup whose foot seems narrow"),
         pytest.param("pixels", "into_a_shelf", 108, id="a shelf that is listed as one box"),
+        pytest.param("pixels", "containers_hard", 5000, id="a hole in one frame that bloats a box"),
         ("disturbed", "stack_three", 0),
         ("color_goal", "containers", 0),
     ],

@@ -32,6 +32,7 @@ _SNAP = 1.5  # A thing this many contact distances over a support reaches down t
 _SHELF = 3  # A level seen round a thing, this many contact distances over its known support, bears it.
 _OPEN_BELOW = 0.2  # With more of the space below seen through, it hovers.
 _WHOLE = 0.7  # A sighting of this share of the object's size shows it whole.
+_STRAYS = 0.05  # So small a share of estimates is left over from a hole that has since been measured.
 _TOPPLED = 1.4  # Its height and its footprint both change by this factor, in opposite ways.
 _SHORTEST_TILTED_M, _SHORTEST_TILTED = (
     0.12,
@@ -79,6 +80,8 @@ def refine(
         own = view.test(old)
         gainsaid = (view.readings_m(old[:, :3]) > 0) & (own.classes != NEARER)
         old = old.compress(~(surfaces.is_estimated(old) & gainsaid), axis=0)
+        if sighting.observed >= WELL_OBSERVED and surfaces.is_estimated(old).sum() < _STRAYS * len(old):
+            old = _measured(old)
         ratio = size_ratio(sighting.box, fit_box(old)) if len(old) else 1.0
     # Estimates from several views would smear into a larger thing, so only the last whole one is kept.
     if ratio < _WHOLE:
