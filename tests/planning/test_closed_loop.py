@@ -32,6 +32,8 @@ from chronostream_memory.geometry.poses import make_pose, transform
         pytest.param("pixels", "right_way_up", 5054, id="a cup whose foot seems narrow"),
         pytest.param("pixels", "into_a_shelf", 108, id="a shelf that is listed as one box"),
         pytest.param("pixels", "containers_hard", 5000, id="a hole in one frame that bloats a box"),
+        pytest.param("pixels", "stand_up", 5081, id="a carton whose own top seems a ledge"),
+        pytest.param("pixels", "restore_toppled", 5081, id="a load that the fingers cut in two"),
         ("disturbed", "stack_three", 0),
         ("color_goal", "containers", 0),
     ],
@@ -100,3 +102,13 @@ def test_the_example_runs(server_url):
     )
     assert "put the orange box over the blue block" in ran.stdout
     assert ran.stdout.splitlines()[-1].startswith("done")
+
+
+@pytest.mark.parametrize(
+    ("task", "seed"),
+    [("upside_down", 5081), ("right_way_up", 5072)],
+    ids=["a dropped cup shows its basin as it lies", "a mouth seems closed"],
+)
+def test_a_cup_whose_top_is_in_doubt_is_not_said_to_be_done(server_url, task, seed):
+    result = play(server_url, "pixels", task, seed)
+    assert result.met or result.status != "done", result

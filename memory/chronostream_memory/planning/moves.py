@@ -17,6 +17,7 @@ from chronostream_memory.mapping.surface_map import OCCUPIED
 from chronostream_memory.planning import hands
 from chronostream_memory.planning.attitude import Turning
 from chronostream_memory.planning.bodies import Body
+from chronostream_memory.planning.extents import OWN_VOXELS
 from chronostream_memory.planning.grasping import grasps_of, too_wide
 from chronostream_memory.planning.grasps import Grasps, clearance_cost, tilt_costs
 from chronostream_memory.planning.planner import Condition
@@ -129,7 +130,9 @@ def put_down(
         places = _supported(sweeper, body, places)
     refusals = []
     for drop_m in (
-        DROPS_IN_M if any(target.basin_m for target in targets) or _is_walled(sweeper, places[0]) else DROPS_M
+        DROPS_IN_M
+        if any(target.basin_m for target in targets) or _is_walled(sweeper, body, places[0])
+        else DROPS_M
     ):
         try:
             rows, costs = _with_room(sweeper, body, turning, condition, places, end, drop_m)
@@ -183,7 +186,7 @@ def hold(
     return _first_routed(sweeper, body, grasps, pairs, end, as_given=as_given)[0]
 
 
-def _is_walled(sweeper: Sweeper, place: Floats) -> bool:
+def _is_walled(sweeper: Sweeper, body: Body, place: Floats) -> bool:
     """Whether a place has surfaces on all four sides, as a bin's compartment has, named or not."""
     grid = sweeper.space.grid
     if grid is None:
@@ -191,8 +194,10 @@ def _is_walled(sweeper: Sweeper, place: Floats) -> bool:
     steps_m = np.arange(0, _WALLS_WITHIN_M, grid.voxel_m / 2)[:, None]
     ways = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])[:, None]
     heights = np.array([(0, 0, DROPS_IN_M[-1] + n * grid.voxel_m) for n in range(3)])[:, None, None]
-    states = grid.at(place[[0, 1, BOTTOM]] + heights + ways * steps_m)
-    return bool((states == OCCUPIED).any(axis=(0, 2)).all())
+    points = place[[0, 1, BOTTOM]] + heights + ways * steps_m
+    own = cuboids.grown(cuboids.of_boxes([sweeper.space.cell.extent(body)]), OWN_VOXELS * grid.voxel_m)
+    is_own = cuboids.contain(own, points.reshape(-1, 3)).reshape(points.shape[:-1])
+    return bool(((grid.at(points) == OCCUPIED) & ~is_own).any(axis=(0, 2)).all())
 
 
 def _start(sweeper: Sweeper, body: Body, pose: Pose) -> Stop:

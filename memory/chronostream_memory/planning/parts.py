@@ -11,7 +11,7 @@ from chronostream_memory.graph.model import NAMELESS
 from chronostream_memory.mapping.surface_map import FREE, OCCUPIED
 from chronostream_memory.planning.bodies import Axis, Body, measured
 from chronostream_memory.planning.refusals import RefusedError
-from chronostream_memory.planning.shapes import FEWEST_POINTS, narrow_end, round_of
+from chronostream_memory.planning.shapes import FEWEST_POINTS, Round, narrow_end, round_of
 from chronostream_memory.planning.workcell import Workcell
 
 _TOPS = frozenset({"top", "opening", "mouth", "rim", "neck", "cap", "lid", "spout", "nozzle"})
@@ -31,6 +31,9 @@ _NARROWEST_BOTTLE_M = 0.045
 _LEVEL_TOP_SHARE = 0.8
 _MOUTH_SHARE = 0.3
 """Of the points tested just within an end: how many more must be seen empty than at the other end."""
+_SURELY_CLOSED = -0.5
+_LYING_CUP = 1.2
+"""Its length over its height, and over its width."""
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -49,6 +52,8 @@ def own_axis(cell: Workcell, body: Body) -> Axis | None:
         return Axis(np.array(top), low=is_dish, vessel=is_cup)
     # The map shows sooner than the thing's own surface does that it has been turned over.
     is_stale = thing.basin_m > box.height_m / 2 and circle and _is_closed_on_top(cell, body)
+    # Through its mouth, a cup that lies shows a basin too.
+    is_stale = is_stale or (is_cup and cell.is_mapped(body) and _is_long_and_low(body, circle))
     if is_hollow or (thing.basin_m and not is_stale) or (not measured(thing) and (is_cup or is_dish)):
         return Axis(_UP, low=is_dish or bool(box.height_m < box.width_m / 2))
     if is_dish:
@@ -75,10 +80,12 @@ def own_axis(cell: Workcell, body: Body) -> Axis | None:
         return Axis(way * sign, signed=thing.declared and long == 2)
     has_cups_shape = size[middle] >= _NARROWEST_CUP_M and size[long] < _SLIMMEST_CUP * size[middle]
     may_be_open = has_cups_shape and thing.label in _SHAPE_WORDS and cell.is_mapped(body)
+    # A few readings at both ends are as likely its rim, in a box that is a little out of place.
+    has_a_foot = min(ahead, behind) < 0 <= max(ahead, behind) or max(ahead, behind) < _SURELY_CLOSED
     return Axis(
         way * math.copysign(1.0, ahead - behind),
         signed=thing.declared and long == 2,
-        vessel=bool(may_be_open and min(ahead, behind) >= 0),
+        vessel=bool(may_be_open and not has_a_foot),
     )
 
 
@@ -133,6 +140,11 @@ def _is_closed_on_top(cell: Workcell, body: Body) -> bool:
     level = columns[middle[:, 2] > points[:, 2].max() - 1.5 * voxel_m]
     closed = len(np.unique(level, axis=0)) >= _LEVEL_TOP_SHARE * max(len(np.unique(columns, axis=0)), 1)
     return closed and body.box.height_m > 2 * voxel_m
+
+
+def _is_long_and_low(body: Body, circle: Round | None) -> bool:
+    box = body.box
+    return box.length_m > _LYING_CUP * max(box.width_m, box.height_m) and not (circle and len(circle.handle))
 
 
 def _of_closed_cup(body: Body) -> Axis:

@@ -101,12 +101,14 @@ class Workcell:
         self._overlapping = functools.cache(self._find_overlapping)
         self._supports = functools.cache(self._find_supports)
         self._shape = functools.cache(self._find_shape)
-        self._foot_m = functools.cache(self._find_foot_m)
+        self._feet_m: dict[Body, float] = {}
 
     def with_body(self, body: Body) -> "Workcell":
         """As it would be if one of its bodies were otherwise, such as turned over."""
         other = copy.copy(self)
         other._hold((self.bodies | {body.id: body}).values())
+        # The map still shows it as it is, and its own top would pass for a ledge.
+        other._feet_m[body] = self.foot_m(self.bodies[body.id])
         return other
 
     def is_vast(self, body: Body) -> bool:
@@ -193,7 +195,9 @@ class Workcell:
 
     def foot_m(self, body: Body) -> float:
         """The height of what it stands on, which a camera sees better than its underside."""
-        return self._foot_m(body)
+        if body not in self._feet_m:
+            self._feet_m[body] = self._find_foot_m(body)
+        return self._feet_m[body]
 
     def _find_foot_m(self, body: Body) -> float:
         below, ground = self.supports(body), self.now.ground

@@ -14,6 +14,7 @@ from chronostream_memory.tracking import existence, hints, motion, relations, se
 from chronostream_memory.tracking.assignment import assign
 from chronostream_memory.tracking.depth_view import DepthView, Tests
 from chronostream_memory.tracking.state.fold_state import FoldState
+from chronostream_memory.tracking.state.ledger import Action
 from chronostream_memory.tracking.state.track import Track
 from chronostream_memory.vocabulary import NOUNS
 
@@ -90,7 +91,8 @@ def reunite(state: FoldState, tests: Tests) -> None:
     emptied = [track for track in active if track.presence.place != "occupied" and track.confirmed]
     if not (gone := emptied + state.missing()):
         return
-    earliest = min(_alone_until(state, track) for track in gone)
+    starts = [each.start for track in gone for each in _actions_on(state, track) if each.start is not None]
+    earliest = min([*starts, *(_alone_until(state, track) for track in gone)])
     newcomers = [
         track
         for track in (state.everything() if any(track.gone for track in emptied) else active)
@@ -149,11 +151,24 @@ def _alone_until(state: FoldState, track: Track) -> float:
     return surely_there
 
 
+def _actions_on(state: FoldState, track: Track) -> list[Action]:
+    return [each for each in state.ledger.actions if each.object == track.id]
+
+
+def _was_put_there(action: Action, new: Track) -> bool:
+    """Fingers may cut a load in two in the picture, so that half of it seems a newcomer."""
+    if action.start is None or action.release is None:
+        return False
+    is_during = action.start < new.identity.first_seen <= (math.inf if action.end is None else action.end)
+    return is_during and math.dist(new.box.center, action.release.center) < new.box.radius_m / 2
+
+
 def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
     if old.identity.furnishing or new.identity.furnishing:
         return None
-    later = new.identity.first_seen > _alone_until(state, old) and new.presence.sighted > old.presence.sighted
-    if not later or (new.confirmed and not old.gone) or not existence.is_established(state, old):
+    follows = new.identity.first_seen > _alone_until(state, old) and existence.is_established(state, old)
+    follows = follows or any(_was_put_there(action, new) for action in _actions_on(state, old))
+    if not follows or new.presence.sighted <= old.presence.sighted or (new.confirmed and not old.gone):
         return None
     last = state.origin.last_break
     if last and not last.fits and new.presence.submap in last.submaps and old.presence.present < last.t:
