@@ -106,8 +106,8 @@ def test_the_example_runs(server_url):
 
 @pytest.mark.parametrize(
     ("task", "seed"),
-    [("upside_down", 5081), ("right_way_up", 5072)],
-    ids=["a dropped cup shows its basin as it lies", "a mouth seems closed"],
+    [("upside_down", 5081), ("right_way_up", 5072), ("right_way_up", 5097)],
+    ids=["a dropped cup shows its basin as it lies", "both ends seem closed", "a mouth seems closed"],
 )
 def test_a_cup_whose_top_is_in_doubt_is_not_said_to_be_done(server_url, task, seed):
     result = play(server_url, "pixels", task, seed)

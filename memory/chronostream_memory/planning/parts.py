@@ -31,7 +31,7 @@ _NARROWEST_BOTTLE_M = 0.045
 _LEVEL_TOP_SHARE = 0.8
 _MOUTH_SHARE = 0.3
 """Of the points tested just within an end: how many more must be seen empty than at the other end."""
-_SURELY_CLOSED = -0.5
+_SURELY_CLOSED, _EDGE_ON = -0.5, math.cos(math.radians(78))
 _LYING_CUP = 1.2
 """Its length over its height, and over its width."""
 _UP = np.array([0.0, 0.0, 1.0])
@@ -80,13 +80,15 @@ def own_axis(cell: Workcell, body: Body) -> Axis | None:
         return Axis(way * sign, signed=thing.declared and long == 2)
     has_cups_shape = size[middle] >= _NARROWEST_CUP_M and size[long] < _SLIMMEST_CUP * size[middle]
     may_be_open = has_cups_shape and thing.label in _SHAPE_WORDS and cell.is_mapped(body)
-    # A few readings at both ends are as likely its rim, in a box that is a little out of place.
-    has_a_foot = min(ahead, behind) < 0 <= max(ahead, behind) or max(ahead, behind) < _SURELY_CLOSED
-    return Axis(
-        way * math.copysign(1.0, ahead - behind),
-        signed=thing.declared and long == 2,
-        vessel=bool(may_be_open and not has_a_foot),
-    )
+    way, foot = way * math.copysign(1.0, ahead - behind), min(ahead, behind)
+    # A few readings at an end that is seen edge on are as likely its rim, in a box that is a little off.
+    has_a_foot = foot < _SURELY_CLOSED or (foot < 0 and _faces_a_camera(cell, body, -way))
+    return Axis(way, signed=thing.declared and long == 2, vessel=bool(may_be_open and not has_a_foot))
+
+
+def _faces_a_camera(cell: Workcell, body: Body, way: Floats) -> bool:
+    sights = (np.subtract(each.position, body.box.center) for each in cell.now.observers.values())
+    return any(sight @ way > _EDGE_ON * np.linalg.norm(sight) for sight in sights)
 
 
 def part_direction(cell: Workcell, body: Body, part: str | None) -> Axis:
