@@ -13,7 +13,7 @@ from chronostream_memory.planning.conditions import (
     current_id,
     under_current_ids,
 )
-from chronostream_memory.planning.moves import Motion
+from chronostream_memory.planning.pairing import Motion
 from chronostream_memory.planning.parts import own_axis, part_direction
 from chronostream_memory.planning.planner import (
     Attempt,

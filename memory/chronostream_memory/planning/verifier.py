@@ -23,7 +23,8 @@ from chronostream_memory.planning.conditions import (
 )
 from chronostream_memory.planning.grasping import check_fits_hand
 from chronostream_memory.planning.grasps import Grasps, grip_of, is_like, repeat_costs
-from chronostream_memory.planning.moves import Motion, free_grasps, hold, put_down
+from chronostream_memory.planning.moves import free_grasps, hold, put_down
+from chronostream_memory.planning.pairing import Motion
 from chronostream_memory.planning.placement import resting_places
 from chronostream_memory.planning.planner import (
     ATTITUDES,
