@@ -209,7 +209,7 @@ class Gating:
 
     def _releases(self, track: Track) -> list[Vec3]:
         """Where actions whose moves have yet to be seen were to put it."""
-        actions = (each for each in self._state.ledger.actions if each.object == track.id)
+        actions = self._state.ledger.actions_on(track.id)
         return [each.release.center for each in actions if each.release and not each.explained]
 
     def _watch_s(self) -> float:

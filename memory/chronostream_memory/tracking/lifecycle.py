@@ -91,7 +91,8 @@ def reunite(state: FoldState, tests: Tests) -> None:
     emptied = [track for track in active if track.presence.place != "occupied" and track.confirmed]
     if not (gone := emptied + state.missing()):
         return
-    starts = [each.start for track in gone for each in _actions_on(state, track) if each.start is not None]
+    actions = (action for track in gone for action in state.ledger.actions_on(track.id))
+    starts = [action.start for action in actions if action.start is not None]
     earliest = min([*starts, *(_alone_until(state, track) for track in gone)])
     newcomers = [
         track
@@ -151,10 +152,6 @@ def _alone_until(state: FoldState, track: Track) -> float:
     return surely_there
 
 
-def _actions_on(state: FoldState, track: Track) -> list[Action]:
-    return [each for each in state.ledger.actions if each.object == track.id]
-
-
 def _was_put_there(action: Action, new: Track) -> bool:
     """Fingers may cut a load in two in the picture, so that half of it seems a newcomer."""
     if action.start is None or action.release is None:
@@ -167,7 +164,7 @@ def _cost_of_reunion(state: FoldState, old: Track, new: Track) -> float | None:
     if old.identity.furnishing or new.identity.furnishing:
         return None
     follows = new.identity.first_seen > _alone_until(state, old) and existence.is_established(state, old)
-    follows = follows or any(_was_put_there(action, new) for action in _actions_on(state, old))
+    follows = follows or any(_was_put_there(action, new) for action in state.ledger.actions_on(old.id))
     if not follows or new.presence.sighted <= old.presence.sighted or (new.confirmed and not old.gone):
         return None
     last = state.origin.last_break

@@ -204,7 +204,7 @@ def _has_settled(state: FoldState, track: Track, departure: Departure) -> bool:
         speed_mps = departure.path_m / max(departure.still_since - departure.left, 1e-3)
         needed_s = max(needed_s, _SLOW_SETTLES * min(limits.settle_s, limits.still_m / max(speed_mps, 1e-6)))
     # A client that gives the box after its own action's outcome has said where it ended.
-    ends = (a.end for a in state.ledger.actions if a.object == track.id and a.end is not None)
+    ends = (a.end for a in state.ledger.actions_on(track.id) if a.end is not None)
     told = track.shape.given and any(departure.left <= end <= presence.sighted for end in ends)
     return told or still_s >= needed_s
 
@@ -214,7 +214,7 @@ def _may_be_drift(state: FoldState, track: Track, departure: Departure) -> bool:
     doubt = state.origin.doubt
     if doubt is None or not doubt.shields or departure.submap == track.presence.submap:
         return False
-    return not any(action.object == track.id for action in state.ledger.actions)
+    return not state.ledger.actions_on(track.id)
 
 
 def _arrive(state: FoldState, track: Track, departure: Departure) -> None:

@@ -91,9 +91,7 @@ def conclude(state: FoldState, track: Track) -> None:
         return
     if waited_s < _LOOKALIKE_WAITS * missing_s and any(_may_be(state, track, t) for t in state.active()):
         return
-    if waited_s < _ACTION_WAIT_S and any(
-        a.object == track.id and a.end is None for a in state.ledger.actions
-    ):
+    if waited_s < _ACTION_WAIT_S and any(a.end is None for a in state.ledger.actions_on(track.id)):
         return
     departure = motion.depart(state, track, state.t)
     track.lose()

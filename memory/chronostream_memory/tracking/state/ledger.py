@@ -111,3 +111,6 @@ class Ledger(msgspec.Struct):
     labels: list[str] = []
     notices: dict[str, str] = {}
     told_settled: bool = True
+
+    def actions_on(self, object_id: str) -> list[Action]:
+        return [action for action in self.actions if action.object == object_id]
