@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from chronostream_memory.geometry import cuboids
 from chronostream_memory.geometry.arrays import Mask, Points, Vec3
 from chronostream_memory.geometry.boxes import Box
 from chronostream_memory.graph.model import Object
@@ -79,7 +80,6 @@ class Screens:
 
 
 def _within(boxes: Sequence[Box], points: Points, least_side_m: float) -> Mask:
-    found = np.zeros(len(points), bool)
-    for box in boxes:
-        found |= (np.abs(box.local(points)) <= np.maximum(box.size, least_side_m) / 2).all(axis=1)
-    return found
+    shapes = cuboids.of_boxes(boxes)
+    shapes[:, cuboids.HALF] = np.maximum(shapes[:, cuboids.HALF], least_side_m / 2)
+    return cuboids.contain(shapes, points)
